@@ -1,0 +1,228 @@
+"""Blocks of cells to batches of readings, by the plan."""
+
+import itertools
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from .decide import judge_column
+from .errors import check_column_count, excerpt
+from .labels import parse_labels
+from .names import fold, words
+from .numerals import decimal_mark, is_missing, parse_column, parse_number
+from .options import ReadOptions
+from .plan import Column, Plan
+from .results import Batch, Block, BrokenRow, Flags, Floats, Position
+from .time_column import time_format_of
+from .times import parse_times
+
+_NOTICES_FOR_EACH_COLUMN = 3
+# An empty column that gets this many words before any number is text.
+_WORDS_TO_BE_TEXT = 20
+_TOTALS = frozenset(
+    spelt + end
+    for word in words("total totals sum average mean subtotal summe gesamt") | {"grand total"}
+    for spelt in (word, word.title(), word.capitalize(), word.upper())
+    for end in ("", ":")
+)
+
+Item = TypeVar("Item")
+
+
+class Converter:
+    """Updates the plan as columns join. No result depends on where one block ends."""
+
+    def __init__(
+        self, plan: Plan, options: ReadOptions, name: str, notify: Callable[[str], None]
+    ) -> None:
+        self._plan = plan
+        self._options = options
+        self._name = name
+        self._notify = notify
+        self._notices: Counter[str] = Counter()
+        codes = (parse_number(code, plan.decimal or ".") for code in options.missing)
+        self._missing_numbers = [code[0] for code in codes if code]
+        # Parsers hold this set, and see it grow.
+        self.plain = {name for name, column in plan.columns.items() if column.plain}
+
+    def convert(self, block: Block, position: Position, unterminated: bool) -> Batch:
+        plan, count = self._plan, len(block.lines)
+        self._admit_columns(block)
+        names = tuple(plan.named("reading"))
+        values = np.full((count, len(names)), np.nan)
+        unreadable: list[tuple[int, str]] = []
+        for place, name in enumerate(names):
+            if name in block.numbers:
+                values[:, place] = block.numbers[name]
+            elif name in block.cells:
+                column = plan.columns[name]
+                values[:, place], rows = parse_column(
+                    block.cells[name], column.decimal, column.unit, self._options.missing
+                )
+                unreadable += [(row, name) for row in rows]
+        if self._missing_numbers:
+            values[np.isin(values, self._missing_numbers)] = np.nan
+
+        times = seconds = None
+        if plan.time:
+            parts = [self._text(block, name) for name in plan.time]
+            times = parts[0]
+            if len(parts) > 1:
+                times = [" ".join(pair).strip() for pair in zip(*parts, strict=True)]
+            seconds = self._seconds(times, block)
+        keep, broken = self._screen(block, values, times, seconds, unreadable)
+
+        keys = labels = labelled = None
+        if plan.keys:
+            keys = list(zip(*(_composed(self._text(block, key)) for key in plan.keys), strict=True))
+        if plan.label:
+            labels, labelled = parse_labels(self._text(block, plan.label), plan.normal_label)
+        rows_kept = keep if broken else slice(None)
+        return Batch(
+            names=names,
+            values=values[rows_kept],
+            lines=block.lines[rows_kept],
+            times=_kept(times, keep) if broken else times,
+            seconds=None if seconds is None else seconds[rows_kept],
+            keys=_kept(keys, keep) if broken else keys,
+            labels=None if labels is None else labels[rows_kept],
+            labelled=None if labelled is None else labelled[rows_kept],
+            broken=sorted(block.broken + broken),
+            unterminated=unterminated,
+            position=position,
+        )
+
+    def _admit_columns(self, block: Block) -> None:
+        columns = self._plan.columns
+        for name, cells in block.cells.items():
+            if name not in columns:
+                check_column_count(len(columns) + 1, self._name)
+                if fold(name) in map(fold, self._options.ignore):
+                    columns[name] = Column("left out", "named by --ignore")
+                else:
+                    columns[name] = judge_column(name, (), self._plan.decimal, False, ())
+            if columns[name].role == "waiting" and not all(map(is_missing, set(cells))):
+                self._watch(name, block)
+
+    def _watch(self, name: str, block: Block) -> None:
+        """Look for the first number in a column that has had none."""
+        columns, options, cells = self._plan.columns, self._options, block.cells[name]
+        forced = fold(name) in map(fold, options.use)
+        for row, cell in enumerate(cells):
+            if is_missing(cell) or cell.strip() in options.missing:
+                continue
+            number = parse_number(cell)
+            if number is None:
+                columns[name].words_seen += 1
+                if forced or columns[name].words_seen < _WORDS_TO_BE_TEXT:
+                    continue
+            elif number[0] in self._missing_numbers:
+                continue
+            shown = decimal_mark(cell)
+            decimal = options.decimal or (shown if shown in (".", ",") else self._plan.decimal)
+            if number and not forced and time_format_of(name, [cell], options):
+                columns[name] = Column("left out", "another time")
+            else:
+                columns[name] = judge_column(name, [cell], decimal, forced, columns)
+            where = f"{self._name}, line {block.lines[row]}"
+            if columns[name].role == "reading":
+                self._notify(f"{where}: column {excerpt(name)} joins the readings.")
+                block.cells[name] = [""] * row + list(cells[row:])
+            elif columns[name].warning:
+                self._notify(f"{where}: {columns[name].warning}")
+            if columns[name].plain:
+                self.plain.add(name)
+            return
+
+    def _text(self, block: Block, name: str) -> list[str]:
+        if name not in block.cells:
+            return [""] * len(block.lines)
+        return list(map(str.strip, block.cells[name]))
+
+    def _seconds(self, times: list[str], block: Block) -> Floats:
+        written = self._plan.time_format
+        seconds = written.seconds(times)
+        if written.guessed and np.isnan(seconds).any():
+            order = "mdy" if written.order == "dmy" else "dmy"
+            other = parse_times(times, order)
+            if len(proofs := np.flatnonzero(np.isnan(seconds) & ~np.isnan(other))):
+                row = proofs[0]
+                seconds[row:] = other[row:]
+                written.order, written.guessed = order, False
+                self._notify(
+                    f"{self._name}, line {block.lines[row]}: {excerpt(times[row])} shows that "
+                    f"earlier dates were read in the wrong order. Pass --date-order {order}."
+                )
+        return seconds
+
+    def _screen(
+        self,
+        block: Block,
+        values: Floats,
+        times: list[str] | None,
+        seconds: Floats | None,
+        unreadable: list[tuple[int, str]],
+    ) -> tuple[Flags, list[BrokenRow]]:
+        """Which rows to keep. Totals and lines of words go; a row with a bad cell stays."""
+        timeless = np.ones(len(values), bool) if seconds is None else np.isnan(seconds)
+        if times is not None:
+            for row in np.flatnonzero(timeless).tolist():
+                if not is_missing(times[row]):
+                    unreadable.append((row, ""))
+        reasons: dict[int, str] = {}
+        for row, _ in unreadable:
+            if timeless[row] and np.isnan(values[row]).all():
+                reasons[row] = "it holds words where the readings should be"
+        if timeless.any():
+            for name, cells in block.cells.items():
+                # With no time to tell by, "total" in a column of text may be an ordinary value.
+                column = self._plan.columns[name]
+                is_text = column.role in ("key", "label") or column.why.startswith("text")
+                if (times is not None or not is_text) and not _TOTALS.isdisjoint(cells):
+                    for row in np.flatnonzero(timeless).tolist():
+                        if cells[row] in _TOTALS:
+                            reasons[row] = "it is a row of totals"
+        for row, name in sorted(unreadable):
+            if row not in reasons:
+                cell = block.cells[name][row] if name or times is None else times[row]
+                self._report_cell(int(block.lines[row]), name, cell)
+        keep = np.ones(len(values), bool)
+        keep[list(reasons)] = False
+        return keep, [BrokenRow(int(block.lines[row]), why) for row, why in reasons.items()]
+
+    def _report_cell(self, line: int, name: str, cell: str) -> None:
+        """`name` is empty for the time."""
+        self._notices[name] += 1
+        if self._notices[name] > _NOTICES_FOR_EACH_COLUMN:
+            return
+        if not name:
+            problem = "cannot be read as a time, so the row has none."
+        elif decimal_mark(cell) == ",?" and not self._plan.columns[name].decimal:
+            problem = "could be read two ways, so it counts as missing. Pass --decimal , or ."
+        else:
+            unit = self._plan.columns[name].unit
+            problem = (
+                f"is not a number{f' in {unit}' if unit else ''}, so it counts as missing. "
+                "If it is a code for that, name it with --missing."
+            )
+        last = self._notices[name] == _NOTICES_FOR_EACH_COLUMN
+        self._notify(
+            f"{self._name}, line {line}: {excerpt(cell.strip())} in column "
+            f"{excerpt(name or self._plan.time[0])} {problem}"
+            + " Further such cells in this column are not reported."
+            * last
+        )
+
+
+def _composed(cells: Sequence[str]) -> Sequence[str]:
+    """One spelling for accents, so that one device does not become two."""
+    if "".join(cells).isascii():
+        return cells
+    return [unicodedata.normalize("NFC", cell) for cell in cells]
+
+
+def _kept(items: list[Item] | None, keep: Flags) -> list[Item] | None:
+    return None if items is None else list(itertools.compress(items, keep))

@@ -1,0 +1,117 @@
+"""How a delimited file is written: its delimiter, and how a line splits into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .lines import is_content
+from .numerals import TRUTH, is_missing, parse_number
+from .times import time_shape
+
+Kind = Literal["missing", "number", "time", "text"]
+
+# In order of trust: a comma is the likeliest to be there for another reason.
+_DELIMITERS = "\t;|,"
+# Enough lines and cells to tell delimiters apart, however large the table.
+_LINES_COMPARED = 40
+_CELLS_COMPARED = 50
+_DATE_THEN_CLOCK = re.compile(r"\d+[-/.]\d+[-/.]\d+ \d+:\d\S*|\S+")
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+
+
+@dataclass
+class Dialect:
+    """A delimiter of " " stands for runs of blanks, and "" for a single column."""
+
+    delimiter: str
+    names: list[str] = field(default_factory=list)
+    has_header: bool = True
+    zeek: bool = False
+    # IoT-23 joined its labels to Zeek's logs with three spaces.
+    spaces_as_tabs: bool = False
+    # Titles and units around the header, which come again with it when a log rotates.
+    trimmings: list[str] = field(default_factory=list)
+    declared_text: list[str] = field(default_factory=list)
+
+    def split(self, line: str) -> list[str]:
+        """A line's cells. If a quote is left open, the last one ends in a line end."""
+        if self.spaces_as_tabs:
+            line = line.replace("   ", "\t")
+        if '"' in line and not self.zeek:
+            text = line.strip().expandtabs(1) if self.delimiter == " " else line
+            reader = csv.reader(
+                [text + "\n"], delimiter=self.delimiter or "\x1f", skipinitialspace=True
+            )
+            try:
+                return next(reader)
+            except csv.Error:  # a field past the csv module's size limit
+                return ["\n"]
+        if self.delimiter == " ":
+            return line.split()
+        return line.split(self.delimiter) if self.delimiter else [line]
+
+    def split_to_width(self, line: str, width: int) -> list[str]:
+        """As `split`, but where blanks separate cells, a date and its clock time may be one."""
+        cells = self.split(line)
+        if self.delimiter == " " and len(cells) > width and '"' not in line:
+            return _DATE_THEN_CLOCK.findall(line)
+        return cells
+
+
+def kind_of(cell: str) -> Kind:
+    if is_missing(cell):
+        return "missing"
+    if parse_number(cell) is not None:
+        return "number"
+    return "time" if time_shape(cell) else "text"
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number or a time. "No" and "T" are as likely to be names."""
+    return kind_of(cell) in ("number", "time") and cell.strip().lower() not in TRUTH
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The commonest number of cells among the rows that hold values, later ones counting more."""
+    votes: Counter[int] = Counter()
+    for place, row in enumerate(rows):
+        holds_values = any(map(is_value, row[:_CELLS_COMPARED]))
+        votes[len(row)] += (len(rows) + place) * (1000 if holds_values else 1)
+    return votes.most_common(1)[0][0]
+
+
+def find_delimiter(lines: Sequence[str]) -> str:
+    content = [line for line in lines if is_content(line)]
+    if declared := SEPARATOR_LINE.fullmatch(content[0].strip(" ")):
+        return declared[1]
+    compared = content[-_LINES_COMPARED:]
+    scores = {delimiter: _count_values(compared, delimiter) for delimiter in _DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    whole_lines = sum(map(is_value, compared))
+    if 2 * whole_lines >= len(compared):
+        # "12,5" under one name is a decimal comma, and under two names or none is two cells.
+        one_name = "," not in content[0] and not is_value(content[0])
+        two_names = any("," in line and not is_value(line) for line in content)
+        if best != "," or not scores[best] or (one_name and not two_names):
+            return ""
+    if _count_values(compared, " ") > 2 * scores[best]:
+        return " "
+    if scores[best]:
+        return best
+    return max(_DELIMITERS, key=content[0].count) if set(content[0]) & set(_DELIMITERS) else ""
+
+
+def _count_values(lines: Sequence[str], delimiter: str) -> int:
+    rows = [Dialect(delimiter).split(line) for line in lines]
+    width = usual_width(rows)
+    usual = [row for row in rows if len(row) == width > 1]
+    if delimiter == " ":
+        # Pieces of "1, 2, 3" or "1 ; 2" are not evidence of a table separated by blanks.
+        usual = [row for row in usual if not any(cell[-1:] in ",;|" for cell in row)]
+    elif delimiter == ",":
+        # Nor are the pieces of "1,5;2,5" evidence for commas.
+        usual = [[cell for cell in row if "\t" not in cell.strip()] for row in usual]
+    return sum(sum(map(is_value, row[:_CELLS_COMPARED])) for row in usual)

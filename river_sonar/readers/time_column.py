@@ -1,0 +1,122 @@
+"""Which column is the time, and how it is written."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .errors import InputError, excerpt
+from .names import TIME_WORDS, name_words, words
+from .numerals import is_missing, parse_column
+from .options import ReadOptions
+from .times import TimeFormat, parse_times, time_shape
+
+_UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
+_UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86400}
+_ELAPSED_WORDS = words("t elapsed seconds millis micros")
+_QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _UNIT_SECONDS.keys()
+# From 2001 to 2039, in seconds, milliseconds, microseconds and nanoseconds.
+_EPOCH_RANGES = [(1e9 * ticks, 2.2e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
+# From 1990 to 2050, in a spreadsheet's days.
+_SPREADSHEET_RANGE = (32874, 54789)
+
+
+def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> TimeFormat | None:
+    """How the column's times are written, or None if it does not hold times."""
+    filled = [cell.strip() for cell in cells if not is_missing(cell)]
+    if not filled:
+        return None
+    parts = name_words(name)
+    named_so = bool(TIME_WORDS.intersection(parts)) or name == options.time
+    shaped = [cell for cell in filled if (named_so or not cell.isdigit()) and time_shape(cell)]
+    if 2 * len(shaped) > len(filled):
+        written = _text_format(shaped, options.date_order)
+        times = written.seconds(shaped)
+        # Digits alone are a date (20250314) only if the year is a likely one.
+        likely = not shaped[0].isdigit() or shaped[0].startswith(("19", "20"))
+        if likely and 2 * np.isfinite(times).sum() > len(filled):
+            return written
+        if options.date_order and "a" in time_shape(shaped[0]):
+            raise InputError(
+                f"{excerpt(shaped[-1])} in column {excerpt(name)} is no date in the order "
+                f"{options.date_order}. Check --date-order."
+            )
+    if named_so or _ELAPSED_WORDS.intersection(parts) or parts[-1:] == ["at"] or name == "column_1":
+        return _number_format(name, filled, options)
+    return None
+
+
+def _text_format(cells: Sequence[str], order: str | None) -> TimeFormat:
+    shapes = [shape for shape in map(time_shape, cells) if "a" in shape]
+    if order or not shapes:
+        return TimeFormat(order=order or "dmy")
+    american = "half" in shapes[0] and shapes[0]["mark"] != "."
+    orders = ["mdy", "dmy"] if american else ["dmy", "mdy"]
+    if len(shapes[0]["c"]) == 2:
+        orders.append("ymd")
+    times = {order: parse_times(cells, order) for order in orders}
+    valid = {order: np.isfinite(times[order]).sum() for order in orders}
+    fitting = [order for order in orders if valid[order] == max(valid.values())]
+    if len(fitting) > 1 and valid[fitting[0]]:
+        # Rows are more often a day apart than a month or a year.
+        fitting.sort(key=lambda order: np.nanmax(times[order]) - np.nanmin(times[order]))
+    # Nobody writes the month first with points.
+    guessed = {"dmy", "mdy"} <= set(fitting) and shapes[0]["mark"] != "."
+    return TimeFormat(order=fitting[0], guessed=guessed)
+
+
+def _number_format(name: str, cells: Sequence[str], options: ReadOptions) -> TimeFormat | None:
+    decimal = options.decimal or ("," if any("," in cell for cell in cells) else ".")
+    values = [v for v in parse_column(cells, decimal, "s")[0].tolist() if math.isfinite(v)]
+    if 2 * len(values) <= len(cells):
+        return None
+    middle = sorted(values)[len(values) // 2]
+    if any(low <= middle <= high for low, high in _EPOCH_RANGES):
+        if name != "column_1" or _rises(values):
+            return TimeFormat("number", decimal=decimal)
+        return None
+    parts = name_words(name)
+    stem = set(parts) - _QUALIFIERS
+    # "Response time" is a reading, and so is a "time" that goes up and down.
+    named_time = stem <= TIME_WORDS | _ELAPSED_WORDS and bool(stem) and name != "T"
+    if name != options.time and not (named_time and (_rises(values) or "timestamp" in stem)):
+        return None
+    in_days = _SPREADSHEET_RANGE[0] < middle < _SPREADSHEET_RANGE[1]
+    if in_days and stem & {"date", "datetime", "datum"}:
+        return TimeFormat("spreadsheet", decimal=decimal)
+    unit = next((_UNIT_SECONDS[part] for part in parts if part in _UNIT_SECONDS), 0.0)
+    return TimeFormat("number", unit, decimal)
+
+
+def _rises(values: Sequence[float]) -> bool:
+    falls = sum(after < before for before, after in itertools.pairwise(values))
+    return falls <= len(values) / 10 and (len(set(values)) > 1 or values[0] == 0)
+
+
+def choose_time(
+    formats: Mapping[str, TimeFormat], sample: Mapping[str, Sequence[str]], wanted: str | None
+) -> list[str]:
+    """Among the columns that hold times: the one to use, or a date column and a clock column."""
+
+    def shape(name: str) -> dict[str, str]:
+        cell = next(cell for cell in sample[name] if not is_missing(cell))
+        return time_shape(cell) if formats[name].kind == "text" else {}
+
+    def merit(name: str) -> tuple[bool, bool, bool]:
+        parts = set(name_words(name))
+        return len(set(sample[name])) > 1, parts <= TIME_WORDS, bool(parts & TIME_WORDS)
+
+    if not formats:
+        return []
+    best = wanted or max(formats, key=merit)
+    shapes = {name: shape(name) for name in formats}
+    dates = [name for name, parts in shapes.items() if parts and "hour" not in parts]
+    clocks = [
+        name
+        for name, parts in shapes.items()
+        if "hour" in parts and not parts.keys() & {"a", "day"}
+    ]
+    if dates and clocks and best in (dates[0], clocks[0]):
+        return [dates[0], clocks[0]]
+    return [best]
