@@ -1,0 +1,109 @@
+"""The one check of what callers hand to trackers and to the report."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+import numbers
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from river_sonar.filters.result import MonitorResult
+from river_sonar.incidents._events import finite_or_none
+
+
+class Batch:
+    """Rows, with the monitor's answers, their times and the numbers by which to report them."""
+
+    def __init__(
+        self,
+        names: Sequence[Hashable],
+        readings: ArrayLike,
+        result: MonitorResult,
+        times: ArrayLike | None,
+        rows: ArrayLike | None,
+        first_row: int,
+    ) -> None:
+        self.size = len(result.alarms)
+        self.result = result
+        self.names = _as_list(names)
+        self.columns = {name: column for column, name in enumerate(self.names)}
+        if len(self.columns) < len(self.names):
+            repeated = Counter(self.names).most_common(1)[0][0]
+            raise ValueError(f"names must be distinct, but {repeated!r} is repeated.")
+        self.readings = _array("readings", readings, np.float64, (self.size, len(self.names)))
+        self.times = check_times(times, self.size)
+        self.rows = (
+            np.arange(first_row, first_row + self.size)
+            if rows is None
+            else _array("rows", rows, np.int64, (self.size,))
+        )
+
+    def row(self, position: int) -> int:
+        return int(self.rows[position])
+
+    def time(self, position: int) -> float | None:
+        return None if self.times is None else finite_or_none(self.times[position])
+
+    def value(self, position: int, name: Hashable) -> float | None:
+        column = self.columns.get(name)
+        return None if column is None else finite_or_none(self.readings[position, column])
+
+
+def check_times(times: ArrayLike | None, size: int) -> NDArray[np.float64] | None:
+    """Seconds since the epoch, with NaN for a row that has no usable time."""
+    if times is None:
+        return None
+    array = np.asarray(times)
+    if array.dtype.kind == "M":  # a plain cast would give the array's own unit, often nanoseconds
+        array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    seconds = _array("times", array, np.float64, (size,))
+    return np.where(np.isinf(seconds), np.nan, seconds)
+
+
+def check_keys(keys: Sequence[Hashable] | NDArray[Any], size: int) -> Sequence[Hashable]:
+    if len(keys) != size:
+        raise ValueError(f"keys must have one entry for each of {size} rows, got {len(keys)}.")
+    return _as_list(keys)
+
+
+def _as_list(items: Any) -> list[Hashable]:
+    """Plain Python values by position, from an array or a pandas index or series too."""
+    return list(items.tolist() if hasattr(items, "tolist") else items)
+
+
+def readings_of(x: Mapping[Any, Any]) -> list[list[float]]:
+    """A dict as a batch of one. What is no number, such as a context's date, is not a reading."""
+    return [[float(value) if _is_reading(value) else math.nan for value in x.values()]]
+
+
+def _is_reading(value: Any) -> bool:
+    if isinstance(value, int):
+        return value.bit_length() < 1024  # a larger one has no float
+    return isinstance(value, float) or (
+        not isinstance(value, str | bytes) and hasattr(value, "__float__")
+    )
+
+
+def seconds_of(time: dt.datetime | float) -> float:
+    if isinstance(time, dt.datetime):
+        # Local time would make gaps depend on where the code runs, and on daylight saving.
+        return (time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp()
+    if not isinstance(time, numbers.Real):
+        raise TypeError(f"time must be a datetime or seconds since the epoch, got {time!r}.")
+    return float(time)
+
+
+def _array(name: str, values: ArrayLike, dtype: type, shape: tuple[int, ...]) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.asarray(values, dtype=dtype)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold only numbers: {error}") from None
+    if array.shape != shape:
+        match = "the result's rows and the names" if len(shape) == 2 else "the result's rows"
+        raise ValueError(f"{name} must have shape {shape} to match {match}, got {array.shape}.")
+    return array
