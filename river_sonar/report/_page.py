@@ -1,0 +1,194 @@
+"""The report's HTML. It has no script, and its policy forbids any, as well as any request."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Hashable
+from importlib import resources
+
+import numpy as np
+
+from river_sonar.incidents import Event
+from river_sonar.incidents._events import KINDS, Kind
+from river_sonar.report._charts import incident_charts, key_strip, overview
+from river_sonar.report._chunk import ROW, TIME
+from river_sonar.report._excerpt import Excerpt
+from river_sonar.report._findings import DRAWN_AT_EACH_END, Findings
+from river_sonar.report._text import duration, moment, plural, text
+from river_sonar.report._timeline import MAX_KEYS
+
+MAX_LISTED_KEYS = 200
+# The rest of the keys, and of the incidents, start folded.
+UNFOLDED_KEYS = 12
+UNFOLDED_INCIDENTS = 5
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def render_page(title: str, findings: Findings) -> str:
+    style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+    if findings.timeline.n_rows:
+        sections = [_summary(findings), _overview(findings), _keys(findings), _incidents(findings)]
+    else:
+        sections = ['<p class="note">No rows were scored.</p>']
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{text(title)}</title><style>{style}</style></head>\n"
+        f'<body><main><p class="brand">river-sonar</p><h1>{text(title)}</h1>\n'
+        f"{''.join(sections)}</main></body></html>\n"
+    )
+
+
+def _summary(findings: Findings) -> str:
+    timeline = findings.timeline
+    alarms = int(timeline.alarms.sum())
+    tiles = [
+        plural(timeline.n_rows, "row"),
+        f"{plural(alarms, 'alarm')} ({alarms / timeline.n_rows:.2%})",
+        plural(findings.by_kind.total(), "incident"),
+        f"{len(findings.still_open):,} open at the end",
+        plural(int(timeline.restarts.sum()), "restart"),
+    ]
+    if findings.has_keys:
+        more = " and more" if findings.has_unlisted_keys else ""
+        tiles.insert(1, plural(len(findings.slots), "key") + more)
+    start, end = moment(np.fmin.reduce(timeline.earliest)), moment(np.fmax.reduce(timeline.latest))
+    zone = " UTC" if ":" in end else ""
+    period = f'<p class="note">{start} to {end}{zone}</p>' if start else ""
+    cells = "".join("<div><b>{}</b> <span>{}</span></div>".format(*t.split(" ", 1)) for t in tiles)
+    return f'{period}<div class="tiles">{cells}</div>\n'
+
+
+def _overview(findings: Findings) -> str:
+    width = findings.timeline.width
+    legend = [("series", "score")]
+    if width > 1:
+        legend = [("series", f"mean score of {width:,} rows"), ("range", "lowest to highest")]
+    legend += [("threshold", "threshold"), ("restart", "restart"), ("anomaly", "anomaly open")]
+    entries = "".join(f'<span><i class="{style}"></i>{name}</span>' for style, name in legend)
+    heading = "Score, all keys together" if findings.has_keys else "Score"
+    return (
+        f'<section id="overview"><h2>{heading}</h2><div class="card"><p class="legend">{entries}'
+        f'</p><div class="wide">{overview(findings.timeline)}</div></div></section>\n'
+    )
+
+
+def _keys(findings: Findings) -> str:
+    if not findings.has_keys:
+        return ""
+    timeline, slots = findings.timeline, findings.slots
+    alarms, rows = timeline.key_alarms.sum(axis=1), timeline.key_rows.sum(axis=1)
+    n_open = Counter(findings.still_open.values())
+    drawn = {excerpt.opened.key: id for id, excerpt in reversed(findings.excerpts.items())}
+
+    def kinds(key: Hashable) -> Counter[Kind]:
+        return findings.by_key.get(key) or Counter()
+
+    def line(key: Hashable) -> str:
+        slot = slots[key]
+        name = f'<a href="#i{text(drawn[key])}">{text(key)}</a>' if key in drawn else text(key)
+        cells = [name, _badges(kinds(key)) or "none", f"{n_open[key]:,}"]
+        cells += [f"{alarms[slot]:,}", f"{rows[slot]:,}", key_strip(timeline, slot)]
+        return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>\n"
+
+    def table(keys: list[Hashable]) -> str:
+        names = "Key", "Incidents", "Open", "Alarms", "Rows", "Alarms over the run"
+        head = "".join(f"<th>{name}</th>" for name in names)
+        body = "".join(map(line, keys))
+        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+    listed = heapq.nlargest(
+        MAX_LISTED_KEYS,
+        slots,
+        key=lambda key: (kinds(key).total(), n_open[key], alarms[slots[key]]),
+    )
+    tables = table(listed[:UNFOLDED_KEYS])
+    if rest := listed[UNFOLDED_KEYS:]:
+        tables += (
+            f"<details><summary>{plural(len(rest), 'more key')}</summary>{table(rest)}</details>"
+        )
+    note = f"{len(findings.by_key):,} of {plural(len(slots), 'key')} had an incident."
+    if len(listed) < len(slots):
+        note += f" The {len(listed)} with most are listed."
+    if findings.has_unlisted_keys:
+        note += f" Keys after the first {MAX_KEYS:,} count only in the totals."
+    return (
+        f'<section id="keys"><h2>Keys</h2><p class="note">{note}</p>'
+        f'<div class="card wide">{tables}</div></section>\n'
+    )
+
+
+def _incidents(findings: Findings) -> str:
+    total = findings.by_kind.total()
+    notes = [_badges(findings.by_kind) or "No incident opened."]
+    if total > len(findings.excerpts):
+        notes.append(
+            f"The first {DRAWN_AT_EACH_END} and the latest {DRAWN_AT_EACH_END} of {total:,} are "
+            "drawn. <code>detect --incidents</code> lists them all."
+        )
+    if findings.n_opened_earlier:
+        notes.append(f"{plural(findings.n_opened_earlier, 'incident')} of an earlier run ended.")
+    if total:
+        notes.append("A green band is the feature's usual range. The incident is shaded.")
+    cards = "".join(
+        _incident(excerpt, unfolded=index < UNFOLDED_INCIDENTS)
+        for index, excerpt in enumerate(findings.excerpts.values())
+    )
+    return (
+        f'<section id="incidents"><h2>Incidents</h2><p class="note">{" ".join(notes)}</p>'
+        f"{cards}</section>\n"
+    )
+
+
+def _incident(excerpt: Excerpt, unfolded: bool) -> str:
+    opened, closed = excerpt.opened, excerpt.closed
+    names = ", ".join(text(name) for name in excerpt.names)
+    subject = names or (_silence(excerpt) if opened.kind == "silent" else "high scores")
+    when = moment(opened.time) or f"row {opened.row:,}"
+    key = "" if opened.key is None else f'<span class="key">{text(opened.key)}</span> '
+    state = '<span class="state open">still open</span>'
+    story = f"Opened at {_place(opened)}."
+    if closed is not None:
+        state = f'<span class="state">{closed.event}{_lasted(opened, closed)}</span>'
+        story += f" {closed.event.capitalize()} at {_place(closed)}."
+    # The anchor is inside the fold, so that a link to it unfolds the incident.
+    return (
+        f'<details class="card incident"{" open" if unfolded else ""}><summary>'
+        f'<span class="badge {opened.kind}">{opened.kind}</span> '
+        f'<span class="subject">{key}{subject}</span> '
+        f'<span class="when">{when}</span> {state}</summary>'
+        f'<p class="note" id="i{text(opened.id)}">{story} Id <code>{text(opened.id)}</code></p>'
+        f"{incident_charts(excerpt)}</details>\n"
+    )
+
+
+def _silence(excerpt: Excerpt) -> str:
+    times = excerpt.table[excerpt.table[:, ROW] < excerpt.opened.row, TIME]
+    closed = excerpt.closed
+    end = closed.time if closed and closed.event == "recovered" else None
+    if not len(times) or np.isnan(times[-1]):
+        return "no rows came"
+    if end is None or end <= times[-1]:
+        return f"no rows since {moment(times[-1])}"
+    return f"no rows for {duration(end - times[-1])}"
+
+
+def _place(event: Event) -> str:
+    return f"row {event.row:,}" + ("" if event.time is None else f" ({moment(event.time)})")
+
+
+def _lasted(opened: Event, closed: Event) -> str:
+    if opened.time is not None and closed.time is not None and closed.time > opened.time:
+        return f" after {duration(closed.time - opened.time)}"
+    return f" after {plural(closed.row - opened.row, 'row')}" if closed.row > opened.row else ""
+
+
+def _badges(kinds: Counter[Kind]) -> str:
+    return " ".join(
+        f'<span class="badge {kind}">{kinds[kind]:,} {kind}</span>'
+        for kind in reversed(KINDS)
+        if kinds[kind]
+    )

@@ -1,0 +1,49 @@
+"""Names, numbers and times as they appear on the page."""
+
+from __future__ import annotations
+
+import datetime as dt
+import html
+import math
+
+MAX_NAME_LENGTH = 120
+# Times before 1973 are taken to be seconds from some other start, such as that of a recording.
+EARLIEST_DATE = 1e8
+LATEST_DATE = 2.5e11  # near the end of what `datetime` holds
+
+
+def text(name: object) -> str:
+    """A name or a key as inert HTML. Everything that comes from the user's data passes here."""
+    plain = " / ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    if len(plain) > MAX_NAME_LENGTH:
+        plain = plain[: MAX_NAME_LENGTH - 1] + "…"
+    return html.escape(plain)
+
+
+def number(value: float, spread: float = 0.0) -> str:
+    """A number, with enough digits to tell it from another that is `spread` away."""
+    digits = 4
+    if value and 0 < spread < abs(value):
+        digits = min(15, max(4, 3 + int(math.log10(abs(value)) - math.log10(spread))))
+    if 1_000 <= abs(value) < 1e15:
+        return f"{value:,.{max(0, digits - 1 - int(math.log10(abs(value))))}f}"
+    return f"{value:.{digits}g}"
+
+
+def moment(seconds: float | None) -> str:
+    if seconds is None or math.isnan(seconds):
+        return ""
+    if not EARLIEST_DATE <= seconds <= LATEST_DATE:
+        return f"{seconds:,.12g} s"
+    return f"{dt.datetime.fromtimestamp(seconds, dt.UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("days", 86_400), ("hours", 3_600), ("minutes", 60):
+        if seconds >= 2 * size:
+            return f"{number(round(seconds / size, 1))} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

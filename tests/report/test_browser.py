@@ -1,0 +1,83 @@
+import shutil
+
+import pytest
+
+from tests.incidents.streams import Stream
+from tests.report.pages import eventful, report_of
+
+MARKUP = "</svg></title><img src=x><script>document.title='ran'</script>\"'&amp;"
+
+
+@pytest.fixture(scope="module")
+def page():
+    api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("needs chromium on PATH")
+    with api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser.new_page()
+        browser.close()
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    """Opens a report, and fails if it logs a complaint or asks for anything but itself."""
+    page.set_viewport_size({"width": 1280, "height": 720})
+    path = tmp_path / "report.html"
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+
+    def show(report):
+        report.write(path)
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    assert (requests, complaints) == ([path.as_uri()], [])
+
+
+def test_incidents_and_restarts_are_marked_where_they_happened(show):
+    page = show(report_of(eventful()))
+    frame = page.locator("#overview rect.frame").first.bounding_box()
+
+    def row_of(selector):
+        box = page.locator(f"#overview {selector}").bounding_box()
+        return (box["x"] - frame["x"]) / frame["width"] * 12_000
+
+    assert row_of("rect.mark.anomaly") == pytest.approx(6_000, abs=40)
+    assert row_of("rect.mark.stuck") == pytest.approx(4_108, abs=40)
+    assert row_of("path.restart") == pytest.approx(6_499, abs=40)
+    assert page.locator("#overview path.threshold").bounding_box()["width"] > 0.99 * frame["width"]
+    states = page.locator(".state").all_inner_texts()
+    assert [state.split()[0] for state in states] == ["recovered", "accepted", "still"]
+
+
+def test_the_feature_to_blame_is_seen_to_leave_its_usual_range(show):
+    figure = show(report_of(eventful())).locator(".incident").nth(1).locator("figure").first
+    assert figure.locator("b").inner_text() == "heat"
+    band, line = (figure.locator(part).bounding_box() for part in ("rect.usual", "path.series"))
+    assert line["y"] < band["y"] - band["height"]
+
+
+def test_names_and_keys_stay_text(show):
+    stream = eventful(names=["flow", MARKUP])
+    stream.keys = [MARKUP] * len(stream)
+    page = show(report_of(stream, title=MARKUP))
+    assert page.title() == MARKUP
+    assert page.locator("img, script").count() == 0
+    assert page.locator("#keys td").first.inner_text() == MARKUP
+    assert MARKUP in page.locator("figcaption b").all_inner_texts()
+
+
+def test_a_key_leads_to_its_folded_incident_on_a_phone(show):
+    stream = Stream.quiet(800, keys=list(range(8)) * 100)
+    stream.alarms[400:408] = stream.extreme[400:408] = True
+    page = show(report_of(stream))
+    page.set_viewport_size({"width": 390, "height": 800})
+    chart = page.locator(".incident").last.locator("svg").first
+    assert not chart.is_visible()
+    page.get_by_role("link", name="7").click()
+    chart.wait_for(state="visible", timeout=5_000)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

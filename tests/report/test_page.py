@@ -1,0 +1,122 @@
+import pickle
+import re
+
+import numpy as np
+import pytest
+
+from river_sonar.incidents import IncidentTracker
+from river_sonar.report import ReportCollector, _findings
+from river_sonar.report._chunk import FIRST_READING, ROW
+from river_sonar.report._text import number
+from tests.incidents.streams import Stream
+from tests.report.pages import eventful, report_of
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def excerpts(report):
+    report.render()
+    return list(report._findings.excerpts.values())
+
+
+def test_the_page_does_not_depend_on_batches():
+    assert report_of(eventful(), [1, 30, 700]).render() == report_of(eventful()).render()
+
+
+def test_an_incident_is_drawn_with_rows_before_and_after():
+    stream = eventful()
+    stuck, anomaly, _ = excerpts(report_of(stream, [64]))
+    rows = np.arange(stuck.opened.row - 90, 4_150 + 41)
+    assert np.array_equal(stuck.table[:, ROW], rows)
+    assert np.array_equal(stuck.table[:, FIRST_READING], stream.readings[rows, 0])
+    assert anomaly.table[[0, -1], ROW].tolist() == [6_000 - 90, 6_499 + 40]
+    assert len(anomaly.table) + anomaly.n_left_out == 90 + 500 + 40
+
+
+def test_a_keys_incident_is_drawn_from_its_own_rows():
+    stream = Stream.quiet(9_000, keys=np.arange(9_000) % 30)
+    stream.alarms[6_007] = stream.extreme[6_007] = True
+    (excerpt,) = excerpts(report_of(stream, [500]))
+    assert excerpt.table[0, ROW] == 6_007 - 90 * 30
+    assert set(np.diff(excerpt.table[:, ROW])) == {30}
+
+
+def test_a_reading_keeps_its_name_when_columns_change():
+    tracker, report = IncidentTracker(), ReportCollector()
+    first, second = Stream.quiet(200, ["a", "b"]), Stream.quiet(30, ["b"], seed=1)
+    first.feed(tracker, report=report)
+    second.feed(tracker, report=report)
+    values = excerpts(report)[0].table[:, FIRST_READING]
+    assert values[-31] == first.readings[-1, 0]
+    assert np.isnan(values[-30:]).all()
+
+
+def test_a_million_rows_make_a_small_page_that_states_its_caps():
+    stream = Stream.quiet(1_000_000, list("abc"))
+    stream.alarms[500::1_000] = stream.extreme[500::1_000] = True
+    stream.scores[777_777] = 300.0
+    report = report_of(stream, [20_000])
+    page = report.render()
+    assert "The first 50 and the latest 50 of 1,000 are drawn" in page
+    assert ">300</text>" in page  # one row's peak survives the bucketing
+    drawn = [excerpt.opened.row // 1_000 for excerpt in excerpts(report)]
+    assert drawn == [*range(50), *range(950, 1_000)]
+    assert len(page) < 1_500_000
+    assert len(pickle.dumps(report)) < 4_000_000
+
+
+def test_keys_are_listed_by_their_incidents(monkeypatch):
+    monkeypatch.setattr(_findings, "MAX_KEYS", 9_000)
+    stream = Stream.quiet(20_000, ["a"], keys=[f"k{i % 10_000}" for i in range(20_000)])
+    rows = [5, 700, 10_700, 9_500]
+    stream.alarms[rows] = stream.extreme[rows] = stream.restarts[rows] = True
+    page = report_of(stream).render()
+    listed = re.findall(r"<tr><td>(?:<a [^>]*>)?(k\d+)", page)
+    assert (listed[:3], len(listed)) == (["k700", "k5", "k0"], 200)
+    assert "count only in the totals" in page and "No rows of this key" in page
+    assert len(page) < 200_000
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_a_resumed_run_shows_an_incident_that_was_already_open(told):
+    stream, tracker, report = eventful(), IncidentTracker(), ReportCollector()
+    stream.feed(tracker, stop=6_200)
+    if told:
+        report.add_events(tracker.open_incidents)
+    at = slice(6_200, 7_000)
+    batch = stream.names, stream.readings[at], stream.result(at)
+    report.update(*batch, tracker.update(*batch), rows=np.arange(6_200, 7_000))
+    page = report.render()
+    assert ("accepted after 499 rows" if told else "1 incident of an earlier run ended") in page
+    assert report._findings.timeline.any_open("anomaly").sum() == 300
+
+
+@pytest.mark.parametrize("size", [0, 1, 300])
+@pytest.mark.parametrize("value", [0.0, 1.7e308, 5e-324, np.nan, np.inf])
+def test_awkward_numbers_still_draw(size, value, tmp_path):
+    stream = Stream.quiet(size, ["\udcff"], times=np.full(size, value))
+    stream.readings[:, 0] = np.resize([value, -value], size)
+    stream.scores[:] = stream.readings[:, 0]
+    stream.alarms[-1:] = stream.extreme[-1:] = True
+    report_of(stream).write(tmp_path / "out.html")
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert ("<svg" if size else "No rows were scored") in page
+    assert not re.search(r"(?<![a-z])(nan|inf)", page)
+
+
+def test_a_silence_says_how_long_it_was():
+    stream = Stream.quiet(300, times=1.7e9 + np.arange(300))
+    stream.times[200:] += 9_000
+    assert "no rows for 2.5 hours" in report_of(stream).render()
+
+
+def test_numbers_keep_the_digits_that_differ():
+    assert number(1e9 + 1.25, spread=4) == "1,000,000,001.2"
+    assert number(0.123456) == "0.1235"
+
+
+def test_rows_that_go_back_are_refused():
+    stream, report = Stream.quiet(2), ReportCollector()
+    report.update(stream.names, stream.readings, stream.result(), [], rows=[5, 6])
+    with pytest.raises(ValueError, match="rows must rise"):
+        report.update(stream.names, stream.readings, stream.result(), [], rows=[6, 7])
