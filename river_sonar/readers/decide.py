@@ -1,28 +1,26 @@
 """Deciding from the opening rows what each column is."""
 
-import difflib
 import itertools
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
 from . import units
-from .errors import InputError, excerpt
+from .decimals import check_unshown_decimal, shown_decimal
+from .dialect import Dialect
+from .errors import excerpt
+from .given import given_roles, match_names
 from .jsonl import LIST_CELL
 from .labels import choose_normal_number
+from .long_export import mixed_sensors
 from .lookalikes import judge_numbers, label_column, names_a_label
-from .names import fold, name_words, original_name, words
+from .names import original_name
 from .numerals import TRUTH, decimal_mark, is_missing, parse_number
 from .options import ReadOptions
 from .plan import Column, Plan
 from .results import Block
 from .time_column import choose_time, time_format_of
 from .times import TimeFormat
-
-_SENSOR_WORDS = words("sensor tag metric field variable parameter channel signal measurement name")
-_DEVICE_WORDS = words("device machine host station node asset unit pump meter id")
-_VALUE_WORDS = words("value val reading measurement result")
 
 Sample = dict[str, list[str]]
 
@@ -31,15 +29,17 @@ def decide(
     blocks: Sequence[Block],
     options: ReadOptions,
     name: str,
-    declared_text: Collection[str] = (),
-    open_ended: bool = False,
+    dialect: Dialect | None,
+    open_ended: bool,
 ) -> Plan:
     """`open_ended` says that any row may bring new columns, as in JSON."""
     sample = _gather(blocks)
     lines = [line for block in blocks for line in block.lines.tolist()]
+    declared_text = dialect.declared_text if dialect else []
+    semicolons = dialect is not None and dialect.delimiter == ";"
     plan = Plan()
-    options = _match_names(options, sample, name, plan.warnings if open_ended else None)
-    given = _given_roles(options)
+    options = match_names(options, sample, name, plan.warnings if open_ended else None)
+    given = given_roles(options)
     for column, cells in sample.items():
         if column not in given and options.missing:
             cells[:] = ["" if _is_code(cell, options.missing) else cell for cell in cells]
@@ -54,7 +54,7 @@ def decide(
     candidates = [column for column in sample if column not in given and column not in formats]
     marks = {column: Counter(map(decimal_mark, sample[column])) for column in candidates}
     numeric = [column for column in candidates if _holds_numbers(sample[column])]
-    plan.decimal = options.decimal or _shown_decimal(sum((marks[c] for c in numeric), Counter()))
+    plan.decimal = options.decimal or shown_decimal(sum((marks[c] for c in numeric), Counter()))
 
     for column, cells in sample.items():
         original = original_name(column)
@@ -64,22 +64,26 @@ def decide(
             decided = given[column]
         elif column in formats:
             decided = Column("left out", "another time")
-        elif column not in options.use and original != column and sample.get(original) == cells:
+        elif (
+            column not in options.use
+            and original != column
+            and _is_copy(cells, sample.get(original))
+        ):
             decided = Column("left out", f"a copy of {excerpt(original)}")
         elif column in declared_text and column not in options.use and not names_a_label(column):
             decided = Column("left out", "text")
         else:
-            decimal = options.decimal or _shown_decimal(marks[column]) or plan.decimal
+            decimal = options.decimal or shown_decimal(marks[column]) or plan.decimal
             decided = judge_column(column, cells, decimal, column in options.use, sample)
             if decided.role == "reading" and not decimal:
-                _check_decimal(decided, column, cells, lines, name)
+                decided.warning = check_unshown_decimal(column, cells, lines, name, semicolons)
         plan.columns[column] = decided
 
     plan.keys, plan.label = list(options.keys), options.label
     if plan.label:
         plan.normal_label, doubt = choose_normal_number(plan.label, sample.get(plan.label, []))
         plan.warnings += [doubt] if doubt else []
-    plan.warnings += _mixed_sensors(plan, sample)
+    plan.warnings += mixed_sensors(plan, sample)
     return plan
 
 
@@ -120,6 +124,19 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
     return 2 * count > len(filled) or few_words or count + truths > 0.9 * len(filled)
 
 
+def _is_copy(cells: Sequence[str], original: Sequence[str] | None) -> bool:
+    """Whether a column repeats its namesake. Two that are merely both constant may yet part."""
+    if original is None or len(set(cells)) < 2:
+        return False
+    pairs = [
+        (parse_number(a), parse_number(b)) for a, b in zip(cells, original, strict=True) if a != b
+    ]
+    gaps = [
+        pair for pair in pairs if not all(number and math.isfinite(number[0]) for number in pair)
+    ]
+    return len(gaps) <= len(cells) / 10 and all(a == b for a, b in pairs if (a, b) not in gaps)
+
+
 def _is_float(cell: str) -> bool:
     try:
         float(cell)
@@ -138,62 +155,6 @@ def _gather(blocks: Sequence[Block]) -> Sample:
     for block, (name, cells) in itertools.product(blocks, sample.items()):
         cells += block.cells.get(name) or [""] * len(block.lines)
     return sample
-
-
-def _match_names(
-    options: ReadOptions, names: Collection[str], where: str, warnings: list[str] | None
-) -> ReadOptions:
-    """The options with each column spelt as in the input.
-
-    Given `warnings`, a field that may yet appear draws a warning in place of an error.
-    """
-
-    def match(flag: str, wanted: str) -> str:
-        found = [wanted] if wanted in names else [n for n in names if fold(n) == fold(wanted)]
-        if found:
-            return found[0]
-        message = f"{where} has no column {excerpt(wanted)}"
-        if warnings is not None and flag in ("--ignore", "--use"):
-            warnings.append(f"{message} in its opening rows. {flag} applies if it appears later.")
-            return wanted
-        close = difflib.get_close_matches(wanted, names, 1)
-        listed = ", ".join(map(excerpt, itertools.islice(names, 20))) + ", ..." * (len(names) > 20)
-        hint = f" Did you mean {excerpt(close[0])}?" if close else ""
-        raise InputError(f"{message} for {flag}.{hint} Its columns are {listed}.")
-
-    time = options.time
-    if time and time not in names:
-        # A date and a clock column go by both their names, as the layout shows them.
-        time = next((n for n in names if time.removeprefix(f"{n} ") in names), time)
-    return replace(
-        options,
-        time=time and match("--time", time),
-        label=options.label and match("--label", options.label),
-        keys=[match("--key", key) for key in options.keys],
-        ignore=[match("--ignore", column) for column in options.ignore],
-        use=[match("--use", column) for column in options.use],
-    )
-
-
-def _given_roles(options: ReadOptions) -> dict[str, Column]:
-    claims = [
-        ("--time", [options.time], Column("time")),
-        ("--label", [options.label], Column("label")),
-        ("--key", options.keys, Column("key")),
-        ("--ignore", options.ignore, Column("left out", "named by --ignore")),
-        ("--use", options.use, Column("reading")),
-    ]
-    flags: dict[str, str] = {}
-    roles = {}
-    for flag, names, column in claims:
-        for name in filter(None, names):
-            if flags.setdefault(name, flag) != flag:
-                raise InputError(
-                    f"Column {excerpt(name)} is named by both {flags[name]} and {flag}. Pass one."
-                )
-            if flag != "--use":
-                roles[name] = replace(column)
-    return roles
 
 
 def _plan_time(
@@ -216,57 +177,3 @@ def _plan_time(
             f"{excerpt(example.strip())} in column {excerpt(plan.time[0])} could have the day or "
             f"the month first, and is read {first} first. Pass --date-order dmy or mdy."
         )
-
-
-def _shown_decimal(marks: Mapping[str, int]) -> str:
-    return "," if marks[","] > marks["."] else "." if marks["."] else ""
-
-
-def _check_decimal(
-    column: Column, name: str, cells: Sequence[str], lines: Sequence[int], where: str
-) -> None:
-    """Nothing in the file shows the decimal mark: stop if a number depends on it."""
-    for cell, line in zip(cells, lines, strict=True):
-        if decimal_mark(cell) == ",?":
-            text = cell.strip()
-            raise InputError(
-                f"{where}, line {line}: {excerpt(text)} in column {excerpt(name)} could be "
-                f"{text.replace(',', '.')} or {text.replace(',', '')}. "
-                "Pass --decimal , or --decimal ."
-            )
-    # 980 beside 1.020 may be a thousands point; 1.020 beside 0.980 or 1.000 need not be.
-    doubtful = [cell.strip() for cell in cells if decimal_mark(cell) == ".?"]
-    if doubtful and any(cell.strip().isdigit() and len(cell.strip()) == 3 for cell in cells):
-        column.warning = (
-            f"{excerpt(doubtful[0])} in column {excerpt(name)} is read with a decimal point. "
-            "If the point separates thousands, pass --decimal ,"
-        )
-
-
-def _mixed_sensors(plan: Plan, sample: Sample) -> list[str]:
-    """A warning if a column of names seems to say which sensor or device each row is from."""
-    readings = plan.named("reading")
-    one_value = len(readings) == 1 and _VALUE_WORDS.intersection(name_words(readings[0]))
-    times = list(zip(*(sample[name] for name in plan.time + plan.keys), strict=True))
-    times_repeat = bool(plan.time) and len(set(times)) <= 0.6 * len(times)
-    suspects = []
-    for name, column in plan.columns.items():
-        if column.role != "left out" or not column.why.startswith(("text", "looks like an id")):
-            continue
-        cells, parts = sample[name], set(name_words(name))
-        count = len(set(cells) - {""})
-        tells_apart = times_repeat and len(set(zip(times, cells, strict=True))) == len(cells)
-        names_sensors = bool(one_value and parts & _SENSOR_WORDS and not plan.keys)
-        names_devices = bool(parts and parts <= _DEVICE_WORDS | _SENSOR_WORDS and not plan.keys)
-        repeats = 1 < count <= len(cells) / 2
-        # An export sorted by sensor opens with one name only.
-        if (repeats and (tells_apart or names_devices)) or (names_sensors and count):
-            suspects.append((repeats, names_sensors, name))
-    if not suspects:
-        return []
-    name = max(suspects, key=lambda suspect: suspect[:2])[2]
-    return [
-        f"Column {excerpt(name)} seems to say which sensor or device each row is from, and one "
-        f"model would mix them. Pass --key {excerpt(name)} for a model each, or export a column "
-        "for each sensor."
-    ]

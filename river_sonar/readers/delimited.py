@@ -140,6 +140,9 @@ class DelimitedParser:
                     self._adopt_cells(cells)
                     continue
             if "\0" in line:
+                cells = [_unpadded(cell) for cell in cells]
+                line = "".join(cells)
+            if "\0" in line:
                 broken.append(BrokenRow(number, "it is cut off by NUL bytes"))
             elif len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
                 rows.append(cells)
@@ -182,3 +185,9 @@ class DelimitedParser:
             if not cells[-1].endswith("\n"):
                 return end + 1 - start if len(cells) == width else 1
         return 1
+
+
+def _unpadded(cell: str) -> str:
+    """Fixed-width exports pad words with NULs. After a number, they mean that it was cut."""
+    word = cell.removesuffix("\0")
+    return word if word[-1:].isalpha() and not is_value(word) else cell

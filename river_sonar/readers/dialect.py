@@ -79,7 +79,7 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     votes: Counter[int] = Counter()
     for place, row in enumerate(rows):
         holds_values = any(map(is_value, row[:_CELLS_COMPARED]))
-        votes[len(row)] += (len(rows) + place) * (1000 if holds_values else 1)
+        votes[len(row)] += (len(rows) + 4 * place) * (1000 if holds_values else 1)
     return votes.most_common(1)[0][0]
 
 

@@ -256,7 +256,7 @@ def _lines_under(rows: Rows, place: int) -> list[int]:
     known = {fold(cell) for cell in rows.get(place, [])}
     for index, row in following[:_MAX_LINES_UNDER_HEADER]:
         kinds = Counter(kind_of(cell) for cell in row if not looks_like_unit(cell.strip() or "-"))
-        is_rule = all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in row)
+        is_rule = all(re.fullmatch(r"[-=:+ ]*", cell) for cell in row)
         has_words = kinds["text"] or (_is_units(row) and not all(map(is_missing, row)))
         # A unit of "1" among real units is not a reading.
         has_values = kinds["time"] or kinds["number"] > (row.count("1") if _is_units(row) else 0)

@@ -17,6 +17,7 @@ _SIGNATURES = (
 )
 # "#N/A" and "#3" are cells, not comments.
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]|\d{1,3}(?![\d.:/-]))|//|```")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # from a tool that took the pipe for a terminal
 _NULS = re.compile("\0+")
 
 
@@ -66,11 +67,13 @@ def split_lines(
                 "the limit. Write one row to a line (for a JSON array: jq -c '.[]')."
             )
         unfinished = lines.pop()
+        if "\x1b" in text:
+            lines = [_COLOUR.sub("", line) for line in lines]
         if lines:
             count += len(lines)
             yield lines, False
     if unfinished:
-        yield [unfinished], True
+        yield [_COLOUR.sub("", unfinished)], True
 
 
 def _decoder(head: bytes, encoding: str | None) -> codecs.IncrementalDecoder:

@@ -148,8 +148,7 @@ class Table:
         if not rows:
             raise InputError(f"{self.name} has a header but no rows. Check the export.")
         dialect, is_json = self._reader.dialect, self._reader.format == "jsonl"
-        declared_text = dialect.declared_text if dialect else ()
-        self._plan = decide(opening, self._options, self.name, declared_text, is_json)
+        self._plan = decide(opening, self._options, self.name, dialect, is_json)
         more_may_come = rows + len(broken) >= OPENING_ROWS
         if not (more_may_come and (is_json or self._plan.named("waiting"))):
             self._check_has_readings()

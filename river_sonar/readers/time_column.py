@@ -80,13 +80,23 @@ def _number_format(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
     stem = set(parts) - _QUALIFIERS
     # "Response time" is a reading, and so is a "time" that goes up and down.
     named_time = stem <= TIME_WORDS | _ELAPSED_WORDS and bool(stem) and name != "T"
+    in_days = (named_time or name == options.time) and _SPREADSHEET_RANGE[
+        0
+    ] < middle < _SPREADSHEET_RANGE[1]
+    if in_days and (stem & {"date", "datetime", "datum"} or _are_fractions_of_days(values)):
+        return TimeFormat("spreadsheet", decimal=decimal)
     if name != options.time and not (named_time and (_rises(values) or "timestamp" in stem)):
         return None
-    in_days = _SPREADSHEET_RANGE[0] < middle < _SPREADSHEET_RANGE[1]
-    if in_days and stem & {"date", "datetime", "datum"}:
-        return TimeFormat("spreadsheet", decimal=decimal)
     unit = next((_UNIT_SECONDS[part] for part in parts if part in _UNIT_SECONDS), 0.0)
     return TimeFormat("number", unit, decimal)
+
+
+def _are_fractions_of_days(values: Sequence[float]) -> bool:
+    """Long fractions that all come to whole seconds, as 45730.4145833333 does."""
+    long_fractions = any(round(value, 4) != value for value in values)
+    return long_fractions and all(
+        abs(math.remainder(value % 1 * 86400, 1)) < 0.1 for value in values
+    )
 
 
 def _rises(values: Sequence[float]) -> bool:
