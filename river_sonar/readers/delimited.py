@@ -9,9 +9,9 @@ import numpy as np
 from . import zeek
 from .dialect import SEPARATOR_LINE, Dialect, is_value
 from .errors import check_column_count
-from .header import repeats_header
 from .lines import is_comment
 from .names import distinct_names, fold
+from .names_line import repeats_header
 from .results import Block, BrokenRow
 
 # How many lines one row may span, through line ends inside quotes.

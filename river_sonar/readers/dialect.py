@@ -54,10 +54,11 @@ class Dialect:
         return line.split(self.delimiter) if self.delimiter else [line]
 
     def split_to_width(self, line: str, width: int) -> list[str]:
-        """As `split`, but where blanks separate cells, a date and its clock time may be one."""
+        """As `split`, but where blanks separate cells, a name or a time may hold one too."""
         cells = self.split(line)
         if self.delimiter == " " and len(cells) > width and '"' not in line:
-            return _DATE_THEN_CLOCK.findall(line)
+            aligned = re.split(r"\s{2,}", line.strip())
+            return aligned if len(aligned) == width else _DATE_THEN_CLOCK.findall(line)
         return cells
 
 
@@ -84,34 +85,33 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
 
 
 def find_delimiter(lines: Sequence[str]) -> str:
+    """The delimiter that gives a header as wide as the rows and, after that, the most values."""
     content = [line for line in lines if is_content(line)]
     if declared := SEPARATOR_LINE.fullmatch(content[0].strip(" ")):
         return declared[1]
+    merits = {delimiter: _merit(content, delimiter) for delimiter in _DELIMITERS}
+    best = max(merits, key=merits.__getitem__)
+    has_header, values = merits[best]
     compared = content[-_LINES_COMPARED:]
-    scores = {delimiter: _count_values(compared, delimiter) for delimiter in _DELIMITERS}
-    best = max(scores, key=scores.__getitem__)
-    whole_lines = sum(map(is_value, compared))
-    if 2 * whole_lines >= len(compared):
+    if 2 * sum(map(is_value, compared)) >= len(compared):
         # "12,5" under one name is a decimal comma, and under two names or none is two cells.
-        one_name = "," not in content[0] and not is_value(content[0])
-        two_names = any("," in line and not is_value(line) for line in content)
-        if best != "," or not scores[best] or (one_name and not two_names):
+        one_name = not has_header and not is_value(content[0])
+        if best != "," or not values or one_name:
             return ""
-    if _count_values(compared, " ") > 2 * scores[best]:
+    if not has_header and _merit(content, " ")[1] > 2 * values:
         return " "
-    if scores[best]:
+    if values:
         return best
     return max(_DELIMITERS, key=content[0].count) if set(content[0]) & set(_DELIMITERS) else ""
 
 
-def _count_values(lines: Sequence[str], delimiter: str) -> int:
+def _merit(lines: Sequence[str], delimiter: str) -> tuple[bool, int]:
+    """Whether a line of names fits the rows, and how many values the rows hold."""
     rows = [Dialect(delimiter).split(line) for line in lines]
-    width = usual_width(rows)
-    usual = [row for row in rows if len(row) == width > 1]
+    width = usual_width(rows[-_LINES_COMPARED:])
+    usual = [row[:_CELLS_COMPARED] for row in rows if len(row) == width > 1]
     if delimiter == " ":
-        # Pieces of "1, 2, 3" or "1 ; 2" are not evidence of a table separated by blanks.
+        # Pieces of "1, 2, 3" or "1 ; 2" are no evidence for blanks.
         usual = [row for row in usual if not any(cell[-1:] in ",;|" for cell in row)]
-    elif delimiter == ",":
-        # Nor are the pieces of "1,5;2,5" evidence for commas.
-        usual = [[cell for cell in row if "\t" not in cell.strip()] for row in usual]
-    return sum(sum(map(is_value, row[:_CELLS_COMPARED])) for row in usual)
+    values = sum(sum(map(is_value, row)) for row in usual[-_LINES_COMPARED:])
+    return values > 0 and any(not any(map(is_value, row)) for row in usual), values

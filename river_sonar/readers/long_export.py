@@ -6,7 +6,9 @@ from .errors import excerpt
 from .names import name_words, words
 from .plan import Plan
 
-_SENSOR_WORDS = words("sensor tag metric field variable parameter channel signal measurement name")
+_SENSOR_WORDS = words(
+    "sensor tag metric field variable parameter channel signal measurement name kind type topic"
+)
 _DEVICE_WORDS = words("device machine host station node asset unit pump meter id")
 _VALUE_WORDS = words("value val reading measurement result")
 

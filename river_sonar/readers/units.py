@@ -63,6 +63,8 @@ def common_unit(units: Iterable[str]) -> str:
 
 def looks_like_unit(text: str) -> bool:
     """Whether a cell near the header is a unit or a type, rather than a name."""
+    if text in ("b", "c", "d", "k"):  # alone, these are far more often names
+        return False
     lower = text.lower()
     return (
         (text[:1] in "[(" and text[-1:] in "])")

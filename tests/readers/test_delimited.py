@@ -110,6 +110,32 @@ def test_names_may_look_like_values(names):
     assert result.rows == [dict(zip(names.split(","), [1.5, 2.5, 3.5], strict=True))] * 9
 
 
+@pytest.mark.parametrize("note", ["1;2;3;4", "1|2|3|4", "error 1 2 3 4 at 5"])
+def test_delimiters_inside_text_do_not_win_over_the_headers(note):
+    assert read("note,x\n" + f"{note},1.5\n" * 9).rows == [{"x": 1.5}] * 9
+
+
+def test_aligned_names_may_hold_a_blank():
+    text = "Flow rate   Temp\n" + "  1.5      2.5\n" * 9
+    assert read(text * 2).rows == [{"Flow rate": 1.5, "Temp": 2.5}] * 18
+
+
+def test_unknown_units_under_the_names_are_not_the_names():
+    assert read("a,b,c\nGPH,NTU,pH\n" + "1.5,2,3\n" * 9).layout.readings == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    "first, rows, broken", [("A,x,", 10, 0), ("A,x,stale", 9, 1), ("oops", 9, 1)]
+)
+def test_a_first_row_without_values_is_neither_names_nor_units(first, rows, broken):
+    result = read(f"pump,mode,flow\n{first}\n" + "A,y,1.5\n" * 9)
+    assert (result.layout.readings, len(result.rows), len(result.broken)) == (
+        ("flow",),
+        rows,
+        broken,
+    )
+
+
 def test_header_line_settles_names_that_are_numbers():
     assert read("title\n400,500\n1.5,2.5\n", header_line=2).rows == [{"400": 1.5, "500": 2.5}]
 

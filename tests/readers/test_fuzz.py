@@ -37,7 +37,7 @@ def test_any_bytes_are_read_or_refused_alike_from_file_and_pipe(data, size):
     assert outcome(Pipe.of(data, size)) == outcome(data)
 
 
-@seeded
+@settings(seeded, max_examples=40)
 @given(st.sampled_from(",;\t "), st.lists(st.tuples(st.integers(0, 3), cell), max_size=3))
 def test_the_fast_path_agrees_with_the_careful_one(delimiter, changes):
     good = [stamp(0), "a", "1.5", "2.5"]
