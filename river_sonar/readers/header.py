@@ -41,6 +41,10 @@ def find_header(lines: Sequence[str], options: ReadOptions, name: str) -> Header
             place = _commented_header(lines, dialect, min(rows), width)
         if place is None:
             place = _header_of_other_width(rows, width, dialect, name)
+        if place is None and _ends_in_header(rows):
+            raise InputError(
+                f"{name} has a header but no rows. Check the export, or pass --header-line."
+            )
     if place is None:
         dialect.names, dialect.has_header = distinct_names([""] * width), False
         warning = (
@@ -92,6 +96,12 @@ def _split_rows(lines: Sequence[str], dialect: Dialect) -> Rows:
         if any(cell.strip() for cell in cells):
             rows[index] = cells
     return rows
+
+
+def _ends_in_header(rows: Rows) -> bool:
+    """A logger's first line may hold a serial number, with only names and units after it."""
+    later = list(rows.values())[1:]
+    return len(later) > 1 and not any(is_value(cell) for row in later for cell in row)
 
 
 def _uncomment(line: str, dialect: Dialect, width: int) -> list[str]:

@@ -224,6 +224,7 @@ def test_cut_gzip_keeps_its_whole_rows():
 UNUSABLE = {
     "is empty": b"",
     "a header but no rows": HEADER,
+    "has a header but no rows": "TOA5,Hall,CR1000,20417\nTIMESTAMP,flow\nTS,L/min\n,Smp\n",
     "no column of readings": "name,town\nAda,Bonn\nBo,Graz\n",
     "workbook.*Save the sheet as CSV": b"PK\x03\x04\x14\0\0\0",
     "Excel workbook": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
