@@ -1,0 +1,20 @@
+"""Streaming anomaly detection for River, with false alarms at the rate you ask for."""
+
+from . import baselines, evaluate, incidents, metrics
+from .detectors.features import RandomFourierFeatures
+from .detectors.sonar import SONAR
+from .detectors.sonarc import SONARC
+from .filters.false_alarm import FalseAlarmFilter
+from .filters.margin import MarginFilter
+
+__all__ = [
+    "SONAR",
+    "SONARC",
+    "FalseAlarmFilter",
+    "MarginFilter",
+    "RandomFourierFeatures",
+    "baselines",
+    "evaluate",
+    "incidents",
+    "metrics",
+]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from river import base
 
@@ -11,10 +11,10 @@ if TYPE_CHECKING or hasattr(base, "AnomalyDetector"):
 else:  # before River 0.26
     from river.anomaly.base import AnomalyDetector, AnomalyFilter
 
-__all__ = ["AnomalyDetector", "AnomalyFilter"]
+__all__ = ["AnomalyDetector", "AnomalyFilter", "last_step", "transformed"]
 
 
-def last_step(model: object) -> object:
+def last_step(model: Any) -> Any:
     """The estimator that a pipeline ends in, or the model itself.
 
     River releases disagree on whether `isinstance` looks inside a pipeline, so we never rely on it.
@@ -22,3 +22,10 @@ def last_step(model: object) -> object:
     while hasattr(model, "_last_step"):
         model = model._last_step
     return model
+
+
+def transformed(model: Any, x: Any) -> tuple[Any, Any]:
+    """The row as the model's last step would receive it, and that step."""
+    while hasattr(model, "_last_step"):
+        x, model = model._transform_one(x)
+    return x, model

@@ -1,0 +1,99 @@
+"""Distances to the landmarks, frozen between two refreshes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Floats, Mask
+from .landmarks import Landmarks, groups
+from .scaling import Scaler
+
+# These are set by `python -m benchmarks.quality`.
+SHRINKAGE = 0.03  # share of the covariance that is taken to be uncorrelated
+DOUBT = 30.0  # a feature's spread is widened by this over its effective count
+WIDTH = 0.1  # squared width of the kernel, for each feature that varies
+WIDTH_BY_SCATTER = 0.5  # and for each unit of the rows' variance around their landmarks
+
+POWER = 8  # the kernel is (1 + d²)^−POWER
+_NOWHERE = 1e15  # 1 + d² for a slot that holds no landmark
+
+
+class Geometry:
+    """Squared Mahalanobis distance d², in kernel widths, over the `observed` features alone."""
+
+    def __init__(
+        self, scaler: Scaler, landmarks: Landmarks, observed: Mask, gamma: float | None
+    ) -> None:
+        self.columns: slice | Mask = slice(None) if observed.all() else observed
+        self.precisions = _precisions(scaler, landmarks, observed, gamma)
+        self.points = scaler.transform(landmarks.rows)[:, self.columns]
+        used, width = self.points.shape
+
+        # `table` takes [z, z·Pz, 1] to 1 + d² for each slot. The last slot is for the caller.
+        pulled = self.times_precision(self.points)
+        table = np.zeros((landmarks.slots + 1, width + 2))
+        table[:used, :width] = -2 * pulled
+        table[:used, width] = 1.0
+        table[:used, -1] = 1 + np.vecdot(pulled, self.points)
+        table[used:, -1] = _NOWHERE
+        # A landmark that few rows have come near counts for less.
+        trust = np.minimum(landmarks.counts * (used / landmarks.counts.sum()) + 1e-3, 1.0)
+        handicap = trust ** (-1 / POWER)
+        table[:used] *= handicap[:, None]
+        self.table = table
+
+    def times_precision(self, z: Floats) -> Floats:
+        if len(self.precisions) == 1:
+            return z @ self.precisions[0]
+        product = np.empty_like(z)
+        start = 0
+        for precision in self.precisions:
+            group = slice(start, start + len(precision))
+            product[:, group] = z[:, group] @ precision
+            start = group.stop
+        return product
+
+    def remoteness(self, z: Floats) -> Floats:
+        """handicap · (1 + d²) from each row to each slot."""
+        z = z[:, self.columns]
+        terms = np.empty((len(z), z.shape[1] + 2))
+        terms[:, :-2] = z
+        terms[:, -2] = np.vecdot(self.times_precision(z), z)
+        terms[:, -1] = 1.0
+        return terms @ self.table.T
+
+    def blame(self, z: Floats) -> Floats:
+        """Each feature's part in log(1 + d²) to the nearest landmark, to first order."""
+        nearest = self.remoteness(z).argmin(axis=1)
+        offsets = z[:, self.columns] - self.points[nearest]
+        parts = offsets * self.times_precision(offsets)
+        blame = np.zeros_like(z)
+        blame[:, self.columns] = np.maximum(parts, 0.0) / (1 + parts.sum(axis=1, keepdims=True))
+        return blame
+
+
+def _precisions(
+    scaler: Scaler, landmarks: Landmarks, observed: Mask, gamma: float | None
+) -> list[Floats]:
+    """The inverse covariance of each group's observed features, divided by the kernel's width."""
+    active = scaler.active
+    n_varying = max(1, np.count_nonzero(scaler.variance[active]))
+    per_row = np.maximum(landmarks.scatter_counts, 1.0) ** -0.5
+    variances = np.concatenate([s.diagonal() for s in landmarks.scatter]) * per_row**2
+    scatter = float(variances[active].sum())
+    # Only the scatter's shape is wanted: its size shrinks as landmarks crowd a small space.
+    per_row *= ((1 - SHRINKAGE) * n_varying / max(scatter, 1e-3 * n_varying)) ** 0.5
+    ridge = SHRINKAGE + n_varying / np.maximum(scaler.count, 1.0)
+    ridge += DOUBT / (1 + scaler.effective_count())
+    width = 1 / gamma if gamma else WIDTH * n_varying + WIDTH_BY_SCATTER * scatter
+
+    precisions = []
+    for group, summed in zip(groups(scaler.width), landmarks.scatter, strict=True):
+        keep = observed[group]
+        if keep.any():
+            covariance = summed * per_row[group] * per_row[group, None]
+            covariance.flat[:: len(keep) + 1] += ridge[group]
+            if not keep.all():
+                covariance = covariance[keep][:, keep]
+            precisions.append(np.linalg.inv(covariance * width))
+    return precisions

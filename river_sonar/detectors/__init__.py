@@ -1,0 +1,1 @@
+"""River estimators, and the one check that turns dicts and frames into vectors."""

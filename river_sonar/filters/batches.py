@@ -1,0 +1,199 @@
+"""The monitor's loop for a batch: a block at a time for the default detectors, else row by row."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..detectors.base import Detector, Explanation, Ranges
+from ..detectors.inputs import Row, as_row, as_table, is_row_list
+from .calibration import Calibration
+from .policy import LEARN
+from .result import MonitorResult
+
+if TYPE_CHECKING:
+    from .false_alarm import FalseAlarmFilter
+
+MAIN_FEATURES = 5  # how many features of an alarm get their usual range
+_FEW_ROWS = 4  # up to this many, the row loop is the quicker
+_HELD_BLOCK = 64
+
+
+def run(monitor: FalseAlarmFilter, X: Any, learn: bool, record: bool) -> MonitorResult:
+    detector = monitor.anomaly_detector
+    if monitor.context is None and isinstance(monitor._detector, Detector):
+        table = as_table(X)
+        if detector is monitor._detector:
+            monitor._detector._columns.check(table)
+            if len(table.values) > _FEW_ROWS and detector._model.space.blames_without_weights:  # type: ignore[attr-defined]
+                return _BlockLoop(monitor, len(table.values), learn, record).run_blocks(table)
+    n_rows, rows = _rows(monitor, X)
+    loop = _RowLoop(monitor, n_rows, learn, record)
+    for i, x in enumerate(rows):
+        loop.run_row(i, x)
+    return loop.result()
+
+
+def _rows(monitor: FalseAlarmFilter, X: Any) -> tuple[int, Iterable[Row]]:
+    """Dicts may hold times or text, for a context or a pipeline to turn into numbers."""
+    if hasattr(X, "to_dicts"):
+        X = X.to_dicts()
+    elif hasattr(X, "to_dict") and hasattr(X, "columns"):
+        X = X.to_dict("records")
+    if not is_row_list(X):
+        table = as_table(X)
+        return len(table.values), table.rows()
+    if hasattr(monitor.context, "_check"):
+        for x in X:
+            monitor.context._check(x)
+    return len(X), X
+
+
+class _RowLoop:
+    def __init__(self, monitor: FalseAlarmFilter, n_rows: int, learn: bool, record: bool) -> None:
+        self.monitor = monitor
+        self.learn = learn
+        self.record = record
+        size = n_rows if record else 0
+        self.scores, self.p_values, self.thresholds = np.empty((3, size))
+        self.restarts, self.extreme = np.zeros((2, size), bool)
+        self.explanations: dict[int, Explanation] = {}
+        self.usual_ranges: dict[int, Ranges] = {}
+
+    def result(self) -> MonitorResult:
+        return MonitorResult(
+            scores=self.scores,
+            p_values=self.p_values,
+            alarms=self.scores > self.thresholds,
+            restarts=self.restarts,
+            thresholds=self.thresholds,
+            extreme=self.extreme,
+            explanations=self.explanations,
+            usual_ranges=self.usual_ranges,
+        )
+
+    def run_row(self, i: int, x: Any) -> None:
+        monitor = self.monitor
+        seen = x if monitor.context is None else monitor.context.transform_one(x)
+        score = monitor.anomaly_detector.score_one(seen)
+        if self.record:
+            self.note(i, np.array([score], np.float64), monitor._policy.calibration)
+            if monitor.classify(score):
+                self.note_reasons(i, *monitor._reasons(seen))
+        if self.learn:
+            monitor._take(seen, score)
+            self.note_restart(i)
+        monitor.skip_one(x)
+
+    def note(self, start: int, scores: Floats, calibration: Calibration) -> None:
+        if self.record and len(scores):
+            rows = slice(start, start + len(scores))
+            self.scores[rows] = scores
+            self.p_values[rows] = calibration.p_values(scores)
+            self.thresholds[rows] = calibration.threshold
+            self.extreme[rows] = scores > calibration.extreme
+
+    def note_reasons(self, i: int, explanation: Explanation, ranges: Ranges) -> None:
+        main = itertools.islice(explanation, MAIN_FEATURES)
+        self.explanations[i] = explanation
+        self.usual_ranges[i] = {name: ranges[name] for name in main if name in ranges}
+
+    def note_restart(self, i: int) -> None:
+        if self.record and self.monitor.drift_detected:
+            self.restarts[i] = True
+
+
+class _BlockLoop(_RowLoop):
+    """Scores a block on the guess that all of it is learned, or none, and stops where that fails."""
+
+    def run_blocks(self, table: Any) -> MonitorResult:
+        detector = self.detector = self.monitor._detector
+        names, _, chunks = detector._open(table)
+        offset = 0
+        for chunk in chunks:
+            for start, rows in detector._stretches(names, chunk):
+                if rows is None:
+                    self.run_row(offset + start, as_row(names, chunk[start].tolist()))
+                    continue
+                while len(rows):
+                    count = self.run_block(offset + start, rows)
+                    start, rows = start + count, rows[count:]
+            offset += len(chunk)
+        return self.result()
+
+    def run_block(self, start: int, rows: Floats) -> int:
+        """Deal with some of the rows. Returns how many."""
+        monitor, model = self.monitor, self.detector._model
+        self.detector._last_values = None
+        if not self.learn:
+            self.note(start, model.score_many(rows), monitor._policy.calibration)
+            self.explain(start, rows)
+            return len(rows)
+        if monitor._policy.n_held:
+            count = self.hold_block(start, rows[:_HELD_BLOCK])
+        else:
+            count = self.learn_block(start, rows)
+        self.note_restart(start + count - 1)
+        return count
+
+    def learn_block(self, start: int, rows: Floats) -> int:
+        monitor, model = self.monitor, self.detector._model
+        policy = monitor._policy
+        calibration = policy.calibration
+        preview = model.preview(rows)
+        scores = preview.scores
+        done = noted = 0
+        verdict = LEARN
+        while done < len(scores) and verdict == LEARN:
+            done += policy.pass_quiet(scores[done:])
+            if done < len(scores):
+                score = scores.item(done)
+                done += 1
+                if policy.would_update():
+                    self.note(start + noted, scores[noted:done], calibration)
+                    noted = done
+                verdict = policy.judge(score)
+        self.note(start + noted, scores[noted:done], calibration)
+        self.explain(start, rows[:done])
+        if n_learned := done - (verdict != LEARN):
+            model.commit(preview, n_learned)
+            monitor._after_learning()
+        if verdict != LEARN:
+            monitor._hold(self.as_row(rows[done - 1]), verdict)
+        return done
+
+    def hold_block(self, start: int, rows: Floats) -> int:
+        monitor, model = self.monitor, self.detector._model
+        policy = monitor._policy
+        scores = model.score_many(rows)
+        # A row that ends the run changes the model or the threshold, so it goes by the row loop.
+        count = 0
+        for score in scores.tolist():
+            if not policy.would_hold(score):
+                break
+            monitor._hold(self.as_row(rows[count]), policy.judge(score))
+            count += 1
+        if not count:
+            self.run_row(start, self.as_row(rows[0]))
+            return 1
+        self.note(start, scores[:count], policy.calibration)
+        self.explain(start, rows[:count])
+        return count
+
+    def explain(self, start: int, rows: Floats) -> None:
+        if not self.record:
+            return
+        span = slice(start, start + len(rows))
+        alarms = np.flatnonzero(self.scores[span] > self.thresholds[span])
+        if len(alarms):
+            ranges = self.detector._usual_ranges()
+            explanations = self.detector._explain(rows[alarms])
+            for i, explanation in zip(alarms.tolist(), explanations, strict=True):
+                self.note_reasons(start + i, explanation, ranges)
+
+    def as_row(self, row: Floats) -> dict[Any, float]:
+        return as_row(self.detector._columns.names, row.tolist())

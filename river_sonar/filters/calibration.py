@@ -1,0 +1,89 @@
+"""The threshold: a rank among recent scores, corrected for alarms owed or overspent."""
+
+from __future__ import annotations
+
+import math
+from array import array
+
+import numpy as np
+
+from ..core.arrays import Floats
+
+WINDOW_ALARMS = 30  # the window holds enough scores for this many alarms...
+WINDOW_LIMITS = (2000, 3_000_000)  # ...within these limits
+MAX_DEBT = 10.0  # alarms overspent that are still paid back
+MAX_CREDIT = 5.0  # alarms owed that are still made up
+_LONGEST_STEP = 128  # scores between two updates of the threshold
+_ROUNDING = 1e-9  # scores this close, relatively, are tied
+_EXTREME = 2.0  # in distances from the median to the threshold, beyond the threshold
+
+
+class Calibration:
+    """The window and the threshold change only in `update`, so batches match single rows."""
+
+    def __init__(self, alpha: float, certain: float) -> None:
+        self.alpha = alpha
+        self.certain = certain
+        self.needed = math.ceil(1 / alpha - _ROUNDING)
+        least, most = WINDOW_LIMITS
+        self.capacity = max(self.needed, least, min(most, round(WINDOW_ALARMS / alpha)))
+        self.window = np.zeros(0)
+        self.waiting = array("d")
+        self.step = min(self.needed, _LONGEST_STEP)
+        self.balance = 0.0
+        self.threshold = self.extreme = math.inf
+
+    @property
+    def is_ready(self) -> bool:
+        return len(self.window) >= self.needed
+
+    def p_values(self, scores: Floats) -> Floats:
+        if not self.is_ready:
+            return np.ones(len(scores))
+        nudged = scores - _ROUNDING * np.minimum(np.abs(scores), 1e300)
+        if len(scores) == 1:
+            below = np.array([np.count_nonzero(self.window < nudged[0])])
+        else:
+            below = np.sort(self.window).searchsorted(nudged)
+        p_values = (len(self.window) - below + 1) / (len(self.window) + 1)
+        p_values[np.isnan(scores)] = 1.0
+        return p_values
+
+    def charge(self, n_rows: int, n_alarms: int) -> None:
+        if self.is_ready:
+            balance = self.balance + self.alpha * n_rows - n_alarms
+            self.balance = max(-MAX_DEBT, min(MAX_CREDIT, balance))
+
+    def update(self) -> None:
+        """Take in the waiting scores."""
+        scores = np.array(self.waiting)
+        self.waiting = array("d")
+        self.charge(len(scores), int(np.count_nonzero(scores > self.threshold)))
+        # A row that is certainly no normal one would only raise the threshold.
+        scores = scores[np.isfinite(scores) & (scores <= self.certain)]
+        kept = self.window[max(0, len(self.window) + len(scores) - self.capacity) :]
+        self.window = np.concatenate([kept, scores])
+        self._set_threshold()
+
+    def start_over(self, scores: list[float]) -> None:
+        """After a change: keep just enough of the old scores not to go blind, and add these."""
+        self.update()
+        self.window = self.window[-10 * self.needed :]
+        self.waiting.extend(scores)
+        self.update()
+        self.balance = 0.0
+        self._set_threshold()
+
+    def _set_threshold(self) -> None:
+        n = len(self.window)
+        if n < self.needed:
+            self.step = min(self.needed - n, max(_LONGEST_STEP, n // 32))
+            return
+        self.step = max(8, min(n // 8, max(_LONGEST_STEP, n // 32)))
+        rate = self.alpha * max(0.25, 1 + self.balance / MAX_DEBT)
+        rank = max(1, min(n, int(rate * (n + 1) + _ROUNDING)))
+        ordered = np.sort(self.window)
+        level, median = ordered[-rank].item(), ordered[n // 2].item()
+        self.threshold = min(level + _ROUNDING * abs(level), self.certain)
+        beyond_all = max(ordered[-1].item(), level + _EXTREME * (level - median))
+        self.extreme = min(max(beyond_all, self.threshold), self.certain)

@@ -1,0 +1,76 @@
+"""The paper's alarm rule."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from .. import _parameters as parameters
+from .._river import AnomalyFilter, last_step, transformed
+from ..detectors.base import Detector, Explanation
+from ..detectors.inputs import Row
+from ..detectors.sonar import SONAR
+
+_SOFTNESS = 0.1  # a shortfall of this size scores 0.75
+_JUST_OVER_HALF = math.nextafter(0.5, 1.0)
+
+
+class MarginFilter(AnomalyFilter):
+    """Alarms when w·z < ρ(1 − ε), which is on about a share `nu` of the rows.
+
+    It learns every row, since the detector learns only from those outside the margin.
+
+    Parameters
+    ----------
+    anomaly_detector
+        `SONAR`, `SONARC` or `baselines.SGDOneClassSVM`, or a pipeline that ends in one.
+    epsilon
+        Lowers the bar, and with it the alarm rate. In [0, 1].
+
+    Examples
+    --------
+    >>> import random
+    >>> from river_sonar import SONAR, MarginFilter
+    >>> rng = random.Random(0)
+    >>> model = MarginFilter(SONAR(nu=0.05, standardize=False, seed=1))
+    >>> for _ in range(2000):
+    ...     model.learn_one({"x": rng.gauss(0, 0.3)})
+    >>> [model.classify(model.score_one({"x": x})) for x in (0.0, 3.0)]
+    [False, True]
+
+    """
+
+    def __init__(self, anomaly_detector: Any, epsilon: float = 0.0) -> None:
+        if not isinstance(last_step(anomaly_detector), Detector):
+            raise TypeError(
+                "anomaly_detector must be SONAR, SONARC or SGDOneClassSVM, or a pipeline that ends "
+                f"in one, not {anomaly_detector}. FalseAlarmFilter takes any detector"
+            )
+        parameters.require_number("epsilon", epsilon, lambda e: 0 <= e <= 1, "in [0, 1]")
+        super().__init__(anomaly_detector, protect_anomaly_detector=False)
+        self.epsilon = epsilon
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"anomaly_detector": SONAR()}
+
+    def score_one(self, x: Row, **kwargs: Any) -> float:
+        """Rises with ρ(1 − ε) − w·z, and passes 0.5 where that is 0. It is 0 while w is 0."""
+        x, detector = transformed(self.anomaly_detector, x)
+        shortfall = detector._shortfall(x, self.epsilon)
+        if math.isnan(shortfall):
+            return 0.0
+        score = 0.5 + 0.5 * shortfall / (abs(shortfall) + _SOFTNESS)
+        return max(score, _JUST_OVER_HALF) if shortfall > 0 else score
+
+    def classify(self, score: float, **kwargs: Any) -> bool:
+        return bool(score > 0.5)
+
+    def learn_one(self, x: Row, **kwargs: Any) -> None:
+        self.anomaly_detector.learn_one(x)  # type: ignore[arg-type]
+
+    def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
+        """Each observed feature's share of the score, largest first."""
+        x, detector = transformed(self.anomaly_detector, x)
+        return detector.explain_one(x)
