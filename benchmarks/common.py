@@ -1,0 +1,64 @@
+"""What the benchmarks share: Markdown tables, the machine's description and the docs' figures."""
+
+from __future__ import annotations
+
+import os
+import platform
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DOCS = ROOT / "docs"
+_CLOSING = "<!-- /figures -->"
+
+
+def markdown_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1
+) -> str:
+    """A table that lines up in a terminal too. Columns after `text_columns` align right."""
+    cells = [[str(cell).replace("|", r"\|") for cell in row] for row in (header, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    rule = ["-" * w if j < text_columns else "-" * (w - 1) + ":" for j, w in enumerate(widths)]
+
+    def line(row: list[str]) -> str:
+        padded = (
+            cell.ljust(width) if j < text_columns else cell.rjust(width)
+            for j, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        return f"| {' | '.join(padded)} |"
+
+    return "\n".join(map(line, [cells[0], rule, *cells[1:]]))
+
+
+def fill_figures(page: Path, name: str, markdown: str) -> None:
+    """Rewrite what lies between `<!-- figures:NAME -->` and the next `<!-- /figures -->`."""
+    opening = f"<!-- figures:{name} -->"
+    before, opened, rest = page.read_text(encoding="utf-8").partition(opening)
+    old, closed, after = rest.partition(_CLOSING)
+    if not (opened and closed) or "<!-- figures:" in old:
+        raise ValueError(f"{page} needs {opening} followed by {_CLOSING}")
+    page.write_text(f"{before}{opening}\n{markdown.strip()}\n{_CLOSING}{after}", encoding="utf-8")
+
+
+def machine() -> str:
+    """The hardware and versions that a figure was measured on."""
+    return (
+        f"{_processor()}, {cores()} cores, Python {platform.python_version()}, "
+        f"NumPy {version('numpy')}, River {version('river')}"
+    )
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _processor() -> str:
+    details = Path("/proc/cpuinfo")
+    for line in details.read_text().splitlines() if details.exists() else ():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
