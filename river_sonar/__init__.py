@@ -6,16 +6,21 @@ from .detectors.sonar import SONAR
 from .detectors.sonarc import SONARC
 from .filters.false_alarm import FalseAlarmFilter
 from .filters.margin import MarginFilter
+from .fleet import Fleet
+from .state import load, save
 
 __all__ = [
     "SONAR",
     "SONARC",
     "FalseAlarmFilter",
+    "Fleet",
     "MarginFilter",
     "RandomFourierFeatures",
     "baselines",
     "context",
     "evaluate",
     "incidents",
+    "load",
     "metrics",
+    "save",
 ]
