@@ -16,7 +16,7 @@ from .spaces import CENTRE_WEIGHT, FAMILIAR, FAR_BONUS, MAYBE_FAR, Embedding, Sp
 
 # Rows beyond this many interquartile ranges above the upper quartile of the last GATE_ROWS rows'
 # distances from the centre move no landmark. Set by `python -m benchmarks.quality`.
-GATE_FENCE = 1.5
+GATE_FENCE = 1.25
 GATE_ROWS = 1024
 
 # With k the kernel's values, z = closeness · (_LOCAL · k/‖k‖, _SHARED), and closeness is
@@ -25,7 +25,7 @@ _LOCAL = 0.5
 _SHARED = math.sqrt(1 - _LOCAL**2)
 _SHARED_PER_NORM = _SHARED / _LOCAL
 _LENGTH_POWER = 1 / POWER - 1
-_ON_A_LANDMARK = 1 - 1e-9  # a kernel value that only a repeat of a well-used landmark reaches
+_ON_A_LANDMARK = 1 - 1e-9  # a kernel value that only a repeat of a landmark reaches
 _EXPONENT = np.array(-float(POWER))
 _MAX_PATTERNS = 8  # geometries kept for rows with missing readings
 

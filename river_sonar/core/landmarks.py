@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Floats, Indices, Mask, padded
 
 # These are set by `python -m benchmarks.quality`.
-HORIZON = 4000  # rows after which old rows start to fade
+HORIZON = 10_000  # rows after which old rows start to fade
 RESIDUAL_CLIP = 4.0  # how far from its landmark a row can count, in z-scores
 OLD_SHARE = 0.25  # weight of the old normal after a restart, beside 1 for the new
 

@@ -6,15 +6,17 @@ import numpy as np
 
 from .arrays import Floats, Mask, padded
 
-# The next three are set by `python -m benchmarks.quality`.
+# These are set by `python -m benchmarks.quality`.
 HORIZON = 10_000  # rows after which old readings start to fade
-CLIP = 3.5  # a reading counts as at most this many standard deviations out
+CLIP = 3.0  # a reading counts as at most this many standard deviations out...
+YOUNG_CLIP = 200.0  # ...plus this over the feature's effective count
+FLOOR = 100.0  # a scale does not shrink below the feature's reach over this
 KNEE = 4.0  # z-scores grow only logarithmically past this
 
 MIN_READINGS = 8  # a feature takes no part until it has been seen this often
 FAR = 50.0  # standard deviations past which a reading may be "far outside all that was seen"
 USUAL = 3.0  # half the width of the usual range, in standard deviations
-_MOVED = 3.0  # a restart re-centres features whose level moved by this many standard deviations
+_MOVED = 6.0  # a restart re-centres features whose level moved by this many standard deviations
 _ROUNDING = 2.0**-44  # relative differences under this are arithmetic noise
 _TYPICAL_JUMP = 25.0  # asinh of an ordinary move, in units of _ROUNDING
 
@@ -54,7 +56,10 @@ class Scaler:
 
     def is_far(self, rows: Floats) -> Mask:
         """Whether each row has a reading far outside all that was seen."""
-        limit = np.maximum(FAR * np.sqrt(self.variance), 2 * self.reach)
+        # A feature that has reached r standard deviations has a heavy tail, and must pass r²/2.
+        deviation = np.sqrt(self.variance)
+        tail = np.minimum(self.reach / np.maximum(deviation, 1e-100), 1e50)
+        limit = np.maximum(FAR, tail * tail / 2) * deviation
         beyond = np.abs(rows[:, : self.width] - self.mean) > limit
         return (beyond & (self.variance > 0) & self.active).any(axis=1)
 
@@ -86,7 +91,7 @@ class Scaler:
         deviations[missing] = 0.0
         sizes = np.abs(deviations)
         top = sizes.max(axis=1)
-        limit = CLIP * np.sqrt(self.variance)
+        limit = (CLIP + YOUNG_CLIP / (1 + self.effective_count())) * np.sqrt(self.variance)
         if not limit.all() or self.count.min() < 4 * MIN_READINGS:
             limit = self._first_limits(sizes, top, limit)
         self.reach = np.maximum(
@@ -104,7 +109,9 @@ class Scaler:
         self.mean = self.mean + shift
         self.step = kept * self.step + np.vecdot(changes, changes) * share
         squares = np.vecdot(deviations, deviations) * share
-        self.variance = np.maximum(kept * self.variance + squares - shift * shift, 0.0)
+        # Clipping alone would shrink a rarely moving feature's scale for ever.
+        floor = np.minimum(self.variance, (self.reach / FLOOR) ** 2)
+        self.variance = np.maximum(kept * self.variance + squares - shift * shift, floor)
         self._set_curve()
 
     def restart(self, rows: Floats, memory: float) -> None:

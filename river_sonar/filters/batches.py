@@ -11,7 +11,6 @@ import numpy as np
 from ..core.arrays import Floats
 from ..detectors.base import Detector, Explanation, Ranges
 from ..detectors.inputs import Row, as_row, as_table, is_row_list
-from .calibration import Calibration
 from .policy import LEARN
 from .result import MonitorResult
 
@@ -81,7 +80,7 @@ class _RowLoop:
         seen = x if monitor.context is None else monitor.context.transform_one(x)
         score = monitor.anomaly_detector.score_one(seen)
         if self.record:
-            self.note(i, np.array([score], np.float64), monitor._policy.calibration)
+            self.note(i, np.array([score], np.float64), monitor._policy.threshold)
             if monitor.classify(score):
                 self.note_reasons(i, *monitor._reasons(seen))
         if self.learn:
@@ -89,12 +88,13 @@ class _RowLoop:
             self.note_restart(i)
         monitor.skip_one(x)
 
-    def note(self, start: int, scores: Floats, calibration: Calibration) -> None:
+    def note(self, start: int, scores: Floats, threshold: float) -> None:
         if self.record and len(scores):
+            calibration = self.monitor._policy.calibration
             rows = slice(start, start + len(scores))
             self.scores[rows] = scores
             self.p_values[rows] = calibration.p_values(scores)
-            self.thresholds[rows] = calibration.threshold
+            self.thresholds[rows] = threshold
             self.extreme[rows] = scores > calibration.extreme
 
     def note_reasons(self, i: int, explanation: Explanation, ranges: Ranges) -> None:
@@ -130,7 +130,7 @@ class _BlockLoop(_RowLoop):
         monitor, model = self.monitor, self.detector._model
         self.detector._last_values = None
         if not self.learn:
-            self.note(start, model.score_many(rows), monitor._policy.calibration)
+            self.note(start, model.score_many(rows), monitor._policy.threshold)
             self.explain(start, rows)
             return len(rows)
         if monitor._policy.n_held:
@@ -154,10 +154,10 @@ class _BlockLoop(_RowLoop):
                 score = scores.item(done)
                 done += 1
                 if policy.would_update():
-                    self.note(start + noted, scores[noted:done], calibration)
+                    self.note(start + noted, scores[noted:done], calibration.threshold)
                     noted = done
                 verdict = policy.judge(score)
-        self.note(start + noted, scores[noted:done], calibration)
+        self.note(start + noted, scores[noted:done], calibration.threshold)
         self.explain(start, rows[:done])
         if n_learned := done - (verdict != LEARN):
             model.commit(preview, n_learned)
@@ -180,7 +180,7 @@ class _BlockLoop(_RowLoop):
         if not count:
             self.run_row(start, self.as_row(rows[0]))
             return 1
-        self.note(start, scores[:count], policy.calibration)
+        self.note(start, scores[:count], policy.calibration.release)
         self.explain(start, rows[:count])
         return count
 

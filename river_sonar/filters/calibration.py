@@ -15,7 +15,11 @@ MAX_DEBT = 10.0  # alarms overspent that are still paid back
 MAX_CREDIT = 5.0  # alarms owed that are still made up
 _LONGEST_STEP = 128  # scores between two updates of the threshold
 _ROUNDING = 1e-9  # scores this close, relatively, are tied
-_EXTREME = 2.0  # in distances from the median to the threshold, beyond the threshold
+
+# These are in distances from the median score to the threshold.
+RELEASE = 0.2  # how much lower the threshold is during a run of alarms
+CAUTION = 200.0  # over the scores seen so far: by how much a run's alarms must clear the threshold
+_EXTREME = 2.0  # by how much an extreme score clears it
 
 
 class Calibration:
@@ -31,7 +35,8 @@ class Calibration:
         self.waiting = array("d")
         self.step = min(self.needed, _LONGEST_STEP)
         self.balance = 0.0
-        self.threshold = self.extreme = math.inf
+        self.n_seen = 0
+        self.threshold = self.release = self.convincing = self.extreme = math.inf
 
     @property
     def is_ready(self) -> bool:
@@ -58,6 +63,7 @@ class Calibration:
         """Take in the waiting scores."""
         scores = np.array(self.waiting)
         self.waiting = array("d")
+        self.n_seen += len(scores)
         self.charge(len(scores), int(np.count_nonzero(scores > self.threshold)))
         # A row that is certainly no normal one would only raise the threshold.
         scores = scores[np.isfinite(scores) & (scores <= self.certain)]
@@ -85,5 +91,9 @@ class Calibration:
         ordered = np.sort(self.window)
         level, median = ordered[-rank].item(), ordered[n // 2].item()
         self.threshold = min(level + _ROUNDING * abs(level), self.certain)
-        beyond_all = max(ordered[-1].item(), level + _EXTREME * (level - median))
-        self.extreme = min(max(beyond_all, self.threshold), self.certain)
+        unit = level - median
+        self.release = self.threshold - RELEASE * unit
+        # A young model has seen little of normal, so a run that barely alarms is better learned.
+        self.convincing = min(self.threshold + CAUTION / self.n_seen * unit, self.certain)
+        beyond_all = max(ordered[-1].item(), self.threshold + _EXTREME * unit)
+        self.extreme = min(beyond_all, self.certain)

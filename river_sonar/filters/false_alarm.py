@@ -110,7 +110,7 @@ class FalseAlarmFilter(AnomalyFilter):
 
     def classify(self, score: float, **kwargs: Any) -> bool:
         """Whether a score is an alarm."""
-        return bool(score > self._policy.calibration.threshold)
+        return bool(score > self._policy.threshold)
 
     def p_value(self, score: float) -> float:
         """The share of recent normal rows that scored at least this high. 1 until ready."""

@@ -15,7 +15,7 @@ LEARN, HOLD, ACCEPT = range(3)
 # These are set by `python -m benchmarks.quality`.
 RUN_ALARMS = 3  # alarms that make a run, or more if chance would bring this many...
 RUN_GAPS = 5  # ...with at most this many quiet rows among them
-QUIET_ROWS = 15  # quiet rows that end a run, or fewer if chance alarms would prolong it
+QUIET_ROWS = 20  # quiet rows that end a run, or fewer if chance alarms would prolong it
 
 _RUN_CHANCE = 1e-4  # chance that a row of a stationary stream starts a run
 
@@ -38,10 +38,15 @@ class Policy:
         self.recent_alarms: deque[int] = deque(maxlen=self.run_alarms)
         self.n_held = 0  # rows held out in the run under way
 
+    @property
+    def threshold(self) -> float:
+        """Lower during a run, so that the alarm does not flicker while a fault lasts."""
+        return self.calibration.release if self.n_held else self.calibration.threshold
+
     def judge(self, score: float) -> int:
         calibration = self.calibration
         self.row += 1
-        alarm = score > calibration.threshold
+        alarm = score > (calibration.release if self.n_held else calibration.convincing)
         if (alarm or self.n_held) and self._is_in_run(alarm):
             self.n_held += 1
             calibration.charge(1, alarm)
@@ -58,7 +63,7 @@ class Policy:
         if self.n_held or room <= 0:
             return 0
         scores = scores[:room]
-        alarms = scores > calibration.threshold
+        alarms = scores > calibration.convincing
         first = int(np.argmax(alarms))
         count = first if alarms[first] else len(scores)
         calibration.waiting.frombytes(scores[:count].tobytes())
@@ -71,7 +76,7 @@ class Policy:
 
     def would_hold(self, score: float) -> bool:
         """In a run: whether `judge` would say HOLD."""
-        if score > self.calibration.threshold:
+        if score > self.calibration.release:
             return self.n_held + 1 < self.patience
         return self.row + 1 - self.last_alarm < self.quiet_rows
 
