@@ -1,0 +1,196 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from river import preprocessing
+
+from river_sonar import SONARC, FalseAlarmFilter, Fleet, state
+from river_sonar.context import Context
+from river_sonar.spark import detect
+
+SCHEMA = "id long, pump string, time timestamp, flow double, temp double"
+# The rows span the hour that Berlin's clocks repeat.
+START = 1_761_436_000
+
+
+def monitor(**options):
+    return FalseAlarmFilter(SONARC(seed=1), alpha=0.02, patience=60, **options)
+
+
+def readings(n_rows=2100):
+    rng = np.random.default_rng(0)
+    rows = []
+    for i in range(n_rows):
+        pump = ("a", "b", None)[i % 3]
+        flow = rng.normal(20 + 50 * (i % 3) + 40 * (pump == "a" and i > 1350))
+        temp = None if i % 41 == 0 else rng.normal(60)
+        rows.append({"id": i, "pump": pump, "time": START + 5 * i, "flow": flow, "temp": temp})
+    return rows
+
+
+def drop_file(folder, name, rows):
+    """Write the rows in a random order."""
+    folder.mkdir(exist_ok=True)
+    shuffled = (rows[i] for i in np.random.default_rng(1).permutation(len(rows)))
+    (folder / name).write_text("\n".join(map(json.dumps, shuffled)))
+
+
+def assert_same_as_fleet(found, rows, model, fields=("flow", "temp")):
+    expected = Fleet(model).monitor_many(
+        [row["pump"] for row in rows], [{name: row[name] for name in fields} for row in rows]
+    )
+    assert sorted(row.id for row in found) == sorted(row["id"] for row in rows)
+    by_id = {row.id: row for row in found}
+    found = [by_id[row["id"]] for row in rows]
+    assert expected.alarms.any()
+    np.testing.assert_allclose([row.score for row in found], expected.scores, atol=1e-4)
+    np.testing.assert_allclose([row.p_value for row in found], expected.p_values, atol=1e-4)
+    assert [row.alarm for row in found] == expected.alarms.tolist()
+    assert [row.restart for row in found] == expected.restarts.tolist()
+    assert [bool(row.reason) for row in found] == expected.alarms.tolist()
+    return found
+
+
+def run(rows, model):
+    return detect(rows, model, key="pump", time="time", features=["flow", "temp"])
+
+
+def test_a_batch_has_the_result_of_a_fleet(spark, tmp_path):
+    rows = readings()
+    drop_file(tmp_path / "in", "all.json", rows)
+    found = run(spark.read.schema(SCHEMA).json(str(tmp_path / "in")), monitor()).collect()
+    found = assert_same_as_fleet(found, rows, monitor())
+    assert any(row.restart for row in found)
+    assert re.match(r"flow\D+\d.*usual", found[1353].reason)
+
+
+def test_a_context_is_given_the_time(spark, tmp_path):
+    rows = [row | {"time": START + 600 * row["id"]} for row in readings(900)]
+    drop_file(tmp_path / "in", "all.json", rows)
+    model = monitor(context=Context(time="time"))
+    found = run(spark.read.schema(SCHEMA).json(str(tmp_path / "in")), model).collect()
+    assert_same_as_fleet(found, rows, model, ("flow", "temp", "time"))
+
+
+def test_a_restarted_query_loses_no_row_and_has_the_result_of_a_fleet(spark, tmp_path):
+    def run_until_idle():
+        source = spark.readStream.schema(SCHEMA).json(str(tmp_path / "in"))
+        query = (
+            run(source.withWatermark("time", "1 second"), monitor())
+            .writeStream.option("checkpointLocation", str(tmp_path / "checkpoint"))
+            .trigger(availableNow=True)
+            .start(str(tmp_path / "out"), format="parquet", outputMode="append")
+        )
+        query.awaitTermination()
+
+    rows = readings()
+    late = rows.pop(300)
+    # The stop falls inside a run of alarms that is being held out.
+    first, second = rows[:1400], [late, *rows[1400:]]
+    drop_file(tmp_path / "in", "first.json", first)
+    run_until_idle()
+    drop_file(tmp_path / "in", "second.json", second)
+    run_until_idle()
+    found = spark.read.parquet(str(tmp_path / "out")).collect()
+    assert_same_as_fleet(found, first + second, monitor())
+
+    stored = spark.read.format("statestore").load(str(tmp_path / "checkpoint")).collect()
+    monitors = [state.from_bytes(row.value.groupState.monitor) for row in stored]
+    assert [model.is_ready for model in monitors] == [True] * 3
+
+
+def test_every_column_comes_back_unchanged(spark):
+    rows = spark.range(12).selectExpr(
+        "id % 2 as site",
+        "if(id % 3 = 0, null, 'x') as `mode.name`",
+        f"timestamp_micros({START}000001 + id * 900000000) as time",
+        "if(id = 2, null, 9007199254740993 + id) as serial",
+        "case id when 1 then double('nan') when 2 then null when 3 then double('inf') "
+        "else id / 7 end as `flow ``a```",
+        "float(id / 3) as single",
+        "if(id = 4, null, id > 5) as running",
+        "cast(id / 3 as decimal(30, 20)) as exact",
+        "timestamp_ntz'2025-03-30 02:30:00.000001' as wall",
+        "date'2025-01-31' as day",
+        "x'00ff' as raw",
+        "array(9007199254740993, null) as list",
+        "named_struct('a', id, 'b', map('k', 'é')) as nested",
+    )
+    found = detect(rows, monitor(), key=["site", "mode.name"], time="time")
+    assert found.columns == [*rows.columns, "score", "p_value", "alarm", "restart", "reason"]
+    assert found.dtypes[: len(rows.columns)] == rows.dtypes
+
+    def exactly(frame):
+        return sorted(map(repr, frame.selectExpr("unix_micros(time)", "*").collect()))
+
+    assert exactly(found.drop(*found.columns[-5:])) == exactly(rows)
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "9007199254740993 + tick",
+        "if(tick is null, double('nan'), tick / 4)",
+        "date_add(date'2025-01-01', int(tick))",
+        "timestamp_ntz'2025-03-30 01:00:00' + make_dt_interval(0, 0, int(tick))",
+    ],
+)
+def test_equal_times_go_by_their_readings_and_rows_without_one_are_not_learned(spark, time):
+    flows = np.random.default_rng(2).normal(size=320).tolist()
+    timed = sorted((i // 2, flow) for i, flow in enumerate(flows[:300]))
+    untimed = [(None, flow) for flow in flows[300:]]
+    values = ", ".join(f"({tick}, {flow}D)" for tick, flow in (timed + untimed)[::-1])
+    rows = spark.sql(
+        f"select 1 as pump, {time} as time, flow "
+        f"from values {values.replace('None', 'null')} as t(tick, flow)"
+    )
+    found = {
+        row.flow: row.score for row in detect(rows, monitor(), key="pump", time="time").collect()
+    }
+
+    alone = monitor()
+    expected = alone.monitor_many([{"flow": flow} for _, flow in timed]).scores.tolist()
+    expected += [alone.score_one({"flow": flow}) for _, flow in untimed]
+    np.testing.assert_allclose([found[flow] for _, flow in timed + untimed], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ("1 pump, 1 time, 1 flow", {"key": "site"}, "the key 'site' must be exactly one"),
+        ("1 pump, 1 time, 1 flow", {"key": []}, "at least one column"),
+        ("1 pump, 'noon' time, 1 flow", {}, "the time 'time' has type string"),
+        ("1 pump, 1 time, '1' flow", {}, "none of the columns"),
+        ("1 pump, 1 time, '1' flow", {"features": ["flow"]}, "'flow' has type string"),
+        ("1 pump, 1 time, 1 flow, 2 flow", {}, "'flow' must be exactly one"),
+        ("1 pump, 1 time, 1 Alarm", {}, "'Alarm' has the name of a result column"),
+    ],
+)
+def test_a_wrong_column_is_refused_before_the_job_starts(spark, columns, options, message):
+    with pytest.raises(ValueError, match=message):
+        detect(
+            spark.sql(f"select {columns}"), monitor(), **{"key": "pump", "time": "time"} | options
+        )
+
+
+def test_a_model_that_cannot_do_the_job_is_refused_before_it_starts(spark, tmp_path):
+    source = spark.readStream.schema(SCHEMA).json(str(tmp_path))
+    with pytest.raises(TypeError, match="must be a FalseAlarmFilter"):
+        run(source, SONARC())
+    with pytest.raises(state.StateError, match="StandardScaler"):
+        run(source, FalseAlarmFilter(preprocessing.StandardScaler() | SONARC()))
+
+
+def test_other_data_frames_are_pointed_to_fleet():
+    with pytest.raises(TypeError, match="use Fleet"):
+        run(np.zeros((3, 2)), monitor())
+
+
+def test_the_documented_example_finds_the_faulty_pump(spark):
+    page = (Path(__file__).parents[2] / "docs" / "fleets.md").read_text(encoding="utf-8")
+    example = re.search(r"```python\n(from pyspark.*?)```", page, re.DOTALL)[1]
+    names = {}
+    exec(example, names)
+    assert names["alarms"].first().pump == 2

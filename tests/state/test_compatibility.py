@@ -1,0 +1,45 @@
+import json
+
+import numpy as np
+import pytest
+
+from river_sonar import SONAR, state
+from river_sonar.state import _registry
+
+from .make_fixtures import FIXTURES, N_BEFORE, advance, stored_attributes, stream, trained
+
+
+@pytest.mark.parametrize("version", range(1, _registry.VERSION + 1))
+def test_a_file_of_each_version_loads_and_continues(version):
+    recorded = json.loads((FIXTURES / f"version{version}.json").read_text())
+    found = advance(state.read(FIXTURES / f"version{version}.sonar"), recorded["rows"])
+    for name, scores in recorded["scores"].items():
+        np.testing.assert_allclose(found["scores"][name], scores, atol=1e-4, err_msg=name)
+    assert found["events"] == recorded["events"] != []
+
+
+def test_stored_attributes_do_not_change_without_a_new_version():
+    fixture = stored_attributes((FIXTURES / f"version{_registry.VERSION}.sonar").read_bytes())
+    assert set(fixture) == set(_registry.CLASSES)
+    assert stored_attributes(state.to_bytes(trained())) == fixture, "see docs/saved-state.md"
+
+
+def test_every_kind_of_model_continues_bit_for_bit_however_often_it_is_saved():
+    unbroken = trained()
+    resumed = state.from_bytes(state.to_bytes(unbroken))
+    rows = stream()[N_BEFORE:]
+    for start in range(0, len(rows), 13):
+        part = rows[start : start + 13]
+        assert advance(resumed, part) == advance(unbroken, part)
+        resumed = state.from_bytes(state.to_bytes(resumed))
+
+
+def test_an_older_file_passes_through_its_migration(monkeypatch):
+    def halve_nu(tag, attributes):
+        return tag, (attributes | {"nu": attributes["nu"] / 2} if tag == "sonar" else attributes)
+
+    old = state.to_bytes(SONAR(nu=0.2))
+    monkeypatch.setitem(_registry.MIGRATIONS, _registry.VERSION, halve_nu)
+    monkeypatch.setattr(_registry, "VERSION", _registry.VERSION + 1)
+    migrated = state.from_bytes(old)
+    assert migrated.nu == state.from_bytes(state.to_bytes(migrated)).nu == 0.1

@@ -1,0 +1,81 @@
+import errno
+import os
+
+import pytest
+from river import anomaly, preprocessing
+
+from river_sonar import SONAR, FalseAlarmFilter, load, save, state
+from river_sonar.state import StateError, _frame
+
+
+class Mine(SONAR):
+    pass
+
+
+@pytest.fixture
+def path(tmp_path):
+    save(SONAR(nu=0.25), tmp_path / "pump.sonar")
+    return tmp_path / "pump.sonar"
+
+
+def assert_untouched(path):
+    assert load(path).nu == 0.25
+    assert os.listdir(path.parent) == [path.name]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Mine(),
+        anomaly.HalfSpaceTrees(),
+        FalseAlarmFilter(preprocessing.StandardScaler() | SONAR()),
+        {"model": SONAR()},
+    ],
+)
+def test_a_foreign_model_is_pointed_to_pickle(path, model):
+    with pytest.raises(StateError, match="Use pickle"):
+        save(model, path)
+    assert_untouched(path)
+
+
+@pytest.mark.parametrize("step", ["fsync", "replace"])
+def test_a_failed_write_leaves_the_old_file(path, monkeypatch, step):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, step, fail)
+    with pytest.raises(OSError, match="No space.*pump.sonar"):
+        save(SONAR(), path)
+    assert_untouched(path)
+
+
+def test_a_state_too_large_to_load_is_not_written(path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(StateError, match="too large"):
+        patch.setattr(_frame, "MAX_BYTES", 100)
+        save(SONAR(), path)
+    assert_untouched(path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and permissions")
+def test_saving_follows_a_link_and_keeps_permissions(path):
+    link = path.with_name("link")
+    link.symlink_to(path)
+    path.chmod(0o600)
+    save(SONAR(nu=0.5), link)
+    assert link.is_symlink() and load(path).nu == 0.5
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_load_finds_the_model_in_a_command_line_state(path):
+    state.write({"rows": 3, "model": SONAR(nu=0.5)}, path)
+    assert load(path).nu == 0.5
+    state.write({"rows": 3}, path)
+    with pytest.raises(StateError, match="holds no model"):
+        load(path)
+
+
+def test_a_wrong_path_is_named(tmp_path):
+    with pytest.raises(StateError, match="folder"):
+        save(SONAR(), tmp_path)
+    with pytest.raises(FileNotFoundError, match="absent.pump'"):
+        save(SONAR(), tmp_path / "absent" / "pump")
