@@ -186,10 +186,10 @@ def peak_sizes(n_rows: int) -> tuple[int, int]:
 
 def size_table(sizes: dict[int, tuple[int, int]]) -> str:
     rows = [
-        (f"{n_rows:,}", f"{held / 1e3:.0f}", f"{stored / 1e3:.0f}", f"{held / 1e5:.0f}")
+        (f"{n_rows:,}", f"{held / 1e3:.0f}", f"{stored / 1e3:.0f}", f"{held / 1e5:.2f}")
         for n_rows, (held, stored) in sizes.items()
     ]
-    header = ("Rows learned", "Memory, kB", "Stored, kB", "Memory of 10,000 keys, MB")
+    header = ("Rows learned", "Memory, kB", "Stored, kB", "Memory of 10,000 keys, GB")
     return markdown_table(header, rows, text_columns=0)
 
 
