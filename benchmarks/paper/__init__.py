@@ -1,0 +1,1 @@
+"""The paper's experiments, run through the public API."""

@@ -1,0 +1,91 @@
+"""Experiment 8: time and memory against a batch one-class SVM, as the rows grow."""
+
+from __future__ import annotations
+
+import pickle
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from river_sonar import SONAR
+from river_sonar.datasets import Clusters
+
+from ..common import markdown_table
+from . import plots
+from .recipe import GAMMA, SYNTHETIC, Floats, as_array
+from .run import Run
+
+_ROWS = (1000, 4000, 16_000, 64_000)
+_SAMPLE = 1000  # rows that are scored, or added one by one
+_REPEATS = 3
+
+
+class Cost(NamedTuple):
+    train_ms: float
+    update_ms: float
+    score_us: float
+    state_kb: float
+
+
+_TITLES = ("Learn all, ms", "Learn one more, ms", "Score a row, µs", "State to go on, kB")
+
+
+def cost(run: Run) -> str:
+    """Runs in this process, while the pool has nothing to do."""
+    sizes = [n_rows // run.shrink for n_rows in _ROWS]
+    stream = as_array(Clusters(phase_length=sizes[-1] + _SAMPLE, seed=0))
+    sample = stream[-_SAMPLE:]
+    costs = {
+        name: [measure(stream[:n_rows], sample) for n_rows in sizes]
+        for name, measure in (("SONAR", sonar_cost), ("OneClassSVM", batch_cost))
+    }
+    with plots.panels(run.plots / "cost.png", 3) as panels:
+        for axes, column in zip(panels, (0, 2, 3), strict=True):
+            for name, measured in costs.items():
+                axes.loglog(sizes, [each[column] for each in measured], "o-", label=name)
+            axes.set_title(_TITLES[column], fontsize=10)
+            axes.set_xlabel("rows")
+        plots.legend(panels[0])
+    lines = [
+        [name, f"{n_rows:,}", *(f"{value:,.2f}" for value in each)]
+        for name, measured in costs.items()
+        for n_rows, each in zip(sizes, measured, strict=True)
+    ]
+    return markdown_table(["Detector", "Rows", *_TITLES], lines)
+
+
+def sonar_cost(rows: Floats, sample: Floats) -> Cost:
+    detector = SONAR(**SYNTHETIC, seed=0)
+    train = _seconds(lambda: detector.learn_many(rows), repeats=1)
+    state = len(pickle.dumps(detector))
+    score = _seconds(lambda: detector.score_many(sample)) / len(sample)
+    more = [dict(enumerate(row)) for row in sample.tolist()]
+
+    def learn_singly() -> None:
+        for x in more:
+            detector.learn_one(x)
+
+    return Cost(1e3 * train, 1e3 * _seconds(learn_singly) / len(more), 1e6 * score, state / 1e3)
+
+
+def batch_cost(rows: Floats, sample: Floats) -> Cost:
+    """One more row means another fit, so the rows are part of the state."""
+    from sklearn.svm import OneClassSVM
+
+    svm = OneClassSVM(nu=SYNTHETIC["nu"], gamma=GAMMA)
+    train = _seconds(lambda: svm.fit(rows), repeats=1)
+    state = len(pickle.dumps((svm, rows)))
+    score = _seconds(lambda: svm.decision_function(sample)) / len(sample)
+    update = _seconds(lambda: svm.fit(np.vstack([rows, sample[:1]])), repeats=1)
+    return Cost(1e3 * train, 1e3 * update, 1e6 * score, state / 1e3)
+
+
+def _seconds(job: Callable[[], object], repeats: int = _REPEATS) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
