@@ -51,7 +51,7 @@ def test_adagrad_is_the_authors_recipe(ours):
         assert_same_iterate(model, plain)
 
 
-@pytest.mark.parametrize("threshold", [0.7, 1.2])
+@pytest.mark.parametrize("threshold", [0.5, 0.7])
 def test_sonarc_restarts_on_the_rows_that_algorithm_2_does(threshold):
     rows = np.vstack([clusters(600, [(c, -c)], seed=c) for c in (0, 3, 6)])
     model = SONARC(**paper(threshold=threshold, restart="cold"))

@@ -1,0 +1,1 @@
+"""How well each detector finds labelled anomalies: `python -m benchmarks.quality`."""
