@@ -1,0 +1,8 @@
+"""`python -m river_sonar` is the `river-sonar` command."""
+
+import sys
+
+from river_sonar.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,35 @@
+"""The `river-sonar` command. Results go to standard output, and all else to standard error."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from .arguments import build_parser
+from .console import CommandError, say
+from .signals import Stopped
+
+__all__ = ["main"]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        arguments = build_parser().parse_args(argv)
+    except SystemExit as end:
+        return int(end.code or 0)
+    try:
+        # Imported here, so that --help and a wrong call need not wait for it.
+        importlib.import_module(f"{__name__}.{arguments.command}").run(arguments)
+    except CommandError as error:
+        say(f"river-sonar: error: {error}")
+        return 2
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Stopped as stop:
+        return 128 + stop.signal_number
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0

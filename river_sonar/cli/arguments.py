@@ -1,0 +1,185 @@
+"""The commands, their options and their help. An option that was not given is None."""
+
+import argparse
+from typing import Any, NoReturn
+
+from . import values
+
+DEFAULT_ALPHA = 0.01
+DEFAULT_SEED = 1
+DEFAULT_MAX_KEYS = 10_000
+
+_EXAMPLES = """examples:
+  river-sonar detect pump.csv --alarms-only
+  river-sonar detect pumps.csv --key pump --incidents --report pumps.html
+  tail -n +1 -F pump.csv | river-sonar detect - --incidents --state pump.state"""
+
+_DETECT = """Learn what is normal from the rows as they come, and score each before it is
+learned. Writes a header, then for each row: row, the time and key columns if
+any, score, p_value, alarm, restart and reason."""
+
+_EVALUATE = """Run as detect does, and compare the alarms and incidents with a column of
+labels, which the model never sees."""
+
+_ACCEPT = """Take open incidents as the new normal, and write an "accepted" event for each.
+Stop the monitor first, and start it again afterwards."""
+
+_DEMO = """Run the default monitor and River's HalfSpaceTrees over the Shuttle data that
+ships with River, with and without labels. Needs no network."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation would stop working as soon as a similar option was added.
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *ignored: Any, **unused: Any) -> None:
+        from importlib.metadata import version
+
+        print(parser.prog, version("river-sonar"))
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="river-sonar",
+        description="Find anomalies in a stream of readings, with false alarms at a rate you set.",
+        epilog=_EXAMPLES,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(
+        dest="command", required=True, title="commands", prog="river-sonar"
+    )
+
+    detect = commands.add_parser(
+        "detect",
+        help="raise alarms, with reasons, on a file or a pipe",
+        usage="%(prog)s FILE [options]",
+        description=_DETECT,
+        epilog=_EXAMPLES,
+    )
+    _add_output(detect)
+    _add_shared(detect, can_resume=True)
+
+    evaluate = commands.add_parser(
+        "evaluate",
+        help="measure the alarms against a column of labels",
+        usage="%(prog)s FILE --label COL [options]",
+        description=_EVALUATE,
+    )
+    add = evaluate.add_argument_group("labels").add_argument
+    add("--label", metavar="COL", required=True, help="0, false, normal or benign if normal")
+    add(
+        "--learn-on",
+        choices=("all", "normal"),
+        default="all",
+        help="learn every row, as detect must (default), or only those not labelled anomalous",
+    )
+    add("--json", action="store_true", help="write the figures as one JSON object")
+    _add_shared(evaluate, can_resume=False)
+
+    accept = commands.add_parser(
+        "accept", help="take an open incident as the new normal", description=_ACCEPT
+    )
+    accept.add_argument("state", metavar="STATE", help="the file given to detect as --state")
+    accept.add_argument("id", metavar="ID", nargs="?", help="the incident's id (default: all)")
+
+    commands.add_parser("demo", help="try the monitor on real data", description=_DEMO)
+    return parser
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--format", choices=("csv", "jsonl"), help="how to write the rows (default: csv)")
+    add("--alarms-only", action="store_true", help="write only the rows that alarm")
+    add(
+        "--incidents",
+        action="store_true",
+        help="in place of the rows, write a JSON line when an incident opens or ends",
+    )
+    add("--report", metavar="FILE.html", help="at the end, also draw the run as one web page")
+    add(
+        "--state",
+        metavar="FILE",
+        help="go on from this file if it exists, and keep what is learned in it",
+    )
+
+
+def _add_shared(parser: argparse.ArgumentParser, can_resume: bool) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="CSV, JSON Lines, a Zeek log, Parquet or gzip; - for a pipe"
+    )
+    _add_learning(parser, can_resume)
+    _add_columns(parser)
+    _add_dialect(parser)
+
+
+def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
+    add = parser.add_argument_group("alarms and learning").add_argument
+    add(
+        "--alpha",
+        type=values.share,
+        metavar="SHARE",
+        help=f"the share of normal rows to alarm on (default: {DEFAULT_ALPHA})",
+    )
+    add(
+        "--patience",
+        type=values.patience,
+        metavar="LENGTH",
+        help="how long a run of alarms lasts before it is the new normal: rows (500), "
+        "time (30m, 2h, 1d) or never",
+    )
+    add(
+        "--learn-until",
+        type=values.row_or_time,
+        metavar="ROW|TIME",
+        help="learn only the rows before this row or time (2025-03-14T09:00), then freeze",
+    )
+    if can_resume:
+        add("--no-learn", action="store_true", help="score with the --state model, frozen")
+    flag: dict[str, Any] = {"action": "store_true", "default": None}
+    add("--history", **flag, help="also judge each reading against its recent past")
+    add("--calendar", **flag, help="also judge each row against its time of day and week")
+    add(
+        "--seed",
+        type=values.whole_number,
+        metavar="N",
+        help=f"seeds the model's random choices (default: {DEFAULT_SEED}, so runs repeat)",
+    )
+    add(
+        "--max-keys",
+        type=values.positive_number,
+        metavar="N",
+        help=f"refuse more keys than this (default: {DEFAULT_MAX_KEYS})",
+    )
+    add("--drop-idle", **flag, help="at --max-keys, forget the longest idle key instead")
+
+
+def _add_columns(parser: argparse.ArgumentParser) -> None:
+    about = "Worked out from the first 100 rows. All but --time can be repeated."
+    add = parser.add_argument_group("columns", about).add_argument
+    add("--time", metavar="COL", help="the column that holds the time")
+    column: dict[str, Any] = {"action": "append", "metavar": "COL"}
+    add("--key", **column, help="keep a model for each value of this column, such as a device")
+    add("--ignore", **column, help="leave this column out")
+    add("--use", **column, help="take this column as a reading, whatever it looks like")
+    add("--log", **column, help="learn the logarithm of this heavy-tailed column")
+    add("--counter", **column, help="watch the rate of this running total")
+    add("--missing", action="append", metavar="CODE", help="a code for no reading, such as -9999")
+
+
+def _add_dialect(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("where a file is ambiguous").add_argument
+    add("--input-format", metavar="NAME", help="csv, tsv, jsonl, zeek or parquet")
+    add("--delimiter", metavar="CHAR", help="one character, or the word tab or space")
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+    add("--encoding", metavar="NAME", help="the text encoding, such as cp1251")
+    add("--header-line", type=values.positive_number, metavar="N", help="the line with the names")
+    add("--no-header", action="store_true", help="the first line is a row")

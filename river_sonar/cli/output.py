@@ -1,0 +1,118 @@
+"""Answers as lines of CSV or JSON. A batch is formatted at once, as most rows are alike."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from json.encoder import encode_basestring_ascii as json_text
+from typing import Any
+
+import numpy as np
+
+from ..incidents import Event
+from ..readers import Layout
+from .reasons import reasons_of
+from .rows import Answers
+
+_OWN_COLUMNS = ("row", "score", "p_value", "alarm", "restart", "reason")
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@＝＋－＠]|[\t\r])")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_PLAIN = bytes(range(32, 127)).translate(None, b'",;=@') + b"\n"
+
+
+def csv_cell(text: str) -> str:
+    """A cell that a spreadsheet shows as text, where it would otherwise run it as a formula."""
+    if _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _csv_cells(cells: Sequence[str]) -> Sequence[str]:
+    joined = "\n" + "\n".join(cells)
+    is_plain = (
+        not joined.encode(errors="surrogatepass").translate(None, _PLAIN)
+        and joined.count("\n") == len(cells)
+        and not re.search(r"\n[-+ ]", joined)
+    )
+    if is_plain:
+        return cells
+    safe = {cell: csv_cell(cell) for cell in set(cells)}
+    return [safe[cell] for cell in cells]
+
+
+class RowFormat:
+    """One line for each row, or for each alarm."""
+
+    def __init__(self, layout: Layout, is_json: bool, alarms_only: bool) -> None:
+        self._is_json = is_json
+        self._alarms_only = alarms_only
+        self._n_keys = len(layout.keys)
+        names = _distinct([*filter(None, [layout.time]), *layout.keys])
+        if is_json:
+            self.header = ""
+            fields = "".join(f"{json_text(name).replace('%', '%%')}: %s, " for name in names)
+            self._line = '{"row": %d, ' + fields + '"score": %.6f, "p_value": %.4g, %s}\n'
+        else:
+            self.header = ",".join(["row", *map(csv_cell, names), *_OWN_COLUMNS[1:]]) + "\n"
+            self._line = "%d," + "%s," * len(names) + "%.6f,%.4g,%s\n"
+
+    def lines(self, answers: Answers) -> str:
+        result, reasons = answers.result, reasons_of(answers)
+        verdicts = [self._verdict(False, False, "")] * len(answers)
+        for i in np.flatnonzero(result.alarms | result.restarts).tolist():
+            alarm, restart = result.alarms.item(i), result.restarts.item(i)
+            verdicts[i] = self._verdict(alarm, restart, reasons.get(i, ""))
+
+        texts: list[Sequence[Any]] = [] if answers.times is None else [answers.times]
+        if answers.keys is not None:
+            texts += [answers.keys] if self._n_keys == 1 else zip(*answers.keys, strict=True)
+        rows: Sequence[int] = range(answers.first_row, answers.first_row + len(answers))
+        scores, p_values = result.scores, result.p_values
+        if self._alarms_only:
+            chosen = np.flatnonzero(result.alarms).tolist()
+            rows, verdicts = [rows[i] for i in chosen], [verdicts[i] for i in chosen]
+            texts = [[cells[i] for i in chosen] for cells in texts]
+            scores, p_values = scores[chosen], p_values[chosen]
+        quoted = [map(json_text, cells) if self._is_json else _csv_cells(cells) for cells in texts]
+        fields = zip(rows, *quoted, scores.tolist(), p_values.tolist(), verdicts, strict=True)
+        return "".join(map(self._line.__mod__, fields))
+
+    def _verdict(self, alarm: bool, restart: bool, reason: str) -> str:
+        if self._is_json:
+            return f'"alarm": {alarm:d}, "restart": {restart:d}, "reason": {json_text(reason)}'
+        return f"{alarm:d},{restart:d},{csv_cell(reason)}"
+
+
+class EventFormat:
+    """One line for each event. `last_time` is that of the row before the first, as written."""
+
+    header = ""
+
+    def __init__(self, last_time: str | None) -> None:
+        self._last_time = last_time
+
+    def lines(self, answers: Answers) -> str:
+        if answers.times is None:
+            return event_lines(answers.events, None)
+        lines = []
+        for event in answers.events:
+            position = event.row - answers.first_row
+            time = self._last_time if position < 0 else answers.times[position]
+            lines.append(event_lines([event], time))
+        self._last_time = answers.times[-1]
+        return "".join(lines)
+
+
+def event_lines(events: Iterable[Event], time: str | None) -> str:
+    """Events of one row, with its time as the input wrote it."""
+    return "".join(json.dumps(event.to_dict() | {"time": time or None}) + "\n" for event in events)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """An input column named like one of ours, such as `row`, becomes `input_row`."""
+    taken = {*_OWN_COLUMNS, *names}
+    for place, name in enumerate(names):
+        if name in _OWN_COLUMNS:
+            while name in taken:
+                name = f"input_{name}"
+            names[place] = name
+    return names

@@ -1,0 +1,58 @@
+"""Opening the input that the options describe, and taking its batches."""
+
+import functools
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from ..readers import OPENING_ROWS, Batch, InputError, ReadOptions, Table, open_table
+from .console import CommandError, say
+from .settings import Settings
+from .signals import Signals
+
+
+def open_input(
+    arguments: Namespace,
+    settings: Settings,
+    signals: Signals,
+    bookmark: dict[str, Any] | None = None,
+) -> Table:
+    use = arguments.use or []
+    if use or bookmark is None:  # left empty, it is taken from the bookmark
+        use = [*use, *settings.counter]  # a counter may look like a row number
+    source = sys.stdin.buffer if arguments.file == "-" else arguments.file
+    try:
+        options = ReadOptions(
+            time=arguments.time,
+            keys=arguments.key,
+            ignore=arguments.ignore,
+            use=use,
+            label=getattr(arguments, "label", None),
+            missing=arguments.missing,
+            delimiter=arguments.delimiter,
+            decimal=arguments.decimal,
+            encoding=arguments.encoding,
+            no_header=arguments.no_header,
+            header_line=arguments.header_line,
+            date_order=arguments.date_order,
+            input_format=arguments.input_format,
+        )
+        if arguments.file == "-" and bookmark is None:
+            say(f"Reading standard input. Answers start once {OPENING_ROWS} rows have come.")
+        return signals.wait_for(lambda: open_table(source, options, say, resume=bookmark))
+    except InputError as error:
+        message = str(error)
+        if settings.counter and not arguments.use:
+            message = message.replace("--use", "--counter")
+        raise CommandError(message) from None
+
+
+def batches_of(table: Table, signals: Signals) -> Iterator[Batch]:
+    """Each batch as it arrives. Raises `Stopped` between batches, when asked to stop."""
+    read = functools.partial(next, iter(table), None)
+    try:
+        while (batch := signals.wait_for(read)) is not None:
+            yield batch
+    except InputError as error:
+        raise CommandError(str(error)) from None

@@ -1,0 +1,85 @@
+"""`--counter` and `--log`: from readings as written to readings that can be learned."""
+
+import functools
+import math
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ..filters.result import MonitorResult
+from ..readers.names import fold
+from ..readers.results import Floats
+from .rows import group_by_key
+
+# For each key and counter, its last total and the time of that.
+Totals = dict[Hashable, dict[str, tuple[float, float]]]
+
+_LARGEST_LOGARITHM = 700.0
+
+
+@functools.lru_cache(maxsize=16)
+def _columns(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
+    folded = set(map(fold, wanted))
+    return [column for column, name in enumerate(names) if fold(name) in folded]
+
+
+def to_rates(
+    names: tuple[str, ...],
+    values: Floats,
+    counters: tuple[str, ...],
+    seconds: Floats | None,
+    keys: Sequence[Hashable] | None,
+    totals: Totals,
+) -> Floats:
+    """The values with each counter as its rise per second, or per row if there are no times.
+
+    There is no rate at a counter's first row, at a reset, or where the time has not moved on.
+    """
+    if not counters:
+        return values
+    rates = values.copy()
+    for key, positions in group_by_key(keys, len(values)).items():
+        last = totals.setdefault(key, {})
+        for column in _columns(names, counters):
+            known = np.isfinite(values[positions, column])
+            if seconds is not None:
+                known &= np.isfinite(seconds[positions])
+            seen = positions[known]
+            total, time = last.get(names[column], (math.nan, math.nan))
+            # Without times, the clock counts this key's rows and reads 0 at its latest.
+            clock = np.flatnonzero(known) + 1.0 if seconds is None else seconds[seen]
+            with np.errstate(all="ignore"):
+                rise = np.diff(values[seen, column], prepend=total)
+                elapsed = np.diff(clock, prepend=time)
+                rates[positions, column] = np.nan
+                rates[seen, column] = np.where((rise >= 0) & (elapsed > 0), rise / elapsed, np.nan)
+            if len(seen):
+                total, time = values.item(seen[-1], column), clock.item(-1)
+            last[names[column]] = (total, time - len(positions) if seconds is None else time)
+    return rates
+
+
+def to_logarithms(names: tuple[str, ...], values: Floats, logged: tuple[str, ...]) -> Floats:
+    """log(1 + |x|) with the sign of x, so that zeros and negative readings stay readings."""
+    if not logged:
+        return values
+    columns = _columns(names, logged)
+    values = values.copy()
+    values[:, columns] = np.copysign(np.log1p(np.abs(values[:, columns])), values[:, columns])
+    return values
+
+
+def restore_units(names: tuple[str, ...], result: MonitorResult, logged: tuple[str, ...]) -> None:
+    """Undo the logarithm in the result's usual ranges."""
+    if not logged:
+        return
+    changed = {names[column] for column in _columns(names, logged)}
+    for position, ranges in result.usual_ranges.items():
+        result.usual_ranges[position] = {
+            name: (_undo(low), _undo(high)) if name in changed else (low, high)
+            for name, (low, high) in ranges.items()
+        }
+
+
+def _undo(logarithm: float) -> float:
+    return math.copysign(math.expm1(min(abs(logarithm), _LARGEST_LOGARITHM)), logarithm)
