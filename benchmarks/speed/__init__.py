@@ -1,0 +1,1 @@
+"""What a row costs, beside other streaming detectors: `python -m benchmarks.speed`."""

@@ -1,0 +1,43 @@
+"""Time each contender on Gaussian rows, and set the results beside our targets."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import DOCS, fill_figures, machine, markdown_table
+from benchmarks.speed.sections import FULL, QUICK, SECTIONS
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(SECTIONS), default=list(SECTIONS))
+    parser.add_argument("--quick", action="store_true", help="small sizes, and rough figures")
+    parser.add_argument("--docs", action="store_true", help="fill the tables of docs/speed.md")
+    options = parser.parse_args(argv)
+    if options.quick and options.docs:
+        parser.error("--quick gives no figures fit for --docs")
+    page = DOCS / "speed.md"
+
+    def show(name: str, markdown: str, in_docs: bool = options.docs) -> None:
+        print(f"## {name}\n\n{markdown}\n", flush=True)
+        if in_docs and f"<!-- figures:{name} -->" in page.read_text("utf-8"):
+            fill_figures(page, name, markdown)
+
+    show("machine", machine())
+    targets = []
+    for name in options.only:
+        print(f"Measuring {name}...", file=sys.stderr)
+        with threadpool_limits(1):
+            table, found = SECTIONS[name](QUICK if options.quick else FULL)
+        show(name, table)
+        targets += found
+    table = markdown_table(["Measure", "Measured", "Target", "Met"], [t.row() for t in targets])
+    # A part of the run must not wipe the other targets from the docs.
+    show("targets", table, options.docs and set(options.only) == set(SECTIONS))
+
+
+if __name__ == "__main__":
+    main()
