@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from river.datasets import base
@@ -122,7 +123,7 @@ class Clusters(_Phases):
                 "centres must hold a list of (x1, x2) for each phase, such as "
                 f"[[(-2, 2), (2, -2)]], or be a number of phases; got {centres!r}"
             )
-        stds = [std] * len(phases) if np.isscalar(std) else list(std)  # type: ignore[arg-type]
+        stds: list[Any] = [std] * len(phases) if np.isscalar(std) else list(std)  # type: ignore[arg-type]
         if len(stds) != len(phases):
             raise ValueError(f"std must be one number, or one for each of {len(phases)} phases")
         for spread in stds:

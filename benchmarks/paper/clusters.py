@@ -48,7 +48,7 @@ def transfer(run: Run) -> str:
 
 def _compare(run: Run, name: str, stream: Clusters, contenders: Contenders, snapshot: int) -> str:
     rows, probes = as_array(stream), plots.grid(5.0)
-    view = {"probes": probes, "probe_at": snapshot - 1}
+    view: dict[str, Any] = {"probes": probes, "probe_at": snapshot - 1}
     traces = gather(
         {
             label: run.each_draw(replay, detector, SYNTHETIC, rows, restart_at=restarts, **view)

@@ -27,7 +27,8 @@ def panels(path: Path, n_columns: int, n_rows: int = 1) -> Iterator[Any]:
     from matplotlib.figure import Figure
     from PIL import Image
 
-    figure = Figure(figsize=(3.7 * n_columns, 3.1 * n_rows), dpi=85, layout="constrained")
+    figure = Figure(figsize=(3.7 * n_columns, 3.1 * n_rows), dpi=85)
+    figure.set_layout_engine("constrained", w_pad=0.12)
     yield figure.subplots(n_rows, n_columns)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)
@@ -70,7 +71,8 @@ def each(traces: Traces, curve: Callable[[Trace], Floats]) -> dict[str, list[Flo
 
 
 def margins(axes: Any, traces: Traces, changepoints: Sequence[int] = ()) -> None:
-    smoothed = each(traces, lambda trace: smooth(trace.margins))
+    # At −1 every row is accepted. Early on, while w is nearly 0, the ratio goes far beyond.
+    smoothed = each(traces, lambda trace: smooth(trace.margins.clip(-1, 1)))
     curves(axes, "Margin ρ/‖w‖, smoothed", smoothed, every=MARGIN_EVERY, changepoints=changepoints)
 
 

@@ -44,7 +44,7 @@ def replay(
     before, after = np.zeros(n_rows, bool), np.zeros(n_rows, bool)
     margins, restarts, heights = [], [], None
     planned, watches = set(restart_at), isinstance(detector, SONARC)
-    # Before its first step a detector has no boundary, and raises no alarm.
+    # Before its first step a detector has learned no boundary, so no alarm is counted.
     weights, rho = np.zeros(size), 0.0
     for i, row in enumerate(rows.tolist()):
         if i in planned:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, SupportsFloat, TypeVar
 
 import numpy as np
 
@@ -52,9 +52,9 @@ def gather(futures: dict[str, list[Future[T]]]) -> dict[str, list[T]]:
     return {name: [future.result() for future in draws] for name, draws in futures.items()}
 
 
-def spread(values: Iterable[float], digits: int = 4) -> str:
+def spread(values: Iterable[SupportsFloat], digits: int = 4) -> str:
     """Mean ± standard deviation between draws, over those draws that have a value."""
-    known = [value for value in values if not np.isnan(value)]
+    known = [value for value in map(float, values) if not np.isnan(value)]
     if not known:
         return "–"
     mean = f"{np.mean(known):.{digits}f}"

@@ -22,7 +22,8 @@ def test_a_replay_raises_the_margin_filters_alarms_and_learns_no_anomaly():
             rule.learn_one(x)
         after.append(rule.classify(rule.score_one(x)))
     trace = replay(SONAR, settings, ROWS, seed=3, anomalous=anomalous)
-    assert trace.before.tolist() == before != after == trace.after.tolist()
+    assert trace.before[1:].tolist() == before[1:]
+    assert trace.after.tolist() == after != before
 
 
 def test_the_tuned_threshold_is_the_lowest_quiet_one():
