@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 from river import base
@@ -11,7 +12,7 @@ if TYPE_CHECKING or hasattr(base, "AnomalyDetector"):
 else:  # before River 0.26
     from river.anomaly.base import AnomalyDetector, AnomalyFilter
 
-__all__ = ["AnomalyDetector", "AnomalyFilter", "last_step", "transformed"]
+__all__ = ["AnomalyDetector", "AnomalyFilter", "last_step", "nested_repr", "transformed"]
 
 
 def last_step(model: Any) -> Any:
@@ -29,3 +30,14 @@ def transformed(model: Any, x: Any) -> tuple[Any, Any]:
     while hasattr(model, "_last_step"):
         x, model = model._transform_one(x)
     return x, model
+
+
+def nested_repr(model: Any) -> str:
+    """River's `repr`, which on its own spells out only nested estimators that River ships."""
+    text: str = base.Base.__repr__(model)
+    for name in model._get_params():
+        value = getattr(model, name)
+        if isinstance(value, base.Base) and type(value).__module__.startswith("river_sonar"):
+            nested = textwrap.indent(repr(value), "  ").lstrip()
+            text = text.replace(f"{name}={value}\n", f"{name}={nested}\n", 1)
+    return text

@@ -61,12 +61,20 @@ class Geometry:
         return terms @ self.table.T
 
     def blame(self, z: Floats) -> Floats:
-        """Each feature's part in log(1 + d²) to the nearest landmark, to first order."""
+        """Each feature's part in log(1 + d²) to the nearest landmark, to first order.
+
+        Half is its term of d², which singles out a feature that moved. Half is what d² would lose
+        without the feature, which names both sides of a broken relation.
+        """
         nearest = self.remoteness(z).argmin(axis=1)
         offsets = z[:, self.columns] - self.points[nearest]
-        parts = offsets * self.times_precision(offsets)
+        pulls = self.times_precision(offsets)
+        terms = offsets * pulls
         blame = np.zeros_like(z)
-        blame[:, self.columns] = np.maximum(parts, 0.0) / (1 + parts.sum(axis=1, keepdims=True))
+        if self.precisions:
+            losses = pulls * pulls / np.concatenate([p.diagonal() for p in self.precisions])
+            parts = (np.maximum(terms, 0.0) + losses) / 2
+            blame[:, self.columns] = parts / (1 + terms.sum(axis=1, keepdims=True))
         return blame
 
 
@@ -75,7 +83,7 @@ def _precisions(
 ) -> list[Floats]:
     """The inverse covariance of each group's observed features, divided by the kernel's width."""
     active = scaler.active
-    n_varying = max(1, np.count_nonzero(scaler.variance[active]))
+    n_varying = max(1, int(np.count_nonzero(scaler.variance[active])))
     per_row = np.maximum(landmarks.scatter_counts, 1.0) ** -0.5
     variances = np.concatenate([s.diagonal() for s in landmarks.scatter]) * per_row**2
     scatter = float(variances[active].sum())
@@ -87,7 +95,7 @@ def _precisions(
     ridge += DOUBT / (1 + scaler.effective_count())
     width = 1 / gamma if gamma else WIDTH * n_varying + WIDTH_BY_SCATTER * scatter
 
-    precisions = []
+    precisions: list[Floats] = []
     for group, summed in zip(groups(scaler.width), landmarks.scatter, strict=True):
         keep = observed[group]
         if keep.any():
@@ -96,5 +104,5 @@ def _precisions(
             covariance.flat[:: len(keep) + 1] += ridge[group]
             if not keep.all():
                 covariance = covariance[keep][:, keep]
-            precisions.append(np.linalg.inv(covariance * width))
+            precisions.append(np.asarray(np.linalg.inv(covariance * width)))
     return precisions

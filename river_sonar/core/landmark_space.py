@@ -33,6 +33,7 @@ _MAX_PATTERNS = 8  # geometries kept for rows with missing readings
 class LandmarkSpace(Space):
     spread = _LOCAL**2
     blames_without_weights = True
+    _row_map: _RowMap | None
 
     def __init__(self, size: int, gamma: float | None, seed: int) -> None:
         super().__init__(size, standardize=True)
@@ -170,7 +171,7 @@ class LandmarkSpace(Space):
     def _thaw(self) -> None:
         """Drop what was derived from the scale and the landmarks."""
         self._geometries: dict[bytes, Geometry] = {}
-        self._row_map: _RowMap | None = None
+        self._row_map = None
 
 
 class _RowMap:

@@ -101,7 +101,7 @@ def as_table(X: Any) -> Table:
     names = list(getattr(X, "column_names", getattr(X, "columns", ())))
     values = X.to_numpy() if hasattr(X, "to_numpy") else X
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     values = np.asarray(values, object if isinstance(values, list | tuple) else None)
     if values.ndim != 2:
         raise ValueError(

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, padded
 from ..detectors.base import Detector, Explanation, Ranges
-from ..detectors.inputs import Row, as_row, as_table, is_row_list
+from ..detectors.inputs import Row, Table, as_row, as_table, is_row_list
 from .policy import LEARN
 from .result import MonitorResult
 
@@ -23,13 +23,13 @@ _HELD_BLOCK = 64
 
 
 def run(monitor: FalseAlarmFilter, X: Any, learn: bool, record: bool) -> MonitorResult:
-    detector = monitor.anomaly_detector
-    if monitor.context is None and isinstance(monitor._detector, Detector):
-        table = as_table(X)
-        if detector is monitor._detector:
-            monitor._detector._columns.check(table)
-            if len(table.values) > _FEW_ROWS and detector._model.space.blames_without_weights:  # type: ignore[attr-defined]
-                return _BlockLoop(monitor, len(table.values), learn, record).run_blocks(table)
+    detector = monitor._detector
+    is_bare = monitor.context is None and detector is monitor.anomaly_detector
+    if is_bare and isinstance(detector, Detector):
+        X = as_table(X)
+        detector._columns.check(X)
+        if len(X.values) > _FEW_ROWS and detector._model.space.blames_without_weights:
+            return _BlockLoop(monitor, len(X.values), learn, record).run_blocks(X)
     n_rows, rows = _rows(monitor, X)
     loop = _RowLoop(monitor, n_rows, learn, record)
     for i, x in enumerate(rows):
@@ -108,9 +108,9 @@ class _RowLoop:
 
 
 class _BlockLoop(_RowLoop):
-    """Scores a block on the guess that all of it is learned, or none, and stops where that fails."""
+    """Scores a block on the guess that all of it is learned, or none, up to where that fails."""
 
-    def run_blocks(self, table: Any) -> MonitorResult:
+    def run_blocks(self, table: Table) -> MonitorResult:
         detector = self.detector = self.monitor._detector
         names, _, chunks = detector._open(table)
         offset = 0
@@ -129,6 +129,8 @@ class _BlockLoop(_RowLoop):
         """Deal with some of the rows. Returns how many."""
         monitor, model = self.monitor, self.detector._model
         self.detector._last_values = None
+        # Accepting a run may have brought in features that only its held rows had.
+        rows = padded(rows, self.detector._columns.width, np.nan)
         if not self.learn:
             self.note(start, model.score_many(rows), monitor._policy.threshold)
             self.explain(start, rows)

@@ -10,7 +10,7 @@ import numpy as np
 from river import base
 
 from .. import _parameters as parameters
-from .._river import AnomalyDetector, AnomalyFilter, last_step, transformed
+from .._river import AnomalyDetector, AnomalyFilter, last_step, nested_repr, transformed
 from ..core.model import RECENT_ROWS
 from ..detectors.base import Detector, Explanation, Ranges
 from ..detectors.inputs import Row
@@ -91,7 +91,10 @@ class FalseAlarmFilter(AnomalyFilter):
         certain = detector._certain_score if isinstance(detector, Detector) else np.inf
         self._policy = Policy(float(alpha), None if patience is None else int(patience), certain)
         self._held: deque[dict[Any, Any]] = deque(maxlen=2 * RECENT_ROWS)
-        self._detector = detector
+        self._detector: Any = detector
+
+    def __repr__(self) -> str:
+        return nested_repr(self)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _parameters as parameters
-from .._river import AnomalyFilter, last_step, transformed
+from .._river import AnomalyFilter, last_step, nested_repr, transformed
 from ..detectors.base import Detector, Explanation
 from ..detectors.inputs import Row
 from ..detectors.sonar import SONAR
@@ -50,6 +50,9 @@ class MarginFilter(AnomalyFilter):
         parameters.require_number("epsilon", epsilon, lambda e: 0 <= e <= 1, "in [0, 1]")
         super().__init__(anomaly_detector, protect_anomaly_detector=False)
         self.epsilon = epsilon
+
+    def __repr__(self) -> str:
+        return nested_repr(self)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
