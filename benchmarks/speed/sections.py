@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def features(effort: Effort) -> Section:
     rows.append(["Default monitor, bytes stored", *(f"{size:,}" for size in sizes.values())])
     rows.append(["Default monitor, peak bytes", *(f"{peak:,}" for peak in peaks.values())])
     few, many = effort.widths[-2:]
-    growth = {
+    growth: dict[str, Any] = {
         f"{name}: time": np.median(races[many][name].turns) / np.median(races[few][name].turns)
         for name in OURS
     }

@@ -31,7 +31,8 @@ def test_each_ablation_changes_the_scores_and_is_undone():
         with monitor_of(VARIANTS[name], 1, timed=False) as monitor:
             return monitor.monitor_many(rows).scores
 
-    rows = noise(900) ** 3
+    rows = noise(900)
+    rows[300::70] *= 4
     rows[700:760] += 90
     default = scores("sonarc")
     for name in ABLATIONS.keys() - {"no-forgetting"}:  # forgetting starts after thousands of rows
