@@ -1,6 +1,7 @@
 """The commands, their options and their help. An option that was not given is None."""
 
 import argparse
+import re
 from typing import Any, NoReturn
 
 from . import values
@@ -33,6 +34,8 @@ class _Parser(argparse.ArgumentParser):
         # An abbreviation would stop working as soon as a similar option was added.
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(allow_abbrev=False, formatter_class=formatter, **options)
+        # Otherwise codes such as -9.9E+37 and -9999,0 would be taken for options.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")

@@ -1,7 +1,15 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from river_sonar.cli import main
 from tests.cli.running import Run, Trickle
+
+
+@pytest.fixture(autouse=True)
+def child_processes_run_this_checkout(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).resolve().parents[2]), prepend=os.pathsep)
 
 
 @pytest.fixture

@@ -75,6 +75,16 @@ def test_counters_become_rates_across_batches_and_resets(seconds, per):
     np.testing.assert_equal(np.array(rates) * per, [np.nan, 4, np.nan, 6, np.nan, 2])
 
 
+def test_a_negative_code_can_be_declared_missing(cli):
+    coded = save(pump(level=lambda i: "-9.9E+37" if i == 300 else i % 7), "coded.csv")
+    empty = save(pump(level=lambda i: "" if i == 300 else i % 7))
+    assert_same(cli("detect", coded, "--missing", "-9.9E+37").rows, cli("detect", empty).rows)
+
+
+def test_no_command_lists_the_commands(cli):
+    assert "evaluate" in cli(status=2).err
+
+
 def test_names_and_keys_are_no_formulas(cli):
     lines = pump(keys=["@key"], fault=[300])
     lines[0] = "time,flow,=temp,+pump\n"

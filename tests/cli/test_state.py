@@ -100,7 +100,7 @@ def start(*arguments):
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGKILL"])
 def test_a_quiet_pipe_is_answered_saved_and_stopped(cli, name):
     lines, number = pump(200), getattr(signal, name)
-    with start(0 if name == "SIGKILL" else 1000, "-", "--format", "jsonl") as process:
+    with start(1 if name == "SIGKILL" else 1000, "-", "--format", "jsonl") as process:
         for row, text in (99, "".join(lines[:101])), (100, lines[101]):
             process.stdin.write(text)
             process.stdin.flush()
