@@ -1,6 +1,6 @@
 """Streaming anomaly detection for River, with false alarms at the rate you ask for."""
 
-from . import baselines, context, evaluate, incidents, metrics
+from . import baselines, context, datasets, evaluate, incidents, metrics
 from .detectors.features import RandomFourierFeatures
 from .detectors.sonar import SONAR
 from .detectors.sonarc import SONARC
@@ -18,6 +18,7 @@ __all__ = [
     "RandomFourierFeatures",
     "baselines",
     "context",
+    "datasets",
     "evaluate",
     "incidents",
     "load",

@@ -66,7 +66,7 @@ ABLATIONS = {
     "no-centre-term": Variant(patches={"CENTRE_WEIGHT": 0.0}),
     "no-tail-compression": Variant(patches={"KNEE": 1e4}),
     "no-clipping": Variant(patches={"CLIP": 1e6, "RESIDUAL_CLIP": 1e6}),
-    "no-whitening": Variant(patches={"SHRINKAGE": 1.0, "OVERALL": 0.0}),
+    "no-whitening": Variant(patches={"SHRINKAGE": 1.0}),
     "no-doubt": Variant(patches={"DOUBT": 0.0}),
     "no-gate": Variant(patches={"GATE_FENCE": 1e9}),
     "uniform-weights": Variant(patches={"make_rule": UniformWeights}, restarts=False),

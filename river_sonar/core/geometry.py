@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from .arrays import Floats, Mask
-from .landmarks import RESIDUAL_CLIP, Landmarks, groups
+from .landmarks import Landmarks, groups
 from .scaling import Scaler
 
 # These are set by `python -m benchmarks.quality`.
-SHRINKAGE = 0.03  # share of the covariance that is taken to be uncorrelated
-OVERALL = 0.15  # share that is the landmarks' own spread, and not the scatter around them
+SHRINKAGE = 0.02  # share of the covariance that is taken to be uncorrelated
 DOUBT = 10.0  # a feature's spread is widened by this over its effective count
-WIDTH = 0.1  # squared width of the kernel, for each feature that varies
+WIDTH = 0.06  # squared width of the kernel, for each feature that varies
 WIDTH_BY_SCATTER = 0.5  # and for each unit of the rows' variance around their landmarks
 
 POWER = 8  # the kernel is (1 + d²)^−POWER
@@ -26,9 +25,8 @@ class Geometry:
         self, scaler: Scaler, landmarks: Landmarks, observed: Mask, gamma: float | None
     ) -> None:
         self.columns: slice | Mask = slice(None) if observed.all() else observed
-        points = scaler.transform(landmarks.rows)
-        self.precisions = _precisions(scaler, landmarks, points, observed, gamma)
-        self.points = points[:, self.columns]
+        self.precisions = _precisions(scaler, landmarks, observed, gamma)
+        self.points = scaler.transform(landmarks.rows)[:, self.columns]
         used, width = self.points.shape
 
         # `table` takes [z, z·Pz, 1] to 1 + d² for each slot. The last slot is for the caller.
@@ -79,7 +77,7 @@ class Geometry:
 
 
 def _precisions(
-    scaler: Scaler, landmarks: Landmarks, points: Floats, observed: Mask, gamma: float | None
+    scaler: Scaler, landmarks: Landmarks, observed: Mask, gamma: float | None
 ) -> list[Floats]:
     """The inverse covariance of each group's observed features, divided by the kernel's width."""
     active = scaler.active
@@ -88,9 +86,7 @@ def _precisions(
     variances = np.concatenate([s.diagonal() for s in landmarks.scatter]) * per_row**2
     scatter = float(variances[active].sum())
     # Only the scatter's shape is wanted: its size shrinks as landmarks crowd a small space.
-    per_row *= ((1 - SHRINKAGE - OVERALL) * n_varying / max(scatter, 1e-3 * n_varying)) ** 0.5
-    weights = np.sqrt(landmarks.counts * (OVERALL / landmarks.counts.sum()))
-    spread = np.maximum(np.minimum(points, RESIDUAL_CLIP), -RESIDUAL_CLIP) * weights[:, None]
+    per_row *= ((1 - SHRINKAGE) * n_varying / max(scatter, 1e-3 * n_varying)) ** 0.5
     ridge = SHRINKAGE + n_varying / np.maximum(scaler.count, 1.0)
     ridge += DOUBT / (1 + scaler.effective_count())
     width = 1 / gamma if gamma else WIDTH * n_varying + WIDTH_BY_SCATTER * scatter
@@ -100,7 +96,6 @@ def _precisions(
         keep = observed[group]
         if keep.any():
             covariance = summed * per_row[group] * per_row[group, None]
-            covariance += spread[:, group].T @ spread[:, group]
             covariance.flat[:: len(keep) + 1] += ridge[group]
             if not keep.all():
                 covariance = covariance[keep][:, keep]

@@ -16,7 +16,7 @@ from .spaces import CENTRE_WEIGHT, FAMILIAR, FAR_BONUS, MAYBE_FAR, Embedding, Sp
 
 # Rows beyond this many interquartile ranges above the upper quartile of the last GATE_ROWS rows'
 # distances from the centre move no landmark. Set by `python -m benchmarks.quality`.
-GATE_FENCE = 1.25
+GATE_FENCE = 0.8
 GATE_ROWS = 1024
 
 # With k the kernel's values, z = closeness · (_LOCAL · k/‖k‖, _SHARED), and closeness is
@@ -87,7 +87,7 @@ class LandmarkSpace(Space):
     def refresh(self, rows: Floats) -> list[int]:
         if self.ready:
             z, remoteness = self._locate(rows)
-            ordinary = self._gate(np.log1p(np.vecdot(z, z) / self._n_active()))
+            ordinary = self._gate(np.log1p(np.abs(z).sum(axis=1) / self._n_active()))
             nearest = remoteness.argmin(axis=1)[ordinary]
         unplaced = padded(self.scaler.count, rows.shape[1]) == 0
         self.scaler.learn(rows)

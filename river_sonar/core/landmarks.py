@@ -8,7 +8,8 @@ from .arrays import Floats, Indices, Mask, padded
 
 # These are set by `python -m benchmarks.quality`.
 HORIZON = 10_000  # rows after which old rows start to fade
-RESIDUAL_CLIP = 4.0  # how far from its landmark a row can count, in z-scores
+RESIDUAL_CLIP = 3.0  # how far from its landmark a row can count, in z-scores
+TURNOVER = 3  # landmarks replaced at each refresh
 OLD_SHARE = 0.25  # weight of the old normal after a restart, beside 1 for the new
 
 # Correlations are learned within groups of this many features, so that cost grows linearly.
@@ -59,16 +60,17 @@ class Landmarks:
         self.rows = self.rows + pull / np.maximum(self.counts, 1.0)[:, None]
 
     def adopt(self, rows: Floats) -> list[int]:
-        """Fill the free slots, or give the least used one to a random row. Returns slots reused."""
+        """Fill the free slots, or give the least used ones to random rows. Returns slots reused."""
         free = self.slots - len(self.rows)
         if free:
             self.rows = np.concatenate([self.rows, rows[:free]])
             self.counts = padded(self.counts, len(self.rows), 1.0)
             return []
-        slot = int(self.counts.argmin())
-        self.rows[slot] = rows[self._draw() % len(rows)]
-        self.counts[slot] = 1.0
-        return [slot]
+        slots = self.counts.argsort(kind="stable")[: min(TURNOVER, len(rows))].tolist()
+        for slot in slots:
+            self.rows[slot] = rows[self._draw() % len(rows)]
+            self.counts[slot] = 1.0
+        return slots
 
     def restart(self, rows: Floats) -> None:
         """Give half the slots to these rows. The rest remember the old normal until they fade."""

@@ -20,7 +20,7 @@ from .spaces import FAR_BONUS, KernelSpace, Space
 
 # The map is refreshed after a quarter as many rows as it has seen, and at most this many. The
 # schedule counts learned rows only, which is why batches and single rows give the same result.
-LONGEST_BLOCK = 512
+LONGEST_BLOCK = 256
 RECENT_ROWS = 128  # what a warm restart learns the new normal from
 RESTART_MEMORY = 2000.0  # rows that the old scale counts for after a warm restart
 _RESTART_AGE = 64

@@ -8,9 +8,9 @@ from .arrays import Floats, Mask, padded
 
 # These are set by `python -m benchmarks.quality`.
 HORIZON = 10_000  # rows after which old readings start to fade
-CLIP = 3.0  # a reading counts as at most this many standard deviations out...
-YOUNG_CLIP = 200.0  # ...plus this over the feature's effective count
-FLOOR = 100.0  # a scale does not shrink below the feature's reach over this
+CLIP = 2.5  # a reading counts as at most this many standard deviations out...
+YOUNG_CLIP = 100.0  # ...plus this over the feature's effective count
+FLOOR = 300.0  # a scale does not shrink below the feature's reach over this
 KNEE = 4.0  # z-scores grow only logarithmically past this
 
 MIN_READINGS = 8  # a feature takes no part until it has been seen this often

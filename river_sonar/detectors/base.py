@@ -226,7 +226,7 @@ class Detector(AnomalyDetector):
         self.score_one(x)
         _, direction, _, product = self._last_look
         rule = self._model.rule
-        if direction is None or not rule.norm:
+        if direction is None or not rule.norm or not self.n_learned:
             return math.nan
         return (rule.rho * rule.unit * (1 - epsilon) - product) / rule.norm
 

@@ -13,7 +13,9 @@ WINDOW_ALARMS = 30  # the window holds enough scores for this many alarms...
 WINDOW_LIMITS = (2000, 3_000_000)  # ...within these limits
 MAX_DEBT = 10.0  # alarms overspent that are still paid back
 MAX_CREDIT = 5.0  # alarms owed that are still made up
-_LONGEST_STEP = 128  # scores between two updates of the threshold
+_LONGEST_STEP = 256  # scores between two updates of the threshold
+_HEADROOM = 0.75  # share of the way from the threshold to 1 that CAUTION may ask for
+_LONGEST_WARM_UP = 600  # rows for which scores of 0 may mean that a detector has not begun
 _ROUNDING = 1e-9  # scores this close, relatively, are tied
 
 # These are in distances from the median score to the threshold.
@@ -94,6 +96,13 @@ class Calibration:
         unit = level - median
         self.release = self.threshold - RELEASE * unit
         # A young model has seen little of normal, so a run that barely alarms is better learned.
-        self.convincing = min(self.threshold + CAUTION / self.n_seen * unit, self.certain)
+        clearance = CAUTION / self.n_seen * unit
+        if ordered[-1] <= 1:  # most detectors' scores stop at 1, and a fault must be able to count
+            clearance = min(clearance, max(0.0, _HEADROOM * (1 - self.threshold)))
+        self.convincing = min(self.threshold + clearance, self.certain)
         beyond_all = max(ordered[-1].item(), self.threshold + _EXTREME * unit)
         self.extreme = min(beyond_all, self.certain)
+        if self.certain == math.inf and n < _LONGEST_WARM_UP and level == 0:
+            # River's detectors score 0 until they have warmed up. Their first scores are no fault.
+            self.convincing = self.extreme = math.inf
+            self.step = 4
