@@ -51,8 +51,13 @@ class RowBuffer:
         return parts[0] if len(parts) == 1 else np.concatenate(parts[::-1])
 
     def keep_last(self, count: int) -> None:
-        self.open = bytearray(self.last(count).tobytes())
-        self.closed = []
+        if self.closed:
+            self.open, self.closed = bytearray(self.last(count).tobytes()), []
+        else:
+            self.open = self.open[-8 * count * self.width :]
+
+    def clear(self) -> None:
+        self.open, self.closed = bytearray(), []
 
     def _open_rows(self) -> Floats:
         return np.frombuffer(self.open).reshape(-1, self.width)

@@ -88,7 +88,7 @@ def _precisions(
     # Only the scatter's shape is wanted: its size shrinks as landmarks crowd a small space.
     per_row *= ((1 - SHRINKAGE) * n_varying / max(scatter, 1e-3 * n_varying)) ** 0.5
     ridge = SHRINKAGE + n_varying / np.maximum(scaler.count, 1.0)
-    ridge += DOUBT / (1 + scaler.effective_count())
+    ridge += DOUBT / (1 + scaler.effective_count)
     width = 1 / gamma if gamma else WIDTH * n_varying + WIDTH_BY_SCATTER * scatter
 
     precisions: list[Floats] = []

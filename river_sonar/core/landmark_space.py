@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from .arrays import Floats, Indices, Mask, padded
 from .geometry import POWER, Geometry
 from .landmarks import GROUP, Landmarks
+from .scaling import Scaler
 from .spaces import CENTRE_WEIGHT, FAMILIAR, FAR_BONUS, MAYBE_FAR, Embedding, Space
 
 # Rows beyond this many interquartile ranges above the upper quartile of the last GATE_ROWS rows'
@@ -33,7 +34,6 @@ _MAX_PATTERNS = 8  # geometries kept for rows with missing readings
 class LandmarkSpace(Space):
     spread = _LOCAL**2
     blames_without_weights = True
-    _row_map: _RowMap | None
 
     def __init__(self, size: int, gamma: float | None, seed: int) -> None:
         super().__init__(size, standardize=True)
@@ -44,7 +44,7 @@ class LandmarkSpace(Space):
         self._thaw()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_geometries", "_row_map")}
+        return {k: v for k, v in vars(self).items() if k not in ("_geometries", "embed_whole")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -52,6 +52,7 @@ class LandmarkSpace(Space):
 
     def widen(self, digests: list[int]) -> None:
         """A new feature takes no part until a refresh has given it a scale."""
+        self._thaw()
 
     def embed(self, rows: Floats) -> tuple[Floats, Floats]:
         z, remoteness = self._locate(rows)
@@ -60,19 +61,21 @@ class LandmarkSpace(Space):
             np.square(kernel, kernel)
         norms = np.sqrt(np.vecdot(kernel, kernel))
         extras = self._centre_terms(rows, z)
-        close = np.flatnonzero(norms >= _ON_A_LANDMARK)
+        close = (norms >= _ON_A_LANDMARK).nonzero()[0]
         if len(close):
             extras[close[(kernel[close] >= _ON_A_LANDMARK).any(axis=1)]] = FAMILIAR
         kernel[:, -1] = norms * _SHARED_PER_NORM
         kernel *= (self.unit_length * norms**_LENGTH_POWER)[:, None]
         return kernel, extras
 
-    def embed_one(self, values: Sequence[float], complete: bool) -> Embedding:
-        if complete:
-            row_map = self._row_map or self._make_row_map(len(values))
-            if row_map and len(values) == row_map.width:
-                return row_map.embed(values)
-        return super().embed_one(values, complete)
+    def embed_whole(self, values: Sequence[float], vector: Floats) -> Embedding:
+        scaler = self.scaler
+        if not len(values) == scaler.n_active <= GROUP:
+            return self.embed_one(values, vector)
+        # Shadows this method until the map changes, which saves a call on every row.
+        geometry = Geometry(scaler, self.landmarks, scaler.active, self.gamma)
+        vars(self)["embed_whole"] = _row_embedder(scaler, geometry, self.unit_length)
+        return self.embed_whole(values, vector)
 
     def strangeness(self, height: Any, xp: Any) -> Any:
         return -xp.log(abs(height) + 1e-30)
@@ -84,20 +87,21 @@ class LandmarkSpace(Space):
             blame[which] += geometry.blame(z[which])
         return blame
 
-    def refresh(self, rows: Floats) -> list[int]:
+    def refresh(self, rows: Floats, n_rows: int) -> list[int]:
+        stride = n_rows / len(rows)
         if self.ready:
             z, remoteness = self._locate(rows)
             ordinary = self._gate(np.log1p(np.abs(z).sum(axis=1) / self._n_active()))
             nearest = remoteness.argmin(axis=1)[ordinary]
         unplaced = padded(self.scaler.count, rows.shape[1]) == 0
-        self.scaler.learn(rows)
+        self.scaler.learn(rows, stride)
         if unplaced.any():
             self.landmarks.widen(self.scaler.mean, unplaced)
         self._thaw()
         if not self.ready:
             self.ready = True
             return self.landmarks.adopt(np.where(np.isnan(rows), self.scaler.mean, rows))
-        return self._move_landmarks(rows[ordinary], nearest) if len(nearest) else []
+        return self._move_landmarks(rows[ordinary], nearest, stride) if len(nearest) else []
 
     def restart(self, rows: Floats, memory: float) -> None:
         super().restart(rows, memory)
@@ -106,7 +110,7 @@ class LandmarkSpace(Space):
         self.distances = self.distances[:0]
         self._thaw()
 
-    def _move_landmarks(self, rows: Floats, nearest: Indices) -> list[int]:
+    def _move_landmarks(self, rows: Floats, nearest: Indices, stride: float) -> list[int]:
         landmarks = self.landmarks
         theirs = landmarks.rows[nearest]
         missing = np.isnan(rows)
@@ -115,8 +119,8 @@ class LandmarkSpace(Space):
             rows = np.where(missing, theirs, rows)
             seen = len(rows) - missing.sum(axis=0)
         placed = self.scaler.transform(landmarks.rows)
-        landmarks.learn_spread(self.scaler.transform(rows) - placed[nearest], seen)
-        landmarks.attract(rows - theirs, nearest)
+        landmarks.learn_spread(self.scaler.transform(rows) - placed[nearest], seen, stride)
+        landmarks.attract(rows - theirs, nearest, stride)
         return landmarks.adopt(rows)
 
     def _gate(self, distances: Floats) -> Mask:
@@ -132,7 +136,7 @@ class LandmarkSpace(Space):
         z = self.scaler.transform(rows)
         missing = np.isnan(z)
         active = self.scaler.active
-        if active.all() and not missing.any():
+        if self.scaler.n_active == len(active) and not missing.any():
             return z, self._geometry(active).remoteness(z)
         z[missing | ~active] = 0.0
         remoteness = np.empty((len(rows), self.size))
@@ -162,57 +166,63 @@ class LandmarkSpace(Space):
         self._geometries[key] = geometry
         return geometry
 
-    def _make_row_map(self, width: int) -> _RowMap | None:
-        active = self.scaler.active
-        if width == self.scaler.width <= GROUP and active.all():
-            self._row_map = _RowMap(self, self._geometry(active))
-        return self._row_map
-
     def _thaw(self) -> None:
         """Drop what was derived from the scale and the landmarks."""
         self._geometries: dict[bytes, Geometry] = {}
-        self._row_map = None
+        vars(self).pop("embed_whole", None)
 
 
-class _RowMap:
+def _row_embedder(
+    scaler: Scaler, geometry: Geometry, unit_length: float
+) -> Callable[[Sequence[float], Floats], Embedding]:
     """`LandmarkSpace.embed` for one whole row, folded into as few NumPy calls as it can be."""
+    width, size, gain = scaler.width, len(geometry.table), scaler.gain
+    mean, slope = scaler.mean, scaler.slope
+    # `terms` is [z/gain, z·Pz, z·z, 1], and the table has a column of zeros for z·z.
+    terms = np.ones(width + 3)
+    point, sums = terms[:width], terms[width:-1]
+    table = np.zeros((size, width + 3), order="F")
+    table[:, :width] = geometry.table[:, :width] * gain
+    table[:, width::2] = geometry.table[:, width:]
+    forms = np.vstack([geometry.precisions[0] * gain * gain[:, None], np.diag(gain**2)])
+    products = np.empty(2 * width)
+    # The kernel's values sit above a copy of the rule's vector, so one product gives both dots.
+    pair, dots = np.empty((2, size)), np.empty(2)
+    kernel = pair[0]
+    copied, shared_weight = None, 0.0
 
-    def __init__(self, space: LandmarkSpace, geometry: Geometry) -> None:
-        scaler = self.scaler = space.scaler
-        width = self.width = scaler.width
-        gain = scaler.gain
-        self.unit_length = space.unit_length
-        self.pack = struct.Struct(f"{width}d").pack_into
-        self.mean, self.slope = scaler.mean, scaler.slope
-        self.forms = np.vstack([geometry.precisions[0] * gain * gain[:, None], np.diag(gain**2)])
-        # `terms` is [z/gain, z·Pz, z·z, 1], and the table has a column of zeros for z·z.
-        self.table = np.zeros((space.size, width + 3))
-        self.table[:, :width] = geometry.table[:, :width] * gain
-        self.table[:, width::2] = geometry.table[:, width:]
-        self.terms = np.ones(width + 3)
-        self.point, self.sums = self.terms[:width], self.terms[width:-1]
-        self.products = np.empty(2 * width)
-        self.stacked = self.products.reshape(2, width)
-        self.kernel = np.empty(space.size)
-        self.term_cells, self.kernel_cells = self.terms.data, self.kernel.data
+    # Floats are quicker to reach through a memoryview, and methods when they are bound once.
+    term_cells: Any = terms.data
+    kernel_cells: Any = kernel.data
+    dot_cells: Any = dots.data
+    pack = struct.Struct(f"{width}d").pack_into
+    subtract, multiply, arcsinh, power = np.subtract, np.multiply, np.arcsinh, np.power
+    by_forms, by_products = forms.dot, products.reshape(2, width).dot
+    by_table, by_pair = table.dot, pair.dot
 
-    def embed(self, values: Sequence[float]) -> Embedding:
-        point, kernel = self.point, self.kernel
-        self.pack(self.term_cells, 0, *values)
-        point -= self.mean
-        point *= self.slope
-        np.arcsinh(point, point)
-        self.forms.dot(point, self.products)
-        self.stacked.dot(point, self.sums)
-        self.table.dot(self.terms, kernel)
-        np.power(kernel, _EXPONENT, kernel)
-        norm = math.sqrt(kernel.dot(kernel))
+    def embed(values: Sequence[float], vector: Floats) -> Embedding:
+        nonlocal copied, shared_weight
+        if vector is not copied:
+            pair[1] = copied = vector
+            shared_weight = vector.item(-1)
+        pack(term_cells, 0, *values)
+        subtract(point, mean, point)
+        multiply(point, slope, point)
+        arcsinh(point, point)
+        by_forms(point, products)
+        by_products(point, sums)
+        by_table(terms, kernel)
+        power(kernel, _EXPONENT, kernel)
+        by_pair(kernel, dots)
 
-        squares = self.term_cells[-2]
-        extra = CENTRE_WEIGHT * math.log1p(squares / self.width)
-        if squares > MAYBE_FAR and self.scaler.is_far(np.array([values], np.float64))[0]:
+        norm, squares = math.sqrt(dot_cells[0]), term_cells[-2]
+        extra = CENTRE_WEIGHT * math.log1p(squares / width)
+        if squares > MAYBE_FAR and scaler.is_far(np.array([values], np.float64))[0]:
             extra += FAR_BONUS
-        if norm >= _ON_A_LANDMARK and self.kernel_cells[kernel.argmax()] >= _ON_A_LANDMARK:
+        if norm >= _ON_A_LANDMARK and kernel_cells[kernel.argmax()] >= _ON_A_LANDMARK:
             extra = FAMILIAR
-        self.kernel_cells[-1] = norm * _SHARED_PER_NORM  # type: ignore[call-overload]
-        return kernel, self.unit_length * norm**_LENGTH_POWER, extra
+        kernel_cells[-1] = shared = norm * _SHARED_PER_NORM
+        length = unit_length * norm**_LENGTH_POWER
+        return kernel, length, (dot_cells[1] + shared * shared_weight) * length, extra
+
+    return embed

@@ -10,7 +10,7 @@ from .arrays import Floats, Indices, Mask, padded
 HORIZON = 10_000  # rows after which old rows start to fade
 RESIDUAL_CLIP = 3.0  # how far from its landmark a row can count, in z-scores
 TURNOVER = 3  # landmarks replaced at each refresh
-OLD_SHARE = 0.25  # weight of the old normal after a restart, beside 1 for the new
+OLD_SHARE = 8.0  # weight of the old normal after a restart, beside 1 for the new
 
 # Correlations are learned within groups of this many features, so that cost grows linearly.
 GROUP = 64
@@ -41,21 +41,21 @@ class Landmarks:
             if growth := group.stop - group.start - len(self.scatter[i]):
                 self.scatter[i] = np.pad(self.scatter[i], (0, growth))
 
-    def learn_spread(self, residuals: Floats, seen: Floats | int) -> None:
+    def learn_spread(self, residuals: Floats, seen: Floats | int, stride: float) -> None:
         """Learn how rows scatter around their landmarks, from z-scores that are 0 where missing."""
         residuals = np.maximum(np.minimum(residuals, RESIDUAL_CLIP), -RESIDUAL_CLIP)
-        fade = HORIZON / max(HORIZON, self.scatter_counts.max())
+        fade = HORIZON / max(HORIZON, stride * self.scatter_counts.max())
         self.scatter_counts = self.scatter_counts * fade + seen
         for i, group in enumerate(groups(residuals.shape[1])):
             part = residuals[:, group]
             self.scatter[i] = self.scatter[i] * fade + part.T @ part
 
-    def attract(self, offsets: Floats, nearest: Indices) -> None:
+    def attract(self, offsets: Floats, nearest: Indices, stride: float) -> None:
         """Move each landmark towards the rows that it is nearest to, given as offsets from it."""
         used, width = self.rows.shape
         cells = (nearest[:, None] * width + np.arange(width)).ravel()
         pull = np.bincount(cells, offsets.ravel(), used * width).reshape(used, width)
-        fade = HORIZON / max(HORIZON, self.counts.sum())
+        fade = HORIZON / max(HORIZON, stride * self.counts.sum())
         self.counts = self.counts * fade + np.bincount(nearest, minlength=used)
         self.rows = self.rows + pull / np.maximum(self.counts, 1.0)[:, None]
 

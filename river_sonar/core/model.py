@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import math
 import struct
 import sys
@@ -20,10 +21,17 @@ from .spaces import FAR_BONUS, KernelSpace, Space
 
 # The map is refreshed after a quarter as many rows as it has seen, and at most this many. The
 # schedule counts learned rows only, which is why batches and single rows give the same result.
-LONGEST_BLOCK = 256
+LONGEST_BLOCK = 1024
+# A refresh learns from a sample of this many of a block's rows, which bounds its time and memory.
+SAMPLE_ROWS = 256
 RECENT_ROWS = 128  # what a warm restart learns the new normal from
-RESTART_MEMORY = 2000.0  # rows that the old scale counts for after a warm restart
+RESTART_MEMORY = 6000.0  # rows that the old scale counts for after a warm restart
 _RESTART_AGE = 64
+_TRIM_EVERY = 32
+_LONGEST_PREVIEW = 512
+# Row i of a block is sampled if _DRAWS[i] is low enough. Irregular, so that no cycle is aliased.
+_DRAWS = hashlib.shake_128(b"sample").digest(LONGEST_BLOCK)
+_DRAW_ARRAY = np.frombuffer(_DRAWS, np.uint8)
 
 _SCORE_SCALE = 3.0
 # Only a row that is far outside all that was seen scores above this.
@@ -63,7 +71,8 @@ class Model:
         self.test = test
         self.warm = warm
         self.digests: list[int] = []
-        self.buffer = RowBuffer()
+        self.recent = RowBuffer()
+        self.sample = RowBuffer()
         self.row_format = "0d"
         self.n_learned = 0
         self.n_restarts = 0
@@ -85,8 +94,9 @@ class Model:
     def _schedule_from_now(self, age: int) -> None:
         # These all count learned rows.
         self.born_at = self.n_learned - age
-        self.refreshed_at = self.tested_to = self.n_learned
-        self.refresh_at = self.n_learned + self._block_length()
+        self.tested_to = self.n_learned
+        self.sample.clear()
+        self._start_block()
         if self.test:
             self.test.reset()
         self._plan()
@@ -95,7 +105,8 @@ class Model:
         """Add a column for each new feature, and bring the next refreshes forward for them."""
         self.digests += digests
         width = len(self.digests)
-        self.buffer.widen(width)
+        self.recent.widen(width)
+        self.sample.widen(width)
         self.row_format = f"{width}d"
         self.space.widen(digests)
         self.rule.widen(self.space.size)
@@ -103,14 +114,15 @@ class Model:
             self.test.widen(self.space.size)
         self.born_at = max(self.born_at, self.n_learned - _RESTART_AGE)
         self.refresh_at = min(self.refresh_at, self.n_learned + self._block_length())
+        self.draw_limit = 256
         self._plan()
 
     def look(self, values: Sequence[float], complete: bool) -> Look:
         space, rule = self.space, self.rule
         if not space.ready:
             return _UNSEEN
-        direction, length, extra = space.embed_one(values, complete)
-        product = float(rule.vector.dot(direction)) * length
+        embed = space.embed_whole if complete else space.embed_one
+        direction, length, product, extra = embed(values, rule.vector)
         if not rule.norm or not self.n_learned:
             return 0.0, direction, length, product
         strangeness = space.strangeness(product / rule.norm, math) + extra
@@ -121,9 +133,14 @@ class Model:
         _, direction, length, product = look
         if direction is not None:
             self.rule.learn(direction, length, product)
-        self.buffer.open += struct.pack(self.row_format, *values)
-        self.n_learned += 1
-        if self.n_learned == self.pause_at:
+        packed = struct.pack(self.row_format, *values)
+        self.recent.open += packed
+        n_learned = self.n_learned = self.n_learned + 1
+        if _DRAWS[n_learned - self.refreshed_at - 1] < self.draw_limit:
+            self.sample.open += packed
+        if not n_learned % _TRIM_EVERY:
+            self.recent.keep_last(RECENT_ROWS)
+        if n_learned == self.pause_at:
             self._pause(None if direction is None else direction[None] * length)
 
     def score_many(self, rows: Floats) -> Floats:
@@ -134,7 +151,7 @@ class Model:
 
     def preview(self, rows: Floats) -> Preview:
         """Score as many of the rows as come before the next pause. Changes nothing."""
-        rows = rows[: self.pause_at - self.n_learned]
+        rows = rows[: min(_LONGEST_PREVIEW, self.pause_at - self.n_learned)]
         rule = copy.copy(self.rule)
         if not self.space.ready:
             return Preview(rows, np.zeros(len(rows)), None, rule)
@@ -151,7 +168,10 @@ class Model:
             self.rule = preview.rule
         elif features is not None:
             self.rule.advance(features)
-        self.buffer.open += preview.rows[:count].tobytes()
+        rows, start = preview.rows[:count], self.n_learned - self.refreshed_at
+        self.recent.open += rows[-RECENT_ROWS:].tobytes()
+        self.recent.keep_last(RECENT_ROWS)
+        self.sample.open += rows[_DRAW_ARRAY[start : start + count] < self.draw_limit].tobytes()
         self.n_learned += count
         if self.n_learned == self.pause_at:
             self._pause(features)
@@ -166,12 +186,11 @@ class Model:
         """Start again from the newest rows, as if the stream had begun with them."""
         if not self.space.scaler.width:
             return
-        rows = self.buffer.last(min(n_recent, RECENT_ROWS))
+        rows = self.recent.last(min(n_recent, RECENT_ROWS))
         self.space.restart(rows, RESTART_MEMORY)
-        self.space.refresh(rows)
+        self.space.refresh(rows, len(rows))
         self.rule = self.rule.fresh()
         self.rule.advance(self.space.embed(rows)[0])
-        self.buffer.keep_last(RECENT_ROWS)
         self._schedule_from_now(_RESTART_AGE)
 
     def _scores(self, heights: Any, extras: Floats) -> Floats:
@@ -191,7 +210,7 @@ class Model:
             return False
         waiting = self.n_learned - self.tested_to
         if newest is None or len(newest) != waiting:
-            newest = self.space.embed(self.buffer.last(waiting))[0]
+            newest = self.space.embed(self.recent.last(waiting))[0]
         self.test.learn(newest, self.rule)
         self.tested_to = self.n_learned
         if self.test.count % self.test.stride:
@@ -209,19 +228,24 @@ class Model:
 
     def _refresh(self) -> None:
         if self.digests:
-            rows = self.buffer.last(self.n_learned - self.refreshed_at)
+            rows = self.sample.last(LONGEST_BLOCK)
             was_ready = self.space.ready
-            if changed := self.space.refresh(rows):
+            if changed := self.space.refresh(rows, self.n_learned - self.refreshed_at):
                 self.rule.forget(changed)
                 if self.test:
                     self.test.forget(changed)
             if not was_ready:
                 self.rule.advance(self.space.embed(rows)[0])
-            self.buffer.keep_last(RECENT_ROWS)
+            self.sample.clear()
         if not self.digests or not was_ready:
             self.tested_to = self.n_learned
+        self._start_block()
+
+    def _start_block(self) -> None:
+        length = self._block_length()
         self.refreshed_at = self.n_learned
-        self.refresh_at = self.n_learned + self._block_length()
+        self.refresh_at = self.n_learned + length
+        self.draw_limit = min(256, 256 * SAMPLE_ROWS // length)
 
     def _block_length(self) -> int:
         # Powers of two line up with the change test. Wide rows make a refresh dear.

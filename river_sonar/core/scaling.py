@@ -35,16 +35,16 @@ class Scaler:
         self.reach = np.zeros(0)  # largest deviation, allowed to double at each block
         self.lowest = np.zeros(0)
         self.highest = np.zeros(0)
+        # About how many independent readings stand behind each scale. A slow feature has few.
+        self.effective_count = np.zeros(0)
+        self.active: Mask = np.zeros(0, bool)
+        self.n_active = 0
         self.slope = np.zeros(0)
         self.gain = np.zeros(0)
 
     @property
     def width(self) -> int:
         return len(self.mean)
-
-    @property
-    def active(self) -> Mask:
-        return self.count >= MIN_READINGS
 
     def transform(self, rows: Floats) -> Floats:
         """The z-scores of the features that have been fitted."""
@@ -63,21 +63,16 @@ class Scaler:
         beyond = np.abs(rows[:, : self.width] - self.mean) > limit
         return (beyond & (self.variance > 0) & self.active).any(axis=1)
 
-    def effective_count(self) -> Floats:
-        """About how many independent readings stand behind each scale. A slow feature has few."""
-        varies = self.variance > 0
-        roughness = np.divide(self.step, 2 * self.variance, np.ones(self.width), where=varies)
-        return self.count * np.minimum(roughness, 1.0) ** 0.7
-
     def usual_ranges(self) -> tuple[Floats, Floats]:
         margin = USUAL * np.sqrt(self.variance)
         low = np.maximum(self.mean - margin, self.lowest)
         high = np.minimum(self.mean + margin, self.highest)
         return np.minimum(low, self.mean), np.maximum(high, self.mean)
 
-    def learn(self, rows: Floats) -> None:
+    def learn(self, rows: Floats, stride: float) -> None:
+        """Learn a sample in which each row stands for `stride` rows of the stream."""
         if rows.shape[1] > self.width:
-            for name in self._STATISTICS:
+            for name in (*self._STATISTICS, "effective_count"):
                 setattr(self, name, padded(getattr(self, name), rows.shape[1]))
         series = np.ascontiguousarray(rows.T)
         missing = np.isnan(series)
@@ -91,18 +86,18 @@ class Scaler:
         deviations[missing] = 0.0
         sizes = np.abs(deviations)
         top = sizes.max(axis=1)
-        limit = (CLIP + YOUNG_CLIP / (1 + self.effective_count())) * np.sqrt(self.variance)
+        limit = (CLIP + YOUNG_CLIP / (1 + self.effective_count)) * np.sqrt(self.variance)
         if not limit.all() or self.count.min() < 4 * MIN_READINGS:
             limit = self._first_limits(sizes, top, limit)
         self.reach = np.maximum(
             np.minimum(top, 2 * np.maximum(self.reach, limit)),
-            self.reach * (1 - len(rows) / HORIZON),
+            self.reach * (1 - len(rows) * stride / HORIZON),
         )
         np.minimum(deviations, limit[:, None], out=deviations)
         np.maximum(deviations, -limit[:, None], out=deviations)
 
-        self.count = np.minimum(self.count, HORIZON) + seen
-        share = 1 / np.maximum(self.count, 1)
+        self.count = np.minimum(self.count, HORIZON) + seen * stride
+        share = stride / np.maximum(self.count, 1)
         kept = 1 - seen * share
         shift = deviations.sum(axis=1) * share
         changes = deviations[:, 1:] - deviations[:, :-1]
@@ -142,6 +137,11 @@ class Scaler:
         return np.where(unsure, np.maximum(limit, 2 * second), limit)
 
     def _set_curve(self) -> None:
+        self.active = self.count >= MIN_READINGS
+        self.n_active = int(np.count_nonzero(self.active))
+        ceiling = 2 * self.variance + 1e-300  # what `step` is for independent readings
+        roughness = np.minimum(self.step + 1e-300, ceiling) / ceiling
+        self.effective_count = self.count * roughness**0.7
         knee = KNEE * np.sqrt(self.variance)
         self.gain = np.full(self.width, KNEE)
         constant = knee == 0

@@ -21,8 +21,8 @@ FAMILIAR = -1e9
 MAYBE_FAR = (KNEE * np.arcsinh(FAR / KNEE)).item() ** 2 - 1
 PAPER_GAMMA = 0.5
 
-# z = length · direction, and what the row's distance from the centre adds to its strangeness.
-Embedding = tuple[Floats, float, float]
+# For z = length · direction: those two, vector · z, and what distance from the centre adds.
+Embedding = tuple[Floats, float, float, float]
 
 
 class Space(ABC):
@@ -43,10 +43,14 @@ class Space(ABC):
     def embed(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each row's feature vector, and what its distance from the centre adds."""
 
-    def embed_one(self, values: Sequence[float], complete: bool) -> Embedding:
-        """As `embed`. The vector is good until the next call. `complete` promises no NaN."""
+    def embed_one(self, values: Sequence[float], vector: Floats) -> Embedding:
+        """As `embed`, for one row. The direction is good until the next call."""
         features, extras = self.embed(np.array([values], np.float64))
-        return features[0], 1.0, extras.item()
+        return features[0], 1.0, float(vector.dot(features[0])), extras.item()
+
+    def embed_whole(self, values: Sequence[float], vector: Floats) -> Embedding:
+        """`embed_one` for a row with no NaN."""
+        return self.embed_one(values, vector)
 
     @abstractmethod
     def strangeness(self, height: Any, xp: Any) -> Any:
@@ -60,9 +64,9 @@ class Space(ABC):
     def widen(self, digests: list[int]) -> None:
         """Add a column for each new feature."""
 
-    def refresh(self, rows: Floats) -> list[int]:
-        """Learn a block of rows. Returns the components whose meaning changed."""
-        self.scaler.learn(rows)
+    def refresh(self, rows: Floats, n_rows: int) -> list[int]:
+        """Learn a sample of a block of `n_rows`. Returns the components whose meaning changed."""
+        self.scaler.learn(rows, n_rows / len(rows))
         self.ready = True
         return []
 
@@ -79,7 +83,7 @@ class Space(ABC):
     def _centre_terms(self, rows: Floats, z: Floats) -> Floats:
         squares = np.vecdot(z, z)
         terms = CENTRE_WEIGHT * np.log1p(squares / self._n_active())
-        suspects = np.flatnonzero(squares > MAYBE_FAR)
+        suspects = (squares > MAYBE_FAR).nonzero()[0]
         if len(suspects):
             terms[suspects] += FAR_BONUS * self.scaler.is_far(rows[suspects])
         return terms
@@ -88,7 +92,7 @@ class Space(ABC):
         return CENTRE_WEIGHT * z * z / (self._n_active() + np.vecdot(z, z))[:, None]
 
     def _n_active(self) -> int:
-        return max(1, int(np.count_nonzero(self.scaler.active)))
+        return self.scaler.n_active or 1
 
 
 class KernelSpace(Space):

@@ -13,7 +13,7 @@ from .._river import AnomalyDetector
 from ..core.arrays import Floats
 from ..core.change import ChangeTest
 from ..core.model import CERTAIN, Look, Model, Settings
-from .inputs import Columns, Row, as_row, as_table, digest
+from .inputs import Columns, Reading, Row, as_row, as_table, digest
 
 KERNELS = ("auto", "landmarks", "rbf", "laplacian", "linear")
 SCHEDULES = ("auto", "forgetting", "inverse_time", "adagrad")
@@ -48,7 +48,8 @@ class Detector(AnomalyDetector):
         self._columns = Columns()
         self._model = Model(self._settings(), *self._restart_policy())
         # The row that was scored last, so that learning it next costs little.
-        self._last_values: tuple[float, ...] | None = None
+        self._last_row: Row | None = None
+        self._last_reading: Reading = ((), False, ())
         self._last_look: Look = (0.0, None, 0.0, 0.0)
 
     def _settings(self) -> Settings:
@@ -88,11 +89,12 @@ class Detector(AnomalyDetector):
         return None, True
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_last_values", "_last_look")}
+        return {k: v for k, v in vars(self).items() if not k.startswith("_last_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._last_values = None
+        self._last_row = None
+        self._last_reading = ((), False, ())
         self._last_look = (0.0, None, 0.0, 0.0)
 
     @property
@@ -118,22 +120,31 @@ class Detector(AnomalyDetector):
 
     def score_one(self, x: Row) -> float:
         """How strange the row is, from 0 to 1. Features not yet learned are ignored."""
-        values, complete, _ = self._columns.read(x)
-        if values != self._last_values:
-            self._last_look = self._model.look(values, complete)
-            self._last_values = values
-        return self._last_look[0]
+        reading = self._columns.read(x)
+        look = self._model.look(reading[0], reading[1])
+        self._last_row, self._last_reading, self._last_look = dict(x), reading, look
+        return look[0]
 
     def learn_one(self, x: Row) -> None:
         """Learn one row."""
-        values, complete, new = self._columns.read(x)
-        if new:
+        self._recall(x)
+        self._learn_last()
+
+    def _recall(self, x: Row) -> float:
+        """`score_one`, at no cost if this is the row that was scored last."""
+        try:
+            if x == self._last_row and x is not None:
+                return self._last_look[0]
+        except (TypeError, ValueError):  # an array or pandas' NA among the values
+            pass
+        return self.score_one(x)
+
+    def _learn_last(self) -> None:
+        if new := self._last_reading[2]:
             self._add_features(new)
-            values, complete, _ = self._columns.read(x)
-        model = self._model
-        look = self._last_look if values == self._last_values else model.look(values, complete)
-        self._last_values = None
-        model.learn_one(values, look)
+            self.score_one(self._last_row or {})
+        self._last_row = None
+        self._model.learn_one(self._last_reading[0], self._last_look)
 
     def explain_one(self, x: Row) -> Explanation:
         """Each observed feature's share of the score, largest first. The shares sum to 1."""
@@ -170,7 +181,7 @@ class Detector(AnomalyDetector):
     def _open(self, X: Any) -> tuple[list[Any], int, Iterator[Floats]]:
         table = as_table(X)
         self._columns.check(table)
-        self._last_values = None
+        self._last_row = None
         width = max(self._columns.width, self._model.space.size)
         return table.names, len(table.values), table.chunks(width)
 
@@ -231,7 +242,7 @@ class Detector(AnomalyDetector):
         return (rule.rho * rule.unit * (1 - epsilon) - product) / rule.norm
 
     def _take_as_normal(self, n_recent: int) -> None:
-        self._last_values = None
+        self._last_row = None
         self._model.restart_warm(n_recent)
 
     @property

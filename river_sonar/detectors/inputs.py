@@ -18,6 +18,8 @@ MAX_FEATURES = 10_000
 _CHUNK_CELLS = 2**17  # bounds the working memory of a batch
 
 Row = Mapping[Any, Any]
+# A row's values by column, whether all were observed, and the names of its new features.
+Reading = tuple[tuple[float, ...], bool, Sequence[Any]]
 
 
 def to_number(name: Hashable, value: Any) -> float:
@@ -160,8 +162,7 @@ class Columns:
     def _pick_few(self, x: Row) -> tuple[Any, ...]:
         return (x[self.names[0]],) if self.names else ()
 
-    def read(self, x: Row) -> tuple[tuple[float, ...], bool, Sequence[Any]]:
-        """A row's values by column, whether all were observed, and its new features' names."""
+    def read(self, x: Row) -> Reading:
         try:
             if type(x) is dict and len(x) == self.width:
                 values = self.pick(x)

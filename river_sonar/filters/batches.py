@@ -128,7 +128,7 @@ class _BlockLoop(_RowLoop):
     def run_block(self, start: int, rows: Floats) -> int:
         """Deal with some of the rows. Returns how many."""
         monitor, model = self.monitor, self.detector._model
-        self.detector._last_values = None
+        self.detector._last_row = None
         # Accepting a run may have brought in features that only its held rows had.
         rows = padded(rows, self.detector._columns.width, np.nan)
         if not self.learn:

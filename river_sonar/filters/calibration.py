@@ -11,8 +11,9 @@ from ..core.arrays import Floats
 
 WINDOW_ALARMS = 30  # the window holds enough scores for this many alarms...
 WINDOW_LIMITS = (2000, 3_000_000)  # ...within these limits
-MAX_DEBT = 10.0  # alarms overspent that are still paid back
-MAX_CREDIT = 5.0  # alarms owed that are still made up
+MAX_DEBT = 6.0  # alarms overspent that are still paid back
+MAX_CREDIT = 3.0  # alarms owed that are still made up
+_REPAYMENT = 6.0  # each alarm of the balance changes the rate by one part in this many
 _LONGEST_STEP = 256  # scores between two updates of the threshold
 _HEADROOM = 0.75  # share of the way from the threshold to 1 that CAUTION may ask for
 _LONGEST_WARM_UP = 600  # rows for which scores of 0 may mean that a detector has not begun
@@ -20,7 +21,7 @@ _ROUNDING = 1e-9  # scores this close, relatively, are tied
 
 # These are in distances from the median score to the threshold.
 RELEASE = 0.2  # how much lower the threshold is during a run of alarms
-CAUTION = 200.0  # over the scores seen so far: by how much a run's alarms must clear the threshold
+CAUTION = 300.0  # over the scores seen so far: by how much a run's alarms must clear the threshold
 _EXTREME = 2.0  # by how much an extreme score clears it
 
 
@@ -56,17 +57,14 @@ class Calibration:
         p_values[np.isnan(scores)] = 1.0
         return p_values
 
-    def charge(self, n_rows: int, n_alarms: int) -> None:
-        if self.is_ready:
-            balance = self.balance + self.alpha * n_rows - n_alarms
-            self.balance = max(-MAX_DEBT, min(MAX_CREDIT, balance))
-
     def update(self) -> None:
         """Take in the waiting scores."""
         scores = np.array(self.waiting)
         self.waiting = array("d")
         self.n_seen += len(scores)
-        self.charge(len(scores), int(np.count_nonzero(scores > self.threshold)))
+        if self.is_ready:
+            owed = self.alpha * len(scores) - int(np.count_nonzero(scores > self.threshold))
+            self.balance = max(-MAX_DEBT, min(MAX_CREDIT, self.balance + owed))
         # A row that is certainly no normal one would only raise the threshold.
         scores = scores[np.isfinite(scores) & (scores <= self.certain)]
         kept = self.window[max(0, len(self.window) + len(scores) - self.capacity) :]
@@ -87,8 +85,8 @@ class Calibration:
         if n < self.needed:
             self.step = min(self.needed - n, max(_LONGEST_STEP, n // 32))
             return
-        self.step = max(8, min(n // 8, max(_LONGEST_STEP, n // 32)))
-        rate = self.alpha * max(0.25, 1 + self.balance / MAX_DEBT)
+        self.step = max(8, min(n // 16, max(_LONGEST_STEP, n // 32)))
+        rate = self.alpha * max(0.25, 1 + self.balance / _REPAYMENT)
         rank = max(1, min(n, int(rate * (n + 1) + _ROUNDING)))
         ordered = np.sort(self.window)
         level, median = ordered[-rank].item(), ordered[n // 2].item()

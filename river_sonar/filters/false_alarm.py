@@ -92,6 +92,7 @@ class FalseAlarmFilter(AnomalyFilter):
         self._policy = Policy(float(alpha), None if patience is None else int(patience), certain)
         self._held: deque[dict[Any, Any]] = deque(maxlen=2 * RECENT_ROWS)
         self._detector: Any = detector
+        self._can_recall = isinstance(detector, Detector)
 
     def __repr__(self) -> str:
         return nested_repr(self)
@@ -123,7 +124,9 @@ class FalseAlarmFilter(AnomalyFilter):
         """Learn the row, unless it is part of a run of alarms."""
         context = self.context
         seen = x if context is None else context.transform_one(x)
-        self._take(seen, self.anomaly_detector.score_one(seen))  # type: ignore[arg-type]
+        detector: Any = self.anomaly_detector
+        is_ours = detector is self._detector and self._can_recall
+        self._take(seen, detector._recall(seen) if is_ours else detector.score_one(seen))
         if context is not None:
             context.learn_one(x)
 

@@ -49,7 +49,6 @@ class Policy:
         alarm = score > (calibration.release if self.n_held else calibration.convincing)
         if (alarm or self.n_held) and self._is_in_run(alarm):
             self.n_held += 1
-            calibration.charge(1, alarm)
             return ACCEPT if alarm and self.n_held >= self.patience else HOLD
         calibration.waiting.append(score)
         if len(calibration.waiting) >= calibration.step and self._may_update():
