@@ -176,6 +176,10 @@ class Context(base.Transformer):
             parts = [part for part in (name, *self._names.get(name, ())) if part in explanation]
             blame[name] = sum(explanation[part] for part in parts)
             main = max(parts, key=explanation.__getitem__)
+            # Just after a spike, the last reading is no guide to what is usual.
+            low, high = ranges.get(name, (-math.inf, math.inf))
+            if not low <= x[name] - x[main] <= high:
+                main = name
             if main in ranges:
                 expected = x[name] - x[main]
                 usual[name] = (expected + ranges[main][0], expected + ranges[main][1])

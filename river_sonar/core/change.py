@@ -9,7 +9,7 @@ from .rules import Rule
 
 # Without a threshold from the user: the shortest base, and the longest when the rule forgets.
 SHORTEST = 128
-LONGEST_FORGETTING = 1024
+LONGEST_FORGETTING = 512
 # A base signals a change past this many times its noise on independent rows...
 NOISE_FACTOR = 3.0
 # ...and this many times its own usual distance, which is larger on autocorrelated streams.

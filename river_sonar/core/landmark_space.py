@@ -177,7 +177,8 @@ def _row_embedder(
 ) -> Callable[[Sequence[float], Floats], Embedding]:
     """`LandmarkSpace.embed` for one whole row, folded into as few NumPy calls as it can be."""
     width, size, gain = scaler.width, len(geometry.table), scaler.gain
-    mean, slope = scaler.mean, scaler.slope
+    readings = np.ones(width + 1)
+    scaling = np.column_stack([np.diag(scaler.slope), -scaler.mean * scaler.slope])
     # `terms` is [z/gain, z·Pz, z·z, 1], and the table has a column of zeros for z·z.
     terms = np.ones(width + 3)
     point, sums = terms[:width], terms[width:-1]
@@ -192,11 +193,12 @@ def _row_embedder(
     copied, shared_weight = None, 0.0
 
     # Floats are quicker to reach through a memoryview, and methods when they are bound once.
+    reading_cells: Any = readings.data
     term_cells: Any = terms.data
     kernel_cells: Any = kernel.data
     dot_cells: Any = dots.data
     pack = struct.Struct(f"{width}d").pack_into
-    subtract, multiply, arcsinh, power = np.subtract, np.multiply, np.arcsinh, np.power
+    by_scaling, arcsinh, power = scaling.dot, np.arcsinh, np.power
     by_forms, by_products = forms.dot, products.reshape(2, width).dot
     by_table, by_pair = table.dot, pair.dot
 
@@ -205,9 +207,8 @@ def _row_embedder(
         if vector is not copied:
             pair[1] = copied = vector
             shared_weight = vector.item(-1)
-        pack(term_cells, 0, *values)
-        subtract(point, mean, point)
-        multiply(point, slope, point)
+        pack(reading_cells, 0, *values)
+        by_scaling(readings, point)
         arcsinh(point, point)
         by_forms(point, products)
         by_products(point, sums)

@@ -7,7 +7,7 @@ import hashlib
 import math
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +52,17 @@ class Settings(NamedTuple):
 # A row's score, then what learning it needs: z's direction and length, and the rule's vector · z.
 Look = tuple[float, Floats | None, float, float]
 _UNSEEN: Look = (0.0, None, 0.0, 0.0)
+
+
+Hook = Callable[[], None] | None
+
+
+class Ahead(NamedTuple):
+    """Rows as the present map sees them."""
+
+    rows: Floats
+    features: Floats
+    extras: Floats
 
 
 class Preview(NamedTuple):
@@ -149,20 +160,27 @@ class Model:
         features, extras = self.space.embed(rows)
         return self._scores(features @ self.rule.vector / self.rule.norm, extras)
 
-    def preview(self, rows: Floats) -> Preview:
-        """Score as many of the rows as come before the next pause. Changes nothing."""
-        rows = rows[: min(_LONGEST_PREVIEW, self.pause_at - self.n_learned)]
+    def embed_ahead(self, rows: Floats) -> Ahead:
+        """Embed as many of the rows as come before the next refresh."""
+        rows = rows[: min(_LONGEST_PREVIEW, self.refresh_at - self.n_learned)]
+        if not self.space.ready:
+            return Ahead(rows, np.empty((len(rows), 0)), np.zeros(len(rows)))
+        return Ahead(rows, *self.space.embed(rows))
+
+    def preview(self, ahead: Ahead, start: int) -> Preview:
+        """Score the rows from `start` up to the next pause. Changes nothing."""
+        span = slice(start, start + self.pause_at - self.n_learned)
+        rows, features = ahead.rows[span], ahead.features[span]
         rule = copy.copy(self.rule)
         if not self.space.ready:
             return Preview(rows, np.zeros(len(rows)), None, rule)
-        features, extras = self.space.embed(rows)
-        scores = self._scores(rule.learn_many(features), extras)
+        scores = self._scores(rule.learn_many(features), ahead.extras[span])
         if not self.n_learned:
             scores[0] = 0.0
         return Preview(rows, scores, features, rule)
 
-    def commit(self, preview: Preview, count: int) -> None:
-        """Learn the first `count` rows of a preview."""
+    def commit(self, preview: Preview, count: int, before_change: Hook = None) -> bool:
+        """Learn the first `count` rows of a preview. Returns whether the map then changed."""
         features = None if preview.features is None else preview.features[:count]
         if count == len(preview.rows):
             self.rule = preview.rule
@@ -173,8 +191,18 @@ class Model:
         self.recent.keep_last(RECENT_ROWS)
         self.sample.open += rows[_DRAW_ARRAY[start : start + count] < self.draw_limit].tobytes()
         self.n_learned += count
-        if self.n_learned == self.pause_at:
-            self._pause(features)
+        return self.n_learned == self.pause_at and self._pause(features, before_change)
+
+    def score_learn_many(self, rows: Floats, scores: Floats) -> None:
+        done = 0
+        while done < len(rows):
+            ahead, start, changed = self.embed_ahead(rows[done:]), 0, False
+            while start < len(ahead.rows) and not changed:
+                preview = self.preview(ahead, start)
+                count = len(preview.rows)
+                changed = self.commit(preview, count)
+                scores[done : done + count] = preview.scores
+                start, done = start + count, done + count
 
     def blame(self, rows: Floats) -> Floats:
         """Each feature's part in each row's score. All zero while there is nothing to go on."""
@@ -197,34 +225,35 @@ class Model:
         strangeness = self.space.strangeness(heights, np) + extras
         return np.tanh(np.fmax(strangeness, 0.0) / _SCORE_SCALE)  # NaN, from w = 0, gives 0
 
-    def _pause(self, newest: Floats | None) -> None:
-        """Run the change test and refresh the map, when due. `newest` saves embedding again."""
-        if self.space.ready and self._test_finds_change(newest):
-            return
-        if self.n_learned == self.refresh_at:
+    def _pause(self, newest: Floats | None, before_change: Hook = None) -> bool:
+        """Run the change test and refresh the map, when due. Returns whether the map changed."""
+        period = self._run_test(self.test, newest) if self.test and self.space.ready else 0
+        changes = bool(period) or self.n_learned == self.refresh_at
+        if changes and before_change:
+            before_change()
+        if period:
+            self._restart(period)
+        elif changes:
             self._refresh()
         self._plan()
+        return changes
 
-    def _test_finds_change(self, newest: Floats | None) -> bool:
-        if not self.test:
-            return False
+    def _run_test(self, test: ChangeTest, newest: Floats | None) -> int:
+        """The period of a base that shows a change, or 0. `newest` may save embedding again."""
         waiting = self.n_learned - self.tested_to
         if newest is None or len(newest) != waiting:
             newest = self.space.embed(self.recent.last(waiting))[0]
-        self.test.learn(newest, self.rule)
+        test.learn(newest, self.rule)
         self.tested_to = self.n_learned
-        if self.test.count % self.test.stride:
-            return False
-        period = self.test.check(self.rule, self.space.spread)
-        if not period:
-            return False
+        return 0 if test.count % test.stride else test.check(self.rule, self.space.spread)
+
+    def _restart(self, period: int) -> None:
         self.n_restarts += 1
         self.restarted_at = self.n_learned
         if self.warm and self.space.scaler.width:
             self.restart_warm(max(period, 2 * MIN_READINGS))
         else:
             self._begin()
-        return True
 
     def _refresh(self) -> None:
         if self.digests:

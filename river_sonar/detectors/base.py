@@ -122,13 +122,19 @@ class Detector(AnomalyDetector):
         """How strange the row is, from 0 to 1. Features not yet learned are ignored."""
         reading = self._columns.read(x)
         look = self._model.look(reading[0], reading[1])
-        self._last_row, self._last_reading, self._last_look = dict(x), reading, look
+        self._last_row, self._last_reading, self._last_look = {**x}, reading, look
         return look[0]
 
     def learn_one(self, x: Row) -> None:
         """Learn one row."""
         self._recall(x)
-        self._learn_last()
+        values, _, new = self._last_reading
+        if new:
+            self._add_features(new)
+            self.score_one(x)
+            values = self._last_reading[0]
+        self._last_row = None
+        self._model.learn_one(values, self._last_look)
 
     def _recall(self, x: Row) -> float:
         """`score_one`, at no cost if this is the row that was scored last."""
@@ -138,13 +144,6 @@ class Detector(AnomalyDetector):
         except (TypeError, ValueError):  # an array or pandas' NA among the values
             pass
         return self.score_one(x)
-
-    def _learn_last(self) -> None:
-        if new := self._last_reading[2]:
-            self._add_features(new)
-            self.score_one(self._last_row or {})
-        self._last_row = None
-        self._model.learn_one(self._last_reading[0], self._last_look)
 
     def explain_one(self, x: Row) -> Explanation:
         """Each observed feature's share of the score, largest first. The shares sum to 1."""
@@ -193,12 +192,7 @@ class Detector(AnomalyDetector):
                 scores[start] = self.score_one(x)
                 self.learn_one(x)
                 continue
-            while len(rows):
-                preview = model.preview(rows)
-                count = len(preview.rows)
-                model.commit(preview, count)
-                scores[start : start + count] = preview.scores
-                start, rows = start + count, rows[count:]
+            model.score_learn_many(rows, scores[start:])
 
     def _stretches(self, names: list[Any], chunk: Floats) -> Iterator[tuple[int, Floats | None]]:
         """Runs of rows by column, with their starts. None is one row that has a new feature."""

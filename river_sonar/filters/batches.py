@@ -143,27 +143,39 @@ class _BlockLoop(_RowLoop):
         return count
 
     def learn_block(self, start: int, rows: Floats) -> int:
+        """Learn rows until one is held out or the map changes."""
         monitor, model = self.monitor, self.detector._model
         policy = monitor._policy
-        calibration = policy.calibration
-        preview = model.preview(rows)
-        scores = preview.scores
+        ahead = model.embed_ahead(rows)
+        scores = np.empty(len(ahead.rows))
         done = noted = 0
-        verdict = LEARN
-        while done < len(scores) and verdict == LEARN:
-            done += policy.pass_quiet(scores[done:])
-            if done < len(scores):
-                score = scores.item(done)
-                done += 1
-                if policy.would_update():
-                    self.note(start + noted, scores[noted:done], calibration.threshold)
-                    noted = done
-                verdict = policy.judge(score)
-        self.note(start + noted, scores[noted:done], calibration.threshold)
-        self.explain(start, rows[:done])
-        if n_learned := done - (verdict != LEARN):
-            model.commit(preview, n_learned)
-            monitor._after_learning()
+        verdict, changed = LEARN, False
+
+        def catch_up() -> None:
+            nonlocal noted
+            self.note(start + noted, scores[noted:done], policy.calibration.threshold)
+            noted = done
+
+        def explain() -> None:
+            catch_up()
+            self.explain(start, rows[:done])
+
+        while done < len(scores) and verdict == LEARN and not changed:
+            first, preview = done, model.preview(ahead, done)
+            stop = first + len(preview.rows)
+            scores[first:stop] = preview.scores
+            while done < stop and verdict == LEARN:
+                done += policy.pass_quiet(scores[done:stop])
+                if done < stop:
+                    done += 1
+                    if policy.would_update():
+                        catch_up()
+                    verdict = policy.judge(scores.item(done - 1))
+            if n_learned := done - first - (verdict != LEARN):
+                changed = model.commit(preview, n_learned, before_change=explain)
+                monitor._after_learning()
+        if not changed:
+            explain()
         if verdict != LEARN:
             monitor._hold(self.as_row(rows[done - 1]), verdict)
         return done

@@ -224,6 +224,9 @@ class IncidentTracker:
         return opened
 
 
+_MINOR_SHARE = 0.1  # a feature with less of the score than this is not named
+
+
 def _usual_ranges(
     change: Change, result: MonitorResult, position: int
 ) -> dict[Hashable, tuple[float, float]]:
@@ -232,7 +235,7 @@ def _usual_ranges(
         return {change.sensor: change.usual} if change.usual else {}
     ranges = result.usual_ranges.get(position, {})
     shares = result.explanations.get(position, {})
-    blamed = (name for name, share in shares.items() if share > 0)
+    blamed = (name for i, name in enumerate(shares) if not i or shares[name] >= _MINOR_SHARE)
     return {
         name: ranges.get(name, (math.nan, math.nan))
         for name in itertools.islice(blamed, MAX_FEATURES)
