@@ -1,6 +1,9 @@
 """Streaming anomaly detection for River, with false alarms at the rate you ask for."""
 
-from . import baselines, context, datasets, evaluate, incidents, metrics
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import baselines, context, incidents
 from .detectors.features import RandomFourierFeatures
 from .detectors.sonar import SONAR
 from .detectors.sonarc import SONARC
@@ -8,6 +11,9 @@ from .filters.false_alarm import FalseAlarmFilter
 from .filters.margin import MarginFilter
 from .fleet import Fleet
 from .state import load, save
+
+if TYPE_CHECKING:
+    from . import datasets, evaluate, metrics
 
 __all__ = [
     "SONAR",
@@ -25,3 +31,10 @@ __all__ = [
     "metrics",
     "save",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # These import River's metrics and SciPy, which take seconds that most programs need not spend.
+    if name in ("datasets", "evaluate", "metrics"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -133,7 +133,6 @@ def test_any_river_model_works_even_one_that_cannot_be_pickled():
         fleet.classify("a", 0.5)
 
 
-@pytest.mark.xfail(strict=True, reason="a mature key peaks at about 125 kB")
 def test_ten_thousand_mature_keys_fit_in_a_gigabyte():
     rng = np.random.default_rng(0)
     first = FalseAlarmFilter(SONARC(seed=1))
@@ -150,4 +149,4 @@ def test_ten_thousand_mature_keys_fit_in_a_gigabyte():
             peak = max(peak, tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert 10_000 * peak / len(monitors) < 2**30
+    assert 10_000 * peak / len(monitors) < 1e9

@@ -14,6 +14,8 @@ LONGEST_FORGETTING = 512
 NOISE_FACTOR = 3.0
 # ...and this many times its own usual distance, which is larger on autocorrelated streams.
 USUAL_FACTOR = 4.0
+_POWER_MARGIN = 1.6  # a base starts on any row, whose ‖z‖² may be well above the mean
+_ROUNDING_NOISE = 0.5
 
 
 class ChangeTest:
@@ -27,6 +29,7 @@ class ChangeTest:
 
     def reset(self) -> None:
         self.count = 0
+        self.energy = 0.0  # ‖z‖², summed since the last check
         self.runs: dict[int, Rule] = {}  # by the count at which each began
         self.finals: dict[int, Floats] = {}  # the last finished (w, ρ), by period
 
@@ -37,10 +40,12 @@ class ChangeTest:
         for run in self.runs.values():
             run.advance(features)
         self.count += len(features)
+        self.energy += float(np.vdot(features, features))
 
     def check(self, main: Rule, spread: float) -> int:
         """At a multiple of `stride`: the period of the shortest base that disagrees, or 0."""
         finished = self._finish_periods(main)
+        power, self.energy = min(1.0, _POWER_MARGIN * self.energy / self.stride), 0.0
         if not self.finals:
             return 0
         iterate = _iterate(main)
@@ -52,7 +57,9 @@ class ChangeTest:
             return 0
         for period in finished:
             gap = self.finals[period] - iterate
-            if period < self.count and self._is_change(period, gap.dot(gap), main.nu, spread):
+            # The violators' noise, which shrinks with ‖z‖², and no less than a count's rounding.
+            noise = max((spread * main.nu * period + 1) * power, _ROUNDING_NOISE) / period**2
+            if period < self.count and self._is_change(period, float(gap.dot(gap)), noise):
                 return period
         return 0
 
@@ -81,10 +88,8 @@ class ChangeTest:
             del self.runs[self.count - ended]
         return finished
 
-    def _is_change(self, period: int, distance: float, nu: float, spread: float) -> bool:
-        distance = float(distance)
+    def _is_change(self, period: int, distance: float, noise: float) -> bool:
         usual = self.usual.setdefault(period, distance)
-        noise = (spread * nu * period + 1) / period**2
         limit = max(NOISE_FACTOR * noise, USUAL_FACTOR * usual)
         self.usual[period] += (min(distance, limit) - usual) / 8
         return distance >= limit

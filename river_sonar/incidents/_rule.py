@@ -14,12 +14,12 @@ from river_sonar.incidents._events import Change
 
 # An incident opens on MIN_ALARMS alarms in WINDOW_ROWS rows, or on as many more as it takes for
 # independent alarms to open at most CHANCE_PER_ROW incidents a row.
-WINDOW_ROWS = 10
+WINDOW_ROWS = 5
 MIN_ALARMS = 3
-CHANCE_PER_ROW = 3e-6
+CHANCE_PER_ROW = 7e-6
 # It recovers after QUIET_ROWS rows with no alarm, or after fewer where alarms are so common that a
 # healthy stream would stay quiet for that long less often than MIN_QUIET_CHANCE.
-QUIET_ROWS = 30
+QUIET_ROWS = 50
 MIN_QUIET_CHANCE = 0.2
 
 # A row that the rule must look at: its position, and whether it alarmed, was extreme, restarted.

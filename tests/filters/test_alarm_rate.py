@@ -71,7 +71,9 @@ def test_p_values_of_normal_rows_are_uniform():
 def test_margin_filter_learns_every_row_and_alarms_on_about_nu(nu, standardize):
     detector = SONAR(nu=nu, standardize=standardize, seed=1)
     alarms = alarms_by_row(MarginFilter(detector), dicts(noise(4000, 2) * 0.3))
-    assert alarms.mean() == pytest.approx(nu, rel=0.25)
+    # With η = 1/t, ρ = ν − violations/t.
+    assert alarms.mean() == pytest.approx(nu - detector.rho, rel=0.05)
+    assert nu / 2 < alarms.mean() <= nu
     assert detector.n_learned == 4000
 
 

@@ -138,3 +138,25 @@ def test_a_context_sees_every_row_and_transforms_before_it_learns():
     scores = monitor.monitor_many(dicts(rows)).scores
     assert scores == pytest.approx(default_monitor().monitor_many(by_hand).scores, abs=1e-4)
     assert monitor.anomaly_detector.n_learned < monitor.context.n_seen == len(rows)
+
+
+def test_a_fault_is_held_out_on_heavy_tailed_readings():
+    rows = noise(900, 3) ** 3
+    rows[700:760] += 90
+    assert default_monitor().monitor_many(rows).alarms[700:760].all()
+
+
+def test_a_feature_seen_only_in_an_accepted_run_joins_in_mid_batch():
+    rows = noise(2000, 3)
+    rows[:, 2] = np.nan
+    rows[1000:, :2] += 10
+    rows[1020, 2] = 1.0
+    by_batch, by_row = default_monitor(patience=50), default_monitor(patience=50)
+    alarms = by_batch.monitor_many(rows).alarms
+    assert np.array_equal(alarms, alarms_by_row(by_row, dicts(rows)))
+    assert alarms[1200:].mean() < 0.03
+
+
+def test_a_detectors_own_warm_up_is_not_held_out_as_a_fault():
+    trees = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
+    assert FalseAlarmFilter(trees).monitor_many(noise(1000, 3)).alarms.mean() < 0.04
