@@ -26,17 +26,23 @@ class Geometry:
     ) -> None:
         self.columns: slice | Mask = slice(None) if observed.all() else observed
         self.precisions = _precisions(scaler, landmarks, observed, gamma)
-        self.points = scaler.transform(landmarks.rows)[:, self.columns]
-        used, width = self.points.shape
+        self.scaler, self.landmarks = scaler, landmarks
+        self.gain = scaler.gain[self.columns]
+        points = self._points()
+        used, width = points.shape
 
-        # `table` takes [z, z·Pz, 1] to 1 + d² for each slot. The last slot is for the caller.
-        pulled = self.times_precision(self.points)
-        table = np.zeros((landmarks.slots + 1, width + 2))
-        table[:used, :width] = -2 * pulled
-        table[:used, width] = 1.0
-        table[:used, -1] = 1 + np.vecdot(pulled, self.points)
-        table[used:, -1] = _NOWHERE
+        # `table` takes [1, z/gain, z·Pz] to 1 + d² for each slot. The last slot is for the caller.
+        pulled = self.times_precision(points)
+        table = np.zeros((landmarks.slots + 1, width + 2), order="F")
+        table[:used, 0] = 1 + np.vecdot(pulled, points)
+        table[:used, 1:-1] = pulled * (-2 * self.gain)
+        table[:used, -1] = 1.0
+        table[used:, 0] = _NOWHERE
         self.table = table
+
+    def _points(self) -> Floats:
+        """The landmarks' z-scores. Not kept, since a fleet has many geometries and few alarms."""
+        return self.scaler.transform(self.landmarks.rows)[:, self.columns]
 
     def times_precision(self, z: Floats) -> Floats:
         if len(self.precisions) == 1:
@@ -53,9 +59,9 @@ class Geometry:
         """1 + d² from each row to each slot."""
         z = z[:, self.columns]
         terms = np.empty((len(z), z.shape[1] + 2))
-        terms[:, :-2] = z
-        terms[:, -2] = np.vecdot(self.times_precision(z), z)
-        terms[:, -1] = 1.0
+        terms[:, 0] = 1.0
+        np.divide(z, self.gain, terms[:, 1:-1])
+        terms[:, -1] = np.vecdot(self.times_precision(z), z)
         return terms @ self.table.T
 
     def blame(self, z: Floats) -> Floats:
@@ -65,7 +71,7 @@ class Geometry:
         without the feature, which names both sides of a broken relation.
         """
         nearest = self.remoteness(z).argmin(axis=1)
-        offsets = z[:, self.columns] - self.points[nearest]
+        offsets = z[:, self.columns] - self._points()[nearest]
         pulls = self.times_precision(offsets)
         terms = offsets * pulls
         blame = np.zeros_like(z)

@@ -73,7 +73,7 @@ class LandmarkSpace(Space):
         if not len(values) == scaler.n_active <= GROUP:
             return self.embed_one(values, vector)
         # Shadows this method until the map changes, which saves a call on every row.
-        geometry = Geometry(scaler, self.landmarks, scaler.active, self.gamma)
+        geometry = self._geometry(scaler.active)
         vars(self)["embed_whole"] = _row_embedder(scaler, geometry, self.unit_length)
         return self.embed_whole(values, vector)
 
@@ -179,12 +179,8 @@ def _row_embedder(
     width, size, gain = scaler.width, len(geometry.table), scaler.gain
     readings = np.ones(width + 1)
     scaling = np.column_stack([np.diag(scaler.slope), -scaler.mean * scaler.slope])
-    # `terms` is [z/gain, z·Pz, z·z, 1], and the table has a column of zeros for z·z.
-    terms = np.ones(width + 3)
-    point, sums = terms[:width], terms[width:-1]
-    table = np.zeros((size, width + 3), order="F")
-    table[:, :width] = geometry.table[:, :width] * gain
-    table[:, width::2] = geometry.table[:, width:]
+    terms = np.ones(width + 3)  # [1, z/gain, z·Pz, z·z]
+    point, sums, table_terms = terms[1:-2], terms[-2:], terms[:-1]
     forms = np.vstack([geometry.precisions[0] * gain * gain[:, None], np.diag(gain**2)])
     products = np.empty(2 * width)
     # The kernel's values sit above a copy of the rule's vector, so one product gives both dots.
@@ -200,7 +196,7 @@ def _row_embedder(
     pack = struct.Struct(f"{width}d").pack_into
     by_scaling, arcsinh, power = scaling.dot, np.arcsinh, np.power
     by_forms, by_products = forms.dot, products.reshape(2, width).dot
-    by_table, by_pair = table.dot, pair.dot
+    by_table, by_pair = geometry.table.dot, pair.dot
 
     def embed(values: Sequence[float], vector: Floats) -> Embedding:
         nonlocal copied, shared_weight
@@ -212,11 +208,11 @@ def _row_embedder(
         arcsinh(point, point)
         by_forms(point, products)
         by_products(point, sums)
-        by_table(terms, kernel)
+        by_table(table_terms, kernel)
         power(kernel, _EXPONENT, kernel)
         by_pair(kernel, dots)
 
-        norm, squares = math.sqrt(dot_cells[0]), term_cells[-2]
+        norm, squares = math.sqrt(dot_cells[0]), term_cells[-1]
         extra = CENTRE_WEIGHT * math.log1p(squares / width)
         if squares > MAYBE_FAR and scaler.is_far(np.array([values], np.float64))[0]:
             extra += FAR_BONUS

@@ -23,11 +23,11 @@ from .spaces import FAR_BONUS, KernelSpace, Space
 # schedule counts learned rows only, which is why batches and single rows give the same result.
 LONGEST_BLOCK = 1024
 # A refresh learns from a sample of this many of a block's rows, which bounds its time and memory.
-SAMPLE_ROWS = 256
+SAMPLE_ROWS = 224
 RECENT_ROWS = 128  # what a warm restart learns the new normal from
 RESTART_MEMORY = 6000.0  # rows that the old scale counts for after a warm restart
 _RESTART_AGE = 64
-_TRIM_EVERY = 32
+_TRIM_EVERY = 16
 _LONGEST_PREVIEW = 512
 # Row i of a block is sampled if _DRAWS[i] is low enough. Irregular, so that no cycle is aliased.
 _DRAWS = hashlib.shake_128(b"sample").digest(LONGEST_BLOCK)
@@ -240,11 +240,12 @@ class Model:
 
     def _run_test(self, test: ChangeTest, newest: Floats | None) -> int:
         """The period of a base that shows a change, or 0. `newest` may save embedding again."""
-        waiting = self.n_learned - self.tested_to
+        waiting, self.tested_to = self.n_learned - self.tested_to, self.n_learned
+        if not self.digests:
+            return 0
         if newest is None or len(newest) != waiting:
             newest = self.space.embed(self.recent.last(waiting))[0]
         test.learn(newest, self.rule)
-        self.tested_to = self.n_learned
         return 0 if test.count % test.stride else test.check(self.rule, self.space.spread)
 
     def _restart(self, period: int) -> None:

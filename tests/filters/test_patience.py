@@ -5,7 +5,7 @@ import pytest
 from river import anomaly, base, preprocessing
 
 from river_sonar import SONAR, SONARC, FalseAlarmFilter
-from tests.detectors.streams import alarms_on, default_monitor, dicts, noise
+from tests.detectors.streams import alarms_by_row, alarms_on, default_monitor, dicts, noise
 
 
 def trained(width=4, **options):
