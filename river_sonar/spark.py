@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -250,8 +249,7 @@ class _Worker:
 def _result_columns(monitor: FalseAlarmFilter, table: Table, learn: bool) -> list[np.ndarray]:
     result = monitor.monitor_many(table, learn=learn)
     reasons = np.full(len(table.values), "", object)
-    answers: Any = SimpleNamespace(result=result, names=table.names, values=table.values)
-    for row, reason in reasons_of(answers).items():
+    for row, reason in reasons_of(result, table.names, table.values).items():
         reasons[row] = reason
     flags = [flag.astype(np.int32) for flag in (result.alarms, result.restarts)]
     return [result.scores, result.p_values, *flags, reasons]

@@ -56,7 +56,8 @@ class RowFormat:
             self._line = "%d," + "%s," * len(names) + "%.6f,%.4g,%s\n"
 
     def lines(self, answers: Answers) -> str:
-        result, reasons = answers.result, reasons_of(answers)
+        result = answers.result
+        reasons = reasons_of(result, answers.names, answers.values)
         verdicts = [self._verdict(False, False, "")] * len(answers)
         for i in np.flatnonzero(result.alarms | result.restarts).tolist():
             alarm, restart = result.alarms.item(i), result.restarts.item(i)

@@ -2,19 +2,20 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
-from .rows import Answers
+from ..core.arrays import Floats
+from ..filters.result import MonitorResult
 
 _MOST_FEATURES = 3
 _LEAST_SHARE = 0.1  # of the score, for any feature but the first
 
 
-def reasons_of(answers: Answers) -> dict[int, str]:
+def reasons_of(result: MonitorResult, names: Sequence[object], values: Floats) -> dict[int, str]:
     """For the position of each alarm, its main features with their values and usual ranges."""
-    result = answers.result
     if not result.explanations:
         return {}
-    columns: dict[object, int] = {name: column for column, name in enumerate(answers.names)}
+    columns: dict[object, int] = {name: column for column, name in enumerate(names)}
     reasons = {}
     for position, shares in result.explanations.items():
         ranges = result.usual_ranges.get(position, {})
@@ -23,7 +24,7 @@ def reasons_of(answers: Answers) -> dict[int, str]:
             if parts and share < _LEAST_SHARE:
                 break
             if name in columns:
-                value = answers.values.item(position, columns[name])
+                value = values.item(position, columns[name])
                 parts.append(f"{name} {describe(value, *ranges.get(name, (math.nan, math.nan)))}")
             else:
                 parts.append(str(name))

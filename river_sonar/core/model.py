@@ -88,6 +88,7 @@ class Model:
         self.n_learned = 0
         self.n_restarts = 0
         self.restarted_at = -1
+        self.refresh_at = 0
         self._begin()
 
     def _begin(self) -> None:

@@ -146,6 +146,20 @@ class IncidentTracker:
             A dict of readings.
         time
             The row's time, as seconds since the epoch or a datetime (in UTC if it has no zone).
+
+        Examples
+        --------
+        >>> import random
+        >>> from river_sonar import SONARC, FalseAlarmFilter
+        >>> rng = random.Random(0)
+        >>> monitor, tracker = FalseAlarmFilter(SONARC(seed=1)), IncidentTracker()
+        >>> for row in range(1200):
+        ...     x = {"flow": rng.gauss(120, 4), "temp": rng.gauss(61, 0.5)}
+        ...     x["temp"] += 9 if 1000 <= row < 1050 else 0
+        ...     for event in tracker.watch_one(monitor, x):
+        ...         print(event.event, event.kind, event.features[0].name)
+        opened anomaly temp
+        recovered anomaly temp
         """
         if not hasattr(monitor, "monitor_many"):
             raise TypeError(
