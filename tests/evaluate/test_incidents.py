@@ -58,14 +58,16 @@ def test_counts_follow_the_trackers_events_however_rows_are_split(seed, monkeypa
         assert (split.counts(), split.random_counts()) == (whole.counts(), whole.random_counts())
 
 
-def test_random_alarms_catch_long_incidents_by_luck_and_pay_in_false_ones():
+def test_random_alarms_catch_long_incidents_by_luck_and_pay_on_normal_rows():
     stream = Stream.quiet(100_000)
     labels = np.arange(100_000) % 10_000 >= 8_500
     stream.alarms[:] = labels
     tally = tally_of(stream, labels, 9_000)
     assert (tally.counts().caught, tally.counts().false) == (10, 0)
     assert tally.random_counts().caught == 10
-    assert tally.random_counts().false > 50
+    # At this rate they hardly ever pause, so the cost is a few false incidents that never close.
+    lucky = tally.random_counts()
+    assert lucky.false > 0 and lucky.normal_rows_open > lucky.normal_rows / 2
     assert tally.random_counts() != tally_of(stream, labels, seed=1).random_counts()
     assert len(pickle.dumps(tally)) < 70_000
 
