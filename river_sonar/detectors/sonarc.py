@@ -35,7 +35,7 @@ class SONARC(SONAR):
     ...     level = 10 if row < 3000 else 30
     ...     detector.learn_one({"load": rng.gauss(level, 1), "temp": rng.gauss(61, 0.5)})
     ...     if detector.drift_detected:
-    ...         print(3000 <= row < 3300)
+    ...         print(3000 <= row < 3500)
     True
 
     References

@@ -80,6 +80,12 @@ class Calibration:
         self.balance = 0.0
         self._set_threshold()
 
+    def _slowness(self, median: float) -> float:
+        """0 if scores cross their median as often as independent ones, and 1 if half as often."""
+        high = self.window > median
+        crossings = np.count_nonzero(high[1:] != high[:-1]) / len(high)
+        return min(1.0, max(0.0, 2 - 4 * float(crossings)))
+
     def _set_threshold(self) -> None:
         n = len(self.window)
         if n < self.needed:
@@ -93,8 +99,8 @@ class Calibration:
         self.threshold = min(level + _ROUNDING * abs(level), self.certain)
         unit = level - median
         self.release = self.threshold - RELEASE * unit
-        # A young model has seen little of normal, so a run that barely alarms is better learned.
-        clearance = CAUTION / self.n_seen * unit
+        # A young model has seen little of a slow stream, so a run that barely alarms is learned.
+        clearance = CAUTION / self.n_seen * unit * self._slowness(median)
         if ordered[-1] <= 1:  # most detectors' scores stop at 1, and a fault must be able to count
             clearance = min(clearance, max(0.0, _HEADROOM * (1 - self.threshold)))
         self.convincing = min(self.threshold + clearance, self.certain)

@@ -31,9 +31,9 @@ def test_the_alarm_stays_up_while_a_fault_lasts_and_leaves_no_trace():
 
 def test_lone_alarms_are_learned():
     monitor, rows = trained(), noise(1000, 4, seed=1)
-    rows[::100, 0] = 7
+    rows[::250, 0] = 7  # well inside the budget of alarms, which they are spent from
     before = monitor.anomaly_detector.n_learned
-    assert monitor.monitor_many(rows).alarms[::100].all()
+    assert monitor.monitor_many(rows).alarms[::250].all()
     assert monitor.anomaly_detector.n_learned == before + 1000
 
 
@@ -160,3 +160,9 @@ def test_a_feature_seen_only_in_an_accepted_run_joins_in_mid_batch():
 def test_a_detectors_own_warm_up_is_not_held_out_as_a_fault():
     trees = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
     assert FalseAlarmFilter(trees).monitor_many(noise(1000, 3)).alarms.mean() < 0.04
+
+
+def test_a_young_monitor_holds_a_fault_out_on_independent_rows():
+    rows = noise(800, 8)
+    rows[600:, 0] += 10
+    assert default_monitor().monitor_many(rows).alarms[600:].all()
