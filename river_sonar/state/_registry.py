@@ -105,7 +105,11 @@ def rebuild(tag: str, attributes: Attributes, version: int) -> Any:
     if _has_own_state(cls):
         instance.__setstate__(attributes)
     else:
-        vars(instance).update(attributes)
+        # Unlike `vars(instance).update`, this keeps Python's compact layout, which a fleet needs.
+        for name, value in attributes.items():
+            if name.startswith("__") or hasattr(getattr(cls, name, None), "__set__"):
+                raise ValueError(f"{tag} has no attribute {name!r:.60}")
+            object.__setattr__(instance, name, value)
     return instance
 
 
