@@ -4,6 +4,7 @@ import argparse
 import re
 from typing import Any, NoReturn
 
+from ..filters.false_alarm import DEFAULT_PATIENCE
 from . import values
 
 DEFAULT_ALPHA = 0.01
@@ -135,8 +136,8 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
         "--patience",
         type=values.patience,
         metavar="LENGTH",
-        help="how long a run of alarms lasts before it is the new normal: rows (500), "
-        "time (30m, 2h, 1d) or never",
+        help="how long a run of alarms lasts before it is the new normal: rows, "
+        f"time (30m, 2h, 1d) or never (default: {DEFAULT_PATIENCE} rows)",
     )
     add(
         "--learn-until",

@@ -10,7 +10,7 @@ from .arrays import Floats, Indices, Mask, padded
 HORIZON = 10_000  # rows after which old rows start to fade
 RESIDUAL_CLIP = 3.0  # how far from its landmark a row can count, in z-scores
 TURNOVER = 3  # landmarks replaced at each refresh
-OLD_SHARE = 8.0  # weight of the old normal after a restart, beside 1 for the new
+OLD_SHARE = 12.0  # weight of the old normal after a restart, beside 1 for the new
 
 # Correlations are learned within groups of this many features, so that cost grows linearly.
 GROUP = 64

@@ -16,7 +16,7 @@ KNEE = 4.0  # z-scores grow only logarithmically past this
 MIN_READINGS = 8  # a feature takes no part until it has been seen this often
 FAR = 50.0  # standard deviations past which a reading may be "far outside all that was seen"
 USUAL = 3.0  # half the width of the usual range, in standard deviations
-_MOVED = 6.0  # a restart re-centres features whose level moved by this many standard deviations
+_MOVED = 9.0  # a restart re-centres features whose level moved by this many standard deviations
 _ROUNDING = 2.0**-44  # relative differences under this are arithmetic noise
 _TYPICAL_JUMP = 25.0  # asinh of an ordinary move, in units of _ROUNDING
 

@@ -13,7 +13,7 @@ from .fourier import FourierMap
 from .scaling import FAR, KNEE, Scaler
 
 # Weight of log(1 + mean z²) in the score. Set by `python -m benchmarks.quality`.
-CENTRE_WEIGHT = 0.25
+CENTRE_WEIGHT = 0.17
 # Added to the strangeness of a row that is far outside all that was seen, or a known repeat.
 FAR_BONUS = 24.0
 FAMILIAR = -1e9

@@ -11,6 +11,7 @@ from ..core.arrays import Floats
 
 WINDOW_ALARMS = 30  # the window holds enough scores for this many alarms...
 WINDOW_LIMITS = (2000, 3_000_000)  # ...within these limits
+YOUNG_ALARMS = 6  # past enough scores for this many, it holds at most half of all that were seen
 MAX_DEBT = 6.0  # alarms overspent that are still paid back
 MAX_CREDIT = 3.0  # alarms owed that are still made up
 _REPAYMENT = 6.0  # each alarm of the balance changes the rate by one part in this many
@@ -21,7 +22,7 @@ _ROUNDING = 1e-9  # scores this close, relatively, are tied
 
 # These are in distances from the median score to the threshold.
 RELEASE = 0.2  # how much lower the threshold is during a run of alarms
-CAUTION = 300.0  # over the scores seen so far: by how much a run's alarms must clear the threshold
+CAUTION = 600.0  # over the scores seen so far: by how much a run's alarms must clear the threshold
 _EXTREME = 2.0  # by how much an extreme score clears it
 
 
@@ -67,7 +68,9 @@ class Calibration:
             self.balance = max(-MAX_DEBT, min(MAX_CREDIT, self.balance + owed))
         # A row that is certainly no normal one would only raise the threshold.
         scores = scores[np.isfinite(scores) & (scores <= self.certain)]
-        kept = self.window[max(0, len(self.window) + len(scores) - self.capacity) :]
+        # A young detector scores high, and its first scores would prop the threshold up for long.
+        room = min(self.capacity, max(YOUNG_ALARMS * self.needed, self.n_seen // 2))
+        kept = self.window[max(0, len(self.window) + len(scores) - room) :]
         self.window = np.concatenate([kept, scores])
         self._set_threshold()
 

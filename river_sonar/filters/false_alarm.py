@@ -19,7 +19,7 @@ from . import batches
 from .policy import ACCEPT, LEARN, Policy
 from .result import MonitorResult
 
-DEFAULT_PATIENCE = 500  # set by `python -m benchmarks.quality`
+DEFAULT_PATIENCE = 600  # set by `python -m benchmarks.quality`
 
 
 class FalseAlarmFilter(AnomalyFilter):

@@ -15,7 +15,7 @@ LEARN, HOLD, ACCEPT = range(3)
 # These are set by `python -m benchmarks.quality`.
 RUN_ALARMS = 3  # alarms that make a run, or more if chance would bring this many...
 RUN_GAPS = 5  # ...with at most this many quiet rows among them
-QUIET_ROWS = 20  # quiet rows that end a run, or fewer if chance alarms would prolong it
+QUIET_ROWS = 12  # quiet rows that end a run, or fewer if chance alarms would prolong it
 
 _RUN_CHANCE = 1e-4  # chance that a row of a stationary stream starts a run
 
