@@ -22,6 +22,11 @@ def padded(array: Floats, width: int, fill: float = 0.0) -> Floats:
     return wider
 
 
+def unpacked(row: bytes) -> Floats:
+    """A row of packed float64 values, as a read-only batch of one."""
+    return np.frombuffer(row)[None]
+
+
 class RowBuffer:
     """Rows of float64, cheap to append to. NaN is a reading that was not observed.
 

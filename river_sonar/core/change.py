@@ -97,4 +97,7 @@ class ChangeTest:
 
 def _iterate(rule: Rule) -> Floats:
     """(ρ, w) as one vector."""
-    return np.concatenate([[rule.rho], rule.weights])
+    iterate = np.empty(len(rule.vector) + 1)
+    iterate[0] = rule.rho
+    np.divide(rule.vector, rule.unit, iterate[1:])
+    return iterate

@@ -15,6 +15,12 @@ WIDTH = 0.06  # squared width of the kernel, for each feature that varies
 WIDTH_BY_SCATTER = 0.5  # and for each unit of the rows' variance around their landmarks
 
 POWER = 8  # the kernel is (1 + d²)^−POWER
+# With k the kernel's values, z = closeness · (LOCAL · k/‖k‖, √(1 − LOCAL²)), and closeness is
+# ‖k‖^(1/POWER). The shared component gives normal rows the wide margin that the paper assumes.
+LOCAL = 0.5
+SHARED_PER_NORM = (1 - LOCAL**2) ** 0.5 / LOCAL
+LENGTH_POWER = 1 / POWER - 1
+ON_A_LANDMARK = 1 - 1e-9  # a kernel value that only a repeat of a landmark reaches
 _NOWHERE = 1e15  # 1 + d² for a slot that holds no landmark
 
 

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-import math
-import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .arrays import Floats, Indices, Mask, padded
-from .geometry import POWER, Geometry
-from .landmarks import GROUP, Landmarks
-from .scaling import Scaler
-from .spaces import CENTRE_WEIGHT, FAMILIAR, FAR_BONUS, MAYBE_FAR, Embedding, Space
+from .geometry import LENGTH_POWER, LOCAL, ON_A_LANDMARK, POWER, SHARED_PER_NORM, Geometry
+from .landmark_row import row_embedder
+from .landmarks import Landmarks
+from .spaces import FAMILIAR, Embedding, Space
 
 # Rows beyond this many interquartile ranges above the upper quartile of the last GATE_ROWS rows'
 # distances from the centre move no landmark. Set by `python -m benchmarks.quality`.
 GATE_FENCE = 0.8
 GATE_ROWS = 1024
 
-# With k the kernel's values, z = closeness · (_LOCAL · k/‖k‖, _SHARED), and closeness is
-# ‖k‖^(1/POWER). The shared component gives normal rows the wide margin that the paper assumes.
-_LOCAL = 0.5
-_SHARED = math.sqrt(1 - _LOCAL**2)
-_SHARED_PER_NORM = _SHARED / _LOCAL
-_LENGTH_POWER = 1 / POWER - 1
-_ON_A_LANDMARK = 1 - 1e-9  # a kernel value that only a repeat of a landmark reaches
-_EXPONENT = np.array(-float(POWER))
 _MAX_PATTERNS = 8  # geometries kept for rows with missing readings
 
 
 class LandmarkSpace(Space):
-    spread = _LOCAL**2
+    spread = LOCAL**2
     blames_without_weights = True
 
     def __init__(self, size: int, gamma: float | None, seed: int) -> None:
@@ -40,7 +30,7 @@ class LandmarkSpace(Space):
         self.gamma = gamma
         self.landmarks = Landmarks(size - 1, seed)
         self.distances = np.zeros(0, np.float32)
-        self.unit_length = _LOCAL * (size - 1) ** (-0.5 / POWER)  # keeps ‖z‖ at most 1
+        self.unit_length = LOCAL * (size - 1) ** (-0.5 / POWER)  # keeps ‖z‖ at most 1
         self._thaw()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -61,21 +51,21 @@ class LandmarkSpace(Space):
             np.square(kernel, kernel)
         norms = np.sqrt(np.vecdot(kernel, kernel))
         extras = self._centre_terms(rows, z)
-        close = (norms >= _ON_A_LANDMARK).nonzero()[0]
+        close = (norms >= ON_A_LANDMARK).nonzero()[0]
         if len(close):
-            extras[close[(kernel[close] >= _ON_A_LANDMARK).any(axis=1)]] = FAMILIAR
-        kernel[:, -1] = norms * _SHARED_PER_NORM
-        kernel *= (self.unit_length * norms**_LENGTH_POWER)[:, None]
+            extras[close[(kernel[close] >= ON_A_LANDMARK).any(axis=1)]] = FAMILIAR
+        kernel[:, -1] = norms * SHARED_PER_NORM
+        kernel *= (self.unit_length * norms**LENGTH_POWER)[:, None]
         return kernel, extras
 
-    def embed_whole(self, values: Sequence[float], vector: Floats) -> Embedding:
+    def embed_whole(self, row: bytes, vector: Floats) -> Embedding:
         scaler = self.scaler
-        if not len(values) == scaler.n_active <= GROUP:
-            return self.embed_one(values, vector)
+        if len(row) != 8 * scaler.n_active:
+            return self.embed_one(row, vector)
         # Shadows this method until the map changes, which saves a call on every row.
         geometry = self._geometry(scaler.active)
-        vars(self)["embed_whole"] = _row_embedder(scaler, geometry, self.unit_length)
-        return self.embed_whole(values, vector)
+        vars(self)["embed_whole"] = row_embedder(geometry, self.unit_length)
+        return self.embed_whole(row, vector)
 
     def strangeness(self, height: Any, xp: Any) -> Any:
         return -xp.log(abs(height) + 1e-30)
@@ -170,56 +160,3 @@ class LandmarkSpace(Space):
         """Drop what was derived from the scale and the landmarks."""
         self._geometries: dict[bytes, Geometry] = {}
         vars(self).pop("embed_whole", None)
-
-
-def _row_embedder(
-    scaler: Scaler, geometry: Geometry, unit_length: float
-) -> Callable[[Sequence[float], Floats], Embedding]:
-    """`LandmarkSpace.embed` for one whole row, folded into as few NumPy calls as it can be."""
-    width, size, gain = scaler.width, len(geometry.table), scaler.gain
-    readings = np.ones(width + 1)
-    scaling = np.column_stack([np.diag(scaler.slope), -scaler.mean * scaler.slope])
-    terms = np.ones(width + 3)  # [1, z/gain, z·Pz, z·z]
-    point, sums, table_terms = terms[1:-2], terms[-2:], terms[:-1]
-    forms = np.vstack([geometry.precisions[0] * gain * gain[:, None], np.diag(gain**2)])
-    products = np.empty(2 * width)
-    # The kernel's values sit above a copy of the rule's vector, so one product gives both dots.
-    pair, dots = np.empty((2, size)), np.empty(2)
-    kernel = pair[0]
-    copied, shared_weight = None, 0.0
-
-    # Floats are quicker to reach through a memoryview, and methods when they are bound once.
-    reading_cells: Any = readings.data
-    term_cells: Any = terms.data
-    kernel_cells: Any = kernel.data
-    dot_cells: Any = dots.data
-    pack = struct.Struct(f"{width}d").pack_into
-    by_scaling, arcsinh, power = scaling.dot, np.arcsinh, np.power
-    by_forms, by_products = forms.dot, products.reshape(2, width).dot
-    by_table, by_pair = geometry.table.dot, pair.dot
-
-    def embed(values: Sequence[float], vector: Floats) -> Embedding:
-        nonlocal copied, shared_weight
-        if vector is not copied:
-            pair[1] = copied = vector
-            shared_weight = vector.item(-1)
-        pack(reading_cells, 0, *values)
-        by_scaling(readings, point)
-        arcsinh(point, point)
-        by_forms(point, products)
-        by_products(point, sums)
-        by_table(table_terms, kernel)
-        power(kernel, _EXPONENT, kernel)
-        by_pair(kernel, dots)
-
-        norm, squares = math.sqrt(dot_cells[0]), term_cells[-1]
-        extra = CENTRE_WEIGHT * math.log1p(squares / width)
-        if squares > MAYBE_FAR and scaler.is_far(np.array([values], np.float64))[0]:
-            extra += FAR_BONUS
-        if norm >= _ON_A_LANDMARK and kernel_cells[kernel.argmax()] >= _ON_A_LANDMARK:
-            extra = FAMILIAR
-        kernel_cells[-1] = shared = norm * _SHARED_PER_NORM
-        length = unit_length * norm**_LENGTH_POWER
-        return kernel, length, (dot_cells[1] + shared * shared_weight) * length, extra
-
-    return embed

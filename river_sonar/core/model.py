@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import hashlib
 import math
-import struct
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,14 +19,14 @@ from .spaces import FAR_BONUS, KernelSpace, Space
 
 # The map is refreshed after a quarter as many rows as it has seen, and at most this many. The
 # schedule counts learned rows only, which is why batches and single rows give the same result.
-LONGEST_BLOCK = 1024
+LONGEST_BLOCK = 2048
 # A refresh learns from a sample of this many of a block's rows, which bounds its time and memory.
 SAMPLE_ROWS = 224
 RECENT_ROWS = 128  # what a warm restart learns the new normal from
 RESTART_MEMORY = 6000.0  # rows that the old scale counts for after a warm restart
 _RESTART_AGE = 64
-_TRIM_EVERY = 16
-_LONGEST_PREVIEW = 512
+_TRIM_EVERY = 32
+_LONGEST_PREVIEW = 1024
 # Row i of a block is sampled if _DRAWS[i] is low enough. Irregular, so that no cycle is aliased.
 _DRAWS = hashlib.shake_128(b"sample").digest(LONGEST_BLOCK)
 _DRAW_ARRAY = np.frombuffer(_DRAWS, np.uint8)
@@ -84,7 +82,6 @@ class Model:
         self.digests: list[int] = []
         self.recent = RowBuffer()
         self.sample = RowBuffer()
-        self.row_format = "0d"
         self.n_learned = 0
         self.n_restarts = 0
         self.restarted_at = -1
@@ -119,7 +116,6 @@ class Model:
         width = len(self.digests)
         self.recent.widen(width)
         self.sample.widen(width)
-        self.row_format = f"{width}d"
         self.space.widen(digests)
         self.rule.widen(self.space.size)
         if self.test:
@@ -129,27 +125,26 @@ class Model:
         self.draw_limit = 256
         self._plan()
 
-    def look(self, values: Sequence[float], complete: bool) -> Look:
+    def look(self, row: bytes, complete: bool) -> Look:
         space, rule = self.space, self.rule
         if not space.ready:
             return _UNSEEN
         embed = space.embed_whole if complete else space.embed_one
-        direction, length, product, extra = embed(values, rule.vector)
+        direction, length, product, extra = embed(row, rule.vector)
         if not rule.norm or not self.n_learned:
             return 0.0, direction, length, product
         strangeness = space.strangeness(product / rule.norm, math) + extra
         score = math.tanh(strangeness / _SCORE_SCALE) if strangeness > 0 else 0.0
         return score, direction, length, product
 
-    def learn_one(self, values: Sequence[float], look: Look) -> None:
+    def learn_one(self, row: bytes, look: Look) -> None:
         _, direction, length, product = look
         if direction is not None:
             self.rule.learn(direction, length, product)
-        packed = struct.pack(self.row_format, *values)
-        self.recent.open += packed
+        self.recent.open += row
         n_learned = self.n_learned = self.n_learned + 1
         if _DRAWS[n_learned - self.refreshed_at - 1] < self.draw_limit:
-            self.sample.open += packed
+            self.sample.open += row
         if not n_learned % _TRIM_EVERY:
             self.recent.keep_last(RECENT_ROWS)
         if n_learned == self.pause_at:
@@ -172,7 +167,7 @@ class Model:
         """Score the rows from `start` up to the next pause. Changes nothing."""
         span = slice(start, start + self.pause_at - self.n_learned)
         rows, features = ahead.rows[span], ahead.features[span]
-        rule = copy.copy(self.rule)
+        rule = self.rule.copy()
         if not self.space.ready:
             return Preview(rows, np.zeros(len(rows)), None, rule)
         scores = self._scores(rule.learn_many(features), ahead.extras[span])

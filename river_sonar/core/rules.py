@@ -13,7 +13,7 @@ from .arrays import Floats, padded
 # Under the "forgetting" schedule the step stays between 1/(2·HORIZON) and 1/HORIZON.
 HORIZON = 3000
 # Multiply-adds in one look-ahead, which is redone after each violation.
-_LOOK_AHEAD = 2048
+_LOOK_AHEAD = 1536
 
 
 class Rule(ABC):
@@ -48,6 +48,11 @@ class Rule(ABC):
     @abstractmethod
     def fresh(self) -> Rule:
         """The same rule before its first step."""
+
+    def copy(self) -> Rule:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def learn_many(self, features: Floats) -> Floats:
         """Learn each row. Returns w·z/‖w‖ as it stood before the row, and NaN while w is 0."""

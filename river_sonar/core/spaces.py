@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, unpacked
 from .fourier import FourierMap
 from .scaling import FAR, KNEE, Scaler
 
@@ -43,14 +42,14 @@ class Space(ABC):
     def embed(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each row's feature vector, and what its distance from the centre adds."""
 
-    def embed_one(self, values: Sequence[float], vector: Floats) -> Embedding:
+    def embed_one(self, row: bytes, vector: Floats) -> Embedding:
         """As `embed`, for one row. The direction is good until the next call."""
-        features, extras = self.embed(np.array([values], np.float64))
+        features, extras = self.embed(unpacked(row))
         return features[0], 1.0, float(vector.dot(features[0])), extras.item()
 
-    def embed_whole(self, values: Sequence[float], vector: Floats) -> Embedding:
+    def embed_whole(self, row: bytes, vector: Floats) -> Embedding:
         """`embed_one` for a row with no NaN."""
-        return self.embed_one(values, vector)
+        return self.embed_one(row, vector)
 
     @abstractmethod
     def strangeness(self, height: Any, xp: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _parameters as parameters
 from .._river import AnomalyDetector
-from ..core.arrays import Floats
+from ..core.arrays import Floats, unpacked
 from ..core.change import ChangeTest
 from ..core.model import CERTAIN, Look, Model, Settings
 from .inputs import Columns, Reading, Row, as_row, as_table, digest
@@ -49,7 +49,7 @@ class Detector(AnomalyDetector):
         self._model = Model(self._settings(), *self._restart_policy())
         # The row that was scored last, so that learning it next costs little.
         self._last_row: Row | None = None
-        self._last_reading: Reading = ((), False, ())
+        self._last_reading: Reading = (b"", False, ())
         self._last_look: Look = (0.0, None, 0.0, 0.0)
 
     def _settings(self) -> Settings:
@@ -94,7 +94,7 @@ class Detector(AnomalyDetector):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._last_row = None
-        self._last_reading = ((), False, ())
+        self._last_reading = (b"", False, ())
         self._last_look = (0.0, None, 0.0, 0.0)
 
     @property
@@ -128,13 +128,13 @@ class Detector(AnomalyDetector):
     def learn_one(self, x: Row) -> None:
         """Learn one row."""
         self._recall(x)
-        values, _, new = self._last_reading
+        row, _, new = self._last_reading
         if new:
             self._add_features(new)
             self.score_one(x)
-            values = self._last_reading[0]
+            row = self._last_reading[0]
         self._last_row = None
-        self._model.learn_one(values, self._last_look)
+        self._model.learn_one(row, self._last_look)
 
     def _recall(self, x: Row) -> float:
         """`score_one`, at no cost if this is the row that was scored last."""
@@ -147,8 +147,8 @@ class Detector(AnomalyDetector):
 
     def explain_one(self, x: Row) -> Explanation:
         """Each observed feature's share of the score, largest first. The shares sum to 1."""
-        values, _, new = self._columns.read(x)
-        return self._explain(np.array([values], np.float64), new)[0]
+        row, _, new = self._columns.read(x)
+        return self._explain(unpacked(row), new)[0]
 
     def score_many(self, X: Any) -> Floats:
         """Score each row of a data frame, a 2-D array or a list of dicts. Learns nothing."""

@@ -8,10 +8,11 @@ import numpy as np
 from river import base
 
 from .. import _parameters as parameters
+from ..core.arrays import unpacked
 from ..core.fourier import FourierMap
 from ..core.spaces import PAPER_GAMMA
 from .base import FOURIER_COMPONENTS
-from .inputs import Columns, Row, digest
+from .inputs import Columns, Row, as_row, digest
 
 
 class RandomFourierFeatures(base.Transformer):
@@ -62,13 +63,14 @@ class RandomFourierFeatures(base.Transformer):
         self._map = FourierMap(kernel, int(n_components), parameters.settled_seed(seed))
 
     def transform_one(self, x: Row) -> dict[Hashable, float]:
-        values, _, new = self._columns.read(x)
+        packed, _, new = self._columns.read(x)
         if new:
             self._columns.add(new)
             if self.kernel != "linear":
                 self._map.widen([digest(name) for name in new])
-            values, _, _ = self._columns.read(x)
+            packed, _, _ = self._columns.read(x)
+        row = unpacked(packed)
         if self.kernel == "linear":
-            return {n: float(v) for n, v in zip(self._columns.names, values, strict=True) if v == v}
-        row = np.nan_to_num(np.array([values], np.float64))
+            return as_row(self._columns.names, row[0].tolist())
+        row = np.nan_to_num(row)
         return dict(enumerate(self._map.transform(row, self.gamma or PAPER_GAMMA)[0].tolist()))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import decimal
+import functools
 import hashlib
 import math
 import numbers
+import struct
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -18,8 +20,8 @@ MAX_FEATURES = 10_000
 _CHUNK_CELLS = 2**17  # bounds the working memory of a batch
 
 Row = Mapping[Any, Any]
-# A row's values by column, whether all were observed, and the names of its new features.
-Reading = tuple[tuple[float, ...], bool, Sequence[Any]]
+# A row's float64 values by column, whether all were observed, and the names of its new features.
+Reading = tuple[bytes, bool, Sequence[Any]]
 
 
 def to_number(name: Hashable, value: Any) -> float:
@@ -133,6 +135,11 @@ def _table_from_rows(rows: Sequence[Row]) -> Table:
     return Table(list(position), values)
 
 
+@functools.lru_cache(maxsize=64)
+def _packer(width: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{width}d").pack
+
+
 class Columns:
     """The features that a model has learned, in the order of its columns.
 
@@ -155,6 +162,7 @@ class Columns:
             self.position[name] = len(self.names)
             self.names.append(name.item() if isinstance(name, np.generic) else name)
         self.width = len(self.names)
+        self.pack = _packer(self.width)
         self.pick: Callable[[Row], Any] = (
             itemgetter(*self.names) if self.width > 1 else self._pick_few
         )
@@ -168,7 +176,7 @@ class Columns:
                 values = self.pick(x)
                 # One call that refuses text and None, and finds NaN, infinity and huge values.
                 if math.hypot(*values) <= LARGEST_READING:
-                    return values, True, ()
+                    return self.pack(*values), True, ()
         except (KeyError, TypeError, ValueError, OverflowError):
             pass
         require_row(x)
@@ -185,7 +193,7 @@ class Columns:
                     cells[column] = number
                     n_observed += 1
         require_room(self.width + len(new))
-        return tuple(cells), n_observed == self.width, sorted(new, key=_label)
+        return self.pack(*cells), n_observed == self.width, sorted(new, key=_label)
 
     def check(self, table: Table) -> None:
         """Refuse a batch before any of it is learned."""

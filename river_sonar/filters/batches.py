@@ -62,6 +62,8 @@ class _RowLoop:
         self.restarts, self.extreme = np.zeros((2, size), bool)
         self.explanations: dict[int, Explanation] = {}
         self.usual_ranges: dict[int, Ranges] = {}
+        self.window: Floats | None = None
+        self.sorted_window: Floats | None = None
 
     def result(self) -> MonitorResult:
         return MonitorResult(
@@ -93,9 +95,18 @@ class _RowLoop:
             calibration = self.monitor._policy.calibration
             rows = slice(start, start + len(scores))
             self.scores[rows] = scores
-            self.p_values[rows] = calibration.p_values(scores)
+            self.p_values[rows] = calibration.p_values(scores, self.ordered(len(scores)))
             self.thresholds[rows] = threshold
             self.extreme[rows] = scores > calibration.extreme
+
+    def ordered(self, n_scores: int) -> Floats | None:
+        """The threshold's window, sorted once for as long as it stands. One score needs no sort."""
+        window = self.monitor._policy.calibration.window
+        if window is not self.window:
+            if n_scores == 1:
+                return None
+            self.window, self.sorted_window = window, np.sort(window)
+        return self.sorted_window
 
     def note_reasons(self, i: int, explanation: Explanation, ranges: Ranges) -> None:
         main = itertools.islice(explanation, MAIN_FEATURES)
@@ -112,6 +123,8 @@ class _BlockLoop(_RowLoop):
 
     def run_blocks(self, table: Table) -> MonitorResult:
         detector = self.detector = self.monitor._detector
+        # Alarms wait to be explained together, until the feature map is about to change.
+        self.unexplained: list[tuple[list[int], Floats]] = []
         names, _, chunks = detector._open(table)
         offset = 0
         for chunk in chunks:
@@ -123,7 +136,12 @@ class _BlockLoop(_RowLoop):
                     count = self.run_block(offset + start, rows)
                     start, rows = start + count, rows[count:]
             offset += len(chunk)
+            self.explain()
         return self.result()
+
+    def run_row(self, i: int, x: Any) -> None:
+        self.explain()
+        super().run_row(i, x)
 
     def run_block(self, start: int, rows: Floats) -> int:
         """Deal with some of the rows. Returns how many."""
@@ -133,7 +151,7 @@ class _BlockLoop(_RowLoop):
         rows = padded(rows, self.detector._columns.width, np.nan)
         if not self.learn:
             self.note(start, model.score_many(rows), monitor._policy.threshold)
-            self.explain(start, rows)
+            self.note_alarms(start, rows)
             return len(rows)
         if monitor._policy.n_held:
             count = self.hold_block(start, rows[:_HELD_BLOCK])
@@ -158,7 +176,8 @@ class _BlockLoop(_RowLoop):
 
         def explain() -> None:
             catch_up()
-            self.explain(start, rows[:done])
+            self.note_alarms(start, rows[:done])
+            self.explain()
 
         while done < len(scores) and verdict == LEARN and not changed:
             first, preview = done, model.preview(ahead, done)
@@ -175,8 +194,10 @@ class _BlockLoop(_RowLoop):
                 changed = model.commit(preview, n_learned, before_change=explain)
                 monitor._after_learning()
         if not changed:
-            explain()
+            catch_up()
+            self.note_alarms(start, rows[:done])
         if verdict != LEARN:
+            self.explain()
             monitor._hold(self.as_row(rows[done - 1]), verdict)
         return done
 
@@ -195,19 +216,25 @@ class _BlockLoop(_RowLoop):
             self.run_row(start, self.as_row(rows[0]))
             return 1
         self.note(start, scores[:count], policy.calibration.release)
-        self.explain(start, rows[:count])
+        self.note_alarms(start, rows[:count])
         return count
 
-    def explain(self, start: int, rows: Floats) -> None:
+    def note_alarms(self, start: int, rows: Floats) -> None:
         if not self.record:
             return
         span = slice(start, start + len(rows))
         alarms = np.flatnonzero(self.scores[span] > self.thresholds[span])
         if len(alarms):
+            self.unexplained.append(((start + alarms).tolist(), rows[alarms]))
+
+    def explain(self) -> None:
+        if self.unexplained:
+            positions, rows = zip(*self.unexplained, strict=True)
+            self.unexplained = []
             ranges = self.detector._usual_ranges()
-            explanations = self.detector._explain(rows[alarms])
-            for i, explanation in zip(alarms.tolist(), explanations, strict=True):
-                self.note_reasons(start + i, explanation, ranges)
+            explanations = self.detector._explain(np.concatenate(rows))
+            for i, explanation in zip(itertools.chain(*positions), explanations, strict=True):
+                self.note_reasons(i, explanation, ranges)
 
     def as_row(self, row: Floats) -> dict[Any, float]:
         return as_row(self.detector._columns.names, row.tolist())

@@ -46,14 +46,15 @@ class Calibration:
     def is_ready(self) -> bool:
         return len(self.window) >= self.needed
 
-    def p_values(self, scores: Floats) -> Floats:
+    def p_values(self, scores: Floats, ordered: Floats | None = None) -> Floats:
+        """`ordered` is the sorted window, which pays for more than a few scores."""
         if not self.is_ready:
             return np.ones(len(scores))
         nudged = scores - _ROUNDING * np.minimum(np.abs(scores), 1e300)
-        if len(scores) == 1:
-            below = np.array([np.count_nonzero(self.window < nudged[0])])
+        if ordered is None:
+            below = np.array([np.count_nonzero(self.window < score) for score in nudged])
         else:
-            below = np.sort(self.window).searchsorted(nudged)
+            below = ordered.searchsorted(nudged)
         p_values = (len(self.window) - below + 1) / (len(self.window) + 1)
         p_values[np.isnan(scores)] = 1.0
         return p_values
