@@ -20,13 +20,14 @@ import numpy as np
 from river import anomaly
 
 from river_sonar import SONARC, FalseAlarmFilter, Fleet, spark, state
+from river_sonar.core.model import LONGEST_BLOCK
 from river_sonar.detectors.inputs import Table
 
 from .common import DOCS, fill_figures, machine, markdown_table
 
 NAMES = [f"x{i}" for i in range(8)]
 BATCH_ROWS = 10_000
-MATURE_ROWS = 8000
+MATURE_ROWS = 12_000
 DEVICES = 1_000_000
 # Seconds between a device's rows, and between micro-batches.
 WORKLOADS = ((60, 60), (60, 600), (10, 60), (1, 60))
@@ -159,8 +160,8 @@ def speed_table(plan: Plan, states: list[bytes]) -> str:
 
 
 def peak_sizes(n_rows: int) -> tuple[int, int]:
-    """The most bytes that a key holds, in memory and stored, in its last 1,024 rows up to this."""
-    first = max(0, n_rows - 1024)
+    """The most bytes that a key holds, in memory and stored, in a refresh cycle up to this row."""
+    first = max(0, n_rows - LONGEST_BLOCK)
     monitor = new_monitor()
     monitor.learn_many(table(first, 5))
     stored = state.to_bytes(monitor)

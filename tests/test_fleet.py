@@ -136,8 +136,8 @@ def test_any_river_model_works_even_one_that_cannot_be_pickled():
 def test_ten_thousand_mature_keys_fit_in_a_gigabyte():
     rng = np.random.default_rng(0)
     first = FalseAlarmFilter(SONARC(seed=1))
-    first.learn_many(rng.normal(size=(8000, 8)))
-    stored, rows = state.to_bytes(first), dicts(rng.normal(size=(1024, 8)))
+    first.learn_many(rng.normal(size=(12_000, 8)))
+    stored, rows = state.to_bytes(first), dicts(rng.normal(size=(2048, 8)))
     peak = 0
     gc.collect()
     tracemalloc.start()

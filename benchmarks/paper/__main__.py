@@ -27,13 +27,13 @@ EXPERIMENTS: dict[int, Callable[[Run], str]] = {
     8: cost.cost,
 }
 _NEEDED = ("changepoint_online", "matplotlib", "sklearn", "threadpoolctl", "tqdm")
-_QUICK = {"draws": 2, "slow_draws": 1, "shrink": 10}
+_QUICK = {"draws": 2, "shrink": 10}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     options = _parse(argv)
     output = DOCS / "img" / "paper" if options.docs else options.output
-    sizes: dict[str, Any] = {"draws": options.draws, "slow_draws": options.slow_draws}
+    sizes: dict[str, Any] = {"draws": options.draws}
     if options.quick:
         sizes = _QUICK
         print("A quick run on a tenth of each stream: its figures are not the paper's.\n")
@@ -88,7 +88,6 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--only", type=int, choices=EXPERIMENTS, action="append", help=f"repeatable: {names}")
     add("--data", type=Path, default=ROOT.parent / "shared" / "data", help="SKAB's and IoT-23's")
     add("--draws", type=_positive, default=Run.draws, help="of the random features")
-    add("--slow-draws", type=_positive, default=Run.slow_draws, help="for SONARC with adagrad")
     add("--jobs", type=_positive, default=cores(), help="processes")
     add("--output", type=Path, default=ROOT / ".benchmarks" / "paper", help="for plots and tables")
     length = parser.add_mutually_exclusive_group()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
@@ -31,7 +30,7 @@ def ten_phases(run: Run) -> str:
     rows, changes = as_array(stream), stream.changepoints
     calm = [as_array(Clusters(centres=1, phase_length=length, seed=s)) for s in _TUNING_SEEDS]
     peaks = [run.submit(mdfocus_peak, stationary) for stationary in calm]
-    sonarc = run.each_draw(_tuned_sonarc, rows, calm, draws=math.ceil(run.slow_draws / 3))
+    sonarc = run.each_draw(_tuned_sonarc, rows, calm)
     limit = max(peak.result() for peak in peaks)
     found = run.submit(mdfocus_restarts, rows, limit)
     futures = {
@@ -63,7 +62,7 @@ def harmless_shift(run: Run) -> str:
     probes, snapshot = plots.grid(1.6), length + length // 10
     view: dict[str, Any] = {"probes": probes, "probe_at": snapshot - 1}
     peaks = [run.submit(mdfocus_peak, stationary) for stationary in calm]
-    sonarc = run.each_draw(_tuned_sonarc, rows, calm, draws=run.slow_draws, **view)
+    sonarc = run.each_draw(_tuned_sonarc, rows, calm, **view)
     limit = max(peak.result() for peak in peaks)
     found = run.submit(mdfocus_restarts, rows, limit).result()
     restarted = run.each_draw(replay, SONAR, SYNTHETIC, rows, restart_at=found, **view)

@@ -91,15 +91,15 @@ def _three_ways(run: Run, study: Study, rows: Floats, anomalous: Flags) -> str:
     for protocol, z in scaled.items():
         # The paper's choice: the largest power of ten that detects a change.
         thresholds[protocol] = quiet[protocol].result() / 10
-        contenders: dict[str, tuple[Any, dict[str, Any], int]] = {
-            SVM: (SGDOneClassSVM, settings, run.draws),
-            "SONAR": (SONAR, settings, run.draws),
-            EXACT: (SONARC, algorithm_2(settings, thresholds[protocol]), run.slow_draws),
-            UNTUNED: (SONARC, algorithm_2(settings, None), run.slow_draws),
+        contenders: dict[str, tuple[Any, dict[str, Any]]] = {
+            SVM: (SGDOneClassSVM, settings),
+            "SONAR": (SONAR, settings),
+            EXACT: (SONARC, algorithm_2(settings, thresholds[protocol])),
+            UNTUNED: (SONARC, algorithm_2(settings, None)),
         }
         futures[protocol] = {
-            name: run.each_draw(replay, detector, options, z, anomalous=anomalous, draws=draws)
-            for name, (detector, options, draws) in contenders.items()
+            name: run.each_draw(replay, detector, options, z, anomalous=anomalous)
+            for name, (detector, options) in contenders.items()
         }
     # Without casts, the two protocols are two counts of the same runs.
     authors = AUTHORS if study.whole_numbers else BEFORE

@@ -23,8 +23,6 @@ class Run:
     plots: Path
     data: Path
     draws: int = 20
-    # SONARC on the authors' recipe steps each base on each row, at up to ten times SONAR's cost.
-    slow_draws: int = 3
     shrink: int = 1  # streams are this many times shorter than the paper's
     on_submit: Callable[[Future[Any]], None] | None = None
 
@@ -34,12 +32,9 @@ class Run:
             self.on_submit(future)
         return future
 
-    def each_draw(
-        self, task: Callable[..., T], *args: Any, draws: int | None = None, **kwargs: Any
-    ) -> list[Future[T]]:
+    def each_draw(self, task: Callable[..., T], *args: Any, **kwargs: Any) -> list[Future[T]]:
         """The task once for each seed. The stream is the same in every draw, as in the paper."""
-        seeds = range(draws or self.draws)
-        return [self.submit(task, *args, seed=seed, **kwargs) for seed in seeds]
+        return [self.submit(task, *args, seed=seed, **kwargs) for seed in range(self.draws)]
 
 
 def use_one_thread() -> None:

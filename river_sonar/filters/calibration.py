@@ -20,9 +20,15 @@ _HEADROOM = 0.75  # share of the way from the threshold to 1 that CAUTION may as
 _LONGEST_WARM_UP = 600  # rows for which scores of 0 may mean that a detector has not begun
 _ROUNDING = 1e-9  # scores this close, relatively, are tied
 
+# On tight clusters of rows our detectors' scores are nearly tied, and a refresh moves them all at
+# once. These are how far above the median score an alarm must be, and an alarm in a run.
+_TIED = 0.005
+_WOBBLE = 0.02
+
 # These are in distances from the median score to the threshold.
 RELEASE = 0.2  # how much lower the threshold is during a run of alarms
-CAUTION = 600.0  # over the scores seen so far: by how much a run's alarms must clear the threshold
+LASTING_CAUTION = 0.4  # by how much a run's alarms must clear the threshold on the slowest streams
+YOUNG_CAUTION = 300.0  # added to that, over the scores seen so far
 _EXTREME = 2.0  # by how much an extreme score clears it
 
 
@@ -84,12 +90,6 @@ class Calibration:
         self.balance = 0.0
         self._set_threshold()
 
-    def _slowness(self, median: float) -> float:
-        """0 if scores cross their median as often as independent ones, and 1 if half as often."""
-        high = self.window > median
-        crossings = np.count_nonzero(high[1:] != high[:-1]) / len(high)
-        return min(1.0, max(0.0, 2 - 4 * float(crossings)))
-
     def _set_threshold(self) -> None:
         n = len(self.window)
         if n < self.needed:
@@ -99,18 +99,34 @@ class Calibration:
         rate = self.alpha * max(0.25, 1 + self.balance / _REPAYMENT)
         rank = max(1, min(n, int(rate * (n + 1) + _ROUNDING)))
         ordered = np.sort(self.window)
-        level, median = ordered[-rank].item(), ordered[n // 2].item()
+        level, median, top = ordered[-rank].item(), ordered[n // 2].item(), ordered[-1].item()
+        is_ours = self.certain < math.inf
+        if is_ours and self.alpha < 0.5:
+            level = max(level, median + _TIED * (1 - 2 * self.alpha))
         self.threshold = min(level + _ROUNDING * abs(level), self.certain)
         unit = level - median
         self.release = self.threshold - RELEASE * unit
-        # A young model has seen little of a slow stream, so a run that barely alarms is learned.
-        clearance = CAUTION / self.n_seen * unit * self._slowness(median)
-        if ordered[-1] <= 1:  # most detectors' scores stop at 1, and a fault must be able to count
+        clearance = self._caution(median) * unit
+        if top <= 1:  # most detectors' scores stop at 1, and a fault must be able to count
             clearance = min(clearance, max(0.0, _HEADROOM * (1 - self.threshold)))
         self.convincing = min(self.threshold + clearance, self.certain)
-        beyond_all = max(ordered[-1].item(), self.threshold + _EXTREME * unit)
-        self.extreme = min(beyond_all, self.certain)
-        if self.certain == math.inf and n < _LONGEST_WARM_UP and level == 0:
+        self.extreme = min(max(top, self.threshold + _EXTREME * unit), self.certain)
+        if is_ours:
+            self.release = max(self.release, min(median + _WOBBLE, self.certain))
+            self.convincing = max(self.convincing, self.release)
+        elif n < _LONGEST_WARM_UP and level == 0:
             # River's detectors score 0 until they have warmed up. Their first scores are no fault.
             self.convincing = self.extreme = math.inf
             self.step = 4
+
+    def _caution(self, median: float) -> float:
+        """On a slow stream even chance alarms come in runs, so a run that barely alarms is learned.
+
+        Otherwise its tail would never reach the window, and the threshold would sink ever lower.
+        """
+        high = self.window > median
+        crossings = int(np.count_nonzero(high[1:] != high[:-1])) / len(high)
+        # 0 if scores cross their median as often as independent ones, and 2 if they never do.
+        slowness = max(0.0, 2 - 4 * crossings)
+        young = YOUNG_CAUTION / self.n_seen * min(1.0, slowness)
+        return young + LASTING_CAUTION * max(0.0, slowness - 1)

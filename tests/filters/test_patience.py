@@ -166,3 +166,21 @@ def test_a_young_monitor_holds_a_fault_out_on_independent_rows():
     rows = noise(800, 8)
     rows[600:, 0] += 10
     assert default_monitor().monitor_many(rows).alarms[600:].all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("rows_in_a_state", "most"), [(1, 0.012), (50, 0.025)])
+def test_a_switch_between_two_tight_levels_is_normal(rows_in_a_state, most, seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.choice([0, 100], 20_000 // rows_in_a_state).repeat(rows_in_a_state)
+    rows = (levels + rng.normal(0, 0.01, len(levels)))[:, None]
+    monitor = default_monitor()
+    assert monitor.monitor_many(rows).alarms[2000:].mean() < most
+    assert monitor.classify(monitor.score_one({0: 50}))
+
+
+@pytest.mark.parametrize("phase", range(6))
+def test_every_part_of_a_smooth_daily_cycle_is_learned(phase):
+    minutes = np.arange(20 * 1440)
+    rows = np.sin(2 * np.pi * minutes / 1440 + phase)[:, None] + 0.01 * noise(len(minutes), 1)
+    assert default_monitor().monitor_many(rows).alarms[5 * 1440 :].mean() < 0.04
