@@ -169,13 +169,13 @@ def test_a_young_monitor_holds_a_fault_out_on_independent_rows():
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("rows_in_a_state", "most"), [(1, 0.012), (50, 0.025)])
-def test_a_switch_between_two_tight_levels_is_normal(rows_in_a_state, most, seed):
+@pytest.mark.parametrize("in_turns", [False, True])
+def test_a_switch_between_two_tight_levels_is_normal(in_turns, seed):
     rng = np.random.default_rng(seed)
-    levels = rng.choice([0, 100], 20_000 // rows_in_a_state).repeat(rows_in_a_state)
-    rows = (levels + rng.normal(0, 0.01, len(levels)))[:, None]
+    is_on = np.arange(20_000) // 50 % 2 if in_turns else rng.integers(0, 2, 20_000)
+    rows = (100 * is_on + rng.normal(0, 0.01, len(is_on)))[:, None]
     monitor = default_monitor()
-    assert monitor.monitor_many(rows).alarms[2000:].mean() < most
+    assert monitor.monitor_many(rows).alarms[2000:].mean() < 0.012
     assert monitor.classify(monitor.score_one({0: 50}))
 
 
