@@ -168,13 +168,20 @@ def plot(records: list[Record], path: Path) -> None:
 
     figure = Figure(figsize=(10, 4), layout="constrained")
     for axes, kind in zip(figure.subplots(1, 2), ("tables", "streams"), strict=True):
-        for contender in ("sonarc", *PEERS):
-            if own := _select(records, contender=contender, section=f"{kind}-unlabelled"):
-                point = mean(own, "µs a row"), mean(own, "AP")
-                axes.scatter(*point, color="tab:red" if contender in OURS else "tab:gray")
-                axes.annotate(contender, point, xytext=(4, 4), textcoords="offset points")
+        points = [
+            (mean(own, "AP"), mean(own, "µs a row"), contender)
+            for contender in ("sonarc", *PEERS)
+            if (own := _select(records, contender=contender, section=f"{kind}-unlabelled"))
+        ]
+        # Labels take turns on the right and the left, so that near points' do not collide.
+        for rank, (quality, cost, contender) in enumerate(sorted(points, reverse=True)):
+            axes.scatter(cost, quality, color="tab:red" if contender in OURS else "tab:gray")
+            side, shift = ("right", -6) if rank % 2 else ("left", 6)
+            axes.annotate(
+                contender, (cost, quality), (shift, -3), textcoords="offset points", ha=side
+            )
         axes.set(title=f"{kind.capitalize()}, no labels", xscale="log", ylabel="Average precision")
         axes.set_xlabel("µs a row (sonarc by batch, the others by row)")
-        axes.margins(0.2)
+        axes.margins(0.3, 0.1)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=120)
