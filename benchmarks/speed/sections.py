@@ -70,8 +70,7 @@ def peers(effort: Effort) -> Section:
 
 
 def features(effort: Effort) -> Section:
-    rounds = max(1, effort.rounds // 3)
-    races = {n: timing.race(CONTENDERS, n, rounds, effort.turn / 2) for n in effort.widths}
+    races = timing.races(CONTENDERS, effort.widths, max(1, effort.rounds * 2 // 3), effort.turn / 2)
     peaks = {n: timing.peak_bytes(effort.lengths[0], n) for n in effort.widths}
     rows = [
         [
@@ -88,8 +87,7 @@ def features(effort: Effort) -> Section:
     rows.append(["Default monitor, peak bytes", *(f"{peak:,}" for peak in peaks.values())])
     few, many = effort.widths[-2:]
     growth: dict[str, Any] = {
-        f"{name}: time": np.median(races[many][name].turns) / np.median(races[few][name].turns)
-        for name in OURS
+        f"{name}: time": timing.speed_ratio(races[few][name], races[many][name]) for name in OURS
     }
     growth["Peak memory"] = peaks[many] / peaks[few]
     growth["Bytes stored"] = sizes[many] / sizes[few]

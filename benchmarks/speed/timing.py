@@ -8,13 +8,14 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.speed.contenders import CONTENDERS, MONITOR_BATCH, OURS
+from river_sonar.core.model import LONGEST_BLOCK
 
 BLOCK = 10_000
 _PAST_FIRST_WINDOW = 300  # the trees and the forest do less work on their first 256 rows
@@ -49,18 +50,27 @@ class Runner:
 
 
 def race(names: Iterable[str], width: int, rounds: int, turn: float) -> dict[str, Runner]:
-    """After a warm-up, each contender has `rounds` turns of about `turn` seconds."""
-    runners, lengths = {name: Runner(name, width) for name in names}, {}
+    return races(names, [width], rounds, turn)[width]
+
+
+def races(
+    names: Iterable[str], widths: Sequence[int], rounds: int, turn: float
+) -> dict[int, dict[str, Runner]]:
+    """After a warm-up, each contender has `rounds` turns of about `turn` seconds at each width."""
+    entries = list(itertools.product(names, widths))
+    runners: dict[int, dict[str, Runner]] = {width: {} for width in widths}
+    lengths = {}
     rng = np.random.default_rng(0)
-    for name, runner in runners.items():
+    for name, width in entries:
+        runner = runners[width][name] = Runner(name, width)
         runner.feed(rng.standard_normal((2048 if name in OURS else _PAST_FIRST_WINDOW, width)))
         cost = runner.feed(rng.standard_normal((512 if name in OURS else 30, width)))
-        # Whole multiples of 512 rows give each of our turns its share of the periodic work.
-        unit = 512 if name in OURS or not runner.contender.by_row else 10
-        lengths[name] = unit * max(1, min(round(turn / cost), 2**21 // width) // unit)
+        # Whole refresh cycles give each of our turns its share of the periodic work.
+        unit = LONGEST_BLOCK if name in OURS else 10 if runner.contender.by_row else 512
+        lengths[name, width] = unit * max(1, min(round(turn / cost), 2**21 // width) // unit)
         runner.calls, runner.turns = [], []
-    for _, (name, runner) in itertools.product(range(rounds), runners.items()):
-        runner.feed(rng.standard_normal((lengths[name], width)))
+    for _, (name, width) in itertools.product(range(rounds), entries):
+        runners[width][name].feed(rng.standard_normal((lengths[name, width], width)))
     return runners
 
 
