@@ -31,7 +31,7 @@ class Data(NamedTuple):
 
 
 def files(folder: Path, kind: str) -> list[Path]:
-    """By name. Every other one, from the first, is in the half that the defaults were tuned on."""
+    """By name. Every other one, from the first, is in the half that was searched first."""
     return sorted((folder / kind).glob("*.csv.gz"))
 
 
