@@ -24,7 +24,7 @@ ROWS = [x for x, _ in labelled(900)]
 
 class OfflineCreditCard:
     def take(self, n_rows):
-        return iter(labelled(n_rows if n_rows > 1000 else 250))
+        return iter(labelled(n_rows))
 
 
 @pytest.mark.parametrize("model", [*MODELS, RandomFourierFeatures(n_components=16)], ids=str)
