@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import platform
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -39,6 +40,16 @@ def fill_figures(page: Path, name: str, markdown: str) -> None:
     if not (opened and closed) or "<!-- figures:" in old:
         raise ValueError(f"{page} needs {opening} followed by {_CLOSING}")
     page.write_text(f"{before}{opening}\n{markdown.strip()}\n{_CLOSING}{after}", encoding="utf-8")
+
+
+def seconds(job: Callable[[], object], repeats: int = 1) -> float:
+    """The time of the quickest run."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def machine() -> str:

@@ -9,9 +9,8 @@ import math
 import os
 import shutil
 import sys
-import time
 import tracemalloc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,7 +22,7 @@ from river_sonar import SONARC, FalseAlarmFilter, Fleet, spark, state
 from river_sonar.core.model import LONGEST_BLOCK
 from river_sonar.detectors.inputs import Table
 
-from .common import DOCS, fill_figures, machine, markdown_table
+from .common import DOCS, fill_figures, machine, markdown_table, seconds
 
 NAMES = [f"x{i}" for i in range(8)]
 BATCH_ROWS = 10_000
@@ -51,12 +50,6 @@ def new_monitor() -> FalseAlarmFilter:
 
 def table(n_rows: int, seed: int) -> Table:
     return Table(NAMES, np.random.default_rng(seed).uniform(size=(n_rows, len(NAMES))))
-
-
-def seconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def mature_states(count: int) -> list[bytes]:

@@ -6,7 +6,6 @@ import copy
 import pickle
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from .detectors.base import Detector, Explanation
 from .detectors.inputs import Row, Table, as_table, is_row_list
 from .filters import batches
 from .filters.false_alarm import FalseAlarmFilter
-from .filters.result import MonitorResult
+from .filters.result import MonitorResult, gather
 
 __all__ = ["Fleet"]
 
@@ -166,11 +165,11 @@ class Fleet(base.Base):
         parts = [self._part(rows, stay) for stay in stays]
 
         # Nothing has changed so far, so a refusal has left the fleet as it was.
-        result = _blank_result(n_rows)
+        answers = []
         joined = {}
         for stay, part in zip(stays, parts, strict=True):
             model = self._new_model() if stay.model is None else stay.model
-            _copy_into(result, stay.positions, model.monitor_many(part, learn=learn))
+            answers.append((stay.positions, model.monitor_many(part, learn=learn)))
             if learn and last_stays.get(stay.key) is stay:
                 joined[stay.key] = model
         for key in dropped.values():
@@ -180,7 +179,7 @@ class Fleet(base.Base):
             for key in last_stays:
                 self._models.move_to_end(key)
         self.dropped = dropped
-        return _in_row_order(result)
+        return gather(answers)
 
     def _plan(
         self, keys: list[Hashable], learn: bool
@@ -277,27 +276,3 @@ def _has_nan(key: Hashable) -> bool:
     if isinstance(key, tuple):
         return any(map(_has_nan, key))
     return type(key).__name__ == "NAType" or bool(key != key)
-
-
-def _blank_result(n_rows: int) -> MonitorResult:
-    scores, p_values, thresholds = np.empty((3, n_rows))
-    alarms, restarts, extreme = np.empty((3, n_rows), bool)
-    return MonitorResult(scores, p_values, alarms, restarts, thresholds, extreme, {}, {})
-
-
-def _copy_into(whole: MonitorResult, positions: list[int], part: MonitorResult) -> None:
-    index = positions[0] if len(positions) == 1 else np.array(positions)
-    for name, values in vars(part).items():
-        field = getattr(whole, name)
-        if isinstance(values, dict):
-            field.update((positions[i], value) for i, value in values.items())
-        else:
-            field[index] = values[0] if len(positions) == 1 else values
-
-
-def _in_row_order(result: MonitorResult) -> MonitorResult:
-    return replace(
-        result,
-        explanations=dict(sorted(result.explanations.items())),
-        usual_ranges=dict(sorted(result.usual_ranges.items())),
-    )

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import pickle
-import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +10,7 @@ import numpy as np
 from river_sonar import SONAR
 from river_sonar.datasets import Clusters
 
-from ..common import markdown_table
+from ..common import markdown_table, seconds
 from . import plots
 from .recipe import GAMMA, SYNTHETIC, Floats, as_array
 from .run import Run
@@ -58,16 +56,18 @@ def cost(run: Run) -> str:
 
 def sonar_cost(rows: Floats, sample: Floats) -> Cost:
     detector = SONAR(**SYNTHETIC, seed=0)
-    train = _seconds(lambda: detector.learn_many(rows), repeats=1)
+    train = seconds(lambda: detector.learn_many(rows))
     state = len(pickle.dumps(detector))
-    score = _seconds(lambda: detector.score_many(sample)) / len(sample)
+    score = seconds(lambda: detector.score_many(sample), _REPEATS) / len(sample)
     more = [dict(enumerate(row)) for row in sample.tolist()]
 
     def learn_singly() -> None:
         for x in more:
             detector.learn_one(x)
 
-    return Cost(1e3 * train, 1e3 * _seconds(learn_singly) / len(more), 1e6 * score, state / 1e3)
+    return Cost(
+        1e3 * train, 1e3 * seconds(learn_singly, _REPEATS) / len(more), 1e6 * score, state / 1e3
+    )
 
 
 def batch_cost(rows: Floats, sample: Floats) -> Cost:
@@ -75,17 +75,8 @@ def batch_cost(rows: Floats, sample: Floats) -> Cost:
     from sklearn.svm import OneClassSVM
 
     svm = OneClassSVM(nu=SYNTHETIC["nu"], gamma=GAMMA)
-    train = _seconds(lambda: svm.fit(rows), repeats=1)
+    train = seconds(lambda: svm.fit(rows))
     state = len(pickle.dumps((svm, rows)))
-    score = _seconds(lambda: svm.decision_function(sample)) / len(sample)
-    update = _seconds(lambda: svm.fit(np.vstack([rows, sample[:1]])), repeats=1)
+    score = seconds(lambda: svm.decision_function(sample), _REPEATS) / len(sample)
+    update = seconds(lambda: svm.fit(np.vstack([rows, sample[:1]])))
     return Cost(1e3 * train, 1e3 * update, 1e6 * score, state / 1e3)
-
-
-def _seconds(job: Callable[[], object], repeats: int = _REPEATS) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)

@@ -7,11 +7,12 @@ from typing import Any
 
 from ..evaluate._incidents import IncidentCounts, IncidentTally
 from ..evaluate._tally import ErrorTally
+from ..filters.result import select
 from ..readers.results import Flags
 from .console import CommandError, count, warn, write
 from .narrator import Narrator
 from .reading import batches_of, open_input
-from .rows import Answers, group_by_key, select
+from .rows import Answers, group_by_key
 from .settings import Settings
 from .signals import Signals
 from .watcher import Watcher

@@ -1,14 +1,10 @@
 """Why a row alarmed, in words."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
 from ..core.arrays import Floats
-from ..filters.result import MonitorResult
-
-_MOST_FEATURES = 3
-_LEAST_SHARE = 0.1  # of the score, for any feature but the first
+from ..filters.result import MonitorResult, blamed
 
 
 def reasons_of(result: MonitorResult, names: Sequence[object], values: Floats) -> dict[int, str]:
@@ -17,17 +13,13 @@ def reasons_of(result: MonitorResult, names: Sequence[object], values: Floats) -
         return {}
     columns: dict[object, int] = {name: column for column, name in enumerate(names)}
     reasons = {}
-    for position, shares in result.explanations.items():
-        ranges = result.usual_ranges.get(position, {})
-        parts: list[str] = []
-        for name, share in itertools.islice(shares.items(), _MOST_FEATURES):
-            if parts and share < _LEAST_SHARE:
-                break
-            if name in columns:
-                value = values.item(position, columns[name])
-                parts.append(f"{name} {describe(value, *ranges.get(name, (math.nan, math.nan)))}")
-            else:
-                parts.append(str(name))
+    for position in result.explanations:
+        parts = (
+            f"{name} {describe(values.item(position, columns[name]), *usual)}"
+            if name in columns
+            else str(name)
+            for name, usual in blamed(result, position).items()
+        )
         reasons[position] = "; ".join(parts)
     return reasons
 

@@ -1,4 +1,4 @@
-"""Rows on their way through a command, and the monitor's answers for parts of them."""
+"""Rows on their way through a command, with the monitor's answers."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -12,8 +12,6 @@ from ..incidents import Event
 from ..readers.results import Flags, Floats
 
 Positions = NDArray[np.intp]
-
-_ARRAYS = ("scores", "p_values", "alarms", "restarts", "thresholds", "extreme")
 
 
 @dataclass(frozen=True)
@@ -47,25 +45,3 @@ def group_by_key(keys: Sequence[Hashable] | None, size: int) -> dict[Hashable, P
     for position, key in enumerate(keys):
         groups[key].append(position)
     return {key: np.array(positions) for key, positions in groups.items()}
-
-
-def gather(parts: Sequence[tuple[Positions, MonitorResult]]) -> MonitorResult:
-    """One result from those of parts that, between them, hold each position once."""
-    if len(parts) == 1:
-        return parts[0][1]
-    order = np.argsort(np.concatenate([positions for positions, _ in parts]), kind="stable")
-    arrays = {
-        name: np.concatenate([getattr(result, name) for _, result in parts])[order]
-        for name in _ARRAYS
-    }
-    whole = MonitorResult(**arrays, explanations={}, usual_ranges={})
-    for positions, result in parts:
-        whole.explanations.update({int(positions[i]): v for i, v in result.explanations.items()})
-        whole.usual_ranges.update({int(positions[i]): v for i, v in result.usual_ranges.items()})
-    return whole
-
-
-def select(result: MonitorResult, positions: Positions) -> MonitorResult:
-    """The answers for some rows, without their explanations."""
-    arrays = {name: getattr(result, name)[positions] for name in _ARRAYS}
-    return MonitorResult(**arrays, explanations={}, usual_ranges={})

@@ -5,6 +5,8 @@ import math
 import re
 from argparse import ArgumentTypeError
 
+from ..incidents._batch import seconds_of
+
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 _EPOCH_LIKE = 1_000_000_000
 
@@ -67,5 +69,4 @@ def row_or_time(text: str) -> int | str:
 
 def seconds_at(time: str) -> float:
     """Seconds since 1970. As in files, a time with no zone is in UTC."""
-    moment = dt.datetime.fromisoformat(time)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)).timestamp()
+    return seconds_of(dt.datetime.fromisoformat(time))

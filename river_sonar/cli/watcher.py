@@ -13,14 +13,14 @@ from ..context import Context
 from ..detectors.inputs import Table
 from ..detectors.sonarc import SONARC
 from ..filters.false_alarm import FalseAlarmFilter
-from ..filters.result import MonitorResult
+from ..filters.result import MonitorResult, gather
 from ..fleet import Fleet
 from ..incidents import Event, FleetTracker, IncidentTracker
 from ..readers import Batch, Layout
 from ..readers.results import Flags, Floats
 from . import learning, transforms
 from .console import CommandError
-from .rows import Answers, Positions, gather, group_by_key
+from .rows import Answers, Positions, group_by_key
 from .settings import Settings
 from .values import seconds_in
 

@@ -16,7 +16,7 @@ MAX_DEBT = 6.0  # alarms overspent that are still paid back
 MAX_CREDIT = 3.0  # alarms owed that are still made up
 _REPAYMENT = 6.0  # each alarm of the balance changes the rate by one part in this many
 _LONGEST_STEP = 256  # scores between two updates of the threshold
-_HEADROOM = 0.75  # share of the way from the threshold to 1 that CAUTION may ask for
+_HEADROOM = 0.75  # share of the way from the threshold to 1 that caution may ask for
 _LONGEST_WARM_UP = 600  # rows for which scores of 0 may mean that a detector has not begun
 _ROUNDING = 1e-9  # scores this close, relatively, are tied
 

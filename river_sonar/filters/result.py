@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import itertools
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+_ARRAYS = ("scores", "p_values", "alarms", "restarts", "thresholds", "extreme")
+_MOST_BLAMED = 3
+_LEAST_SHARE = 0.1  # of the score, for any feature but the first
 
 
 @dataclass(frozen=True)
@@ -43,3 +50,38 @@ class MonitorResult:
     extreme: NDArray[np.bool_]
     explanations: dict[int, dict[Hashable, float]]
     usual_ranges: dict[int, dict[Hashable, tuple[float, float]]]
+
+
+def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, float]]:
+    """The features to name for an alarm, with their usual ranges, or NaN where there is none."""
+    ranges = result.usual_ranges.get(position, {})
+    shares = itertools.islice(result.explanations.get(position, {}).items(), _MOST_BLAMED)
+    return {
+        name: ranges.get(name, (math.nan, math.nan))
+        for rank, (name, share) in enumerate(shares)
+        if not rank or share >= _LEAST_SHARE
+    }
+
+
+def gather(parts: Sequence[tuple[NDArray[np.intp] | list[int], MonitorResult]]) -> MonitorResult:
+    """One result in row order, from those of parts that, between them, hold each position once."""
+    if not parts:
+        scores, p_values, thresholds = np.empty((3, 0))
+        alarms, restarts, extreme = np.empty((3, 0), bool)
+        return MonitorResult(scores, p_values, alarms, restarts, thresholds, extreme, {}, {})
+    if len(parts) == 1:
+        return parts[0][1]
+    order = np.argsort(np.concatenate([positions for positions, _ in parts]), kind="stable")
+    fields: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for _, part in parts])[order] for name in _ARRAYS
+    }
+    for name in ("explanations", "usual_ranges"):
+        found = {int(at[i]): v for at, part in parts for i, v in getattr(part, name).items()}
+        fields[name] = dict(sorted(found.items()))
+    return MonitorResult(**fields)
+
+
+def select(result: MonitorResult, positions: NDArray[np.intp]) -> MonitorResult:
+    """The answers for some rows, without their explanations."""
+    arrays = {name: getattr(result, name)[positions] for name in _ARRAYS}
+    return MonitorResult(**arrays, explanations={}, usual_ranges={})

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import datetime as dt
-import itertools
-import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from river_sonar.filters.result import MonitorResult
+from river_sonar.filters.result import MonitorResult, blamed
 from river_sonar.incidents._batch import Batch, readings_of, seconds_of
 from river_sonar.incidents._cadence import Cadence
 from river_sonar.incidents._events import (
@@ -25,9 +23,6 @@ from river_sonar.incidents._events import (
 )
 from river_sonar.incidents._health import Sensor, scan_sensors
 from river_sonar.incidents._rule import AlarmRule, Mark, marks_of
-
-# The most features that an anomaly's event names.
-MAX_FEATURES = 3
 
 
 class IncidentTracker:
@@ -238,19 +233,10 @@ class IncidentTracker:
         return opened
 
 
-_MINOR_SHARE = 0.1  # a feature with less of the score than this is not named
-
-
 def _usual_ranges(
     change: Change, result: MonitorResult, position: int
 ) -> dict[Hashable, tuple[float, float]]:
     """The features to blame for an incident that is opening, with their usual ranges."""
     if change.kind != "anomaly":
         return {change.sensor: change.usual} if change.usual else {}
-    ranges = result.usual_ranges.get(position, {})
-    shares = result.explanations.get(position, {})
-    blamed = (name for i, name in enumerate(shares) if not i or shares[name] >= _MINOR_SHARE)
-    return {
-        name: ranges.get(name, (math.nan, math.nan))
-        for name in itertools.islice(blamed, MAX_FEATURES)
-    }
+    return blamed(result, position)
