@@ -20,7 +20,7 @@ from river import anomaly
 
 from river_sonar import SONARC, FalseAlarmFilter, Fleet, spark, state
 from river_sonar.core.model import LONGEST_BLOCK
-from river_sonar.detectors.inputs import Table
+from river_sonar.inputs import Matrix
 
 from .common import DOCS, fill_figures, machine, markdown_table, seconds
 
@@ -48,8 +48,8 @@ def new_monitor() -> FalseAlarmFilter:
     return FalseAlarmFilter(SONARC(seed=1))
 
 
-def table(n_rows: int, seed: int) -> Table:
-    return Table(NAMES, np.random.default_rng(seed).uniform(size=(n_rows, len(NAMES))))
+def table(n_rows: int, seed: int) -> Matrix:
+    return Matrix(NAMES, np.random.default_rng(seed).uniform(size=(n_rows, len(NAMES))))
 
 
 def mature_states(count: int) -> list[bytes]:
@@ -100,7 +100,7 @@ def fleet_rates(fleet: Fleet, n_rows: int) -> tuple[float, float]:
     def by_batch() -> None:
         for start in range(0, n_rows, BATCH_ROWS):
             part = slice(start, start + BATCH_ROWS)
-            fleet.monitor_many(keys[part], Table(NAMES, values[part]))
+            fleet.monitor_many(keys[part], Matrix(NAMES, values[part]))
 
     return n_rows / seconds(by_row), n_rows / seconds(by_batch)
 
@@ -187,7 +187,7 @@ def size_table(sizes: dict[int, tuple[int, int]]) -> str:
     return markdown_table(header, rows, text_columns=0)
 
 
-def visit(stored: bytes, rows: Table) -> bytes:
+def visit(stored: bytes, rows: Matrix) -> bytes:
     """What a micro-batch does for one key."""
     monitor = state.from_bytes(stored)
     monitor.monitor_many(rows)

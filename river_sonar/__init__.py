@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import baselines, context, incidents
+from . import baselines, context, format1, incidents
 from .detectors.features import RandomFourierFeatures
 from .detectors.sonar import SONAR
 from .detectors.sonarc import SONARC
@@ -31,6 +31,8 @@ __all__ = [
     "metrics",
     "save",
 ]
+
+format1.register_old_modules()
 
 
 def __getattr__(name: str) -> Any:

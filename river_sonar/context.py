@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from river import base
 
-from . import _parameters as parameters
+from . import parameters
 from .core.arrays import Floats
 from .detectors.base import Explanation, Ranges, shares
-from .detectors.inputs import Row, require_room, require_row, to_number
+from .inputs import Row, require_room, require_row, to_number
 
 __all__ = ["Context"]
 

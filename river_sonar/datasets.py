@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from river.datasets import base
 
-from . import _parameters as parameters
+from . import parameters
 from .core.arrays import Floats
 
 __all__ = ["Clusters", "DiskShift"]

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from . import _parameters as parameters
-from ._river import AnomalyDetector, AnomalyFilter, last_step
+from . import parameters
+from .compat import AnomalyDetector, AnomalyFilter, last_step
 from .detectors.base import Detector, Explanation
-from .detectors.inputs import Row, Table, as_table, is_row_list
 from .filters import batches
 from .filters.false_alarm import FalseAlarmFilter
 from .filters.result import MonitorResult, gather
+from .inputs import Matrix, Row, as_matrix, is_row_list
 
 __all__ = ["Fleet"]
 
@@ -158,7 +158,7 @@ class Fleet(base.Base):
         self._require("monitor_many")
         key_list = _as_list(keys)
         rows = self._checked(X)
-        n_rows = len(rows.values if isinstance(rows, Table) else rows)
+        n_rows = len(rows.values if isinstance(rows, Matrix) else rows)
         if len(key_list) != n_rows:
             raise ValueError(f"there are {len(key_list):,} keys for {n_rows:,} rows")
         stays, last_stays, dropped = self._plan(key_list, learn)
@@ -210,20 +210,20 @@ class Fleet(base.Base):
             stay.positions.append(position)
         return stays, current, dropped
 
-    def _checked(self, X: Any) -> Table | list[Row]:
+    def _checked(self, X: Any) -> Matrix | list[Row]:
         if not self._takes_tables():
             return list(batches._rows(self._blank, X)[1])
         # Dicts stay apart, since each key may have feature names of its own.
-        return list(X) if is_row_list(X) else as_table(X)
+        return list(X) if is_row_list(X) else as_matrix(X)
 
-    def _part(self, rows: Table | list[Row], stay: _Stay) -> Table | list[Row]:
-        if isinstance(rows, Table):
-            table = Table(rows.names, rows.values.take(stay.positions, axis=0))
+    def _part(self, rows: Matrix | list[Row], stay: _Stay) -> Matrix | list[Row]:
+        if isinstance(rows, Matrix):
+            table = Matrix(rows.names, rows.values.take(stay.positions, axis=0))
         else:
             own = [rows[position] for position in stay.positions]
             if not self._takes_tables():
                 return own
-            table = as_table(own)
+            table = as_matrix(own)
         if stay.model is not None and stay.model.anomaly_detector is stay.model._detector:
             stay.model._detector._columns.check(table)
         return table

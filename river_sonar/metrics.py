@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from river.metrics.base import BinaryMetric
 
-from river_sonar._river import AnomalyFilter, last_step
+from .compat import AnomalyFilter, last_step
 
 __all__ = ["TypeIError", "TypeIIError"]
 

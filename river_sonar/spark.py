@@ -10,8 +10,8 @@ import numpy as np
 
 from . import state
 from .cli.reasons import reasons_of
-from .detectors.inputs import Table
 from .filters.false_alarm import FalseAlarmFilter
+from .inputs import Matrix
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
@@ -237,7 +237,7 @@ class _Worker:
 
         n_timed = len(order) - np.count_nonzero(untimed)
         parts = [
-            _result_columns(monitor, Table(names, values[part]), learn)
+            _result_columns(monitor, Matrix(names, values[part]), learn)
             for part, learn in ((order[:n_timed], True), (order[n_timed:], False))
             if len(part)
         ]
@@ -246,7 +246,7 @@ class _Worker:
         return pd.DataFrame(carried | results)
 
 
-def _result_columns(monitor: FalseAlarmFilter, table: Table, learn: bool) -> list[np.ndarray]:
+def _result_columns(monitor: FalseAlarmFilter, table: Matrix, learn: bool) -> list[np.ndarray]:
     result = monitor.monitor_many(table, learn=learn)
     reasons = np.full(len(table.values), "", object)
     for row, reason in reasons_of(result, table.names, table.values).items():

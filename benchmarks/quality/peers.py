@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import anomaly, preprocessing
 
-from river_sonar._river import AnomalyDetector
+from river_sonar.compat import AnomalyDetector
 
 Row = dict[Any, Any]
 

@@ -15,7 +15,7 @@ from benchmarks.quality.data import files
 from benchmarks.quality.peers import PEERS
 from benchmarks.quality.runs import Answers, Job
 from benchmarks.quality.variants import ABLATIONS, OURS
-from river_sonar.evaluate._incidents import IncidentTally
+from river_sonar.evaluate.incidents import IncidentTally
 from river_sonar.filters.result import MonitorResult
 
 SECTIONS = ("tables-clean", "tables-unlabelled", "streams-clean", "streams-unlabelled")

@@ -20,7 +20,7 @@ from benchmarks.quality.data import Data, load
 from benchmarks.quality.peers import PEERS
 from benchmarks.quality.variants import VARIANTS, CentreOnly, UniformWeights, monitor_of
 from river_sonar import FalseAlarmFilter
-from river_sonar._river import AnomalyDetector
+from river_sonar.compat import AnomalyDetector
 
 Answers = dict[str, np.ndarray]
 FIELDS = ("scores", "alarms", "extreme", "restarts")

@@ -10,7 +10,7 @@ from river import anomaly, datasets, preprocessing
 
 from .. import SONARC, FalseAlarmFilter
 from ..evaluate import progressive_errors
-from ..evaluate._progressive import LearnOn
+from ..evaluate.progressive import LearnOn
 from .arguments import DEFAULT_ALPHA, DEFAULT_SEED
 from .console import CommandError, progress, write
 

@@ -5,8 +5,8 @@ from argparse import Namespace
 from collections.abc import Hashable
 from typing import Any
 
-from ..evaluate._incidents import IncidentCounts, IncidentTally
-from ..evaluate._tally import ErrorTally
+from ..evaluate.incidents import IncidentCounts, IncidentTally
+from ..evaluate.tally import ErrorTally
 from ..filters.result import select
 from ..readers.results import Flags
 from .console import CommandError, count, warn, write

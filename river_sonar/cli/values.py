@@ -5,7 +5,7 @@ import math
 import re
 from argparse import ArgumentTypeError
 
-from ..incidents._batch import seconds_of
+from ..incidents.batch import seconds_of
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 _EPOCH_LIKE = 1_000_000_000

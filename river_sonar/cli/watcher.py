@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from ..context import Context
-from ..detectors.inputs import Table
 from ..detectors.sonarc import SONARC
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult, gather
 from ..fleet import Fleet
 from ..incidents import Event, FleetTracker, IncidentTracker
+from ..inputs import Matrix
 from ..readers import Batch, Layout
 from ..readers.results import Flags, Floats
 from . import learning, transforms
@@ -166,9 +166,9 @@ class Watcher:
         frozen |= freeze
         learn = ~frozen if skip is None else ~(frozen | skip[piece])
 
-        table = Table(list(names), transforms.to_logarithms(names, values, settings.log))
+        table = Matrix(list(names), transforms.to_logarithms(names, values, settings.log))
         if seconds is not None and (settings.history or settings.calendar):
-            table = Table([*names, _TIME], np.column_stack([table.values, seconds]))
+            table = Matrix([*names, _TIME], np.column_stack([table.values, seconds]))
         result = self._run_model(table, keys, seconds, learn)
         transforms.restore_units(names, result, settings.log)
 
@@ -184,12 +184,12 @@ class Watcher:
         return answers
 
     def _run_model(
-        self, table: Table, keys: list[Hashable] | None, seconds: Floats | None, learn: Flags
+        self, table: Matrix, keys: list[Hashable] | None, seconds: Floats | None, learn: Flags
     ) -> MonitorResult:
         parts = []
 
         def run(positions: Positions, learn: bool) -> MonitorResult:
-            own: list[Any] = [Table(table.names, table.values.take(positions, axis=0))]
+            own: list[Any] = [Matrix(table.names, table.values.take(positions, axis=0))]
             if keys is not None:
                 own.insert(0, [keys[position] for position in positions.tolist()])
             result = self.model.monitor_many(*own, learn=learn)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _parameters as parameters
-from .._river import AnomalyDetector
+from .. import parameters
+from ..compat import AnomalyDetector
 from ..core.arrays import Floats, unpacked
 from ..core.change import ChangeTest
 from ..core.model import CERTAIN, Look, Model, Settings
-from .inputs import Columns, Reading, Row, as_row, as_table, digest
+from ..inputs import Columns, Reading, Row, as_matrix, as_row, digest
 
 KERNELS = ("auto", "landmarks", "rbf", "laplacian", "linear")
 SCHEDULES = ("auto", "forgetting", "inverse_time", "adagrad")
@@ -178,7 +178,7 @@ class Detector(AnomalyDetector):
         return scores
 
     def _open(self, X: Any) -> tuple[list[Any], int, Iterator[Floats]]:
-        table = as_table(X)
+        table = as_matrix(X)
         self._columns.check(table)
         self._last_row = None
         width = max(self._columns.width, self._model.space.size)

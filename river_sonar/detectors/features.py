@@ -7,12 +7,12 @@ from collections.abc import Hashable
 import numpy as np
 from river import base
 
-from .. import _parameters as parameters
+from .. import parameters
 from ..core.arrays import unpacked
 from ..core.fourier import FourierMap
 from ..core.spaces import PAPER_GAMMA
+from ..inputs import Columns, Row, as_row, digest
 from .base import FOURIER_COMPONENTS
-from .inputs import Columns, Row, as_row, digest
 
 
 class RandomFourierFeatures(base.Transformer):

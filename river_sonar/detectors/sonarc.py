@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import _parameters as parameters
+from .. import parameters
 from ..core.change import ChangeTest
 from .sonar import SONAR
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Floats, padded
 from ..detectors.base import Detector, Explanation, Ranges
-from ..detectors.inputs import Row, Table, as_row, as_table, is_row_list
+from ..inputs import Matrix, Row, as_matrix, as_row, is_row_list
 from .policy import LEARN
 from .result import MonitorResult
 
@@ -26,7 +26,7 @@ def run(monitor: FalseAlarmFilter, X: Any, learn: bool, record: bool) -> Monitor
     detector = monitor._detector
     is_bare = monitor.context is None and detector is monitor.anomaly_detector
     if is_bare and isinstance(detector, Detector):
-        X = as_table(X)
+        X = as_matrix(X)
         detector._columns.check(X)
         if len(X.values) > _FEW_ROWS and detector._model.space.blames_without_weights:
             return _BlockLoop(monitor, len(X.values), learn, record).run_blocks(X)
@@ -44,7 +44,7 @@ def _rows(monitor: FalseAlarmFilter, X: Any) -> tuple[int, Iterable[Row]]:
     elif hasattr(X, "to_dict") and hasattr(X, "columns"):
         X = X.to_dict("records")
     if not is_row_list(X):
-        table = as_table(X)
+        table = as_matrix(X)
         return len(table.values), table.rows()
     if hasattr(monitor.context, "_check"):
         for x in X:
@@ -121,7 +121,7 @@ class _RowLoop:
 class _BlockLoop(_RowLoop):
     """Scores a block on the guess that all of it is learned, or none, up to where that fails."""
 
-    def run_blocks(self, table: Table) -> MonitorResult:
+    def run_blocks(self, table: Matrix) -> MonitorResult:
         detector = self.detector = self.monitor._detector
         # Alarms wait to be explained together, until the feature map is about to change.
         self.unexplained: list[tuple[list[int], Floats]] = []

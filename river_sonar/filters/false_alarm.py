@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from river import base
 
-from .. import _parameters as parameters
-from .._river import AnomalyDetector, AnomalyFilter, last_step, nested_repr, transformed
+from .. import parameters
+from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr, transformed
 from ..core.model import RECENT_ROWS
 from ..detectors.base import Detector, Explanation, Ranges
-from ..detectors.inputs import Row
 from ..detectors.sonarc import SONARC
+from ..inputs import Row
 from . import batches
 from .policy import ACCEPT, LEARN, Policy
 from .result import MonitorResult

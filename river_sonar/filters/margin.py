@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from .. import _parameters as parameters
-from .._river import AnomalyFilter, last_step, nested_repr, transformed
+from .. import parameters
+from ..compat import AnomalyFilter, last_step, nested_repr, transformed
 from ..detectors.base import Detector, Explanation
-from ..detectors.inputs import Row
 from ..detectors.sonar import SONAR
+from ..inputs import Row
 
 _SOFTNESS = 0.1  # a shortfall of this size scores 0.75
 _JUST_OVER_HALF = math.nextafter(0.5, 1.0)

@@ -5,15 +5,39 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from ..incidents import Event
+
 _ARRAYS = ("scores", "p_values", "alarms", "restarts", "thresholds", "extreme")
 _MOST_BLAMED = 3
 _LEAST_SHARE = 0.1  # of the score, for any feature but the first
+
+
+class Cause(NamedTuple):
+    """A reading that has a part in an alarm or a page."""
+
+    name: Hashable
+    value: float | str  # text for a category
+    low: float  # the range expected at that time, or NaN where there is none
+    high: float
+    note: str = ""  # what was wrong, if not the value itself: "rougher than usual"
+
+
+class Page(NamedTuple):
+    """A `Monitor`'s decision to open or end an anomaly incident, before it has an id."""
+
+    position: int
+    event: Literal["opened", "recovered", "accepted"]
+    serial: int  # tells apart the monitor's incidents
+    causes: tuple[Cause, ...] = ()
+    severity: Literal["warning", "critical"] = "warning"
+    rows_since_wrong: int = 0  # at the end: how long ago the readings were last wrong
 
 
 @dataclass(frozen=True)
@@ -40,6 +64,8 @@ class MonitorResult:
         a detector that has no `explain_one`.
     usual_ranges
         For the position of each alarm, the usual `(low, high)` of its main features.
+    events
+        From a `Monitor` or a fleet of them, the incidents that opened or ended, in order.
     """
 
     scores: NDArray[np.float64]
@@ -50,6 +76,10 @@ class MonitorResult:
     extreme: NDArray[np.bool_]
     explanations: dict[int, dict[Hashable, float]]
     usual_ranges: dict[int, dict[Hashable, tuple[float, float]]]
+    events: list[Event] = field(default_factory=list)
+    # What follows is how a `Monitor` speaks to trackers and front ends. A filter leaves it out.
+    causes: dict[int, tuple[Cause, ...]] | None = field(default=None, repr=False)
+    pages: list[Page] | None = field(default=None, repr=False)
 
 
 def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, float]]:

@@ -8,8 +8,8 @@ An incident is `opened`, and later either `recovered` or `accepted` as the new n
 - `silent`: no row came for far longer than usual.
 """
 
-from river_sonar.incidents._events import Event, Feature
-from river_sonar.incidents._fleet import FleetTracker
-from river_sonar.incidents._tracker import IncidentTracker
+from .events import Event, Feature
+from .fleet import FleetTracker
+from .tracker import IncidentTracker
 
 __all__ = ["Event", "Feature", "FleetTracker", "IncidentTracker"]

@@ -4,8 +4,8 @@ import pickle
 import numpy as np
 import pytest
 
-from river_sonar.evaluate import _incidents
-from river_sonar.evaluate._incidents import IncidentCounts, IncidentTally
+from river_sonar.evaluate import incidents
+from river_sonar.evaluate.incidents import IncidentCounts, IncidentTally
 from river_sonar.incidents import IncidentTracker
 from tests.incidents.streams import Stream, troubled
 
@@ -35,7 +35,7 @@ def test_measures_of_a_worked_example():
 
 @pytest.mark.parametrize("seed", range(2))
 def test_counts_follow_the_trackers_events_however_rows_are_split(seed, monkeypatch):
-    monkeypatch.setattr(_incidents, "BLOCK_ROWS", 700)
+    monkeypatch.setattr(incidents, "BLOCK_ROWS", 700)
     stream = troubled(2_000, seed)
     labels = np.repeat(np.random.default_rng(seed).random(100) < 0.2, 20)
     spans = {}

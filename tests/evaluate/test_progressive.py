@@ -4,7 +4,7 @@ import math
 import pytest
 from river import anomaly, compose, datasets, linear_model, metrics
 
-from river_sonar._river import AnomalyDetector, AnomalyFilter
+from river_sonar.compat import AnomalyDetector, AnomalyFilter
 from river_sonar.evaluate import AnomalyTrack, iter_progressive_errors, progressive_errors
 
 ROWS = [({"x": 1}, 0), ({"x": 9}, 1), ({"x": 6}, 0), ({"x": 3}, 1), ({"x": 2}, 0)]

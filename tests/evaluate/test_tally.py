@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from river_sonar.evaluate._tally import ErrorTally
+from river_sonar.evaluate.tally import ErrorTally
 
 SIZE = 100_000
 SHAPES = {

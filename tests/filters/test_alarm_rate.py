@@ -3,7 +3,7 @@ import pytest
 from river import anomaly, preprocessing
 
 from river_sonar import SONAR, FalseAlarmFilter, MarginFilter
-from river_sonar._river import AnomalyDetector
+from river_sonar.compat import AnomalyDetector
 from tests.detectors.streams import alarms_by_row, alarms_on, default_monitor, dicts, noise
 
 

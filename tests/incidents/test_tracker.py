@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from river_sonar.incidents import Feature, IncidentTracker
-from river_sonar.incidents._rule import QUIET_ROWS, WINDOW_ROWS, AlarmRule
+from river_sonar.incidents.rule import QUIET_ROWS, WINDOW_ROWS, AlarmRule
 from tests.incidents.streams import Stream, brief, troubled
 
 NEEDED = AlarmRule(0.01).needed

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from river_sonar.incidents import IncidentTracker
-from river_sonar.report import ReportCollector, _findings
-from river_sonar.report._chunk import FIRST_READING, ROW
-from river_sonar.report._text import number
+from river_sonar.report import ReportCollector, findings
+from river_sonar.report.chunk import FIRST_READING, ROW
+from river_sonar.report.text import number
 from tests.incidents.streams import Stream
 from tests.report.pages import eventful, report_of
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 def excerpts(report):
     report.render()
-    return list(report._findings.excerpts.values())
+    return list(report.findings.excerpts.values())
 
 
 def test_the_page_does_not_depend_on_batches():
@@ -66,7 +66,7 @@ def test_a_million_rows_make_a_small_page_that_states_its_caps():
 
 
 def test_keys_are_listed_by_their_incidents(monkeypatch):
-    monkeypatch.setattr(_findings, "MAX_KEYS", 9_000)
+    monkeypatch.setattr(findings, "MAX_KEYS", 9_000)
     stream = Stream.quiet(20_000, ["a"], keys=[f"k{i % 10_000}" for i in range(20_000)])
     rows = [5, 700, 10_700, 9_500]
     stream.alarms[rows] = stream.extreme[rows] = stream.restarts[rows] = True
@@ -88,7 +88,7 @@ def test_a_resumed_run_shows_an_incident_that_was_already_open(told):
     report.update(*batch, tracker.update(*batch), rows=np.arange(6_200, 7_000))
     page = report.render()
     assert ("accepted after 499 rows" if told else "1 incident of an earlier run ended") in page
-    assert report._findings.timeline.any_open("anomaly").sum() == 300
+    assert report.findings.timeline.any_open("anomaly").sum() == 300
 
 
 @pytest.mark.parametrize("size", [0, 1, 300])

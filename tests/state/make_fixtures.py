@@ -17,7 +17,7 @@ from river_sonar import (
 from river_sonar.baselines import SGDOneClassSVM
 from river_sonar.context import Context
 from river_sonar.incidents import FleetTracker, IncidentTracker
-from river_sonar.state import _frame, _registry
+from river_sonar.state import frame, registry
 
 FIXTURES = Path(__file__).parent / "fixtures"
 NAMES = ["flow", "temp"]
@@ -77,7 +77,7 @@ def advance(parts, rows):
 
 def stored_attributes(data):
     """Each tag in a file, with the names of its attributes."""
-    _, _, n_tree, _ = _frame.HEADER.unpack_from(data)
+    _, _, n_tree, _ = frame.HEADER.unpack_from(data)
     found = {}
 
     def walk(node):
@@ -89,13 +89,13 @@ def stored_attributes(data):
                 for part in node:
                     walk(part)
 
-    walk(json.loads(data[_frame.HEADER.size :][:n_tree]))
+    walk(json.loads(data[frame.HEADER.size :][:n_tree]))
     return found
 
 
 def main():
     FIXTURES.mkdir(exist_ok=True)
-    path = FIXTURES / f"version{_registry.VERSION}.sonar"
+    path = FIXTURES / f"version{registry.VERSION}.sonar"
     parts, rows = trained(), stream()[N_BEFORE:]
     state.write(parts, path)
     path.with_suffix(".json").write_text(json.dumps({"rows": rows, **advance(parts, rows)}) + "\n")

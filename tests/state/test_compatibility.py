@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from river_sonar import SONAR, state
-from river_sonar.state import _registry
+from river_sonar.state import registry
 
 from .make_fixtures import FIXTURES, N_BEFORE, advance, stored_attributes, stream, trained
 
 
-@pytest.mark.parametrize("version", range(1, _registry.VERSION + 1))
+@pytest.mark.parametrize("version", range(1, registry.VERSION + 1))
 def test_a_file_of_each_version_loads_and_continues(version):
     recorded = json.loads((FIXTURES / f"version{version}.json").read_text())
     found = advance(state.read(FIXTURES / f"version{version}.sonar"), recorded["rows"])
@@ -19,8 +19,8 @@ def test_a_file_of_each_version_loads_and_continues(version):
 
 
 def test_stored_attributes_do_not_change_without_a_new_version():
-    fixture = stored_attributes((FIXTURES / f"version{_registry.VERSION}.sonar").read_bytes())
-    assert set(fixture) == set(_registry.CLASSES)
+    fixture = stored_attributes((FIXTURES / f"version{registry.VERSION}.sonar").read_bytes())
+    assert set(fixture) == set(registry.CLASSES)
     assert stored_attributes(state.to_bytes(trained())) == fixture, "see docs/saved-state.md"
 
 
@@ -39,7 +39,7 @@ def test_an_older_file_passes_through_its_migration(monkeypatch):
         return tag, (attributes | {"nu": attributes["nu"] / 2} if tag == "sonar" else attributes)
 
     old = state.to_bytes(SONAR(nu=0.2))
-    monkeypatch.setitem(_registry.MIGRATIONS, _registry.VERSION, halve_nu)
-    monkeypatch.setattr(_registry, "VERSION", _registry.VERSION + 1)
+    monkeypatch.setitem(registry.MIGRATIONS, registry.VERSION, halve_nu)
+    monkeypatch.setattr(registry, "VERSION", registry.VERSION + 1)
     migrated = state.from_bytes(old)
     assert migrated.nu == state.from_bytes(state.to_bytes(migrated)).nu == 0.1

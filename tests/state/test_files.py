@@ -5,7 +5,7 @@ import pytest
 from river import anomaly, preprocessing
 
 from river_sonar import SONAR, FalseAlarmFilter, load, save, state
-from river_sonar.state import StateError, _frame
+from river_sonar.state import StateError, frame
 
 
 class Mine(SONAR):
@@ -51,7 +51,7 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch, step):
 
 def test_a_state_too_large_to_load_is_not_written(path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(StateError, match="too large"):
-        patch.setattr(_frame, "MAX_BYTES", 100)
+        patch.setattr(frame, "MAX_BYTES", 100)
         save(SONAR(), path)
     assert_untouched(path)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from river_sonar import SONAR, FalseAlarmFilter, Fleet, RandomFourierFeatures
-from river_sonar.state import StateError, _frame, from_bytes, to_bytes
+from river_sonar.state import StateError, frame, from_bytes, to_bytes
 
 PLAIN = [
     *(None, True, -3, 2**70, 0.1, -0.0, math.nan, -math.inf, "é\ud800", b"\0", bytearray(b"ab")),
@@ -27,7 +27,7 @@ PLAIN = [
 
 
 def framed(tree, data=b"", version=1):
-    body = _frame.HEADER.pack(_frame.MAGIC, version, len(tree), len(data)) + tree + data
+    body = frame.HEADER.pack(frame.MAGIC, version, len(tree), len(data)) + tree + data
     return body + hashlib.sha256(body).digest()
 
 
@@ -84,7 +84,7 @@ def test_every_truncation_and_every_changed_byte_is_found():
         (framed(b"1", version=999), "version 999, which is newer"),
         (framed(b"1") + b"x", "follow its end"),
         (framed(b"1", b"x"), "nothing refers to"),
-        (_frame.HEADER.pack(_frame.MAGIC, 1, 1, _frame.MAX_BYTES), "too large"),
+        (frame.HEADER.pack(frame.MAGIC, 1, 1, frame.MAX_BYTES), "too large"),
         (framed(b'["object","collections.Counter",{}]'), "unknown class"),
         (framed(b'["ndarray","|O8",[1],"C",true]', bytes(8)), "unknown dtype"),
         (framed(b'["ndarray","<f8",[1000000000000],"C",true]'), "larger than the data"),
@@ -102,8 +102,8 @@ def test_a_mangled_tree_with_a_good_checksum_loads_or_raises_state_error():
     fleet = Fleet(FalseAlarmFilter(RandomFourierFeatures(n_components=2) | SONAR(seed=1)))
     fleet.learn_one("a", {"x": 1.0})
     whole = to_bytes([PLAIN, fleet])
-    n_tree = _frame.HEADER.unpack_from(whole)[2]
-    body = whole[_frame.HEADER.size : -32]
+    n_tree = frame.HEADER.unpack_from(whole)[2]
+    body = whole[frame.HEADER.size : -32]
     junk = [None, -1, 2**64, 1e308, "", "ref", "<U9", "pipeline", [], {}, ["ref", 0], [[]]]
     rng = random.Random(0)
 

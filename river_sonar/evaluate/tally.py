@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from river_sonar.evaluate._ranking import ScoreSummary, average_precision, roc_auc
-from river_sonar.metrics import _is_anomalous
+from ..metrics import _is_anomalous
+from .ranking import ScoreSummary, average_precision, roc_auc
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from river_sonar.report._text import number
+from .text import number
 
 
 class Plot:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents import Event
-from river_sonar.report._chunk import ROW, Chunk, History
+from ..incidents import Event
+from .chunk import ROW, Chunk, History
 
 # More than it takes to name a stuck sensor, so that the drawing shows it working first.
 ROWS_BEFORE = 90

@@ -8,9 +8,9 @@ import secrets
 import stat
 from typing import Any
 
-from ._errors import StateError
-from ._frame import pack, unpack
-from ._registry import TAGS
+from ..records import StateError
+from .frame import pack, unpack
+from .registry import TAGS
 
 FilePath = str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents._habit import BEYOND_HABIT, Habit
+from .habit import BEYOND_HABIT, Habit
 
 # A silence is at least this many times the mean gap. Random arrivals reach it once in 10^8 gaps.
 MIN_SILENT_SPACINGS = 20

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents._events import Change
+from .events import Change
 
 # An incident opens on MIN_ALARMS alarms in WINDOW_ROWS rows, or on as many more as it takes for
 # independent alarms to open at most CHANCE_PER_ROW incidents a row.

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ._encode import ARRAY_KINDS, is_plain_key
-from ._registry import rebuild
-from ._scalars import FROM_TEXT
+from .encode import ARRAY_KINDS, is_plain_key
+from .registry import rebuild
+from .scalars import FROM_TEXT
 
 _DTYPE = re.compile(rf"[<>|][{ARRAY_KINDS}][1-9][0-9]*(\[[1-9]?[0-9]*[A-Za-z]+\])?")
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from river_sonar.filters.result import MonitorResult
-from river_sonar.incidents import Event
-from river_sonar.incidents._batch import Batch, check_keys
-from river_sonar.report._chunk import Chunk
-from river_sonar.report._findings import Findings
-from river_sonar.report._page import render_page
+from ..filters.result import MonitorResult
+from ..incidents import Event
+from ..incidents.batch import AnsweredRows, check_keys
+from .chunk import Chunk
+from .findings import Findings
+from .page import render_page
 
 # Small batches, as from a pipe, wait until there are this many rows to work on at once.
 CHUNK_ROWS = 4_096
@@ -76,7 +76,7 @@ class ReportCollector:
 
         `rows` must rise. A resumed tracker counts on from its saved state, so pass `rows` to both.
         """
-        batch = Batch(names, readings, result, times, rows, first_row=self._next_row or 0)
+        batch = AnsweredRows(names, readings, result, times, rows, first_row=self._next_row or 0)
         keys = None if keys is None else check_keys(keys, batch.size)
         if batch.size:
             goes_back = self._next_row is not None and batch.row(0) < self._next_row

@@ -6,7 +6,7 @@ import heapq
 import math
 from collections.abc import Hashable, Iterator
 
-from river_sonar.incidents._cadence import Cadence
+from .cadence import Cadence
 
 
 class Member:

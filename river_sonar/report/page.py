@@ -9,14 +9,14 @@ from importlib import resources
 
 import numpy as np
 
-from river_sonar.incidents import Event
-from river_sonar.incidents._events import KINDS, Kind
-from river_sonar.report._charts import incident_charts, key_strip, overview
-from river_sonar.report._chunk import ROW, TIME
-from river_sonar.report._excerpt import Excerpt
-from river_sonar.report._findings import DRAWN_AT_EACH_END, Findings
-from river_sonar.report._text import duration, moment, plural, text
-from river_sonar.report._timeline import MAX_KEYS
+from ..incidents import Event
+from ..incidents.events import KINDS, Kind
+from .charts import incident_charts, key_strip, overview
+from .chunk import ROW, TIME
+from .excerpt import Excerpt
+from .findings import DRAWN_AT_EACH_END, Findings
+from .text import duration, moment, plural, text
+from .timeline import MAX_KEYS
 
 MAX_LISTED_KEYS = 200
 # The rest of the keys, and of the incidents, start folded.

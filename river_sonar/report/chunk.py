@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents._batch import Batch
+from ..incidents.batch import AnsweredRows
 
 # The columns that come before the readings, in a chunk's table and in an excerpt.
 ROW, SCORE, THRESHOLD, ALARM, RESTART, TIME, FIRST_READING = range(7)
@@ -29,7 +29,7 @@ class Chunk:
     slots: NDArray[np.intp]
 
     @classmethod
-    def of(cls, batch: Batch, slots: NDArray[np.intp]) -> Chunk:
+    def of(cls, batch: AnsweredRows, slots: NDArray[np.intp]) -> Chunk:
         result = batch.result
         table = np.empty((batch.size, FIRST_READING + len(batch.names)))
         table[:, ROW] = batch.rows

@@ -19,7 +19,6 @@ from ..core.rules import AdagradRule, GradientRule, SumRule
 from ..core.scaling import Scaler
 from ..core.spaces import KernelSpace
 from ..detectors.features import RandomFourierFeatures
-from ..detectors.inputs import Columns
 from ..detectors.sonar import SONAR
 from ..detectors.sonarc import SONARC
 from ..filters.calibration import Calibration
@@ -27,14 +26,15 @@ from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.margin import MarginFilter
 from ..filters.policy import Policy
 from ..fleet import Fleet
-from ..incidents._cadence import Cadence
-from ..incidents._events import Event, Feature
-from ..incidents._fleet import FleetTracker
-from ..incidents._habit import Habit
-from ..incidents._health import Sensor, Spell
-from ..incidents._rollcall import Member, RollCall
-from ..incidents._rule import AlarmRule
-from ..incidents._tracker import IncidentTracker
+from ..incidents.cadence import Cadence
+from ..incidents.events import Event, Feature
+from ..incidents.fleet import FleetTracker
+from ..incidents.habit import Habit
+from ..incidents.health import Sensor, Spell
+from ..incidents.rollcall import Member, RollCall
+from ..incidents.rule import AlarmRule
+from ..incidents.tracker import IncidentTracker
+from ..inputs import Columns
 
 Attributes = dict[str, Any]
 

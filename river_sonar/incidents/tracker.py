@@ -9,10 +9,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from river_sonar.filters.result import MonitorResult, blamed
-from river_sonar.incidents._batch import Batch, readings_of, seconds_of
-from river_sonar.incidents._cadence import Cadence
-from river_sonar.incidents._events import (
+from ..filters.result import MonitorResult, blamed
+from .batch import AnsweredRows, readings_of, seconds_of
+from .cadence import Cadence
+from .events import (
     KINDS,
     Change,
     Event,
@@ -21,8 +21,8 @@ from river_sonar.incidents._events import (
     finite_or_none,
     incident_id,
 )
-from river_sonar.incidents._health import Sensor, scan_sensors
-from river_sonar.incidents._rule import AlarmRule, Mark, marks_of
+from .health import Sensor, scan_sensors
+from .rule import AlarmRule, Mark, marks_of
 
 
 class IncidentTracker:
@@ -116,7 +116,7 @@ class IncidentTracker:
             The number by which to report each row. By default rows count from 0. Ids do not depend
             on these numbers.
         """
-        batch = Batch(names, readings, result, times, rows, first_row=self.n_rows)
+        batch = AnsweredRows(names, readings, result, times, rows, first_row=self.n_rows)
         if not batch.size:
             return []
         changes = []
@@ -195,7 +195,7 @@ class IncidentTracker:
 
     def _advance(
         self,
-        batch: Batch,
+        batch: AnsweredRows,
         positions: Sequence[int],
         readings: Any,
         marks: list[Mark],
@@ -213,7 +213,9 @@ class IncidentTracker:
         self.n_rows += len(positions)
         return found
 
-    def _record(self, change: Change, batch: Batch, position: int, rows_before: int) -> Event:
+    def _record(
+        self, change: Change, batch: AnsweredRows, position: int, rows_before: int
+    ) -> Event:
         row, time = batch.row(position), batch.time(position)
         if change.event != "opened":
             opened = self._open.pop((change.kind, change.sensor))

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents import Feature
-from river_sonar.incidents._events import KINDS
-from river_sonar.report._chunk import ALARM, FIRST_READING, RESTART, ROW, SCORE, THRESHOLD
-from river_sonar.report._excerpt import HEAD_ROWS, Excerpt
-from river_sonar.report._svg import Plot, label, rect, svg
-from river_sonar.report._text import moment, number, plural, text
-from river_sonar.report._timeline import BUCKETS, BUCKETS_PER_KEY, Timeline
+from ..incidents import Feature
+from ..incidents.events import KINDS
+from .chunk import ALARM, FIRST_READING, RESTART, ROW, SCORE, THRESHOLD
+from .excerpt import HEAD_ROWS, Excerpt
+from .svg import Plot, label, rect, svg
+from .text import moment, number, plural, text
+from .timeline import BUCKETS, BUCKETS_PER_KEY, Timeline
 
 WIDE, NARROW = 1080, 530
 LANE_HEIGHT = 17

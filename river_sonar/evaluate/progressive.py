@@ -6,9 +6,9 @@ import numbers
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from river_sonar._river import last_step
-from river_sonar.evaluate._tally import ErrorReport, ErrorTally
-from river_sonar.metrics import _is_anomalous
+from ..compat import last_step
+from ..metrics import _is_anomalous
+from .tally import ErrorReport, ErrorTally
 
 Dataset = Iterable[tuple[dict[Any, Any], Any]]
 LearnOn = Literal["all", "normal"]

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import StateError
-from ._registry import TAGS, attributes_of
-from ._scalars import SCALARS
+from ..records import StateError
+from .registry import TAGS, attributes_of
+from .scalars import SCALARS
 
 MAX_DEPTH = 64
 ARRAY_KINDS = "biufcmMSU"  # no objects and no records

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import LARGEST_READING, Floats
+from .core.arrays import LARGEST_READING, Floats
 
 MAX_FEATURES = 10_000
 _CHUNK_CELLS = 2**17  # bounds the working memory of a batch
@@ -65,7 +65,7 @@ def require_room(n_features: int) -> None:
         )
 
 
-class Table(NamedTuple):
+class Matrix(NamedTuple):
     """A batch whose values are all numbers. `values` may be the caller's own array."""
 
     names: list[Any]
@@ -96,12 +96,12 @@ def is_row_list(X: Any) -> bool:
     return isinstance(X, list | tuple) and all(isinstance(x, Mapping) for x in X)
 
 
-def as_table(X: Any) -> Table:
+def as_matrix(X: Any) -> Matrix:
     """Check a data frame, a list of dicts or a 2-D array, whose columns are named 0, 1, 2..."""
-    if isinstance(X, Table):
+    if isinstance(X, Matrix):
         return X
     if is_row_list(X):
-        return _table_from_rows(X)
+        return _matrix_from_rows(X)
     names = list(getattr(X, "column_names", getattr(X, "columns", ())))
     values = X.to_numpy() if hasattr(X, "to_numpy") else X
     if isinstance(values, np.ma.MaskedArray):
@@ -122,17 +122,17 @@ def as_table(X: Any) -> Table:
         for j, name in enumerate(names):
             checked[:, j] = [to_number(name, value) for value in values[:, j]]
         values = checked
-    return Table(names, values)
+    return Matrix(names, values)
 
 
-def _table_from_rows(rows: Sequence[Row]) -> Table:
+def _matrix_from_rows(rows: Sequence[Row]) -> Matrix:
     position = {name: j for j, name in enumerate({name: None for x in rows for name in x})}
     require_room(len(position))
     values = np.full((len(rows), len(position)), np.nan)
     for x, cells in zip(rows, values, strict=True):
         for name, value in x.items():
             cells[position[name]] = to_number(name, value)
-    return Table(list(position), values)
+    return Matrix(list(position), values)
 
 
 @functools.lru_cache(maxsize=64)
@@ -195,7 +195,7 @@ class Columns:
         require_room(self.width + len(new))
         return self.pack(*cells), n_observed == self.width, sorted(new, key=_label)
 
-    def check(self, table: Table) -> None:
+    def check(self, table: Matrix) -> None:
         """Refuse a batch before any of it is learned."""
         unknown = sum(name not in self.position for name in table.names)
         require_room(self.width + unknown)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents._events import Change, Kind, Transition
-from river_sonar.incidents._habit import BEYOND_HABIT, Habit
+from .events import Change, Kind, Transition
+from .habit import BEYOND_HABIT, Habit
 
 # The fewest repeats of one value, and rows with no value, that can open an incident.
 MIN_STUCK_ROWS = 48

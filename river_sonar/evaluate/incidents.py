@@ -10,11 +10,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from river_sonar.evaluate._tally import anomalous_rows
-from river_sonar.filters.result import MonitorResult
-from river_sonar.incidents._batch import check_times
-from river_sonar.incidents._cadence import Cadence
-from river_sonar.incidents._rule import AlarmRule, Mark, marks_of
+from ..filters.result import MonitorResult
+from ..incidents.batch import check_times
+from ..incidents.cadence import Cadence
+from ..incidents.rule import AlarmRule, Mark, marks_of
+from .tally import anomalous_rows
 
 # Random alarms match the monitor's count in each block of this many rows. One byte a row is held.
 BLOCK_ROWS = 65_536

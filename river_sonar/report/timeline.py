@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents import Event
-from river_sonar.incidents._events import KINDS, Kind
-from river_sonar.report._chunk import ALARM, RESTART, ROW, SCORE, THRESHOLD, TIME, Chunk
+from ..incidents import Event
+from ..incidents.events import KINDS, Kind
+from .chunk import ALARM, RESTART, ROW, SCORE, THRESHOLD, TIME, Chunk
 
 BUCKETS = 1_024
 BUCKETS_PER_KEY = 64

@@ -12,8 +12,8 @@ import river.datasets
 from river.evaluate import Track
 from river.metrics.base import Metric
 
-from river_sonar.evaluate._progressive import LearnOn, check_protocol, iter_progressive_errors
-from river_sonar.metrics import TypeIError, TypeIIError
+from ..metrics import TypeIError, TypeIIError
+from .progressive import LearnOn, check_protocol, iter_progressive_errors
 
 
 class AnomalyTrack(Track):

@@ -8,11 +8,11 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from river_sonar.incidents import Event
-from river_sonar.incidents._events import Kind
-from river_sonar.report._chunk import Chunk, History
-from river_sonar.report._excerpt import ROWS_BEFORE, Excerpt
-from river_sonar.report._timeline import MAX_KEYS, NO_SLOT, Timeline
+from ..incidents import Event
+from ..incidents.events import Kind
+from .chunk import Chunk, History
+from .excerpt import ROWS_BEFORE, Excerpt
+from .timeline import MAX_KEYS, NO_SLOT, Timeline
 
 # The page draws this many of the first incidents, and as many of the latest.
 DRAWN_AT_EACH_END = 50

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from river_sonar.filters.result import MonitorResult
-from river_sonar.incidents._events import finite_or_none
+from ..filters.result import MonitorResult
+from .events import finite_or_none
 
 
-class Batch:
+class AnsweredRows:
     """Rows, with the monitor's answers, their times and the numbers by which to report them."""
 
     def __init__(

@@ -9,12 +9,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from river_sonar.filters.result import MonitorResult
-from river_sonar.incidents._batch import Batch, check_keys
-from river_sonar.incidents._events import Change, Event, Transition
-from river_sonar.incidents._rollcall import RollCall
-from river_sonar.incidents._rule import Mark, check_alpha, marks_of
-from river_sonar.incidents._tracker import IncidentTracker
+from ..filters.result import MonitorResult
+from .batch import AnsweredRows, check_keys
+from .events import Change, Event, Transition
+from .rollcall import RollCall
+from .rule import Mark, check_alpha, marks_of
+from .tracker import IncidentTracker
 
 
 class FleetTracker:
@@ -98,7 +98,7 @@ class FleetTracker:
         the order of the rows, with explanations under their positions in this batch.
         The rest is as for `IncidentTracker.update`.
         """
-        batch = Batch(names, readings, result, times, rows, first_row=self.n_rows)
+        batch = AnsweredRows(names, readings, result, times, rows, first_row=self.n_rows)
         keys = check_keys(keys, batch.size)
         if not batch.size:
             return []
@@ -151,7 +151,7 @@ class FleetTracker:
         row, time = self._last_row, self._last_time
         return [self._trackers[event.key]._accept(event, row, time) for event in incidents]
 
-    def _row_times(self, batch: Batch) -> Sequence[float | None]:
+    def _row_times(self, batch: AnsweredRows) -> Sequence[float | None]:
         if not self.n_rows:
             self._is_timed = batch.times is not None
         if batch.times is None:
@@ -164,7 +164,7 @@ class FleetTracker:
         return list(batch.times.tolist())
 
     def _call_roll(
-        self, batch: Batch, keys: Sequence[Hashable], times: Sequence[float | None]
+        self, batch: AnsweredRows, keys: Sequence[Hashable], times: Sequence[float | None]
     ) -> list[tuple[int, Event]]:
         found = []
 

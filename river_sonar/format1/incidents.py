@@ -1,0 +1,8 @@
+"""Format 1's incident trackers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+CONVERTERS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {}

@@ -1,0 +1,138 @@
+"""Records: what a model has learned, as plain data, and the one check of that data.
+
+A public model pickles and saves as its record. Its inner parts have `record()`, and
+`restore(fields)` to read one back. `docs/saved-state.md` lists the fields.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import format1
+
+FORMAT = 2
+MOST = 2**62  # a count that compiled code can still add to
+
+Record = dict[str, Any]
+
+
+class StateError(ValueError):
+    """A model that cannot be saved, or a file that cannot be loaded."""
+
+
+class Fields:
+    """Reads a record. Each method refuses a field that is missing or misshapen."""
+
+    def __init__(self, record: object, where: str) -> None:
+        if type(record) is not dict:
+            raise StateError(f"{where} must be a record, not {record!r:.60}")
+        self._record: Record = record
+        self._where = where
+
+    def refuse(self, name: str, allowed: str) -> NoReturn:
+        found = self._record.get(name)
+        shown = f"an array of {found.dtype} {found.shape}" if type(found) is np.ndarray else found
+        raise StateError(f"{self._where}.{name} must be {allowed}, not {shown!s:.60}")
+
+    def value(self, name: str, *kinds: type) -> Any:
+        """A field of one of these types, or of any type if none is named."""
+        if name not in self._record:
+            raise StateError(f"{self._where} has no field {name!r}")
+        value = self._record[name]
+        if kinds and not isinstance(value, kinds):
+            self.refuse(name, " or ".join(kind.__name__ for kind in kinds))
+        return value
+
+    def is_none(self, name: str) -> bool:
+        return self.value(name) is None
+
+    def flag(self, name: str) -> bool:
+        return bool(self.value(name, bool))
+
+    def choice(self, name: str, choices: Collection[str]) -> str:
+        if self.value(name, str) not in choices:
+            self.refuse(name, "one of " + ", ".join(choices))
+        return str(self._record[name])
+
+    def integer(self, name: str, low: int = 0, high: int = MOST) -> int:
+        if not low <= self.value(name, int) <= high:
+            self.refuse(name, f"from {low} to {high}")
+        return int(self._record[name])
+
+    def number(
+        self, name: str, low: float = -math.inf, high: float = math.inf, *, nan: bool = False
+    ) -> float:
+        value = self.value(name, float, int)
+        if isinstance(value, int):
+            value = self.integer(name, -MOST)
+        if not (low <= value <= high or (nan and value != value)):
+            self.refuse(name, f"from {low} to {high}")
+        return float(value)
+
+    def array(
+        self, name: str, *shape: int | range | None, dtype: type = np.float64, finite: bool = True
+    ) -> NDArray[Any]:
+        """A copy in C order. Each length is a number, a range of them, or None for any."""
+        value = self.value(name, np.ndarray)
+        fits = value.ndim == len(shape) and all(
+            wanted is None or length == wanted or (type(wanted) is range and length in wanted)
+            for length, wanted in zip(value.shape, shape, strict=True)
+        )
+        if not fits or value.dtype.type is not dtype:
+            self.refuse(name, f"an array of {np.dtype(dtype)} {shape}")
+        if finite and not np.isfinite(value).all():
+            self.refuse(name, "finite")
+        return np.array(value, dtype, order="C")
+
+    def part(self, name: str) -> Fields:
+        return Fields(self.value(name), f"{self._where}.{name}")
+
+    def parts(self, name: str) -> list[Fields]:
+        records = enumerate(self.value(name, list))
+        return [Fields(record, f"{self._where}.{name}[{i}]") for i, record in records]
+
+
+class Recorded:
+    """A public model. Attributes that a subclass or a user added travel beside its record."""
+
+    _kind: ClassVar[str]  # its name in a file, which stays if the class moves
+    _own_attributes: ClassVar[dict[type, frozenset[str]]] = {}
+
+    def _record(self) -> Record:
+        """Plain data that shares no changing array with the model, and any models inside it."""
+        raise NotImplementedError
+
+    def _restore(self, fields: Fields) -> None:
+        """Set every attribute that the class has, on an object whose `__init__` never ran."""
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        record, cls = self._record(), type(self)
+        if cls not in self._own_attributes:
+            twin = object.__new__(cls)
+            twin._restore(Fields(record, self._kind))
+            self._own_attributes[cls] = frozenset(vars(twin))
+        own = self._own_attributes[cls]
+        added = {name: value for name, value in vars(self).items() if name not in own}
+        return {"_format": FORMAT, "_record": record, **added}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        added = dict(state)
+        if "_format" not in added:
+            try:
+                record = format1.take_record(self._kind, added)
+            except (LookupError, AttributeError, TypeError, ValueError, ArithmeticError) as error:
+                raise StateError(f"{self._kind} of format 1 is misshapen: {error!r:.200}") from None
+        elif (version := added.pop("_format")) == FORMAT:
+            record = added.pop("_record", {})
+        else:
+            raise StateError(f"{self._kind} has format {version!r:.20}. Upgrade river-sonar")
+        self._restore(Fields(record, self._kind))
+        for name, value in added.items():
+            if not hasattr(getattr(type(self), name, None), "__set__"):
+                object.__setattr__(self, name, value)
