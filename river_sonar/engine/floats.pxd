@@ -1,0 +1,11 @@
+cimport cython
+
+
+@cython.final
+cdef class Floats:
+    cdef double* at
+    cdef Py_ssize_t size
+
+    cdef int resize(self, Py_ssize_t size, double fill=*) except -1
+    cpdef object to_array(self)
+    cpdef int assign(self, object values) except -1
