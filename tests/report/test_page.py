@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from river_sonar.incidents import IncidentTracker
-from river_sonar.report import ReportCollector, findings
+from river_sonar.report import ReportCollector
+from river_sonar.report import findings as findings_module
 from river_sonar.report.chunk import FIRST_READING, ROW
 from river_sonar.report.text import number
 from tests.incidents.streams import Stream
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 def excerpts(report):
     report.render()
-    return list(report.findings.excerpts.values())
+    return list(report._findings.excerpts.values())
 
 
 def test_the_page_does_not_depend_on_batches():
@@ -66,7 +67,7 @@ def test_a_million_rows_make_a_small_page_that_states_its_caps():
 
 
 def test_keys_are_listed_by_their_incidents(monkeypatch):
-    monkeypatch.setattr(findings, "MAX_KEYS", 9_000)
+    monkeypatch.setattr(findings_module, "MAX_KEYS", 9_000)
     stream = Stream.quiet(20_000, ["a"], keys=[f"k{i % 10_000}" for i in range(20_000)])
     rows = [5, 700, 10_700, 9_500]
     stream.alarms[rows] = stream.extreme[rows] = stream.restarts[rows] = True
@@ -88,7 +89,7 @@ def test_a_resumed_run_shows_an_incident_that_was_already_open(told):
     report.update(*batch, tracker.update(*batch), rows=np.arange(6_200, 7_000))
     page = report.render()
     assert ("accepted after 499 rows" if told else "1 incident of an earlier run ended") in page
-    assert report.findings.timeline.any_open("anomaly").sum() == 300
+    assert report._findings.timeline.any_open("anomaly").sum() == 300
 
 
 @pytest.mark.parametrize("size", [0, 1, 300])
