@@ -1,8 +1,6 @@
 """The `--state` file: one process at a time, and saved often enough."""
 
-import contextlib
 import os
-import sys
 import time
 from pathlib import Path
 from typing import Any, Self
@@ -15,38 +13,43 @@ CHECKPOINT_SECONDS = 5.0
 _RUNNING_PER_SAVING = 20  # a large fleet is saved less often, so that saving stays a small cost
 
 
+class StateInUse(CommandError):
+    """Another process holds the state's lock."""
+
+
 class StateFile:
     """Holds the lock while it is entered."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self._real_path = Path(os.path.realpath(path))
-        # The state itself is replaced at each save, so a lock on it would not last.
-        self._lock_path = Path(f"{self._real_path}.lock")
         self._due = time.monotonic() + CHECKPOINT_SECONDS
 
     def __enter__(self) -> Self:
         if self._real_path.is_dir():
             raise CommandError(f"{self.path} is a folder. Name a file for the state.")
-        while True:
-            try:
-                self._lock = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, 0o666)
-            except OSError as error:
-                raise self._unwritable(error) from None
-            if not _try_lock(self._lock):
-                os.close(self._lock)
-                raise CommandError(
-                    f"{self.path} is in use by another process. Stop that one first, "
-                    "or give this one a state file of its own."
-                )
-            if os.fstat(self._lock).st_nlink:
-                return self
-            os.close(self._lock)  # its last holder removed it just as we opened it
+        import filelock  # slow to import, and only a run with a state needs it
+
+        if not self._real_path.parent.is_dir():  # filelock would make the folder
+            raise CommandError(f"The state cannot be saved as {self.path}: no such folder.")
+        # The state itself is replaced at each save, so a lock on it would not last. The system
+        # releases a native lock however the process ends, which a soft one cannot promise.
+        self._lock = filelock.FileLock(
+            f"{self._real_path}.lock", blocking=False, thread_local=False, fallback_to_soft=False
+        )
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise StateInUse(
+                f"{self.path} is in use by another process. Stop that one first, "
+                "or give this one a state file of its own."
+            ) from None
+        except OSError as error:
+            raise self._unwritable(error) from None
+        return self
 
     def __exit__(self, *exception: object) -> None:
-        with contextlib.suppress(OSError):
-            self._lock_path.unlink()
-        os.close(self._lock)
+        self._lock.release()
 
     @property
     def is_due(self) -> bool:
@@ -84,23 +87,3 @@ class StateFile:
 
     def _unwritable(self, error: OSError) -> CommandError:
         return CommandError(f"The state cannot be saved as {self.path}: {error.strerror}.")
-
-
-def _try_lock(descriptor: int) -> bool:
-    """Take a lock that the system releases when the process ends, however it ends."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    except OSError as error:
-        raise CommandError(
-            f"The state cannot be locked: {error.strerror}. Keep it on a local disk."
-        ) from None
-    return True
