@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import state
-from .cli.reasons import reasons_of
 from .filters.false_alarm import FalseAlarmFilter
+from .filters.reasons import reasons_of
 from .inputs import Matrix
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..filters.reasons import reasons_of
 from ..incidents import Event
 from ..readers import Layout
-from .reasons import reasons_of
 from .rows import Answers
 
 _OWN_COLUMNS = ("row", "score", "p_value", "alarm", "restart", "reason")
