@@ -166,13 +166,15 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
 
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:
-    about = "Worked out from the first 100 rows. All but --time can be repeated."
+    about = "Worked out from the first 100 rows. All but --time and --timezone can be repeated."
     add = parser.add_argument_group("columns", about).add_argument
     add("--time", metavar="COL", help="the column that holds the time")
+    add("--timezone", metavar="ZONE", help="such as Europe/Berlin: the rows' wall clock")
     column: dict[str, Any] = {"action": "append", "metavar": "COL"}
     add("--key", **column, help="keep a model for each value of this column, such as a device")
     add("--ignore", **column, help="leave this column out")
     add("--use", **column, help="take this column as a reading, whatever it looks like")
+    add("--category", **column, help="this column holds codes or text; a rare value is suspect")
     add("--log", **column, help="learn the logarithm of this heavy-tailed column")
     add("--counter", **column, help="watch the rate of this running total")
     add("--missing", action="append", metavar="CODE", help="a code for no reading, such as -9999")

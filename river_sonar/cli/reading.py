@@ -37,6 +37,8 @@ def open_input(
             header_line=arguments.header_line,
             date_order=arguments.date_order,
             input_format=arguments.input_format,
+            timezone=arguments.timezone,
+            categories=arguments.category,
         )
         if arguments.file == "-" and bookmark is None:
             say(f"Reading standard input. Answers start once {OPENING_ROWS} rows have come.")

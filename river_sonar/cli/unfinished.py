@@ -8,6 +8,8 @@ import os
 import time
 from typing import Any
 
+import numpy as np
+
 from ..readers import Batch
 from ..readers.results import Position
 
@@ -24,14 +26,16 @@ def must_wait(batch: Batch, path: str, kept: dict[str, Any] | None) -> bool:
 
 
 def keep(batch: Batch) -> dict[str, Any]:
-    names = ("names", "values", "lines", "times", "seconds", "keys")
+    names = ("names", "values", "lines", "times", "seconds", "keys", "offsets", "categories")
     return {"identity": _identity(batch), "row": {name: getattr(batch, name) for name in names}}
 
 
 def restore(kept: dict[str, Any]) -> Batch:
-
+    row = kept["row"]
+    if "offsets" not in row and row["seconds"] is not None:  # kept by release 0.1
+        row = row | {"offsets": np.zeros(len(row["seconds"]))}
     return Batch(
-        **kept["row"],
+        **row,
         labels=None,
         labelled=None,
         broken=[],

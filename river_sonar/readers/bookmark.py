@@ -14,6 +14,7 @@ from .results import Position
 _VERSION = 1
 # The options that change what the rows mean. The others describe one file, and may differ.
 _LASTING = ("time", "keys", "ignore", "use", "label", "missing", "decimal", "date_order")
+_ADJUSTABLE = ("encoding", "timezone", "categories")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class Bookmark:
                     "Leave the option out, or start again with a new state file."
                 )
         lasting = {field: getattr(self.options, field) for field in _LASTING}
-        return replace(options, encoding=options.encoding or self.options.encoding, **lasting)
+        lasting |= {f: getattr(options, f) or getattr(self.options, f) for f in _ADJUSTABLE}
+        return replace(options, **lasting)
 
 
 def _comparable(field: str, value: str | tuple[str, ...] | None) -> object:

@@ -17,7 +17,7 @@ from .options import ReadOptions
 from .plan import Column, Plan
 from .results import Batch, Block, BrokenRow, Flags, Floats, Position
 from .time_column import time_format_of
-from .times import parse_times
+from .times import read_times, time_shape
 
 _NOTICES_FOR_EACH_COLUMN = 3
 # An empty column that gets this many words before any number is text.
@@ -66,13 +66,13 @@ class Converter:
         if self._missing_numbers:
             values[np.isin(values, self._missing_numbers)] = np.nan
 
-        times = seconds = None
+        times = seconds = offsets = None
         if plan.time:
             parts = [self._text(block, name) for name in plan.time]
             times = parts[0]
             if len(parts) > 1:
                 times = [" ".join(pair).strip() for pair in zip(*parts, strict=True)]
-            seconds = self._seconds(times, block)
+            seconds, offsets = self._seconds(times, block)
         keep, broken = self._screen(block, values, times, seconds, unreadable)
 
         keys = labels = labelled = None
@@ -93,6 +93,11 @@ class Converter:
             broken=sorted(block.broken + broken),
             unterminated=unterminated,
             position=position,
+            offsets=None if offsets is None else offsets[rows_kept],
+            categories={
+                name: list(itertools.compress(_composed(self._text(block, name)), keep.tolist()))
+                for name in plan.named("category")
+            },
         )
 
     def _admit_columns(self, block: Block) -> None:
@@ -142,21 +147,28 @@ class Converter:
             return [""] * len(block.lines)
         return list(map(str.strip, block.cells[name]))
 
-    def _seconds(self, times: list[str], block: Block) -> Floats:
-        written = self._plan.time_format
-        seconds = written.seconds(times)
-        if written.guessed and np.isnan(seconds).any():
+    def _seconds(self, times: list[str], block: Block) -> tuple[Floats, Floats]:
+        written, zone = self._plan.time_format, self._options.zone
+        wall, offsets = written.read(times, zone)
+        if written.guessed and np.isnan(wall).any():
             order = "mdy" if written.order == "dmy" else "dmy"
-            other = parse_times(times, order)
-            if len(proofs := np.flatnonzero(np.isnan(seconds) & ~np.isnan(other))):
+            other = read_times(times, order)[0]
+            if len(proofs := np.flatnonzero(np.isnan(wall) & ~np.isnan(other))):
                 row = proofs[0]
-                seconds[row:] = other[row:]
+                wall[row:] = other[row:]
                 written.order, written.guessed = order, False
                 self._notify(
                     f"{self._name}, line {block.lines[row]}: {excerpt(times[row])} shows that "
                     f"earlier dates were read in the wrong order. Pass --date-order {order}."
                 )
-        return seconds
+        for row in np.flatnonzero(np.isnan(offsets) & ~np.isnan(wall))[:1]:
+            if not zone and "zone" in time_shape(times[row]) and not self._notices["\0zone"]:
+                self._notices["\0zone"] += 1
+                self._notify(
+                    f"Warning: the zone of {excerpt(times[row])} is not known, so it counts as "
+                    "UTC. Pass --timezone with a name such as Asia/Kolkata."
+                )
+        return written.follow(times, wall, offsets, zone)
 
     def _screen(
         self,

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from . import units
+from .clock import TimeFormat
 from .decimals import check_unshown_decimal, shown_decimal
 from .dialect import Dialect
 from .errors import excerpt
@@ -13,14 +14,13 @@ from .given import given_roles, match_names
 from .jsonl import LIST_CELL
 from .labels import choose_normal_number
 from .long_export import mixed_sensors
-from .lookalikes import judge_numbers, label_column, names_a_label
+from .lookalikes import judge_numbers, label_column, names_a_label, text_column
 from .names import original_name
 from .numerals import TRUTH, decimal_mark, is_missing, parse_number
 from .options import ReadOptions
 from .plan import Column, Plan
 from .results import Block
 from .time_column import choose_time, time_format_of
-from .times import TimeFormat
 
 Sample = dict[str, list[str]]
 
@@ -71,7 +71,7 @@ def decide(
         ):
             decided = Column("left out", f"a copy of {excerpt(original)}")
         elif column in declared_text and column not in options.use and not names_a_label(column):
-            decided = Column("left out", "text")
+            decided = text_column(column, cells, "text")
         else:
             decimal = options.decimal or shown_decimal(marks[column]) or plan.decimal
             decided = judge_column(column, cells, decimal, column in options.use, sample)
@@ -79,6 +79,7 @@ def decide(
                 decided.warning = check_unshown_decimal(column, cells, lines, name, semicolons)
         plan.columns[column] = decided
 
+    plan.columns |= {name: Column("category") for name in options.categories}
     plan.keys, plan.label = list(options.keys), options.label
     if plan.label:
         plan.normal_label, doubt = choose_normal_number(plan.label, sample.get(plan.label, []))
@@ -101,7 +102,7 @@ def judge_column(
             return label_column(name)
         example = next((cell for cell in filled if not parse_number(cell)), filled[0]).strip()
         why = "lists" if example == LIST_CELL else f"text, such as {excerpt(example)}"
-        return Column("left out", why)
+        return text_column(name, filled, why)
     numbers = [number for cell in filled if (number := parse_number(cell, decimal or "."))]
     unit = units.common_unit(unit for _, unit in numbers)
     if not forced and not unit:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from .errors import InputError, excerpt
 from .names import fold
 from .options import ReadOptions
-from .plan import Column
+from .plan import Column, Plan
 
 
 def match_names(
@@ -24,7 +24,7 @@ def match_names(
         if found:
             return found[0]
         message = f"{where} has no column {excerpt(wanted)}"
-        if warnings is not None and flag in ("--ignore", "--use"):
+        if warnings is not None and flag in ("--ignore", "--use", "--category"):
             warnings.append(f"{message} in its opening rows. {flag} applies if it appears later.")
             return wanted
         close = difflib.get_close_matches(wanted, names, 1)
@@ -43,7 +43,16 @@ def match_names(
         keys=[match("--key", key) for key in options.keys],
         ignore=[match("--ignore", column) for column in options.ignore],
         use=[match("--use", column) for column in options.use],
+        categories=[match("--category", column) for column in options.categories],
     )
+
+
+def set_categories(plan: Plan, options: ReadOptions, where: str, open_ended: bool) -> None:
+    """Unlike other roles, these may change when a run resumes."""
+    options = match_names(options, plan.columns, where, [] if open_ended else None)
+    given_roles(options)
+    plan.columns |= {name: Column("left out", "text") for name in plan.named("category")}
+    plan.columns |= {name: Column("category") for name in options.categories}
 
 
 def given_roles(options: ReadOptions) -> dict[str, Column]:
@@ -52,6 +61,7 @@ def given_roles(options: ReadOptions) -> dict[str, Column]:
         ("--label", [options.label], Column("label")),
         ("--key", options.keys, Column("key")),
         ("--ignore", options.ignore, Column("left out", "named by --ignore")),
+        ("--category", options.categories, Column("category")),
         ("--use", options.use, Column("reading")),
     ]
     flags: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 from collections.abc import Collection, Sequence
 
 from .errors import excerpt
@@ -14,6 +15,8 @@ _FLAG_WORDS = words("anomaly anomalous attack outlier malicious changepoint clas
 _PORT_WORDS = words("port sport dport dsport srcport dstport spt dpt")
 _ID_WORDS = words("id uid uuid guid pid serial sn identifier imei")
 _DEVICE_NAMES = words("device machine unit station node sensor asset channel host site meter pump")
+_CODE_WORDS = words("protocol proto service code status flags type qtype qclass rcode opcode vlan")
+_MOST_CODES = 12
 _NUMBER_WORDS = words("no nr num number")
 _INDEX_NAMES = words("index idx row rownum record recno seq sequence line sample step table")
 _CALENDAR_NAMES = words("year month day hour minute second weekday")
@@ -36,6 +39,13 @@ def label_column(name: str) -> Column:
     return Column("left out", "looks like a label", warning)
 
 
+def text_column(name: str, cells: Sequence[str], why: str) -> Column:
+    few = 1 < len(set(cells)) <= min(_MOST_CODES, len(cells) / 4)
+    if few or _CODE_WORDS.intersection(name_words(name)[-1:]):
+        why += f"; --category {shlex.quote(name)} would watch it"
+    return Column("left out", why)
+
+
 def judge_numbers(name: str, values: Sequence[float], others: Collection[str]) -> Column | None:
     """Why a column of numbers is no reading, or None if it is one. `others` are all the names."""
     if not all(value.is_integer() for value in values):
@@ -55,6 +65,13 @@ def judge_numbers(name: str, values: Sequence[float], others: Collection[str]) -
     if _counts_rows(values):
         return Column("left out", "a row counter")
     stem = [part for part in parts if part not in _NUMBER_WORDS]
+    if stem and stem[-1] in _CODE_WORDS and not is_flag:
+        warning = (
+            f"Column {excerpt(name)} looks like a code, so it is left out. Pass --category "
+            f"{shlex.quote(name)} to watch for rare values, --ignore to confirm, or --use if it "
+            "is a reading."
+        )
+        return Column("left out", "looks like a code", warning)
     if _names_an_index(name, stem, others) and _mostly_rises(values, name):
         return Column("left out", "an index")
     if parts[-1] in _ID_WORDS or (len(stem) == 1 and stem[0] in _DEVICE_NAMES | _ID_WORDS):

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 from .errors import InputError
 
@@ -17,37 +18,9 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 class ReadOptions:
     """Each field is the command-line flag of the same name (`keys` is `--key`).
 
-    Whatever is left unset is worked out from the opening rows. Column names match exactly or,
-    failing that, regardless of case, spaces and underscores.
-
-    Parameters
-    ----------
-    time
-        The time column.
-    keys
-        Columns that together say which device a row is from.
-    ignore
-        Columns to leave out.
-    use
-        Columns to take as readings, whatever they look like.
-    label
-        The column that says which rows are anomalous.
-    missing
-        Codes that mean "not observed", such as "-9999".
-    delimiter
-        One character, or "tab", or "space" for runs of blanks.
-    decimal
-        "." or ",".
-    encoding
-        Any text encoding that Python knows.
-    no_header
-        The first row is data. Columns are then named column_1, column_2 and so on.
-    header_line
-        The line that holds the names, counted from 1.
-    date_order
-        One of `DATE_ORDERS`.
-    input_format
-        One of `INPUT_FORMATS`.
+    `river-sonar detect --help` describes them (`categories` is `--category`). Whatever is left
+    unset is worked out from the opening rows. Column names match exactly or, failing that,
+    regardless of case, spaces and underscores.
     """
 
     time: str | None = None
@@ -63,9 +36,11 @@ class ReadOptions:
     header_line: int | None = None
     date_order: str | None = None
     input_format: str | None = None
+    timezone: str | None = None
+    categories: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("keys", "ignore", "use", "missing"):
+        for name in ("keys", "ignore", "use", "missing", "categories"):
             given = getattr(self, name) or ()
             items = [given] if isinstance(given, str) else given
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, items))))
@@ -84,6 +59,12 @@ class ReadOptions:
             raise InputError("--header-line and --no-header contradict each other. Pass one.")
         if self.header_line is not None and self.header_line < 1:
             raise InputError(f"--header-line is {self.header_line}, but lines count from 1.")
+        try:
+            self.zone  # noqa: B018
+        except (LookupError, ValueError, OSError):
+            raise InputError(
+                f"--timezone {self.timezone!r} is not a known zone. Pass one such as Europe/Berlin."
+            ) from None
         if self.encoding is not None:
             try:
                 io.TextIOWrapper(io.BytesIO(), self.encoding)
@@ -92,6 +73,10 @@ class ReadOptions:
                     f"--encoding {self.encoding!r} is not a known text encoding. "
                     "Try utf-8, utf-16 or cp1252."
                 ) from None
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return None if self.timezone is None else ZoneInfo(self.timezone)
 
 
 def _check_choice(flag: str, value: str | None, allowed: Sequence[str]) -> None:

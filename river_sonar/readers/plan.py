@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .times import TimeFormat
+from .clock import TimeFormat
 
 # A "waiting" column has been empty so far, and becomes a reading if numbers arrive.
-Role = Literal["reading", "waiting", "left out", "time", "key", "label"]
+Role = Literal["reading", "waiting", "left out", "time", "key", "label", "category"]
 
 
 @dataclass

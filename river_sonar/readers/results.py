@@ -41,6 +41,7 @@ class Layout:
     label: str | None
     left_out: dict[str, str]
     warnings: tuple[str, ...]
+    categories: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,11 @@ class Batch:
         Rows by readings. NaN is "not observed"; an infinite value stays infinite.
     lines
         Each row's line number, from 1 (its row number, in Parquet).
-    times, seconds
-        Each row's time as written, and in seconds since 1970 (NaN if unknown). Times with no
-        zone are taken as UTC. Both are None without a time column.
+    times, seconds, offsets
+        Each row's time as written, in seconds since 1970 (NaN if unknown), and the seconds by
+        which its wall clock is ahead of UTC. All are None without a time column.
+    categories
+        The cells of each `--category` column. An empty one is "not observed".
     keys
         Each row's values of the key columns, or None without any.
     labels, labelled
@@ -96,6 +99,8 @@ class Batch:
     broken: list[BrokenRow]
     unterminated: bool
     position: Position
+    offsets: Floats | None = None
+    categories: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)

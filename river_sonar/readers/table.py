@@ -10,6 +10,7 @@ from .bookmark import Bookmark
 from .convert import Converter
 from .decide import decide
 from .errors import InputError, excerpt
+from .given import set_categories
 from .options import OPENING_ROWS, ReadOptions
 from .results import Batch, Block, Layout
 from .source import Source
@@ -81,6 +82,7 @@ class Table:
         try:
             if saved:
                 self._plan = saved.plan
+                set_categories(saved.plan, self._options, self.name, saved.format == "jsonl")
                 self.lines_skipped = self._reader.resume(
                     saved.format, saved.dialect, saved.position, notify
                 )
@@ -106,6 +108,7 @@ class Table:
             label=plan.label,
             left_out={name: column.why for name, column in columns.items() if column.why},
             warnings=(*self._reader.warnings, *doubts, *plan.warnings),
+            categories=tuple(plan.named("category")),
         )
 
     @property

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from .clock import TimeFormat
 from .errors import InputError, excerpt
 from .names import TIME_WORDS, name_words, words
 from .numerals import is_missing, parse_column
 from .options import ReadOptions
-from .times import TimeFormat, parse_times, time_shape
+from .times import parse_times, time_shape
 
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
 _UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86400}
@@ -32,7 +33,7 @@ def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
     shaped = [cell for cell in filled if (named_so or not cell.isdigit()) and time_shape(cell)]
     if 2 * len(shaped) > len(filled):
         written = _text_format(shaped, options.date_order)
-        times = written.seconds(shaped)
+        times = written.read(shaped)[0]
         # Digits alone are a date (20250314) only if the year is a likely one.
         likely = not shaped[0].isdigit() or shaped[0].startswith(("19", "20"))
         if likely and 2 * np.isfinite(times).sum() > len(filled):
@@ -53,7 +54,7 @@ def _text_format(cells: Sequence[str], order: str | None) -> TimeFormat:
         return TimeFormat(order=order or "dmy")
     american = "half" in shapes[0] and shapes[0]["mark"] != "."
     orders = ["mdy", "dmy"] if american else ["dmy", "mdy"]
-    if len(shapes[0]["c"]) == 2:
+    if len(shapes[0].get("c", "")) == 2:
         orders.append("ymd")
     times = {order: parse_times(cells, order) for order in orders}
     valid = {order: np.isfinite(times[order]).sum() for order in orders}

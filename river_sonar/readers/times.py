@@ -7,27 +7,27 @@ says where the year, the month and so on sit, and NumPy reads those digits from 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .numerals import parse_column
 from .results import Floats
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ZONE_HOURS = {"wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
-_ZONE_HOURS |= {"pst": -8, "pdt": -7, "aest": 10, "aedt": 11}
+_ZONE_HOURS |= {"pst": -8, "pdt": -7, "aest": 10, "aedt": 11, "z": 0, "ut": 0, "utc": 0, "gmt": 0}
 # Syslog writes no year. A leap year has room for every day.
-_YEAR_IF_UNWRITTEN = 2000
+YEAR_IF_UNWRITTEN = 2000
 _LONGEST = 64
 
 _ZONE = (
-    r"(?: ?(?P<zone>z|[a-z]{2,3}t|utc))?"
+    r"(?: ?(?P<zone>z|ut|[a-z]{3,5}|[a-z]{1,2}t|[a-z]+/[a-z_/]+))?"
     r"(?: ?(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?)?"
-    r"(?: utc| [a-z]{2,3}t| ?\[[\w/+-]+\]| \([a-z ]+\))?"
+    r"(?: [a-z]{3,5}| ?\[[\w/+-]+\]| \([a-z ]+\))?"
 )
 _FRACTION = r"(?:[.,:](?P<fraction>0{1,9})0*)?"
 _REST = _FRACTION + r")?(?: ?(?P<half>[ap])\.?m\.?)?" + _ZONE
@@ -42,9 +42,11 @@ _PATTERNS = [
     for pattern in (
         rf"(?P<year>0000)[-/.](?P<month>00?)[-/.](?P<day>00?){_THEN_CLOCK}",
         rf"{_WEEKDAY}(?P<a>00?)(?P<mark>[-/.]) ?(?P<b>00?)(?P=mark) ?(?P<c>0000|00){_THEN_CLOCK}",
-        rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH}[-/, ]*(?P<year>0000|00){_THEN_CLOCK}",
+        rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH}(?! 00:00:00$)[-/, ]*(?P<year>0000|00){_THEN_CLOCK}",
         rf"{_WEEKDAY}{_MONTH}[-/ ]+{_DAY}[-/, ]+(?P<year>0000){_THEN_CLOCK}",
         rf"{_WEEKDAY}{_MONTH} +{_DAY} {_CLOCK}(?: (?P<year>0000))?",
+        rf"{_WEEKDAY}{_DAY}[-/ ]{_MONTH} {_CLOCK}",
+        rf"(?P<a>00?)(?P<mark>[-/.])(?P<b>00?)\.? +{_CLOCK}",
         rf"(?P<year>0000)[-/ ]{_MONTH}[-/ ](?P<day>00?){_THEN_CLOCK}",
         rf"(?P<year>0000)(?P<month>00)(?P<day>00)(?:[-t _]?(?=0000|00:){_LOOSE_CLOCK})?",
         r"(?P<year>0000)[-/](?P<month>00)",
@@ -55,35 +57,6 @@ _ZEROED = str.maketrans("123456789", "000000000")
 _TO_ASCII = str.maketrans({"\u202f": " ", "\xa0": " ", "年": "-", "月": "-", "日": "", "−": "-"})
 
 
-@dataclass
-class TimeFormat:
-    """How a time column is written.
-
-    `kind` is "text", "number" (each worth `unit` seconds, or told by its size if that is 0) or
-    "spreadsheet" (days since 1900). `guessed` says that no date has yet proved the `order`.
-    """
-
-    kind: str = "text"
-    unit: float = 0.0
-    decimal: str = "."
-    order: str = "dmy"
-    guessed: bool = False
-
-    def seconds(self, cells: Sequence[str]) -> Floats:
-        if self.kind == "text":
-            return parse_times(cells, self.order)
-        values = parse_column(cells, self.decimal, "s")[0]
-        values[~(np.abs(values) < 1e20)] = np.nan
-        if self.kind == "spreadsheet":
-            return np.round((values - 25569) * 86400, 3)
-        if self.unit:
-            return values * self.unit
-        return values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], _TICKS, 1.0)
-
-
-_TICKS = [1e9, 1e6, 1e3]
-
-
 def time_shape(cell: str) -> dict[str, str]:
     """The parts that a cell shaped like a date or a time has; empty for any other cell."""
     match = _match(cell.strip().translate(_TO_ASCII).translate(_ZEROED))
@@ -92,26 +65,33 @@ def time_shape(cell: str) -> dict[str, str]:
 
 def parse_times(cells: Sequence[str], order: str = "dmy") -> Floats:
     """Seconds since 1970 for stripped cells, NaN for each that is no time."""
-    seconds = np.full(len(cells), np.nan)
-    if not cells:
-        return seconds
+    wall, offsets = read_times(cells, order)
+    return wall - np.nan_to_num(offsets)
+
+
+def read_times(
+    cells: Sequence[str], order: str, zone: ZoneInfo | None = None
+) -> tuple[Floats, Floats]:
+    """Each cell's wall clock in seconds, and its offset from UTC: NaN if it gives no known one."""
+    wall, offsets = np.full((2, len(cells)), np.nan)
     text = "\n".join(cells) + "\n"
-    if not text.isascii() or text.count("\n") != len(cells):
+    if not text.isascii() or text.count("\n") > len(cells):
         text = "".join(cell.translate(_TO_ASCII).replace("\n", " ") + "\n" for cell in cells)
     shapes = text.translate(_ZEROED)
-    first = shapes[: shapes.index("\n") + 1]
+    first = shapes[: shapes.find("\n") + 1]
     if len(shapes) == len(first) * len(cells) and shapes == first * len(cells):
         if match := _match(first[:-1]):
-            seconds[:] = _parse_alike(text, match, order)
-        return seconds
+            wall[:], offsets[:] = _parse_alike(text, match, order, zone)
+        return wall, offsets
     places = defaultdict(list)
     for place, shape in enumerate(shapes[:-1].split("\n")):
         places[shape].append(place)
     texts = text.split("\n")
     for shape, alike in places.items():
         if match := _match(shape):
-            seconds[alike] = _parse_alike("\n".join([texts[i] for i in alike]) + "\n", match, order)
-    return seconds
+            lines = "\n".join([texts[i] for i in alike]) + "\n"
+            wall[alike], offsets[alike] = _parse_alike(lines, match, order, zone)
+    return wall, offsets
 
 
 def _match(shape: str) -> re.Match[str] | None:
@@ -124,15 +104,18 @@ def _match_short(shape: str) -> re.Match[str] | None:
     return next(filter(None, (pattern.fullmatch(shape) for pattern in _PATTERNS)), None)
 
 
-def _parse_alike(text: str, match: re.Match[str], order: str) -> Floats:
+def _parse_alike(
+    text: str, match: re.Match[str], order: str, zone: ZoneInfo | None
+) -> tuple[Floats, Floats | float]:
     """Times from lines of `text` that all have the shape that `match` matched."""
     characters = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(match.string) + 1)
     spans = {part: match.span(part) for part, found in match.groupdict().items() if found}
     if "a" in spans:
-        if order == "ymd" and len(match["c"]) == 4:
+        if order == "ymd" and len(match.groupdict().get("c", "00")) == 4:
             order = "dmy"
         parts = {"d": "day", "m": "month", "y": "year"}
-        spans |= {parts[letter]: spans[slot] for letter, slot in zip(order, "abc", strict=True)}
+        slots = zip(order if "c" in spans else order.replace("y", ""), "abc", strict=False)
+        spans |= {parts[letter]: spans[slot] for letter, slot in slots}
 
     def width(part: str) -> int:
         start, end = spans.get(part, (0, 0))
@@ -152,13 +135,16 @@ def _parse_alike(text: str, match: re.Match[str], order: str) -> Floats:
     if "half" in spans:
         hour = hour % 12 + 12 * (match["half"] == "p")
     total = hour * 3600 + minute * 60 + second
+    offset: Floats | float = np.nan
     if "sign" in spans:
-        offset = read("zone_hour") * 3600 + read("zone_minute") * 60
-        total = total + (offset if match["sign"] == "-" else -offset)
+        offset = (read("zone_hour") * 60 + read("zone_minute")) * float(match["sign"] + "60")
     elif "zone" in spans:
-        total = total - 3600 * _ZONE_HOURS.get(match["zone"], 0)
+        # CST is Chicago's, unless the zone that was given calls itself so, as Shanghai's does.
+        own = (datetime(2020, month, 1, tzinfo=zone).tzname() for month in (1, 7))
+        if match["zone"].upper() not in own or match["zone"] == "gmt":
+            offset = 3600 * _ZONE_HOURS.get(match["zone"], np.nan)
     if "month" in spans or "month_name" in spans:
-        year, day = read("year", _YEAR_IF_UNWRITTEN), read("day", 1)
+        year, day = read("year", YEAR_IF_UNWRITTEN), read("day", 1)
         if 0 < width("year") <= 2:
             year = year + np.where(year < 69, 2000, 1900)
         month = read("month", 0 if "month" in spans else _MONTHS.index(match["month_name"]) + 1)
@@ -166,7 +152,7 @@ def _parse_alike(text: str, match: re.Match[str], order: str) -> Floats:
         days = _first_day(months) + day - 1
         valid = valid & (month >= 1) & (month <= 12) & (day >= 1) & (days < _first_day(months + 1))
         total = total + days * 86400
-    return np.where(valid, total + read("fraction") / 10 ** width("fraction"), np.nan)
+    return np.where(valid, total + read("fraction") / 10 ** width("fraction"), np.nan), offset
 
 
 def _first_day(months: NDArray[np.int64]) -> NDArray[np.int64]:

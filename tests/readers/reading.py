@@ -36,6 +36,8 @@ class Read:
     lines: list = field(default_factory=list)
     times: list = field(default_factory=list)
     seconds: list = field(default_factory=list)
+    offsets: list = field(default_factory=list)
+    categories: dict = field(default_factory=dict)
     keys: list = field(default_factory=list)
     labels: list = field(default_factory=list)
     broken: list = field(default_factory=list)
@@ -70,7 +72,10 @@ def read(source, resume=None, **options):
             result.lines += batch.lines.tolist()
             result.broken += batch.broken
             result.keys += batch.keys or []
+            for name, cells in batch.categories.items():
+                result.categories.setdefault(name, []).extend(cells)
             if batch.times is not None:
+                result.offsets += batch.offsets.tolist()
                 result.times += batch.times
                 result.seconds += [s if s == s else None for s in batch.seconds.tolist()]
             if batch.labels is not None:

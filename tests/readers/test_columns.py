@@ -120,3 +120,21 @@ def test_options_that_do_not_fit_the_file_are_refused(options, message):
 def test_a_wrong_option_is_named_as_its_flag(option, value):
     with pytest.raises(InputError, match="--" + option.replace("_", "-")):
         ReadOptions(**{option: value})
+
+
+@pytest.mark.parametrize(
+    "name, codes", [("Protocol", [6, 6, 17]), ("service", ["dns"]), ("mode", ["run", "idle"])]
+)
+def test_a_column_of_codes_is_suggested_as_a_category_and_then_kept_as_text(name, codes):
+    text = table(name, lambda row: codes[row % len(codes)])
+    result = read(text)
+    assert f"--category {name}" in result.warned + result.layout.left_out[name]
+    result = read(text, categories=[name.upper()])
+    assert (result.layout.readings, result.layout.categories) == (("x",), (name,))
+    assert result.categories == {name: [str(codes[row % len(codes)]) for row in range(120)]}
+
+
+def test_categories_last_and_may_change_when_a_run_resumes():
+    bookmark = read("a,b,x\nu,v,1.5\n", categories=["a"]).bookmark
+    assert read("s,t,2.5\n", bookmark).categories == {"a": ["s"]}
+    assert read("s,t,2.5\n", bookmark, categories=["b"]).categories == {"b": ["t"]}
