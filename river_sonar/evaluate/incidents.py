@@ -6,19 +6,23 @@ import copy
 import dataclasses
 import itertools
 import math
+from collections import defaultdict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..filters.result import MonitorResult
+from ..engine.cadence import Cadence
+from ..filters.result import MonitorResult, Page
 from ..incidents.batch import check_times
-from ..incidents.cadence import Cadence
-from ..incidents.rule import AlarmRule, Mark, marks_of
+from ..incidents.rule import AlarmRule
+from ..records import Fields, Record, Recorded
 from .tally import anomalous_rows
 
 # Random alarms match the monitor's count in each block of this many rows. One byte a row is held.
 BLOCK_ROWS = 65_536
 SECONDS_PER_DAY = 86_400
+
+Flags = NDArray[np.bool_]
 
 
 @dataclasses.dataclass
@@ -72,11 +76,12 @@ class IncidentCounts:
         return {name: None if math.isnan(value) else value for name, value in values.items()}
 
 
-class IncidentTally:
+class IncidentTally(Recorded):
     """Measures one stream's anomaly incidents against its labels, in bounded memory.
 
-    It applies the same rule as `IncidentTracker`. For a fleet, keep one for each key, with seeds
-    that differ, and add them up: `sum((t.counts() for t in tallies), IncidentCounts())`.
+    It counts the incidents that `IncidentTracker` would report: a `Monitor`'s own, or those that
+    a filter's alarms open. For a fleet, keep one for each key, with seeds that differ, and add them
+    up: `sum((t.counts() for t in tallies), IncidentCounts())`.
 
     Parameters
     ----------
@@ -95,6 +100,8 @@ class IncidentTally:
     >>> counts.labelled, counts.caught, counts.false
     (1, 1, 0)
     """
+
+    _kind = "incident_tally"
 
     def __init__(self, *, alpha: float = 0.01, seed: int = 0) -> None:
         self._monitor = _Matcher(alpha)
@@ -115,10 +122,12 @@ class IncidentTally:
         seconds = check_times(times, len(anomalous))
         if seconds is not None:
             steps = np.diff(seconds, prepend=self._cadence.last)
-            self._timed_steps += int(np.count_nonzero(steps >= 0)) - len(
-                self._cadence.scan(seconds)
-            )
-        self._monitor.update(anomalous, marks_of(result.alarms, result.extreme, result.restarts))
+            self._timed_steps += int(np.count_nonzero(steps >= 0))
+            self._timed_steps -= self._cadence.count_silences(seconds)
+        pages = result.pages
+        if pages is None:
+            pages = self._monitor.apply_rule(result.alarms, result.extreme, result.restarts)
+        self._monitor.update(anomalous, pages)
 
         start = 0
         while start < len(anomalous):
@@ -142,57 +151,117 @@ class IncidentTally:
 
     def _scatter_block(self, matcher: _Matcher) -> None:
         labels = np.frombuffer(bytes(self._block_labels), dtype=bool)
-        rng = np.random.default_rng([self._seed, matcher.rule.n_rows])
-        positions = np.sort(rng.choice(len(labels), self._block_alarms, replace=False))
-        matcher.update(labels, [(position, True, False, False) for position in positions.tolist()])
+        rng = np.random.default_rng([self._seed, matcher.n_rows])
+        alarms, never = np.zeros((2, len(labels)), dtype=bool)
+        alarms[rng.choice(len(labels), self._block_alarms, replace=False)] = True
+        matcher.update(labels, matcher.apply_rule(alarms, never, never))
 
     def _with_seconds(self, counts: IncidentCounts) -> IncidentCounts:
         spacing = self._cadence.total / self._timed_steps if self._timed_steps > 0 else 0.0
         return dataclasses.replace(counts, normal_seconds=spacing * counts.normal_rows)
 
+    def _record(self) -> Record:
+        return {
+            "monitor": self._monitor.record(),
+            "random": self._random.record(),
+            "seed": self._seed,
+            "block_labels": bytes(self._block_labels),
+            "block_alarms": self._block_alarms,
+            "cadence": self._cadence.record(),
+            "timed_steps": self._timed_steps,
+        }
+
+    def _restore(self, fields: Fields) -> None:
+        self._monitor = _Matcher.restore(fields.part("monitor"))
+        self._random = _Matcher.restore(fields.part("random"))
+        self._seed = fields.value("seed")
+        self._block_labels = bytearray(fields.value("block_labels", bytes))
+        self._block_alarms = fields.integer("block_alarms", 0, len(self._block_labels))
+        self._cadence = Cadence()
+        self._cadence.restore(fields.part("cadence"))
+        self._timed_steps = fields.value("timed_steps", int)
+
 
 class _Matcher:
-    """Runs the rule, and lays its incidents over the labelled ones."""
+    """Lays incidents over the labelled ones."""
 
     def __init__(self, alpha: float) -> None:
         self.rule = AlarmRule(alpha)
         self.counts = IncidentCounts()
+        self.n_rows = 0
         self.labelled_since: int | None = None
         self.is_caught = False
-        self.is_false = False
+        self.is_false: dict[int, bool] = {}  # for each open incident, by serial
 
-    def update(self, anomalous: NDArray[np.bool_], marks: list[Mark]) -> None:
-        first_row, is_open, size = self.rule.n_rows, self.rule.is_open, len(anomalous)
-        # The row at which an incident is accepted still belongs to it. Where one opens on the very
-        # next row, that later entry replaces the closing.
-        opens = {
-            change.position + (change.event == "accepted"): change.event == "opened"
-            for change in self.rule.scan(marks, size)
-        }
+    def apply_rule(self, alarms: Flags, extreme: Flags, restarts: Flags) -> list[Page]:
+        rule, first, pages = self.rule, self.n_rows, []
+        for at in [*np.flatnonzero(alarms | restarts).tolist(), len(alarms)]:
+            if (due := rule.due) is not None and due < first + at:
+                pages += rule.step(due, False, False, False)
+            if at < len(alarms):
+                pages += rule.step(first + at, alarms[at], extreme[at], restarts[at])
+        return [page._replace(position=page.position - first) for page in pages]
+
+    def update(self, anomalous: Flags, pages: list[Page]) -> None:
+        size = len(anomalous)
+        by_position = defaultdict(list)
+        for page in pages:
+            # The row at which an incident is accepted still belongs to it.
+            by_position[page.position + (page.event == "accepted")].append(page)
         label_changes = np.flatnonzero(anomalous[1:] != anomalous[:-1]) + 1
-        for start, stop in itertools.pairwise(sorted({0, size, *opens, *label_changes.tolist()})):
-            is_open = opens.get(start, is_open)
-            if opens.get(start):
-                self.is_false = True  # until it meets a labelled row
-                self.counts.false += 1
+        edges = sorted({0, size, *by_position, *label_changes.tolist()})
+        for start, stop in itertools.pairwise(edges):
+            self._turn(by_position[start])
             if anomalous[start]:
-                self._count_anomalous(first_row + start, is_open)
+                self._count_anomalous(self.n_rows + start)
             else:
                 self.labelled_since = None
                 self.counts.normal_rows += stop - start
-                self.counts.normal_rows_open += (stop - start) * is_open
+                self.counts.normal_rows_open += (stop - start) * bool(self.is_false)
+        self._turn(by_position[size])
+        self.n_rows += size
 
-    def _count_anomalous(self, row: int, is_open: bool) -> None:
+    def _turn(self, pages: list[Page]) -> None:
+        for page in pages:
+            if page.event == "opened":
+                self.is_false[page.serial] = True  # until it meets a labelled row
+                self.counts.false += 1
+            else:
+                self.is_false.pop(page.serial, None)
+
+    def _count_anomalous(self, row: int) -> None:
         if self.labelled_since is None:
             self.labelled_since, self.is_caught = row, False
             self.counts.labelled += 1
-        if is_open and not self.is_caught:
+        if self.is_false and not self.is_caught:
             self.is_caught = True
             self.counts.caught += 1
             self.counts.delay_rows += row - self.labelled_since
-        if is_open and self.is_false:
-            self.is_false = False
-            self.counts.false -= 1
+        self.counts.false -= sum(self.is_false.values())
+        self.is_false = dict.fromkeys(self.is_false, False)
+
+    def record(self) -> Record:
+        return {
+            "rule": self.rule.record(),
+            "counts": dataclasses.asdict(self.counts),
+            "n_rows": self.n_rows,
+            "labelled_since": self.labelled_since,
+            "is_caught": self.is_caught,
+            "is_false": dict(self.is_false),
+        }
+
+    @classmethod
+    def restore(cls, fields: Fields) -> _Matcher:
+        rule, counts = AlarmRule.restore(fields.part("rule")), fields.part("counts")
+        matcher = cls(rule.alpha)
+        matcher.rule = rule
+        names = vars(matcher.counts)
+        matcher.counts = IncidentCounts(**{name: counts.value(name, int, float) for name in names})
+        matcher.n_rows = fields.integer("n_rows")
+        matcher.labelled_since = fields.value("labelled_since", int, type(None))
+        matcher.is_caught = fields.flag("is_caught")
+        matcher.is_false = dict(fields.value("is_false", dict))
+        return matcher
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -23,10 +23,10 @@ def reasons_of(
     reasons = {}
     for position in result.explanations:
         parts = (
-            f"{name} {describe(values.item(position, columns[name]), *usual)}"
+            f"{name} {describe(values.item(position, columns[name]), *ends)}"
             if name in columns
             else str(name)
-            for name, usual in blamed(result, position).items()
+            for name, ends in blamed(result, position).items()
         )
         reasons[position] = "; ".join(parts)
     return reasons
@@ -66,11 +66,29 @@ def describe(value: float, low: float, high: float) -> str:
     """
     if not math.isfinite(high - low):
         return _number(value, 10)
+    return _number(value, _digits(low, high, least=6) if low < high else 15) + usual(low, high)
+
+
+def usual(low: float, high: float) -> str:
+    """A range, to follow a value. Empty if it is not known."""
+    if not math.isfinite(high - low):
+        return ""
     if high <= low:
-        return f"{_number(value, 15)} (usual {_number(low, 15)})"
+        return f" (usual {_number(low, 15)})"
     digits = _digits(low, high, least=3)
-    usual = f"{_number(low, digits)} to {_number(high, digits)}"
-    return f"{_number(value, max(digits, 6))} (usual {usual})"
+    return f" (usual {_number(low, digits)} to {_number(high, digits)})"
+
+
+def duration(seconds: float) -> str:
+    """A length of time in a unit that suits it.
+
+    >>> duration(90), duration(5_400), duration(86_400 * 3)
+    ('90 s', '90 minutes', '3 days')
+    """
+    for unit, size in ("days", 86_400), ("hours", 3_600), ("minutes", 60):
+        if seconds >= 2 * size:
+            return f"{round(seconds / size, 1):,.6g} {unit}"
+    return f"{seconds:.3g} s"
 
 
 def _digits(low: float, high: float, least: int) -> int:

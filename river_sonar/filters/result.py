@@ -37,7 +37,7 @@ class Page(NamedTuple):
     serial: int  # tells apart the monitor's incidents
     causes: tuple[Cause, ...] = ()
     severity: Literal["warning", "critical"] = "warning"
-    rows_since_wrong: int = 0  # at the end: how long ago the readings were last wrong
+    rows_since_wrong: int = 0  # since the first wrong row, or at the end since the last
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class MonitorResult:
     # What follows is how a `Monitor` speaks to trackers and front ends. A filter leaves it out.
     causes: dict[int, tuple[Cause, ...]] | None = field(default=None, repr=False)
     pages: list[Page] | None = field(default=None, repr=False)
+    # If asked for: by reading, the low and the high that were expected at each row, or NaN.
+    expected: dict[Hashable, NDArray[np.float64]] | None = field(default=None, repr=False)
 
 
 def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, float]]:
@@ -105,13 +107,39 @@ def gather(parts: Sequence[tuple[NDArray[np.intp] | list[int], MonitorResult]]) 
     fields: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for _, part in parts])[order] for name in _ARRAYS
     }
-    for name in ("explanations", "usual_ranges"):
-        found = {int(at[i]): v for at, part in parts for i, v in getattr(part, name).items()}
-        fields[name] = dict(sorted(found.items()))
+    for name in ("explanations", "usual_ranges", "causes"):
+        known = [(at, own) for at, part in parts if (own := getattr(part, name)) is not None]
+        found = {int(at[i]): value for at, own in known for i, value in own.items()}
+        fields[name] = dict(sorted(found.items())) if known else None
+    if any(part.pages is not None for _, part in parts):
+        pages = (p._replace(position=int(at[p.position])) for at, r in parts for p in r.pages or ())
+        fields["pages"] = sorted(pages, key=lambda page: page.position)
+    events = (event for _, part in parts for event in part.events)
+    fields["events"] = sorted(events, key=lambda event: event.row)
+    if any(part.expected is not None for _, part in parts):
+        fields["expected"] = expected = {}
+        for at, part in parts:
+            for reading, ranges in (part.expected or {}).items():
+                if reading not in expected:
+                    expected[reading] = np.full((len(order), 2), np.nan)
+                expected[reading][at] = ranges
     return MonitorResult(**fields)
 
 
 def select(result: MonitorResult, positions: NDArray[np.intp]) -> MonitorResult:
-    """The answers for some rows, without their explanations."""
-    arrays = {name: getattr(result, name)[positions] for name in _ARRAYS}
-    return MonitorResult(**arrays, explanations={}, usual_ranges={})
+    """The answers, causes and pages for some rows, in rising order, without their explanations."""
+    fields: dict[str, Any] = {name: getattr(result, name)[positions] for name in _ARRAYS}
+    if result.causes is not None:
+        alarms = np.flatnonzero(fields["alarms"]).tolist()
+        causes = {at: result.causes.get(int(positions[at])) for at in alarms}
+        fields["causes"] = {at: own for at, own in causes.items() if own is not None}
+    if result.pages is not None:
+        places = np.searchsorted(positions, [page.position for page in result.pages]).tolist()
+        fields["pages"] = [
+            page._replace(position=at)
+            for page, at in zip(result.pages, places, strict=True)
+            if at < len(positions) and positions[at] == page.position
+        ]
+    if result.expected is not None:
+        fields["expected"] = {name: own[positions] for name, own in result.expected.items()}
+    return MonitorResult(**fields, explanations={}, usual_ranges={})

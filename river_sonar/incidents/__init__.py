@@ -2,7 +2,7 @@
 
 An incident is `opened`, and later either `recovered` or `accepted` as the new normal. Its kind is:
 
-- `anomaly`: several alarms close together, or one extreme alarm;
+- `anomaly`: the readings are wrong;
 - `stuck`: a feature that used to vary keeps one value;
 - `missing`: a feature that used to be there is not;
 - `silent`: no row came for far longer than usual.

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..filters.result import MonitorResult
-from .events import finite_or_none
+from ..engine.health import Scan
+from ..filters.result import MonitorResult, Page
 
 
 class AnsweredRows:
@@ -31,8 +31,7 @@ class AnsweredRows:
         self.size = len(result.alarms)
         self.result = result
         self.names = _as_list(names)
-        self.columns = {name: column for column, name in enumerate(self.names)}
-        if len(self.columns) < len(self.names):
+        if len(set(self.names)) < len(self.names):
             repeated = Counter(self.names).most_common(1)[0][0]
             raise ValueError(f"names must be distinct, but {repeated!r} is repeated.")
         self.readings = _array("readings", readings, np.float64, (self.size, len(self.names)))
@@ -46,12 +45,23 @@ class AnsweredRows:
     def row(self, position: int) -> int:
         return int(self.rows[position])
 
-    def time(self, position: int) -> float | None:
-        return None if self.times is None else finite_or_none(self.times[position])
+    def pages(self) -> dict[int, list[Page]]:
+        """A `Monitor`'s pages, by position."""
+        pages: dict[int, list[Page]] = {}
+        for page in self.result.pages or ():
+            pages.setdefault(page.position, []).append(page)
+        return pages
 
-    def value(self, position: int, name: Hashable) -> float | None:
-        column = self.columns.get(name)
-        return None if column is None else finite_or_none(self.readings[position, column])
+    def scan(self) -> Scan:
+        """The rows for the compiled step, which is to stop wherever an anomaly may open or end."""
+        if self.result.pages is None:
+            stops = np.logical_or(self.result.alarms, self.result.restarts).view(np.uint8)
+        else:
+            stops = np.zeros(self.size, np.uint8)
+            for page in self.result.pages:
+                stops[page.position] = True
+        times = np.full(self.size, np.nan) if self.times is None else self.times
+        return Scan(tuple(self.names), self.readings, times, self.rows, stops)
 
 
 def check_times(times: ArrayLike | None, size: int) -> NDArray[np.float64] | None:
@@ -76,9 +86,12 @@ def _as_list(items: Any) -> list[Hashable]:
     return list(items.tolist() if hasattr(items, "tolist") else items)
 
 
-def readings_of(x: Mapping[Any, Any]) -> list[list[float]]:
-    """A dict as a batch of one. What is no number, such as a context's date, is not a reading."""
-    return [[float(value) if _is_reading(value) else math.nan for value in x.values()]]
+def readings_of(x: Mapping[Any, Any]) -> list[float]:
+    """What is no number, such as a context's date, is not a reading."""
+    return [
+        value if type(value) is float else float(value) if _is_reading(value) else math.nan
+        for value in x.values()
+    ]
 
 
 def _is_reading(value: Any) -> bool:

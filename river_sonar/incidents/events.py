@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
+from ..filters.reasons import duration, reason, usual
+from ..filters.result import Cause
+
 Transition = Literal["opened", "recovered", "accepted"]
 Kind = Literal["anomaly", "stuck", "missing", "silent"]
+Severity = Literal["warning", "critical"]
 
 # Also the order of one row's events: a silence ends before the row that ends it is judged.
 KINDS: tuple[Kind, ...] = ("silent", "missing", "stuck", "anomaly")
@@ -27,9 +29,11 @@ class Feature:
     name
         The feature's name.
     value
-        Its reading at the event's row, or `None` if there was none.
+        Its reading at the event's row, or `None` if there was none. Text for a category.
     low, high
         Its usual range when the incident opened, or `None` if that is not known.
+    note
+        What was wrong, if not the value itself, such as `"rougher than usual"`.
 
     Examples
     --------
@@ -38,13 +42,19 @@ class Feature:
     """
 
     name: Hashable
-    value: float | None
+    value: float | str | None
     low: float | None
     high: float | None
+    note: str = ""
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields, as values that make valid JSON."""
-        return {name: jsonable(value) for name, value in vars(self).items()}
+        """The fields, as values that make valid JSON. An empty note is left out."""
+        names = ["name", "value", "low", "high"] + ["note"] * bool(self.note)
+        return {name: jsonable(getattr(self, name)) for name in names}
+
+    def as_cause(self) -> Cause:
+        value = math.nan if self.value is None else self.value
+        return Cause(self.name, value, nan_if_none(self.low), nan_if_none(self.high), self.note)
 
 
 @dataclass(frozen=True)
@@ -69,12 +79,21 @@ class Event:
     features
         The features involved, most responsible first. Empty for a silence, and for an anomaly from
         a detector that gives no explanations.
+    severity
+        `"warning"` or `"critical"`. An incident keeps the one that it opened with.
+    name
+        The monitor's name, if it has one.
+    dismissed
+        Whether an `accepted` event ends a page that someone called false.
+    wrong_rows, wrong_seconds
+        From the first wrong row to the last so far, of the stream's own. This leaves out the wait
+        for a recovery. `None` where it is not known, and for the rows of a silence.
 
     Examples
     --------
-    >>> Event("opened", "9f2c", "silent", row=70, time=None, key=("pump", 3), features=()).to_dict()
-    {'event': 'opened', 'id': '9f2c', 'kind': 'silent', 'row': 70, 'time': None,
-     'key': ['pump', 3], 'features': []}
+    >>> hot = Feature("temp", 96.4, low=60.1, high=63.0)
+    >>> Event("opened", "9f2c", "anomaly", row=70, time=None, key="pump 3", features=(hot,)).summary
+    'pump 3: temp 96.4 (usual 60.1 to 63)'
     """
 
     event: Transition
@@ -84,9 +103,59 @@ class Event:
     time: float | None
     key: Hashable
     features: tuple[Feature, ...]
+    # An event stored without these reads them from the class.
+    severity: Severity = "warning"
+    name: str | None = None
+    dismissed: bool = False
+    wrong_rows: int | None = None
+    wrong_seconds: float | None = None
+
+    @property
+    def summary(self) -> str:
+        """One line for a person: where, and what happened."""
+        key = self.key if isinstance(self.key, tuple) else (self.key,)
+        place = " / ".join(str(part) for part in (self.name, *key) if part is not None)
+        line = f"{place}: {self.story}" if place else self.story
+        return "".join(letter if letter.isprintable() else " " for letter in line)
+
+    @property
+    def story(self) -> str:
+        """The summary without the name and the key."""
+        if self.event == "opened":
+            return self._opening()
+        subject = ", ".join(str(feature.name) for feature in self.features) or "the readings"
+        lasted = self.lasted
+        if self.event == "accepted":
+            fault = {"anomaly": f"the change in {subject}", "silent": "the silence"}
+            what = fault.get(self.kind, f"{subject} being {self.kind}")
+            return f"{what} was {'dismissed as false' if self.dismissed else 'accepted as normal'}"
+        if self.kind == "silent":
+            return "rows are coming again" + (lasted and f" after {lasted}")
+        was = "wrong" if self.kind == "anomaly" else self.kind
+        return f"{subject} back to normal" + (lasted and f" after being {was} for {lasted}")
+
+    @property
+    def lasted(self) -> str:
+        """How long things were wrong, in words. Empty if that is not known."""
+        if self.wrong_seconds:
+            return duration(self.wrong_seconds)
+        return f"{self.wrong_rows:,} row{'s' * (self.wrong_rows > 1)}" if self.wrong_rows else ""
+
+    def _opening(self) -> str:
+        causes = [feature.as_cause() for feature in self.features]
+        lasted = self.lasted and f" for {self.lasted}"
+        if self.kind == "silent":
+            return f"no rows{lasted or ' for far longer than usual'}"
+        if not causes:
+            return "the readings are unusual"
+        if self.kind == "anomaly":
+            return reason(causes)
+        name, value, low, high, _ = causes[0]
+        state = "missing" if self.kind == "missing" else f"stuck at {value:.10}".removesuffix(".0")
+        return f"{name} has been {state}{lasted}{usual(low, high)}"
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields, as values that make valid JSON."""
+        """The fields and the summary, as values that make valid JSON."""
         return {
             "event": self.event,
             "id": self.id,
@@ -95,22 +164,17 @@ class Event:
             "time": self.time,
             "key": jsonable(self.key),
             "features": [feature.to_dict() for feature in self.features],
+            "summary": self.summary,
+            "severity": self.severity,
+            "name": jsonable(self.name),
+            "dismissed": self.dismissed,
+            "wrong_rows": self.wrong_rows,
+            "wrong_seconds": self.wrong_seconds,
         }
 
 
-class Change(NamedTuple):
-    """What a watch found at a position in a batch, before it gets an id and a row number."""
-
-    position: int
-    event: Transition
-    kind: Kind
-    sensor: Hashable = None
-    usual: tuple[float, float] | None = None
-
-
-def incident_id(key: Hashable, kind: Kind, sensor: Hashable, rows_before: int) -> str:
-    identity = json.dumps([jsonable(key), kind, jsonable(sensor), rows_before])
-    return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
+def nan_if_none(value: float | None) -> float:
+    return math.nan if value is None else value
 
 
 def finite_or_none(value: float) -> float | None:

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from ..engine.rollcall import Member, RollCall
 from ..filters.result import MonitorResult
+from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, check_keys
-from .events import Change, Event, Transition
-from .rollcall import RollCall
-from .rule import Mark, check_alpha, marks_of
-from .tracker import IncidentTracker
+from .events import Event
+from .ledger import Incident, Moment
+from .rule import check_alpha
+from .tracker import IncidentTracker, choose, clock_reading, oldest_first
 
 
-class FleetTracker:
+class FleetTracker(Recorded):
     """An `IncidentTracker` for each key, and a watch for keys that fall silent.
 
     Each key has the incidents, and the ids, that its rows would have alone. In addition a `silent`
     incident opens as soon as the other keys' rows show that a key is far beyond its own usual
     spacing, and recovers at its next row. Spacing is in time if the first batch has times, and
-    else in rows of other keys. When the whole fleet pauses, every key was silent.
+    else in rows of other keys. When the whole fleet pauses, every key was silent. A key that
+    stops just as another comes back, as operating modes do, is taking turns and is not silent.
 
     The events are the same however the rows are split into batches.
 
@@ -31,6 +34,8 @@ class FleetTracker:
     ----------
     alpha
         The monitors' alarm rate on normal rows.
+    name
+        The fleet's name. It is reported in each event, and is part of each incident's id.
 
     Examples
     --------
@@ -49,21 +54,40 @@ class FleetTracker:
     220 opened silent south
     """
 
-    def __init__(self, *, alpha: float = 0.01) -> None:
-        check_alpha(alpha)
-        self.alpha = float(alpha)
+    _kind = "fleet_tracker"
+
+    def __init__(self, *, alpha: float = 0.01, name: str | None = None) -> None:
         self._trackers: dict[Hashable, IncidentTracker] = {}
         self._roll = RollCall()
-        self._is_timed = False
-        self._n_backwards_forgotten = 0
-        self._last_row = 0
-        self._last_time: float | None = None
+        self._n_forgotten = self._n_backwards_forgotten = 0
+        self.alpha, self.name = alpha, name
 
     def __len__(self) -> int:
         return len(self._trackers)
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._trackers
+
+    @property
+    def alpha(self) -> float:
+        return self._alpha
+
+    @alpha.setter
+    def alpha(self, alpha: float) -> None:
+        check_alpha(alpha)
+        self._alpha = float(alpha)
+        for tracker in self._trackers.values():
+            tracker.alpha = alpha
+
+    @property
+    def name(self) -> str | None:
+        return self._name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self._name = name
+        for tracker in self._trackers.values():
+            tracker.name = name
 
     @property
     def n_rows(self) -> int:
@@ -73,14 +97,39 @@ class FleetTracker:
     @property
     def n_backwards(self) -> int:
         """Rows whose time was earlier than that of the same key's row before."""
-        present = sum(member.cadence.n_backwards for member in self._roll.members.values())
+        present = sum(tracker.n_backwards for tracker in self._trackers.values())
         return present + self._n_backwards_forgotten
+
+    @property
+    def now(self) -> Moment:
+        """The number and the time of the latest row, of any key."""
+        return Moment(self._roll.last_row, self._roll.last_time)
 
     @property
     def open_incidents(self) -> list[Event]:
         """The `opened` event of each incident that has not ended, oldest first."""
-        events = (event for tracker in self._trackers.values() for event in tracker._open.values())
-        return sorted(events, key=lambda event: (event.row, event.id))
+        ledgers = (tracker.ledger for tracker in self._trackers.values())
+        return oldest_first([incident.opened for ledger in ledgers for incident in ledger.open])
+
+    @property
+    def incidents(self) -> list[Incident]:
+        """The open incidents and each key's 20 that ended last, in the order they opened."""
+        found = (one for tracker in self._trackers.values() for one in tracker.incidents)
+        return sorted(found, key=lambda one: one.opened.row)
+
+    def find(self, id: str) -> Incident:
+        """The open or recent incident with this id. Raises `ValueError` if there is none."""
+        return Incident.find(self.incidents, id)
+
+    def tracker_of(self, key: Hashable) -> IncidentTracker:
+        """The key's own tracker, which is made if the key is new."""
+        tracker = self._trackers.get(key)
+        if tracker is None:
+            tracker = IncidentTracker(alpha=self.alpha, key=key, name=self.name)
+            # It is higher each time that a key comes back, so the key's ids are new.
+            tracker.ledger.generation = self._n_forgotten
+            self._enrol(key, tracker)
+        return tracker
 
     def update(
         self,
@@ -102,85 +151,108 @@ class FleetTracker:
         keys = check_keys(keys, batch.size)
         if not batch.size:
             return []
-        groups: dict[Hashable, list[int]] = defaultdict(list)
-        for position, key in enumerate(keys):
-            groups[key].append(position)
-        row_times = self._row_times(batch)
-        for key in groups:
-            if key not in self._trackers:
-                self._trackers[key] = IncidentTracker(alpha=self.alpha, key=key)
+        self._check_clock(has_times=batch.times is not None)
+        known = self._roll.members
+        for key in dict.fromkeys(keys):
+            if key not in known:
+                self.tracker_of(key)
+        scan, pages, members = batch.scan(), batch.pages(), list(map(known.__getitem__, keys))
+        events = []
+        while (position := self._roll.advance(scan, members)) is not None:
+            tracker = self._trackers[keys[position]]
+            own = tracker.settle_answer(result, position, pages.get(position, ()))
+            events += self._with_silences(own)
+        return events
 
-        found = self._call_roll(batch, keys, row_times)
-        marks = {
-            mark[0]: mark[1:] for mark in marks_of(result.alarms, result.extreme, result.restarts)
-        }
-        marked_keys = {keys[position] for position in marks}
-        for key, positions in groups.items():
-            own: list[Mark] = []
-            if key in marked_keys:
-                own = [(i, *marks[at]) for i, at in enumerate(positions) if at in marks]
-            own_readings = batch.readings.take(positions, axis=0)
-            found += self._trackers[key]._advance(batch, positions, own_readings, own, [])
-        self._last_row, self._last_time = batch.row(-1), batch.time(-1)
-        found.sort(key=lambda pair: pair[0])
-        return [event for _, event in found]
+    def watch_one(
+        self,
+        key: Hashable,
+        monitor: Any,
+        x: Mapping[Any, Any],
+        *,
+        time: dt.datetime | float | None = None,
+    ) -> list[Event]:
+        """Have the key's own monitor score and learn a row. See `IncidentTracker.watch_one`."""
+        self._check_clock(has_times=time is not None or getattr(monitor, "time", None) is not None)
+        tracker = self.tracker_of(key)
+        tracker.health.row_offset = self._roll.n_rows - tracker.health.n_rows
+        events = tracker.watch_one(monitor, x, time=time)
+        return self._with_silences(events) if self._roll.arrive(self._roll.members[key]) else events
+
+    def tick(self, now: dt.datetime | float) -> list[Event]:
+        """Say what the clock reads while no row comes. Opens `silent` for each overdue key."""
+        seconds = clock_reading(now)
+        if not self._roll.is_timed:
+            return []
+        self._roll.tick(seconds)
+        return self._call_roll(self.now._replace(time=seconds))
 
     def accept(self, id: str | None = None) -> list[Event]:
         """Accept the open incident with this id, or all open incidents, and return the events.
 
         The monitors are not told. See `IncidentTracker.accept`.
         """
-        chosen = [event for event in self.open_incidents if id in (None, event.id)]
-        if id is not None and not chosen:
-            raise ValueError(f"No open incident has the id {id!r}.")
-        return self._accept(chosen)
+        events = []
+        for opened in choose(self.open_incidents, id):
+            events += self._trackers[opened.key].accept(opened.id, at=self.now)
+        return events
+
+    def dismiss(self, id: str) -> list[Event]:
+        """Mark an open or recent incident as false. See `IncidentTracker.dismiss`."""
+        return self._trackers[self.find(id).opened.key].dismiss(id, at=self.now)
 
     def forget(self, key: Hashable) -> list[Event]:
         """Drop all that is known of a key, if anything is.
 
         Its open incidents could never recover, so they are accepted, and those events returned.
         """
-        if key not in self._trackers:
+        tracker = self._trackers.pop(key, None)
+        if tracker is None:
             return []
-        events = self._accept(self._trackers[key].open_incidents)
-        del self._trackers[key]
-        self._n_backwards_forgotten += self._roll.forget(key).cadence.n_backwards
-        return events
+        self._roll.forget(key)
+        self._n_forgotten += 1
+        self._n_backwards_forgotten += tracker.n_backwards
+        return tracker.accept(at=self.now)
 
-    def _accept(self, incidents: list[Event]) -> list[Event]:
-        row, time = self._last_row, self._last_time
-        return [self._trackers[event.key]._accept(event, row, time) for event in incidents]
+    def _enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
+        self._trackers[key] = tracker
+        self._roll.members[key] = Member(key, tracker.health)
 
-    def _row_times(self, batch: AnsweredRows) -> Sequence[float | None]:
-        if not self.n_rows:
-            self._is_timed = batch.times is not None
-        if batch.times is None:
-            return [math.nan if self._is_timed else None] * batch.size
-        if not self._is_timed:
+    def _check_clock(self, has_times: bool) -> None:
+        if not self._roll.n_rows:
+            self._roll.is_timed = has_times
+        elif has_times and not self._roll.is_timed:
             raise ValueError(
                 "This fleet's first rows had no times, so it measures silence in rows. "
                 "Pass times from the first batch on, with NaN for a row that has none."
             )
-        return list(batch.times.tolist())
 
-    def _call_roll(
-        self, batch: AnsweredRows, keys: Sequence[Hashable], times: Sequence[float | None]
-    ) -> list[tuple[int, Event]]:
-        found = []
+    def _with_silences(self, own: list[Event]) -> list[Event]:
+        """A row's events in order: its key's silence, other keys' silences, and then the rest."""
+        others = self._call_roll(self.now)
+        return sorted(own + others, key=lambda event: event.kind != "silent") if others else own
 
-        def record(event: Transition, key: Hashable, position: int, rows_before: int) -> None:
-            change = Change(position, event, "silent")
-            found.append(
-                (position, self._trackers[key]._record(change, batch, position, rows_before))
-            )
+    def _call_roll(self, at: Moment) -> list[Event]:
+        return [self._trackers[late.key].ledger.open_silence(at) for late in self._roll.call()]
 
-        for position, (key, time) in enumerate(zip(keys, times, strict=True)):
-            member, uncalled = self._roll.arrive(key, time)
-            if uncalled:
-                record("opened", key, position, member.n_rows - 1)
-            if ("silent", None) in self._trackers[key]._open:
-                record("recovered", key, position, member.n_rows - 1)
-            if self._roll.anyone_due():
-                for late_key, late in self._roll.call():
-                    record("opened", late_key, position, late.n_rows)
-        return found
+    def _record(self) -> Record:
+        return {
+            "alpha": self.alpha,
+            "name": self.name,
+            "trackers": list(self._trackers.values()),
+            "roll_call": self._roll.record(),
+            "n_forgotten": self._n_forgotten,
+            "n_backwards_forgotten": self._n_backwards_forgotten,
+        }
+
+    def _restore(self, fields: Fields) -> None:
+        self._alpha = fields.number("alpha", math.ulp(0), math.nextafter(1, 0))
+        self._name = fields.value("name")
+        self._n_forgotten = fields.integer("n_forgotten")
+        self._n_backwards_forgotten = fields.integer("n_backwards_forgotten")
+        self._trackers, self._roll = {}, RollCall()
+        for tracker in fields.value("trackers", list):
+            if not isinstance(tracker, IncidentTracker) or tracker.key in self._trackers:
+                fields.refuse("trackers", "incident trackers, one for each key")
+            self._enrol(tracker.key, tracker)
+        self._roll.restore(fields.part("roll_call"))

@@ -5,12 +5,12 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .events import Change
+from ..filters.result import Page
+from ..records import Fields, Record
+from .events import Severity, Transition
 
 # An incident opens on MIN_ALARMS alarms in WINDOW_ROWS rows, or on as many more as it takes for
 # independent alarms to open at most CHANCE_PER_ROW incidents a row.
@@ -21,61 +21,82 @@ CHANCE_PER_ROW = 7e-6
 # healthy stream would stay quiet for that long less often than MIN_QUIET_CHANCE.
 QUIET_ROWS = 50
 MIN_QUIET_CHANCE = 0.2
-
-# A row that the rule must look at: its position, and whether it alarmed, was extreme, restarted.
-Mark = tuple[int, bool, bool, bool]
+# The rule has one incident at a time.
+SERIAL = -1
 
 
 class AlarmRule:
-    """The state of one stream's anomaly incident. Rows with no mark cost nothing."""
+    """Decides a filter's anomaly incident by counting its alarms.
+
+    It need only see the rows that alarm or restart, and the row at which a recovery is `due`.
+    """
 
     def __init__(self, alpha: float) -> None:
-        check_alpha(alpha)
-        self.needed, self.window = _opening(float(alpha), MIN_ALARMS, WINDOW_ROWS, CHANCE_PER_ROW)
-        likely_quiet = int(math.log(MIN_QUIET_CHANCE) / math.log1p(-alpha))
-        self.quiet = max(1, min(QUIET_ROWS, likely_quiet))
-        self.n_rows = 0
+        self.set_alpha(alpha)
         self.recent: list[int] = []  # the rows of the last `needed` alarms
         self.is_open = False
 
-    def scan(self, marks: Iterable[Mark], size: int) -> list[Change]:
-        changes: list[Change] = []
-        for position, alarm, extreme, restart in marks:
-            self._recover_before(position if alarm else position + 1, changes)
-            if alarm:
-                row = self.n_rows + position
-                self.recent.append(row)
-                del self.recent[: -self.needed]
-                crowded = len(self.recent) == self.needed and row - self.recent[0] < self.window
-                if not self.is_open and (crowded or extreme):
-                    self.is_open = True
-                    changes.append(Change(position, "opened", "anomaly"))
-            if restart:
-                if self.is_open:
-                    changes.append(Change(position, "accepted", "anomaly"))
-                self.reset()
-        self._recover_before(size, changes)
-        self.n_rows += size
-        return changes
+    def set_alpha(self, alpha: float) -> None:
+        check_alpha(alpha)
+        self.alpha = float(alpha)
+        self.needed, self.window = _opening(self.alpha, MIN_ALARMS, WINDOW_ROWS, CHANCE_PER_ROW)
+        likely_quiet = int(math.log(MIN_QUIET_CHANCE) / math.log1p(-alpha))
+        self.quiet = max(1, min(QUIET_ROWS, likely_quiet))
+
+    @property
+    def due(self) -> int | None:
+        """The row at which the open incident recovers, unless an alarm comes first."""
+        return self.recent[-1] + self.quiet if self.is_open else None
+
+    def step(self, row: int, alarm: bool, extreme: bool, restart: bool) -> list[Page]:
+        pages = []
+        if alarm:
+            self.recent.append(row)
+            del self.recent[: -self.needed]
+            close = [earlier for earlier in self.recent if row - earlier < self.window]
+            if not self.is_open and (extreme or len(close) == self.needed):
+                self.is_open = True
+                severity: Severity = "critical" if extreme else "warning"
+                pages.append(Page(row, "opened", SERIAL, (), severity, row - close[0]))
+        elif self.is_open and row >= self.recent[-1] + self.quiet:
+            pages.append(self._end(row, "recovered"))
+        if restart:
+            if self.is_open:
+                pages.append(self._end(row, "accepted"))
+            self.reset()
+        return pages
 
     def reset(self) -> None:
         self.is_open = False
         self.recent.clear()
 
-    def _recover_before(self, position: int, changes: list[Change]) -> None:
-        if self.is_open and (due := self.recent[-1] + self.quiet - self.n_rows) < position:
-            changes.append(Change(due, "recovered", "anomaly"))
-            self.reset()
+    def _end(self, row: int, event: Transition) -> Page:
+        page = Page(row, event, SERIAL, rows_since_wrong=row - self.recent[-1])
+        self.reset()
+        return page
 
+    def record(self) -> Record:
+        return {
+            "alpha": self.alpha,
+            "needed": self.needed,
+            "window": self.window,
+            "quiet": self.quiet,
+            "alarms": np.array(self.recent, np.int64),
+            "is_open": self.is_open,
+        }
 
-def marks_of(
-    alarms: NDArray[np.bool_], extreme: NDArray[np.bool_], restarts: NDArray[np.bool_]
-) -> list[Mark]:
-    (at,) = (alarms | restarts).nonzero()
-    if not len(at):
-        return []
-    columns = (at, alarms[at], extreme[at], restarts[at])
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+    @classmethod
+    def restore(cls, fields: Fields) -> AlarmRule:
+        if not 0 < fields.number("alpha") < 1:
+            fields.refuse("alpha", "between 0 and 1")
+        rule = cls(fields.number("alpha"))
+        rule.needed, rule.window = fields.integer("needed", 1), fields.integer("window", 1)
+        rule.quiet = fields.integer("quiet", 1)
+        rule.recent = fields.array("alarms", None, dtype=np.int64).tolist()
+        rule.is_open = fields.flag("is_open")
+        if rule.is_open and not rule.recent:
+            fields.refuse("alarms", "one or more while an incident is open")
+        return rule
 
 
 def check_alpha(alpha: float) -> None:

@@ -3,36 +3,31 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..filters.result import MonitorResult, blamed
+from ..engine.health import Finding, Health
+from ..filters.result import Cause, MonitorResult, Page, blamed
+from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, readings_of, seconds_of
-from .cadence import Cadence
-from .events import (
-    KINDS,
-    Change,
-    Event,
-    Feature,
-    Kind,
-    finite_or_none,
-    incident_id,
-)
-from .health import Sensor, scan_sensors
-from .rule import AlarmRule, Mark, marks_of
+from .events import KINDS, Event, nan_if_none
+from .ledger import Incident, Ledger, Moment
+from .rule import SERIAL, AlarmRule
 
 
-class IncidentTracker:
+class IncidentTracker(Recorded):
     """Turns one stream's alarms and sensor faults into incidents.
 
-    An `anomaly` opens when more alarms come close together than chance would give, or on one
-    extreme alarm. It recovers after a quiet stretch, and is accepted if the monitor takes up a new
-    normal first. A feature is `stuck` or `missing`, and the stream `silent`, when a pause lasts far
-    longer than those in its own past. A pause that has come twice is taken as a habit. A stream's
-    silence shows only when the next row arrives, so it opens and recovers at that row.
+    A `Monitor` decides its own `anomaly` incidents, and has a tracker inside. For a filter, one
+    opens when more alarms come close together than chance would give, or on one extreme alarm. It
+    recovers after a quiet stretch, and is accepted if the filter takes up a new normal first.
+
+    A feature is `stuck` or `missing`, and the stream `silent`, when a pause lasts far longer than
+    those in its own past. Pauses that come regularly or often are taken as a habit. Unless `tick`
+    is called, a silence shows only when the next row arrives, and opens and recovers at that row.
 
     The events are the same however the rows are split into batches.
 
@@ -42,11 +37,8 @@ class IncidentTracker:
         The monitor's alarm rate on normal rows. At a higher rate an incident needs more alarms.
     key
         A name for the stream. It is reported in each event, and is part of each incident's id.
-
-    Attributes
-    ----------
-    n_rows
-        Rows seen.
+    name
+        The monitor's name, which is used in the same way.
 
     Examples
     --------
@@ -69,26 +61,64 @@ class IncidentTracker:
     500 recovered stuck pressure
     """
 
-    def __init__(self, *, alpha: float = 0.01, key: Hashable = None) -> None:
+    _kind = "incident_tracker"
+
+    def __init__(
+        self, *, alpha: float = 0.01, key: Hashable = None, name: str | None = None
+    ) -> None:
         self._rule = AlarmRule(alpha)
-        self.alpha = float(alpha)
-        self.key = key
-        self.n_rows = 0
-        self._sensors: dict[Hashable, Sensor] = {}
-        self._cadence = Cadence()
-        self._open: dict[tuple[Kind, Hashable], Event] = {}
-        self._last_row = 0
-        self._last_time: float | None = None
+        self.health = Health()
+        self.ledger = Ledger(self.health, key, name)
+        self._latest_pages: Sequence[Page] = ()
 
     @property
-    def open_incidents(self) -> list[Event]:
-        """The `opened` event of each incident that has not ended, oldest first."""
-        return sorted(self._open.values(), key=lambda event: (event.row, event.id))
+    def alpha(self) -> float:
+        return self._rule.alpha
+
+    @alpha.setter
+    def alpha(self, alpha: float) -> None:
+        self._rule.set_alpha(alpha)
+        self._set_wake()
+
+    @property
+    def key(self) -> Hashable:
+        return self.ledger.key
+
+    @key.setter
+    def key(self, key: Hashable) -> None:
+        self.ledger.key = key
+
+    @property
+    def name(self) -> str | None:
+        return self.ledger.name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self.ledger.name = name
+
+    @property
+    def n_rows(self) -> int:
+        """Rows seen."""
+        return self.health.n_rows
 
     @property
     def n_backwards(self) -> int:
         """Rows whose time was earlier than that of the row before."""
-        return self._cadence.n_backwards
+        return self.health.cadence.n_backwards
+
+    @property
+    def open_incidents(self) -> list[Event]:
+        """The `opened` event of each incident that has not ended, oldest first."""
+        return oldest_first([incident.opened for incident in self.ledger.open])
+
+    @property
+    def incidents(self) -> list[Incident]:
+        """The open incidents and the 20 that ended last, in the order in which they opened."""
+        return sorted(self.ledger.closed + self.ledger.open, key=lambda one: one.opened.row)
+
+    def find(self, id: str) -> Incident:
+        """The open or recent incident with this id. Raises `ValueError` if there is none."""
+        return Incident.find(self.incidents, id)
 
     def update(
         self,
@@ -117,16 +147,11 @@ class IncidentTracker:
             on these numbers.
         """
         batch = AnsweredRows(names, readings, result, times, rows, first_row=self.n_rows)
-        if not batch.size:
-            return []
-        changes = []
-        if batch.times is not None:
-            for at in self._cadence.scan(batch.times):
-                changes += [Change(at, "opened", "silent"), Change(at, "recovered", "silent")]
-        marks = marks_of(result.alarms, result.extreme, result.restarts)
-        found = self._advance(batch, range(batch.size), batch.readings, marks, changes)
-        self._last_row, self._last_time = batch.row(-1), batch.time(-1)
-        return [event for _, event in found]
+        scan, pages = batch.scan(), batch.pages()
+        events = []
+        while (position := scan.advance(self.health)) is not None:
+            events += self.settle_answer(result, position, pages.get(position, ()))
+        return events
 
     def watch_one(
         self, monitor: Any, x: Mapping[Any, Any], *, time: dt.datetime | float | None = None
@@ -136,11 +161,12 @@ class IncidentTracker:
         Parameters
         ----------
         monitor
-            A `FalseAlarmFilter`. Do not also call its `learn_one` on the row.
+            A `Monitor` or a `FalseAlarmFilter`. Do not also call its `learn_one` on the row.
         x
             A dict of readings.
         time
             The row's time, as seconds since the epoch or a datetime (in UTC if it has no zone).
+            Left out, it is the one that a `Monitor` finds in the row.
 
         Examples
         --------
@@ -156,89 +182,128 @@ class IncidentTracker:
         opened anomaly temp
         recovered anomaly temp
         """
+        seconds = math.nan if time is None else seconds_of(time)
+        inner = getattr(monitor, "tracker", None)
+        if inner is self:
+            own: list[Event] = monitor.watch_one(x)
+            return own
+        if isinstance(inner, IncidentTracker):
+            inner._latest_pages = ()
+            monitor.watch_one(x)
+            seconds = inner.health.cadence.last if time is None else seconds
+            found = self.health.follow(inner.health, seconds)
+            return self.settle(inner._latest_pages) if found or inner._latest_pages else []
+        self._check_filter(monitor)
+        result = monitor.monitor_many([x])
+        found = self.health.take(tuple(x), readings_of(x), seconds)
+        if found or result.alarms[0] or result.restarts[0] or result.pages:
+            return self.settle_answer(result, 0, result.pages or ())
+        return []
+
+    def tick(self, now: dt.datetime | float) -> list[Event]:
+        """Say what the clock reads while no row comes. Opens `silent` if the stream is overdue."""
+        seconds = clock_reading(now)
+        if not self.health.tick(seconds):
+            return []
+        return [self.ledger.open_silence(self.ledger.now()._replace(time=seconds))]
+
+    def accept(self, id: str | None = None, *, at: Moment | None = None) -> list[Event]:
+        """Accept the open incident with this id, or all open incidents, and return the events.
+
+        The monitor is not told. Call its `accept()` too, or its alarms will open a new anomaly.
+        An accepted stuck or missing feature opens nothing more until it has worked again.
+        The events are dated by the latest row, or by `at`, a row's number and time.
+        """
+        return [self._close(event.id, at) for event in choose(self.open_incidents, id)]
+
+    def dismiss(self, id: str, *, at: Moment | None = None) -> list[Event]:
+        """Mark an open or recent incident as false. An open one ends as `accepted`.
+
+        The monitor is not told: a `Monitor` has a `dismiss` of its own, which calls this one.
+        """
+        incident = self.find(id)
+        incident.dismissed = True
+        return [] if incident.ended else [self._close(id, at)]
+
+    def settle(self, pages: Sequence[Page] = ()) -> list[Event]:
+        """The events of the row that `health` has just taken, given a `Monitor`'s pages for it."""
+        findings = sorted(self.health.findings, key=_order_in_a_row)
+        self.health.findings.clear()
+        self._latest_pages = pages
+        events = [*map(self.ledger.enter_finding, findings), *map(self.ledger.enter_page, pages)]
+        return [event for event in events if event is not None]
+
+    def settle_answer(
+        self, result: MonitorResult, position: int, pages: Sequence[Page]
+    ) -> list[Event]:
+        """`settle`, for a row whose pages the counting rule decides if the monitor did not."""
+        if result.pages is None:
+            flags = result.alarms[position], result.extreme[position], result.restarts[position]
+            pages = self._rule.step(self.n_rows - 1, *flags)
+            if pages and pages[0].event == "opened":
+                pages[0] = pages[0]._replace(causes=self._causes(result, position))
+        elif self._rule.is_open:  # from before a `Monitor` took the filter's place
+            pages = [*self._rule.step(self.n_rows - 1, False, False, False), *pages]
+        self._set_wake()
+        return self.settle(pages) if pages or self.health.findings else []
+
+    def _causes(self, result: MonitorResult, position: int) -> tuple[Cause, ...]:
+        return tuple(
+            Cause(name, nan_if_none(self.health.value(name)), *ends)
+            for name, ends in blamed(result, position).items()
+        )
+
+    def _set_wake(self) -> None:
+        due = self._rule.due
+        self.health.wake_at = 0 if due is None else max(due, self.n_rows) + 1
+
+    def _close(self, id: str, at: Moment | None) -> Event:
+        incident, rows_since_wrong = self.find(id), 0
+        if incident.serial == SERIAL and self._rule.is_open:
+            rows_since_wrong = self.n_rows - 1 - self._rule.recent[-1]
+            self._rule.reset()
+        return self.ledger.accept(incident, at or self.ledger.now(), rows_since_wrong)
+
+    def _check_filter(self, monitor: Any) -> None:
         if not hasattr(monitor, "monitor_many"):
             raise TypeError(
-                f"monitor must be a FalseAlarmFilter, got {type(monitor).__name__}. "
-                "Wrap a detector or a pipeline in one."
+                f"monitor must be a FalseAlarmFilter or a Monitor, got {type(monitor).__name__}. "
+                "Wrap a detector or a pipeline in a filter."
             )
         if monitor.alpha > self.alpha:
             raise ValueError(
                 f"The monitor's alpha is {monitor.alpha} but the tracker's is {self.alpha}, so "
                 "chance alarms would open incidents. Use IncidentTracker(alpha=monitor.alpha)."
             )
-        times = None if time is None else [seconds_of(time)]
-        result = monitor.monitor_many([x])
-        return self.update(list(x), readings_of(x), result, times=times)
 
-    def accept(self, id: str | None = None) -> list[Event]:
-        """Accept the open incident with this id, or all open incidents, and return the events.
+    def _record(self) -> Record:
+        return {"health": self.health.record(), "rule": self._rule.record(), **self.ledger.record()}
 
-        The monitor is not told. Call its `accept()` too, or its alarms will open a new anomaly.
-        An accepted stuck or missing feature opens nothing more until it has worked again.
-        """
-        chosen = [event for event in self.open_incidents if id in (None, event.id)]
-        if id is not None and not chosen:
-            raise ValueError(f"No open incident has the id {id!r}.")
-        return [self._accept(event, self._last_row, self._last_time) for event in chosen]
-
-    def _accept(self, opened: Event, row: int, time: float | None) -> Event:
-        sensor = opened.features[0].name if opened.kind in ("stuck", "missing") else None
-        del self._open[opened.kind, sensor]
-        if opened.kind == "anomaly":
-            self._rule.reset()
-        elif opened.kind == "stuck":
-            self._sensors[sensor].stuck.accept()
-        elif opened.kind == "missing":
-            self._sensors[sensor].missing.accept()
-        features = tuple(replace(feature, value=None) for feature in opened.features)
-        return replace(opened, event="accepted", row=row, time=time, features=features)
-
-    def _advance(
-        self,
-        batch: AnsweredRows,
-        positions: Sequence[int],
-        readings: Any,
-        marks: list[Mark],
-        changes: list[Change],
-    ) -> list[tuple[int, Event]]:
-        """Take the `readings` at `positions` of a batch. Marks and changes index `positions`."""
-        changes += scan_sensors(self._sensors, batch.columns, readings)
-        changes += self._rule.scan(marks, len(positions))
-        changes.sort(key=lambda c: (c.position, KINDS.index(c.kind), repr(c.sensor)))
-        found = []
-        for change in changes:
-            position = positions[change.position]
-            event = self._record(change, batch, position, self.n_rows + change.position)
-            found.append((position, event))
-        self.n_rows += len(positions)
-        return found
-
-    def _record(
-        self, change: Change, batch: AnsweredRows, position: int, rows_before: int
-    ) -> Event:
-        row, time = batch.row(position), batch.time(position)
-        if change.event != "opened":
-            opened = self._open.pop((change.kind, change.sensor))
-            features = tuple(
-                replace(feature, value=batch.value(position, feature.name))
-                for feature in opened.features
-            )
-            return replace(opened, event=change.event, row=row, time=time, features=features)
-
-        features = tuple(
-            Feature(name, batch.value(position, name), finite_or_none(low), finite_or_none(high))
-            for name, (low, high) in _usual_ranges(change, batch.result, position).items()
-        )
-        id = incident_id(self.key, change.kind, change.sensor, rows_before)
-        opened = Event("opened", id, change.kind, row, time, self.key, features)
-        self._open[change.kind, change.sensor] = opened
-        return opened
+    def _restore(self, fields: Fields) -> None:
+        self._rule = AlarmRule.restore(fields.part("rule"))
+        self.health = Health()
+        self.health.restore(fields.part("health"))
+        self.ledger = Ledger.restore(fields, self.health)
+        self._latest_pages = ()
+        self._set_wake()
 
 
-def _usual_ranges(
-    change: Change, result: MonitorResult, position: int
-) -> dict[Hashable, tuple[float, float]]:
-    """The features to blame for an incident that is opening, with their usual ranges."""
-    if change.kind != "anomaly":
-        return {change.sensor: change.usual} if change.usual else {}
-    return blamed(result, position)
+def oldest_first(events: list[Event]) -> list[Event]:
+    return sorted(events, key=lambda event: (event.row, event.id))
+
+
+def choose(open_incidents: list[Event], id: str | None) -> list[Event]:
+    chosen = [event for event in open_incidents if id in (None, event.id)]
+    if id is not None and not chosen:
+        raise ValueError(f"No open incident has the id {id!r}.")
+    return chosen
+
+
+def clock_reading(now: dt.datetime | float) -> float:
+    if not math.isfinite(seconds := seconds_of(now)):
+        raise ValueError(f"now must be a finite time, got {now!r}.")
+    return seconds
+
+
+def _order_in_a_row(finding: Finding) -> tuple[int, str]:
+    return KINDS.index(finding.kind), repr(finding.sensor)

@@ -26,13 +26,9 @@ from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.margin import MarginFilter
 from ..filters.policy import Policy
 from ..fleet import Fleet
-from ..incidents.cadence import Cadence
+from ..format1 import Part
 from ..incidents.events import Event, Feature
 from ..incidents.fleet import FleetTracker
-from ..incidents.habit import Habit
-from ..incidents.health import Sensor, Spell
-from ..incidents.rollcall import Member, RollCall
-from ..incidents.rule import AlarmRule
 from ..incidents.tracker import IncidentTracker
 from ..inputs import Columns
 
@@ -41,8 +37,8 @@ Attributes = dict[str, Any]
 # Tags are part of the format. A class may move or be renamed, but its tag stays.
 CLASSES: dict[str, type] = {
     "adagrad_rule": AdagradRule,
-    "alarm_rule": AlarmRule,
-    "cadence": Cadence,
+    "alarm_rule": Part,
+    "cadence": Part,
     "calibration": Calibration,
     "change_test": ChangeTest,
     "columns": Columns,
@@ -54,25 +50,25 @@ CLASSES: dict[str, type] = {
     "fleet_tracker": FleetTracker,
     "fourier_map": FourierMap,
     "gradient_rule": GradientRule,
-    "habit": Habit,
+    "habit": Part,
     "incident_tracker": IncidentTracker,
     "kernel_space": KernelSpace,
     "landmark_space": LandmarkSpace,
     "landmarks": Landmarks,
     "margin_filter": MarginFilter,
-    "member": Member,
+    "member": Part,
     "model": Model,
     "pipeline": Pipeline,
     "policy": Policy,
     "random_fourier_features": RandomFourierFeatures,
-    "roll_call": RollCall,
+    "roll_call": Part,
     "row_buffer": RowBuffer,
     "scaler": Scaler,
-    "sensor": Sensor,
+    "sensor": Part,
     "sgd_one_class_svm": SGDOneClassSVM,
     "sonar": SONAR,
     "sonarc": SONARC,
-    "spell": Spell,
+    "spell": Part,
     "sum_rule": SumRule,
 }
 TAGS = {cls: tag for tag, cls in CLASSES.items()}

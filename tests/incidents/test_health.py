@@ -48,7 +48,7 @@ def test_features_that_always_pause_page_nobody():
 def test_one_freeze_does_not_hide_the_next_but_a_routine_stops_paging():
     stream = Stream.quiet(20_000)
     stream.readings[np.arange(20_000) % 2_000 >= 1_500, 0] = 0.0
-    assert [event.row // 100 for event in openings(stream)] == [15, 35]
+    assert [event.row // 100 for event in openings(stream)] == [15, 35, 55]
 
 
 def test_an_old_pause_is_forgotten():

@@ -1,0 +1,285 @@
+"""A stream's health, a row at a time: readings that stick or go missing, and gaps between rows."""
+
+cimport cython
+from libc.math cimport INFINITY, NAN, floor, isfinite
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from .cadence cimport Cadence
+from .floats cimport Floats
+from .sensor cimport (
+    ACCEPTED,
+    MIN_MISSING_ROWS,
+    MIN_STUCK_ROWS,
+    Sensor,
+    Spell,
+    act,
+    idle,
+    move_to,
+    start,
+)
+
+import zlib
+from collections import namedtuple
+
+import numpy as np
+
+cdef enum:
+    TIMES_KEPT = 64  # enough to look back from a recovery to the last wrong row
+
+cdef Py_ssize_t SENSOR_SIZE = sizeof(Sensor) // sizeof(double)
+cdef Py_ssize_t RANGE_SIZE = (sizeof(Sensor) - 2 * sizeof(Spell)) // sizeof(double)
+cdef Py_ssize_t SPELL_SIZE = sizeof(Spell) // sizeof(double)
+
+Finding = namedtuple("Finding", "event kind sensor first_row first_time low high")
+
+
+cdef inline uint64_t mix(uint64_t bits) noexcept:
+    bits *= 0x9E3779B97F4A7C15ULL
+    return bits ^ (bits >> 29)
+
+
+cdef inline uint64_t bits_of(double value) noexcept:
+    cdef uint64_t bits = 0
+    value += 0.0  # minus zero is zero
+    memcpy(&bits, &value, sizeof(double))
+    return bits
+
+
+cdef inline uint64_t fingerprint(double value, double salt) noexcept:
+    """Without the last bits, on which two parsers of the same digits may differ."""
+    return mix(mix((bits_of(value) + 0x8000) >> 16) ^ bits_of(salt))
+
+
+@cython.final
+cdef class Health:
+    """Judges each reading, from its first value on, against its own past."""
+
+    def __cinit__(self):
+        self.cadence = Cadence()
+        self.findings, self.slots = [], {}
+        self.sensors, self.salts = Floats(), Floats()
+        self.columns, self.unseen = Floats(), Floats()
+        self.times = Floats(TIMES_KEPT, NAN)
+        self.ticked = self.heard = -INFINITY
+
+    cdef bint step(self, tuple names, const double* values, double time) except -1:
+        """Take a row, and say whether the tracker must look at it. NaN means not observed."""
+        cdef Py_ssize_t slot, column
+        cdef double value, row = self.n_rows
+        cdef uint64_t digest = 0
+        cdef Sensor* sensor
+        if names is not self.names:
+            self.align(names)
+        if self.unseen.size:
+            self.admit(values)
+        if isfinite(time):
+            digest = mix(bits_of(floor(time * 1000 + 0.25)))
+        else:
+            time = NAN
+        self.note_silence(time)
+
+        for slot in range(self.columns.size):
+            sensor = <Sensor*>self.sensors.at + slot
+            column = <Py_ssize_t>self.columns.at[slot]
+            value = values[column] if column >= 0 else NAN
+            if not isfinite(value):  # which is no evidence of sticking
+                if idle(&sensor.missing, MIN_MISSING_ROWS, row, time):
+                    self.note("opened", "missing", slot, &sensor.missing)
+                continue
+            digest += fingerprint(value, self.salts.at[slot])  # a sum, as columns may swap places
+            if act(&sensor.missing, MIN_MISSING_ROWS):
+                self.note("recovered", "missing", slot, &sensor.missing)
+            if value == sensor.last:
+                if idle(&sensor.stuck, MIN_STUCK_ROWS, row, time):
+                    self.note("opened", "stuck", slot, &sensor.stuck)
+                continue
+            if act(&sensor.stuck, MIN_STUCK_ROWS):
+                self.note("recovered", "stuck", slot, &sensor.stuck)
+            move_to(sensor, value)
+
+        self.digest_before, self.digest = self.digest, mix(self.digest + digest + 1)
+        self.times.at[self.n_rows % TIMES_KEPT] = time
+        self.n_rows += 1
+        return len(self.findings) > 0 or self.n_rows == self.wake_at
+
+    cdef int note_silence(self, double time) except -1:
+        self.was_silent = self.cadence.step(time, self.is_excused)
+        self.was_overdue = self.is_overdue
+        if self.was_silent and not self.was_overdue:
+            since = time - self.cadence.gap
+            self.findings.append(Finding("opened", "silent", None, self.n_rows, since, NAN, NAN))
+        if self.was_silent or self.was_overdue:
+            self.findings.append(Finding("recovered", "silent", None, self.n_rows, NAN, NAN, NAN))
+        self.is_overdue = self.is_excused = False
+        # Rows that come late, or from a clock that lags, still show that the stream is alive.
+        self.heard = time if time > self.ticked else self.ticked if time == time else INFINITY
+        return 0
+
+    cdef int note(self, str event, str kind, Py_ssize_t slot, Spell* spell) except -1:
+        cdef Sensor* sensor = <Sensor*>self.sensors.at + slot
+        low, high = min(sensor.low, sensor.earlier_low), max(sensor.high, sensor.earlier_high)
+        name, first_row = list(self.slots)[slot], int(spell.first_row)
+        self.findings.append(Finding(event, kind, name, first_row, spell.first_time, low, high))
+        return 0
+
+    cdef int align(self, tuple names) except -1:
+        cdef Py_ssize_t slot, column, n_unseen = 0
+        if names != self.names:
+            self.names = None
+            self.unseen.resize(len(names))
+            for slot in range(self.columns.size):
+                self.columns.at[slot] = -1
+            for column in range(len(names)):
+                slot = self.slots.get(names[column], -1)
+                if slot >= 0:
+                    self.columns.at[slot] = column
+                else:
+                    self.unseen.at[n_unseen] = column
+                    n_unseen += 1
+            self.unseen.resize(n_unseen)
+        self.names = names
+        return 0
+
+    cdef int admit(self, const double* values) except -1:
+        """Add the sensors that have their first reading in this row."""
+        cdef Py_ssize_t i, column, n_unseen = 0
+        for i in range(self.unseen.size):
+            column = <Py_ssize_t>self.unseen.at[i]
+            if isfinite(values[column]) and self.names[column] not in self.slots:
+                self.add_sensor(self.names[column])
+                self.columns.at[self.columns.size - 1] = column
+            else:
+                self.unseen.at[n_unseen] = column
+                n_unseen += 1
+        if n_unseen < self.unseen.size:
+            self.unseen.resize(n_unseen)
+        return 0
+
+    cdef int add_sensor(self, object name) except -1:
+        cdef Py_ssize_t slot = len(self.slots)
+        self.sensors.resize((slot + 1) * SENSOR_SIZE)
+        self.salts.resize(slot + 1, zlib.crc32(str(name).encode(errors="backslashreplace")))
+        self.columns.resize(slot + 1, -1)
+        start(<Sensor*>self.sensors.at + slot)
+        self.slots[name] = slot
+        return 0
+
+    cdef Sensor* sensor(self, object name) except NULL:
+        return <Sensor*>self.sensors.at + <Py_ssize_t>self.slots[name]
+
+    def take(self, tuple names not None, values, double time):
+        """`step`, for a sequence of numbers."""
+        cdef Py_ssize_t column
+        cdef Floats row = Floats(len(names))
+        for column in range(row.size):
+            row.at[column] = values[column]
+        return self.step(names, row.at, time)
+
+    def follow(self, Health other not None, double time):
+        """`step`, for the latest row that `other` took."""
+        cdef Py_ssize_t slot
+        cdef Floats row = Floats(len(other.names), NAN)
+        cdef Sensor* sensors = <Sensor*>other.sensors.at
+        for slot in range(other.columns.size):
+            if other.columns.at[slot] >= 0 and sensors[slot].missing.length == 0:
+                row.at[<Py_ssize_t>other.columns.at[slot]] = sensors[slot].last
+        return self.step(other.names, row.at, time)
+
+    def tick(self, double now):
+        """Whether the stream has just become overdue, with the clock at `now`."""
+        self.ticked, self.heard = now, min(self.heard, now)
+        if self.is_overdue or not now - self.heard > self.cadence.limit():
+            return False
+        self.is_overdue = True
+        return True
+
+    def watches(self, name):
+        return name in self.slots
+
+    def value(self, name):
+        """The reading in the latest row, or None."""
+        if name not in self.slots or self.sensor(name).missing.length:
+            return None
+        return self.sensor(name).last
+
+    def time_of(self, long long row):
+        """The time of a row, counted from 0. For an old one it is worked out from the spacing."""
+        if not self.n_rows:
+            return NAN
+        cdef long long kept = min(max(row, self.n_rows - TIMES_KEPT, 0), self.n_rows - 1)
+        cdef double time = self.times.at[kept % TIMES_KEPT]
+        return time if kept == row else time + (row - kept) * self.cadence.spacing()
+
+    def accept(self, kind, name):
+        """Report nothing more of this sensor's spell."""
+        cdef Sensor* sensor = self.sensor(name)
+        (&sensor.stuck if kind == "stuck" else &sensor.missing).status = ACCEPTED
+
+    def record(self):
+        sensors = self.sensors.to_array().reshape(-1, SENSOR_SIZE)
+        ranges, stuck, missing = np.split(sensors, [RANGE_SIZE, RANGE_SIZE + SPELL_SIZE], axis=1)
+        return {
+            "n_rows": self.n_rows,
+            "row_offset": self.row_offset,
+            "digest": self.digest,
+            "is_overdue": self.is_overdue,
+            "is_excused": self.is_excused,
+            "ticked": self.ticked,
+            "heard": self.heard,
+            "times": self.times.to_array(),
+            "cadence": self.cadence.record(),
+            "sensors": list(self.slots),
+            "ranges": ranges.copy(),
+            "stuck": stuck.copy(),
+            "missing": missing.copy(),
+        }
+
+    def restore(self, fields):
+        """On a new object."""
+        self.n_rows = fields.integer("n_rows")
+        self.row_offset = fields.integer("row_offset", -(2**62))
+        self.digest = fields.integer("digest", 0, 0xFFFFFFFFFFFFFFFF)
+        self.is_overdue, self.is_excused = fields.flag("is_overdue"), fields.flag("is_excused")
+        self.ticked, self.heard = fields.number("ticked"), fields.number("heard")
+        self.times.assign(fields.array("times", TIMES_KEPT, finite=False))
+        self.cadence.restore(fields.part("cadence"))
+        names = fields.value("sensors", list)
+        try:
+            is_distinct = len(set(names)) == len(names)
+        except TypeError:
+            is_distinct = False
+        if not is_distinct:
+            fields.refuse("sensors", "distinct names")
+        parts = [fields.array("ranges", len(names), RANGE_SIZE, finite=False)]
+        for kind in ("stuck", "missing"):
+            parts.append(fields.array(kind, len(names), SPELL_SIZE, finite=False))
+            if not np.isfinite(np.delete(parts[len(parts) - 1], 4, axis=1)).all():
+                fields.refuse(kind, "finite but for its times")
+        for name in names:
+            self.add_sensor(name)
+        self.sensors.assign(np.hstack(parts))
+
+
+@cython.final
+cdef class Scan:
+    """A batch, fed a row at a time. It pauses after each row that a tracker must look at."""
+
+    def __cinit__(self, tuple names not None, readings, times, rows, stops):
+        self.size = len(readings)
+        if readings.shape[1] != len(names) or {len(times), len(rows), len(stops)} != {self.size}:
+            raise ValueError("A batch's parts differ in size.")
+        self.names, self.times, self.rows, self.stops = names, times, rows, stops
+        self.readings = np.ascontiguousarray(readings) if names else np.empty((self.size, 1))
+
+    cdef bint feed(self, Health health) except -1:
+        cdef Py_ssize_t at = self.position
+        self.position += 1
+        health.row_offset = self.rows[at] - health.n_rows
+        return health.step(self.names, &self.readings[at, 0], self.times[at]) or self.stops[at]
+
+    def advance(self, Health health not None):
+        """The position of the next row to look at, or None at the end."""
+        while self.position < self.size:
+            if self.feed(health):
+                return self.position - 1

@@ -1,0 +1,273 @@
+"""Which keys of a fleet are overdue."""
+
+cimport cython
+from libc.math cimport INFINITY, NAN
+
+from .cadence cimport SILENT_SPACINGS, Cadence
+from .health cimport Health, Scan
+
+import heapq
+from collections import deque
+
+import numpy as np
+
+cdef enum:
+    MIN_WITNESSES = 16  # rows that must agree before the clock leaps, or twice the keys
+    RETURNS_KEPT = 256
+
+
+@cython.final
+cdef class Member:
+    """One key's attendance. Moments are on the fleet's clock."""
+
+    cdef readonly object key
+    cdef Health health
+    cdef long long serial  # in order of arrival, and -1 before that and once forgotten
+    cdef double seen
+    cdef double due  # its place in the queue, or infinity
+    cdef double turn_start  # when it first came, or last came back from a pause
+    cdef double longest_turn  # or pause between turns
+    cdef bint is_present  # counted among the keys that report
+
+    def __cinit__(self, key, Health health not None):
+        self.key, self.health = key, health
+        self.serial, self.seen, self.due, self.turn_start = -1, -INFINITY, INFINITY, NAN
+
+    def record(self):
+        return {
+            "serial": self.serial,
+            "seen": self.seen,
+            "due": self.due,
+            "turn_start": self.turn_start,
+            "longest_turn": self.longest_turn,
+            "is_present": self.is_present,
+        }
+
+    def restore(self, fields):
+        self.serial = fields.integer("serial", -1)
+        self.seen, self.due = fields.number("seen"), fields.number("due")
+        self.turn_start = fields.number("turn_start", nan=True)
+        self.longest_turn = fields.number("longest_turn", 0)
+        self.is_present = fields.flag("is_present")
+
+
+@cython.final
+cdef class RollCall:
+    """A queue of deadlines on the fleet's clock, which reads time if rows have times, else rows.
+
+    A key's row does not touch the queue. Its deadline is worked out afresh when the old one passes,
+    which for a healthy key is once in many of its rows.
+    """
+
+    cdef readonly dict members
+    cdef public bint is_timed
+    cdef readonly long long n_rows, last_row
+    cdef readonly double last_time
+    cdef long long n_joined, n_present
+    cdef double clock, ticked, next_due
+    cdef list queue
+    cdef object returns  # when keys that came back from a pause had left, and when they came
+    cdef long long n_ahead, n_behind, last_serial  # rows that dispute the clock
+    cdef double earliest_ahead
+
+    def __cinit__(self):
+        self.members, self.queue, self.returns = {}, [], deque(maxlen=RETURNS_KEPT)
+        self.clock = self.ticked = -INFINITY
+        self.next_due = self.earliest_ahead = INFINITY
+        self.last_time = NAN
+
+    def advance(self, Scan scan not None, list members not None):
+        """Feed each row to its member, up to the next position to look at. None at the end."""
+        cdef Member member
+        cdef bint found
+        if len(members) != scan.size:
+            raise ValueError("Each row needs a member.")
+        while scan.position < scan.size:
+            member = <Member?>members[scan.position]
+            found = scan.feed(member.health)
+            if self.arrive(member) or found:
+                return scan.position - 1
+
+    cpdef bint arrive(self, Member member) except -1:
+        """Note the row that a member's `Health` just took, and say whether to `call`."""
+        cdef Health health = member.health
+        if member.serial < 0:
+            member.serial = self.n_joined
+            self.n_joined += 1
+        self.n_present += not member.is_present
+        member.is_present = True
+        if self.is_timed:
+            self.arrive_at(member, health.cadence.last)
+        else:
+            # Only others' rows count as a gap, so keys that come in long turns are judged by turns.
+            health.cadence.add_gap(self.n_rows - member.seen - 1)
+            member.seen = self.clock = self.n_rows
+        self.last_time, self.last_row = health.cadence.last, health.n_rows - 1 + health.row_offset
+        self.last_serial = member.serial
+        self.n_rows += 1
+        if member.due == INFINITY:
+            self.enqueue(member, self.clock + health.cadence.limit())
+        return self.next_due < self.clock
+
+    cdef int arrive_at(self, Member member, double time) except -1:
+        cdef Health health = member.health
+        cdef Cadence cadence = health.cadence
+        cdef double near = SILENT_SPACINGS * cadence.spacing() if cadence.n_gaps else 0
+        if cadence.gap > near > 0:
+            self.returns.append((time - cadence.gap, time))
+            member.longest_turn = max(member.longest_turn, time - member.turn_start)
+            member.turn_start = time
+        elif health.was_overdue and self.clock > member.seen and self.clock > self.ticked:
+            # The rows were only late, as from a device that uploads in bursts.
+            cadence.add_delay(self.clock - member.seen)
+        elif member.turn_start != member.turn_start:
+            member.turn_start = time
+        if member.due < INFINITY and member.due > self.clock + near and cadence.gap > near:
+            self.enqueue(member, self.clock + near)  # back from its rest, so due sooner
+        self.set_clock(member, time, near)
+        # A key whose own clock is off is neither late nor early for that.
+        member.seen = time if self.clock < time <= self.clock + near else self.clock
+        return 0
+
+    cdef int set_clock(self, Member member, double time, double near) except -1:
+        """Two rows move the clock a little. It takes many to make it leap, or go back."""
+        cdef long long witnesses = max(<long long>MIN_WITNESSES, 2 * self.n_present)
+        if time > self.clock + near:
+            self.n_ahead += 1
+            self.earliest_ahead = min(self.earliest_ahead, time)
+            if self.n_ahead < witnesses:
+                return 0
+            self.leap(max(self.clock, self.earliest_ahead), time)
+        elif time < self.clock - near and self.clock > self.ticked:
+            # Only keys that interleave: a file sorted by key goes back in time with each key.
+            self.n_behind += member.serial != self.last_serial
+            if self.n_behind < witnesses:
+                return 0
+            self.go_back(max(time, self.ticked))
+        elif time != time:
+            return 0
+        elif time > self.clock and self.last_time > self.clock:
+            self.clock = min(time, self.last_time)
+        self.n_ahead, self.n_behind, self.earliest_ahead = 0, 0, INFINITY
+        return 0
+
+    cdef int leap(self, double time, double latest) except -1:
+        cdef Member member
+        self.clock = time
+        for member in self.members.values():
+            if member.health.cadence.last >= time:
+                member.seen = max(time, min(member.health.cadence.last, latest))
+        return 0
+
+    cdef int go_back(self, double time) except -1:
+        cdef Member member
+        self.clock = time
+        for member in self.members.values():
+            member.seen = min(member.seen, time)
+            if member.due < INFINITY:
+                member.due = time
+        return self.requeue()
+
+    def tick(self, double now):
+        self.clock, self.ticked = max(self.clock, now), now
+
+    def call(self):
+        """The members that have just become overdue."""
+        cdef Member member
+        overdue = []
+        while self.next_due < self.clock:
+            due, serial, _, member = heapq.heappop(self.queue)
+            self.next_due = self.queue[0][0] if self.queue else INFINITY
+            if member.serial != serial or member.due != due:
+                continue  # forgotten, or queued anew
+            member.due, due = INFINITY, self.deadline(member)
+            if due < self.clock:
+                self.n_present -= member.is_present
+                member.is_present, member.health.is_overdue = False, True
+                member.health.is_excused = False
+                overdue.append(member)
+            else:
+                self.enqueue(member, due)
+        return overdue
+
+    cdef double deadline(self, Member member) except? -1:
+        cdef Cadence cadence = member.health.cadence
+        if member.seen < cadence.last <= self.clock + cadence.limit():
+            member.seen = cadence.last  # it was ahead of the clock, which has since caught up
+        cdef double due = member.seen + cadence.limit()
+        if due < self.clock and (member.health.is_excused or self.is_relieved(member)):
+            member.health.is_excused = True
+            turn = max(member.longest_turn, cadence.last - member.turn_start)
+            return member.seen + SILENT_SPACINGS * turn
+        return due
+
+    cdef bint is_relieved(self, Member member) except -1:
+        """Whether a key that was away for all this one's turn came back just as it stopped."""
+        cdef Cadence cadence = member.health.cadence
+        cdef double left, came, near = SILENT_SPACINGS * cadence.spacing()
+        if not cadence.last - member.turn_start > near:
+            return False  # as when all keys come back from one pause
+        for left, came in self.returns:
+            if left <= member.turn_start and cadence.last <= came <= cadence.last + near:
+                return True
+        return False
+
+    cdef int enqueue(self, Member member, double due) except -1:
+        member.due = INFINITY
+        if due < INFINITY:
+            member.due = due
+            heapq.heappush(self.queue, (due, member.serial, id(member), member))
+            self.next_due = min(self.next_due, due)
+        return 0
+
+    cdef int requeue(self) except -1:
+        cdef Member member
+        self.queue, self.next_due = [], INFINITY
+        for member in self.members.values():
+            self.enqueue(member, member.due)
+        return 0
+
+    def forget(self, key):
+        cdef Member member = self.members.pop(key)
+        self.n_present -= member.is_present
+        member.serial = -1
+        if len(self.queue) > 2 * len(self.members):
+            self.requeue()
+
+    def record(self):
+        return {
+            "is_timed": self.is_timed,
+            "n_rows": self.n_rows,
+            "last_row": self.last_row,
+            "last_time": self.last_time,
+            "n_joined": self.n_joined,
+            "clock": self.clock,
+            "ticked": self.ticked,
+            "returns": np.array(self.returns, float).reshape(-1, 2),
+            "n_ahead": self.n_ahead,
+            "n_behind": self.n_behind,
+            "last_serial": self.last_serial,
+            "earliest_ahead": self.earliest_ahead,
+            "members": [member.record() for member in self.members.values()],
+        }
+
+    def restore(self, fields):
+        """On a new object, once it has its members."""
+        cdef Member member
+        self.is_timed = fields.flag("is_timed")
+        self.n_rows, self.n_joined = fields.integer("n_rows"), fields.integer("n_joined")
+        self.last_row = fields.integer("last_row", -(2**62))
+        self.last_time = fields.number("last_time", nan=True)
+        self.clock, self.ticked = fields.number("clock"), fields.number("ticked")
+        returns = fields.array("returns", range(RETURNS_KEPT + 1), 2, finite=False)
+        self.returns.extend(map(tuple, returns.tolist()))
+        self.n_ahead, self.n_behind = fields.integer("n_ahead"), fields.integer("n_behind")
+        self.last_serial = fields.integer("last_serial")
+        self.earliest_ahead = fields.number("earliest_ahead")
+        parts = fields.parts("members")
+        if len(parts) != len(self.members):
+            fields.refuse("members", "one for each tracker")
+        for member, part in zip(self.members.values(), parts):
+            member.restore(part)
+            self.n_present += member.is_present
+        self.requeue()

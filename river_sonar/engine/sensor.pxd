@@ -1,0 +1,82 @@
+"""One reading's health. These structs hold only doubles, in the order of a record's columns."""
+
+from libc.math cimport INFINITY, NAN, ceil
+
+from .habit cimport BEYOND_HABIT, Habit, learn_fault, learn_pause, tolerance
+
+cdef enum:
+    # The fewest repeats of one value, and rows with no value, that can open an incident.
+    MIN_STUCK_ROWS = 48
+    MIN_MISSING_ROWS = 20
+    # The changes (for stuck) or readings (for missing) that a feature needs before it is judged.
+    MIN_ACTIVITY = 50
+    # The usual range is that of the last one to two blocks of this many changes.
+    RANGE_BLOCK = 100
+
+cdef enum:
+    UNREPORTED
+    OPEN
+    ACCEPTED
+
+# A run of idle steps: repeats, or absences.
+cdef struct Spell:
+    double length
+    double activity
+    double status
+    double first_row
+    double first_time
+    Habit habit
+
+cdef struct Sensor:
+    double last
+    double n_in_block
+    double low
+    double high
+    double earlier_low
+    double earlier_high
+    Spell stuck
+    Spell missing
+
+
+cdef inline bint idle(Spell* spell, double floor, double row, double time) noexcept:
+    """Lengthen the run, and say whether that opens an incident."""
+    if spell.length == 0:
+        spell.first_row, spell.first_time = row, time
+    spell.length += 1
+    if spell.length < floor or spell.activity < MIN_ACTIVITY or spell.status != UNREPORTED:
+        return False
+    if spell.length < ceil(tolerance(&spell.habit, spell.activity, 1)):
+        return False
+    spell.status = OPEN
+    return True
+
+
+cdef inline bint act(Spell* spell, double floor) noexcept:
+    """End the run with an active step, and say whether that ends an incident."""
+    cdef bint recovered = False
+    if spell.length != 0:
+        recovered = spell.status == OPEN
+        if recovered:
+            learn_fault(&spell.habit, spell.length, spell.activity, 1)
+        elif spell.length * BEYOND_HABIT > floor:
+            learn_pause(&spell.habit, spell.length, spell.activity, 1)
+        spell.length, spell.status = 0, UNREPORTED
+    spell.activity += 1
+    return recovered
+
+
+cdef inline void start(Sensor* sensor) noexcept:
+    """On zeroed memory."""
+    sensor.last = NAN
+    sensor.low = sensor.earlier_low = INFINITY
+    sensor.high = sensor.earlier_high = -INFINITY
+
+
+cdef inline void move_to(Sensor* sensor, double value) noexcept:
+    if sensor.n_in_block >= RANGE_BLOCK:
+        sensor.earlier_low, sensor.earlier_high = sensor.low, sensor.high
+        sensor.low = sensor.high = value
+        sensor.n_in_block = 0
+    sensor.low, sensor.high = min(sensor.low, value), max(sensor.high, value)
+    sensor.last = value
+    sensor.n_in_block += 1
