@@ -15,6 +15,7 @@ engine = Extension(
     "*",
     ["river_sonar/engine/*.pyx"],
     include_dirs=["river_sonar/engine"],
+    depends=["river_sonar/engine/loops.h"],
     extra_compile_args=[] if sys.platform == "win32" else FLAGS + SANITISERS + ["-O1"] * CHECKED,
     extra_link_args=SANITISERS,
 )

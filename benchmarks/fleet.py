@@ -19,7 +19,7 @@ import numpy as np
 from river import anomaly
 
 from river_sonar import SONARC, FalseAlarmFilter, Fleet, spark, state
-from river_sonar.core.model import LONGEST_BLOCK
+from river_sonar.engine.model import LONGEST_BLOCK
 from river_sonar.inputs import Matrix
 
 from .common import DOCS, fill_figures, machine, markdown_table, seconds
@@ -52,6 +52,10 @@ def table(n_rows: int, seed: int) -> Matrix:
     return Matrix(NAMES, np.random.default_rng(seed).uniform(size=(n_rows, len(NAMES))))
 
 
+def dicts(n_rows: int, seed: int) -> list[dict[Any, float]]:
+    return [dict(zip(NAMES, row, strict=True)) for row in table(n_rows, seed).values.tolist()]
+
+
 def mature_states(count: int) -> list[bytes]:
     """One monitor at several points of its refresh cycle, so that keys do not move in step."""
     monitor = new_monitor()
@@ -66,18 +70,16 @@ def mature_states(count: int) -> list[bytes]:
 def mature_fleet(n_keys: int, states: list[bytes]) -> Fleet:
     # Loaded, since training 10,000 keys would take minutes.
     fleet = Fleet(new_monitor())
-    x = next(table(1, 0).rows())
     for key in range(n_keys):
         fleet._models[key] = state.from_bytes(states[key % len(states)])
-        fleet.score_one(key, x)  # rebuilds what a saved state leaves out
     return fleet
 
 
 def peer_rate(n_rows: int) -> float:
     model = anomaly.QuantileFilter(anomaly.HalfSpaceTrees(seed=1), q=0.99)
-    for x in table(500, 1).rows():
+    for x in dicts(500, 1):
         model.anomaly_detector.learn_one(x)
-    rows = list(table(n_rows, 2).rows())
+    rows = dicts(n_rows, 2)
 
     def loop() -> None:
         for x in rows:
@@ -90,7 +92,7 @@ def peer_rate(n_rows: int) -> float:
 def fleet_rates(fleet: Fleet, n_rows: int) -> tuple[float, float]:
     """Row by row, and in batches."""
     keys = [row % len(fleet) for row in range(n_rows)]
-    rows, values = list(table(n_rows, 3).rows()), table(n_rows, 4).values
+    rows, values = dicts(n_rows, 3), table(n_rows, 4).values
 
     def by_row() -> None:
         for key, x in zip(keys, rows, strict=True):
@@ -158,7 +160,7 @@ def peak_sizes(n_rows: int) -> tuple[int, int]:
     monitor = new_monitor()
     monitor.learn_many(table(first, 5))
     stored = state.to_bytes(monitor)
-    rows = list(table(n_rows - first, 6).rows())
+    rows = dicts(n_rows - first, 6)
     most_stored = 0
     for x in rows:
         monitor.learn_one(x)

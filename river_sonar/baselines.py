@@ -27,4 +27,5 @@ class SGDOneClassSVM(Detector):
 
     """
 
+    _kind = "sgd_one_class_svm"
     _is_svm = True

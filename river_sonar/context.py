@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import datetime as dt
 import math
+import threading
 from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from river import base
 
 from . import parameters
-from .core.arrays import Floats
-from .detectors.base import Explanation, Ranges, shares
-from .inputs import Row, require_room, require_row, to_number
+from .engine.readings import Explanation, Ranges, Row, require_room, require_row, to_number
+from .engine.scorer import shares
+from .estimator import Estimator
+from .inputs import Floats
+from .records import Fields, Record
 
 __all__ = ["Context"]
 
@@ -28,12 +32,15 @@ _VISITS_REMEMBERED = 6
 _KINDS = ("change", "against recent", "for the time")
 _EPOCH = dt.datetime(1970, 1, 1)
 
+_Checked = tuple[dict[Any, float], float, float]
 
-class Context(base.Transformer):
+
+class Context(Estimator, base.Transformer):
     """Adds, for each reading, how far it is from what its history and the clock lead one to expect.
 
     Pass it as `FalseAlarmFilter(..., context=Context())`. The filter's explanations still name the
-    readings themselves.
+    readings themselves. It also works as a step of a pipeline, which learns a row and then
+    transforms it: the very dict that was learned last is transformed as it would have been before.
 
     Parameters
     ----------
@@ -57,6 +64,8 @@ class Context(base.Transformer):
 
     """
 
+    _kind = "context"
+
     def __init__(
         self, *, history: bool = True, time: Hashable | None = None, calendar: bool = True
     ) -> None:
@@ -74,9 +83,30 @@ class Context(base.Transformer):
         self._visit: dict[Any, list[float]] = {}  # sum and count in the current half hour
         self._profiles: dict[Any, Floats] = {}  # level and visits, for each slot of day and week
         self._surprises: dict[Any, float] = {}  # usual distance of a visit from its profile
+        # The row learned last takes effect when another comes, and is known by its identity.
+        self._pending: tuple[Row, _Checked] | None = None
+        self._lock = threading.RLock()
 
     def transform_one(self, x: Row) -> dict[Hashable, float]:
-        readings, instant, wall_clock = self._check(x)
+        checked = self.check_one(x)
+        with self._lock:
+            # NaN times are the one object `math.nan`, so they compare equal here.
+            if not (self._pending and self._pending[0] is x and self._pending[1] == checked):
+                self._catch_up()
+            return self._transform(*checked)
+
+    def learn_one(self, x: Row) -> None:
+        checked = self.check_one(x)
+        with self._lock:
+            if new := [name for name in checked[0] if name not in self._names]:
+                require_room(len(self._names) + len(new))
+                self._names |= {name: _derived_names(name) for name in new}
+            self._catch_up()
+            self._pending = x, checked
+
+    def _transform(
+        self, readings: dict[Any, float], instant: float, wall_clock: float
+    ) -> dict[Hashable, float]:
         out = dict(readings)
         recent = {} if self._is_after_gap(instant) else self._recent
         slot = self._slot_of(wall_clock)
@@ -89,11 +119,10 @@ class Context(base.Transformer):
                 out[self._names[name][2]] = value - expected
         return out
 
-    def learn_one(self, x: Row) -> None:
-        readings, instant, wall_clock = self._check(x)
-        if new := [name for name in readings if name not in self._names]:
-            require_room(len(self._names) + len(new))
-            self._names |= {name: tuple(f"{name} ({kind})" for kind in _KINDS) for name in new}
+    def _catch_up(self) -> None:
+        if self._pending is None:
+            return
+        (readings, instant, wall_clock), self._pending = self._pending[1], None
         if self._is_after_gap(instant):
             self._recent.clear()
         self._learn_spacing(instant)
@@ -108,7 +137,7 @@ class Context(base.Transformer):
                 visit[0] += value
                 visit[1] += 1
 
-    def _check(self, x: Row) -> tuple[dict[Any, float], float, float]:
+    def check_one(self, x: Row) -> _Checked:
         """The observed readings, and the row's time as an instant and on its own wall clock."""
         require_row(x)
         readings = {}
@@ -164,7 +193,7 @@ class Context(base.Transformer):
                 profile[:, cell] = level + pull / visits, visits
         self._visit = {}
 
-    def _in_terms_of_readings(
+    def in_terms_of_readings(
         self, x: Row, explanation: Explanation, ranges: Ranges
     ) -> tuple[Explanation, Ranges]:
         """Credit each derived feature to its reading, whose range is then that of its setting."""
@@ -184,6 +213,57 @@ class Context(base.Transformer):
                 expected = x[name] - x[main]
                 usual[name] = (expected + ranges[main][0], expected + ranges[main][1])
         return shares(blame), usual
+
+    def locked(self) -> AbstractContextManager[Any]:
+        return self._lock
+
+    def _record(self) -> Record:
+        self._catch_up()
+        readings = [
+            {
+                "name": name,
+                "recent": _array_or_none(self._recent.get(name)),
+                "visit": _array_or_none(self._visit.get(name)),
+                "profile": _array_or_none(self._profiles.get(name)),
+                "surprise": self._surprises.get(name, 0.0),
+            }
+            for name in self._names
+        ]
+        return {
+            "arguments": {"history": self.history, "time": self.time, "calendar": self.calendar},
+            "last_time": self._last_time,
+            "spacing": self._spacing,
+            "half_hour": self._slot,
+            "readings": readings,
+        }
+
+    def _restore(self, fields: Fields) -> None:
+        arguments = fields.part("arguments")
+        Context.__init__(self, **{n: arguments.value(n) for n in ("history", "time", "calendar")})
+        self._last_time = fields.number("last_time", nan=True)
+        self._spacing = fields.number("spacing", nan=True)
+        self._slot = fields.value("half_hour", int)
+        for reading in fields.parts("readings"):
+            name = reading.value("name", Hashable)
+            self._names[name] = _derived_names(name)
+            self._surprises[name] = reading.number("surprise", nan=True)
+            if not reading.is_none("recent"):
+                self._recent[name] = reading.array("recent", 3).tolist()
+            if not reading.is_none("visit"):
+                self._visit[name] = reading.array("visit", 2, finite=False).tolist()
+                if not self._visit[name][1] >= 1:
+                    reading.refuse("visit", "a sum and a count of 1 or more")
+            if not reading.is_none("profile"):
+                slots = _WEEK_SLOTS + _DAY_SLOTS
+                self._profiles[name] = reading.array("profile", 2, slots, finite=False)
+
+
+def _derived_names(name: Hashable) -> tuple[str, ...]:
+    return tuple(f"{name} ({kind})" for kind in _KINDS)
+
+
+def _array_or_none(values: Any) -> Floats | None:
+    return None if values is None else np.array(values, np.float64)
 
 
 def _limited(pull: float, usual: float) -> float:

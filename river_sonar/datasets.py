@@ -11,7 +11,7 @@ import numpy as np
 from river.datasets import base
 
 from . import parameters
-from .core.arrays import Floats
+from .inputs import Floats
 
 __all__ = ["Clusters", "DiskShift"]
 

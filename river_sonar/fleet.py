@@ -4,35 +4,38 @@ from __future__ import annotations
 
 import copy
 import pickle
+import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
-from river import base
 
 from . import parameters
 from .compat import AnomalyDetector, AnomalyFilter, last_step
-from .detectors.base import Detector, Explanation
-from .filters import batches
-from .filters.false_alarm import FalseAlarmFilter
-from .filters.result import MonitorResult, gather
-from .inputs import Matrix, Row, as_matrix, is_row_list
+from .engine.guard import by_row
+from .engine.readings import Explanation, Row
+from .estimator import Estimator
+from .filters.result import MonitorResult
+from .records import Fields, Record
 
 __all__ = ["Fleet"]
 
 DEFAULT_MAX_KEYS = 100_000
 
 
-class _Stay(NamedTuple):
-    """A key's rows in a batch, up to where it is dropped. `model` is None if the key is new."""
+class Admission(NamedTuple):
+    """What a batch would do to a fleet's keys."""
 
-    key: Hashable
-    model: Any
-    positions: list[int]
+    n_rows: int  # how many rows come before one whose key is refused
+    dropped: dict[int, Hashable]  # by the position of the row that takes each one's place
+    # Each key's rows, up to where it is dropped, and its model, or None if it needs a new one.
+    stays: list[tuple[Hashable, Any, list[int]]]
+    lasting: dict[Hashable, list[int]]  # the stays that last to the end of the batch
 
 
-class Fleet(base.Base):
+class Fleet(Estimator):
     """One clone of a model for each key, such as a device.
 
     Each key has the result that its rows would have alone, however the keys interleave. A key gets
@@ -70,9 +73,16 @@ class Fleet(base.Base):
 
     """
 
+    _kind = "fleet"
+    _fixed = ("model",)
+
     def __init__(
         self, model: Any, *, max_keys: int = DEFAULT_MAX_KEYS, drop_idle: bool = False
     ) -> None:
+        self._begin(model, max_keys, drop_idle)
+        self._blank = model.clone()
+
+    def _begin(self, model: Any, max_keys: int, drop_idle: bool) -> None:
         if not isinstance(last_step(model), AnomalyDetector | AnomalyFilter):
             raise TypeError(f"model must be a River anomaly detector or filter, not {model!r}")
         parameters.require_integer("max_keys", max_keys, lambda n: n > 0, "a positive integer")
@@ -81,18 +91,22 @@ class Fleet(base.Base):
         self.max_keys = max_keys
         self.drop_idle = drop_idle
         self.dropped: dict[int, Hashable] = {}
-        self._blank = model.clone()
         self._models: OrderedDict[Hashable, Any] = OrderedDict()  # with drop_idle, idlest first
         self._mould: bytes | None = None
+        self._lock = threading.RLock()
 
-    def __getstate__(self) -> dict[str, Any]:
-        kept = {name: value for name, value in vars(self).items() if name != "_mould"}
-        return kept | {"_models": dict(self._models)}
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"max_keys", "drop_idle"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._models = OrderedDict(self._models)
-        self._mould = None
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """As in River. `{"model": {"alpha": 0.001}}` changes every key's model, and later ones."""
+        with self._lock:
+            super().mutate(new_attrs)
+            self._mould = None
+            if "model" in new_attrs:
+                for model in (self._blank, *self._models.values()):
+                    model.mutate(new_attrs["model"])
 
     def __len__(self) -> int:
         return len(self._models)
@@ -101,48 +115,54 @@ class Fleet(base.Base):
         return key in self._models
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(list(self._models))
+        with self._lock:
+            return iter(list(self._models))
 
     def __getitem__(self, key: Hashable) -> Any:
         return self._models[key]
 
     def learn_one(self, key: Hashable, x: Row) -> None:
         """Have the key's model learn the row."""
-        model = self._models.get(key)
-        if model is not None:
+        with self._lock:
+            model = self._models.get(key)
+            if model is not None:
+                model.learn_one(x)
+                if self.drop_idle:
+                    self._models.move_to_end(key)
+                if self.dropped:
+                    self.dropped = {}
+                return
+            admission = self._admit([key], [True])
+            model = self._new_model()
             model.learn_one(x)
-            self.dropped = {}
-            if self.drop_idle:
-                self._models.move_to_end(key)
-            return
-        self._check_new(key, len(self))
-        model = self._new_model()
-        model.learn_one(x)
-        is_full = len(self) >= self.max_keys
-        self.dropped = {0: self._models.popitem(last=False)[0]} if is_full else {}
-        self._models[key] = model
+            self._settle(admission, {key: model})
 
     def score_one(self, key: Hashable, x: Row) -> float:
         """The key's score for the row. An unknown key scores as a new model, and is not added."""
-        return self._known_or_new(key).score_one(x)
+        with self._lock:
+            score: float = self._known_or_new(key).score_one(x)
+        return score
 
     def classify(self, key: Hashable, score: float) -> bool:
         """Whether a score is an alarm for this key."""
         self._require("classify")
-        return self._models.get(key, self._blank).classify(score)
+        return bool(self._models.get(key, self._blank).classify(score))
 
     def explain_one(self, key: Hashable, x: Row) -> Explanation:
         """Each observed feature's share of the key's score, largest first."""
         self._require("explain_one")
-        return self._known_or_new(key).explain_one(x)
+        with self._lock:
+            explanation: Explanation = self._known_or_new(key).explain_one(x)
+        return explanation
 
     def accept(self, key: Hashable) -> None:
         """Take the key's held run of alarms as its new normal. An unknown key is a `KeyError`."""
         self._require("accept")
-        self._models[key].accept()
+        with self._lock:
+            self._models[key].accept()
 
     def monitor_many(
-        self, keys: Iterable[Hashable], X: Any, *, learn: bool = True
+        self, keys: Iterable[Hashable], X: Any, *, learn: Any = True, times: Any = None
     ) -> MonitorResult:
         """Score, classify, explain and learn each row in turn, with its own key's monitor.
 
@@ -152,96 +172,85 @@ class Fleet(base.Base):
             Each row's key.
         X
             A data frame, a 2-D array or a list of dicts.
-        learn
-            As for `FalseAlarmFilter.monitor_many`. `False` adds no key and drops none.
+        learn, times
+            As for `FalseAlarmFilter.monitor_many`. A row that is not learned adds no key and
+            drops none.
         """
         self._require("monitor_many")
         key_list = _as_list(keys)
-        rows = self._checked(X)
-        n_rows = len(rows.values if isinstance(rows, Matrix) else rows)
-        if len(key_list) != n_rows:
-            raise ValueError(f"there are {len(key_list):,} keys for {n_rows:,} rows")
-        stays, last_stays, dropped = self._plan(key_list, learn)
-        parts = [self._part(rows, stay) for stay in stays]
+        batch = self._blank.open_batch(X, learn, times)
+        if len(key_list) != batch.size:
+            raise ValueError(f"there are {len(key_list):,} keys for {batch.size:,} rows")
+        with self._lock:
+            admission = self._admit(key_list, by_row("learn", learn, bool, batch.size).tolist())
+            for _, model, positions in admission.stays:
+                (self._blank if model is None else model).check_rows(batch, positions)
 
-        # Nothing has changed so far, so a refusal has left the fleet as it was.
-        answers = []
-        joined = {}
-        for stay, part in zip(stays, parts, strict=True):
-            model = self._new_model() if stay.model is None else stay.model
-            answers.append((stay.positions, model.monitor_many(part, learn=learn)))
-            if learn and last_stays.get(stay.key) is stay:
-                joined[stay.key] = model
-        for key in dropped.values():
-            self._models.pop(key, None)
-        self._models.update(joined)
-        if learn and self.drop_idle:
-            for key in last_stays:
-                self._models.move_to_end(key)
-        self.dropped = dropped
-        return gather(answers)
+            # Nothing has changed so far, so a refusal has left the fleet as it was.
+            joined = {}
+            for key, model, positions in admission.stays:
+                if model is None:
+                    model = self._new_model()
+                    if admission.lasting.get(key) is positions:
+                        joined[key] = model
+                model.judge_rows(batch, positions)
+            self._settle(admission, joined)
+        result: MonitorResult = batch.result()
+        return result
 
-    def _plan(
-        self, keys: list[Hashable], learn: bool
-    ) -> tuple[list[_Stay], dict[Hashable, _Stay], dict[int, Hashable]]:
-        """Every stay; those that last to the batch's end, idlest first; and the keys dropped."""
-        stays = []
-        current: OrderedDict[Hashable, _Stay] = OrderedDict()
+    def admission(self, keys: Sequence[Hashable], learn: Sequence[bool]) -> Admission:
+        """Which keys these rows would drop, and how many rows fit. Changes nothing."""
+        stays: list[tuple[Hashable, Any, list[int]]] = []
+        lasting: OrderedDict[Hashable, list[int]] = OrderedDict()  # idlest first
+        frozen: dict[Hashable, list[int]] = {}  # stays that have had no row to learn
         dropped: dict[int, Hashable] = {}
         gone: set[Hashable] = set()
-        idle = (key for key in self._models if key not in current and key not in gone)
-        n_keys = len(self)
+        models = self._models
+        idle = (key for key in models if key not in lasting and key not in gone)
+        n_keys = len(models)
         for position, key in enumerate(keys):
-            stay = current.get(key)
-            if stay is None:
-                model = None if key in gone else self._models.get(key)
-                if model is None and learn:
-                    self._check_new(key, n_keys)
+            if key not in lasting:
+                model = None if key in gone else models.get(key)
+                if learn[position] and model is None:
+                    if _has_nan(key) or (n_keys >= self.max_keys and not self.drop_idle):
+                        return Admission(position, dropped, stays, lasting)
                     if n_keys < self.max_keys:
                         n_keys += 1
                     else:
-                        idlest = dropped[position] = next(idle, next(iter(current), None))
-                        current.pop(idlest, None)
+                        idlest = dropped[position] = next(idle, next(iter(lasting), None))
+                        lasting.pop(idlest, None)
+                        frozen.pop(idlest, None)
                         gone.add(idlest)
-                stay = current[key] = _Stay(key, model, [])
-                stays.append(stay)
-            elif self.drop_idle:
-                current.move_to_end(key)
-            stay.positions.append(position)
-        return stays, current, dropped
+                own = lasting if learn[position] else frozen
+                if key not in own:
+                    own[key] = []
+                    stays.append((key, model, own[key]))
+                own[key].append(position)
+                continue
+            lasting[key].append(position)
+            if self.drop_idle and learn[position]:
+                lasting.move_to_end(key)
+        return Admission(len(keys), dropped, stays, lasting)
 
-    def _checked(self, X: Any) -> Matrix | list[Row]:
-        if not self._takes_tables():
-            return list(batches._rows(self._blank, X)[1])
-        # Dicts stay apart, since each key may have feature names of its own.
-        return list(X) if is_row_list(X) else as_matrix(X)
-
-    def _part(self, rows: Matrix | list[Row], stay: _Stay) -> Matrix | list[Row]:
-        if isinstance(rows, Matrix):
-            table = Matrix(rows.names, rows.values.take(stay.positions, axis=0))
-        else:
-            own = [rows[position] for position in stay.positions]
-            if not self._takes_tables():
-                return own
-            table = as_matrix(own)
-        if stay.model is not None and stay.model.anomaly_detector is stay.model._detector:
-            stay.model._detector._columns.check(table)
-        return table
-
-    def _takes_tables(self) -> bool:
-        """Whether rows hold only numbers. A context or a foreign model may take times or text."""
-        blank = self._blank
-        is_plain = isinstance(blank, FalseAlarmFilter) and blank.context is None
-        return is_plain and isinstance(blank._detector, Detector)
-
-    def _check_new(self, key: Hashable, n_keys: int) -> None:
+    def _admit(self, keys: Sequence[Hashable], learn: Sequence[bool]) -> Admission:
+        admission = self.admission(keys, learn)
+        if admission.n_rows == len(keys):
+            return admission
+        key = keys[admission.n_rows]
         if _has_nan(key):
             raise ValueError(f"the key {key!r} is not equal to itself. Use None for a missing key")
-        if n_keys >= self.max_keys and not self.drop_idle:
-            raise ValueError(
-                f"the key {key!r} would be one more than max_keys={self.max_keys:,}. Is a time or "
-                "a row number being used as the key? If not, raise max_keys or set drop_idle=True"
-            )
+        raise ValueError(
+            f"the key {key!r} would be one more than max_keys={self.max_keys:,}. Is a time or "
+            "a row number being used as the key? If not, raise max_keys or set drop_idle=True"
+        )
+
+    def _settle(self, admission: Admission, joined: dict[Hashable, Any]) -> None:
+        for key in admission.dropped.values():
+            self._models.pop(key, None)
+        self._models.update(joined)
+        for key in admission.lasting if self.drop_idle else ():
+            self._models.move_to_end(key)
+        self.dropped = admission.dropped
 
     def _known_or_new(self, key: Hashable) -> Any:
         model = self._models.get(key)
@@ -262,6 +271,27 @@ class Fleet(base.Base):
                 f"{type(self._blank).__name__} has no {method}. "
                 "Use Fleet(FalseAlarmFilter(detector))"
             )
+
+    def locked(self) -> AbstractContextManager[Any]:
+        return self._lock
+
+    def _record(self) -> Record:
+        return {
+            "model": self.model,
+            "new_model": self._blank,
+            "max_keys": self.max_keys,
+            "drop_idle": self.drop_idle,
+            "models": dict(self._models),
+            "dropped": dict(self.dropped),
+        }
+
+    def _restore(self, fields: Fields) -> None:
+        self._begin(*map(fields.value, ("model", "max_keys", "drop_idle")))
+        self._blank = fields.value("new_model", type(self.model))
+        self._models.update(fields.value("models", dict))
+        if not all(isinstance(model, type(self.model)) for model in self._models.values()):
+            fields.refuse("models", f"a {type(self.model).__name__} for each key")
+        self.dropped = fields.value("dropped", dict)
 
 
 def _as_list(keys: Any) -> list[Hashable]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 import numbers
 import secrets
@@ -31,6 +32,18 @@ def require_choice(name: str, value: object, choices: Sequence[object]) -> None:
 def require_gamma(gamma: float | None) -> None:
     if gamma is not None:
         require_number("gamma", gamma, lambda g: g > 0, "a positive number or None")
+
+
+def require_alpha(alpha: float) -> None:
+    require_number("alpha", alpha, lambda a: 0 < a < 1, "in (0, 1)")
+
+
+def require_patience(patience: int | dt.timedelta | None) -> None:
+    allowed = "a number of rows or a timedelta, 0 or more, or None"
+    if isinstance(patience, dt.timedelta):
+        require("patience", patience, patience >= dt.timedelta(), allowed)
+    elif patience is not None:
+        require_integer("patience", patience, lambda n: n >= 0, allowed)
 
 
 def require_components(n_components: int) -> None:

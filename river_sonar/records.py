@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
@@ -111,8 +112,13 @@ class Recorded:
         """Set every attribute that the class has, on an object whose `__init__` never ran."""
         raise NotImplementedError
 
+    def locked(self) -> AbstractContextManager[Any]:
+        """While this is entered, other threads cannot change the model."""
+        return nullcontext()
+
     def __getstate__(self) -> dict[str, Any]:
-        record, cls = self._record(), type(self)
+        with self.locked():
+            record, cls = self._record(), type(self)
         if cls not in self._own_attributes:
             twin = object.__new__(cls)
             twin._restore(Fields(record, self._kind))
@@ -132,7 +138,12 @@ class Recorded:
             record = added.pop("_record", {})
         else:
             raise StateError(f"{self._kind} has format {version!r:.20}. Upgrade river-sonar")
-        self._restore(Fields(record, self._kind))
+        try:
+            self._restore(Fields(record, self._kind))
+        except StateError:
+            raise
+        except (TypeError, ValueError) as error:  # from the check of an argument
+            raise StateError(f"{self._kind}: {error}") from None
         for name, value in added.items():
             if not hasattr(getattr(type(self), name, None), "__set__"):
                 object.__setattr__(self, name, value)

@@ -42,7 +42,7 @@ def test_each_key_has_the_result_of_its_rows_alone(context, form):
             found = getattr(together, name)
             if isinstance(expected, dict):
                 assert all(found[own[i]] == value for i, value in expected.items())
-            else:
+            elif isinstance(expected, np.ndarray):
                 np.testing.assert_array_equal(found[own], expected)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import inspect
 import itertools
 import os
 import re
@@ -18,14 +17,14 @@ import numpy as np
 from benchmarks.common import ROOT
 from benchmarks.quality.data import Data, load
 from benchmarks.quality.peers import PEERS
-from benchmarks.quality.variants import VARIANTS, CentreOnly, UniformWeights, monitor_of
+from benchmarks.quality.variants import VARIANTS, monitor_of
 from river_sonar import FalseAlarmFilter
 from river_sonar.compat import AnomalyDetector
 
 Answers = dict[str, np.ndarray]
 FIELDS = ("scores", "alarms", "extreme", "restarts")
-_POLICY = ("river_sonar/filters/policy.py", "river_sonar/filters/calibration.py")
-_OURS = ("river_sonar/core/*.py", "river_sonar/detectors/*.py", "river_sonar/filters/*.py")
+_POLICY = ("river_sonar/engine/policy.pyx", "river_sonar/engine/calibration.pyx")
+_OURS = ("river_sonar/engine/*.py*", "river_sonar/detectors/*.py", "river_sonar/filters/*.py")
 
 
 class Job(NamedTuple):
@@ -74,7 +73,6 @@ def _code_key(contender: str, stage: str) -> str:
         return key
     variant = VARIANTS[contender]
     key = _sources(*_OURS, *["river_sonar/context.py"] * variant.context)
-    key += inspect.getsource(UniformWeights) + inspect.getsource(CentreOnly)
     return key + re.sub(r" at 0x\w+", "", repr(variant))
 
 
@@ -128,10 +126,10 @@ def run(job: Job) -> None:
         return
     variant = VARIANTS[job.contender]
     rows = data.rows(with_time=True) if variant.context else data.readings
-    with monitor_of(variant, job.seed, timed=data.times is not None) as monitor:
-        start = time.process_time()
-        answers = answer(monitor, rows, skipped)
-        job.write("held", {**answers, "seconds": time.process_time() - start})
+    monitor = monitor_of(variant, job.seed, timed=data.times is not None)
+    start = time.process_time()
+    answers = answer(monitor, rows, skipped)
+    job.write("held", {**answers, "seconds": time.process_time() - start})
 
 
 def _run_peer(job: Job, data: Data, skipped: np.ndarray) -> None:

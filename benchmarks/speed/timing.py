@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed.contenders import CONTENDERS, MONITOR_BATCH, OURS
-from river_sonar.core.model import LONGEST_BLOCK
+from river_sonar.engine.model import LONGEST_BLOCK
 
 BLOCK = 10_000
 _PAST_FIRST_WINDOW = 300  # the trees and the forest do less work on their first 256 rows

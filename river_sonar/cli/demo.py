@@ -3,9 +3,9 @@
 import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from typing import Any
 
-import river
 from river import anomaly, datasets, preprocessing
 
 from .. import SONARC, FalseAlarmFilter
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
     if not hasattr(datasets, "Shuttle"):
         raise CommandError(
             f"The demo's Shuttle data ships with River 0.26 and later, and this is River "
-            f"{river.__version__}. Run: pip install --upgrade river"
+            f"{version('river')}. Run: pip install --upgrade river"
         )
     rows = list(datasets.Shuttle())
     write(

@@ -1,15 +1,19 @@
 """The options that shape the model, and that a saved state remembers."""
 
+import datetime as dt
 from argparse import Namespace
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+import numpy as np
+
 from ..filters.false_alarm import DEFAULT_PATIENCE
+from ..inputs import Flags, Floats
 from ..readers import Layout
 from ..readers.names import fold
 from .arguments import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
 from .console import CommandError, listed, warn
-from .values import seconds_in
+from .values import seconds_at, seconds_in
 
 # A later run may change these. The others are built into what was learned.
 _ADJUSTABLE = ("learn_until", "max_keys", "drop_idle")
@@ -50,6 +54,25 @@ class Settings:
                     "Leave the option out, or start again with a new state file."
                 )
         return cls(**chosen)
+
+    @property
+    def model_patience(self) -> int | dt.timedelta | None:
+        if seconds := seconds_in(self.patience):
+            return dt.timedelta(seconds=seconds)
+        return self.patience if isinstance(self.patience, int) else None
+
+    def past_learn_until(
+        self, first_row: int, n_rows: int, seconds: Floats | None, was_past: bool
+    ) -> Flags:
+        """The rows at or after `--learn-until`. A row with no time goes with the one before it."""
+        if self.learn_until is None:
+            return np.zeros(n_rows, bool)
+        if isinstance(self.learn_until, int):
+            return np.arange(first_row, first_row + n_rows) >= self.learn_until
+        assert seconds is not None
+        is_past = np.concatenate([[was_past], seconds >= seconds_at(self.learn_until)])
+        timed = np.where(np.isnan(seconds), 0, np.arange(1, n_rows + 1))
+        return is_past[np.maximum.accumulate(timed)]
 
     def check(self, layout: Layout, name: str) -> None:
         """Refuse options that need a column which the input lacks."""

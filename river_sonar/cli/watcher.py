@@ -1,26 +1,23 @@
 """The work that the commands share: from a batch of readings to answers and incidents."""
 
-import functools
-import math
-from collections import OrderedDict
+import itertools
 from collections.abc import Hashable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
+from .. import format1
 from ..context import Context
 from ..detectors.sonarc import SONARC
 from ..filters.false_alarm import FalseAlarmFilter
-from ..filters.result import MonitorResult, gather
 from ..fleet import Fleet
 from ..incidents import Event, FleetTracker, IncidentTracker
-from ..inputs import Matrix
+from ..inputs import Flags, Matrix
 from ..readers import Batch, Layout
-from ..readers.results import Flags, Floats
-from . import learning, transforms
+from . import transforms
 from .console import CommandError
-from .rows import Answers, Positions, group_by_key
+from .rows import Answers
 from .settings import Settings
 from .values import seconds_in
 
@@ -38,9 +35,7 @@ class Watcher:
     n_rows: int = 0
     last_time: str | None = None
     is_frozen: bool = False
-    keys: OrderedDict[Hashable, None] = field(default_factory=OrderedDict)  # longest idle first
     totals: transforms.Totals = field(default_factory=dict)
-    held_since: dict[Hashable, float] = field(default_factory=dict)
 
     @classmethod
     def new(cls, settings: Settings, layout: Layout) -> Self:
@@ -48,23 +43,25 @@ class Watcher:
         if settings.history or settings.calendar:
             time = layout.time and _TIME
             context = Context(history=settings.history, time=time, calendar=settings.calendar)
-        patience = settings.patience if isinstance(settings.patience, int) else None
+        patience = settings.model_patience
         detector = SONARC(seed=settings.seed)
         monitor = FalseAlarmFilter(detector, settings.alpha, patience=patience, context=context)
         if layout.keys:
-            fleet = Fleet(monitor, max_keys=settings.max_keys)
+            fleet = Fleet(monitor, max_keys=settings.max_keys, drop_idle=settings.drop_idle)
             return cls(settings, fleet, FleetTracker(alpha=settings.alpha))
         return cls(settings, monitor, IncidentTracker(alpha=settings.alpha))
 
     @classmethod
     def from_data(cls, data: dict[str, Any], settings: Settings) -> Self:
-        if isinstance(data["model"], Fleet):
-            data["model"].max_keys = settings.max_keys
-        rest = data["watcher"] | {"keys": OrderedDict.fromkeys(data["watcher"]["keys"])}
-        return cls(settings, data["model"], **rest)
+        model, rest = data["model"], dict(data["watcher"])
+        if "held_since" in rest:
+            format1.move_policy_into(model, rest, seconds_in(data["settings"]["patience"]))
+        if isinstance(model, Fleet):
+            model.mutate({"max_keys": settings.max_keys, "drop_idle": settings.drop_idle})
+        return cls(settings, model, **rest)
 
     def to_data(self) -> dict[str, Any]:
-        rest: dict[str, Any] = vars(self) | {"keys": list(self.keys)}
+        rest = dict(vars(self))
         return {
             "model": rest.pop("model"),
             "settings": asdict(rest.pop("settings")),
@@ -77,7 +74,7 @@ class Watcher:
 
     @property
     def n_keys(self) -> int:
-        return len(self.keys) if self.is_fleet else 1
+        return len(self.model) if self.is_fleet else 1
 
     @property
     def n_ready(self) -> int:
@@ -88,10 +85,9 @@ class Watcher:
         """Take the key's held run of alarms as normal. False if none is being held."""
         if self.is_fleet and key not in self.model:
             return False
-        monitor = self._monitor(key)
-        was_holding = bool(monitor._policy.n_held)
+        monitor = self.model[key] if self.is_fleet else self.model
+        was_holding: bool = monitor.is_holding
         monitor.accept()
-        self.held_since.pop(key, None)
         return was_holding
 
     def watch(
@@ -106,54 +102,33 @@ class Watcher:
         keys: list[Any] | None = batch.keys
         if keys is not None and len(keys[0]) == 1:
             keys = [key[0] for key in keys]
-        start = 0
-        while start < len(batch):
-            stop, dropped = (len(batch), []) if keys is None else self._admit(keys, start, batch)
-            ended = [event for key in dropped for event in self._forget(key)]
-            piece = slice(start, stop)
-            answers = self._answer(batch, piece, keys and keys[piece], freeze, skip)
-            if dropped:
-                answers = replace(answers, events=ended + answers.events, dropped_keys=dropped)
-            yield answers
-            start = stop
-
-    def _admit(self, keys: list[Hashable], start: int, batch: Batch) -> tuple[int, list[Hashable]]:
-        """How far the rows from `start` fit within `--max-keys`, and the keys to drop first."""
-        known, most = self.keys, self.settings.max_keys
-        if not self.settings.drop_idle:
-            new = [key for key in dict.fromkeys(keys) if key not in known]
-            room = max(0, most - len(known))
-            if len(new) > room:
-                raise CommandError(
-                    f"The key {new[room]!r} on line {batch.lines[keys.index(new[room])]} is one "
-                    f"more than --max-keys {most} allows. If --key names the right column, raise "
-                    "--max-keys, or pass --drop-idle to forget the longest idle key."
-                )
-            known.update(dict.fromkeys(new))
-            return len(keys), []
-        dropped: list[Hashable] = []
-        for position in range(start, len(keys)):
-            key = keys[position]
-            while key not in known and len(known) >= most:
-                if position > start:
-                    return position, dropped
-                dropped.append(known.popitem(last=False)[0])
-            known[key] = None
-            known.move_to_end(key)
-        return len(keys), dropped
+        until = self.settings.past_learn_until(
+            self.n_rows, len(batch), batch.seconds, self.is_frozen
+        )
+        frozen = until | freeze
+        learn = ~frozen if skip is None else ~(frozen | skip)
+        n_admitted, dropped = len(batch), {}
+        if keys is not None and len(self.model) + len(keys) > self.model.max_keys:
+            n_admitted, dropped, *_ = self.model.admission(keys, learn.tolist())
+        for start, stop in itertools.pairwise(sorted({0, *dropped, n_admitted})):
+            piece, gone = slice(start, stop), [dropped[start]] if start in dropped else []
+            ended = [event for key in gone for event in self._forget(key)]
+            answers = self._answer(batch, piece, keys and keys[piece], frozen[piece], learn[piece])
+            self.is_frozen = bool(until[stop - 1])
+            yield replace(answers, events=ended + answers.events, dropped_keys=gone)
+        if keys is not None and n_admitted < len(batch):
+            raise CommandError(
+                f"The key {keys[n_admitted]!r} on line {batch.lines[n_admitted]} is one more than "
+                f"--max-keys {self.model.max_keys} allows. If --key names the right column, raise "
+                "--max-keys, or pass --drop-idle to forget the longest idle key."
+            )
 
     def _forget(self, key: Hashable) -> list[Event]:
-        for by_key in (self.model._models, self.totals, self.held_since):
-            by_key.pop(key, None)
-        return self.tracker.forget(key)
+        self.totals.pop(key, None)
+        return list(self.tracker.forget(key))
 
     def _answer(
-        self,
-        batch: Batch,
-        piece: slice,
-        keys: list[Hashable] | None,
-        freeze: bool,
-        skip: Flags | None,
+        self, batch: Batch, piece: slice, keys: list[Hashable] | None, frozen: Flags, learn: Flags
     ) -> Answers:
         settings, names = self.settings, batch.names
         seconds = None if batch.seconds is None else batch.seconds[piece]
@@ -161,57 +136,17 @@ class Watcher:
         values = batch.values[piece]
         values = transforms.to_rates(names, values, settings.counter, seconds, keys, self.totals)
         rows = np.arange(self.n_rows, self.n_rows + len(values))
-        frozen = learning.frozen_rows(settings.learn_until, rows, seconds, self.is_frozen)
-        self.is_frozen = bool(frozen[-1])
-        frozen |= freeze
-        learn = ~frozen if skip is None else ~(frozen | skip[piece])
 
-        table = Matrix(list(names), transforms.to_logarithms(names, values, settings.log))
+        matrix = Matrix(list(names), transforms.to_logarithms(names, values, settings.log))
         if seconds is not None and (settings.history or settings.calendar):
-            table = Matrix([*names, _TIME], np.column_stack([table.values, seconds]))
-        result = self._run_model(table, keys, seconds, learn)
+            matrix = Matrix([*names, _TIME], np.column_stack([matrix.values, seconds]))
+        own = () if keys is None else (keys,)
+        result = self.model.monitor_many(*own, matrix, learn=learn, times=seconds)
         transforms.restore_units(names, result, settings.log)
-
-        update = (
-            self.tracker.update if keys is None else functools.partial(self.tracker.update, keys)
-        )
-        events = update(names, values, result, times=seconds, rows=rows)
+        events = self.tracker.update(*own, names, values, result, times=seconds, rows=rows)
         answers = Answers(
             self.n_rows, names, values, times, seconds, keys, frozen, result, events, []
         )
         self.n_rows += len(values)
         self.last_time = times[-1] if times else None
         return answers
-
-    def _run_model(
-        self, table: Matrix, keys: list[Hashable] | None, seconds: Floats | None, learn: Flags
-    ) -> MonitorResult:
-        parts = []
-
-        def run(positions: Positions, learn: bool) -> MonitorResult:
-            own: list[Any] = [Matrix(table.names, table.values.take(positions, axis=0))]
-            if keys is not None:
-                own.insert(0, [keys[position] for position in positions.tolist()])
-            result = self.model.monitor_many(*own, learn=learn)
-            parts.append((positions, result))
-            return result
-
-        def step(key: Hashable, positions: Positions) -> tuple[FalseAlarmFilter, MonitorResult]:
-            result = run(positions, learn=True)
-            return self._monitor(key), result
-
-        patience = seconds_in(self.settings.patience)
-        # Each key has a clock of its own. Without clocks, the fleet takes its rows as they come.
-        for key, own in group_by_key(keys if patience else None, len(learn)).items():
-            for positions, is_learned in learning.stretches(own, learn):
-                if is_learned and patience and seconds is not None:
-                    since = self.held_since.get(key, math.nan)
-                    self.held_since[key] = learning.learn_by_the_clock(
-                        functools.partial(step, key), positions, seconds, patience, since
-                    )
-                else:
-                    run(positions, is_learned)
-        return gather(parts)
-
-    def _monitor(self, key: Hashable) -> FalseAlarmFilter:
-        return self.model[key] if self.is_fleet else self.model

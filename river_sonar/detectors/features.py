@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Hashable
+from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 from river import base
 
 from .. import parameters
-from ..core.arrays import unpacked
-from ..core.fourier import FourierMap
-from ..core.spaces import PAPER_GAMMA
-from ..inputs import Columns, Row, as_row, digest
-from .base import FOURIER_COMPONENTS
+from ..engine.columns import Columns, restore_columns
+from ..engine.fourier import PAPER_GAMMA, FourierMap
+from ..engine.readings import Row, digest
+from ..engine.settings import FOURIER_COMPONENTS
+from ..estimator import Estimator
+from ..records import Fields, Record
 
 
-class RandomFourierFeatures(base.Transformer):
+class RandomFourierFeatures(Estimator, base.Transformer):
     """Maps a row to a unit vector z, such that z(x)·z(y) approximates a kernel.
 
     Unlike River's `RBFSampler`, it maps the features jointly. It learns nothing: a feature's
@@ -44,6 +48,9 @@ class RandomFourierFeatures(base.Transformer):
 
     """
 
+    _kind = "random_fourier_features"
+    _fixed = ("kernel", "gamma", "n_components", "seed")
+
     def __init__(
         self,
         *,
@@ -52,25 +59,51 @@ class RandomFourierFeatures(base.Transformer):
         n_components: int = FOURIER_COMPONENTS,
         seed: int | None = None,
     ) -> None:
-        parameters.require_choice("kernel", kernel, ("rbf", "laplacian", "linear"))
-        parameters.require_gamma(gamma)
-        parameters.require_components(n_components)
         self.kernel = kernel
         self.gamma = gamma
         self.n_components = n_components
         self.seed = seed
+        self._begin(self._arguments() | {"seed": parameters.settled_seed(seed)})
+
+    def _begin(self, settings: Record) -> None:
+        parameters.require_choice("kernel", settings["kernel"], ("rbf", "laplacian", "linear"))
+        parameters.require_gamma(settings["gamma"])
+        parameters.require_components(settings["n_components"])
+        self._settings = settings
+        self._lock = threading.RLock()
         self._columns = Columns()
-        self._map = FourierMap(kernel, int(n_components), parameters.settled_seed(seed))
+        self._map = None
+        if settings["kernel"] != "linear":
+            self._map = FourierMap(settings["kernel"], settings["n_components"], settings["seed"])
 
     def transform_one(self, x: Row) -> dict[Hashable, float]:
-        packed, _, new = self._columns.read(x)
-        if new:
-            self._columns.add(new)
-            if self.kernel != "linear":
+        with self._lock:
+            self._columns.read(x)
+            new = self._columns.add_new()
+            if self._map is None:
+                return self._columns.observed()
+            if new:
                 self._map.widen([digest(name) for name in new])
-            packed, _, _ = self._columns.read(x)
-        row = unpacked(packed)
-        if self.kernel == "linear":
-            return as_row(self._columns.names, row[0].tolist())
-        row = np.nan_to_num(row)
-        return dict(enumerate(self._map.transform(row, self.gamma or PAPER_GAMMA)[0].tolist()))
+            point = np.nan_to_num(self._columns.vector())
+            z = self._map.features(point, self._settings["gamma"] or PAPER_GAMMA)
+        return dict(enumerate(z.tolist()))
+
+    def locked(self) -> AbstractContextManager[Any]:
+        return self._lock
+
+    def _record(self) -> Record:
+        return {
+            "arguments": self._arguments(),
+            "settings": dict(self._settings),
+            "features": list(self._columns.names),
+            "map": None if self._map is None else self._map.record(),
+        }
+
+    def _restore(self, fields: Fields) -> None:
+        self._restore_arguments(fields)
+        settings = fields.part("settings")
+        seed = settings.integer("seed", 0, 2**64 - 1)
+        self._begin({name: settings.value(name) for name in self._fixed} | {"seed": seed})
+        self._columns = restore_columns(fields)
+        if self._map is not None:
+            self._map.restore(fields.part("map"), [digest(name) for name in self._columns.names])

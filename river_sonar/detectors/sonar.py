@@ -55,3 +55,5 @@ class SONAR(Detector):
     [^1]: [Suk and Kpotufe, An Efficient Variant of One-Class SVM with Lifelong Online Learning Guarantees](https://arxiv.org/abs/2512.11052)
 
     """  # noqa: E501
+
+    _kind = "sonar"

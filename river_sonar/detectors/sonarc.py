@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import parameters
-from ..core.change import ChangeTest
+from ..engine.settings import RESTARTS, Settings
 from .sonar import SONAR
 
 
@@ -44,6 +44,9 @@ class SONARC(SONAR):
 
     """  # noqa: E501
 
+    _kind = "sonarc"
+    _fixed = (*SONAR._fixed, "threshold", "restart")
+
     def __init__(
         self,
         *,
@@ -69,21 +72,21 @@ class SONARC(SONAR):
             seed=seed,
         )
 
-    def _restart_policy(self) -> tuple[ChangeTest, bool]:
+    def _settings(self) -> Settings:
         threshold = self.threshold
         if threshold is not None:
             allowed = "a positive number or None"
             parameters.require_number("threshold", threshold, lambda t: t > 0, allowed)
             threshold = float(threshold)
-        parameters.require_choice("restart", self.restart, ("warm", "cold"))
-        return ChangeTest(threshold), self.restart == "warm"
+        parameters.require_choice("restart", self.restart, RESTARTS)
+        return super()._settings()._replace(restart=self.restart, threshold=threshold)
 
     @property
     def drift_detected(self) -> bool:
         """Whether the last row learned caused a restart."""
-        return self._model.restarted_at == self._model.n_learned
+        return self._learner.model.restarted_at == self.n_learned
 
     @property
     def n_restarts(self) -> int:
         """How many times the change test has restarted the detector."""
-        return self._model.n_restarts
+        return self._learner.model.n_restarts

@@ -7,5 +7,7 @@ cdef class Floats:
     cdef Py_ssize_t size
 
     cdef int resize(self, Py_ssize_t size, double fill=*) except -1
+    cdef void fill(self, double value) noexcept
+    cdef Floats copy(self)
     cpdef object to_array(self)
     cpdef int assign(self, object values) except -1

@@ -28,6 +28,16 @@ cdef class Floats:
         self.at, self.size = moved, size
         return 0
 
+    cdef void fill(self, double value) noexcept:
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            self.at[i] = value
+
+    cdef Floats copy(self):
+        cdef Floats twin = Floats(self.size)
+        memcpy(twin.at, self.at, self.size * sizeof(double))
+        return twin
+
     cpdef object to_array(self):
         """A copy."""
         array = np.empty(self.size)

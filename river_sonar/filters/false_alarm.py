@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterator
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from river import base
 
 from .. import parameters
-from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr, transformed
-from ..core.model import RECENT_ROWS
-from ..detectors.base import Detector, Explanation, Ranges
+from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr
 from ..detectors.sonarc import SONARC
-from ..inputs import Row
-from . import batches
-from .policy import ACCEPT, LEARN, Policy
+from ..engine.columns import Source
+from ..engine.guard import Guard, Plan
+from ..engine.policy import Policy
+from ..engine.readings import Explanation, Row
+from ..engine.scorer import Learner
+from ..estimator import Estimator
+from ..inputs import Floats, any_source, numeric_source
+from ..records import Fields, Record
+from .batch import ContextSteps, FilterBatch
 from .result import MonitorResult
+from .scorers import scorer_of, tuning_of
 
 DEFAULT_PATIENCE = 600  # set by `python -m benchmarks.quality`
 
 
-class FalseAlarmFilter(AnomalyFilter):
+class FalseAlarmFilter(Estimator, AnomalyFilter):
     """Alarms on a share `alpha` of normal rows, and keeps the alarm up while a fault lasts.
 
     The threshold is a rank among recent scores. A run of alarms is kept out of the detector and the
@@ -34,18 +40,14 @@ class FalseAlarmFilter(AnomalyFilter):
         Any River anomaly detector, or a pipeline that ends in one.
     alpha
         The share of normal rows to alarm on, while normal stays the same. No alarm is raised on the
-        first 1/`alpha` rows.
+        first 1/`alpha` rows. It can be changed at any time, as can `patience`.
     patience
         Rows for which a run of alarms is held out of learning before it is accepted as the new
-        normal. `0` holds nothing out, and `None` never accepts.
+        normal. `0` holds nothing out, and `None` never accepts. A `timedelta` goes by the
+        `times` that are given to `monitor_many`.
     context
         A transformer that adds history or time of day, such as `river_sonar.context.Context`. It
         sees every row, held out or not, and transforms each before it learns it.
-
-    Attributes
-    ----------
-    drift_detected
-        Whether the last `learn_one` or `accept` took up a new normal.
 
     Examples
     --------
@@ -63,36 +65,25 @@ class FalseAlarmFilter(AnomalyFilter):
 
     """
 
+    _kind = "false_alarm_filter"
+
     def __init__(
         self,
         anomaly_detector: Any,
         alpha: float = 0.01,
         *,
-        patience: int | None = DEFAULT_PATIENCE,
+        patience: int | dt.timedelta | None = DEFAULT_PATIENCE,
         context: Any = None,
     ) -> None:
-        detector = last_step(anomaly_detector)
-        if not isinstance(detector, AnomalyDetector):
-            raise TypeError(
-                "anomaly_detector must be a River anomaly detector, or a pipeline that ends in "
-                f"one, not {anomaly_detector!r}"
-            )
+        self._begin(anomaly_detector, alpha, patience, context)
+
+    def _begin(self, anomaly_detector: Any, alpha: float, patience: Any, context: Any) -> None:
         if context is not None and not isinstance(last_step(context), base.Transformer):
             raise TypeError(f"context must be a River transformer or None, not {context!r}")
-        parameters.require_number("alpha", alpha, lambda a: 0 < a < 1, "in (0, 1)")
-        if patience is not None:
-            allowed = "a number of rows, 0 or more, or None"
-            parameters.require_integer("patience", patience, lambda n: n >= 0, allowed)
-        super().__init__(anomaly_detector)
-        self.alpha = alpha
-        self.patience = patience
-        self.context = context
-        self.drift_detected = False
-        certain = detector._certain_score if isinstance(detector, Detector) else np.inf
-        self._policy = Policy(float(alpha), None if patience is None else int(patience), certain)
-        self._held: deque[dict[Any, Any]] = deque(maxlen=2 * RECENT_ROWS)
-        self._detector: Any = detector
-        self._can_recall = isinstance(detector, Detector)
+        parameters.require_alpha(alpha)
+        parameters.require_patience(patience)
+        self._alpha, self._patience, self.context = alpha, patience, context
+        AnomalyFilter.__init__(self, anomaly_detector)
 
     def __repr__(self) -> str:
         return nested_repr(self)
@@ -102,70 +93,127 @@ class FalseAlarmFilter(AnomalyFilter):
         yield {"anomaly_detector": SONARC()}
 
     @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"alpha", "patience"}
+
+    @property
+    def anomaly_detector(self) -> Any:
+        """Assigning another starts the threshold again, since its scores mean something else."""
+        return self._detector
+
+    @anomaly_detector.setter
+    def anomaly_detector(self, model: Any) -> None:
+        if not isinstance(last_step(model), AnomalyDetector):
+            raise TypeError(
+                "anomaly_detector must be a River anomaly detector, or a pipeline that ends in "
+                f"one, not {model!r}"
+            )
+        scorer = scorer_of(model)
+        policy = Policy(
+            self._alpha, self._patience, scorer.certain, scorer.is_calibrated, tuning_of(model)
+        )
+        self._detector, self._guard = model, Guard(scorer, policy)
+
+    @property
+    def alpha(self) -> float:
+        return self._alpha
+
+    @alpha.setter
+    def alpha(self, alpha: float) -> None:
+        parameters.require_alpha(alpha)
+        with self.locked():
+            self._guard.policy.set_alpha(alpha)
+            self._alpha = alpha
+
+    @property
+    def patience(self) -> int | dt.timedelta | None:
+        patience: int | dt.timedelta | None = self._patience
+        return patience
+
+    @patience.setter
+    def patience(self, patience: int | dt.timedelta | None) -> None:
+        parameters.require_patience(patience)
+        with self.locked():
+            self._guard.policy.set_patience(patience)
+            self._patience = patience
+
+    @property
     def is_ready(self) -> bool:
         """Whether there are enough scores to honour `alpha`. No alarm is raised before."""
-        return self._policy.calibration.is_ready
+        return self._guard.policy.calibration.is_ready
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether a run of alarms is being kept out of learning."""
+        return self._guard.policy.n_held > 0
+
+    @property
+    def drift_detected(self) -> bool:
+        """Whether the last `learn_one` or `accept` took up a new normal."""
+        return self._guard.drift_detected
 
     def score_one(self, x: Row, **kwargs: Any) -> float:
         """The detector's score."""
-        if self.context is not None:
-            x = self.context.transform_one(x)
-        return self.anomaly_detector.score_one(x)  # type: ignore[arg-type]
+        if self.context is None:
+            return self._guard.scorer.score_one(x)
+        with self.locked():
+            return self._guard.scorer.score_one(self.context.transform_one(x))
 
     def classify(self, score: float, **kwargs: Any) -> bool:
         """Whether a score is an alarm."""
-        return bool(score > self._policy.threshold)
+        return self._guard.classify(score)
 
     def p_value(self, score: float) -> float:
         """The share of recent normal rows that scored at least this high. 1 until ready."""
-        return self._policy.calibration.p_values(np.array([score], np.float64)).item()
+        with self.locked():
+            return self._guard.policy.calibration.p_value(score)
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:
-        """Learn the row, unless it is part of a run of alarms."""
-        context = self.context
-        seen = x if context is None else context.transform_one(x)
-        detector: Any = self.anomaly_detector
-        is_ours = detector is self._detector and self._can_recall
-        self._take(seen, detector._recall(seen) if is_ours else detector.score_one(seen))
-        if context is not None:
-            context.learn_one(x)
+        """Learn the row, unless it has no reading or is part of a run of alarms."""
+        if self.context is None:
+            return self._guard.learn_one(x)
+        with self.locked():
+            self._guard.learn_one(self.context.transform_one(x))
+            return self.skip_one(x)
 
     def skip_one(self, x: Row, **kwargs: Any) -> None:
         """Pass over a row that must not be learned. Only the `context` sees it."""
         if self.context is not None:
-            self.context.learn_one(x)
+            with self.locked():
+                ContextSteps(self.context).learn(x)
 
     def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
         """Each observed feature's share of the score, largest first. The shares sum to 1."""
-        if not hasattr(self._detector, "explain_one"):
-            raise TypeError(f"{self._detector} has no explain_one, so its scores have no reasons")
-        return self._reasons(x if self.context is None else self.context.transform_one(x))[0]
+        if not hasattr(detector := last_step(self._detector), "explain_one"):
+            raise TypeError(f"{detector} has no explain_one, so its scores have no reasons")
+        scorer, context = self._guard.scorer, self._context_steps()
+        with self.locked():
+            scorer.read(x if context is None else context.transform(x))
+            reasons = scorer.reasons()
+            return (reasons if context is None else context.reword(*reasons))[0]
 
     def accept(self) -> None:
         """Take the run of alarms that is being held out as the new normal. Without one, a no-op."""
-        if not self._policy.n_held:
-            return
-        rows = list(self._held)
-        self._held.clear()
-        # The older rows teach the detector. The newer ones, scored first, teach the threshold.
-        n_teaching = min(len(rows), RECENT_ROWS)
-        for x in rows[:n_teaching]:
-            self.anomaly_detector.learn_one(x)
-        if isinstance(self._detector, Detector):
-            self._detector._take_as_normal(n_teaching)
-        scores = []
-        for x in rows[n_teaching:] or rows:
-            scores.append(self.anomaly_detector.score_one(x))
-            if len(rows) > n_teaching:
-                self.anomaly_detector.learn_one(x)
-        self._policy.start_over(scores)
-        self.drift_detected = True
+        self._guard.accept()
+
+    def score_many(self, X: Any, **kwargs: Any) -> Floats:
+        """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
+        source = self._source(X)
+        if (learner := self._bare_learner()) is not None:
+            return learner.run(source, learn=False, keep_scores=True)
+        with self.locked():
+            return np.array([self.score_one(source.mapping(i)) for i in range(source.size)], float)
 
     def learn_many(self, X: Any, **kwargs: Any) -> None:
-        """`learn_one` for each row of a data frame, a 2-D array or a list of dicts."""
-        batches.run(self, X, learn=True, record=False)
+        """`learn_one` for each row of a batch."""
+        plan = Plan(self._source(X), True)
+        with self.locked():
+            self._check(plan.source, None)
+            self._guard.run(plan, None, None, self._context_steps())
 
-    def monitor_many(self, X: Any, *, learn: bool = True, **kwargs: Any) -> MonitorResult:
+    def monitor_many(
+        self, X: Any, *, learn: Any = True, times: Any = None, **kwargs: Any
+    ) -> MonitorResult:
         """Score, classify, explain and learn each row in turn.
 
         Parameters
@@ -173,39 +221,56 @@ class FalseAlarmFilter(AnomalyFilter):
         X
             A data frame, a 2-D array or a list of dicts.
         learn
-            `False` leaves the detector and the threshold as they are, as `skip_one` does.
+            `False` leaves the detector and the threshold as they are, as `skip_one` does. A
+            sequence says so for each row.
+        times
+            Each row's time in epoch seconds, for a `patience` that is a `timedelta`.
         """
-        return batches.run(self, X, learn=learn, record=True)
+        batch = self.open_batch(X, learn, times)
+        with self.locked():
+            self.check_rows(batch, None)
+            self.judge_rows(batch, None)
+        return batch.result()
 
-    def _take(self, x: Any, score: float) -> None:
-        """Deal with a row that has passed the context and been scored."""
-        verdict = self._policy.judge(score)
-        if verdict == LEARN:
-            self.anomaly_detector.learn_one(x)
-            self._after_learning()
-        else:
-            self._hold(dict(x), verdict)
+    # A fleet opens a batch once, and each key's filter checks and then judges its own rows.
 
-    def _after_learning(self) -> None:
-        if self._held:
-            self._held.clear()
-        self.drift_detected = getattr(self._detector, "drift_detected", False)
-        if self.drift_detected:
-            self._policy.start_over([])
+    def open_batch(self, X: Any, learn: Any, times: Any) -> FilterBatch:
+        return FilterBatch(X, self._source(X), learn, times)
 
-    def _hold(self, x: dict[Any, Any], verdict: int) -> None:
-        self._held.append(x)
-        self.drift_detected = False
-        if verdict == ACCEPT:
-            self.accept()
+    def check_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:
+        self._check(batch.source, positions)
 
-    def _reasons(self, x: Row) -> tuple[Explanation, Ranges]:
-        """The shares and usual ranges of a row that has passed the context."""
-        inner, detector = transformed(self.anomaly_detector, x)
-        explanation = detector.explain_one(inner) if hasattr(detector, "explain_one") else {}
-        # Behind a pipeline, the detector's ranges are not in the readings' units.
-        is_direct = detector is self.anomaly_detector and isinstance(detector, Detector)
-        ranges = detector._usual_ranges() if is_direct else {}
-        if hasattr(self.context, "_in_terms_of_readings"):
-            return self.context._in_terms_of_readings(x, explanation, ranges)
-        return explanation, ranges
+    def judge_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:
+        context = None if self.context is None else ContextSteps(self.context)
+        self._guard.run(batch.plan, positions, batch.verdicts, context)
+
+    def _source(self, X: Any) -> Source:
+        if self._bare_learner() is not None:
+            return numeric_source(X)
+        source = any_source(X)
+        if hasattr(self.context, "check_one"):
+            for position in range(source.size):
+                self.context.check_one(source.mapping(position))
+        return source
+
+    def _check(self, source: Source, positions: Sequence[int] | None) -> None:
+        if self.context is None:
+            self._guard.scorer.check(source, positions)
+
+    def _bare_learner(self) -> Learner | None:
+        scorer = self._guard.scorer
+        return scorer if self.context is None and isinstance(scorer, Learner) else None
+
+    def _context_steps(self) -> ContextSteps | None:
+        return None if self.context is None else ContextSteps(self.context)
+
+    def locked(self) -> AbstractContextManager[Any]:
+        return self._guard.scorer.lock
+
+    def _record(self) -> Record:
+        parts = {"detector": self._detector, "context": self.context}
+        return parts | {"alpha": self._alpha, "patience": self._patience} | self._guard.record()
+
+    def _restore(self, fields: Fields) -> None:
+        self._begin(*map(fields.value, ("detector", "alpha", "patience", "context")))
+        self._guard.restore(fields)

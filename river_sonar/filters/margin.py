@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
+
+import numpy as np
 
 from .. import parameters
 from ..compat import AnomalyFilter, last_step, nested_repr, transformed
-from ..detectors.base import Detector, Explanation
+from ..detectors.base import Detector
 from ..detectors.sonar import SONAR
-from ..inputs import Row
+from ..engine.readings import Explanation, Row
+from ..estimator import Estimator
+from ..inputs import Floats, any_source
+from ..records import Fields, Record
 
 _SOFTNESS = 0.1  # a shortfall of this size scores 0.75
 _JUST_OVER_HALF = math.nextafter(0.5, 1.0)
 
 
-class MarginFilter(AnomalyFilter):
+class MarginFilter(Estimator, AnomalyFilter):
     """Alarms when w·z < ρ(1 − ε), which is on about a share `nu` of the rows.
 
     It learns every row, since the detector learns only from those outside the margin.
@@ -41,6 +47,8 @@ class MarginFilter(AnomalyFilter):
 
     """
 
+    _kind = "margin_filter"
+
     def __init__(self, anomaly_detector: Any, epsilon: float = 0.0) -> None:
         if not isinstance(last_step(anomaly_detector), Detector):
             raise TypeError(
@@ -48,7 +56,7 @@ class MarginFilter(AnomalyFilter):
                 f"in one, not {anomaly_detector}. FalseAlarmFilter takes any detector"
             )
         parameters.require_number("epsilon", epsilon, lambda e: 0 <= e <= 1, "in [0, 1]")
-        super().__init__(anomaly_detector, protect_anomaly_detector=False)
+        AnomalyFilter.__init__(self, anomaly_detector, protect_anomaly_detector=False)
         self.epsilon = epsilon
 
     def __repr__(self) -> str:
@@ -58,10 +66,15 @@ class MarginFilter(AnomalyFilter):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"anomaly_detector": SONAR()}
 
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"epsilon"}
+
     def score_one(self, x: Row, **kwargs: Any) -> float:
         """Rises with ρ(1 − ε) − w·z, and passes 0.5 where that is 0. It is 0 while w is 0."""
-        x, detector = transformed(self.anomaly_detector, x)
-        shortfall = detector._shortfall(x, self.epsilon)
+        with self.locked():
+            x, detector = transformed(self.anomaly_detector, x)
+            shortfall: float = detector._learner.shortfall(x, self.epsilon)
         if math.isnan(shortfall):
             return 0.0
         score = 0.5 + 0.5 * shortfall / (abs(shortfall) + _SOFTNESS)
@@ -71,9 +84,36 @@ class MarginFilter(AnomalyFilter):
         return bool(score > 0.5)
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:
-        self.anomaly_detector.learn_one(x)  # type: ignore[arg-type]
+        with self.locked():
+            self.anomaly_detector.learn_one(x)  # type: ignore[arg-type]
 
     def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
         """Each observed feature's share of the score, largest first."""
-        x, detector = transformed(self.anomaly_detector, x)
-        return detector.explain_one(x)
+        with self.locked():
+            x, detector = transformed(self.anomaly_detector, x)
+            explanation: Explanation = detector.explain_one(x)
+        return explanation
+
+    def score_many(self, X: Any, **kwargs: Any) -> Floats:
+        """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
+        source = any_source(X)
+        return np.array([self.score_one(source.mapping(i)) for i in range(source.size)], float)
+
+    def learn_many(self, X: Any, **kwargs: Any) -> None:
+        """`learn_one` for each row of a batch."""
+        if isinstance(self.anomaly_detector, Detector):
+            return self.anomaly_detector.learn_many(X)
+        source = any_source(X)
+        for position in range(source.size):
+            self.learn_one(source.mapping(position))
+        return None
+
+    def locked(self) -> AbstractContextManager[Any]:
+        detector: Detector = last_step(self.anomaly_detector)
+        return detector.locked()
+
+    def _record(self) -> Record:
+        return {"detector": self.anomaly_detector, "epsilon": self.epsilon}
+
+    def _restore(self, fields: Fields) -> None:
+        MarginFilter.__init__(self, fields.value("detector"), fields.value("epsilon"))

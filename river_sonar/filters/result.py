@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import itertools
 import math
 from collections.abc import Hashable, Sequence
@@ -17,6 +18,13 @@ if TYPE_CHECKING:
 _ARRAYS = ("scores", "p_values", "alarms", "restarts", "thresholds", "extreme")
 _MOST_BLAMED = 3
 _LEAST_SHARE = 0.1  # of the score, for any feature but the first
+
+
+class FrameKind(NamedTuple):
+    """What kind of data frame a batch was."""
+
+    library: str
+    labels: Any  # pandas' index
 
 
 class Cause(NamedTuple):
@@ -82,6 +90,41 @@ class MonitorResult:
     pages: list[Page] | None = field(default=None, repr=False)
     # If asked for: by reading, the low and the high that were expected at each row, or NaN.
     expected: dict[Hashable, NDArray[np.float64]] | None = field(default=None, repr=False)
+    frame: FrameKind | None = field(default=None, repr=False, compare=False)
+
+    def to_frame(self) -> Any:
+        """A row for each row of the batch, as its kind of data frame, or else as one of pandas'.
+
+        The columns are `score`, `p_value`, `threshold`, `alarm`, `extreme`, `restart` and
+        `feature`, which names the reading most to blame for an alarm.
+        """
+        features: list[str | None] = [None] * len(self.scores)
+        for position, shares in self.explanations.items():
+            features[position] = next(map(str, shares), None)
+        columns = {
+            "score": self.scores,
+            "p_value": self.p_values,
+            "threshold": self.thresholds,
+            "alarm": self.alarms,
+            "extreme": self.extreme,
+            "restart": self.restarts,
+            "feature": features,
+        }
+        library, index = self.frame or FrameKind("pandas", None)
+        module = importlib.import_module(library)
+        if library == "pandas":
+            return module.DataFrame(columns, index=index)
+        if library == "polars":
+            return module.DataFrame(columns, schema_overrides={"feature": module.String})
+        return module.table(columns | {"feature": module.array(features, module.string())})
+
+
+def frame_kind(X: Any) -> FrameKind | None:
+    for cls in type(X).__mro__:
+        library = cls.__module__.partition(".")[0]
+        if library in ("pandas", "polars", "pyarrow"):
+            return FrameKind(library, X.index if library == "pandas" else None)
+    return None
 
 
 def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, float]]:

@@ -9,8 +9,9 @@ from typing import Any
 
 from . import incidents, models
 from .classes import PARTS, Part, register_old_modules
+from .command import move_policy_into
 
-__all__ = ["PARTS", "Part", "register_old_modules", "take_record"]
+__all__ = ["PARTS", "Part", "move_policy_into", "register_old_modules", "take_record"]
 
 _CONVERTERS = models.CONVERTERS | incidents.CONVERTERS
 

@@ -7,12 +7,13 @@ import math
 import sys
 from array import array
 from collections import deque
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from ..records import StateError
-from .registry import TAGS, attributes_of
+from ..records import Recorded, StateError
+from .registry import state_of, tag_of
 from .scalars import SCALARS
 
 MAX_DEPTH = 64
@@ -36,7 +37,7 @@ class Encoder:
             raise StateError(
                 f"cannot save data that contains itself, or is nested over {MAX_DEPTH} deep"
             )
-        if cls not in TAGS and cls not in _MUTABLE:
+        if cls not in _MUTABLE and not tag_of(cls):
             return self._immutable(value, depth + 1)
         if seen := self._seen.get(id(value)):
             return ["ref", seen[0]]
@@ -87,8 +88,10 @@ class Encoder:
                 value.byteswap()
             self.blocks.append(value.tobytes())
             return ["array", value.typecode, len(self.blocks[-1])]
-        attributes = {name: encode(part, depth) for name, part in attributes_of(value).items()}
-        return ["object", TAGS[cls], attributes]
+        # The models inside are recorded under the same lock, so the file shows one moment.
+        with value.locked() if isinstance(value, Recorded) else nullcontext():
+            state = {name: encode(part, depth) for name, part in state_of(value).items()}
+        return ["object", tag_of(cls), state]
 
     def _add_array(self, values: np.ndarray) -> str:
         if values.dtype.kind not in ARRAY_KINDS:
@@ -99,11 +102,11 @@ class Encoder:
 
 def is_plain_key(key: Any) -> bool:
     """Shared objects could make a small file's key take for ever to hash."""
-    return all(map(is_plain_key, key)) if type(key) is tuple else type(key) not in TAGS
+    return all(map(is_plain_key, key)) if type(key) is tuple else not tag_of(type(key))
 
 
 def _foreign(what: str) -> StateError:
     return StateError(
-        f"cannot save a {what}: only river-sonar's own classes and plain data can be stored. "
-        "Use pickle for a model with other parts or with a subclass"
+        f"cannot save a {what}: only river-sonar's own classes, River's plain scalers and "
+        "encoders, and plain data can be stored. Use pickle for other parts, or for a subclass"
     )

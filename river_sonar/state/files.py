@@ -10,7 +10,7 @@ from typing import Any
 
 from ..records import StateError
 from .frame import pack, unpack
-from .registry import TAGS
+from .registry import tag_of
 
 FilePath = str | os.PathLike[str]
 
@@ -23,15 +23,15 @@ def save(model: Any, path: FilePath) -> None:
     Parameters
     ----------
     model
-        One of river-sonar's detectors, filters, transformers or incident trackers, a River pipeline
-        made only of those, or a `Fleet`.
+        One of river-sonar's detectors, filters, transformers or incident trackers, a `Fleet`, or a
+        River pipeline of those and of River's plain scalers, encoders and selectors.
     path
         The file to create or replace.
 
     Raises
     ------
     river_sonar.state.StateError
-        If the model has a part from another library, or a subclass. Use pickle for those.
+        If the model has any other part, or a subclass. Use pickle for those.
 
     Examples
     --------
@@ -46,7 +46,7 @@ def save(model: Any, path: FilePath) -> None:
     True
 
     """
-    if type(model) not in TAGS:
+    if not tag_of(type(model)):
         raise StateError(
             f"cannot save a {type(model).__module__}.{type(model).__qualname__}: save(model, path) "
             "takes river-sonar's own models. Use pickle for any other, or for a subclass"
@@ -66,7 +66,7 @@ def load(path: FilePath) -> Any:
     """
     stored = read(path)
     model = stored.get("model") if type(stored) is dict else stored
-    if type(model) not in TAGS:
+    if not tag_of(type(model)):
         raise StateError(f"{os.fspath(path)} holds no model")
     return model
 

@@ -8,8 +8,7 @@ import json
 import struct
 from typing import Any, BinaryIO
 
-from ..records import StateError
-from . import registry
+from ..records import FORMAT, StateError
 from .decode import Decoder
 from .encode import Encoder
 
@@ -41,7 +40,7 @@ def pack(value: Any) -> list[Any]:
     tree = json.dumps(encoder.encode(value), separators=(",", ":"), check_circular=False).encode()
     n_data = sum(map(len, encoder.blocks))
     _check_size("the state", len(tree), n_data)
-    pieces = [HEADER.pack(MAGIC, registry.VERSION, len(tree), n_data), tree, *encoder.blocks]
+    pieces = [HEADER.pack(MAGIC, FORMAT, len(tree), n_data), tree, *encoder.blocks]
     checksum = hashlib.sha256()
     for piece in pieces:
         checksum.update(piece)
@@ -74,10 +73,10 @@ def _read_header(stream: BinaryIO, name: str) -> tuple[int, int, int]:
     if len(header) < HEADER.size:
         raise StateError(f"{name} is truncated within its header. Restore it from a copy")
     _, version, n_tree, n_data = HEADER.unpack(header)
-    if version > registry.VERSION:
+    if version > FORMAT:
         raise StateError(
             f"{name} has format version {version}, which is newer than this river-sonar reads "
-            f"(up to {registry.VERSION}). Upgrade river-sonar"
+            f"(up to {FORMAT}). Upgrade river-sonar"
         )
     if version < 1:
         raise _corrupt(name, "there is no format version 0")

@@ -28,8 +28,7 @@ def test_the_baselines_equal_obvious_versions_that_see_only_the_past():
 
 def test_each_ablation_changes_the_scores_and_is_undone():
     def scores(name):
-        with monitor_of(VARIANTS[name], 1, timed=False) as monitor:
-            return monitor.monitor_many(rows).scores
+        return monitor_of(VARIANTS[name], 1, timed=False).monitor_many(rows).scores
 
     rows = noise(900)
     rows[300::70] *= 4

@@ -125,7 +125,6 @@ def test_a_frozen_model_keeps_alarming_and_warns(cli, until):
         ("--counter nothing", "for --counter"),
         ("--calendar --ignore time", "needs times"),
         ("--no-learn", "--state"),
-        ("--key pump --max-keys 2", "'C' on line 4"),
         ("--report pump.csv", "overwrite"),
         ("--report no/r.html", "cannot be written"),
         ("--state no/state", "cannot be saved"),
@@ -136,3 +135,9 @@ def test_a_frozen_model_keeps_alarming_and_warns(cli, until):
 def test_wrong_calls_exit_2_and_say_why(cli, options, message):
     run = cli("detect", save(pump(120, keys="ABC")), *options.split(), status=2)
     assert message in run.err.splitlines()[-1] and not run.rows
+
+
+def test_the_rows_before_one_key_too_many_are_answered(cli):
+    run = cli("detect", save(pump(120, keys="ABC")), "--key", "pump", "--max-keys", 2, status=2)
+    assert "'C' on line 4" in run.err.splitlines()[-1]
+    assert [row["pump"] for row in run.rows] == ["A", "B"]

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from river_sonar import SONAR, SONARC, MarginFilter, RandomFourierFeatures
-from river_sonar.core import model, rules
-from river_sonar.core.fourier import FourierMap
+from river_sonar.detectors import features
+from river_sonar.engine import algorithm2, model, schedules
 
 NU, EPSILON = 0.1, 0.05
 THEOREMS = {"nu": NU, "kernel": "linear", "standardize": False, "schedule": "inverse_time"}
@@ -108,8 +108,8 @@ def random_features_approximate_each_kernel():
     points = np.random.default_rng(0).normal(0, 0.7, (12, 3))
     gaps = points[:, None] - points
     for kernel, distances in (("rbf", gaps**2), ("laplacian", abs(gaps))):
-        features = RandomFourierFeatures(kernel=kernel, gamma=0.4, n_components=8000, seed=1)
-        z = np.array([[*features.transform_one(dict(enumerate(p))).values()] for p in points])
+        mapping = RandomFourierFeatures(kernel=kernel, gamma=0.4, n_components=8000, seed=1)
+        z = np.array([[*mapping.transform_one(dict(enumerate(p))).values()] for p in points])
         assert abs(z @ z.T - np.exp(-0.4 * distances.sum(axis=2))).max() < 0.05
 
 
@@ -153,9 +153,12 @@ def test_alarms_are_capped_on_any_stream(rows, nu):
     alarms_stay_within_the_cap(rows, nu)
 
 
-def with_nu_times(factor, patch):
-    make = model.make_rule
-    patch.setattr(model, "make_rule", lambda name, nu, *rest: make(name, nu * factor, *rest))
+def with_nu_times(factor, patch, modules=(model, algorithm2)):
+    def make_rule(settings, size):
+        return schedules.make_rule(settings._replace(nu=settings.nu * factor), size)
+
+    for module in modules:
+        patch.setattr(module, "make_rule", make_rule)
 
 
 def rho_rises_too_fast(patch):
@@ -167,16 +170,24 @@ def rho_rises_too_slowly(patch):
 
 
 def bases_solve_another_problem(patch):
-    patch.setattr(rules.SumRule, "fresh", lambda rule: type(rule)(0.9, len(rule.vector), False))
+    with_nu_times(9, patch, [algorithm2])
 
 
 def no_change_is_found(patch):
-    patch.setattr(model.ChangeTest, "check", lambda *_: 0)
+    patch.setattr(model, "make_test", lambda *_: None)
 
 
 def frequencies_are_too_high(patch):
-    transform = FourierMap.transform
-    patch.setattr(FourierMap, "transform", lambda self, x, gamma: transform(self, x, 2 * gamma))
+    class Stretched:
+        def __init__(self, *arguments):
+            self.map = right(*arguments)
+            self.widen = self.map.widen
+
+        def features(self, point, gamma):
+            return self.map.features(point, 2 * gamma)
+
+    right = features.FourierMap
+    patch.setattr(features, "FourierMap", Stretched)
 
 
 BREAKAGES = {

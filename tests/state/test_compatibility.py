@@ -1,45 +1,114 @@
+import csv
+import gzip
+import io
 import json
+import pickle
+import shutil
+import warnings
 
 import numpy as np
 import pytest
 
-from river_sonar import SONAR, state
-from river_sonar.state import registry
+from river_sonar import load, state
+from river_sonar.cli import main
+from river_sonar.records import FORMAT
+from tests.state import stored
 
-from .make_fixtures import FIXTURES, N_BEFORE, advance, stream, trained
-
-
-@pytest.mark.parametrize("version", range(1, registry.VERSION + 1))
-def test_a_file_of_each_version_loads_and_continues(version):
-    recorded = json.loads((FIXTURES / f"version{version}.json").read_text())
-    found = advance(state.read(FIXTURES / f"version{version}.sonar"), recorded["rows"])
-    for name, scores in recorded["scores"].items():
-        np.testing.assert_allclose(found["scores"][name], scores, atol=1e-4, err_msg=name)
-    # An incident that was open keeps its id. Later ones get ids of today's kind.
-    opened = [
-        [id for event, id, *_ in run["events"] if event == "opened"] for run in (found, recorded)
-    ]
-    old_id = dict(zip(*opened, strict=True))
-    events = [[event, old_id.get(id, id), *rest] for event, id, *rest in found["events"]]
-    assert events == recorded["events"] != []
+FOLDERS = sorted(stored.FIXTURES.glob("format*"))
+AFTER = stored.stream()[stored.N_BEFORE :]
 
 
-def test_every_kind_of_model_continues_bit_for_bit_however_often_it_is_saved():
-    unbroken = trained()
-    resumed = state.from_bytes(state.to_bytes(unbroken))
-    rows = stream()[N_BEFORE:]
-    for start in range(0, len(rows), 13):
-        part = rows[start : start + 13]
-        assert advance(resumed, part) == advance(unbroken, part)
-        resumed = state.from_bytes(state.to_bytes(resumed))
+@pytest.fixture(params=FOLDERS, ids=lambda path: path.name)
+def folder(request):
+    return request.param
 
 
-def test_an_older_file_passes_through_its_migration(monkeypatch):
-    def halve_nu(tag, attributes):
-        return tag, (attributes | {"nu": attributes["nu"] / 2} if tag == "sonar" else attributes)
+def expected(folder, name):
+    return json.loads(gzip.decompress((folder / "expected.json.gz").read_bytes()))[name]
 
-    old = state.to_bytes(SONAR(nu=0.2))
-    monkeypatch.setitem(registry.MIGRATIONS, registry.VERSION, halve_nu)
-    monkeypatch.setattr(registry, "VERSION", registry.VERSION + 1)
-    migrated = state.from_bytes(old)
-    assert migrated.nu == state.from_bytes(state.to_bytes(migrated)).nu == 0.1
+
+def unpickled(path):
+    with warnings.catch_warnings(action="ignore"):  # River warns of its own other releases
+        return pickle.loads(path.read_bytes())
+
+
+def ids_of_what_was_open(events):
+    """Events as (event, kind, row, id). A new incident may get another id than it used to."""
+    new = {id for event, _, _, id in events if event == "opened"}
+    return [(event, kind, row, None if id in new else id) for event, kind, row, id in events]
+
+
+def assert_goes_on_as_recorded(models, recorded):
+    answers, events = stored.advance(models, AFTER)
+    assert answers.keys() == recorded[0].keys()
+    for name, values in recorded[0].items():
+        np.testing.assert_allclose(answers[name], values, atol=1e-4, err_msg=name)
+    assert ids_of_what_was_open(events) == ids_of_what_was_open(recorded[1])
+
+
+def test_there_are_fixtures_of_every_format():
+    assert [folder.name for folder in FOLDERS] == [f"format{n + 1}" for n in range(FORMAT - 1)]
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_released_file_goes_on_with_the_same_answers(folder, saved_again):
+    models = state.read(folder / "models.sonar")
+    assert models["monitor"].is_holding and models["tracker"].open_incidents
+    if saved_again:
+        models = state.from_bytes(state.to_bytes(models))
+    assert_goes_on_as_recorded(models, expected(folder, "models"))
+
+
+def test_load_opens_a_released_file(folder):
+    monitor = load(folder / "monitor.sonar")
+    assert (monitor.patience, monitor.anomaly_detector.seed, monitor.is_ready) == (60, 1, True)
+
+
+@pytest.mark.parametrize("name", ["models", "mixed"])
+def test_a_released_pickle_goes_on_with_the_same_answers(folder, name):
+    models = pickle.loads(pickle.dumps(unpickled(folder / f"{name}.pickle")))
+    assert_goes_on_as_recorded(models, expected(folder, name))
+
+
+def test_a_pickled_subclass_keeps_its_own_attributes(folder):
+    detector = unpickled(folder / "mixed.pickle")["subclass"].anomaly_detector
+    assert type(detector) is stored.Noted
+    assert detector.n_calls > 0
+
+
+@pytest.mark.parametrize("name", stored.COMMANDS)
+def test_detect_goes_on_from_a_released_state(folder, name, tmp_path, capsys):
+    def resumed(*options):
+        (tmp_path / "rows.csv").write_text(stored.csv_text(None))
+        path = shutil.copy(folder / f"{name}.state", tmp_path)
+        assert main(["detect", str(tmp_path / "rows.csv"), "--state", path, *options]) == 0
+        return capsys.readouterr().out
+
+    def rows(text):
+        return list(csv.DictReader(io.StringIO(text)))
+
+    def events(text):
+        found = map(json.loads, text.splitlines())
+        fields = ("event", "kind", "row", "id")
+        return ids_of_what_was_open([[event[field] for field in fields] for event in found])
+
+    old_rows, old_events = expected(folder, name)
+    found, wanted = rows(resumed()), rows(old_rows)
+    assert len(found) == stored.N_AFTER and any(row["restart"] == "1" for row in found)
+    for field in ("row", "time", "alarm", "restart", "reason"):
+        assert [row[field] for row in found] == [row[field] for row in wanted], field
+    scores = [float(row["score"]) for row in wanted]
+    assert [float(row["score"]) for row in found] == pytest.approx(scores, abs=1e-4)
+    assert events(resumed("--incidents")) == events(old_events) != []
+
+
+@pytest.mark.parametrize(
+    "copy", [lambda m: state.from_bytes(state.to_bytes(m)), lambda m: pickle.loads(pickle.dumps(m))]
+)
+def test_every_kind_of_model_continues_bit_for_bit_however_often_it_is_stored(copy):
+    unbroken = stored.savable()
+    resumed = copy(unbroken)
+    for start in range(0, len(AFTER), 13):
+        part = AFTER[start : start + 13]
+        assert stored.advance(resumed, part) == stored.advance(unbroken, part)
+        resumed = copy(resumed)

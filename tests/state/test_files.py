@@ -28,7 +28,7 @@ def assert_untouched(path):
     [
         Mine(),
         anomaly.HalfSpaceTrees(),
-        FalseAlarmFilter(preprocessing.StandardScaler() | SONAR()),
+        FalseAlarmFilter(preprocessing.RobustScaler() | SONAR()),
         {"model": SONAR()},
     ],
 )

@@ -48,9 +48,10 @@ def test_what_was_shared_is_still_shared():
     fleet = Fleet(FalseAlarmFilter(SONAR(kernel="rbf", seed=1)))
     fleet.monitor_many(["a", "b"], [{"x": 1.0}] * 2)
     loaded = from_bytes(to_bytes(fleet))
-    assert loaded["a"]._detector is loaded["a"].anomaly_detector
-    a, b = (loaded[key]._detector._model.space.fourier for key in loaded)
-    assert a is not b and a.frequencies is b.frequencies
+    a, b = (loaded[key].anomaly_detector.__getstate__()["_record"]["map"] for key in loaded)
+    assert a is not b and a["frequencies"] is b["frequencies"]
+    monitor, detector = from_bytes(to_bytes([fleet["a"], fleet["a"].anomaly_detector]))
+    assert monitor.anomaly_detector is detector
 
 
 def test_cells_of_a_data_frame_keep_their_meaning():

@@ -1,1 +1,0 @@
-"""The numeric core: scaling, feature maps, update rules and the change test, on arrays."""

@@ -1,0 +1,5 @@
+from .rule cimport Rule
+
+
+cdef class Algorithm1(Rule):
+    cdef double violations

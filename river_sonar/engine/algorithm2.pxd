@@ -1,0 +1,29 @@
+cimport cython
+
+from .floats cimport Floats
+from .rule cimport Rule
+
+
+@cython.final
+cdef class Base:
+    cdef long long period
+    cdef Rule rule
+    cdef Floats final  # (ρ, w) as its last period ended, or None before that
+
+    cdef double distance(self, Floats iterate) noexcept
+
+
+cdef class Algorithm2:
+    cdef object settings
+    cdef list bases  # by rising period
+    cdef long long count  # rows since the last restart
+    cdef long long shortest, longest
+    cdef double threshold
+    cdef Floats iterate
+
+    cdef int start(self, Py_ssize_t size) except -1
+    cdef int learn(self, const double* z) except -1
+    cdef long long test(self, Rule main) except -1
+    cdef Base _add_base(self, long long period, Py_ssize_t size)
+    cdef int widen(self, Py_ssize_t size) except -1
+    cdef int forget(self, Py_ssize_t component) except -1

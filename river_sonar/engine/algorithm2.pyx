@@ -1,0 +1,107 @@
+"""The paper's Algorithm 2, SONARC: bases that start again every 2^m rows watch the main iterate.
+
+    Restart if ‖(w, ρ) − (w_m, ρ_m)‖² ≥ threshold/2^m, for the last final iterate of any base m.
+
+The paper takes the bases from a horizon T. We add each when the one below first ends, since until
+then the two are the same.
+"""
+
+cimport cython
+
+from .schedules import make_rule
+
+
+@cython.final
+cdef class Base:
+    cdef double distance(self, Floats iterate) noexcept:
+        cdef Py_ssize_t i
+        cdef double total = 0.0
+        for i in range(iterate.size):
+            total += (iterate.at[i] - self.final.at[i]) * (iterate.at[i] - self.final.at[i])
+        return total
+
+
+cdef class Algorithm2:
+    def __init__(self, settings):
+        self.settings = settings
+        self.threshold = settings.threshold or 0.0
+        self.shortest, self.longest = 2, 2**62
+        self.iterate = Floats()
+
+    cdef int start(self, Py_ssize_t size) except -1:
+        self.count, self.bases = 0, []
+        self._add_base(self.shortest, size)
+        return 0
+
+    cdef int learn(self, const double* z) except -1:
+        cdef Base base, longer
+        for base in self.bases:
+            base.rule.step(z, base.rule.product(z))
+        self.count += 1
+        for base in self.bases:
+            if self.count & (base.period - 1):
+                break
+            if base.final is None:
+                base.final = Floats()
+            base.rule.write_iterate(base.final)
+            if self.count == base.period < self.longest:
+                longer = self._add_base(2 * base.period, base.rule.vector.size)
+                base.rule, longer.rule = longer.rule, base.rule
+            base.rule.start()
+        return 0
+
+    cdef long long test(self, Rule main) except -1:
+        """The period of the shortest base that disagrees with the main iterate, or 0."""
+        cdef Base base
+        main.write_iterate(self.iterate)
+        for base in self.bases:
+            if base.final is not None:
+                if base.distance(self.iterate) >= self.threshold / base.period:
+                    return base.period
+        return 0
+
+    cdef Base _add_base(self, long long period, Py_ssize_t size):
+        cdef Base base = Base()
+        base.period, base.rule = period, make_rule(self.settings, size)
+        self.bases.append(base)
+        return base
+
+    cdef int widen(self, Py_ssize_t size) except -1:
+        cdef Base base
+        for base in self.bases:
+            base.rule.widen(size)
+            if base.final is not None:
+                base.final.resize(1 + size)
+        return 0
+
+    cdef int forget(self, Py_ssize_t component) except -1:
+        cdef Base base
+        for base in self.bases:
+            base.rule.forget(component)
+            if base.final is not None:
+                base.final.at[1 + component] = 0.0
+        return 0
+
+    def record(self):
+        cdef Base base
+        bases = []
+        for base in self.bases:
+            final = None if base.final is None else base.final.to_array()
+            bases.append({"boundary": base.rule.record(), "final": final})
+        return {"rows": self.count, "bases": bases}
+
+    def restore(self, fields, Py_ssize_t size):
+        cdef Base base
+        self.start(size)
+        self.count = fields.integer("rows", 0, 2**60)
+        parts = fields.parts("bases")
+        while self.shortest << len(self.bases) <= min(2 * self.count, self.longest):
+            self._add_base(self.shortest << len(self.bases), size)
+        if len(parts) != len(self.bases):
+            fields.refuse("bases", f"{len(self.bases)} records")
+        for base, part in zip(self.bases, parts):
+            if self.count % base.period:  # any other has only just begun
+                base.rule.restore(part.part("boundary"))
+            if self.count >= base.period:
+                base.final = Floats()
+                base.final.assign(part.array("final", 1 + size))

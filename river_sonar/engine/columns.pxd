@@ -1,0 +1,37 @@
+cimport cython
+
+from .floats cimport Floats
+
+
+@cython.final
+cdef class Source:
+    cdef readonly list names
+    cdef readonly Py_ssize_t size
+    cdef bint is_positional
+    cdef list dicts  # None if the rows are an array's
+    cdef object values
+    cdef const double[:, :] block  # the array's rows from `block_start` on, as float64
+    cdef Py_ssize_t block_start, position
+
+    cdef object row(self, Py_ssize_t position)
+    cpdef object mapping(self, Py_ssize_t position)
+
+
+@cython.final
+cdef class Columns:
+    cdef readonly list names
+    cdef dict position
+    cdef Py_ssize_t width
+    # The row that was read last.
+    cdef Floats cells
+    cdef dict new  # its observed features that have no column
+    cdef Py_ssize_t n_observed
+    # The names and columns of the last rows' fields, in their order, which saves looking them up.
+    cdef list usual_names
+    cdef Floats usual_columns
+
+    cpdef int read(self, x) except -1
+    cdef inline int _put(self, Py_ssize_t place, name, double number) except -1
+    cpdef list add_new(self)
+    cpdef dict observed(self)
+    cpdef int check(self, Source source, positions=*) except -1

@@ -1,0 +1,192 @@
+"""Rows, given as dicts or as an array's, become a vector with a cell for each known feature."""
+
+cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
+from cpython.list cimport PyList_GET_ITEM
+from cpython.object cimport PyObject
+from libc.math cimport NAN, copysign, fabs, isfinite, isnan
+
+import numpy as np
+
+from .readings import LARGEST_READING, MAX_FEATURES, require_room, require_row, spelling, to_number
+
+cdef double LARGEST = LARGEST_READING
+cdef Py_ssize_t MOST_FEATURES = MAX_FEATURES
+cdef Py_ssize_t BLOCK_CELLS = 2**16  # bounds the memory for converting an array to float64
+
+
+cdef inline double bounded(double number) noexcept:
+    if fabs(number) <= LARGEST:
+        return number
+    return copysign(LARGEST, number) if isfinite(number) else NAN
+
+
+cdef inline double number_of(name, value) except? -1:
+    if PyFloat_Check(value):
+        return bounded(PyFloat_AS_DOUBLE(value))
+    if value is None:
+        return NAN
+    if type(value) is int or type(value) is bool:
+        try:
+            return bounded(value)
+        except OverflowError:
+            pass
+    return to_number(name, value)
+
+
+def checked_names(list rows):
+    """The features of some dicts, once each is known to hold only readings."""
+    names = {}
+    for x in rows:
+        for name, value in (x if type(x) is dict else dict(x)).items():
+            number_of(name, value)
+            names[name] = None
+    return list(names)
+
+
+@cython.final
+cdef class Source:
+    """A batch: a 2-D array of numbers with a name for each column, or a list of dicts."""
+
+    def __init__(self, names, rows):
+        self.names, self.size = list(names), len(rows)
+        self.is_positional = len(self.names) > 0 and self.names == list(range(len(self.names)))
+        if isinstance(rows, list):
+            self.dicts = rows
+            return
+        if rows.ndim != 2 or rows.shape[1] != len(self.names):
+            raise ValueError(f"{len(self.names)} names do not fit rows of shape {rows.shape}")
+        self.values = rows
+        self.block = rows if rows.dtype == np.float64 and rows.flags.aligned else np.empty((0, 0))
+
+    cdef object row(self, Py_ssize_t position):
+        """What `Columns.read` takes. It is good until the next call."""
+        if not 0 <= position < self.size:
+            raise IndexError(f"no row {position} among {self.size}")
+        if self.dicts is not None:
+            return self.dicts[position]
+        if not 0 <= position - self.block_start < self.block.shape[0]:
+            length = 1 + BLOCK_CELLS // (1 + len(self.names))
+            self.block = np.array(self.values[position : position + length], np.float64)
+            self.block_start = position
+        self.position = position - self.block_start
+        return self
+
+    cpdef object mapping(self, Py_ssize_t position):
+        """The row as a dict. An array's row keeps only what was observed."""
+        cdef Py_ssize_t j
+        cdef double number
+        x = self.row(position)
+        if x is self:
+            x = {}
+            for j in range(self.block.shape[1]):
+                number = bounded(self.block[self.position, j])
+                if not isnan(number):
+                    x[self.names[j]] = number
+        return x
+
+
+@cython.final
+cdef class Columns:
+    """Features stand in the order first learned, then by name, so key order never matters."""
+
+    def __init__(self, names=()):
+        self.names, self.position = [], {}
+        self.cells, self.usual_names, self.usual_columns = Floats(), [], Floats()
+        self.new = dict.fromkeys(names, NAN)
+        self._add(list(self.new))
+
+    cpdef int read(self, x) except -1:
+        cdef Py_ssize_t place = 0, at = 0
+        cdef PyObject* name
+        cdef PyObject* value
+        cdef Source source
+        self.cells.fill(NAN)
+        self.n_observed = 0
+        if self.new:
+            self.new = {}
+        if type(x) is Source:
+            source = <Source>x
+            for place in range(source.block.shape[1]):
+                self._put(place, source.names[place], bounded(source.block[source.position, place]))
+        else:
+            if type(x) is not dict:
+                require_row(x)
+                x = dict(x)
+            while PyDict_Next(x, &at, &name, &value):
+                held_name, held_value = <object>name, <object>value
+                self._put(place, held_name, number_of(held_name, held_value))
+                place += 1
+        if self.new:
+            require_room(self.width + len(self.new))
+        return 0
+
+    cdef inline int _put(self, Py_ssize_t place, name, double number) except -1:
+        cdef Py_ssize_t column
+        if isnan(number):
+            return 0
+        self.n_observed += 1
+        if place < self.width and PyList_GET_ITEM(self.usual_names, place) == <PyObject*>name:
+            column = <Py_ssize_t>self.usual_columns.at[place]
+        else:
+            column = self.position.get(name, -1)
+            if column < 0:
+                self.new[name] = number
+                return 0
+            if place < self.width:
+                self.usual_names[place], self.usual_columns.at[place] = name, column
+        self.cells.at[column] = number
+        return 0
+
+    cpdef list add_new(self):
+        """Give columns to the last row's new features, and return their names."""
+        names = sorted(self.new, key=spelling)
+        self._add(names)
+        return names
+
+    def _add(self, list names):
+        self.cells.resize(self.width + len(names))
+        self.usual_columns.resize(self.cells.size)
+        for name in names:
+            self.position[name] = self.usual_columns.at[self.width] = self.width
+            self.cells.at[self.width] = self.new[name]
+            self.names.append(name.item() if isinstance(name, np.generic) else name)
+            self.usual_names.append(name)
+            self.width += 1
+        self.new = {}
+
+    def vector(self):
+        return self.cells.to_array()
+
+    cpdef dict observed(self):
+        """The last row's readings."""
+        cdef Py_ssize_t j
+        cdef double* cells = self.cells.at
+        known = {self.names[j]: cells[j] for j in range(self.width) if not isnan(cells[j])}
+        return known | self.new
+
+    cpdef int check(self, Source source, positions=None) except -1:
+        """Refuse a batch, or these rows of it, before any is learned."""
+        names = source.names
+        if self.width + len(names) > MOST_FEATURES:
+            if source.dicts is not None and positions is not None:
+                names = checked_names([source.dicts[position] for position in positions])
+            require_room(len(self.position.keys() | names))
+        if source.is_positional and self.width and self.position.keys().isdisjoint(names):
+            raise ValueError(
+                f"the batch has no column names, but the model's features are named "
+                f"({self.names[0]!r}, ...). Pass a data frame or a list of dicts"
+            )
+        return 0
+
+
+def restore_columns(fields):
+    names = fields.value("features", list)
+    try:
+        columns = Columns(names)
+    except TypeError:
+        columns = None
+    if columns is None or not len(columns.names) == len(names) <= MAX_FEATURES:
+        fields.refuse("features", f"at most {MAX_FEATURES:,} distinct names")
+    return columns

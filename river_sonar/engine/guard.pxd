@@ -1,0 +1,18 @@
+cimport cython
+
+from .policy cimport Policy
+from .scorer cimport Scorer
+from .verdicts cimport Verdicts
+
+
+@cython.final
+cdef class Guard:
+    cdef readonly Scorer scorer
+    cdef readonly Policy policy
+    cdef object held  # the last rows of the run that is being held out, or None
+    cdef readonly bint drift_detected
+
+    cdef int step(
+        self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
+    ) except -1
+    cpdef bint accept(self) except -1

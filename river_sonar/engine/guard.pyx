@@ -1,0 +1,142 @@
+"""The filter's one step: a detector scores a row, and the policy decides what it may learn."""
+
+cimport cython
+from libc.math cimport NAN
+
+from collections import deque
+
+import numpy as np
+
+from .columns cimport Source
+from .model cimport RECENT_ROWS
+from .policy cimport ACCEPT, LEARN
+from .scorer cimport heed_signals
+
+cdef Py_ssize_t HELD_ROWS = 2 * RECENT_ROWS
+
+
+@cython.final
+cdef class Plan:
+    """For each row of a batch, whether it may be learned, and its time in seconds or NaN."""
+
+    cdef readonly Source source
+    cdef const unsigned char[:] learn
+    cdef const double[:] times
+
+    def __init__(self, Source source not None, learn, times=None):
+        self.source = source
+        self.learn = by_row("learn", learn, bool, source.size).view(np.uint8)
+        self.times = by_row("times", NAN if times is None else times, np.float64, source.size)
+
+
+def by_row(name, values, dtype, Py_ssize_t size):
+    """One value for all rows, or one for each, as an array."""
+    array = np.require(values, dtype, "A")
+    if not array.ndim:
+        return np.ndarray(size, dtype, array, strides=0)
+    if array.shape != (size,):
+        raise ValueError(f"{name} must have one entry for each of {size:,} rows, not {array.shape}")
+    return array
+
+
+@cython.final
+cdef class Guard:
+    def __init__(self, Scorer scorer not None, Policy policy not None):
+        self.scorer, self.policy = scorer, policy
+
+    cdef int step(
+        self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
+    ) except -1:
+        """Deal with the row that the scorer has read."""
+        cdef Scorer scorer = self.scorer
+        cdef double score = scorer.score()
+        if verdicts is not None and verdicts.note(position, score, self.policy):
+            explanation, ranges = scorer.reasons()
+            if reword is not None:
+                explanation, ranges = reword(explanation, ranges)
+            verdicts.note_reasons(position, explanation, ranges)
+        if not learn:
+            return 0
+        self.drift_detected = False
+        if not scorer.has_readings():  # its score says nothing, and would spend the alarms
+            return 0
+
+        cdef int fate = self.policy.judge(score, time)
+        if fate == LEARN:
+            self.held = None
+            self.drift_detected = scorer.learn()
+            if self.drift_detected:
+                self.policy.start_over([])
+        else:
+            if self.held is None:
+                self.held = deque(maxlen=HELD_ROWS)
+            self.held.append(scorer.kept())
+            if fate == ACCEPT:
+                self.accept()
+        if verdicts is not None and self.drift_detected:
+            verdicts.note_restart(position)
+        return 0
+
+    cpdef bint accept(self) except -1:
+        """Take the held run as the new normal. Returns whether there was one."""
+        cdef Scorer scorer = self.scorer
+        with scorer.lock:
+            if not self.policy.n_held:
+                return False
+            rows, self.held = list(self.held or ()), None
+            # The older rows teach the detector. The newer ones, scored first, teach the threshold.
+            older, newer = rows[:RECENT_ROWS], rows[RECENT_ROWS:]
+            for x in older:
+                scorer.read(x)
+                scorer.learn()
+            scorer.take_as_normal(len(older))
+            scores = []
+            for x in newer or older:
+                scorer.read(x)
+                scores.append(scorer.score())
+                if newer:
+                    scorer.learn()
+            self.policy.start_over(scores)
+            self.drift_detected = True
+            return True
+
+    def classify(self, score):
+        with self.scorer.lock:
+            return bool(score > self.policy.threshold())
+
+    def learn_one(self, x):
+        with self.scorer.lock:
+            self.scorer.read(x)
+            self.step(True, NAN, None, 0, None)
+
+    def run(self, Plan plan not None, positions, Verdicts verdicts, context=None):
+        """Take some rows of a batch, or with None all. A context sees each row, learned or not."""
+        cdef Py_ssize_t i, position
+        cdef Source source = plan.source
+        reword = None
+        with self.scorer.lock:
+            for i in range(source.size if positions is None else len(positions)):
+                position = i if positions is None else positions[i]
+                if context is None:
+                    self.scorer.read_at(source, position)
+                else:
+                    x = source.mapping(position)
+                    self.scorer.read(context.transform(x))
+                    reword = context.reword
+                self.step(plan.learn[position], plan.times[position], verdicts, position, reword)
+                if context is not None:
+                    context.learn(x)
+                heed_signals(i + 1)
+
+    def record(self):
+        with self.scorer.lock:
+            held = {"held_rows": list(self.held or ()), "drift_detected": self.drift_detected}
+            return self.policy.record() | held
+
+    def restore(self, fields):
+        self.policy.restore(fields)
+        self.drift_detected = fields.flag("drift_detected")
+        rows = fields.value("held_rows", list)
+        if len(rows) > HELD_ROWS or not all([type(x) is dict for x in rows]):
+            fields.refuse("held_rows", f"at most {HELD_ROWS} dicts")
+        self.held = deque(rows, HELD_ROWS) if rows else None

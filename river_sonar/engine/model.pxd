@@ -1,0 +1,43 @@
+cimport cython
+
+from .algorithm2 cimport Algorithm2
+from .floats cimport Floats
+from .rows cimport Rows
+from .rule cimport Rule
+from .space cimport Space
+
+cdef enum:
+    RECENT_ROWS = 128  # what a warm restart learns the new normal from
+
+
+@cython.final
+cdef class Model:
+    cdef readonly object settings
+    cdef readonly Space space
+    cdef readonly Rule rule
+    cdef Algorithm2 test  # None for SONAR
+    cdef list digests  # a number for each column, from its name
+    cdef Py_ssize_t width
+    cdef double height_weight
+    cdef Rows recent, sample
+    cdef readonly long long n_learned, n_restarts, restarted_at
+    # The refresh schedule, in learned rows.
+    cdef long long born_at, refreshed_at, refresh_at
+    cdef int draw_limit
+    # The row looked at last, so that learning it next costs little.
+    cdef Floats looked
+    cdef bint is_looking
+    cdef double score, product
+
+    cdef double look(self, const double* row) except -1
+    cdef bint learn(self, const double* row) except -1
+    cdef Floats blame(self, const double* row)
+    cpdef int widen(self, list digests) except -1
+    cpdef int restart_warm(self, Py_ssize_t n_recent) except -1
+    cdef int _begin(self) except -1
+    cdef int _advance(self, Rows rows) except -1
+    cdef int _restart(self, long long period) except -1
+    cdef int _refresh(self) except -1
+    cdef int _schedule_from_now(self, long long age) except -1
+    cdef int _start_block(self) except -1
+    cdef long long _block_length(self) noexcept

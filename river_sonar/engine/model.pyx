@@ -1,0 +1,232 @@
+"""The one learning step: a feature map, an update rule and, for SONARC, a change test."""
+
+cimport cython
+from libc.math cimport tanh
+from libc.string cimport memcmp, memcpy
+
+import hashlib
+
+from .loops cimport multiply
+from .scale cimport MIN_READINGS
+from .space cimport FAMILIAR, FAR_OUTSIDE
+
+from .change import make_test
+from .kernel_space import KernelSpace
+from .landmark_space import LandmarkSpace
+from .schedules import make_rule
+from .settings import restore_settings
+
+# The map is refreshed after a quarter as many rows as it has seen, and at most this many.
+cpdef enum:
+    LONGEST_BLOCK = 2048
+
+cdef long long SAMPLE_ROWS = 224  # a refresh learns from about this many of a block's rows
+cdef long long RESTART_AGE = 64
+# Row i of a block is sampled if DRAWS[i] is low enough. Irregular, so that no cycle is aliased.
+cdef bytes DRAW_BYTES = hashlib.shake_128(b"sample").digest(LONGEST_BLOCK)
+cdef const unsigned char* DRAWS = DRAW_BYTES
+
+cdef double SCORE_SCALE = 3.0
+cdef double FAR_BONUS = 24.0
+# Only a row that is far outside all that was seen scores above this.
+CERTAIN = tanh(FAR_BONUS / SCORE_SCALE)
+
+
+@cython.final
+cdef class Model:
+    """Rows have a cell for each column that `widen` has added, with NaN for not observed."""
+
+    def __init__(self, settings):
+        self.settings, self.height_weight = settings, settings.tuning.height_weight
+        self.digests, self.looked = [], Floats()
+        self.recent, self.sample = Rows(RECENT_ROWS), Rows(LONGEST_BLOCK)
+        self.restarted_at = -1
+        self._begin()
+
+    cdef double look(self, const double* row) except -1:
+        """The row's score. Nothing that was learned changes."""
+        cdef Space space = self.space
+        cdef double strangeness
+        if self.is_looking and not memcmp(row, self.looked.at, self.width * sizeof(double)):
+            return self.score
+        self.score = 0.0
+        if space.is_ready:
+            space.embed(row)
+            self.product = self.rule.product(space.features.at)
+            if self.rule.norm and self.n_learned and space.standing != FAMILIAR:
+                strangeness = self.height_weight * space.strangeness(self.product / self.rule.norm)
+                strangeness += space.centre_term + FAR_BONUS * (space.standing == FAR_OUTSIDE)
+                self.score = tanh(strangeness / SCORE_SCALE) if strangeness > 0 else 0.0
+        memcpy(self.looked.at, row, self.width * sizeof(double))
+        self.is_looking = True
+        return self.score
+
+    cdef bint learn(self, const double* row) except -1:
+        """Returns whether the change test restarted the model."""
+        cdef long long period = 0
+        self.look(row)
+        self.is_looking = False
+        if self.space.is_ready:
+            self.rule.step(self.space.features.at, self.product)
+            if self.test is not None and self.width:
+                self.test.learn(self.space.features.at)
+                period = self.test.test(self.rule)
+        self.recent.append(row)
+        if DRAWS[(self.n_learned - self.refreshed_at) % LONGEST_BLOCK] < self.draw_limit:
+            self.sample.append(row)
+        self.n_learned += 1
+        if period:
+            self._restart(period)
+        elif self.n_learned >= self.refresh_at:
+            self._refresh()
+        return period > 0
+
+    cdef Floats blame(self, const double* row):
+        """Each column's part in the row's score. All zero while there is nothing to go on."""
+        cdef Floats direction, parts = Floats(self.width)
+        if self.space.scale.width and self.rule.norm:
+            self.is_looking = False
+            direction = self.rule.vector.copy()
+            multiply(direction.at, 1 / self.rule.norm, direction.size)
+            self.space.blame(row, direction, parts.at)
+        return parts
+
+    cpdef int widen(self, list digests) except -1:
+        """Add a column for each new feature, and bring the next refreshes forward for them."""
+        self.is_looking = False
+        self.digests += digests
+        self.width = len(self.digests)
+        self.looked.resize(self.width)
+        self.recent.widen(self.width)
+        self.sample.widen(self.width)
+        self.space.widen(digests)
+        self.rule.widen(self.space.features.size)
+        if self.test is not None:
+            self.test.widen(self.space.features.size)
+        self.born_at = max(self.born_at, self.n_learned - RESTART_AGE)
+        self.refresh_at = min(self.refresh_at, self.n_learned + self._block_length())
+        self.draw_limit = 256
+        return 0
+
+    cpdef int restart_warm(self, Py_ssize_t n_recent) except -1:
+        """Start again from the newest rows, as if the stream had begun with them."""
+        cdef Rows rows = self.recent.last(n_recent)
+        if not (self.space.scale.width and rows.count):
+            return 0
+        self.is_looking = False
+        self.space.restart(rows)
+        self.space.refresh(rows, 1.0)
+        self.rule.start()
+        self._advance(rows)
+        return self._schedule_from_now(RESTART_AGE)
+
+    cdef int _begin(self) except -1:
+        is_landmarks = self.settings.kernel == "landmarks"
+        self.space = (LandmarkSpace if is_landmarks else KernelSpace)(self.settings)
+        if self.digests:
+            self.space.widen(self.digests)
+        self.rule = make_rule(self.settings, self.space.features.size)
+        if self.test is None:
+            self.test = make_test(self.settings, self.space.spread)
+        return self._schedule_from_now(0)
+
+    cdef int _advance(self, Rows rows) except -1:
+        cdef Py_ssize_t i
+        for i in range(rows.count):
+            self.space.embed(rows.row(i))
+            self.rule.step(self.space.features.at, self.rule.product(self.space.features.at))
+        return 0
+
+    cdef int _restart(self, long long period) except -1:
+        self.n_restarts += 1
+        self.restarted_at = self.n_learned
+        if self.settings.restart == "warm" and self.space.scale.width:
+            return self.restart_warm(min(max(period, 2 * MIN_READINGS), RECENT_ROWS))
+        return self._begin()
+
+    cdef int _refresh(self) except -1:
+        cdef Py_ssize_t component
+        cdef bint was_ready = self.space.is_ready
+        cdef double n_rows = self.n_learned - self.refreshed_at
+        if self.sample.count:
+            for component in self.space.refresh(self.sample, n_rows / self.sample.count):
+                self.rule.forget(component)
+                if self.test is not None:
+                    self.test.forget(component)
+            if not was_ready:
+                self._advance(self.sample)
+        return self._start_block()
+
+    cdef int _schedule_from_now(self, long long age) except -1:
+        self.born_at = self.n_learned - age
+        if self.test is not None:
+            self.test.start(self.space.features.size)
+        return self._start_block()
+
+    cdef int _start_block(self) except -1:
+        cdef long long length = self._block_length()
+        self.refreshed_at, self.refresh_at = self.n_learned, self.n_learned + length
+        self.draw_limit = min(256, 256 * SAMPLE_ROWS // length)
+        return self.sample.clear()
+
+    cdef long long _block_length(self) noexcept:
+        # Powers of two line up with the change test. Wide rows make a refresh dear.
+        cdef long long length = MIN_READINGS, wanted = (self.n_learned - self.born_at) // 4
+        if self.space.scale.width:
+            wanted = max(wanted, self.width // 16)
+        while 2 * length <= min(wanted, LONGEST_BLOCK):
+            length *= 2
+        return length
+
+    def record(self):
+        return {
+            "settings": self.settings.record(),
+            "rows": self.n_learned,
+            "restarts": self.n_restarts,
+            "last_restart": self.restarted_at,
+            "map": self.space.record(),
+            "boundary": self.rule.record(),
+            "change_test": None if self.test is None else self.test.record(),
+            "untested_rows": 0,
+            "recent_rows": self.recent.record(),
+            "block": {
+                "age": self.n_learned - self.born_at,
+                "rows": self.n_learned - self.refreshed_at,
+                "rows_left": self.refresh_at - self.n_learned,
+                "sampled_in_256": self.draw_limit,
+                "sample": self.sample.record(),
+            },
+        }
+
+
+def restore_model(fields, list digests):
+    settings = restore_settings(fields.part("settings"))
+    if settings.kernel != "linear":  # before anything of this size is allocated
+        fields.part("boundary").array("vector", settings.size)
+    cdef Model model = Model(settings)
+    cdef Py_ssize_t i, size, width = len(digests)
+    model.digests, model.width, model.looked = digests, width, Floats(width)
+    model.n_learned, model.n_restarts = fields.integer("rows"), fields.integer("restarts")
+    model.restarted_at = fields.integer("last_restart", -1)
+    model.space.restore(fields.part("map"), digests)
+    size = model.space.features.size
+    model.rule.widen(size)
+    model.rule.restore(fields.part("boundary"))
+    model.recent, model.sample = Rows(RECENT_ROWS, width), Rows(LONGEST_BLOCK, width)
+    model.recent.restore(fields, "recent_rows")
+
+    block = fields.part("block")
+    model.born_at = model.n_learned - block.integer("age", 0, 2**60)
+    model.refreshed_at = model.n_learned - block.integer("rows", 0, LONGEST_BLOCK)
+    model.refresh_at = model.n_learned + block.integer("rows_left", 1, LONGEST_BLOCK)
+    model.draw_limit = block.integer("sampled_in_256", 1, 256)
+    model.sample.restore(block, "sample")
+
+    if model.test is not None:
+        model.test.restore(fields.part("change_test"), size)
+        # Format 1 showed rows to the bases in blocks, so they may be some rows behind.
+        behind = fields.integer("untested_rows", 0, model.recent.count * model.space.is_ready)
+        for i in range(model.recent.count - behind, model.recent.count):
+            model.space.embed(model.recent.row(i))
+            model.test.learn(model.space.features.at)
+    return model

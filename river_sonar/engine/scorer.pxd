@@ -1,0 +1,34 @@
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+
+from .columns cimport Columns, Source
+from .model cimport Model
+
+
+cdef class Scorer:
+    cdef public object lock
+    cdef public double certain  # scores above this are of rows far outside all that was seen
+    cdef public bint is_calibrated  # whether scores are ours, on their known scale
+
+    cdef int read_at(self, Source source, Py_ssize_t position) except -1
+    cpdef int read(self, x) except -1
+    cpdef bint has_readings(self) except -1
+    cpdef double score(self) except? -1
+    cpdef bint learn(self) except -1
+    cpdef dict kept(self)
+    cpdef tuple reasons(self)
+    cpdef int take_as_normal(self, Py_ssize_t n_recent) except -1
+
+
+@cython.final
+cdef class Learner(Scorer):
+    cdef readonly Columns columns
+    cdef readonly Model model
+
+    cpdef dict explanation(self)
+    cpdef dict usual_ranges(self)
+
+
+cdef inline int heed_signals(Py_ssize_t position) except -1:
+    """Let Ctrl-C end a long batch, between two rows."""
+    return 0 if position % 4096 else PyErr_CheckSignals()

@@ -1,0 +1,189 @@
+"""What the alarm policy asks of a detector, and our detectors' answer: columns and a model."""
+
+cimport cython
+from libc.math cimport INFINITY, NAN, isnan
+
+import threading
+import warnings
+
+import numpy as np
+
+from .floats cimport Floats
+from .rule cimport Rule
+from .scale cimport Scale
+
+from .columns import restore_columns
+from .model import CERTAIN, restore_model
+from .readings import digest
+
+
+cdef class Scorer:
+    """`read` takes a row, and the other methods are about that row. Hold `lock` throughout."""
+
+    def __cinit__(self):
+        self.lock, self.certain = threading.RLock(), INFINITY
+
+    cdef int read_at(self, Source source, Py_ssize_t position) except -1:
+        return self.read(source.mapping(position))
+
+    cpdef int read(self, x) except -1:
+        raise NotImplementedError
+
+    cpdef bint has_readings(self) except -1:
+        raise NotImplementedError
+
+    cpdef double score(self) except? -1:
+        raise NotImplementedError
+
+    cpdef bint learn(self) except -1:
+        """Returns whether the detector restarted."""
+        raise NotImplementedError
+
+    cpdef dict kept(self):
+        """A copy of the row that `read` can take later."""
+        raise NotImplementedError
+
+    cpdef tuple reasons(self):
+        """Each feature's share of the score, and the usual ranges that are known."""
+        raise NotImplementedError
+
+    cpdef int take_as_normal(self, Py_ssize_t n_recent) except -1:
+        """Start again from the rows learned last."""
+        raise NotImplementedError
+
+    def check(self, source, positions):
+        """Refuse a batch, or these rows of it, before any is learned."""
+
+    def score_one(self, x):
+        with self.lock:
+            self.read(x)
+            return self.score()
+
+
+@cython.final
+cdef class Learner(Scorer):
+    def __init__(self, Model model not None, Columns columns=None):
+        self.model, self.columns = model, Columns() if columns is None else columns
+        if model.width != self.columns.width:
+            raise ValueError(f"{self.columns.width} columns do not fit a model of {model.width}")
+        self.is_calibrated = model.settings.standardize
+        self.certain = CERTAIN if self.is_calibrated else INFINITY
+
+    cdef int read_at(self, Source source, Py_ssize_t position) except -1:
+        return self.columns.read(source.row(position))
+
+    cpdef int read(self, x) except -1:
+        return self.columns.read(x)
+
+    cpdef bint has_readings(self) except -1:
+        return self.columns.n_observed > 0
+
+    cpdef double score(self) except? -1:
+        return self.model.look(self.columns.cells.at)
+
+    cpdef bint learn(self) except -1:
+        if self.columns.new:
+            self._warn_of_dropped_zeros()
+            digests = {name: digest(name) for name in self.columns.new}
+            self.model.widen([digests[name] for name in self.columns.add_new()])
+        return self.model.learn(self.columns.cells.at)
+
+    cpdef dict kept(self):
+        return self.columns.observed()
+
+    cpdef tuple reasons(self):
+        return self.explanation(), self.usual_ranges()
+
+    cpdef int take_as_normal(self, Py_ssize_t n_recent) except -1:
+        return self.model.restart_warm(n_recent)
+
+    def _warn_of_dropped_zeros(self):
+        """A one-hot encoder names its columns `field_value`, and a sparse one gives only 1s."""
+        cdef Py_ssize_t j
+        new = [name for name, value in self.columns.new.items() if value == 1]
+        fields = {name.partition("_")[0] for name in new if type(name) is str and "_" in name}
+        for j, name in enumerate(self.columns.names if fields else ()):
+            if isnan(self.columns.cells.at[j]) and str(name).partition("_")[0] in fields:
+                if set(self.model.recent.observed(j)) == {1}:
+                    warnings.warn(
+                        "features that are either 1 or absent look like one-hot columns without "
+                        "their zeros. An absent key counts as not observed, so a rare or new "
+                        "category cannot alarm. Use OneHotEncoder(drop_zeros=False), or "
+                        "Monitor(categories=...)"
+                    )
+                    return
+
+    cpdef dict explanation(self):
+        cdef Py_ssize_t j
+        cdef double* row = self.columns.cells.at
+        cdef Floats parts = self.model.blame(row)
+        names = self.columns.names
+        blame = {names[j]: parts.at[j] for j in range(parts.size) if not isnan(row[j])}
+        for name in self.columns.new:
+            blame[name] = 0.0
+        return shares(blame)
+
+    cpdef dict usual_ranges(self):
+        cdef Py_ssize_t j
+        cdef Scale scale = self.model.space.scale
+        names = self.columns.names
+        return {names[j]: scale.usual_range(j) for j in range(scale.width) if scale.is_active(j)}
+
+    def check(self, Source source not None, positions):
+        self.columns.check(source, positions)
+
+    def learn_one(self, x):
+        with self.lock:
+            self.read(x)
+            self.learn()
+
+    def explain_one(self, x):
+        with self.lock:
+            self.read(x)
+            return self.explanation()
+
+    def shortfall(self, x, double epsilon):
+        """(ρ(1 − ε) − w·z)/‖w‖, which is positive outside the margin. NaN while w is 0."""
+        cdef Rule rule
+        with self.lock:
+            self.read(x)
+            self.score()
+            rule = self.model.rule
+            if not (self.model.space.is_ready and rule.norm and self.model.n_learned):
+                return NAN
+            return (rule.rho() * rule.unit() * (1 - epsilon) - self.model.product) / rule.norm
+
+    def run(self, Source source not None, bint learn, bint keep_scores):
+        cdef Py_ssize_t position
+        scores = np.empty(source.size if keep_scores else 0)
+        cdef double[::1] cells = scores
+        with self.lock:
+            self.columns.check(source)
+            for position in range(source.size):
+                self.read_at(source, position)
+                if keep_scores:
+                    cells[position] = self.score()
+                if learn:
+                    self.learn()
+                heed_signals(position)
+        return scores
+
+    def record(self):
+        with self.lock:
+            return {"features": list(self.columns.names)} | self.model.record()
+
+
+def restore_learner(fields):
+    columns = restore_columns(fields)
+    return Learner(restore_model(fields, [digest(name) for name in columns.names]), columns)
+
+
+cpdef dict shares(dict blame):
+    """Largest first and summing to 1. Equal if nothing is to blame."""
+    cdef double total = 0.0
+    for part in blame.values():
+        total += <double>part
+    if not total:
+        return {name: 1.0 / len(blame) for name in blame}
+    ranked = sorted(blame, key=blame.__getitem__, reverse=True)
+    return {name: <double>blame[name] / total for name in ranked}

@@ -1,0 +1,30 @@
+from .floats cimport Floats
+from .rows cimport Rows
+from .scale cimport Scale
+
+cdef enum Standing:
+    ORDINARY
+    FAMILIAR  # an exact repeat of what is known
+    FAR_OUTSIDE  # far outside all that was seen
+
+
+cdef class Space:
+    cdef object settings
+    cdef readonly Scale scale
+    cdef readonly bint is_ready
+    cdef double spread  # how much of ‖z‖² differs from row to row
+    cdef double centre_weight
+    # What `embed` found of the last row.
+    cdef Floats z_scores
+    cdef Floats features
+    cdef double centre_term
+    cdef Standing standing
+
+    cdef int embed(self, const double* row) except -1
+    cdef double strangeness(self, double height) noexcept
+    cdef int blame(self, const double* row, Floats direction, double* parts) except -1
+    cdef int widen(self, list digests) except -1
+    cdef list refresh(self, Rows rows, double stride)
+    cdef int restart(self, Rows rows) except -1
+    cdef int fit_scale(self) except -1
+    cdef void standardize(self, const double* row) noexcept

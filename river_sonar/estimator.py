@@ -1,0 +1,44 @@
+"""River's habits, for models whose learning lives in a record and not in their attributes."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from typing import Any, ClassVar, Self
+
+from river import base
+
+from .records import Fields, Record, Recorded
+
+
+class Estimator(Recorded, base.Base):
+    # Arguments that are built into what is learned, so that assigning one cannot take effect.
+    _fixed: ClassVar[tuple[str, ...]] = ()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._fixed and name in vars(self) and getattr(self, name) != value:
+            warnings.warn(
+                f"{name} is fixed when a {type(self).__name__} is made, so assigning it changes "
+                f"only later clones. Use model.clone({{{name!r}: ...}}) to start again with it",
+                stacklevel=2,
+            )
+        super().__setattr__(name, value)
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """A model with the same arguments, and with `include_attributes` all that it learned."""
+        if not include_attributes:
+            return super().clone(new_params)
+        twin = copy.deepcopy(self)
+        for name, value in (new_params or {}).items():
+            setattr(twin, name, value)
+        return twin
+
+    def _arguments(self) -> Record:
+        return {name: getattr(self, name) for name in self._fixed}
+
+    def _restore_arguments(self, fields: Fields) -> None:
+        arguments = fields.part("arguments")
+        for name in self._fixed:
+            setattr(self, name, arguments.value(name))

@@ -1,0 +1,27 @@
+"""Format 1's `--state` files, in which the command line kept policy that is now the models' own."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from typing import Any
+
+
+def move_policy_into(model: Any, watcher: dict[str, Any], patience_seconds: float | None) -> None:
+    """Give an opened model its patience by the clock, and a fleet its order of idle keys."""
+    held_since, keys = watcher.pop("held_since"), watcher.pop("keys")
+    filters = [(model, held_since.get(None, math.nan))]
+    record = model.__getstate__()["_record"]
+    if "models" in record:
+        models = record["models"]
+        _edit(model, models={key: models[key] for key in keys if key in models} | models)
+        filters = [(own, held_since.get(key, math.nan)) for key, own in models.items()]
+        filters += [(record["model"], math.nan), (record["new_model"], math.nan)]
+    if patience_seconds:
+        for own, since in filters:
+            _edit(own, patience=dt.timedelta(seconds=patience_seconds), held_since=since)
+
+
+def _edit(model: Any, **fields: Any) -> None:
+    state = model.__getstate__()
+    model.__setstate__(state | {"_record": state["_record"] | fields})
