@@ -17,6 +17,7 @@ from .sensor cimport (
     idle,
     move_to,
     start,
+    stuck_floor,
 )
 
 import zlib
@@ -91,7 +92,7 @@ cdef class Health:
             if act(&sensor.missing, MIN_MISSING_ROWS):
                 self.note("recovered", "missing", slot, &sensor.missing)
             if value == sensor.last:
-                if idle(&sensor.stuck, MIN_STUCK_ROWS, row, time):
+                if idle(&sensor.stuck, stuck_floor(sensor), row, time):
                     self.note("opened", "stuck", slot, &sensor.stuck)
                 continue
             if act(&sensor.stuck, MIN_STUCK_ROWS):

@@ -8,6 +8,8 @@ cdef enum:
     # The fewest repeats of one value, and rows with no value, that can open an incident.
     MIN_STUCK_ROWS = 48
     MIN_MISSING_ROWS = 20
+    # Nor is a coarse reading stuck before it has kept a value this many times as long as usual.
+    STUCK_DWELLS = 32
     # The changes (for stuck) or readings (for missing) that a feature needs before it is judged.
     MIN_ACTIVITY = 50
     # The usual range is that of the last one to two blocks of this many changes.
@@ -63,6 +65,11 @@ cdef inline bint act(Spell* spell, double floor) noexcept:
         spell.length, spell.status = 0, UNREPORTED
     spell.activity += 1
     return recovered
+
+
+cdef inline double stuck_floor(const Sensor* sensor) noexcept:
+    cdef double n_readings = sensor.missing.activity - sensor.stuck.length
+    return max(<double>MIN_STUCK_ROWS, STUCK_DWELLS * n_readings / sensor.stuck.activity)
 
 
 cdef inline void start(Sensor* sensor) noexcept:
