@@ -1,18 +1,19 @@
 """`--counter` and `--log`: from readings as written to readings that can be learned."""
 
 import functools
+import itertools
 import math
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ..filters.result import MonitorResult
+from ..filters.result import Cause, MonitorResult
 from ..readers.names import fold
 from ..readers.results import Floats
 from .rows import group_by_key
 
-# For each key and counter, its last total and the time of that.
-Totals = dict[Hashable, dict[str, tuple[float, float]]]
+# For each key and counter, its last total and the time of that, and then both ends of any fall.
+Totals = dict[Hashable, dict[str, tuple[float, ...]]]
 
 _LARGEST_LOGARITHM = 700.0
 
@@ -34,6 +35,7 @@ def to_rates(
     """The values with each counter as its rise per second, or per row if there are no times.
 
     There is no rate at a counter's first row, at a reset, or where the time has not moved on.
+    Nor is there one where a total that fell leaps back, as after a meter that read 0 by mistake.
     """
     if not counters:
         return values
@@ -45,18 +47,42 @@ def to_rates(
             if seconds is not None:
                 known &= np.isfinite(seconds[positions])
             seen = positions[known]
-            total, time = last.get(names[column], (math.nan, math.nan))
+            total, time, *fall = last.get(names[column], (math.nan, math.nan))
             # Without times, the clock counts this key's rows and reads 0 at its latest.
             clock = np.flatnonzero(known) + 1.0 if seconds is None else seconds[seen]
             with np.errstate(all="ignore"):
                 rise = np.diff(values[seen, column], prepend=total)
                 elapsed = np.diff(clock, prepend=time)
+                fall = _hide_returns(values[seen, column], rise, total, fall)
                 rates[positions, column] = np.nan
                 rates[seen, column] = np.where((rise >= 0) & (elapsed > 0), rise / elapsed, np.nan)
             if len(seen):
                 total, time = values.item(seen[-1], column), clock.item(-1)
-            last[names[column]] = (total, time - len(positions) if seconds is None else time)
+            last[names[column]] = (total, time - len(positions) if seconds is None else time, *fall)
     return rates
+
+
+def _hide_returns(totals: Floats, rise: Floats, last: float, fall: list[float]) -> list[float]:
+    """Blank each rise that goes, in one step, from the lower half of a fall to above its start.
+
+    `fall` holds the totals before and after a fall that has yet to be made up, and is returned.
+    """
+    (falls,) = np.nonzero(rise < 0)
+    for start, stop in itertools.pairwise([0, *falls.tolist(), len(totals)]):
+        if start == stop:
+            continue
+        if rise[start] < 0:
+            before = totals.item(start - 1) if start else last
+            fall = [max([before, *fall[:1]]), totals.item(start)]
+        if fall:
+            high, low = fall
+            # A real reset climbs past the middle in small steps, or is reset again first.
+            past = start + int(np.searchsorted(totals[start:stop], high / 2 + low / 2, "right"))
+            if past < stop:
+                fall = []
+                if totals[past] >= high:
+                    rise[past] = np.nan
+    return fall
 
 
 def to_logarithms(names: tuple[str, ...], values: Floats, logged: tuple[str, ...]) -> Floats:
@@ -70,16 +96,33 @@ def to_logarithms(names: tuple[str, ...], values: Floats, logged: tuple[str, ...
 
 
 def restore_units(names: tuple[str, ...], result: MonitorResult, logged: tuple[str, ...]) -> None:
-    """Undo the logarithm in the result's usual ranges."""
+    """Undo the logarithm in the result's ranges and causes."""
     if not logged:
         return
     changed = {names[column] for column in _columns(names, logged)}
+
+    def restored(causes: tuple[Cause, ...]) -> tuple[Cause, ...]:
+        return tuple(
+            Cause(name, _undo(float(value)), _undo(low), _undo(high), note)
+            if name in changed
+            else Cause(name, value, low, high, note)
+            for name, value, low, high, note in causes
+        )
+
     for position, ranges in result.usual_ranges.items():
         result.usual_ranges[position] = {
             name: (_undo(low), _undo(high)) if name in changed else (low, high)
             for name, (low, high) in ranges.items()
         }
+    if result.causes:
+        result.causes.update({at: restored(causes) for at, causes in result.causes.items()})
+    if result.pages:
+        result.pages[:] = [page._replace(causes=restored(page.causes)) for page in result.pages]
+    for name, ends in (result.expected or {}).items():
+        if name in changed:
+            ends[:] = np.copysign(np.expm1(np.minimum(np.abs(ends), _LARGEST_LOGARITHM)), ends)
 
 
 def _undo(logarithm: float) -> float:
-    return math.copysign(math.expm1(min(abs(logarithm), _LARGEST_LOGARITHM)), logarithm)
+    size = math.expm1(min(abs(logarithm), _LARGEST_LOGARITHM))
+    return math.copysign(float(f"{size:.12g}"), logarithm)  # so that 250 comes back as 250

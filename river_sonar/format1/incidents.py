@@ -150,6 +150,7 @@ def _incident(event: Any) -> Attributes:
         "opened": opened,
         "first_wrong": None,
         "serial": serial,
+        "sensors": [] if event.kind == "anomaly" else [feature.name for feature in event.features],
         "ended": None,
         "dismissed": False,
     }

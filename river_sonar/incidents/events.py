@@ -18,6 +18,7 @@ Severity = Literal["warning", "critical"]
 
 # Also the order of one row's events: a silence ends before the row that ends it is judged.
 KINDS: tuple[Kind, ...] = ("silent", "missing", "stuck", "anomaly")
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ class Feature:
         """The fields, as values that make valid JSON. An empty note is left out."""
         names = ["name", "value", "low", "high"] + ["note"] * bool(self.note)
         return {name: jsonable(getattr(self, name)) for name in names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Feature.__init__(self, **state)
 
     def as_cause(self) -> Cause:
         value = math.nan if self.value is None else self.value
@@ -103,12 +107,14 @@ class Event:
     time: float | None
     key: Hashable
     features: tuple[Feature, ...]
-    # An event stored without these reads them from the class.
     severity: Severity = "warning"
     name: str | None = None
     dismissed: bool = False
     wrong_rows: int | None = None
     wrong_seconds: float | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Event.__init__(self, **state)  # one that was stored with fewer fields gets the defaults
 
     @property
     def summary(self) -> str:
@@ -123,8 +129,7 @@ class Event:
         """The summary without the name and the key."""
         if self.event == "opened":
             return self._opening()
-        subject = ", ".join(str(feature.name) for feature in self.features) or "the readings"
-        lasted = self.lasted
+        subject, lasted = self._subject(), self.lasted
         if self.event == "accepted":
             fault = {"anomaly": f"the change in {subject}", "silent": "the silence"}
             what = fault.get(self.kind, f"{subject} being {self.kind}")
@@ -141,6 +146,11 @@ class Event:
             return duration(self.wrong_seconds)
         return f"{self.wrong_rows:,} row{'s' * (self.wrong_rows > 1)}" if self.wrong_rows else ""
 
+    def _subject(self) -> str:
+        names = ", ".join(str(feature.name) for feature in self.features[:_MOST_NAMED])
+        n_more = len(self.features) - _MOST_NAMED
+        return f"{names} and {n_more:,} more" if n_more > 0 else names or "the readings"
+
     def _opening(self) -> str:
         causes = [feature.as_cause() for feature in self.features]
         lasted = self.lasted and f" for {self.lasted}"
@@ -150,6 +160,8 @@ class Event:
             return "the readings are unusual"
         if self.kind == "anomaly":
             return reason(causes)
+        if len(causes) > 1:
+            return f"{self._subject()} have been {self.kind}{lasted}"
         name, value, low, high, _ = causes[0]
         state = "missing" if self.kind == "missing" else f"stuck at {value:.10}".removesuffix(".0")
         return f"{name} has been {state}{lasted}{usual(low, high)}"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Hashable, Mapping, Sequence
+import threading
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,7 @@ from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, check_keys
 from .events import Event
 from .ledger import Incident, Moment
+from .locking import locking
 from .rule import check_alpha
 from .tracker import IncidentTracker, choose, clock_reading, oldest_first
 
@@ -59,11 +61,15 @@ class FleetTracker(Recorded):
     def __init__(self, *, alpha: float = 0.01, name: str | None = None) -> None:
         self._trackers: dict[Hashable, IncidentTracker] = {}
         self._roll = RollCall()
+        self._lock = threading.RLock()
         self._n_forgotten = self._n_backwards_forgotten = 0
         self.alpha, self.name = alpha, name
 
     def __len__(self) -> int:
         return len(self._trackers)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(list(self._trackers))
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._trackers
@@ -95,6 +101,7 @@ class FleetTracker(Recorded):
         return self._roll.n_rows
 
     @property
+    @locking
     def n_backwards(self) -> int:
         """Rows whose time was earlier than that of the same key's row before."""
         present = sum(tracker.n_backwards for tracker in self._trackers.values())
@@ -106,12 +113,14 @@ class FleetTracker(Recorded):
         return Moment(self._roll.last_row, self._roll.last_time)
 
     @property
+    @locking
     def open_incidents(self) -> list[Event]:
         """The `opened` event of each incident that has not ended, oldest first."""
         ledgers = (tracker.ledger for tracker in self._trackers.values())
         return oldest_first([incident.opened for ledger in ledgers for incident in ledger.open])
 
     @property
+    @locking
     def incidents(self) -> list[Incident]:
         """The open incidents and each key's 20 that ended last, in the order they opened."""
         found = (one for tracker in self._trackers.values() for one in tracker.incidents)
@@ -121,6 +130,7 @@ class FleetTracker(Recorded):
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
         return Incident.find(self.incidents, id)
 
+    @locking
     def tracker_of(self, key: Hashable) -> IncidentTracker:
         """The key's own tracker, which is made if the key is new."""
         tracker = self._trackers.get(key)
@@ -131,6 +141,7 @@ class FleetTracker(Recorded):
             self._enrol(key, tracker)
         return tracker
 
+    @locking
     def update(
         self,
         keys: Sequence[Hashable] | NDArray[Any],
@@ -164,6 +175,7 @@ class FleetTracker(Recorded):
             events += self._with_silences(own)
         return events
 
+    @locking
     def watch_one(
         self,
         key: Hashable,
@@ -174,11 +186,12 @@ class FleetTracker(Recorded):
     ) -> list[Event]:
         """Have the key's own monitor score and learn a row. See `IncidentTracker.watch_one`."""
         self._check_clock(has_times=time is not None or getattr(monitor, "time", None) is not None)
-        tracker = self.tracker_of(key)
+        tracker = self._trackers.get(key) or self.tracker_of(key)
         tracker.health.row_offset = self._roll.n_rows - tracker.health.n_rows
         events = tracker.watch_one(monitor, x, time=time)
         return self._with_silences(events) if self._roll.arrive(self._roll.members[key]) else events
 
+    @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:
         """Say what the clock reads while no row comes. Opens `silent` for each overdue key."""
         seconds = clock_reading(now)
@@ -187,6 +200,7 @@ class FleetTracker(Recorded):
         self._roll.tick(seconds)
         return self._call_roll(self.now._replace(time=seconds))
 
+    @locking
     def accept(self, id: str | None = None) -> list[Event]:
         """Accept the open incident with this id, or all open incidents, and return the events.
 
@@ -197,10 +211,12 @@ class FleetTracker(Recorded):
             events += self._trackers[opened.key].accept(opened.id, at=self.now)
         return events
 
+    @locking
     def dismiss(self, id: str) -> list[Event]:
         """Mark an open or recent incident as false. See `IncidentTracker.dismiss`."""
         return self._trackers[self.find(id).opened.key].dismiss(id, at=self.now)
 
+    @locking
     def forget(self, key: Hashable) -> list[Event]:
         """Drop all that is known of a key, if anything is.
 
@@ -215,6 +231,7 @@ class FleetTracker(Recorded):
         return tracker.accept(at=self.now)
 
     def _enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
+        tracker.lock = self._lock
         self._trackers[key] = tracker
         self._roll.members[key] = Member(key, tracker.health)
 
@@ -235,6 +252,9 @@ class FleetTracker(Recorded):
     def _call_roll(self, at: Moment) -> list[Event]:
         return [self._trackers[late.key].ledger.open_silence(at) for late in self._roll.call()]
 
+    def locked(self) -> threading.RLock:
+        return self._lock
+
     def _record(self) -> Record:
         return {
             "alpha": self.alpha,
@@ -250,9 +270,11 @@ class FleetTracker(Recorded):
         self._name = fields.value("name")
         self._n_forgotten = fields.integer("n_forgotten")
         self._n_backwards_forgotten = fields.integer("n_backwards_forgotten")
-        self._trackers, self._roll = {}, RollCall()
+        self._trackers, self._roll, self._lock = {}, RollCall(), threading.RLock()
         for tracker in fields.value("trackers", list):
             if not isinstance(tracker, IncidentTracker) or tracker.key in self._trackers:
                 fields.refuse("trackers", "incident trackers, one for each key")
+            if not self._trackers:
+                self._lock = tracker.lock  # which it may share with a fleet that is being copied
             self._enrol(tracker.key, tracker)
         self._roll.restore(fields.part("roll_call"))

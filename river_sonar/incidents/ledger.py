@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import math
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..engine.health import Finding, Health
 from ..filters.result import Cause, Page
 from ..records import MOST, Fields, Record
-from .events import Event, Feature, Kind, Severity, Transition, finite_or_none, jsonable
+from .events import KINDS, Event, Feature, Kind, Severity, Transition, finite_or_none, jsonable
 from .stored import event_record, restore_event
 
 RECENT = 20  # ended incidents kept for each stream
+TOGETHER = 3  # this many sensors that fail at one row are one outage
 
 
 class Moment(NamedTuple):
@@ -32,10 +34,7 @@ class Incident:
     serial: int | None = None  # of an anomaly's page
     ended: Event | None = None
     dismissed: bool = False
-
-    @property
-    def sensor(self) -> Hashable:
-        return self.opened.features[0].name if self.opened.kind in ("stuck", "missing") else None
+    sensors: list[Hashable] = field(default_factory=list)  # those still stuck or missing
 
     @staticmethod
     def find(incidents: Iterable[Incident], id: str) -> Incident:
@@ -54,6 +53,7 @@ class Incident:
             "serial": self.serial,
             "ended": self.ended and event_record(self.ended),
             "dismissed": self.dismissed,
+            "sensors": list(self.sensors),
         }
 
     @classmethod
@@ -68,6 +68,7 @@ class Incident:
             fields.value("serial", int, type(None)),
             None if fields.is_none("ended") else restore_event(fields.part("ended")),
             fields.flag("dismissed"),
+            list(fields.value("sensors", list)),
         )
 
 
@@ -85,20 +86,45 @@ class Ledger:
     def now(self) -> Moment:
         return Moment(self.health.n_rows - 1 + self.health.row_offset, self.health.cadence.last)
 
-    def enter_finding(self, finding: Finding) -> Event | None:
-        kind, sensor = finding.kind, finding.sensor
-        if finding.event == "recovered":
-            found = (one for one in self.open if (one.opened.kind, one.sensor) == (kind, sensor))
-            incident = next(found, None)
-            return self._end(incident, "recovered", self.now(), 1) if incident else None
-        first = Moment(finding.first_row, finding.first_time)
+    def enter_findings(self) -> list[Event]:
+        """Take what `health` found in its latest row."""
+        findings = sorted(self.health.findings, key=lambda f: (*_group(f), repr(f.sensor)))
+        self.health.findings.clear()
+        events: list[Event] = []
+        for _, group in itertools.groupby(findings, _group):
+            alike = list(group)
+            if alike[0].event == "recovered":
+                events += filter(None, map(self._recover, alike))
+            elif len(alike) >= TOGETHER:
+                events.append(self._fail(alike))
+            else:
+                events += (self._fail([finding]) for finding in alike)
+        return events
+
+    def _fail(self, findings: list[Finding]) -> Event:
+        earliest = min(findings, key=lambda finding: finding.first_row)
+        kind, first = earliest.kind, Moment(earliest.first_row, earliest.first_time)
         if kind == "silent":  # with the id that it would have had, if reported before this row
-            id = self._id(kind, self.health.digest_before, finding.first_row)
+            id = self._id(kind, self.health.digest_before, first.row)
             return self._open(id, kind, (), "warning", first, self.now())
-        usual = finite_or_none(finding.low), finite_or_none(finding.high)
-        features = (Feature(sensor, self.health.value(sensor), *usual),)
-        id = self._id(kind, self.health.digest, self.health.n_rows, sensor)
-        return self._open(id, kind, features, "warning", first, self.now())
+        features = tuple(
+            Feature(
+                f.sensor, self.health.value(f.sensor), finite_or_none(f.low), finite_or_none(f.high)
+            )
+            for f in findings
+        )
+        id = self._id(kind, self.health.digest, self.health.n_rows, findings[0].sensor)
+        severity: Severity = "critical" if len(findings) > 1 else "warning"
+        return self._open(id, kind, features, severity, first, self.now())
+
+    def _recover(self, finding: Finding) -> Event | None:
+        for incident in self.open:
+            if incident.opened.kind == finding.kind:
+                if finding.sensor in incident.sensors:
+                    incident.sensors.remove(finding.sensor)
+                if not incident.sensors:
+                    return self._end(incident, "recovered", self.now(), rows_since_wrong=1)
+        return None
 
     def enter_page(self, page: Page) -> Event | None:
         """A page that ends what is not open, as after `accept`, makes no event."""
@@ -122,8 +148,8 @@ class Ledger:
 
     def accept(self, incident: Incident, at: Moment, rows_since_wrong: int) -> Event:
         """End an incident by hand, between rows."""
-        if incident.opened.kind in ("stuck", "missing"):
-            self.health.accept(incident.opened.kind, incident.sensor)
+        for sensor in incident.sensors:
+            self.health.accept(incident.opened.kind, sensor)
         ended = self._end(incident, "accepted", at, rows_since_wrong)
         features = tuple(replace(feature, value=None) for feature in ended.features)
         incident.ended = replace(ended, features=features, dismissed=incident.dismissed)
@@ -149,7 +175,8 @@ class Ledger:
         opened = Event(
             "opened", id, kind, at.row, time, self.key, features, severity, self.name, **lasted
         )
-        self.open.append(Incident(opened, first, serial))
+        sensors = [] if kind == "anomaly" else [feature.name for feature in features]
+        self.open.append(Incident(opened, first, serial, sensors=sensors))
         return opened
 
     def _end(
@@ -196,10 +223,13 @@ class Ledger:
         ledger.generation = fields.integer("generation")
         for incident in map(Incident.restore, fields.parts("incidents")):
             (ledger.closed if incident.ended else ledger.open).append(incident)
-            names = [feature.name for feature in incident.opened.features]
-            if incident.opened.kind in ("stuck", "missing") and not any(map(health.watches, names)):
+            if not all(map(health.watches, incident.sensors)):
                 fields.refuse("incidents", "about sensors that are known")
         return ledger
+
+
+def _group(finding: Finding) -> tuple[int, str]:
+    return KINDS.index(finding.kind), finding.event
 
 
 def _feature(cause: Cause) -> Feature:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import datetime as dt
 import math
+import threading
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..engine.health import Finding, Health
+from ..engine.health import Health
 from ..filters.result import Cause, MonitorResult, Page, blamed
 from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, readings_of, seconds_of
-from .events import KINDS, Event, nan_if_none
+from .events import Event, nan_if_none
 from .ledger import Incident, Ledger, Moment
+from .locking import locking
 from .rule import SERIAL, AlarmRule
 
 
@@ -67,6 +69,7 @@ class IncidentTracker(Recorded):
         self, *, alpha: float = 0.01, key: Hashable = None, name: str | None = None
     ) -> None:
         self._rule = AlarmRule(alpha)
+        self.lock = threading.RLock()
         self.health = Health()
         self.ledger = Ledger(self.health, key, name)
         self._latest_pages: Sequence[Page] = ()
@@ -120,6 +123,7 @@ class IncidentTracker(Recorded):
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
         return Incident.find(self.incidents, id)
 
+    @locking
     def update(
         self,
         names: Sequence[Hashable],
@@ -153,6 +157,7 @@ class IncidentTracker(Recorded):
             events += self.settle_answer(result, position, pages.get(position, ()))
         return events
 
+    @locking
     def watch_one(
         self, monitor: Any, x: Mapping[Any, Any], *, time: dt.datetime | float | None = None
     ) -> list[Event]:
@@ -200,6 +205,7 @@ class IncidentTracker(Recorded):
             return self.settle_answer(result, 0, result.pages or ())
         return []
 
+    @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:
         """Say what the clock reads while no row comes. Opens `silent` if the stream is overdue."""
         seconds = clock_reading(now)
@@ -207,6 +213,7 @@ class IncidentTracker(Recorded):
             return []
         return [self.ledger.open_silence(self.ledger.now()._replace(time=seconds))]
 
+    @locking
     def accept(self, id: str | None = None, *, at: Moment | None = None) -> list[Event]:
         """Accept the open incident with this id, or all open incidents, and return the events.
 
@@ -216,6 +223,7 @@ class IncidentTracker(Recorded):
         """
         return [self._close(event.id, at) for event in choose(self.open_incidents, id)]
 
+    @locking
     def dismiss(self, id: str, *, at: Moment | None = None) -> list[Event]:
         """Mark an open or recent incident as false. An open one ends as `accepted`.
 
@@ -227,11 +235,9 @@ class IncidentTracker(Recorded):
 
     def settle(self, pages: Sequence[Page] = ()) -> list[Event]:
         """The events of the row that `health` has just taken, given a `Monitor`'s pages for it."""
-        findings = sorted(self.health.findings, key=_order_in_a_row)
-        self.health.findings.clear()
         self._latest_pages = pages
-        events = [*map(self.ledger.enter_finding, findings), *map(self.ledger.enter_page, pages)]
-        return [event for event in events if event is not None]
+        events = self.ledger.enter_findings() if self.health.findings else []
+        return events + list(filter(None, map(self.ledger.enter_page, pages)))
 
     def settle_answer(
         self, result: MonitorResult, position: int, pages: Sequence[Page]
@@ -276,11 +282,15 @@ class IncidentTracker(Recorded):
                 "chance alarms would open incidents. Use IncidentTracker(alpha=monitor.alpha)."
             )
 
+    def locked(self) -> threading.RLock:
+        return self.lock
+
     def _record(self) -> Record:
         return {"health": self.health.record(), "rule": self._rule.record(), **self.ledger.record()}
 
     def _restore(self, fields: Fields) -> None:
         self._rule = AlarmRule.restore(fields.part("rule"))
+        self.lock = threading.RLock()
         self.health = Health()
         self.health.restore(fields.part("health"))
         self.ledger = Ledger.restore(fields, self.health)
@@ -303,7 +313,3 @@ def clock_reading(now: dt.datetime | float) -> float:
     if not math.isfinite(seconds := seconds_of(now)):
         raise ValueError(f"now must be a finite time, got {now!r}.")
     return seconds
-
-
-def _order_in_a_row(finding: Finding) -> tuple[int, str]:
-    return KINDS.index(finding.kind), repr(finding.sensor)

@@ -61,8 +61,5 @@ def rebuild(tag: str, state: Attributes, version: int) -> Any:
     if tag not in CLASSES:
         raise ValueError(f"unknown class {tag!r:.60}")
     instance: Any = object.__new__(CLASSES[tag])
-    if hasattr(instance, "__setstate__"):
-        instance.__setstate__(state)
-    else:
-        vars(instance).update(state)
+    instance.__setstate__(state)
     return instance

@@ -1,0 +1,24 @@
+"""Calls on one tracker from several threads take turns."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from ..records import Recorded
+
+Model = TypeVar("Model", bound=Recorded)
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def locking(
+    method: Callable[Concatenate[Model, Arguments], Result],
+) -> Callable[Concatenate[Model, Arguments], Result]:
+    @functools.wraps(method)
+    def locked(self: Model, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with self.locked():
+            return method(self, *args, **kwargs)
+
+    return locked
