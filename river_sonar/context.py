@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-import threading
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from river import base
 
 from . import parameters
+from .engine.lock import Lock
 from .engine.readings import Explanation, Ranges, Row, require_room, require_row, to_number
 from .engine.scorer import shares
 from .estimator import Estimator
@@ -85,7 +85,7 @@ class Context(Estimator, base.Transformer):
         self._surprises: dict[Any, float] = {}  # usual distance of a visit from its profile
         # The row learned last takes effect when another comes, and is known by its identity.
         self._pending: tuple[Row, _Checked] | None = None
-        self._lock = threading.RLock()
+        self._lock = Lock()
 
     def transform_one(self, x: Row) -> dict[Hashable, float]:
         checked = self.check_one(x)

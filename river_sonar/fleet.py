@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import pickle
-import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -15,6 +14,7 @@ import numpy as np
 from . import parameters
 from .compat import AnomalyDetector, AnomalyFilter, last_step
 from .engine.guard import by_row
+from .engine.lock import Lock
 from .engine.readings import Explanation, Row
 from .estimator import Estimator
 from .filters.result import MonitorResult
@@ -93,7 +93,7 @@ class Fleet(Estimator):
         self.dropped: dict[int, Hashable] = {}
         self._models: OrderedDict[Hashable, Any] = OrderedDict()  # with drop_idle, idlest first
         self._mould: bytes | None = None
-        self._lock = threading.RLock()
+        self._lock = Lock()
 
     @property
     def _mutable_attributes(self) -> set[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -13,6 +12,7 @@ from river import base
 from .. import parameters
 from ..engine.columns import Columns, restore_columns
 from ..engine.fourier import PAPER_GAMMA, FourierMap
+from ..engine.lock import Lock
 from ..engine.readings import Row, digest
 from ..engine.settings import FOURIER_COMPONENTS
 from ..estimator import Estimator
@@ -70,7 +70,7 @@ class RandomFourierFeatures(Estimator, base.Transformer):
         parameters.require_gamma(settings["gamma"])
         parameters.require_components(settings["n_components"])
         self._settings = settings
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._columns = Columns()
         self._map = None
         if settings["kernel"] != "linear":

@@ -55,14 +55,14 @@ cdef class Calibration:
         # A young detector scores high, and its first scores would prop the threshold up for long.
         cdef long long young = max(1, self.tuning.young_alarms) * self.needed
         cdef long long room = min(capacity, max(young, self.n_seen // 2))
-        cdef Py_ssize_t n_dropped = min(self.window.size, max(0, self.window.size + n_kept - room))
-        self.window.slide(n_dropped, self.waiting.to_array()[:n_kept])
+        self.window.drop_oldest(min(self.window.size, self.window.size + n_kept - room))
+        self.window.add(self.waiting.to_array()[:n_kept])
         return self._set_threshold()
 
     cdef int start_over(self, list scores) except -1:
         """After a change: keep just enough of the old scores not to go blind, and add these."""
         self.update()
-        self.window.slide(max(0, self.window.size - 10 * self.needed), Floats().to_array())
+        self.window.drop_oldest(self.window.size - 10 * self.needed)
         for score in scores:
             self.add(score)
         self.update()
@@ -85,8 +85,8 @@ cdef class Calibration:
         self.step = max(8, min(n // 16, longest_step))
         cdef double rate = self.alpha * max(0.25, 1 + self.balance / <double>tuning.repayment)
         cdef Py_ssize_t rank = <Py_ssize_t>max(1.0, min(<double>n, rate * (n + 1) + ROUNDING))
-        cdef double level = self.window.ordered[n - rank], median = self.window.ordered[n // 2]
-        cdef double top = self.window.ordered[n - 1], certain = self.certain
+        cdef double level = self.window.ordered.at[n - rank], median = self.window.ordered.at[n // 2]
+        cdef double top = self.window.ordered.at[n - 1], certain = self.certain
         if self.is_calibrated and self.alpha < 0.5:
             level = max(level, median + <double>tuning.tied * (1 - 2 * self.alpha))
         self.threshold = min(level + ROUNDING * fabs(level), certain)
@@ -127,7 +127,7 @@ cdef class Calibration:
 
     def restore(self, fields):
         self.is_ready = fields.flag("is_ready")
-        self.window.slide(0, fields.array("window", range(self.is_ready, 2**31)))
+        self.window.add(fields.array("window", range(self.is_ready, 2**31)))
         self.n_seen = fields.integer("scores_seen", self.window.size)
         self.waiting.assign(fields.array("waiting", None, finite=False))
         self.n_waiting = self.waiting.size

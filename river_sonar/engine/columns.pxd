@@ -1,4 +1,5 @@
 cimport cython
+from cpython.object cimport PyObject
 
 from .floats cimport Floats
 
@@ -31,7 +32,10 @@ cdef class Columns:
     cdef Floats usual_columns
 
     cpdef int read(self, x) except -1
-    cdef inline int _put(self, Py_ssize_t place, name, double number) except -1
+    cdef int _read_cells(self, Source source) except -1
+    cdef int _read_dict(self, x) except -1
+    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1
+    cdef int _look_up(self, Py_ssize_t place, name, double number) except -1
     cpdef list add_new(self)
     cpdef dict observed(self)
     cpdef int check(self, Source source, positions=*) except -1

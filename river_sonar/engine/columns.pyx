@@ -1,15 +1,20 @@
 """Rows, given as dicts or as an array's, become a vector with a cell for each known feature."""
 
 cimport cython
-from cpython.dict cimport PyDict_Next
+from cpython.dict cimport PyDict_Next, PyDict_Size
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.list cimport PyList_GET_ITEM
-from cpython.object cimport PyObject
 from libc.math cimport NAN, copysign, fabs, isfinite, isnan
 
 import numpy as np
 
 from .readings import LARGEST_READING, MAX_FEATURES, require_room, require_row, spelling, to_number
+
+
+cdef extern from "Python.h":
+    # On borrowed references, which saves counting them.
+    bint is_float "PyFloat_CheckExact" (PyObject* value)
+    double float_of "PyFloat_AS_DOUBLE" (PyObject* value)
 
 cdef double LARGEST = LARGEST_READING
 cdef Py_ssize_t MOST_FEATURES = MAX_FEATURES
@@ -98,44 +103,60 @@ cdef class Columns:
         self._add(list(self.new))
 
     cpdef int read(self, x) except -1:
-        cdef Py_ssize_t place = 0, at = 0
-        cdef PyObject* name
-        cdef PyObject* value
-        cdef Source source
         self.cells.fill(NAN)
         self.n_observed = 0
-        if self.new:
+        if PyDict_Size(self.new):
             self.new = {}
         if type(x) is Source:
-            source = <Source>x
-            for place in range(source.block.shape[1]):
-                self._put(place, source.names[place], bounded(source.block[source.position, place]))
+            self._read_cells(<Source>x)
+        elif type(x) is dict:
+            self._read_dict(x)
         else:
-            if type(x) is not dict:
-                require_row(x)
-                x = dict(x)
-            while PyDict_Next(x, &at, &name, &value):
-                held_name, held_value = <object>name, <object>value
-                self._put(place, held_name, number_of(held_name, held_value))
-                place += 1
-        if self.new:
+            require_row(x)
+            self._read_dict(dict(x))
+        if PyDict_Size(self.new):
             require_room(self.width + len(self.new))
         return 0
 
-    cdef inline int _put(self, Py_ssize_t place, name, double number) except -1:
-        cdef Py_ssize_t column
+    cdef int _read_cells(self, Source source) except -1:
+        cdef Py_ssize_t place
+        for place in range(source.block.shape[1]):
+            self._put(
+                place, PyList_GET_ITEM(source.names, place),
+                bounded(source.block[source.position, place]),
+            )
+        return 0
+
+    cdef int _read_dict(self, x) except -1:
+        cdef Py_ssize_t place = 0, at = 0
+        cdef PyObject* name
+        cdef PyObject* value
+        while PyDict_Next(x, &at, &name, &value):
+            if is_float(value):
+                self._put(place, name, bounded(float_of(value)))
+            else:
+                held_name, held_value = <object>name, <object>value
+                self._put(place, name, number_of(held_name, held_value))
+            place += 1
+        return 0
+
+    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1:
         if isnan(number):
             return 0
         self.n_observed += 1
-        if place < self.width and PyList_GET_ITEM(self.usual_names, place) == <PyObject*>name:
-            column = <Py_ssize_t>self.usual_columns.at[place]
-        else:
-            column = self.position.get(name, -1)
-            if column < 0:
-                self.new[name] = number
-                return 0
-            if place < self.width:
-                self.usual_names[place], self.usual_columns.at[place] = name, column
+        if place < self.width and PyList_GET_ITEM(self.usual_names, place) == name:
+            self.cells.at[<Py_ssize_t>self.usual_columns.at[place]] = number
+            return 0
+        held_name = <object>name
+        return self._look_up(place, held_name, number)
+
+    cdef int _look_up(self, Py_ssize_t place, name, double number) except -1:
+        cdef Py_ssize_t column = self.position.get(name, -1)
+        if column < 0:
+            self.new[name] = number
+            return 0
+        if place < self.width:
+            self.usual_names[place], self.usual_columns.at[place] = name, column
         self.cells.at[column] = number
         return 0
 

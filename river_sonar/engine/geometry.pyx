@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from .cholesky cimport invert, whiten
 from .landmarks cimport GROUP
-from .loops cimport add_rows, add_scaled, add_shifted, add_squares, dot
+from .loops cimport add_rows, add_scaled, add_shifted, add_squares, any_nan, dot, multiply
 
 cdef double NOWHERE = 1e15
 
@@ -64,7 +64,7 @@ cdef class Geometry:
         self.points = Floats(width * size)
         self.squares = Floats((width + GROUP - 1) // GROUP * size)
         self.floor = Floats(size, NOWHERE)
-        for start in range(0, width, GROUP):
+        for start in range(0, width, span):
             n = self._choose(start, z.at, True, chosen)
             j = start * span
             invert(self.covariance.at + j, span, chosen, n, self.precision.at + j, room.at)
@@ -88,10 +88,11 @@ cdef class Geometry:
 
     cdef void remoteness(self, const double* row, const double* z, double* out) noexcept:
         """1 + d² from a row, whose z-scores are 0 where it has no reading, to each slot."""
-        cdef Py_ssize_t start
+        cdef Py_ssize_t start = 0
         memcpy(out, self.floor.at, self.size * sizeof(double))
-        for start in range(0, self.width, GROUP):
+        while start < self.width:
             self._add_group(start, row, z + start, out)
+            start += GROUP
 
     cdef void _add_group(
         self, Py_ssize_t start, const double* row, const double* z, double* out
@@ -103,7 +104,7 @@ cdef class Geometry:
         cdef double pull[GROUP]
         cdef const double* precision = self.precision.at + start * span
         cdef const double* points = self.points.at + start * size
-        cdef Py_ssize_t k = self._choose(start, row, False, chosen)
+        cdef Py_ssize_t k = any_nan(row + start, n) and self._choose(start, row, False, chosen)
         if 2 * k >= n:
             # With few readings, measure them by their own covariance.
             k = self._choose(start, row, True, chosen)
@@ -116,8 +117,7 @@ cdef class Geometry:
         memset(pull, 0, n * sizeof(double))
         add_rows(pull, precision, z, n, n, span)
         add_shifted(out, self.squares.at + start // GROUP * size, dot(pull, z, n), size)
-        for i in range(n):
-            pull[i] *= -2
+        multiply(pull, -2.0, n)
         add_rows(out, points, pull, n, size, size)
         if k:
             # With few missing, take away what they could explain: the Schur complement.

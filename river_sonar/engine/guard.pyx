@@ -8,6 +8,7 @@ from collections import deque
 import numpy as np
 
 from .columns cimport Source
+from .lock cimport acquire, release
 from .model cimport RECENT_ROWS
 from .policy cimport ACCEPT, LEARN
 from .scorer cimport heed_signals
@@ -101,20 +102,26 @@ cdef class Guard:
             return True
 
     def classify(self, score):
-        with self.scorer.lock:
-            return bool(score > self.policy.threshold())
+        acquire(self.scorer.lock)
+        cdef double threshold = self.policy.threshold()
+        release(self.scorer.lock)
+        return <double>score > threshold if type(score) is float else bool(score > threshold)
 
     def learn_one(self, x):
-        with self.scorer.lock:
+        acquire(self.scorer.lock)
+        try:
             self.scorer.read(x)
             self.step(True, NAN, None, 0, None)
+        finally:
+            release(self.scorer.lock)
 
     def run(self, Plan plan not None, positions, Verdicts verdicts, context=None):
         """Take some rows of a batch, or with None all. A context sees each row, learned or not."""
         cdef Py_ssize_t i, position
         cdef Source source = plan.source
         reword = None
-        with self.scorer.lock:
+        acquire(self.scorer.lock)
+        try:
             for i in range(source.size if positions is None else len(positions)):
                 position = i if positions is None else positions[i]
                 if context is None:
@@ -127,6 +134,8 @@ cdef class Guard:
                 if context is not None:
                     context.learn(x)
                 heed_signals(i + 1)
+        finally:
+            release(self.scorer.lock)
 
     def record(self):
         with self.scorer.lock:

@@ -41,24 +41,26 @@ LOOP void multiply(double *y, double a, ptrdiff_t n) {
     for (ptrdiff_t i = 0; i < n; i++) y[i] *= a;
 }
 
-/* Blocks of columns, so that their sums stay in registers. */
-#define ADD_BLOCKS(SIZE)                                                                  \
-    for (; i + SIZE <= n; i += SIZE) {                                                    \
-        double sums[SIZE];                                                                \
-        for (int k = 0; k < SIZE; k++) sums[k] = y[i + k];                                \
-        for (ptrdiff_t j = 0; j < n_rows; j++)                                            \
-            for (int k = 0; k < SIZE; k++) sums[k] += weights[j] * rows[j * stride + i + k]; \
-        for (int k = 0; k < SIZE; k++) y[i + k] = sums[k];                                \
-    }
+LOOP ptrdiff_t any_nan(const double *x, ptrdiff_t n) {
+    ptrdiff_t found = 0;
+    for (ptrdiff_t i = 0; i < n; i++) found |= x[i] != x[i];
+    return found;
+}
 
 /* y += the weighted sum of rows that have n columns and begin `stride` apart. */
 LOOP void add_rows(double *__restrict y, const double *__restrict rows,
                    const double *__restrict weights, ptrdiff_t n_rows, ptrdiff_t n,
                    ptrdiff_t stride) {
-    ptrdiff_t i = 0;
-    ADD_BLOCKS(32)
-    ADD_BLOCKS(LANES)
-    ADD_BLOCKS(1)
+    ptrdiff_t j = 0, s = stride;
+    for (; j + 8 <= n_rows; j += 8) { /* eight rows at once, so that y is written less often */
+        const double *r = rows + j * s, *w = weights + j;
+        for (ptrdiff_t i = 0; i < n; i++)
+            y[i] += ((w[0] * r[i] + w[1] * r[s + i]) + (w[2] * r[2 * s + i] + w[3] * r[3 * s + i]))
+                + ((w[4] * r[4 * s + i] + w[5] * r[5 * s + i])
+                   + (w[6] * r[6 * s + i] + w[7] * r[7 * s + i]));
+    }
+    for (; j < n_rows; j++)
+        for (ptrdiff_t i = 0; i < n; i++) y[i] += weights[j] * rows[j * s + i];
 }
 
 LOOP void inverse_eighth_power(double *y, ptrdiff_t n) {

@@ -3,6 +3,7 @@ cdef extern from "loops.h" nogil:
     void add_scaled(double* y, const double* x, double a, Py_ssize_t n)
     void add_squares(double* y, const double* x, double a, Py_ssize_t n)
     void add_shifted(double* y, const double* x, double a, Py_ssize_t n)
+    Py_ssize_t any_nan(const double* x, Py_ssize_t n)
     void multiply(double* y, double a, Py_ssize_t n)
     void add_rows(
         double* y, const double* rows, const double* weights,

@@ -1,7 +1,7 @@
 """The one learning step: a feature map, an update rule and, for SONARC, a change test."""
 
 cimport cython
-from libc.math cimport tanh
+from libc.math cimport exp, tanh
 from libc.string cimport memcmp, memcpy
 
 import hashlib
@@ -56,7 +56,8 @@ cdef class Model:
             if self.rule.norm and self.n_learned and space.standing != FAMILIAR:
                 strangeness = self.height_weight * space.strangeness(self.product / self.rule.norm)
                 strangeness += space.centre_term + FAR_BONUS * (space.standing == FAR_OUTSIDE)
-                self.score = tanh(strangeness / SCORE_SCALE) if strangeness > 0 else 0.0
+                if strangeness > 0:  # tanh(strangeness/SCORE_SCALE), in a third of the time
+                    self.score = 2 / (1 + exp(strangeness * (-2 / SCORE_SCALE))) - 1
         memcpy(self.looked.at, row, self.width * sizeof(double))
         self.is_looking = True
         return self.score

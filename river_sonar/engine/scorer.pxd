@@ -2,11 +2,12 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 
 from .columns cimport Columns, Source
+from .lock cimport Lock
 from .model cimport Model
 
 
 cdef class Scorer:
-    cdef public object lock
+    cdef public Lock lock
     cdef public double certain  # scores above this are of rows far outside all that was seen
     cdef public bint is_calibrated  # whether scores are ours, on their known scale
 

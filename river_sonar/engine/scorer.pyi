@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -7,11 +6,12 @@ from numpy.typing import NDArray
 
 from ..records import Fields, Record
 from .columns import Columns, Source
+from .lock import Lock
 from .model import Model
 from .readings import Explanation, Ranges, Row
 
 class Scorer:
-    lock: RLock
+    lock: Lock
     certain: float
     is_calibrated: bool
     def read(self, x: Row) -> int: ...

@@ -3,12 +3,12 @@
 cimport cython
 from libc.math cimport INFINITY, NAN, isnan
 
-import threading
 import warnings
 
 import numpy as np
 
 from .floats cimport Floats
+from .lock cimport acquire, release
 from .rule cimport Rule
 from .scale cimport Scale
 
@@ -21,7 +21,7 @@ cdef class Scorer:
     """`read` takes a row, and the other methods are about that row. Hold `lock` throughout."""
 
     def __cinit__(self):
-        self.lock, self.certain = threading.RLock(), INFINITY
+        self.lock, self.certain = Lock(), INFINITY
 
     cdef int read_at(self, Source source, Py_ssize_t position) except -1:
         return self.read(source.mapping(position))
@@ -55,9 +55,12 @@ cdef class Scorer:
         """Refuse a batch, or these rows of it, before any is learned."""
 
     def score_one(self, x):
-        with self.lock:
+        acquire(self.lock)
+        try:
             self.read(x)
             return self.score()
+        finally:
+            release(self.lock)
 
 
 @cython.final
@@ -133,9 +136,12 @@ cdef class Learner(Scorer):
         self.columns.check(source, positions)
 
     def learn_one(self, x):
-        with self.lock:
+        acquire(self.lock)
+        try:
             self.read(x)
             self.learn()
+        finally:
+            release(self.lock)
 
     def explain_one(self, x):
         with self.lock:

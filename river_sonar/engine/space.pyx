@@ -1,6 +1,6 @@
 """What all feature maps share: the scale in front of them, and the distance from the centre."""
 
-from libc.math cimport log1p
+from libc.math cimport log
 
 from .loops cimport dot
 
@@ -54,7 +54,7 @@ cdef class Space:
     cdef void standardize(self, const double* row) noexcept:
         self.scale.transform_active(row, self.z_scores.at)
         cdef double squares = dot(self.z_scores.at, self.z_scores.at, self.scale.width)
-        self.centre_term = self.centre_weight * log1p(squares / (self.scale.n_active or 1))
+        self.centre_term = self.centre_weight * log(1 + squares / (self.scale.n_active or 1))
         is_far = squares > self.scale.maybe_far and self.scale.is_far(row)
         self.standing = FAR_OUTSIDE if is_far else ORDINARY
 

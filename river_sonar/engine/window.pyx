@@ -1,7 +1,8 @@
 """Recent scores in order of size, which also remember their order of arrival."""
 
 cimport cython
-from libc.math cimport INFINITY
+from cpython.bytearray cimport PyByteArray_AS_STRING
+from libc.string cimport memcpy, memmove
 
 import numpy as np
 
@@ -9,46 +10,66 @@ import numpy as np
 @cython.final
 cdef class Window:
     def __init__(self):
-        self.ordered, self.arrivals = np.zeros(0), np.zeros(0, np.intc)
+        self.ordered, self.arrivals = Floats(), bytearray()
 
-    cdef int slide(self, Py_ssize_t n_dropped, object scores) except -1:
-        """Drop the oldest, and add an array of finite scores."""
-        cdef const double[::1] new = scores
+    cdef int drop_oldest(self, Py_ssize_t count) except -1:
+        cdef double* ordered = self.ordered.at
+        cdef int* arrivals = self._arrivals()
+        cdef Py_ssize_t i, kept = 0
+        cdef int arrival
+        if count > 0:
+            for i in range(self.size):
+                arrival = arrivals[i] - count
+                ordered[kept], arrivals[kept] = ordered[i], arrival
+                kept += arrival >= 0
+            self.size = kept
+        return 0
+
+    cdef int add(self, object scores) except -1:
+        """Merge in an array of finite scores, from the top down."""
         cdef const Py_ssize_t[::1] order = scores.argsort()
-        cdef Py_ssize_t n_old = self.size, n_new = new.shape[0], n_kept = n_old - n_dropped
-        # One cell to spare, so that a dropped score can be written over without a branch.
-        cdef double[::1] ordered = np.empty(n_kept + n_new + 1)
-        cdef int[::1] arrivals = np.empty(n_kept + n_new + 1, np.intc)
-        cdef const double[::1] old = self.ordered
-        cdef const int[::1] old_arrivals = self.arrivals
-        cdef Py_ssize_t k, i = 0, size = 0
-        cdef double next_new
-        for k in range(n_new + 1):
-            next_new = new[order[k]] if k < n_new else INFINITY
-            while i < n_old and old[i] <= next_new:
-                ordered[size], arrivals[size] = old[i], old_arrivals[i] - n_dropped
-                size += old_arrivals[i] >= n_dropped
-                i += 1
-            if k < n_new:
-                ordered[size], arrivals[size] = next_new, n_kept + order[k]
-                size += 1
-        self.ordered, self.arrivals, self.size = ordered, arrivals, size
+        cdef const double[::1] new = scores
+        cdef Py_ssize_t k, place, n_old = self.size, size = n_old + new.shape[0]
+        cdef bytearray longer
+        if size > self.ordered.size:
+            self.ordered.resize(size)
+            longer = bytearray(size * sizeof(int))
+            memcpy(PyByteArray_AS_STRING(longer), self._arrivals(), n_old * sizeof(int))
+            self.arrivals = longer
+        cdef double* ordered = self.ordered.at
+        cdef int* arrivals = self._arrivals()
+        cdef Py_ssize_t end = n_old
+        for k in reversed(range(new.shape[0])):
+            place = end
+            while place and ordered[place - 1] > new[order[k]]:
+                place -= 1
+            memmove(ordered + place + k + 1, ordered + place, (end - place) * sizeof(double))
+            memmove(arrivals + place + k + 1, arrivals + place, (end - place) * sizeof(int))
+            ordered[place + k], arrivals[place + k], end = new[order[k]], n_old + order[k], place
+        self.size = size
         return 0
 
     cdef Py_ssize_t count_below(self, double level) noexcept:
-        cdef Py_ssize_t half, start = 0, length = self.size
-        while length > 1:
-            half = length // 2
-            start += half * (self.ordered[start + half - 1] < level)
-            length -= half
-        return start + (length and self.ordered[start] < level)
+        """A search by quarters, whose three looks the processor takes at once."""
+        cdef const double* start = self.ordered.at
+        cdef Py_ssize_t i, quarter, count, length = self.size
+        while length >= 4:
+            quarter = length >> 2
+            count = start[quarter - 1] < level
+            count += (start[2 * quarter - 1] < level) + (start[3 * quarter - 1] < level)
+            start += count * quarter
+            length -= 3 * quarter
+        count = start - self.ordered.at
+        for i in range(length):
+            count += start[i] < level
+        return count
 
     cdef double crossings(self, double level) except -1:
         """The share of scores that are on the other side of a level from the one before."""
         cdef bytearray flags = bytearray(self.size)
         cdef char* is_high = flags
-        cdef const int* arrivals = &self.arrivals[0]
-        cdef const double* ordered = &self.ordered[0]
+        cdef const int* arrivals = self._arrivals()
+        cdef const double* ordered = self.ordered.at
         cdef Py_ssize_t i = self.size - 1
         cdef int count = 0
         while i >= 0 and ordered[i] > level:
@@ -58,7 +79,11 @@ cdef class Window:
             count += is_high[i] ^ is_high[i - 1]
         return <double>count / self.size
 
+    cdef int* _arrivals(self) noexcept:
+        return <int*>PyByteArray_AS_STRING(self.arrivals)
+
     def by_arrival(self):
         scores = np.empty(self.size)
-        scores[np.asarray(self.arrivals)[: self.size]] = np.asarray(self.ordered)[: self.size]
+        arrivals = np.frombuffer(self.arrivals, np.intc, self.size)
+        scores[arrivals] = self.ordered.to_array()[: self.size]
         return scores
