@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..incidents import Feature
 from ..incidents.events import KINDS
-from .chunk import ALARM, FIRST_READING, RESTART, ROW, SCORE, THRESHOLD
+from .chunk import ALARM, FIRST_READING, RESTART, ROW, SCORE, THRESHOLD, TIME
 from .excerpt import HEAD_ROWS, Excerpt
 from .svg import Plot, label, rect, svg
-from .text import moment, number, plural, text
+from .text import clock, moment, number, plural, text
 from .timeline import BUCKETS, BUCKETS_PER_KEY, Timeline
 
 WIDE, NARROW = 1080, 530
 LANE_HEIGHT = 17
-# Blank points that stand for the undrawn middle of a long incident.
+# Blank points that stand for the undrawn middle of a long incident, or for a silence.
 BREAK_POINTS = 8
+AXIS_LABELS, LABEL_WIDTH = 4, 110
 
 
 def overview(timeline: Timeline) -> str:
@@ -48,8 +52,8 @@ def overview(timeline: Timeline) -> str:
         row, time = timeline.first_row + bucket * timeline.width, timeline.earliest[bucket]
         if anchor == "end":
             row, time = timeline.last_row, timeline.latest[bucket]
-        shapes.append(label(plot.x(bucket), top + 12, f"row {row:,}", anchor))
-        shapes.append(label(plot.x(bucket), top + 27, moment(time), anchor))
+        for line, words in enumerate(filter(None, [moment(time), f"row {row:,}"])):
+            shapes.append(label(plot.x(bucket), top + 12 + 15 * line, words, anchor))
     return svg(WIDE, top + 32, "The score over the whole run", *shapes)
 
 
@@ -72,68 +76,96 @@ def key_strip(timeline: Timeline, slot: int) -> str:
 
 
 def incident_charts(excerpt: Excerpt) -> str:
-    """Each main feature against its usual range, and then the score."""
-    table = excerpt.table
-    if not len(table):
+    """Each main feature against its expected range, and then the score."""
+    if not len(excerpt.table):
         return '<p class="note">No rows of this key were at hand to draw.</p>'
-    if excerpt.n_left_out:
-        table = np.insert(table, [HEAD_ROWS] * BREAK_POINTS, np.nan, axis=0)
+    drawing = _Drawing(excerpt)
     figures = [
-        _feature_chart(excerpt, table, feature, table[:, column])
-        for column, feature in enumerate(excerpt.opened.features, start=FIRST_READING)
+        drawing.feature(feature, FIRST_READING + 3 * index)
+        for index, feature in enumerate(excerpt.features)
     ]
-    plot = _small_plot(len(table), table[:, [SCORE, THRESHOLD]])
-    shapes = [
-        plot.line("threshold", table[:, THRESHOLD]),
-        plot.line("series", table[:, SCORE]),
-        plot.dots("alarm", table[:, SCORE], table[:, ALARM] > 0),
-        plot.rules("restart", np.flatnonzero(table[:, RESTART] > 0)),
-    ]
-    caption = "<b>Score</b> <span>with its threshold and alarms</span>"
-    figures.append(_figure(excerpt, table, plot, caption, shapes))
-    return f'<div class="charts">{"".join(figures)}</div>'
+    return f'<div class="charts">{"".join(figures)}{drawing.score()}</div>'
 
 
-def _feature_chart(
-    excerpt: Excerpt, table: NDArray[np.float64], feature: Feature, values: NDArray[np.float64]
-) -> str:
-    low, high = feature.low, feature.high
-    plot = _small_plot(len(table), np.append(values, np.array([low, high], dtype=float)))
-    shapes, facts, spread = [], [], 0.0
-    if low is not None and high is not None:
-        spread = high - low
-        shapes.append(rect("usual", plot.left, plot.y(high) - 0.5, plot.right, plot.y(low) + 0.5))
-        facts.append(f"usually {number(low, spread)} to {number(high, spread)}")
-    facts.insert(0, "no reading" if feature.value is None else number(feature.value, spread))
-    shapes.append(plot.line("series", values))
-    caption = f"<b>{text(feature.name)}</b> <span>{', '.join(facts)}</span>"
-    return _figure(excerpt, table, plot, caption, shapes)
+class _Drawing:
+    """What one incident's charts share: rows, the stretch that was wrong, and the time axis."""
 
+    def __init__(self, excerpt: Excerpt) -> None:
+        self.opened, table = excerpt.opened, excerpt.table
+        start, stop = excerpt.wrong_span()
+        self.n_left_out = excerpt.n_left_out
+        marks = np.zeros((len(table), 2))
+        marks[start:stop, 0] = 1
+        marks[:, 1] = table[:, ROW] == self.opened.row
+        if self.opened.kind == "silent":
+            table = np.insert(table, [start] * 2 * BREAK_POINTS, np.nan, axis=0)
+            marks = np.insert(0 * marks, [start] * 2 * BREAK_POINTS, (1, 0), axis=0)
+        elif self.n_left_out:
+            table = np.insert(table, [HEAD_ROWS] * BREAK_POINTS, np.nan, axis=0)
+            marks = np.insert(marks, [HEAD_ROWS] * BREAK_POINTS, 0, axis=0)
+        self.table: NDArray[np.float64] = table
+        self.is_wrong, self.is_paged = marks.T > 0
 
-def _small_plot(size: int, values: NDArray[np.float64]) -> Plot:
-    return Plot((84, 2, NARROW - 2, 112), size, values)
+    def feature(self, feature: Feature, column: int) -> str:
+        values, lows, highs = self.table[:, column : column + 3].T
+        low, high = feature.low, feature.high
+        facts, spread = [], 0.0
+        if low is not None and high is not None:
+            spread = high - low
+            facts.append(f"expected {number(low, spread)} to {number(high, spread)}")
+            if np.isnan(lows).all():
+                lows, highs = np.full(len(values), low), np.full(len(values), high)
+        value = "no reading" if feature.value is None else number(float(feature.value), spread)
+        facts = [f"{value} when paged", *([text(feature.note)] if feature.note else facts)]
+        plot = self._plot([values, lows, highs])
+        caption = f"<b>{text(feature.name)}</b> <span>{', '.join(facts)}</span>"
+        shapes = [plot.band("usual", lows, highs), plot.line("series", values)]
+        return self._figure(plot, caption, shapes)
 
+    def score(self) -> str:
+        table = self.table
+        plot = self._plot(table[:, [SCORE, THRESHOLD]])
+        shapes = [
+            plot.line("threshold", table[:, THRESHOLD]),
+            plot.line("series", table[:, SCORE]),
+            plot.dots("alarm", table[:, SCORE], table[:, ALARM] > 0),
+            plot.rules("restart", np.flatnonzero(table[:, RESTART] > 0)),
+        ]
+        return self._figure(plot, "<b>Score</b> <span>with its threshold and alarms</span>", shapes)
 
-def _figure(
-    excerpt: Excerpt, table: NDArray[np.float64], plot: Plot, caption: str, shapes: list[str]
-) -> str:
-    rows = np.fmax.accumulate(table[:, ROW])  # carries the row number across a break
-    during = (rows >= excerpt.opened.row) & (
-        rows <= (excerpt.closed.row if excerpt.closed else np.inf)
-    )
-    if not during.any() and excerpt.closed is None:
-        during[-1] = True  # a key that is still silent has no rows to shade
-    below = plot.bottom + 15
-    labels = [
-        label(plot.left, below, f"row {rows[0]:,.0f}", "start"),
-        label(plot.right, below, f"{rows[-1]:,.0f}", "end"),
-    ]
-    if excerpt.n_left_out:
-        cut = np.isnan(table[:, ROW])
-        labels.append(plot.spans("break", cut, plot.top - 1, plot.bottom + 1))
-        note = f"{plural(excerpt.n_left_out, 'row')} not drawn"
-        labels.append(label(plot.x(HEAD_ROWS + BREAK_POINTS / 2), below, note))
-    shade = plot.spans(f"shade {excerpt.opened.kind}", during, plot.top, plot.bottom)
-    description = "The rows around the incident"
-    chart = svg(NARROW, below + 4, description, plot.frame(), shade, *shapes, plot.scale(), *labels)
-    return f"<figure><figcaption>{caption}</figcaption>{chart}</figure>"
+    def _plot(self, values: ArrayLike) -> Plot:
+        return Plot((84, 14, NARROW - 2, 124), len(self.table), values)
+
+    def _figure(self, plot: Plot, caption: str, shapes: list[str]) -> str:
+        kind = self.opened.kind
+        under = [plot.frame(), plot.spans(f"shade {kind}", self.is_wrong, plot.top, plot.bottom)]
+        over = [plot.rules(f"paged {kind}", np.flatnonzero(self.is_paged)), plot.scale()]
+        for at in np.flatnonzero(self.is_paged):
+            over.append(label(plot.x(at), plot.top - 4, "paged", "end"))
+        if self.n_left_out and kind != "silent":
+            cut = np.isnan(self.table[:, ROW])
+            over.append(plot.spans("break", cut, plot.top - 1, plot.bottom + 1))
+            note = f"{plural(self.n_left_out, 'row')} not drawn"
+            over.append(label(plot.x(HEAD_ROWS + BREAK_POINTS / 2), plot.top - 4, note))
+        shapes = [*under, *shapes, *over, *self._axis(plot)]
+        chart = svg(NARROW, plot.bottom + 21, "The rows around the incident", *shapes)
+        return f"<figure><figcaption>{caption}</figcaption>{chart}</figure>"
+
+    def _axis(self, plot: Plot) -> Iterator[str]:
+        """Rows are evenly spaced, so each label is the time of the row above it."""
+        times = self.table[:, TIME]
+        has_times = bool(np.isfinite(times).any())
+        known = np.flatnonzero(np.isfinite(times if has_times else self.table[:, ROW]))
+        span = float(times[known].max()) - float(times[known].min())
+        wanted = np.linspace(0, len(times) - 1, AXIS_LABELS)
+        last_x = -math.inf
+        for at in (known[np.abs(known - place).argmin()] for place in wanted):
+            if (x := plot.x(at)) - last_x < LABEL_WIDTH:
+                continue
+            words = f"row {self.table[at, ROW]:,.0f}"
+            if has_times:
+                words = clock(times[at], span, with_date=last_x < 0)
+            anchor = "end" if x > plot.right - LABEL_WIDTH / 2 else "middle"
+            yield f'<path class="tick" d="M{x:.1f},{plot.bottom}v4"/>'
+            yield label(x, plot.bottom + 17, words, anchor)
+            last_x = x

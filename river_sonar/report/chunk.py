@@ -20,32 +20,58 @@ MAX_HISTORY_CELLS = 6_000_000
 MAX_HISTORY_CHUNKS = 1_000
 
 
+@dataclass(frozen=True)
+class Expected:
+    """Names the column with one end of a reading's expected range."""
+
+    name: Hashable
+    end: int
+
+
 @dataclass
 class Chunk:
-    """Consecutive rows with the same names, and the slot of each row's key."""
+    """Consecutive rows with the same names, and the slot of each row's key.
+
+    Times are by the rows' own wall clock.
+    """
 
     names: list[Hashable]
     table: NDArray[np.float64]
     slots: NDArray[np.intp]
 
     @classmethod
-    def of(cls, batch: AnsweredRows, slots: NDArray[np.intp]) -> Chunk:
+    def of(cls, batch: AnsweredRows, slots: NDArray[np.intp], offsets: Any) -> Chunk:
         result = batch.result
-        table = np.empty((batch.size, FIRST_READING + len(batch.names)))
+        expected = result.expected or {}
+        names = batch.names + [Expected(name, end) for name in expected for end in (0, 1)]
+        table = np.empty((batch.size, FIRST_READING + len(names)), order="F")
         table[:, ROW] = batch.rows
         table[:, SCORE] = result.scores
         table[:, THRESHOLD] = result.thresholds
         table[:, ALARM] = result.alarms
         table[:, RESTART] = result.restarts
-        table[:, TIME] = np.nan if batch.times is None else batch.times
-        table[:, FIRST_READING:] = batch.readings
-        return cls(batch.names, table, slots)
+        table[:, TIME] = np.nan if batch.times is None else batch.times + offsets
+        column = FIRST_READING
+        for block in batch.readings, *expected.values():
+            table[:, column : column + block.shape[1]] = block
+            column += block.shape[1]
+        table[np.isinf(table)] = np.nan
+        return cls(names, table, slots)
 
     @classmethod
     def join(cls, chunks: Sequence[Chunk]) -> Chunk:
+        if len(chunks) == 1:
+            return chunks[0]
         table = np.concatenate([chunk.table for chunk in chunks])
-        table[np.isinf(table)] = np.nan
         return cls(chunks[0].names, table, np.concatenate([chunk.slots for chunk in chunks]))
+
+    def last(self, count: int) -> Chunk:
+        if count >= len(self.table):
+            return self
+        return Chunk(self.names, self.table[-count:].copy(), self.slots[-count:].copy())
+
+    def positions_of(self, slot: int) -> NDArray[np.intp]:
+        return np.flatnonzero(self.slots == slot)
 
     def select(self, positions: NDArray[Any], names: Sequence[Hashable]) -> NDArray[np.float64]:
         """Some rows, with these readings only. One that the chunk lacks is NaN."""
@@ -66,6 +92,7 @@ class History:
         self._n_cells = 0
 
     def add(self, chunk: Chunk, rows_wanted: int) -> None:
+        chunk = chunk.last(min(rows_wanted, MAX_HISTORY_CELLS // chunk.table.shape[1]))
         self._chunks.append(chunk)
         self._n_rows += len(chunk.table)
         self._n_cells += chunk.table.size
@@ -84,7 +111,7 @@ class History:
         for chunk in reversed(self._chunks):
             if count <= 0:
                 break
-            positions = np.flatnonzero(chunk.slots == slot)[-count:]
+            positions = chunk.positions_of(slot)[-count:]
             if len(positions):
                 pieces.append(chunk.select(positions, names))
                 count -= len(positions)

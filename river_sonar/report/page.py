@@ -9,19 +9,21 @@ from importlib import resources
 
 import numpy as np
 
+from ..filters.reasons import duration
 from ..incidents import Event
 from ..incidents.events import KINDS, Kind
 from .charts import incident_charts, key_strip, overview
 from .chunk import ROW, TIME
 from .excerpt import Excerpt
-from .findings import DRAWN_AT_EACH_END, Findings
-from .text import duration, moment, plural, text
+from .findings import Findings
+from .text import moment, plural, text, zone
 from .timeline import MAX_KEYS
 
 MAX_LISTED_KEYS = 200
 # The rest of the keys, and of the incidents, start folded.
 UNFOLDED_KEYS = 12
-UNFOLDED_INCIDENTS = 5
+UNFOLDED_INCIDENTS = 3
+LONGEST_STORY = 400
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -29,7 +31,7 @@ POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 def render_page(title: str, findings: Findings) -> str:
     style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
     if findings.timeline.n_rows:
-        sections = [_summary(findings), _overview(findings), _keys(findings), _incidents(findings)]
+        sections = [part(findings) for part in (_summary, _open, _overview, _ended, _keys)]
     else:
         sections = ['<p class="note">No rows were scored.</p>']
     return (
@@ -46,18 +48,18 @@ def _summary(findings: Findings) -> str:
     timeline = findings.timeline
     alarms = int(timeline.alarms.sum())
     tiles = [
+        f"{len(findings.still_open):,} open at the end",
+        plural(findings.by_kind.total(), "incident"),
         plural(timeline.n_rows, "row"),
         f"{plural(alarms, 'alarm')} ({alarms / timeline.n_rows:.2%})",
-        plural(findings.by_kind.total(), "incident"),
-        f"{len(findings.still_open):,} open at the end",
         plural(int(timeline.restarts.sum()), "restart"),
     ]
     if findings.has_keys:
         more = " and more" if findings.has_unlisted_keys else ""
-        tiles.insert(1, plural(len(findings.slots), "key") + more)
+        tiles.insert(2, plural(len(findings.slots), "key") + more)
     start, end = moment(np.fmin.reduce(timeline.earliest)), moment(np.fmax.reduce(timeline.latest))
-    zone = " UTC" if ":" in end else ""
-    period = f'<p class="note">{start} to {end}{zone}</p>' if start else ""
+    clock = f" {zone(findings.offsets)}" if ":" in end else ""
+    period = f'<p class="note">{start} to {end}{clock}</p>' if start else ""
     cells = "".join("<div><b>{}</b> <span>{}</span></div>".format(*t.split(" ", 1)) for t in tiles)
     return f'{period}<div class="tiles">{cells}</div>\n'
 
@@ -81,8 +83,8 @@ def _keys(findings: Findings) -> str:
         return ""
     timeline, slots = findings.timeline, findings.slots
     alarms, rows = timeline.key_alarms.sum(axis=1), timeline.key_rows.sum(axis=1)
-    n_open = Counter(findings.still_open.values())
-    drawn = {excerpt.opened.key: id for id, excerpt in reversed(findings.excerpts.items())}
+    n_open = Counter(event.key for event in findings.still_open.values())
+    drawn = {excerpt.opened.key: id for id, excerpt in findings.excerpts.items()}
 
     def kinds(key: Hashable) -> Counter[Kind]:
         return findings.by_key.get(key) or Counter()
@@ -103,7 +105,7 @@ def _keys(findings: Findings) -> str:
     listed = heapq.nlargest(
         MAX_LISTED_KEYS,
         slots,
-        key=lambda key: (kinds(key).total(), n_open[key], alarms[slots[key]]),
+        key=lambda key: (n_open[key], kinds(key).total(), alarms[slots[key]]),
     )
     tables = table(listed[:UNFOLDED_KEYS])
     if rest := listed[UNFOLDED_KEYS:]:
@@ -112,7 +114,7 @@ def _keys(findings: Findings) -> str:
         )
     note = f"{len(findings.by_key):,} of {plural(len(slots), 'key')} had an incident."
     if len(listed) < len(slots):
-        note += f" The {len(listed)} with most are listed."
+        note += f" The {len(listed)} with most, open ones first, are listed."
     if findings.has_unlisted_keys:
         note += f" Keys after the first {MAX_KEYS:,} count only in the totals."
     return (
@@ -121,69 +123,86 @@ def _keys(findings: Findings) -> str:
     )
 
 
-def _incidents(findings: Findings) -> str:
-    total = findings.by_kind.total()
-    notes = [_badges(findings.by_kind) or "No incident opened."]
-    if total > len(findings.excerpts):
-        notes.append(
-            f"The first {DRAWN_AT_EACH_END} and the latest {DRAWN_AT_EACH_END} of {total:,} are "
-            "drawn. <code>detect --incidents</code> lists them all."
-        )
+def _open(findings: Findings) -> str:
+    if not findings.still_open:
+        return ""
+    kinds = Counter(event.kind for event in findings.still_open.values())
+    excerpts = [excerpt for excerpt in findings.excerpts.values() if not excerpt.closed]
+    return _incidents("open", "Open", kinds, excerpts, [])
+
+
+def _ended(findings: Findings) -> str:
+    kinds = findings.by_kind - Counter(event.kind for event in findings.still_open.values())
+    excerpts = [excerpt for excerpt in findings.excerpts.values() if excerpt.closed]
+    notes = [] if findings.by_kind else ["No incident opened."]
     if findings.n_opened_earlier:
         notes.append(f"{plural(findings.n_opened_earlier, 'incident')} of an earlier run ended.")
-    if total:
-        notes.append("A green band is the feature's usual range. The incident is shaded.")
+    heading = "Ended" if kinds else "Incidents"
+    return _incidents("incidents", heading, kinds, excerpts, notes) if kinds or notes else ""
+
+
+def _incidents(
+    anchor: str, heading: str, kinds: Counter[Kind], excerpts: list[Excerpt], notes: list[str]
+) -> str:
+    if kinds.total() > len(excerpts):
+        notes.append(
+            f"The latest {len(excerpts)} of {kinds.total():,} are drawn. "
+            "<code>detect --incidents</code> lists them all."
+        )
+    if excerpts:
+        notes.append("Newest first. The green band is what was expected, and the fault is shaded.")
+    newest_first = sorted(excerpts, key=lambda excerpt: -excerpt.opened.row)
     cards = "".join(
         _incident(excerpt, unfolded=index < UNFOLDED_INCIDENTS)
-        for index, excerpt in enumerate(findings.excerpts.values())
+        for index, excerpt in enumerate(newest_first)
     )
     return (
-        f'<section id="incidents"><h2>Incidents</h2><p class="note">{" ".join(notes)}</p>'
-        f"{cards}</section>\n"
+        f'<section id="{anchor}"><h2>{heading}</h2>'
+        f'<p class="note">{_badges(kinds)} {" ".join(notes)}</p>{cards}</section>\n'
     )
 
 
 def _incident(excerpt: Excerpt, unfolded: bool) -> str:
     opened, closed = excerpt.opened, excerpt.closed
-    names = ", ".join(text(name) for name in excerpt.names)
-    subject = names or (_silence(excerpt) if opened.kind == "silent" else "high scores")
-    when = moment(opened.time) or f"row {opened.row:,}"
     key = "" if opened.key is None else f'<span class="key">{text(opened.key)}</span> '
-    state = '<span class="state open">still open</span>'
+    severity = '<span class="badge critical">critical</span> ' * (opened.severity == "critical")
+    when = moment(opened.time) or f"row {opened.row:,}"
     story = f"Opened at {_place(opened)}."
-    if closed is not None:
-        state = f'<span class="state">{closed.event}{_lasted(opened, closed)}</span>'
-        story += f" {closed.event.capitalize()} at {_place(closed)}."
+    if closed is None:
+        so_far = _so_far(excerpt)
+        state = f'<span class="state open">still open{so_far and f" after {so_far}"}</span>'
+    else:
+        ending = "dismissed" if closed.dismissed else closed.event
+        fault = "wrong" if opened.kind == "anomaly" else opened.kind
+        lasted = closed.lasted and f", {fault} for {closed.lasted}"
+        state = f'<span class="state">{ending}{lasted}</span>'
+        story += f" {ending.capitalize()} at {_place(closed)}."
     # The anchor is inside the fold, so that a link to it unfolds the incident.
     return (
         f'<details class="card incident"{" open" if unfolded else ""}><summary>'
-        f'<span class="badge {opened.kind}">{opened.kind}</span> '
-        f'<span class="subject">{key}{subject}</span> '
+        f'<span class="badge {opened.kind}">{opened.kind}</span> {severity}'
+        f'<span class="subject">{key}{text(opened.story, LONGEST_STORY)}</span> '
         f'<span class="when">{when}</span> {state}</summary>'
         f'<p class="note" id="i{text(opened.id)}">{story} Id <code>{text(opened.id)}</code></p>'
         f"{incident_charts(excerpt)}</details>\n"
     )
 
 
-def _silence(excerpt: Excerpt) -> str:
-    times = excerpt.table[excerpt.table[:, ROW] < excerpt.opened.row, TIME]
-    closed = excerpt.closed
-    end = closed.time if closed and closed.event == "recovered" else None
-    if not len(times) or np.isnan(times[-1]):
-        return "no rows came"
-    if end is None or end <= times[-1]:
-        return f"no rows since {moment(times[-1])}"
-    return f"no rows for {duration(end - times[-1])}"
+def _so_far(excerpt: Excerpt) -> str:
+    """From the page to the key's latest row."""
+    opened = excerpt.opened
+    since = excerpt.table[excerpt.table[:, ROW] > opened.row]
+    if not len(since):
+        return ""
+    if opened.time is not None and since[-1, TIME] > opened.time:
+        return duration(since[-1, TIME] - opened.time)
+    return plural(len(since) + excerpt.n_left_out, "row")
 
 
 def _place(event: Event) -> str:
-    return f"row {event.row:,}" + ("" if event.time is None else f" ({moment(event.time)})")
-
-
-def _lasted(opened: Event, closed: Event) -> str:
-    if opened.time is not None and closed.time is not None and closed.time > opened.time:
-        return f" after {duration(closed.time - opened.time)}"
-    return f" after {plural(closed.row - opened.row, 'row')}" if closed.row > opened.row else ""
+    return (
+        f"row {event.row:,}" if event.time is None else f"{moment(event.time)} (row {event.row:,})"
+    )
 
 
 def _badges(kinds: Counter[Kind]) -> str:

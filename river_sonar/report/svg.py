@@ -54,6 +54,19 @@ class Plot:
         pieces = (f"M{self._points(at, highs)} {self._points(at[::-1], lows)}z" for at in spans)
         return f'<path class="{style}" d="{"".join(pieces)}"/>'
 
+    def band(self, style: str, lows: NDArray[np.float64], highs: NDArray[np.float64]) -> str:
+        """An area that is drawn in steps, and so shows for a lone point too."""
+        pieces = []
+        for start, stop in runs(np.isfinite(lows) & np.isfinite(highs)):
+            edges = []
+            for values, order in (highs, 1), (lows, -1):
+                ys = np.round(self.y(values[start:stop]), 1)[::order]
+                xs = self.x(np.arange(start, stop) + order / 2)[::order]
+                ends = np.flatnonzero(np.diff(ys, append=np.nan) != 0)
+                edges += [f"V{ys[at]:.1f}H{xs[at]:.1f}" for at in ends]
+            pieces.append(f"M{self.x(start - 0.5):.1f},{self.y(lows[start]):.1f}{''.join(edges)}z")
+        return f'<path class="{style}" d="{"".join(pieces)}"/>'
+
     def dots(self, style: str, values: NDArray[np.float64], where: NDArray[np.bool_]) -> str:
         at = np.flatnonzero(where & np.isfinite(values))
         path = "".join(f"M{self.x(index):.1f},{self.y(values[index]):.1f}h0" for index in at)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import html
 import math
+from collections.abc import Collection
 
 MAX_NAME_LENGTH = 120
 # Times before 1973 are taken to be seconds from some other start, such as that of a recording.
@@ -12,11 +13,11 @@ EARLIEST_DATE = 1e8
 LATEST_DATE = 2.5e11  # near the end of what `datetime` holds
 
 
-def text(name: object) -> str:
+def text(name: object, longest: int = MAX_NAME_LENGTH) -> str:
     """A name or a key as inert HTML. Everything that comes from the user's data passes here."""
     plain = " / ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    if len(plain) > MAX_NAME_LENGTH:
-        plain = plain[: MAX_NAME_LENGTH - 1] + "…"
+    if len(plain) > longest:
+        plain = plain[: longest - 1] + "…"
     return html.escape(plain)
 
 
@@ -38,11 +39,18 @@ def moment(seconds: float | None) -> str:
     return f"{dt.datetime.fromtimestamp(seconds, dt.UTC):%Y-%m-%d %H:%M:%S}"
 
 
-def duration(seconds: float) -> str:
-    for unit, size in ("days", 86_400), ("hours", 3_600), ("minutes", 60):
-        if seconds >= 2 * size:
-            return f"{number(round(seconds / size, 1))} {unit}"
-    return f"{seconds:.3g} s"
+def clock(seconds: float, span: float, *, with_date: bool) -> str:
+    """A time on an axis that is `span` seconds long, as short as that allows."""
+    if not EARLIEST_DATE <= seconds <= LATEST_DATE:
+        return moment(seconds)
+    form = "%b %d " * (with_date or span > 86_400) + "%H:%M" + ":%S" * (span < 1_800)
+    return dt.datetime.fromtimestamp(seconds, dt.UTC).strftime(form)
+
+
+def zone(offsets: Collection[float]) -> str:
+    if len(offsets) > 1:
+        return "local time"
+    return str(dt.timezone(dt.timedelta(seconds=float(next(iter(offsets), 0)))))
 
 
 def plural(count: int, noun: str) -> str:

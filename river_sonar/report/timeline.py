@@ -83,7 +83,7 @@ class Timeline:
 
     def any_open(self, kind: Kind) -> NDArray[np.bool_]:
         opened, closed = self.opened[KINDS.index(kind)], self.closed[KINDS.index(kind)]
-        return (np.cumsum(opened - closed) + closed > 0)[: self.n_buckets]
+        return np.asarray(np.cumsum(opened - closed) + closed > 0)[: self.n_buckets]
 
     def reserve(self, n_keys: int) -> None:
         if n_keys > len(self.key_rows):

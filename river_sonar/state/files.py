@@ -6,6 +6,7 @@ import contextlib
 import os
 import secrets
 import stat
+from collections.abc import Iterable
 from typing import Any
 
 from ..records import StateError
@@ -80,7 +81,11 @@ def read(path: FilePath) -> Any:
 
 def write(value: Any, path: FilePath) -> None:
     """Store any nest of plain data and registered classes, atomically and durably."""
-    pieces = pack(value)
+    replace_file(path, pack(value))
+
+
+def replace_file(path: FilePath, pieces: Iterable[bytes]) -> None:
+    """Write a file whole, or leave the old one as it was."""
     target = os.path.realpath(path)  # a link goes on pointing at the state
     folder, name = os.path.split(target)
     mode = None

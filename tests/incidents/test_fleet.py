@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -146,3 +147,94 @@ def test_wrong_keys_and_late_times_are_refused():
     with pytest.raises(ValueError, match="first rows had no times"):
         fleet.update(["a", "c"], *batch, times=[1, 2])
     assert (fleet.n_rows, len(fleet)) == (2, 2)
+
+
+def silences(stream, sizes=None):
+    events = stream.feed(FleetTracker(), sizes)
+    return [event for event in events if (event.event, event.kind) == ("opened", "silent")]
+
+
+@pytest.mark.parametrize(("n_keys", "n_wrong"), [(3, 2), (20, 2), (20, 5), (200, 3)])
+@pytest.mark.parametrize("first_wrong", [0, 2, 100])
+def test_wrong_dates_silence_no_other_key_and_hide_no_dead_one(n_keys, n_wrong, first_wrong):
+    dead = n_keys - 1
+    stream = fleet_of(
+        dict.fromkeys(range(n_keys), 60), 18_000, drop=lambda k, t: k == dead and t > 12_000
+    )
+    stream.times[first_wrong * n_keys :][:n_wrong] += 31_536_000
+    found = silences(stream)
+    assert [event.key for event in found if event.key >= n_wrong] == [dead]
+    assert len(found) <= n_wrong + 1
+    assert 13_000 < found[-1].time < 13_500
+
+
+def test_a_clock_that_was_wrong_for_long_comes_back():
+    stream = fleet_of(
+        dict.fromkeys("abcd", 1), 900, drop=lambda key, time: key == "d" and time > 700
+    )
+    stream.times[800:1_000] += 31_536_000
+    assert [(event.key, event.time) for event in silences(stream) if event.row > 1_000] == [
+        ("d", pytest.approx(721, abs=2))
+    ]
+
+
+def test_a_key_whose_last_row_has_a_wrong_date_is_still_missed():
+    stream = fleet_of(
+        dict.fromkeys("abc", 1), 300, drop=lambda key, time: key == "a" and time > 100
+    )
+    stream.times[300] += 31_536_000
+    stream.feed(fleet := FleetTracker())
+    assert [event.key for event in fleet.open_incidents] == ["a"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n_modes", [2, 3])
+@pytest.mark.parametrize("n_pumps", [1, 3])
+def test_modes_that_take_turns_are_not_silent(n_pumps, n_modes, seed):
+    rng = np.random.default_rng(seed)
+    lengths = rng.integers(100, 900, (n_pumps, 40))
+    modes = [np.repeat(np.arange(40) % n_modes, own)[:9_000] for own in lengths]
+    keys = [(pump, int(modes[pump][at])) for at in range(9_000) for pump in range(n_pumps)]
+    stream = Stream.quiet(len(keys), keys=keys, times=np.arange(len(keys)) // n_pumps * 1.0)
+    assert len(silences(stream)) <= n_pumps * (n_modes - 1)  # each first change is news
+
+
+def test_the_mode_that_is_running_is_silent_when_rows_stop():
+    keys = (np.arange(4_000) // 500 % 2).tolist()
+    Stream.quiet(4_000, keys=keys, times=np.arange(4_000.0)).feed(fleet := FleetTracker())
+    assert [event.key for event in fleet.tick(4_100)] == [1]
+
+
+def test_catching_up_after_the_clock_opened_a_silence_teaches_no_habit():
+    stream, fleet = fleet_of({"a": 60, "b": 60}, 60 * 2_000), FleetTracker()
+    stream.feed(fleet, stop=400)
+    for start in range(400, 4_000, 400):
+        now = stream.times[start + 100]
+        assert [event.key for event in fleet.tick(now)] == ["a", "b"]
+        events = stream.feed(fleet, start=start, stop=start + 10) + fleet.tick(now + 5)
+        events += stream.feed(fleet, start=start + 10, stop=start + 400)
+        assert [event.event for event in events] == ["recovered"] * 2
+
+
+def test_a_key_that_comes_back_with_the_same_rows_gets_new_ids():
+    stream, fleet = Stream.quiet(100, keys=["a"] * 100), FleetTracker()
+    stream.alarms[50] = stream.extreme[50] = True
+    ids = set()
+    for _ in range(3):
+        ids.add(stream.feed(fleet)[0].id)
+        fleet.forget("a")
+        fleet = rebuilt(fleet)
+    assert len(ids) == 3
+
+
+def test_threads_may_feed_and_save_one_fleet():
+    fleet = FleetTracker()
+
+    def work(key):
+        for _ in range(20):
+            Stream.quiet(50, keys=[key] * 50).feed(fleet)
+            assert rebuilt(fleet).n_rows % 50 == 0
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert [fleet.tracker_of(key).n_rows for key in fleet] == [1_000] * 4

@@ -94,3 +94,55 @@ def test_health_incidents_are_rare_on_real_streams():
         n_rows += len(frame)
         n_incidents += len(openings(stream))
     assert n_incidents / n_rows < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("kind", ["missing", "stuck", "silent"])
+def test_every_irregular_outage_pages(kind, seed):
+    rng = np.random.default_rng(seed)
+    scale, length = rng.integers(500, 2_000), rng.integers(80, 200)
+    starts = scale * np.cumsum(rng.permutation([2, 3, 4, 6, 8, 11]))
+    stream = Stream.quiet(36 * scale, seed=seed, times=np.arange(36.0 * scale))
+    for start in starts:
+        if kind == "silent":
+            stream.times[start:] += length
+        else:
+            stream.readings[start : start + length, 0] = np.nan if kind == "missing" else 0.5
+    found = openings(stream)
+    assert [event.kind for event in found] == [kind] * 6
+    assert all(0 <= event.row - start <= 60 for event, start in zip(found, starts, strict=True))
+
+
+def test_pauses_that_come_often_stop_paging():
+    stream = Stream.quiet(60_000)
+    for start in np.cumsum(np.random.default_rng(0).integers(400, 1_600, 50)):
+        stream.readings[start : start + 40, 0] = np.nan
+    assert 3 <= len(openings(stream)) <= 10
+
+
+def test_sensors_that_fail_together_are_one_incident_until_the_last_is_back():
+    stream = Stream.quiet(1_000, list("abcde"))
+    stream.readings[300:400] = stream.readings[300:500, 1] = np.nan
+    opened, recovered = stream.feed(IncidentTracker())
+    assert opened.summary == "a, b, c and 2 more have been missing for 20 rows"
+    assert (opened.severity, len(opened.features), recovered.row) == ("critical", 5, 500)
+
+
+def test_the_clock_opens_a_silence_that_the_next_row_ends():
+    stream, tracker = Stream.quiet(200, times=60.0 * np.arange(200)), IncidentTracker()
+    stream.times[100:] += 7_200
+    stream.feed(tracker, stop=100)
+    assert tracker.tick(stream.times[99] + 600) == []
+    (opened,) = tracker.tick(stream.times[99] + 1_800)
+    assert (opened.summary, opened.row) == ("no rows for 30 minutes", 99)
+    assert tracker.tick(stream.times[99] + 3_600) == []
+    (recovered,) = stream.feed(tracker, start=100)
+    assert (recovered.id, recovered.row, recovered.wrong_seconds) == (opened.id, 100, 7_260)
+    assert stream.feed(IncidentTracker())[0].id == opened.id
+
+
+def test_a_wrong_date_among_the_first_rows_hides_no_later_silence():
+    stream = Stream.quiet(500, times=1.7e9 + np.arange(500))
+    stream.times[5:7] += 3e7
+    stream.times[300:] += 600
+    assert [event.row for event in openings(stream)] == [300]

@@ -51,13 +51,17 @@ def test_incidents_and_restarts_are_marked_where_they_happened(show):
     assert row_of("path.restart") == pytest.approx(6_499, abs=40)
     assert page.locator("#overview path.threshold").bounding_box()["width"] > 0.99 * frame["width"]
     states = page.locator(".state").all_inner_texts()
-    assert [state.split()[0] for state in states] == ["recovered", "accepted", "still"]
+    assert states == [
+        "still open after 3 minutes",
+        "accepted, wrong for 8.3 minutes",
+        "recovered, stuck for 89 s",
+    ]
 
 
 def test_the_feature_to_blame_is_seen_to_leave_its_usual_range(show):
     figure = show(report_of(eventful())).locator(".incident").nth(1).locator("figure").first
     assert figure.locator("b").inner_text() == "heat"
-    band, line = (figure.locator(part).bounding_box() for part in ("rect.usual", "path.series"))
+    band, line = (figure.locator(part).bounding_box() for part in ("path.usual", "path.series"))
     assert line["y"] < band["y"] - band["height"]
 
 
@@ -78,6 +82,6 @@ def test_a_key_leads_to_its_folded_incident_on_a_phone(show):
     page.set_viewport_size({"width": 390, "height": 800})
     chart = page.locator(".incident").last.locator("svg").first
     assert not chart.is_visible()
-    page.get_by_role("link", name="7").click()
+    page.get_by_role("link", name="0").click()
     chart.wait_for(state="visible", timeout=5_000)
     assert page.evaluate("document.documentElement.scrollWidth") == 390

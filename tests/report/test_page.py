@@ -1,10 +1,12 @@
+import os
 import pickle
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from river_sonar.incidents import IncidentTracker
+from river_sonar.incidents import FleetTracker, IncidentTracker
 from river_sonar.report import ReportCollector
 from river_sonar.report import findings as findings_module
 from river_sonar.report.chunk import FIRST_READING, ROW
@@ -58,10 +60,10 @@ def test_a_million_rows_make_a_small_page_that_states_its_caps():
     stream.scores[777_777] = 300.0
     report = report_of(stream, [20_000])
     page = report.render()
-    assert "The first 50 and the latest 50 of 1,000 are drawn" in page
+    assert "The latest 100 of 1,000 are drawn" in page
     assert ">300</text>" in page  # one row's peak survives the bucketing
     drawn = [excerpt.opened.row // 1_000 for excerpt in excerpts(report)]
-    assert drawn == [*range(50), *range(950, 1_000)]
+    assert drawn == [*range(900, 1_000)]
     assert len(page) < 1_500_000
     assert len(pickle.dumps(report)) < 4_000_000
 
@@ -88,7 +90,9 @@ def test_a_resumed_run_shows_an_incident_that_was_already_open(told):
     batch = stream.names, stream.readings[at], stream.result(at)
     report.update(*batch, tracker.update(*batch), rows=np.arange(6_200, 7_000))
     page = report.render()
-    assert ("accepted after 499 rows" if told else "1 incident of an earlier run ended") in page
+    assert (
+        "accepted, wrong for 500 rows" if told else "1 incident of an earlier run ended"
+    ) in page
     assert report._findings.timeline.any_open("anomaly").sum() == 300
 
 
@@ -121,3 +125,58 @@ def test_rows_that_go_back_are_refused():
     report.update(stream.names, stream.readings, stream.result(), [], rows=[5, 6])
     with pytest.raises(ValueError, match="rows must rise"):
         report.update(stream.names, stream.readings, stream.result(), [], rows=[6, 7])
+
+
+def test_an_open_incident_is_drawn_first_however_many_have_come_since():
+    stream = Stream.quiet(30_000)
+    stream.readings[500:, 0] = np.nan
+    stream.alarms[1_000::100] = stream.extreme[1_000::100] = True
+    page = report_of(stream, [700]).render()
+    assert re.findall(r'<summary><span class="badge (\w+)', page)[:2] == ["missing", "anomaly"]
+    assert re.findall(r"Opened at row ([\d,]+)", page)[:3] == ["519", "29,900", "29,800"]
+
+
+def test_only_the_rows_that_were_wrong_are_shaded():
+    stream = Stream.quiet(1_000)
+    stream.alarms[500:520] = True
+    (excerpt,) = excerpts(report_of(stream))
+    assert (excerpt.opened.row, excerpt.closed.row) == (502, 569)
+    assert excerpt.table[slice(*excerpt.wrong_span()), ROW].tolist() == [*range(500, 520)]
+
+
+def test_charts_have_the_rows_own_clock_and_the_range_of_each_moment():
+    stream, report = (
+        Stream.quiet(600, times=1_740_960_000 + 60.0 * np.arange(600)),
+        ReportCollector(),
+    )
+    stream.alarms[300:310] = True
+    ranges = np.arange(600.0)[:, None] + [-1, 1]
+    batch = stream.names, stream.readings, replace(stream.result(), expected={"b": ranges})
+    events = IncidentTracker().update(*batch, times=stream.times)
+    report.update(*batch, events, times=stream.times, offsets=np.full(600, 3_600))
+    (excerpt,) = excerpts(report)
+    assert np.array_equal(excerpt.table[:, FIRST_READING + 1], excerpt.table[:, ROW] - 1)
+    assert report.charts(events[0].id).count(">Mar 03 04:32<") == 3
+    assert "UTC+01:00" in report.render() and "Opened at 2025-03-03 06:02:00" in report.render()
+    assert report.charts("unknown") is None
+
+
+def test_a_silence_seen_by_the_clock_is_drawn_after_the_last_row():
+    stream, report = Stream.quiet(100, keys=["k"] * 100, times=np.arange(100.0)), ReportCollector()
+    stream.feed(fleet := FleetTracker(), report=report)
+    report.add_events(fleet.tick(500))
+    (excerpt,) = excerpts(report)
+    assert excerpt.wrong_span()[0] == len(excerpt.table)
+    assert "no rows for 6.7 minutes" in report.render()
+
+
+def test_a_failed_write_leaves_the_old_report_whole(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "report.html"
+    path.write_text("the old report")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        report_of(eventful()).write(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["the old report"]
