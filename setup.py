@@ -1,4 +1,4 @@
-"""Compiles the engine. Set RIVER_SONAR_CHECKED=1 to build it with run-time checks."""
+"""Compiles the inner loops. Set RIVER_SONAR_CHECKED=1 to build it with run-time checks."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CH
 
 engine = Extension(
     "*",
-    ["river_sonar/engine/*.pyx"],
+    ["river_sonar/*/*.pyx"],
     include_dirs=["river_sonar/engine"],
     depends=["river_sonar/engine/loops.h"],
     extra_compile_args=[] if sys.platform == "win32" else FLAGS + SANITISERS + ["-O1"] * CHECKED,

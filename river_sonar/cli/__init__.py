@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from .arguments import build_parser
-from .console import CommandError, say
+from .console import CommandError, progress, say
 from .signals import Stopped
 
 __all__ = ["main"]
@@ -30,10 +30,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"river-sonar: error: {error}")
         return 2
     except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # whoever read the results has had enough
     except Stopped as stop:
         return 128 + stop.signal_number
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    finally:
+        progress.clear()
+        _drop_unwritable()
     return 0
+
+
+def _drop_unwritable() -> None:
+    """Python flushes once more as it exits, and would complain."""
+    for stream in filter(None, [sys.stdout, sys.stderr]):
+        try:
+            if not stream.closed:
+                stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -4,12 +4,13 @@ import contextlib
 import itertools
 import re
 import sys
-import time
 from collections.abc import Iterable
+from typing import Any
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
-_BAR_WIDTH = 24
-_BAR_SECONDS = 0.1
+# What a terminal obeys: control codes, and marks that reverse the direction of text.
+_CODES = "\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+_CONTROL = re.compile(f"[{_CODES}]|\r(?!\n)")
+_CONTROL_OR_LAYOUT = re.compile(f"[{_CODES}\t\n\r]")
 _MOST_LISTED = 30
 
 
@@ -21,8 +22,11 @@ def write(text: str) -> None:
     """Hand results to the operating system, as UTF-8, before returning."""
     if not text:
         return
+    if sys.stdout is None or sys.stdout.closed:
+        raise CommandError("The results cannot be written, as standard output is closed.")
     if sys.stdout.isatty():
         progress.clear()
+        text = harmless(text)
     try:
         if hasattr(sys.stdout, "buffer"):
             data = memoryview(text.encode(errors="replace"))
@@ -37,10 +41,17 @@ def write(text: str) -> None:
         raise CommandError(f"The results cannot be written: {error.strerror}.") from None
 
 
+def harmless(text: str, codes: re.Pattern[str] = _CONTROL) -> str:
+    """Text from the input with its control codes spelt out, so that it cannot drive a terminal."""
+    return codes.sub(lambda match: repr(match[0])[1:-1], text)
+
+
 def say(message: str) -> None:
     progress.clear()
-    # Names come from the input, and must not be able to drive the terminal.
-    _to_stderr(_CONTROL.sub(lambda match: repr(match[0])[1:-1], message) + "\n")
+    # A monitor outlives whoever read its messages.
+    with contextlib.suppress(OSError, ValueError):
+        if sys.stderr is not None:
+            print(harmless(message, _CONTROL_OR_LAYOUT), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
@@ -58,32 +69,33 @@ def listed(names: Iterable[str]) -> str:
     return f"{shown} and {more:,} more" if more else shown
 
 
-def _to_stderr(text: str) -> None:
-    with contextlib.suppress(OSError):  # a monitor outlives whoever read its messages
-        sys.stderr.write(text)
-        sys.stderr.flush()
-
-
 class ProgressBar:
     """One line on a terminal, which makes way for whatever else is written there."""
 
     def __init__(self) -> None:
-        self._width = 0
-        self._drawn_at = 0.0
+        self._bar: Any = None
 
     def show(self, share: float, note: str) -> None:
-        now = time.monotonic()
-        if (self._width and now - self._drawn_at < _BAR_SECONDS) or not sys.stderr.isatty():
-            return
-        share = min(share, 1.0)
-        line = f"[{'#' * round(share * _BAR_WIDTH):<{_BAR_WIDTH}}] {share:4.0%}  {note}"
-        _to_stderr(f"\r{line:<{self._width}}")
-        self._width, self._drawn_at = max(self._width, len(line)), now
+        if self._bar is None:
+            if sys.stderr is None or sys.stderr.closed or not sys.stderr.isatty():
+                return
+            from tqdm import tqdm  # slow to import
+
+            self._bar = tqdm(
+                desc=note,
+                total=1,
+                initial=min(share, 1),
+                leave=False,
+                ascii=" #",
+                bar_format="[{bar:24}] {percentage:3.0f}%  {desc}",
+            )
+        self._bar.set_description_str(note, refresh=False)
+        self._bar.update(min(share, 1) - self._bar.n)
 
     def clear(self) -> None:
-        if self._width:
-            _to_stderr(f"\r{' ' * self._width}\r")
-            self._width = 0
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
 
 
 progress = ProgressBar()

@@ -11,6 +11,8 @@ import numpy as np
 from ..filters.reasons import reasons_of
 from ..incidents import Event
 from ..readers import Layout
+from .console import harmless
+from .lines import join_lines
 from .rows import Answers
 
 _OWN_COLUMNS = ("row", "score", "p_value", "alarm", "restart", "reason")
@@ -23,17 +25,17 @@ def csv_cell(text: str) -> str:
     """A cell that a spreadsheet shows as text, where it would otherwise run it as a formula."""
     if _FORMULA.match(text):
         text = "'" + text
+    if not text.isprintable():
+        text = harmless(text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _csv_cells(cells: Sequence[str]) -> Sequence[str]:
-    joined = "\n" + "\n".join(cells)
-    is_plain = (
-        not joined.encode(errors="surrogatepass").translate(None, _PLAIN)
-        and joined.count("\n") == len(cells)
-        and not re.search(r"\n[-+ ]", joined)
-    )
-    if is_plain:
+    joined = "\n".join(["", *cells]).encode(errors="surrogatepass")
+    codes = np.frombuffer(joined + b"\n", np.uint8)
+    firsts = codes[1:][codes[:-1] == ord("\n")].tobytes()
+    is_plain = len(firsts) == len(cells) and len(firsts.translate(None, b"-+ ")) == len(cells)
+    if is_plain and not joined.translate(None, _PLAIN):
         return cells
     safe = {cell: csv_cell(cell) for cell in set(cells)}
     return [safe[cell] for cell in cells]
@@ -49,11 +51,11 @@ class RowFormat:
         names = _distinct([*filter(None, [layout.time]), *layout.keys])
         if is_json:
             self.header = ""
-            fields = "".join(f"{json_text(name).replace('%', '%%')}: %s, " for name in names)
-            self._line = '{"row": %d, ' + fields + '"score": %.6f, "p_value": %.4g, %s}\n'
+            fields = (f", {json_text(name)}: " for name in [*names, "score", "p_value"])
+            self._between = ['{"row": ', *fields, ", ", "}\n"]
         else:
             self.header = ",".join(["row", *map(csv_cell, names), *_OWN_COLUMNS[1:]]) + "\n"
-            self._line = "%d," + "%s," * len(names) + "%.6f,%.4g,%s\n"
+            self._between = ["", *[","] * (len(names) + 3), "\n"]
 
     def lines(self, answers: Answers) -> str:
         result = answers.result
@@ -66,16 +68,15 @@ class RowFormat:
         texts: list[Sequence[Any]] = [] if answers.times is None else [answers.times]
         if answers.keys is not None:
             texts += [answers.keys] if self._n_keys == 1 else zip(*answers.keys, strict=True)
-        rows: Sequence[int] = range(answers.first_row, answers.first_row + len(answers))
+        rows = np.arange(len(answers), dtype=np.longlong) + answers.first_row
         scores, p_values = result.scores, result.p_values
         if self._alarms_only:
             chosen = np.flatnonzero(result.alarms).tolist()
-            rows, verdicts = [rows[i] for i in chosen], [verdicts[i] for i in chosen]
+            rows, verdicts = rows[chosen], [verdicts[i] for i in chosen]
             texts = [[cells[i] for i in chosen] for cells in texts]
             scores, p_values = scores[chosen], p_values[chosen]
-        quoted = [map(json_text, cells) if self._is_json else _csv_cells(cells) for cells in texts]
-        fields = zip(rows, *quoted, scores.tolist(), p_values.tolist(), verdicts, strict=True)
-        return "".join(map(self._line.__mod__, fields))
+        quoted = [[*map(json_text, c)] if self._is_json else _csv_cells(c) for c in texts]
+        return join_lines(self._between, rows, quoted, scores, p_values, verdicts)
 
     def _verdict(self, alarm: bool, restart: bool, reason: str) -> str:
         if self._is_json:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..readers import OPENING_ROWS, Batch, InputError, ReadOptions, Table, open_table
-from .console import CommandError, say
+from .console import CommandError, count, say
 from .settings import Settings
 from .signals import Signals
 
@@ -21,6 +21,8 @@ def open_input(
     use = arguments.use or []
     if use or bookmark is None:  # left empty, it is taken from the bookmark
         use = [*use, *settings.counter]  # a counter may look like a row number
+    if arguments.file == "-" and (sys.stdin is None or sys.stdin.closed):
+        raise CommandError("Standard input is closed. Pipe the rows in, or name a file.")
     source = sys.stdin.buffer if arguments.file == "-" else arguments.file
     try:
         options = ReadOptions(
@@ -58,3 +60,7 @@ def batches_of(table: Table, signals: Signals) -> Iterator[Batch]:
             yield batch
     except InputError as error:
         raise CommandError(str(error)) from None
+    finally:
+        if table.lines_without_rows:
+            lines = count(table.lines_without_rows, "line")
+            say(f"Left out {lines} of {table.name} with no row: comments, blanks or headers.")

@@ -1,11 +1,12 @@
 """What one run hands to the next, as plain data: its decisions, and how far it read."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .dialect import Dialect
 from .errors import InputError
+from .history import History
 from .names import fold
 from .options import ReadOptions
 from .plan import Plan
@@ -27,7 +28,7 @@ class Bookmark:
 
     def to_data(self) -> dict[str, Any]:
         # The round trip makes tuples lists, so that saving and loading changes nothing.
-        return dict(json.loads(json.dumps({"version": _VERSION, **asdict(self)})))
+        return {"version": _VERSION, **json.loads(json.dumps(self, default=vars))}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Bookmark":
@@ -35,11 +36,12 @@ class Bookmark:
             if data["version"] != _VERSION:
                 raise ValueError(f"version {data['version']}")
             data = json.loads(json.dumps(data))  # the reader changes its own copy
-            position = Position(**data["position"])
-            position = replace(
-                position, milestones=tuple(position.milestones), header=tuple(position.header)
-            )
-            dialect = data["dialect"] and Dialect(**data["dialect"] | {"names": [*position.header]})
+            history = data["position"].get("history")
+            position = Position(**data["position"] | {"history": history and History(**history)})
+            dialect = data["dialect"]
+            if dialect:
+                dialect.pop("declared_text", None)  # release 0.1 wrote it
+                dialect = Dialect(**dialect | {"names": [*position.header]})
             plan, options = Plan.from_data(data["plan"]), ReadOptions(**data["options"])
             return cls(data["format"], dialect, plan, options, position)
         except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -3,19 +3,20 @@
 import itertools
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from .decide import judge_column
-from .errors import check_column_count, excerpt
+from .errors import MAX_LATE_READINGS, InputError, check_column_count, excerpt
+from .hints import Hints
 from .labels import parse_labels
+from .lookalikes import judge_type
 from .names import fold, words
-from .numerals import decimal_mark, is_missing, parse_column, parse_number
+from .numerals import code_values, decimal_mark, is_missing, parse_column, parse_number
 from .options import ReadOptions
 from .plan import Column, Plan
 from .results import Batch, Block, BrokenRow, Flags, Floats, Position
+from .source import Source
 from .time_column import time_format_of
 from .times import read_times, time_shape
 
@@ -29,26 +30,19 @@ _TOTALS = frozenset(
     for end in ("", ":")
 )
 
-Item = TypeVar("Item")
-
 
 class Converter:
     """Updates the plan as columns join. No result depends on where one block ends."""
 
-    def __init__(
-        self, plan: Plan, options: ReadOptions, name: str, notify: Callable[[str], None]
-    ) -> None:
-        self._plan = plan
-        self._options = options
-        self._name = name
-        self._notify = notify
+    def __init__(self, plan: Plan, options: ReadOptions, source: Source, plain: set[str]) -> None:
+        self._plan, self._options, self._plain = plan, options, plain
+        self._name, self._notify = source.name, source.notify
         self._notices: Counter[str] = Counter()
-        codes = (parse_number(code, plan.decimal or ".") for code in options.missing)
-        self._missing_numbers = [code[0] for code in codes if code]
-        # Parsers hold this set, and see it grow.
-        self.plain = {name for name, column in plan.columns.items() if column.plain}
+        self._hints = Hints(plan)
+        self._missing_numbers = code_values(options.missing, plan.decimal)
+        self._n_joined = 0
 
-    def convert(self, block: Block, position: Position, unterminated: bool) -> Batch:
+    def convert(self, block: Block, position: Position) -> Batch:
         plan, count = self._plan, len(block.lines)
         self._admit_columns(block)
         names = tuple(plan.named("reading"))
@@ -59,10 +53,10 @@ class Converter:
                 values[:, place] = block.numbers[name]
             elif name in block.cells:
                 column = plan.columns[name]
-                values[:, place], rows = parse_column(
+                values[:, place], odd = parse_column(
                     block.cells[name], column.decimal, column.unit, self._options.missing
                 )
-                unreadable += [(row, name) for row in rows]
+                unreadable += [(row, name) for row in odd]
         if self._missing_numbers:
             values[np.isin(values, self._missing_numbers)] = np.nan
 
@@ -74,30 +68,29 @@ class Converter:
                 times = [" ".join(pair).strip() for pair in zip(*parts, strict=True)]
             seconds, offsets = self._seconds(times, block)
         keep, broken = self._screen(block, values, times, seconds, unreadable)
+        for hint in self._hints.on_rows(block, names, values, seconds):
+            self._notify(f"Warning: {hint}")
 
-        keys = labels = labelled = None
-        if plan.keys:
-            keys = list(zip(*(_composed(self._text(block, key)) for key in plan.keys), strict=True))
-        if plan.label:
-            labels, labelled = parse_labels(self._text(block, plan.label), plan.normal_label)
-        rows_kept = keep if broken else slice(None)
+        def texts(name: str) -> list[str]:
+            cells = _composed(self._text(block, name))
+            return list(itertools.compress(cells, keep)) if broken else cells
+
+        labels = parse_labels(texts(plan.label), plan.normal_label) if plan.label else (None, None)
+        rows = keep if broken else slice(None)
         return Batch(
             names=names,
-            values=values[rows_kept],
-            lines=block.lines[rows_kept],
-            times=_kept(times, keep) if broken else times,
-            seconds=None if seconds is None else seconds[rows_kept],
-            keys=_kept(keys, keep) if broken else keys,
-            labels=None if labels is None else labels[rows_kept],
-            labelled=None if labelled is None else labelled[rows_kept],
+            values=values[rows],
+            lines=block.lines[rows],
+            times=list(itertools.compress(times, keep)) if times and broken else times,
+            seconds=None if seconds is None else seconds[rows],
+            offsets=None if offsets is None else offsets[rows],
+            keys=list(zip(*map(texts, plan.keys), strict=True)) if plan.keys else None,
+            categories={name: texts(name) for name in plan.named("category")},
+            labels=labels[0],
+            labelled=labels[1],
             broken=sorted(block.broken + broken),
-            unterminated=unterminated,
+            unterminated=position.unterminated_checksum is not None,
             position=position,
-            offsets=None if offsets is None else offsets[rows_kept],
-            categories={
-                name: list(itertools.compress(_composed(self._text(block, name)), keep.tolist()))
-                for name in plan.named("category")
-            },
         )
 
     def _admit_columns(self, block: Block) -> None:
@@ -108,7 +101,10 @@ class Converter:
                 if fold(name) in map(fold, self._options.ignore):
                     columns[name] = Column("left out", "named by --ignore")
                 else:
-                    columns[name] = judge_column(name, (), self._plan.decimal, False, ())
+                    declared = judge_type(name, block.types.get(name), ())
+                    columns[name] = declared or judge_column(
+                        name, (), self._plan.decimal, False, ()
+                    )
             if columns[name].role == "waiting" and not all(map(is_missing, set(cells))):
                 self._watch(name, block)
 
@@ -134,12 +130,18 @@ class Converter:
                 columns[name] = judge_column(name, [cell], decimal, forced, columns)
             where = f"{self._name}, line {block.lines[row]}"
             if columns[name].role == "reading":
+                self._n_joined += 1
+                if self._n_joined > MAX_LATE_READINGS:
+                    raise InputError(
+                        f"{where}: more than {MAX_LATE_READINGS:,} readings joined late, which is "
+                        "the limit. If names hold ids or times, move those to a field for --key."
+                    )
                 self._notify(f"{where}: column {excerpt(name)} joins the readings.")
                 block.cells[name] = [""] * row + list(cells[row:])
             elif columns[name].warning:
                 self._notify(f"{where}: {columns[name].warning}")
             if columns[name].plain:
-                self.plain.add(name)
+                self._plain.add(name)
             return
 
     def _text(self, block: Block, name: str) -> list[str]:
@@ -229,12 +231,8 @@ class Converter:
         )
 
 
-def _composed(cells: Sequence[str]) -> Sequence[str]:
+def _composed(cells: list[str]) -> list[str]:
     """One spelling for accents, so that one device does not become two."""
     if "".join(cells).isascii():
         return cells
     return [unicodedata.normalize("NFC", cell) for cell in cells]
-
-
-def _kept(items: list[Item] | None, keep: Flags) -> list[Item] | None:
-    return None if items is None else list(itertools.compress(items, keep))

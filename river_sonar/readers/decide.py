@@ -2,27 +2,37 @@
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
 
 from . import units
 from .clock import TimeFormat
 from .decimals import check_unshown_decimal, shown_decimal
-from .dialect import Dialect
+from .dialect import HALF_DAYS, Dialect
 from .errors import excerpt
-from .given import given_roles, match_names
-from .jsonl import LIST_CELL
+from .given import given_roles, match_names, set_categories
+from .hints import code_bounds, mixed_sensors
 from .labels import choose_normal_number
-from .long_export import mixed_sensors
-from .lookalikes import judge_numbers, label_column, names_a_label, text_column
+from .lookalikes import (
+    is_hexadecimal,
+    judge_numbers,
+    judge_type,
+    label_column,
+    names_a_label,
+    text_column,
+)
 from .names import original_name
-from .numerals import TRUTH, decimal_mark, is_missing, parse_number
+from .numerals import TRUTH, code_values, decimal_mark, is_missing, parse_column, parse_number
 from .options import ReadOptions
 from .plan import Column, Plan
 from .results import Block
 from .time_column import choose_time, time_format_of
 
 Sample = dict[str, list[str]]
+_BARE = re.compile(r" *[-+]?[\d.]+([eE][-+]?\d+)? *")
 
 
 def decide(
@@ -35,14 +45,16 @@ def decide(
     """`open_ended` says that any row may bring new columns, as in JSON."""
     sample = _gather(blocks)
     lines = [line for block in blocks for line in block.lines.tolist()]
-    declared_text = dialect.declared_text if dialect else []
+    types = dialect.types if dialect else {}
     semicolons = dialect is not None and dialect.delimiter == ";"
     plan = Plan()
     options = match_names(options, sample, name, plan.warnings if open_ended else None)
     given = given_roles(options)
     for column, cells in sample.items():
         if column not in given and options.missing:
-            cells[:] = ["" if _is_code(cell, options.missing) else cell for cell in cells]
+            coded = np.isin(parse_column(cells)[0], code_values(options.missing, "."))
+            pairs = zip(cells, coded, strict=True)
+            cells[:] = ["" if code or c.strip() in options.missing else c for c, code in pairs]
 
     formats = {
         column: written
@@ -70,8 +82,8 @@ def decide(
             and _is_copy(cells, sample.get(original))
         ):
             decided = Column("left out", f"a copy of {excerpt(original)}")
-        elif column in declared_text and column not in options.use and not names_a_label(column):
-            decided = text_column(column, cells, "text")
+        elif column not in options.use and (typed := judge_type(column, types.get(column), cells)):
+            decided = typed
         else:
             decimal = options.decimal or shown_decimal(marks[column]) or plan.decimal
             decided = judge_column(column, cells, decimal, column in options.use, sample)
@@ -79,7 +91,7 @@ def decide(
                 decided.warning = check_unshown_decimal(column, cells, lines, name, semicolons)
         plan.columns[column] = decided
 
-    plan.columns |= {name: Column("category") for name in options.categories}
+    set_categories(plan, options, name, open_ended)
     plan.keys, plan.label = list(options.keys), options.label
     if plan.label:
         plan.normal_label, doubt = choose_normal_number(plan.label, sample.get(plan.label, []))
@@ -97,20 +109,20 @@ def judge_column(
         if forced:
             return Column("reading", decimal=decimal)
         return Column("waiting", "empty so far; it joins in when numbers arrive", decimal=decimal)
-    if not forced and not _holds_numbers(filled):
+    if not forced and (is_hexadecimal(filled) or not _holds_numbers(filled)):
         if names_a_label(name):
             return label_column(name)
         example = next((cell for cell in filled if not parse_number(cell)), filled[0]).strip()
-        why = "lists" if example == LIST_CELL else f"text, such as {excerpt(example)}"
+        why = "lists" if example[0] + example[-1] == "[]" else f"text, such as {excerpt(example)}"
         return text_column(name, filled, why)
     numbers = [number for cell in filled if (number := parse_number(cell, decimal or "."))]
     unit = units.common_unit(unit for _, unit in numbers)
-    if not forced and not unit:
-        values = [value for value, _ in numbers if math.isfinite(value)]
-        if values and (lookalike := judge_numbers(name, values, others)):
-            return lookalike
-    plain = decimal != "," and not unit and 2 * sum(map(_is_float, filled)) > len(filled)
-    return Column("reading", decimal=decimal, unit=unit, plain=plain)
+    values = [value for value, own in numbers if math.isfinite(value) and own in (unit, "")]
+    if values and not (forced or unit) and (lookalike := judge_numbers(name, values, others)):
+        return lookalike
+    bare = sum(_BARE.fullmatch(cell) is not None for cell in filled)
+    plain = decimal != "," and not unit and 2 * bare > len(filled)
+    return Column("reading", decimal=decimal, unit=unit, plain=plain, bounds=code_bounds(values))
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:
@@ -138,19 +150,6 @@ def _is_copy(cells: Sequence[str], original: Sequence[str] | None) -> bool:
     return len(gaps) <= len(cells) / 10 and all(a == b for a, b in pairs if (a, b) not in gaps)
 
 
-def _is_float(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
-        return False
-    return True
-
-
-def _is_code(cell: str, codes: Collection[str]) -> bool:
-    number = parse_number(cell)
-    return cell.strip() in codes or (number is not None and number in map(parse_number, codes))
-
-
 def _gather(blocks: Sequence[Block]) -> Sample:
     sample: Sample = {name: [] for block in blocks for name in block.cells}
     for block, (name, cells) in itertools.product(blocks, sample.items()):
@@ -169,6 +168,10 @@ def _plan_time(
         )
         return
     plan.time = choose_time(formats, sample, options.time)
+    for before, name in itertools.pairwise(sample):
+        if [before] == plan.time[-1:] and {c.strip().upper() for c in sample[name]} & {*HALF_DAYS}:
+            plan.time.append(name)
+            break
     if plan.time:
         plan.time_format = formats[plan.time[0]]
     if plan.time_format.guessed:

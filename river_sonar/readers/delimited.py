@@ -1,24 +1,24 @@
 """Lines of CSV, TSV or a Zeek log to columns of cells."""
 
-import csv
 import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from . import zeek
-from .dialect import SEPARATOR_LINE, Dialect, is_value
+from .dialect import SEPARATOR_LINE, Dialect, is_value, name_the_clock
 from .errors import check_column_count
 from .lines import is_comment
 from .names import distinct_names, fold
-from .names_line import repeats_header
+from .names_line import is_units, repeats_header
+from .numerals import MISSING
+from .plain import split_plain
 from .results import Block, BrokenRow
 
-# How many lines one row may span, through line ends inside quotes.
-MAX_ROW_LINES = 50
-# Below this, setting up the fast path costs more than it saves.
-_MIN_FAST_LINES = 8
+# Each block has a cost of its own, so the two paths take turns in stretches of lines.
+_LEAST_PLAIN_LINES, _MOST_CAREFUL_LINES = 200, 1000
 _PERHAPS_COMMENT = ("#", "/", "`")
+_MISSING = MISSING | {word.upper() for word in MISSING}
 
 
 class DelimitedParser:
@@ -30,14 +30,10 @@ class DelimitedParser:
         self._known: dict[str, str] = {}
         self._adopt(dialect.names)
         # A row nearly always has a cell that starts with a digit, and a header nearly never.
+        mark = re.escape(dialect.delimiter or ",")
         self._has_digit_cell = re.compile(
-            rf'(?:^|{re.escape(dialect.delimiter or ",")})[ "]*[-+]?[.,]?\d[\d.,:/ TZ+eE"-]*'
-            rf"(?:$|{re.escape(dialect.delimiter or ',')})"
+            rf'(?:^(?!\d+:)|{mark})[ "]*[-+]?[.,]?\d[\d.,:/ TZ+eE"-]*(?:$|{mark})'
         ).search
-
-    @property
-    def header(self) -> tuple[str, ...]:
-        return tuple(self.dialect.names)
 
     def parse(
         self, lines: list[str], first_line: int, plain: Collection[str], final: bool
@@ -48,10 +44,13 @@ class DelimitedParser:
         unless `final` says that none will. Columns named in `plain` may come back as numbers.
         """
         block = self._parse_plain(lines, first_line, plain)
-        return (block, len(lines)) if block else self._parse_with_care(lines, first_line, final)
+        if len(block.lines) >= min(len(lines), _LEAST_PLAIN_LINES):
+            return block, len(block.lines)
+        return self._parse_with_care(lines, first_line, final)
 
     def is_header(self, cells: Sequence[str]) -> bool:
-        return self.dialect.has_header and repeats_header(cells, self._known)
+        is_same = self._numbered and distinct_names(cells) == self.dialect.names
+        return self.dialect.has_header and (is_same or repeats_header(cells, self._known))
 
     def _adopt(self, names: Sequence[str]) -> None:
         # A name that only changed its case is the same column, unless the header has both.
@@ -62,129 +61,94 @@ class DelimitedParser:
         self._numbered = any(map(is_value, names))
         check_column_count(len(self._known), self._name)
 
-    def _parse_plain(
-        self, lines: list[str], first_line: int, plain: Collection[str]
-    ) -> Block | None:
-        """All the lines in one call to C, or None if any of them needs care."""
-        dialect, names = self.dialect, self.dialect.names
-        # A header or a line of words is caught below by its failing to be a number.
-        if len(lines) < _MIN_FAST_LINES or self._numbered or not any(n in plain for n in names):
-            return None
-        if dialect.spaces_as_tabs or not lines[0].strip():
-            return None
-        text = "\n" + "\n".join(lines)
-        if "\0" in text or any(mark in text and "\n" + mark in text for mark in _PERHAPS_COMMENT):
-            return None
-        if dialect.trimmings and not set(dialect.trimmings).isdisjoint(lines):
-            return None
-        quoted = '"' in text and not dialect.zeek
-        if quoted and (
-            dialect.delimiter == " "
-            or ' "' in text
-            or dialect.split(lines[-1])[-1].endswith("\n")
-            or max(map(len, lines)) > csv.field_size_limit()
-        ):
-            return None
-        try:
-            table = np.loadtxt(
-                lines,
-                dtype=[(f"f{i}", "f8" if name in plain else "O") for i, name in enumerate(names)],
-                delimiter=None if dialect.delimiter == " " else dialect.delimiter or "\x1f",
-                quotechar='"' if quoted else None,
-                comments=None,
-                ndmin=1,
-            )
-        except ValueError:
-            return None
-        if len(table) != len(lines):
-            return None
-        block = Block(np.arange(first_line, first_line + len(lines)), {})
-        for place, name in enumerate(names):
-            if name in plain:
-                block.numbers[name] = table[f"f{place}"]
+    def _parse_plain(self, lines: list[str], first_line: int, plain: Collection[str]) -> Block:
+        dialect, names, count = self.dialect, self.dialect.names, 0
+        texts: list[list[str] | None] = [None if name in plain else [] for name in names]
+        numbers = np.empty((len(names), len(lines)))
+        delimiter = ord(dialect.delimiter or "\x1f")
+        if delimiter < 128 and not (self._numbered or dialect.spaces_as_tabs or dialect.unset):
+            count = split_plain(lines, delimiter, texts, numbers, _MISSING, {*dialect.trimmings})
+        block = Block(np.arange(first_line, first_line + count), {}, types=dialect.types)
+        for name, cells, values in zip(names, texts, numbers, strict=True):
+            if cells is None:
+                block.numbers[name] = values[:count]
             else:
-                block.cells[name] = table[f"f{place}"].tolist()
+                block.cells[name] = cells[:count]
         return block
 
     def _parse_with_care(self, lines: list[str], first_line: int, final: bool) -> tuple[Block, int]:
         dialect, names = self.dialect, self.dialect.names
         width, trimmings = len(names), set(dialect.trimmings)
-        rows: list[list[str]] = []
-        numbers: list[int] = []
+        rows: dict[int, list[str]] = {}
         broken: list[BrokenRow] = []
+        passed: set[int] = set()
         used = 0
-        while used < len(lines) and dialect.names == names:
+        while used < min(len(lines), _MOST_CAREFUL_LINES) and dialect.names == names:
             line, number = lines[used], first_line + used
-            used += 1
-            if line in trimmings:
-                continue
-            if line.startswith(_PERHAPS_COMMENT) and is_comment(line):
-                self._read_comment(line)
-                continue
-            cells = dialect.split_to_width(line, width)
-            if cells and cells[-1].endswith("\n"):
-                span = self._span(lines, used - 1, final)
-                if span is None:
-                    used -= 1
+            cells, span = dialect.split_to_width(line, width), 1
+            is_marked = line.startswith(_PERHAPS_COMMENT)
+            is_remark = is_marked and (dialect.zeek or is_comment(line))
+            if cells and cells[-1].endswith("\n") and not is_remark:
+                cells, span = dialect.split_across(lines, used, width)
+                if not span and not final:
                     break
-                if span == 1:
-                    broken.append(BrokenRow(number, "a quote is never closed"))
-                    continue
-                line = "\n".join(lines[used - 1 : used - 1 + span])
-                cells = dialect.split(line)
-                used += span - 1
-            if self._numbered or not self._has_digit_cell(line):
-                if not "".join(cells).strip() or SEPARATOR_LINE.fullmatch(line):
-                    continue
-                if self.is_header(cells):
-                    self._adopt_cells(cells)
-                    continue
+                line = "\n".join(lines[used : used + (span := span or 1)])
+            used += span
+            if line in trimmings or is_remark or self._holds_no_row(line, cells):
+                passed.update(range(number, number + span))
+                if is_remark:
+                    self._read_comment(line)
+                continue
             if "\0" in line:
                 cells = [_unpadded(cell) for cell in cells]
-                line = "".join(cells)
-            if "\0" in line:
+            if cells[-1].endswith("\n"):
+                broken.append(BrokenRow(number, "a quote is never closed"))
+            elif "\0" in line and "\0" in "".join(cells):
                 broken.append(BrokenRow(number, "it is cut off by NUL bytes"))
-            elif len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
-                rows.append(cells)
-                numbers.append(number)
+            elif len(cells) >= width - dialect.optional and not "".join(cells[width:]).strip():
+                cells = (
+                    ["-" if c == dialect.unset else c for c in cells] if dialect.unset else cells
+                )
+                rows[number] = cells + [""] * dialect.optional
             else:
                 fields = "1 field" if len(cells) == 1 else f"{len(cells)} fields"
                 broken.append(BrokenRow(number, f"it has {fields} where the table has {width}"))
-        columns = zip(*rows, strict=False) if rows else [()] * width
-        cells_by_name: dict[str, Sequence[str]] = dict(zip(names, columns, strict=False))
-        return Block(np.array(numbers, np.int64), cells_by_name, broken=broken), used
+        columns = zip(*rows.values(), strict=False) if rows else [()] * width
+        by_name: dict[str, Sequence[str]] = dict(zip(names, columns, strict=False))
+        return Block(np.array([*rows], np.int64), by_name, {}, broken, passed, dialect.types), used
+
+    def _holds_no_row(self, line: str, cells: list[str]) -> bool:
+        """Whether a line is blank or a header, which is then adopted."""
+        if not self._numbered and self._has_digit_cell(line):
+            return False
+        if not "".join(cells).strip() or SEPARATOR_LINE.fullmatch(line):
+            return True
+        cells = cells if self._numbered else name_the_clock(cells)
+        if is_header := self.is_header(cells):
+            self._adopt_cells(cells)
+        return is_header
 
     def _read_comment(self, line: str) -> None:
-        if self.dialect.zeek:
-            if line.startswith(zeek.FIELDS + self.dialect.delimiter):
-                self._adopt(zeek.read_fields(line, self.dialect))
-            return
-        cells = self.dialect.split(line if "#" in self._known else line.lstrip("#/ "))
-        # Prose may mention a column, so a commented header must be mostly known names.
-        if self.is_header(cells) and 2 * sum(fold(c) in self._known for c in cells) > len(cells):
+        dialect = self.dialect
+        if dialect.zeek:
+            return self._adopt(zeek.read_directive(line, dialect))
+        cells = dialect.split(line if "#" in self._known else line.lstrip("#/ "))
+        known = sum(fold(cell) in self._known for cell in cells)
+        # Prose may mention a column, but has blanks after its commas.
+        is_terse = dialect.delimiter.strip(" ") and f"{dialect.delimiter} " not in line
+        is_alike = dialect.commented and len(cells) == len(dialect.names) > 1
+        if (self.is_header(cells) and (2 * known > len(cells) or is_terse)) or (
+            is_alike and is_terse and not any(map(is_value, cells)) and not is_units(cells)
+        ):
             self._adopt_cells(cells)
+        return None
 
     def _adopt_cells(self, cells: list[str]) -> None:
-        while not cells[-1].strip() and f"column_{len(cells)}" not in self.dialect.names:
+        while cells and not cells[-1].strip() and f"column_{len(cells)}" not in self.dialect.names:
             cells.pop()
         if self.dialect.names[0] == "column_1" and distinct_names(cells) == self.dialect.names[1:]:
             return  # R's header, which skips the first column
-        self._adopt(distinct_names(cells))
-
-    def _span(self, lines: list[str], start: int, final: bool) -> int | None:
-        """The lines taken by a row with an open quote: 1 if it is broken, None if unknown yet."""
-        width = len(self.dialect.names)
-        for end in range(start + 1, start + MAX_ROW_LINES):
-            if end == len(lines):
-                return 1 if final else None
-            alone = self.dialect.split(lines[end])
-            # A stray quote must not swallow the whole rows that follow it.
-            if len(alone) == width and lines[end].count('"') % 2 == 0 and any(map(is_value, alone)):
-                return 1
-            cells = self.dialect.split("\n".join(lines[start : end + 1]))
-            if not cells[-1].endswith("\n"):
-                return end + 1 - start if len(cells) == width else 1
-        return 1
+        self._adopt(distinct_names(cells) or self.dialect.names)
 
 
 def _unpadded(cell: str) -> str:

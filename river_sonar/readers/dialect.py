@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .errors import check_column_count
 from .lines import is_content
 from .numerals import TRUTH, is_missing, parse_number
 from .times import time_shape
@@ -18,7 +19,13 @@ _DELIMITERS = "\t;|,"
 # Enough lines and cells to tell delimiters apart, however large the table.
 _LINES_COMPARED = 40
 _CELLS_COMPARED = 50
-_DATE_THEN_CLOCK = re.compile(r"\d+[-/.]\d+[-/.]\d+ \d+:\d\S*|\S+")
+# How many lines one row may span, through line ends inside quotes.
+_MAX_ROW_LINES = 50
+_TIME_OR_WORD = re.compile(
+    r"(?:(?:\d+[-/.]\d\S*|[A-Z][a-z]{2} +\d+) )?\d+:\d\S*(?: [AaPp][Mm]\b)?|\S+"
+)
+_UP_TO_CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*+" *')
+HALF_DAYS = ("AM", "PM")
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 
 
@@ -34,7 +41,10 @@ class Dialect:
     spaces_as_tabs: bool = False
     # Titles and units around the header, which come again with it when a log rotates.
     trimmings: list[str] = field(default_factory=list)
-    declared_text: list[str] = field(default_factory=list)
+    commented: bool = False  # the header is written as a comment
+    optional: int = 0  # how many of the last columns a row may leave off
+    types: dict[str, str] = field(default_factory=dict)  # Zeek's
+    unset: str = ""  # Zeek's mark for no value, unless it is the usual dash
 
     def split(self, line: str) -> list[str]:
         """A line's cells. If a quote is left open, the last one ends in a line end."""
@@ -58,8 +68,39 @@ class Dialect:
         cells = self.split(line)
         if self.delimiter == " " and len(cells) > width and '"' not in line:
             aligned = re.split(r"\s{2,}", line.strip())
-            return aligned if len(aligned) == width else _DATE_THEN_CLOCK.findall(line)
+            return aligned if len(aligned) == width else _TIME_OR_WORD.findall(line)
         return cells
+
+    def split_across(self, lines: Sequence[str], start: int, width: int) -> tuple[list[str], int]:
+        """The cells of a row that leaves a quote open, and its lines: 0 if more must come first.
+
+        A stray quote takes one line, as no later quote ends both its cell and a whole row.
+        """
+        for end in range(start + 1, start + _MAX_ROW_LINES):
+            if end == len(lines):
+                return ["\n"], 0
+            if closing := _UP_TO_CLOSING_QUOTE.match(lines[end]):
+                if lines[end][closing.end() :][:1] not in self.delimiter and self.delimiter != " ":
+                    break
+                cells = self.split("\n".join(lines[start : end + 1]))
+                if not cells[-1].endswith("\n"):
+                    fits = not width or fits_width(cells, width)
+                    return (cells, end + 1 - start) if fits else (["\n"], 1)
+        return ["\n"], 1
+
+
+def fits_width(row: Sequence[str], width: int) -> bool:
+    return len(row) >= width and not any(cell.strip() for cell in row[width:])
+
+
+def name_the_clock(cells: list[str]) -> list[str]:
+    """sar starts each header with the time at which it wrote it."""
+    rest = cells[1:]
+    if len(rest) < 2 or "second" not in time_shape(cells[0]):
+        return cells
+    if any(kind_of(cell) != "text" for cell in rest):
+        return cells
+    return ["time", "AM/PM", *rest[1:]] if rest[0] in HALF_DAYS else ["time", *rest]
 
 
 def kind_of(cell: str) -> Kind:
@@ -84,11 +125,13 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     return votes.most_common(1)[0][0]
 
 
-def find_delimiter(lines: Sequence[str]) -> str:
+def find_delimiter(lines: Sequence[str], name: str) -> str:
     """The delimiter that gives a header as wide as the rows and, after that, the most values."""
     content = [line for line in lines if is_content(line)]
     if declared := SEPARATOR_LINE.fullmatch(content[0].strip(" ")):
         return declared[1]
+    for delimiter in _DELIMITERS + " " * set(_DELIMITERS).isdisjoint(content[-1]):
+        check_column_count(min(len(Dialect(delimiter).split(x)) for x in content[-2:]), name)
     merits = {delimiter: _merit(content, delimiter) for delimiter in _DELIMITERS}
     best = max(merits, key=merits.__getitem__)
     has_header, values = merits[best]

@@ -3,6 +3,7 @@
 MAX_LINE_LENGTH = 4_000_000
 MAX_COLUMNS = 10_000
 MAX_JSON_DEPTH = 32
+MAX_LATE_READINGS = 1000  # each one widens every later row
 
 
 class InputError(ValueError):

@@ -35,7 +35,9 @@ def match_names(
     time = options.time
     if time and time not in names:
         # A date and a clock column go by both their names, as the layout shows them.
-        time = next((n for n in names if time.removeprefix(f"{n} ") in names), time)
+        time = next(
+            (n for n in names if time.removeprefix(f"{n} ").removesuffix(" AM/PM") in names), time
+        )
     return replace(
         options,
         time=time and match("--time", time),

@@ -4,12 +4,23 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .dialect import SEPARATOR_LINE, Dialect, find_delimiter, is_value, usual_width
+from .dialect import (
+    SEPARATOR_LINE,
+    Dialect,
+    find_delimiter,
+    fits_width,
+    is_value,
+    name_the_clock,
+    usual_width,
+)
 from .errors import InputError, check_column_count, excerpt
 from .lines import is_comment, is_content
-from .names import distinct_names
-from .names_line import Rows, choose_names_line, fits_width, is_units, lines_under
+from .names import distinct_names, words
+from .names_line import Rows, choose_names_line, is_units, lines_under
 from .options import ReadOptions
+
+_END_OF_PREAMBLE = re.compile(r"\W*(end.of.(the.)?header|\[data\])\W*", re.IGNORECASE)
+_REMARKS = words("comment comments note notes remark remarks")
 
 
 class Header(NamedTuple):
@@ -20,11 +31,12 @@ class Header(NamedTuple):
 
 def find_header(lines: Sequence[str], options: ReadOptions, name: str) -> Header:
     tab = "\t" if options.input_format == "tsv" else None
-    start = (options.header_line or 1) - 1
+    ends = [index for index, line in enumerate(lines) if _END_OF_PREAMBLE.fullmatch(line[:80])]
+    start = options.header_line - 1 if options.header_line else max(ends, default=-1) + 1
     if not any(map(is_content, lines[start:])):
         raise InputError(f"{name} has no rows from line {start + 1} on. Check --header-line.")
-    dialect = Dialect(options.delimiter or tab or find_delimiter(lines[start:]))
-    rows = _split_rows(lines, dialect)
+    dialect = Dialect(options.delimiter or tab or find_delimiter(lines[start:], name))
+    rows = _split_rows(lines, dialect, start)
     if not rows:
         raise InputError(f"{name} has no rows. Check that the export finished.")
     width = usual_width(list(rows.values()))
@@ -33,12 +45,19 @@ def find_header(lines: Sequence[str], options: ReadOptions, name: str) -> Header
         if len(row) > width and dialect.delimiter == " ":
             rows[index] = dialect.split_to_width(lines[index], width)
     place: int | None = None
+    for index, row in rows.items():
+        if not any(map(is_value, row[1:])):
+            rows[index] = name_the_clock(row)
+        if len(row) == width + 1 and row[-1].strip().lower() in _REMARKS and not dialect.optional:
+            dialect.optional = 1  # rows have this column only if there is something to say
+    width += dialect.optional
+    rows = {i: row + [""] * dialect.optional * (len(row) == width - 1) for i, row in rows.items()}
     if options.header_line:
         place = start
     elif not options.no_header:
         place = choose_names_line(rows, width)
         if place is None:
-            place = _commented_header(lines, dialect, min(rows), width)
+            place = _commented_header(lines, dialect, rows, width)
         if place is None:
             place = _header_of_other_width(rows, width, dialect, name)
         if place is None and _ends_in_header(rows):
@@ -54,11 +73,13 @@ def find_header(lines: Sequence[str], options: ReadOptions, name: str) -> Header
         return Header(dialect, min(rows), [] if options.no_header else [warning])
 
     cells = rows.get(place) or _uncomment(lines[place], dialect, width)
+    dialect.commented = place not in rows
     body = [row for index, row in rows.items() if index > place]
     dialect.names = distinct_names(_fit_to_rows(cells, body, width))
     check_column_count(len(dialect.names), name)
     under = lines_under(rows, place, width)
-    around = [index for index in rows if index < place] + under
+    around = [index for index in range(place) if is_content(lines[index])] + under
+    around = [index for index in around if index in rows or index < start]
     dialect.trimmings = [lines[index] for index in around]
     warnings = []
     if around and not options.header_line:
@@ -77,24 +98,18 @@ def find_header(lines: Sequence[str], options: ReadOptions, name: str) -> Header
     return Header(dialect, end + 1 + sum(cell.count("\n") for cell in rows.get(end, [])), warnings)
 
 
-def _split_rows(lines: Sequence[str], dialect: Dialect) -> Rows:
+def _split_rows(lines: Sequence[str], dialect: Dialect, index: int) -> Rows:
     rows: Rows = {}
-    resume_at = 0
-    for index, line in enumerate(lines):
-        if index < resume_at or not is_content(line) or SEPARATOR_LINE.fullmatch(line.strip(" ")):
-            continue
-        cells = dialect.split(line)
-        if cells[-1].endswith("\n"):
-            for end in range(index + 2, min(index + 20, len(lines)) + 1):
-                joined = dialect.split("\n".join(lines[index:end]))
-                if not joined[-1].endswith("\n"):
-                    if not any(is_value(piece) for piece in dialect.split(lines[index + 1])[1:]):
-                        cells, resume_at = joined, end
-                    break
-            else:
-                cells[-1] = cells[-1].replace("\n", "")
-        if any(cell.strip() for cell in cells):
-            rows[index] = cells
+    while index < len(lines):
+        line, span = lines[index], 1
+        if is_content(line) and not SEPARATOR_LINE.fullmatch(line.strip(" ")):
+            cells = dialect.split(line)
+            if cells[-1].endswith("\n"):
+                joined, span = dialect.split_across(lines, index, 0)
+                cells = joined if span > 1 else [cell.replace("\n", "") for cell in cells]
+            if any(cell.strip() for cell in cells):
+                rows[index] = cells
+        index += span or 1
     return rows
 
 
@@ -109,8 +124,9 @@ def _uncomment(line: str, dialect: Dialect, width: int) -> list[str]:
     return cells if cells and (cells[0] or len(cells) != width) else ["#", *cells[1:]]
 
 
-def _commented_header(lines: Sequence[str], dialect: Dialect, first: int, width: int) -> int | None:
+def _commented_header(lines: Sequence[str], dialect: Dialect, rows: Rows, width: int) -> int | None:
     """NumPy and many loggers write the names as a comment."""
+    first = next((i for i, row in rows.items() if not lines[i].startswith("#")), min(rows))
     for index in reversed(range(first)):
         if is_comment(lines[index]) and not lines[index].startswith("`"):
             cells = _uncomment(lines[index], dialect, width)

@@ -3,6 +3,8 @@
 import itertools
 import re
 import shlex
+import statistics
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from .errors import excerpt
@@ -14,7 +16,7 @@ _LABEL_WORDS = words("label labels")
 _FLAG_WORDS = words("anomaly anomalous attack outlier malicious changepoint class target truth")
 _PORT_WORDS = words("port sport dport dsport srcport dstport spt dpt")
 _ID_WORDS = words("id uid uuid guid pid serial sn identifier imei")
-_DEVICE_NAMES = words("device machine unit station node sensor asset channel host site meter pump")
+DEVICE_WORDS = words("device machine unit station node sensor asset channel host site meter pump")
 _CODE_WORDS = words("protocol proto service code status flags type qtype qclass rcode opcode vlan")
 _MOST_CODES = 12
 _NUMBER_WORDS = words("no nr num number")
@@ -31,15 +33,36 @@ def names_a_label(name: str) -> bool:
     )
 
 
-def label_column(name: str) -> Column:
+def suspect(name: str, what: str, advice: str = "") -> Column:
     warning = (
-        f"Column {excerpt(name)} looks like a label, so it is left out. Name it with --label to "
-        "evaluate against it, --ignore to confirm, or --use if it is a reading."
+        f"Column {excerpt(name)} looks like {what}, so it is left out. Pass {advice}--ignore to "
+        "confirm, or --use if it is a reading."
     )
-    return Column("left out", "looks like a label", warning)
+    return Column("left out", f"looks like {what}", warning)
 
 
-def text_column(name: str, cells: Sequence[str], why: str) -> Column:
+def label_column(name: str) -> Column:
+    return suspect(name, "a label", "--label to evaluate against it, ")
+
+
+def judge_type(name: str, declared: str | None, cells: Sequence[str]) -> Column | None:
+    """Why a column of one of Zeek's types is no reading, or None if it may be one."""
+    if declared in (None, "interval", "count", "int", "double", "bool") or names_a_label(name):
+        return None
+    if declared == "port":
+        return suspect(name, "a port")
+    return Column("left out", "another time") if declared == "time" else text_column(name, cells)
+
+
+def is_hexadecimal(cells: Sequence[str]) -> bool:
+    """00, 13 and 1b are codes, where 72F and 73F have a unit and 1e5 an exponent."""
+    lettered = [cell for cell in cells if not re.fullmatch(r"\d+([eE]\d+)?", cell)]
+    has_unit = len({cell[-1] for cell in lettered}) == 1 and len(lettered) > 0.9 * len(cells)
+    is_hex = all(re.fullmatch(r"[\da-fA-F]*\d[\da-fA-F]*|[a-fA-F]{2}", cell) for cell in cells)
+    return is_hex and not has_unit and len(lettered) > (len(set(map(len, cells))) > 1)
+
+
+def text_column(name: str, cells: Sequence[str], why: str = "text") -> Column:
     few = 1 < len(set(cells)) <= min(_MOST_CODES, len(cells) / 4)
     if few or _CODE_WORDS.intersection(name_words(name)[-1:]):
         why += f"; --category {shlex.quote(name)} would watch it"
@@ -55,31 +78,20 @@ def judge_numbers(name: str, values: Sequence[float], others: Collection[str]) -
     lone_y = name.lower() == "y" and not {"x", "X", "z", "Z"}.intersection(others)
     if parts[-1] in _LABEL_WORDS or (is_flag and (lone_y or names_a_label(name))):
         return label_column(name)
-    zeek_port = parts[-2:] in (["orig", "p"], ["resp", "p"])
-    if (zeek_port or parts[-1] in _PORT_WORDS) and all(0 <= value < 65536 for value in values):
-        warning = (
-            f"Column {excerpt(name)} looks like a port number, so it is left out. "
-            "Pass --ignore to confirm, or --use if it is a reading."
-        )
-        return Column("left out", "looks like a port", warning)
+    stem = [part for part in parts if part not in _NUMBER_WORDS]
+    is_port = _PORT_WORDS.intersection(stem[-1:]) or parts[-2:] in (["orig", "p"], ["resp", "p"])
+    if is_port and all(0 <= value < 65536 for value in values):
+        return suspect(name, "a port")
     if _counts_rows(values):
         return Column("left out", "a row counter")
-    stem = [part for part in parts if part not in _NUMBER_WORDS]
     if stem and stem[-1] in _CODE_WORDS and not is_flag:
-        warning = (
-            f"Column {excerpt(name)} looks like a code, so it is left out. Pass --category "
-            f"{shlex.quote(name)} to watch for rare values, --ignore to confirm, or --use if it "
-            "is a reading."
-        )
-        return Column("left out", "looks like a code", warning)
+        return suspect(name, "a code", f"--category {shlex.quote(name)} to watch for rare values, ")
     if _names_an_index(name, stem, others) and _mostly_rises(values, name):
         return Column("left out", "an index")
-    if parts[-1] in _ID_WORDS or (len(stem) == 1 and stem[0] in _DEVICE_NAMES | _ID_WORDS):
-        warning = (
-            f"Column {excerpt(name)} looks like an identifier, so it is left out. Pass --key for "
-            "a model for each of its values, --ignore to confirm, or --use if it is a reading."
-        )
-        return Column("left out", "looks like an identifier", warning)
+    is_id = parts[-1] in _ID_WORDS or (len(stem) == 1 and stem[0] in DEVICE_WORDS | _ID_WORDS)
+    # One short word may mean anything: vmstat's id, beside us and sy, is the idle share.
+    if is_id and not (len(parts) == 1 and ({"us", "sy"} <= {*others} or _clusters(values))):
+        return suspect(name, "an identifier", "--key for a model for each of its values, ")
     if name.lower() in _CALENDAR_NAMES and sum(o.lower() in _CALENDAR_NAMES for o in others) > 1:
         return Column("left out", "part of a date")
     return None
@@ -89,6 +101,15 @@ def _counts_rows(values: Sequence[float]) -> bool:
     """Up by one in nearly every row, which allows for a reset or a lost row."""
     ones = sum(after - before == 1 for before, after in itertools.pairwise(values))
     return len(values) >= _ROWS_TO_TELL_A_COUNTER and ones >= 0.85 * (len(values) - 1)
+
+
+def _clusters(values: Sequence[float]) -> bool:
+    """Up and down about a usual level, where identifiers come in order or about equally often."""
+    counts, middle = Counter(values).values(), statistics.median(values)
+    spread = statistics.fmean(abs(value - middle) for value in values)
+    is_uneven = len(counts) > 2 and max(counts) >= 3 * min(counts) and middle > 9
+    wanders = {after > before for before, after in itertools.pairwise(values) if after != before}
+    return is_uneven and len(wanders) == 2 and spread < 0.22 * (max(values) - min(values))
 
 
 def _is_unnamed_first(name: str, others: Collection[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from .dialect import is_value, kind_of
+from .dialect import fits_width, is_value, kind_of
 from .names import TIME_WORDS, fold, name_words
 from .numerals import is_missing
 from .units import looks_like_unit
@@ -94,10 +94,6 @@ def lines_under(rows: Rows, place: int, width: int) -> list[int]:
         if not repeats_header(row, known):
             under.append(index)
     return under
-
-
-def fits_width(row: Sequence[str], width: int) -> bool:
-    return len(row) >= width and not any(cell.strip() for cell in row[width:])
 
 
 def is_units(row: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ from . import units
 from .names import words
 from .results import Floats
 
-_MISSING = words(
+MISSING = words(
     "nan -nan +nan nan(ind) -nan(ind) na n/a n.a. n.a n/d nd n.d. <na> nat null (null) <null> "
     "none nil <nil> \\n undefined missing unknown (empty) (blank) - -- --- – — ? . "
     "#n/a #na #nv #div/0! #value! #ref! #num! #name? #null! #wert! 1.#qnan -1.#qnan 1.#ind -1.#ind "
@@ -38,7 +38,7 @@ class Exact(str):
 
 def is_missing(cell: str) -> bool:
     text = cell.strip().lower()
-    return text in _MISSING or not text.strip("#")
+    return text in MISSING or not text.strip("#")
 
 
 def parse_number(cell: str, decimal: str = ".") -> tuple[float, str] | None:
@@ -93,7 +93,12 @@ def parse_column(
     """The cells as numbers in `unit`, and the places of those neither numbers nor missing."""
     values: list[float] = []
     unreadable: list[int] = []
-    remaining = iter(_for_float(cells) if decimal == "," else cells)
+    # float would take the wrong point for the decimal one, and 1_5 for 15.
+    if decimal == "," or "_" in "".join(cells):
+        wrong = re.compile("[_.]" if decimal == "," else "[_,]").search
+        remaining = iter(["" if wrong(cell) else cell.replace(",", ".") for cell in cells])
+    else:
+        remaining = iter(cells)
     seen: dict[str, float | None] = {}
     while True:
         # float runs in C over each stretch of plain cells, and extend keeps what it has done.
@@ -113,9 +118,10 @@ def parse_column(
         values.append(math.nan if value is None else value)
 
 
-def _for_float(cells: Sequence[str]) -> list[str]:
-    """Decimal-comma cells as float reads them, with those that have a point made to fail."""
-    return ["" if "." in cell else cell.replace(",", ".") for cell in cells]
+def code_values(codes: Collection[str], decimal: str) -> list[float]:
+    """The numbers among codes for no reading, also as single precision stores them."""
+    values = [number[0] for code in codes if (number := parse_number(code, decimal or "."))]
+    return values + [float(np.float32(value)) for value in values if abs(value) < 3.40283e38]
 
 
 def _in_unit(cell: str, decimal: str, unit: str, missing: Collection[str]) -> float | None:

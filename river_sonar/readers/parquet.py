@@ -1,25 +1,26 @@
-"""Parquet to columns, through pyarrow."""
+"""Parquet, in one file or a folder of parts, to columns through pyarrow."""
 
 import contextlib
-import tempfile
+import re
 import zlib
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, BinaryIO
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
+import pyarrow
+import pyarrow.parquet
+from pyarrow import types
 
 from .dialect import Dialect
 from .errors import InputError, check_column_count
-from .jsonl import LIST_CELL
-from .names import distinct_names
+from .names import distinct_names, fold
 from .numerals import Exact
-from .options import OPENING_ROWS
+from .options import OPENING_ROWS, ReadOptions
 from .results import Block, Floats, Position
 from .source import Source
 
-# The byte after the signature tells it from a CSV whose first column is named PAR1.
-SIGNATURE = b"PAR1\x15"
 _BATCH_CELLS = 200_000
+_TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 class ParquetReader:
@@ -27,130 +28,125 @@ class ParquetReader:
 
     format = "parquet"
     dialect: Dialect | None = None
+    warnings: Collection[str] = ()
 
-    def __init__(self, source: Source, chunks: Iterator[bytes]) -> None:
-        try:
-            import pyarrow
-            import pyarrow.parquet
-        except ImportError:
-            raise InputError(
-                f"{source.name} is Parquet, which needs the parquet extra. "
-                'In the project\'s folder, run: pip install ".[parquet]"'
-            ) from None
-        self._arrow = pyarrow
-        self._source = source
-        self.warnings: list[str] = []
+    def __init__(self, source: Source, options: ReadOptions, plain: Collection[str]) -> None:
+        self._source, self._plain = source, plain
+        self._as_text = {*map(fold, [*options.keys, *options.categories])}
         self._rows_known = 0
         self._sums: dict[int, int] = {}
-        self._copy: BinaryIO | None = None
-        if source.size is None or source.packed:
-            # Parquet keeps its index at the end, so a pipe has to be stored first.
-            self._copy = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
-            self._copy.writelines(chunks)
+        chunks = source.read_from_start(for_good=True)[1]
+        # Parquet keeps its index at the end, so a pipe has to be stored first.
+        file = source.store(chunks) if source.size is None or source.packed else source.stream
         with self._errors_explained():
-            self._file = pyarrow.parquet.ParquetFile(
-                self._copy or source.stream, buffer_size=1 << 16, pre_buffer=False
-            )
-        check_column_count(self._file.metadata.num_columns, source.name)
+            self._parts = _parts_of(source.name) if source.is_folder else [(file, {})]
+            self._n_rows = sum(pyarrow.parquet.read_metadata(p).num_rows for p, _ in self._parts)
 
     def start(self) -> list[Block]:
-        with self._errors_explained():
-            for table in self._tables(0, OPENING_ROWS, OPENING_ROWS):
-                return [self._block(table, 0, ())]
-        return []
+        return [self._block(table, done, ()) for table, done in self._tables(0, OPENING_ROWS)]
 
-    def resume(
-        self, format: str, dialect: Dialect | None, known: Position, notify: Callable[[str], None]
-    ) -> int:
-        if format == "parquet" and known.lines <= self._file.metadata.num_rows:
+    def resume(self, format: str, dialect: Dialect | None, known: Position, timed: bool) -> int:
+        if format == "parquet" and known.lines <= self._n_rows:
             sums: dict[int, int] = {}
-            checksum = 0
-            with self._errors_explained():
-                for table in self._tables(0, known.lines):
-                    checksum = self._checksum(table, sums)
-            if checksum == known.checksum:
+            running = [_checksum(table, sums) for table, _ in self._tables(0, known.lines)]
+            if running[-1:] == [known.checksum]:
                 self._rows_known, self._sums = known.lines, sums
         return self._rows_known
 
-    def blocks(self, plain: Collection[str]) -> Iterator[tuple[Block, Position, bool]]:
-        done, total = self._rows_known, self._file.metadata.num_rows
-        with self._errors_explained():
-            for table in self._tables(done, total):
-                block = self._block(table, done, plain)
-                done += len(table)
-                if self._source.size is not None:
-                    self._source.bytes_read = self._source.size * done // total
-                yield block, Position(done, self._checksum(table, self._sums)), False
-
-    def close(self) -> None:
-        if self._copy is not None:
-            self._copy.close()
+    def blocks(self) -> Iterator[tuple[Block, Position]]:
+        for table, done in self._tables(self._rows_known, self._n_rows):
+            position = Position(done + len(table), checksum=_checksum(table, self._sums))
+            self._source.bytes_read = (self._source.size or 0) * position.lines // self._n_rows
+            yield self._block(table, done, self._plain), position
 
     @contextlib.contextmanager
     def _errors_explained(self) -> Iterator[None]:
         try:
             yield
-        except (self._arrow.ArrowException, OSError, UnicodeError) as error:
+        except (pyarrow.ArrowException, OSError, UnicodeError) as error:
             raise InputError(
-                f"{self._source.name} cannot be read as Parquet ({str(error).strip()}). "
-                "Check that it was written to its end."
+                f"{self._source.name} cannot be read as Parquet ({str(error).strip()}). Check that "
+                "it was written to its end. A folder must hold only Parquet files."
             ) from None
 
-    def _tables(self, start: int, stop: int, size: int | None = None) -> Iterator[Any]:
-        """Rows `start` to `stop`, with structs flattened to dotted names."""
-        size = size or max(1, _BATCH_CELLS // max(1, self._file.metadata.num_columns))
+    def _tables(self, start: int, stop: int) -> Iterator[tuple[Any, int]]:
+        """Rows `start` to `stop` with structs flattened, each table with the rows before it."""
         done = 0
-        for batch in self._file.iter_batches(size, use_threads=False):
-            low, high = max(start - done, 0), min(stop - done, len(batch))
-            if low < high:
-                table = self._arrow.Table.from_batches([batch.slice(low, high - low)])
-                while any(map(self._arrow.types.is_struct, table.schema.types)):
-                    table = table.flatten()
-                yield table
-            done += len(batch)
-            if done >= stop:
-                return
+        for part, constants in self._parts:
+            with self._errors_explained():
+                file = pyarrow.parquet.ParquetFile(part, buffer_size=1 << 16, pre_buffer=False)
+                check_column_count(width := file.metadata.num_columns, self._source.name)
+                size = min(stop, _BATCH_CELLS // max(1, width)) or 1
+                for batch in file.iter_batches(size, use_threads=False):
+                    low, high = max(start - done, 0), min(stop - done, len(batch))
+                    table = pyarrow.table(batch[low:high])
+                    for name in sorted(constants.keys() - table.column_names):
+                        table = table.append_column(
+                            name, pyarrow.repeat(constants[name], len(table))
+                        )
+                    while any(map(types.is_struct, table.schema.types)):
+                        table = table.flatten()
+                    if low < high:
+                        yield table, done + low
+                    if (done := done + len(batch)) >= stop:
+                        return
 
     def _block(self, table: Any, rows_before: int, plain: Collection[str]) -> Block:
         block = Block(np.arange(len(table)) + rows_before + 1, {})
         for name, column in zip(distinct_names(table.column_names), table.columns, strict=True):
-            if name in plain and self._is_number(column):
-                block.numbers[name] = self._numbers(column)
+            if types.is_duration(column.type):
+                column = pyarrow.array(_numbers(column.cast("int64")) / _TICKS[column.type.unit])
+            if name in plain and _is_number(column):
+                block.numbers[name] = _numbers(column)
+            elif types.is_nested(column.type) and fold(name) in self._as_text:
+                tidy = (lambda pairs: dict(sorted(pairs))) if types.is_map(column.type) else list
+                block.cells[name] = [str(tidy(cell)) if cell else "" for cell in column.to_pylist()]
             else:
-                block.cells[name] = self._cells(column)
+                block.cells[name] = _cells(column)
         return block
 
-    def _is_number(self, column: Any) -> bool:
-        types = self._arrow.types
-        return bool(types.is_floating(column.type) or types.is_integer(column.type))
 
-    def _numbers(self, column: Any) -> Floats:
-        return np.asarray(column.cast("float64", safe=False).fill_null(np.nan).to_numpy())
+def _parts_of(folder: str) -> list[tuple[Any, dict[str, Any]]]:
+    """Each file, with the columns that folders such as pump=7 hold. part-2 precedes part-10."""
+    from pyarrow import dataset
 
-    def _cells(self, column: Any) -> list[str]:
-        types = self._arrow.types
-        if types.is_nested(column.type):
-            return [LIST_CELL] * len(column)
-        if types.is_floating(column.type):
-            return [
-                Exact(value) if value == value else "" for value in self._numbers(column).tolist()
-            ]
-        if types.is_timestamp(column.type) and column.type.tz:
-            # In UTC, which needs no database of zones.
-            cells = self._cells(column.cast(self._arrow.timestamp(column.type.unit)))
-            return [cell and cell + "Z" for cell in cells]
-        try:
-            cells = column.cast("string").fill_null("").to_pylist()
-        except self._arrow.ArrowException:  # bytes that are no text, or a type with no cast
-            return ["" if value is None else str(value) for value in column.to_pylist()]
-        return list(map(Exact, cells)) if types.is_decimal(column.type) else cells
+    found = dataset.dataset(folder, partitioning="hive").get_fragments()
+    parts = [(part.path, dataset.get_partition_keys(part.partition_expression)) for part in found]
+    if not parts:
+        raise InputError(f"{folder} is a folder with no Parquet files. Check the path.")
+    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part[0]))
 
-    def _checksum(self, table: Any, sums: dict[int, int]) -> int:
-        """Update a running sum for each column, so that batch boundaries do not matter."""
-        for place, column in enumerate(table.columns):
-            if self._is_number(column):
-                data = self._numbers(column).tobytes()
-            else:
-                data = ("\n".join(self._cells(column)) + "\n").encode()
-            sums[place] = zlib.crc32(data, sums.get(place, 0))
-        return zlib.crc32(repr(list(sums.values())).encode())
+
+def _is_number(column: Any) -> bool:
+    return bool(types.is_floating(column.type) or types.is_integer(column.type))
+
+
+def _numbers(column: Any) -> Floats:
+    return np.asarray(column.cast("float64", safe=False).fill_null(np.nan).to_numpy())
+
+
+def _cells(column: Any) -> list[str]:
+    if types.is_nested(column.type):
+        return ["[a list]"] * len(column)
+    if types.is_floating(column.type):
+        return [Exact(value) if value == value else "" for value in _numbers(column).tolist()]
+    if types.is_timestamp(column.type) and column.type.tz:
+        # In UTC, which needs no database of zones.
+        cells = _cells(column.cast(pyarrow.timestamp(column.type.unit)))
+        return [cell and cell + "Z" for cell in cells]
+    try:
+        cells = column.cast("string").fill_null("").to_pylist()
+    except pyarrow.ArrowException:  # bytes that are no text, or a type with no cast
+        return ["" if value is None else str(value) for value in column.to_pylist()]
+    return list(map(Exact, cells)) if types.is_decimal(column.type) else cells
+
+
+def _checksum(table: Any, sums: dict[int, int]) -> int:
+    """Update a running sum for each column, so that batch boundaries do not matter."""
+    for place, column in enumerate(table.columns):
+        if _is_number(column):
+            data = _numbers(column).tobytes()
+        else:
+            data = ("\n".join(_cells(column)) + "\n").encode()
+        sums[place] = zlib.crc32(data, sums.get(place, 0))
+    return zlib.crc32(repr(list(sums.values())).encode())

@@ -19,6 +19,7 @@ class Column:
     # Its opening cells were bare numbers, so the fast path is worth trying.
     plain: bool = False
     words_seen: int = 0
+    bounds: list[float] = field(default_factory=list)  # see `hints.code_bounds`
 
 
 @dataclass

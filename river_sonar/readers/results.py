@@ -1,11 +1,13 @@
 """What reading hands back, and what the formats hand to the converter."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .history import History
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -49,12 +51,13 @@ class Position:
     """How much of an input has been read, and checksums by which to know it again."""
 
     lines: int = 0
-    checksum: int = 0
-    # The checksum after 1, 2, 4, 8... lines, so that another input is told apart early.
-    milestones: tuple[int, ...] = ()
-    # A last line with no line end is kept out of the above, as it may yet grow.
+    # A last line with no line end is not among `lines`, as it may yet grow.
     unterminated_checksum: int | None = None
-    header: tuple[str, ...] = ()
+    header: Sequence[str] = ()
+    history: History | None = None
+    # Of all rows, in Parquet; and of text, in a bookmark from release 0.1.
+    checksum: int = 0
+    milestones: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -114,3 +117,5 @@ class Block:
     cells: dict[str, Sequence[str]]
     numbers: dict[str, Floats] = field(default_factory=dict)
     broken: list[BrokenRow] = field(default_factory=list)
+    passed: Collection[int] = ()  # blank lines, comments and headers
+    types: dict[str, str] = field(default_factory=dict)  # as the file declares them

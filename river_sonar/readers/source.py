@@ -1,31 +1,23 @@
 """Bytes from a file or a pipe, unpacked if they are gzip, handed over as they arrive."""
 
+import contextlib
+import gzip
 import io
 import itertools
 import os
-import re
+import select
+import tempfile
+import time
 import zlib
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from .errors import InputError
+from .layouts import check_signature
 
 CHUNK_SIZE = 1 << 19
-
-_GZIP = b"\x1f\x8b"
-_WORKBOOK = "Save the sheet as CSV, or unpack the archive, and pass that file."
-_UNREADABLE = {
-    rb"PK\x03\x04": f"an Excel or OpenDocument workbook, or a zip archive. {_WORKBOOK}",
-    rb"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV, and pass that file.",
-    rb"BZh\d1AY": "packed with bzip2. Unpack it with bzcat, and pipe that in.",
-    rb"\xfd7zXZ": "packed with xz. Unpack it with xzcat, and pipe that in.",
-    rb"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it with zstdcat, and pipe that in.",
-    rb"SQLite f": "an SQLite database. Export a table as CSV with sqlite3 -csv -header.",
-    rb"%PDF-": "a PDF document. Export the readings as CSV.",
-    rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\n\r\r\n.\0\0\0": (
-        "a packet capture. Turn it into a log with zeek -r, and pass that."
-    ),
-}
+_HEAD_SIZE = 64
+_BACKLOG_SECONDS = 1.0
 
 
 class Source:
@@ -34,93 +26,119 @@ class Source:
     def __init__(
         self, origin: str | os.PathLike[str] | BinaryIO, notify: Callable[[str], None]
     ) -> None:
-        self._notify = notify
-        self._owned = isinstance(origin, str | os.PathLike)
-        self.stream: BinaryIO
+        self.notify = notify
+        self.bytes_read = 0
+        self.size: int | None = None
+        self.packed = self.is_folder = False
+        self._owned: list[IO[bytes]] = []
+        name = getattr(origin, "name", None)
+        self.name = name if isinstance(name, str) and name != "<stdin>" else "the input"
         if isinstance(origin, str | os.PathLike):
-            self.name = os.fspath(origin)
+            self.name, self.is_folder = os.fspath(origin), os.path.isdir(origin)
             try:
-                self.stream = open(origin, "rb")  # noqa: SIM115 - closed by close()
+                origin = io.BytesIO() if self.is_folder else open(origin, "rb")  # noqa: SIM115
             except OSError as error:
                 raise InputError(f"{self.name}: {error.strerror}. Check the path.") from None
-        else:
-            name = getattr(origin, "name", None)
-            self.name = name if isinstance(name, str) and name != "<stdin>" else "the input"
-            self.stream = origin
-        self.bytes_read = 0
-        self.packed = False
-        self.size: int | None = None
-        self._start = 0
+            self._owned.append(origin)
+        self.stream = origin
         # A terminal claims to be seekable on some systems.
-        if self.stream.seekable() and not self.stream.isatty():
-            self._start = self.stream.tell()
-            self.size = self.stream.seek(0, io.SEEK_END) - self._start
+        if origin.seekable() and not origin.isatty():
+            self._start = origin.tell()
+            self.size = origin.seek(0, io.SEEK_END) - self._start
+        self._aside, self._backlog_ends = self.store(iter([])), 0.0
 
-    def read_from_start(self) -> tuple[bytes, Iterator[bytes]]:
-        """The first few bytes, and all the bytes in chunks. A pipe allows this only once."""
+    def read_from_start(self, for_good: bool = False) -> tuple[bytes, Iterator[bytes]]:
+        """The first few bytes, and all of them in chunks. Until `for_good`, a pipe's are kept."""
         if self.size is not None:
             self.stream.seek(self._start)
-        self.bytes_read = 0
-        head, chunks = _peek(self._raw_chunks())
-        if head.startswith(_GZIP):
+        head, chunks = _peek(self._raw_chunks(for_good))
+        if head.startswith(b"\x1f\x8b"):
             self.packed = True
-            head, chunks = _peek(self._unpack(chunks))
-        for signature, advice in _UNREADABLE.items():
-            if re.match(signature, head, re.DOTALL):
-                raise InputError(f"{self.name} is {advice}")
+            head, chunks = _peek(self._unpack(chunks, for_good))
+        check_signature(head, self.name)
         return head, chunks
 
-    def close(self) -> None:
-        if self._owned:
-            self.stream.close()
+    def has_backlog(self) -> bool:
+        """Whether more bytes are at hand, or come within a moment of first asking."""
+        self._backlog_ends = self._backlog_ends or time.monotonic() + _BACKLOG_SECONDS
+        with contextlib.suppress(OSError, AttributeError):  # only some streams can be asked
+            wait = max(0.0, self._backlog_ends - time.monotonic())
+            return bool(select.select([self.stream.fileno()], [], [], wait)[0])
+        return True
 
-    def _raw_chunks(self) -> Iterator[bytes]:
+    def store(self, chunks: Iterator[bytes], file: IO[bytes] | None = None) -> IO[bytes]:
+        """Add chunks to a temporary file, or to a new one."""
+        if file is None:
+            self._owned.append(file := tempfile.SpooledTemporaryFile(8 * CHUNK_SIZE))  # noqa: SIM115
+        try:
+            for chunk in chunks:
+                file.write(chunk)
+            file.flush()
+        except OSError as error:
+            raise InputError(
+                f"{self.name} cannot be kept in a temporary file: {error.strerror}. Make room, "
+                "set TMPDIR to another folder, or pass a file in place of the pipe."
+            ) from None
+        return file
+
+    def close(self) -> None:
+        for file in self._owned:
+            with contextlib.suppress(OSError):  # a full disk fails once more here
+                file.close()
+
+    def _raw_chunks(self, for_good: bool) -> Iterator[bytes]:
+        self.bytes_read = self._aside.seek(0)
         # read1 returns what has arrived, where read would wait for a whole chunk.
-        read = getattr(self.stream, "read1", self.stream.read)
-        while True:
+        for read in (self._aside.read, getattr(self.stream, "read1", self.stream.read)):
             try:
-                chunk = read(CHUNK_SIZE)
+                while chunk := read(CHUNK_SIZE):
+                    if not (for_good or self.size is not None or read == self._aside.read):
+                        self.store(iter([chunk]), self._aside)
+                    self.bytes_read += len(chunk)
+                    yield chunk
             except OSError as error:
                 raise InputError(f"{self.name} cannot be read: {error}.") from None
-            if not chunk:
-                return
-            self.bytes_read += len(chunk)
-            yield chunk
+            if for_good:
+                self._aside.close()
 
-    def _unpack(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        # GzipFile would wait on a pipe for a full buffer.
-        member = None
-        for packed in chunks:
-            more = True
-            while more:
-                if member is None:
-                    packed = packed.lstrip(b"\0")  # padding between or after members
-                    if not packed:
-                        break
-                    member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-                try:
-                    unpacked = member.decompress(packed, CHUNK_SIZE)
-                except zlib.error as error:
-                    raise InputError(
-                        f"{self.name}: the gzip data is damaged ({error}). Copy the file again."
-                    ) from None
-                if unpacked:
+    def _unpack(self, chunks: Iterator[bytes], for_good: bool) -> Iterator[bytes]:
+        file, unpacked = gzip.GzipFile(fileobj=_Arrivals(chunks), mode="rb"), b""
+        try:
+            while piece := file.read1(CHUNK_SIZE):
+                unpacked += piece
+                if self.size is None or len(unpacked) > CHUNK_SIZE:  # few batches are quicker
                     yield unpacked
-                if member.eof:
-                    packed, member = member.unused_data, None
-                else:
-                    packed = member.unconsumed_tail
-                    more = bool(packed) or len(unpacked) == CHUNK_SIZE
-        if member is not None:
-            self._notify(f"{self.name}: the gzip data is cut short, so rows may be missing.")
-            # A NUL marks a line that the cut fell in as broken.
-            yield b"\0"
+                    unpacked = b""
+        except EOFError:
+            if for_good:
+                self.notify(f"{self.name}: the gzip data is cut short, so rows may be missing.")
+            unpacked += b"\0"  # marks a line that the cut fell in as broken
+        except (gzip.BadGzipFile, zlib.error) as error:
+            yield unpacked
+            raise InputError(f"{self.name}: the gzip data is damaged ({error}).") from None
+        yield unpacked
+
+
+class _Arrivals(io.BytesIO):
+    """A file for gzip, which waits for a header's few bytes, but not for a full buffer."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        while size and len(data) < (size if size < _HEAD_SIZE else 1):
+            if not (chunk := next(self._chunks, b"")):
+                break
+            super().__init__(chunk)
+            data += super().read(size - len(data))
+        return data
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     head = b""
     for chunk in chunks:
         head += chunk
-        if len(head) >= 8 or (head.endswith(b"\n") and head.isascii()):
+        if len(head) >= _HEAD_SIZE or (head.endswith(b"\n") and b"\0" not in head):
             break
-    return head[:8], itertools.chain([head], chunks)
+    return head[:_HEAD_SIZE], itertools.chain([head], chunks)

@@ -1,11 +1,11 @@
 """An open input: its layout, its batches, and a bookmark for the next run."""
 
+import importlib.util
 import itertools
 import os
-from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
-from . import parquet
 from .bookmark import Bookmark
 from .convert import Converter
 from .decide import decide
@@ -15,6 +15,9 @@ from .options import OPENING_ROWS, ReadOptions
 from .results import Batch, Block, Layout
 from .source import Source
 from .text import TextReader
+
+if TYPE_CHECKING:
+    from .parquet import ParquetReader
 
 
 def open_table(
@@ -39,10 +42,9 @@ def open_table(
         An earlier `Table.bookmark`. Its decisions are kept, and the rows that it covers are
         skipped if the input still starts with exactly them.
     """
-    notify = notify or (lambda message: None)
-    opened = Source(source, notify)
+    opened = Source(source, notify or (lambda message: None))
     try:
-        return Table(opened, options or ReadOptions(), notify, resume)
+        return Table(opened, options or ReadOptions(), resume)
     except BaseException:
         opened.close()
         raise
@@ -56,43 +58,43 @@ class Table:
     name
         The path, or "the input", as messages give it.
     lines_skipped
-        Lines (rows, in Parquet) passed over because the run in `resume` had read them.
-        It is 0 if this input is another one.
+        Opening lines (rows, in Parquet) passed over because the run in `resume` had handled them.
+    lines_without_rows
+        Blank lines, comments and further headers met so far, below the first header.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        options: ReadOptions,
-        notify: Callable[[str], None],
-        resume: dict[str, Any] | None,
-    ) -> None:
+    def __init__(self, source: Source, options: ReadOptions, resume: dict[str, Any] | None) -> None:
         saved = None if resume is None else Bookmark.from_data(resume)
-        self._options = saved.continue_with(options) if saved else options
+        options = self._options = saved.continue_with(options) if saved else options
         self._source = source
-        self._notify = notify
         self.name = source.name
-        self.lines_skipped = 0
-        head, chunks = source.read_from_start()
-        self._reader: TextReader | parquet.ParquetReader
-        if head.startswith(parquet.SIGNATURE) or options.input_format == "parquet":
-            self._reader = parquet.ParquetReader(source, chunks)
-        else:
-            self._reader = TextReader(source, head, chunks, self._options)
-        try:
-            if saved:
-                self._plan = saved.plan
-                set_categories(saved.plan, self._options, self.name, saved.format == "jsonl")
-                self.lines_skipped = self._reader.resume(
-                    saved.format, saved.dialect, saved.position, notify
+        self.lines_skipped = self.lines_without_rows = 0
+        plain: set[str] = set()  # the reader sees it grow
+        self._reader: TextReader | ParquetReader = TextReader(source, options, plain)
+        # The byte after the signature tells it from a CSV whose first column is named PAR1.
+        is_parquet = source.is_folder or source.read_from_start()[0].startswith(b"PAR1\x15")
+        if is_parquet or options.input_format == "parquet":
+            if not importlib.util.find_spec("pyarrow"):
+                raise InputError(
+                    f"{self.name} is Parquet or a folder of it, which needs the parquet extra. "
+                    'In the project\'s folder, run: pip install ".[parquet]"'
                 )
-            else:
-                self._decide(self._reader.start())
-        except BaseException:
-            self._reader.close()
-            raise
-        self._may_be_another_table = saved is not None and not self.lines_skipped
-        self._batches = self._read()
+            from . import parquet
+
+            self._reader = parquet.ParquetReader(source, options, plain)
+        if saved:
+            self._plan = saved.plan
+            set_categories(saved.plan, options, self.name, saved.format == "jsonl")
+        else:
+            self._decide(self._reader.start())
+        plain.update(name for name, column in self._plan.columns.items() if column.plain)
+        if saved:
+            known = saved.format, saved.dialect, saved.position
+            self.lines_skipped = self._reader.resume(*known, timed=bool(saved.plan.time))
+        self._may_be_another_table = saved is not None
+        if saved and self._reader.dialect:
+            self._check_is_the_same_table(self._reader.dialect.names)
+        self._batches = self._read(Converter(self._plan, options, source, plain))
 
     @property
     def layout(self) -> Layout:
@@ -128,7 +130,6 @@ class Table:
         return saved.to_data()
 
     def close(self) -> None:
-        self._reader.close()
         self._source.close()
 
     def __iter__(self) -> Iterator[Batch]:
@@ -156,16 +157,16 @@ class Table:
         if not (more_may_come and (is_json or self._plan.named("waiting"))):
             self._check_has_readings()
 
-    def _read(self) -> Iterator[Batch]:
-        converter = Converter(self._plan, self._options, self.name, self._notify)
+    def _read(self, converter: Converter) -> Iterator[Batch]:
         header: tuple[str, ...] = ()
-        for block, position, unterminated in self._reader.blocks(converter.plain):
+        for block, position in self._reader.blocks():
+            self.lines_without_rows += len(block.passed)
             if len(block.lines) and self._reader.format != "jsonl":
                 names = (*block.cells, *block.numbers)
                 if set(names) != set(header):
                     self._check_header(names, header, block)
                 header = names
-            batch = converter.convert(block, position, unterminated)
+            batch = converter.convert(block, position)
             if len(batch) or batch.broken:
                 yield batch
         self._check_has_readings()
@@ -173,18 +174,23 @@ class Table:
     def _check_header(self, names: tuple[str, ...], before: tuple[str, ...], block: Block) -> None:
         plan = self._plan
         readings = plan.named("reading")
-        if self._may_be_another_table and readings and set(readings).isdisjoint(names):
-            raise InputError(
-                f"{self.name} has none of the saved state's readings, such as "
-                f"{excerpt(readings[0])}. Pass the right file, or start a new state file."
-            )
+        if self._may_be_another_table:
+            self._check_is_the_same_table(names)
         needed = [*readings, *plan.time, *plan.keys, *filter(None, [plan.label])]
         expected = needed if self._may_be_another_table else [n for n in needed if n in before]
         self._may_be_another_table = False
         if gone := [name for name in expected if name not in names]:
-            self._notify(
+            self._source.notify(
                 f"{self.name}, line {block.lines[0]}: the header no longer has "
                 f"{', '.join(map(excerpt, gone[:10]))}, which counts as missing from here on."
+            )
+
+    def _check_is_the_same_table(self, names: Sequence[str]) -> None:
+        readings = self._plan.named("reading")
+        if readings and set(readings).isdisjoint(names):
+            raise InputError(
+                f"{self.name} has none of the saved state's readings, such as "
+                f"{excerpt(readings[0])}. Pass the right file, or start a new state file."
             )
 
     def _check_has_readings(self) -> None:
@@ -194,6 +200,8 @@ class Table:
             f"{excerpt(name)}: {'empty' if column.role == 'waiting' else column.why or column.role}"
             for name, column in itertools.islice(self._plan.columns.items(), 10)
         )
+        if any(column.why == "lists" for column in self._plan.columns.values()):
+            found += "; to read lists, write an object for each item to a line, as jq -c can"
         raise InputError(
             f"{self.name} has no column of readings ({found or 'no columns'}). Pass --use COLUMN "
             "to take one anyway, or --delimiter or --header-line if the columns look wrong."

@@ -1,144 +1,160 @@
 """Drives a text format: picks its parser, shows the opening rows, then feeds it every line."""
 
 import copy
-import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
+import math
+from collections.abc import Collection, Iterator
 
 from . import jsonl, zeek
-from .cursor import Cursor
 from .delimited import DelimitedParser
 from .dialect import Dialect, is_value
-from .errors import InputError
 from .header import find_header
-from .lines import LineChunk, is_content, split_lines
+from .history import History, Numbered, checksum
+from .layouts import check_layout
+from .lines import Cursor, is_content
 from .options import OPENING_ROWS, ReadOptions
 from .results import Block, Position
 from .source import Source
-
-_CONTROL = re.compile("[\x01-\x08\x0e-\x19\ufffd]")
 
 
 class TextReader:
     """`format` and `dialect` are known once `start` or `resume` has been called."""
 
-    def __init__(
-        self, source: Source, head: bytes, chunks: Iterator[bytes], options: ReadOptions
-    ) -> None:
+    def __init__(self, source: Source, options: ReadOptions, plain: Collection[str]) -> None:
         self._source = source
         self._options = options
-        self._cursor = Cursor(split_lines(head, chunks, options.encoding, source.name))
+        self._plain = plain
+        self._history = History()
         self.format = "csv"
         self.dialect: Dialect | None = None
         self.warnings: list[str] = []
 
     def start(self) -> list[Block]:
         """Work out how the input is written, and return its opening rows without moving on."""
+        self._rewind(for_good=True)
         self._find_format()
-        lines = self._cursor.peek(OPENING_ROWS)
-        parser = self._parser(copy.deepcopy(self.dialect))
-        blocks = []
-        first_line = self._cursor.position.lines + 1
+        lines, first_line = self._cursor.peek(OPENING_ROWS), self._cursor.passed + 1
+        parser, blocks = self._parser(copy.deepcopy(self.dialect)), []
         while lines:
             block, used = parser.parse(lines, first_line, (), final=True)
             blocks.append(block)
             lines, first_line = lines[used:], first_line + used
         return blocks
 
-    def resume(
-        self, format: str, dialect: Dialect | None, known: Position, notify: Callable[[str], None]
-    ) -> int:
-        """Go on from an earlier run. Returns the number of lines skipped as already read."""
+    def resume(self, format: str, dialect: Dialect | None, known: Position, timed: bool) -> int:
+        """Go on from an earlier run. Returns the number of lines skipped as already handled."""
         self.format, self.dialect = format, dialect
-        cursor = self._cursor
-        reread = None if self._source.size is None else self._reread
-        if format != "parquet" and cursor.skip_known(known, reread):
-            if known.unterminated_checksum is None:
-                return known.lines
-            if cursor.skip_unterminated(known):
-                return known.lines + 1
-            notify(
-                f"{self._source.name}, line {known.lines + 1}: this line was unfinished when it "
-                "was last read, so it is read again."
-            )
-            return known.lines
-        if not self._goes_on_alike(cursor.peek(1)):
+        self._rewind()
+        if not self._goes_on_alike():
             self._find_format()
             found = self.dialect
             if dialect and found and not found.has_header:
                 same_table = len(found.names) == len(dialect.names)
                 if same_table or found.delimiter in ("", dialect.delimiter):
                     self.format, self.dialect = format, dialect
-        return 0
+        above = self._cursor.passed
+        if known.history:
+            blocks = self._parse(copy.deepcopy(self.dialect))
+            rows = (_numbered(block, lines, end) for block, lines, end in blocks)
+            start, last = known.history.find(rows, timed, self._more_is_coming)
+            self._history = known.history.before(start)
+        else:
+            last = self._known_prefix(known)
+        self._rewind(for_good=True)
+        self._cursor.peek(above)
+        self._cursor.take(above)
+        for _ in self.blocks(until=last):
+            pass
+        if last and last == known.lines and known.unterminated_checksum is not None:
+            self._source.notify(
+                f"{self._source.name}, line {last + 1}: this line was unfinished when it was last "
+                "read, so it is read again."
+            )
+        return last
 
-    def blocks(self, plain: Collection[str]) -> Iterator[tuple[Block, Position, bool]]:
-        """Each block, the position after it, and whether its last line has no line end."""
-        cursor, parser = self._cursor, self._parser(self.dialect)
-        while cursor.waiting or cursor.fill():
-            lines, first_line = cursor.waiting, cursor.position.lines + 1
+    def blocks(self, until: float = math.inf) -> Iterator[tuple[Block, Position]]:
+        """Each block, and the position after it."""
+        for block, lines, end in self._parse(self.dialect, until):
+            rows = [line for _, line in _numbered(block, lines, end)] if block.passed else lines
+            self._history = self._history.add(rows)
+            is_open = self._cursor.unterminated and not self._cursor.waiting
+            last = checksum(lines[-1]) if is_open else None
+            header = tuple(self.dialect.names if self.dialect else ())
+            yield block, Position(end - is_open, last, header, self._history)
+
+    def _parse(
+        self, dialect: Dialect | None, until: float = math.inf
+    ) -> Iterator[tuple[Block, list[str], int]]:
+        """Each block, its lines and the last one's number. A line with no end comes alone."""
+        cursor, parser = self._cursor, self._parser(dialect)
+        while cursor.passed < until and (cursor.waiting or cursor.fill()):
+            lines = cursor.waiting[: int(min(until - cursor.passed, len(cursor.waiting)))]
             whole = lines[:-1] if cursor.unterminated and len(lines) > 1 else lines
-            block, used = parser.parse(whole, first_line, plain, final=False)
+            block, used = parser.parse(whole, cursor.passed + 1, self._plain, final=False)
             if not used:
-                if cursor.fill():
+                if cursor.passed + len(lines) < until and cursor.fill():
                     continue
-                block, used = parser.parse(lines, first_line, plain, final=True)
-            cursor.advance(used)
-            position = replace(cursor.position, header=parser.header)
-            yield block, position, position.unterminated_checksum is not None
-
-    def close(self) -> None:
-        self._cursor.close()
+                block, used = parser.parse(lines, cursor.passed + 1, self._plain, final=True)
+            yield block, cursor.take(used), cursor.passed
 
     def _parser(self, dialect: Dialect | None) -> DelimitedParser | jsonl.JsonParser:
         name = self._source.name
         return jsonl.JsonParser(name) if dialect is None else DelimitedParser(dialect, name)
 
-    def _reread(self) -> Iterator[LineChunk]:
-        head, chunks = self._source.read_from_start()
-        return split_lines(head, chunks, self._options.encoding, self._source.name)
+    def _rewind(self, for_good: bool = False) -> None:
+        head, chunks = self._source.read_from_start(for_good)
+        self._cursor = Cursor(head, chunks, self._options.encoding, self._source.name)
 
-    def _goes_on_alike(self, lines: list[str]) -> bool:
+    def _more_is_coming(self) -> bool:
+        return bool(self._cursor.waiting) or self._source.has_backlog()
+
+    def _known_prefix(self, known: Position) -> int:
+        """Release 0.1 kept one running checksum, and its values after 1, 2, 4, 8... lines."""
+        self._rewind()
+        sums = {2**power: value for power, value in enumerate(known.milestones)}
+        sums[known.lines] = known.checksum
+        cursor, running = self._cursor, 0
+        while cursor.passed < known.lines and (cursor.waiting or cursor.fill()):
+            for number, line in enumerate(cursor.waiting[: known.lines - cursor.passed], 1):
+                running = checksum(line, running)
+                if sums.get(cursor.passed + number, running) != running:
+                    return 0
+            cursor.take(known.lines - cursor.passed)
+        if cursor.passed < known.lines:
+            return 0
+        after = [] if known.unterminated_checksum is None else cursor.peek(1)[:1]
+        return known.lines + (known.unterminated_checksum in [*map(checksum, after)])
+
+    def _goes_on_alike(self) -> bool:
         """Whether the first line fits what was saved, so that a pipe need not wait for more."""
+        dialect, count = self.dialect, 1
+        while (lines := self._cursor.peek(count)) and dialect and lines[-1] in dialect.trimmings:
+            if (count := count + 1) > len(dialect.trimmings) + 1:
+                return True
         if not lines or not is_content(lines[-1]):
             return True
         if self.format == "parquet" or jsonl.is_json(lines) != (self.format == "jsonl"):
             return False
-        if self.dialect is None or lines[-1] in self.dialect.trimmings:
-            return True
-        if zeek.is_zeek(lines):
-            return self.dialect.zeek
-        width = len(self.dialect.names)
-        cells = self.dialect.split_to_width(lines[-1], width)
-        is_row = len(cells) >= width and any(map(is_value, cells))
-        return is_row or DelimitedParser(self.dialect, self._source.name).is_header(cells)
+        if dialect is None or zeek.is_zeek(lines):
+            return dialect is None or dialect.zeek
+        cells = dialect.split_to_width(lines[-1], len(dialect.names))
+        is_row = len(cells) >= len(dialect.names) - dialect.optional and any(map(is_value, cells))
+        return is_row or DelimitedParser(dialect, self._source.name).is_header(cells)
 
     def _find_format(self) -> None:
         name, options = self._source.name, self._options
         lines = self._cursor.peek(OPENING_ROWS, start=(options.header_line or 1) - 1)
-        _check_is_text(lines, name)
-        wanted = options.input_format
-        if wanted == "jsonl" or (wanted is None and jsonl.is_json(lines)):
-            jsonl.check_one_object_to_a_line(lines, name)
+        wanted = options.input_format or ("jsonl" if jsonl.is_json(lines) else None)
+        check_layout(lines, options, wanted == "jsonl", name)
+        if wanted == "jsonl":
             self.format, self.dialect = "jsonl", None
             return
         if wanted == "zeek" or (wanted is None and zeek.is_zeek(lines)):
             self.format, header = "zeek", zeek.find_zeek_header(lines, name)
         else:
             self.format, header = "csv", find_header(lines, options, name)
-        self.dialect, self.warnings = header.dialect, header.warnings
-        self._cursor.advance(header.body_start)
+        self.dialect, body_start, self.warnings = header
+        self._cursor.take(body_start)
 
 
-def _check_is_text(lines: list[str], name: str) -> None:
-    content = [line for line in lines if is_content(line)]
-    if not content:
-        found = "has no rows" if any(map(str.strip, lines)) else "is empty"
-        raise InputError(f"{name} {found}. Check that the export finished.")
-    text = "".join(line[:1000] for line in content)
-    if len(_CONTROL.findall(text)) > len(text) / 25:
-        raise InputError(
-            f"{name} is not text in an encoding that could be recognised. Pass CSV, JSON Lines, "
-            "a Zeek log or Parquet, or name the encoding with --encoding."
-        )
-    if re.match(r"\s*<(\?xml|!doctype|html|table)", content[0], re.IGNORECASE):
-        raise InputError(f"{name} is HTML or XML, not a table of readings. Export it as CSV.")
+def _numbered(block: Block, lines: list[str], end: int) -> list[Numbered]:
+    return [pair for pair in enumerate(lines, end - len(lines) + 1) if pair[0] not in block.passed]

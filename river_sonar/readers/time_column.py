@@ -16,6 +16,7 @@ from .times import parse_times, time_shape
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
 _UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86400}
 _ELAPSED_WORDS = words("t elapsed seconds millis micros")
+_MOMENT_WORDS = words("at before after since until till from created updated expires")
 _QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _UNIT_SECONDS.keys()
 # From 2001 to 2039, in seconds, milliseconds, microseconds and nanoseconds.
 _EPOCH_RANGES = [(1e9 * ticks, 2.2e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
@@ -43,7 +44,12 @@ def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
                 f"{excerpt(shaped[-1])} in column {excerpt(name)} is no date in the order "
                 f"{options.date_order}. Check --date-order."
             )
-    if named_so or _ELAPSED_WORDS.intersection(parts) or parts[-1:] == ["at"] or name == "column_1":
+    if (
+        named_so
+        or _ELAPSED_WORDS.intersection(parts)
+        or _MOMENT_WORDS.intersection(parts[-1:])
+        or name == "column_1"
+    ):
         return _number_format(name, filled, options)
     return None
 

@@ -35,7 +35,9 @@ def test_spellings_of_missing(cell):
     assert read_cell(cell) == (None, [])
 
 
-@pytest.mark.parametrize("cell", ["1.2.3", "192.168.100.200", "12 34", "0x1F", "<0.5", "3 kW"])
+@pytest.mark.parametrize(
+    "cell", ["1.2.3", "192.168.100.200", "12 34", "0x1F", "<0.5", "3 kW", "1_5"]
+)
 def test_what_is_no_number_is_told_not_guessed(cell):
     value, notices = read_cell(cell)
     assert value is None

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from datetime import UTC, datetime, timedelta, timezone
+from unittest import mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +18,24 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 
 PIECES = [
     *',,,;\t |"\n\n\r#{}[]:\0-._e%',
-    *["1", "0", "2.5", "1,234", "nan", "inf", "1e999", "true", "kW", "é", "²", "١", "\x1f", "\x0c"],
+    *[
+        "1",
+        "0",
+        "2.5",
+        "1,234",
+        "nan",
+        "inf",
+        "1e999",
+        "1_5",
+        '"1"',
+        "true",
+        "kW",
+        "é",
+        "²",
+        "١",
+        "\x1f",
+        "\x0c",
+    ],
     *["time", "x", "note", "Total", stamp(0), "01/02/2025", '{"x":', "#fields\t", "sep=", "\ufeff"],
 ]
 junk = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
@@ -37,16 +55,24 @@ def test_any_bytes_are_read_or_refused_alike_from_file_and_pipe(data, size):
     assert outcome(Pipe.of(data, size)) == outcome(data)
 
 
-@settings(seeded, max_examples=40)
+@settings(seeded, max_examples=100)
 @given(st.sampled_from(",;\t "), st.lists(st.tuples(st.integers(0, 3), cell), max_size=3))
 def test_the_fast_path_agrees_with_the_careful_one(delimiter, changes):
     good = [stamp(0), "a", "1.5", "2.5"]
     odd = [[*good[:place], text, *good[place + 1 :]] for place, text in changes]
     opening, rest = [["time", "note", "x", "y"], *[good] * 100], [*[good] * 9, *odd]
     opening, rest = ("".join(delimiter.join(r) + "\n" for r in rows) for rows in (opening, rest))
-    # Lines that arrive one by one are too few for the fast path.
     line_by_line = Pipe([opening.encode(), *rest.encode().splitlines(keepends=True)])
-    assert outcome(opening + rest, keys=["note"]) == outcome(line_by_line, keys=["note"])
+    fast = outcome(line_by_line, keys=["note"])
+    with mock.patch("river_sonar.readers.delimited.split_plain", return_value=0):
+        assert outcome(opening + rest, keys=["note"]) == fast
+
+
+@seeded
+@given(st.lists(st.decimals(-1e9, 1e9, places=7) | st.floats(allow_nan=False), max_size=20))
+def test_the_fast_path_rounds_as_python_does(values):
+    result = read("x\n" + "1.5\n" * 100 + "".join(f"{value}\n" for value in values))
+    assert result.column("x")[100:] == [float(str(value)) for value in values]
 
 
 @seeded

@@ -53,3 +53,7 @@ def test_brackets_inside_strings_are_not_depth():
 def test_other_json_is_refused_with_advice(message, text):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_list_as_the_key_tells_devices_apart():
+    assert len(set(read('{"k": ["a"], "x": 1.5}\n{"k": ["b"], "x": 1.5}\n', keys=["k"]).keys)) == 2

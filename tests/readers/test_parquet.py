@@ -3,10 +3,12 @@ import sys
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from river_sonar.readers import InputError
 from tests.readers.reading import START, Pipe, expected, read
+from tests.readers.test_resume import RELEASED
 
 pyarrow = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")
@@ -54,3 +56,48 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(InputError, match=r'pip install "\.\[parquet\]"'):
         read(data)
+
+
+def test_a_bookmark_of_the_first_release_resumes():
+    assert read(packed(expected(0, 170)), RELEASED["parquet"]).rows == expected(150, 170)
+
+
+@pytest.mark.parametrize("unit, ticks", [("s", 90), ("ms", 90_000), ("ns", 90 * 10**9)])
+def test_durations_are_seconds(unit, ticks):
+    cell = pyarrow.scalar(ticks, pyarrow.duration(unit))
+    assert read(packed([{"took": cell}] * 150)).column("took") == [90] * 150
+
+
+def test_a_code_is_missing_in_single_precision_too():
+    rows = [{"x": np.float32(value)} for value in [-9999.9, 1.5] * 75]
+    assert read(packed(rows), missing=["-9999.9"]).column("x") == [None, 1.5] * 75
+
+
+def test_a_map_or_a_list_as_the_key_tells_devices_apart():
+    kind = pyarrow.map_(pyarrow.string(), pyarrow.string())
+    maps = [[("a", "1"), ("b", "2")], [("b", "2"), ("a", "1")], [("a", "3")]]
+    rows = [{"m": pyarrow.scalar(m, kind), "l": [len(m)], "x": 1.5} for m in maps]
+    for key in "ml":
+        first, second, third = read(packed(rows), keys=[key]).keys
+        assert first == second != third
+
+
+def test_a_folder_of_parts_is_one_table(tmp_path):
+    for part in range(12):
+        folder = tmp_path / f"pump={part // 6}"
+        folder.mkdir(exist_ok=True)
+        (folder / f"part-{part}.parquet").write_bytes(packed(expected(20 * part, 20 * part + 20)))
+        (folder / f".part-{part}.parquet.crc").write_bytes(b"crc")
+    (tmp_path / "_SUCCESS").touch()
+    result = read(tmp_path, keys=["pump"])
+    assert (result.rows, result.keys) == (expected(0, 240), [("0",)] * 120 + [("1",)] * 120)
+    (folder / "part-12.parquet").write_bytes(packed(expected(240, 250)))
+    assert read(tmp_path, result.bookmark).rows == expected(240, 250)
+
+
+def test_another_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no Parquet files"):
+        read(tmp_path)
+    (tmp_path / "pump.csv").write_text("x\n1.5\n")
+    with pytest.raises(InputError, match="only Parquet files"):
+        read(tmp_path)

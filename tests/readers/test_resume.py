@@ -1,10 +1,13 @@
 import io
 import json
+import os
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from river_sonar.readers import InputError, open_table
-from tests.readers.reading import HEADER, Pipe, body, expected, line, read
+from tests.readers.reading import HEADER, Pipe, body, expected, line, read, stamp
 
 FIRST = HEADER + body(0, 150)
 
@@ -12,7 +15,7 @@ FIRST = HEADER + body(0, 150)
 @pytest.fixture(params=["file", "pipe"])
 def again(request):
     def run(text, bookmark, **options):
-        source = Pipe.of(text, 300) if request.param == "pipe" else text
+        source = Pipe.of(text, max(300, len(text) // 50)) if request.param == "pipe" else text
         return read(source, json.loads(json.dumps(bookmark)), **options)
 
     return run
@@ -33,9 +36,10 @@ def test_a_second_half_is_all_new_rows(again, header, stop):
     assert again(header + body(150, stop + 2), second.bookmark).rows == expected(stop, stop + 2)
 
 
-def test_one_changed_row_makes_it_another_input(again):
-    changed = FIRST.replace(line(140), line(0)) + body(150, 160)
-    assert len(again(changed, read(FIRST).bookmark).rows) == 160
+@pytest.mark.parametrize("row, new", [(140, 20), (2, 160)])
+def test_a_changed_row_ends_the_known_run(again, row, new):
+    changed = FIRST.replace(line(row), line(999)) + body(150, 160)
+    assert len(again(changed, read(FIRST).bookmark).rows) == new
 
 
 def test_a_new_pipe_is_answered_from_its_first_row():
@@ -92,3 +96,84 @@ def test_another_table_is_refused():
 def test_a_damaged_or_newer_bookmark_is_refused(change):
     with pytest.raises(InputError, match="damaged or from a newer release"):
         read(FIRST, read(FIRST).bookmark | change)
+
+
+@pytest.mark.parametrize("size", [150, 6000])
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_a_restart_after_a_rotation_skips_the_current_log(again, form, size):
+    def log(start, stop):
+        if form == "csv":
+            return HEADER + body(start, stop)
+        return "".join(
+            json.dumps({"time": stamp(n), "flow": 1.5}) + "\n" for n in range(start, stop)
+        )
+
+    first = read(log(0, 333) + log(333, 333 + size))
+    second = again(log(333, 340 + size), first.bookmark)
+    assert (second.times[0], len(second.rows)) == (stamp(333 + size), 7)
+    assert second.skipped == size + (form == "csv")
+    assert again(log(333, 341 + size), second.bookmark).times == [stamp(340 + size)]
+
+
+def test_a_file_that_lost_its_last_line_is_not_read_again(again):
+    bookmark, shorter = read(FIRST).bookmark, HEADER + body(0, 149)
+    assert again(shorter, bookmark).rows == []
+    second = again(shorter + body(160, 170), bookmark)
+    assert second.rows == expected(160, 170)
+    assert again(shorter + body(160, 171), second.bookmark).rows == expected(170, 171)
+
+
+@pytest.mark.parametrize("step", [10, 100, 149])
+def test_polled_windows_that_overlap_give_each_row_once(again, step):
+    result = read(f"Pump 7\nExported at 0\n{FIRST}")
+    times = result.times
+    for start in range(step, 6 * step, step):
+        text = f"Pump 7\nExported at {start}\n{HEADER}{body(start, start + 150)}"
+        result = again(text, result.bookmark)
+        times += result.times
+    assert times == [stamp(row) for row in range(5 * step + 150)]
+
+
+def test_the_same_times_with_other_readings_are_new(again):
+    assert len(again(FIRST.replace(".25", ".75"), read(FIRST).bookmark).rows) == 150
+
+
+@pytest.mark.parametrize("levels", [1, 2, 10, 300])
+def test_rows_with_no_time_are_not_skipped_for_a_chance_likeness(again, levels):
+    lines = [f"{value}.5\n" for value in np.random.default_rng(0).integers(levels, size=3000)]
+    first = read("x\n" + "".join(lines[:300]))
+    assert len(again("x\n" + "".join(lines[:310]), first.bookmark).rows) == 10
+    for start in range(300, 3000, 100):
+        assert len(again("".join(lines[start : start + 100]), first.bookmark).rows) == 100
+
+
+def test_the_record_of_handled_rows_is_bounded():
+    bookmark = read("x\n" + "".join(f"{n}.5\n" for n in range(100_000))).bookmark
+    assert len(json.dumps(bookmark)) < 80_000
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs select on a pipe")
+def test_a_quiet_pipe_of_new_rows_is_answered_after_a_long_history():
+    bookmark = read(HEADER + body(0, 9000)).bookmark
+    ends = os.pipe()
+    with open(ends[0], "rb") as source, open(ends[1], "wb", 0) as sink:
+        sink.write(body(9000, 9002).encode())
+        with open_table(source, resume=bookmark) as table:
+            assert len(next(iter(table))) == 2
+
+
+RELEASED = json.loads((Path(__file__).parent / "released_bookmarks.json").read_text())
+INPUTS = {
+    "csv": lambda stop: "Pump 7\n" + HEADER + body(0, stop),
+    "unterminated": lambda stop: (HEADER + body(0, stop)).rstrip(),
+    "jsonl": lambda stop: "".join(json.dumps(row) + "\n" for row in expected(0, stop)),
+    "zeek": lambda stop: "#fields\ttime\tflow\tpower\n" + body(0, stop).replace(",", "\t"),
+}
+
+
+@pytest.mark.parametrize("form", INPUTS)
+def test_a_bookmark_of_the_first_release_resumes(again, form):
+    second = again(INPUTS[form](170), RELEASED[form])
+    assert second.rows == expected(150, 170)
+    assert again(INPUTS[form](171), second.bookmark).rows == expected(170, 171)
+    assert len(again(INPUTS[form](170).replace("137.25", "7.5"), RELEASED[form]).rows) == 170

@@ -1,0 +1,95 @@
+"""A bounded record of the rows handled, by which a later run knows them again."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+_MOST_RECENT = 4096
+_MOST_MARKS = 2048
+_ROWS_TO_FIND_A_PLACE = 64
+# Lines that occur once in the record, needed to rule out chance: for a run that stops short, and
+# for one that reaches the end of the record or the input, without and with a time in each line.
+_PROOF_ANYWHERE, _PROOF_AT_END, _PROOF_WITH_TIMES = 8, 3, 1
+
+Numbered = tuple[int, str]  # a line, after its number
+
+
+def checksum(line: str, start: int = 0) -> int:
+    return zlib.crc32(f"{line}\n".encode(errors="replace"), start)
+
+
+@dataclass(frozen=True)
+class History:
+    """Checksums of the `recent` ones of `count` lines, and `marks` of every `stride`th of all.
+
+    The latest input began at line `start` of these, with a line whose checksum is `first`.
+    """
+
+    count: int = 0
+    start: int = 0
+    first: int = 0
+    stride: int = 1
+    marks: Sequence[int] = ()
+    recent: Sequence[int] = ()
+
+    def add(self, lines: Sequence[str]) -> "History":
+        stride, marked = self.stride, self.marks
+        while self.count + len(lines) > stride * _MOST_MARKS:
+            stride, marked = 2 * stride, marked[::2]
+        marks = (*marked, *map(checksum, lines[-self.count % stride :: stride]))
+        recent = (*self.recent, *map(checksum, lines[-_MOST_RECENT:]))[-_MOST_RECENT:]
+        first = checksum(lines[0]) if lines and self.count == self.start else self.first
+        return History(self.count + len(lines), self.start, first, stride, marks, recent)
+
+    def before(self, start: int) -> "History":
+        """The record for an input that begins at line `start` of it."""
+        recent = self.recent[: max(0, len(self.recent) - self.count + start)]
+        return History(start, start, 0, self.stride, self.marks[: -(-start // self.stride)], recent)
+
+    def find(
+        self, blocks: Iterator[list[Numbered]], timed: bool, more_is_coming: Callable[[], bool]
+    ) -> tuple[int, int]:
+        """Where in the record an input begins, and the number of its last known line, or 0."""
+        known = {place * self.stride: mark for place, mark in enumerate(self.marks)}
+        known |= enumerate(self.recent, self.count - len(self.recent))
+        repeats = Counter(known.values())
+        single = {mark: place for place, mark in known.items() if repeats[mark] == 1}
+        opening: list[Numbered] = []
+        starts: list[int] = []
+        for block in blocks:
+            for row, (_, line) in enumerate(block[: self._reach - len(opening)], len(opening)):
+                if row == 0 and checksum(line) == self.first:
+                    starts.append(self.start)
+                starts += [single[checksum(line)] - row] if checksum(line) in single else []
+            opening += block
+            # An unknown line may lie between marks. A backlog comes at once, and new rows slowly.
+            is_new = len(known) == self.count and any(checksum(x) not in repeats for _, x in block)
+            if (
+                starts
+                or is_new
+                or len(opening) >= self._reach
+                or (opening and not more_is_coming())
+            ):
+                break
+        if not starts or starts[0] < 0:
+            return self.count, 0
+        start, last, left, proof = starts[0], 0, self.count, 0
+        for place, (number, line) in enumerate(chain(opening, chain.from_iterable(blocks)), start):
+            if place in known:
+                if known[place] != checksum(line):
+                    break
+                last, left, proof = number, self.count - place - 1, proof + (known[place] in single)
+                if not left:
+                    break
+        else:
+            left = min(left, 1) if proof >= _PROOF_AT_END else left  # the input ended first
+        # The last line may have been lost, or have grown.
+        needed = _PROOF_ANYWHERE if left > 1 else _PROOF_WITH_TIMES if timed else _PROOF_AT_END
+        is_known = proof >= needed or (start == self.start and left <= 1)
+        return (start, last) if is_known and last else (self.count, 0)
+
+    @property
+    def _reach(self) -> int:
+        return self.stride + _ROWS_TO_FIND_A_PLACE

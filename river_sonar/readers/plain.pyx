@@ -1,0 +1,62 @@
+"""The fast path for delimited lines that need no care."""
+
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.math cimport NAN, isnan
+
+cdef enum:
+    EXACT_DIGITS = 15  # these and their power of ten are exact, so that one division rounds right
+    LONGEST_CELL = 131072  # the csv module's limit, which the careful path reports
+
+
+def split_plain(list lines, char delimiter, list texts, double[:, ::1] numbers, missing, others):
+    cdef Py_ssize_t row, column, size, at, start, end
+    cdef const char* text
+    cdef bint blanks = delimiter == c" ", has_number, quoted
+    for row, line in enumerate(lines):
+        text, at, has_number = PyUnicode_AsUTF8AndSize(line, &size), 0, False
+        if text[0] in b"#/`" or (others and line in others):
+            return row
+        for column in range(len(texts)):
+            if at > size:
+                return row
+            while text[at] == c" ":
+                at += 1
+            quoted = text[at] == c'"'
+            start = at = at + quoted
+            while text[at] != c'"' and text[at] and (quoted or text[at] != delimiter):
+                if blanks and text[at] < c" ":  # another kind of blank, perhaps
+                    return row
+                at += 1
+            end, at = at, at + (quoted and text[at] == c'"')
+            if at - end != quoted or (at < size and text[at] != delimiter):
+                return row
+            if end - start > LONGEST_CELL or (blanks and start == size):
+                return row
+            at += 1
+            if texts[column] is not None:
+                (<list>texts[column]).append(PyUnicode_DecodeUTF8(text + start, end - start, NULL))
+                continue
+            if not read_decimal(text + start, end - start, &numbers[column, row]):
+                cell = PyUnicode_DecodeUTF8(text + start, end - start, NULL)
+                try:
+                    numbers[column, row] = NAN if cell in missing else float(cell.replace("_", "?"))
+                except ValueError:
+                    return row
+            has_number |= not isnan(numbers[column, row])
+        if at < size or not has_number:
+            return row
+    return len(lines)
+
+
+cdef bint read_decimal(const char* text, Py_ssize_t size, double* value) noexcept:
+    cdef Py_ssize_t at, digits = 0
+    cdef unsigned long long whole = 0, power = 0  # 0 until the point
+    for at in range(text[0] == c"-", size):
+        if c"0" <= text[at] <= c"9":
+            whole, power, digits = 10 * whole + (text[at] - c"0"), 10 * power, digits + 1
+        elif text[at] == c"." and not power:
+            power = 1
+        else:
+            return False
+    value[0] = (-1.0 if text[0] == c"-" else 1.0) * whole / (power or 1)
+    return 0 < digits <= EXACT_DIGITS

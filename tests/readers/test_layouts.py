@@ -1,0 +1,225 @@
+"""Layouts of other tools: each gives the right rows, or a message that names the doubt."""
+
+import gzip
+import io
+import json
+import tempfile
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from river_sonar.readers import InputError, open_table
+from tests.readers.reading import HEADER, START, Pipe, body, expected, line, read, stamp
+from tests.shared import shared_path
+
+
+def case(name, **options):
+    return read(shared_path(f"cases/{name}"), **options)
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("labview_point.lvm", {}),
+        ("labview_point.lvm", {"header_line": 23}),
+        ("sadf_two_sections.csv", {"ignore": ["interval"]}),
+        ("sar_past_one_pm.txt", {}),
+        ("dstat_no_year.csv", {"time": "time"}),
+        ("suricata_hex_flags.jsonl", {}),
+        ("protocol_number.csv", {}),
+    ],
+)
+def test_a_case_gives_the_clean_rows(name, options):
+    result = case(name, **options)
+    assert (result.rows[:400], result.broken) == (case("clean.csv").rows, [])
+    assert "labview" in name or set(np.diff(result.seconds[:400])) == {1}
+    assert all(row.keys() == {"queue", "tasks", "load"} for row in result.rows[400:])
+
+
+@pytest.mark.parametrize(
+    "name, advice",
+    [
+        ("newest_first.csv", "Sort the rows"),
+        ("home_assistant.csv", "--key entity_id"),
+        ("undeclared_code.csv", "--missing -200"),
+        ("protocol_number.csv", "--category Protocol"),
+    ],
+)
+def test_a_doubtful_case_is_warned_of(name, advice):
+    result = case(name)
+    assert advice in " ".join([result.warned, *result.notices])
+
+
+def test_vmstats_idle_share_is_a_reading():
+    assert case("vmstat_id_column.txt").column("id")[350] == 96
+    assert read("us sy id\n" + "0 0 100\n" * 9).layout.readings == ("us", "sy", "id")
+
+
+@pytest.mark.parametrize("ids", [[17], [11, 12, 13], [40, 7, 23, 91, 23, 7], range(500, 0, -3)])
+def test_an_identifier_is_still_no_reading(ids):
+    text = "id,x\n" + "".join(f"{ids[n % len(ids)]},1.5\n" for n in range(120))
+    assert read(text).layout.readings == ("x",)
+
+
+ANSWER = {"status": "success", "data": {"resultType": "matrix", "result": []}}
+REFUSED = {
+    "line protocol": "pump,site=north flow=1.5,power=3i 1741946220000000000\n" * 9,
+    "line protocol or": "# DML\n" + "pump flow=1.5\n" * 9,
+    "logfmt": "ts=2025-03-14T09:57:00Z level=info flow=1.5\n" * 9,
+    "answer from Prometheus.*jq": json.dumps(ANSWER),
+    "answer from Prometheus": json.dumps(ANSWER, indent=2),
+    "Prometheus metrics": "# TYPE up gauge\nup 1\n" + 'flow{pump="a"} 1.5\n' * 9,
+    "object for each item": json.dumps({"series": [{"values": [[1, 2.5]]}]}),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_what_is_no_table_is_refused_by_name(message):
+    with pytest.raises(InputError, match=message):
+        read(REFUSED[message])
+
+
+def test_pairs_in_a_column_of_text_are_no_reason_to_refuse():
+    assert len(read("# export\nnote,x\n" + "retries=3,1.5\n" * 9).rows) == 9
+
+
+@pytest.mark.parametrize("second", ["# host;cpu;load", "# a;b;c", "# host;load", "host;cpu;load"])
+def test_a_second_section_never_goes_under_the_first_ones_names(second):
+    row = ";".join(["p", "7.5", "8.5"][: second.count(";") + 1]) + "\n"
+    result = read("# host;flow;power\n" + "p;1.5;2.5\n" * 120 + f"{second}\n" + row * 9)
+    assert result.column("flow") == [1.5] * 120 + [None] * 9
+
+
+@pytest.mark.parametrize("remark", ["# flow, then power, dropped", "# flow dropped here"])
+def test_prose_is_no_header(remark):
+    assert read(f"# {HEADER}{body(0, 120)}{remark}\n{line(120)}").rows == expected(0, 121)
+
+
+@pytest.mark.parametrize("form", ["%I:%M:%S %p", "%H:%M:%S"])
+def test_sar_runs_past_noon_and_midnight_and_repeats_its_header(form):
+    clocks = [f"{datetime.fromtimestamp(START + 600 * n, UTC):{form}}" for n in range(200)]
+    lines = [
+        f"{clock}  CPU  %user  %idle\n" * (n % 70 == 0) + f"{clock}  all  1.5  2.5\n"
+        for n, clock in enumerate(clocks)
+    ]
+    result = read("".join(lines))
+    assert result.rows == [{"%user": 1.5, "%idle": 2.5}] * 200
+    assert (set(np.diff(result.seconds)), result.broken, result.notices) == ({600}, [], [])
+
+
+@pytest.mark.parametrize(
+    "text", ["date,time,half,x\n3/14/2025,09:57,PM,1.5\n", "time x\n3/14/2025 09:57 PM 1.5\n"]
+)
+def test_pm_in_a_field_of_its_own_belongs_to_the_time(text):
+    header, row = text.splitlines(keepends=True)
+    assert read(header + row * 3).seconds == [START + 12 * 3600] * 3
+
+
+def test_a_last_column_of_remarks_may_be_left_off():
+    result = read("x,y,Comment\n" + "1.5,2.5\n" * 120 + "1.5,2.5,oiled\n1.5\n")
+    assert (result.rows, len(result.broken)) == ([{"x": 1.5, "y": 2.5}] * 121, 1)
+
+
+@pytest.mark.parametrize("code, first", [(-9999, 0), (65535, 0), (999.9, 300), (-127, 300)])
+def test_a_code_for_no_reading_is_warned_of_once(code, first):
+    cells = (code if n >= first and n % 9 == 0 else 60 + n % 7 / 2 for n in range(400))
+    text = "x\n" + "".join(f"{cell}\n" for cell in cells)
+    for source in text, Pipe.of(text, 20):
+        (notice,) = read(source).notices
+        assert notice.endswith(f"--missing {code}")
+    assert read(text, missing=[str(code)]).notices == []
+
+
+def test_a_reading_that_passes_through_a_codes_value_is_not_warned_of():
+    assert read("x\n" + "".join(f"{90 + n * 7 % 20}\n" for n in range(400))).notices == []
+
+
+def test_devices_one_after_another_are_warned_of():
+    text = "where," + HEADER + "".join(f"{key},{line(n)}" for key in "ab" for n in range(150))
+    assert "--key where" in read(text).notices[0]
+    assert read(text, keys=["where"]).notices == []
+
+
+@pytest.mark.parametrize("flags", [["00", "1b", "13"], ["0", "1f", "12", "2"], ["1A", "1B", "10"]])
+def test_hexadecimal_codes_are_text(flags):
+    text = "f,x\n" + "".join(f"{flags[n % len(flags)]},1.5\n" for n in range(120))
+    assert read(text).layout.readings == ("x",)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize(
+    "keys", [["#998", "#999", "#1000"], ["#1000"], ["#hall", "#ff0000"], ["//srv/a", "b"]]
+)
+def test_a_key_that_starts_like_a_comment_is_a_row(keys, delimiter):
+    text = "unit," + HEADER + "".join(f"{keys[n % len(keys)]},{line(n)}" for n in range(900))
+    result = read(text.replace(",", delimiter), keys=["unit"])
+    assert (result.rows, set(result.keys)) == (expected(0, 900), {(key,) for key in keys})
+
+
+def test_every_line_is_a_row_or_is_counted():
+    text = HEADER + body(0, 120) + f"\n# note\n#{line(0)}{HEADER}oops\n" + body(120, 130)
+    with open_table(io.BytesIO(text.encode())) as table:
+        counts = np.sum([(len(batch), len(batch.broken)) for batch in table], axis=0)
+    assert (*counts, table.lines_without_rows) == (130, 1, 4)
+
+
+@pytest.mark.parametrize("place", [0, 50, 150])
+@pytest.mark.parametrize(
+    "cell", ["a\n1,2,3\nb", "\n1,2,3\n4,5,6\n", 'a\n1,2,""3""\n# b', "a\n1,2,3"]
+)
+def test_a_line_inside_quotes_is_no_row(cell, place):
+    text = "x,note,y\n" + "1.5,ok,2.5\n" * place + f'1.5,"{cell}",2.5\n' + "1.5,ok,2.5\n" * 9
+    for source in text, Pipe.of(text, 7):
+        result = read(source)
+        assert (result.rows, result.broken) == ([{"x": 1.5, "y": 2.5}] * (place + 10), [])
+
+
+def test_zeek_says_what_is_no_reading_and_what_is_unset():
+    log = "#separator \\x09\n#unset_field\t0\n#fields\tts\tp\tvalid\tlate\tn\n"
+    log += "#types\ttime\tport\ttime\tport\tcount\n" + f"{START}\t80\t2524608000.0\t0\t5\n" * 300
+    log += (
+        f"{START}\t80\t1.0\t443\t0\n#fields\tts\tq\tn\n#types\ttime\tport\tcount\n{START}\t22\t6\n"
+    )
+    assert read(log).rows == [{"n": 5}] * 300 + [{}, {"n": 6}]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-le", "utf-32-be"])
+def test_a_key_that_is_not_ascii_may_first_come_after_20000_rows(encoding):
+    data = ("site,temp\n" + "Bonn,1.5\n" * 20_000 + "Köln,2.5\nSão – €,3.5\n").encode(encoding)
+    for source in data, Pipe.of(data, 4097), Pipe.of(gzip.compress(data), 3):
+        assert read(source, keys=["site"]).keys[-2:] == [("Köln",), ("São – €",)]
+
+
+def test_a_stray_byte_garbles_no_other_key():
+    data = "site,temp\nKöln,1.5\n".encode() + b"K\xf6ln,2.5\n\x81,3.5\n"
+    assert read(data, keys=["site"]).keys == [("Köln",), ("Köln",), ("\ufffd",)]
+
+
+def test_gzip_from_a_pipe_is_answered_as_it_arrives():
+    buffer, pieces = io.BytesIO(), []
+    with gzip.GzipFile(fileobj=buffer, mode="wb") as file:
+        for text in [HEADER + body(0, 100), line(100), line(101)]:
+            file.write(text.encode())
+            file.flush()
+            pieces.append(buffer.getvalue()[sum(map(len, pieces)) :])
+    pipe = Pipe(pieces)
+    with open_table(pipe) as table:
+        batches = iter(table)
+        assert [(len(next(batches)), pipe.reads) for _ in pieces] == [(100, 1), (1, 2), (1, 3)]
+
+
+def test_a_new_field_in_each_row_is_refused_early():
+    pipe = Pipe(f'{{"t": "{stamp(n)}", "x{n}": 1.5}}\n'.encode() for n in range(9000))
+    with pytest.raises(InputError, match="1,000 readings joined late"):
+        read(pipe)
+    assert pipe.reads < 1200
+
+
+def test_a_full_temporary_folder_is_named(monkeypatch):
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "write", full)
+    with pytest.raises(InputError, match="No space left.*TMPDIR"):
+        read(Pipe.of(line(9), 99), read(HEADER + body(0, 9)).bookmark)
