@@ -5,7 +5,7 @@ import re
 from typing import Any, NoReturn
 
 from ..filters.false_alarm import DEFAULT_PATIENCE
-from . import values
+from . import live_arguments, values
 
 DEFAULT_ALPHA = 0.01
 DEFAULT_SEED = 1
@@ -22,9 +22,6 @@ any, score, p_value, alarm, restart and reason."""
 
 _EVALUATE = """Run as detect does, and compare the alarms and incidents with a column of
 labels, which the model never sees."""
-
-_ACCEPT = """Take open incidents as the new normal, and write an "accepted" event for each.
-Stop the monitor first, and start it again afterwards."""
 
 _DEMO = """Run the default monitor and River's HalfSpaceTrees over the Shuttle data that
 ships with River, with and without labels. Needs no network."""
@@ -88,12 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="write the figures as one JSON object")
     _add_shared(evaluate, can_resume=False)
 
-    accept = commands.add_parser(
-        "accept", help="take an open incident as the new normal", description=_ACCEPT
-    )
-    accept.add_argument("state", metavar="STATE", help="the file given to detect as --state")
-    accept.add_argument("id", metavar="ID", nargs="?", help="the incident's id (default: all)")
-
+    live_arguments.add_commands(commands, _add_learning)
     commands.add_parser("demo", help="try the monitor on real data", description=_DEMO)
     return parser
 

@@ -3,14 +3,18 @@
 import contextlib
 import os
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
+from ..incidents import Event
 from ..readers import Batch, Table
+from ..records import Record
 from ..report import ReportCollector
 from . import unfinished
 from .console import CommandError, count, say, write
+from .handover import Inbox
 from .narrator import Narrator
-from .output import EventFormat, RowFormat
+from .output import EventFormat, RowFormat, event_lines
 from .reading import batches_of, open_input
 from .settings import Settings
 from .signals import Signals, Stopped
@@ -30,13 +34,16 @@ def run(arguments: Namespace) -> None:
             )
         settings = Settings.of(arguments, saved["settings"] if saved else None)
         signals = stack.enter_context(Signals())
+        inbox = stack.enter_context(Inbox(arguments.state)) if state_file else None
+        watcher = Watcher.from_data(saved, settings) if saved else None
+        if state_file and inbox and saved and watcher:
+            signals.while_waiting(_before_any_row(arguments, watcher, state_file, inbox, saved))
         bookmark = saved["bookmark"] if saved else None
         table = stack.enter_context(open_input(arguments, settings, signals, bookmark))
-        settings.check(table.layout, table.name)
-        watcher = (
-            Watcher.from_data(saved, settings) if saved else Watcher.new(settings, table.layout)
-        )
-        _Detection(arguments, table, watcher, state_file, saved or {}).run(signals)
+        layout = table.layout
+        settings.check(layout, table.name)
+        watcher = watcher or Watcher.new(settings, timed=bool(layout.time), keyed=bool(layout.keys))
+        _Detection(arguments, table, watcher, state_file, inbox, saved or {}).run(signals)
 
 
 def _check(arguments: Namespace) -> None:
@@ -52,6 +59,27 @@ def _check(arguments: Namespace) -> None:
             raise CommandError(f"The report cannot be written as {report}. Check the path.")
 
 
+def _before_any_row(
+    arguments: Namespace, watcher: Watcher, state_file: StateFile, inbox: Inbox, saved: Record
+) -> Callable[[], None]:
+    """The chore of taking requests, as a quiet pipe may take hours to send its first line."""
+
+    def publish(events: list[Event]) -> None:
+        _write_feedback(arguments, events, watcher.last_time)
+        state_file.write(saved | watcher.to_data())
+
+    return lambda: inbox.serve(watcher, publish)
+
+
+def _write_feedback(arguments: Namespace, events: list[Event], time: str | None) -> None:
+    """The events of an `accept` or a `dismiss` that another process asked for."""
+    if arguments.incidents:
+        write(event_lines(events, time))
+    else:
+        for event in events:
+            say(f"Incident {event.id} ended: {event.summary}.")
+
+
 class _Detection:
     """One run. A checkpoint only ever holds rows whose answers have been written."""
 
@@ -61,12 +89,14 @@ class _Detection:
         table: Table,
         watcher: Watcher,
         state_file: StateFile | None,
+        inbox: Inbox | None,
         saved: dict[str, Any],
     ) -> None:
         self._arguments = arguments
         self._table = table
         self._watcher = watcher
         self._state_file = state_file
+        self._inbox = inbox
         self._bookmark = saved.get("bookmark")
         self._waiting_line = saved.get("waiting_line")
         self._last_batch: Batch | None = None
@@ -90,14 +120,14 @@ class _Detection:
             self._narrator.note_resume(self._arguments.state)
         write(self._format.header)
         if self._state_file:
-            signals.while_waiting(self._checkpoint_if_due)
+            signals.while_waiting(self._between_batches)
         try:
             if self._waiting_line and not self._table.lines_skipped:
                 say("The earlier input's last line had been left waiting, so it comes first.")
                 self._answer(unfinished.restore(self._waiting_line))
             for batch in batches_of(self._table, signals):
                 self._take(batch)
-                self._checkpoint_if_due()
+                self._between_batches()
         except Stopped:
             self._finish()
             raise
@@ -138,9 +168,18 @@ class _Detection:
         self._waiting_line = None
         self._is_mid_batch = self._is_saved = False
 
-    def _checkpoint_if_due(self) -> None:
+    def _between_batches(self) -> None:
+        if self._inbox:
+            self._inbox.serve(self._watcher, self._publish)
         if self._state_file and self._state_file.is_due:
             self._checkpoint()
+
+    def _publish(self, events: list[Event]) -> None:
+        _write_feedback(self._arguments, events, self._watcher.last_time)
+        if self._report:
+            self._report.add_events(events)
+        self._is_saved = False
+        self._checkpoint()
 
     def _checkpoint(self) -> None:
         if self._state_file is None or self._is_saved or self._is_mid_batch:

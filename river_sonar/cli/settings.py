@@ -33,13 +33,16 @@ class Settings:
     learn_until: int | str | None = None
     max_keys: int = DEFAULT_MAX_KEYS
     drop_idle: bool = False
+    name: str | None = None
+    timezone: str | None = None
+    category: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, arguments: Namespace, saved: dict[str, Any] | None = None) -> Self:
         """The options given, and the saved ones or the defaults for the rest."""
         chosen = dict(saved or {})
         for name in (field.name for field in fields(cls)):
-            given = getattr(arguments, name)
+            given = getattr(arguments, name, None)
             if given is None:
                 continue
             given = tuple(given) if isinstance(given, list) else given

@@ -59,7 +59,7 @@ class Signals:
     def _handle(self, number: int, handler: Callable[[int, object], None]) -> bool:
         if threading.current_thread() is not threading.main_thread():
             return False
-        self._previous[number] = signal.signal(number, handler)
+        self._previous.setdefault(number, signal.signal(number, handler))
         return True
 
     def _on_stop(self, number: int, frame: object) -> None:

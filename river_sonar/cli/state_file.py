@@ -24,6 +24,7 @@ class StateFile:
         self.path = path
         self._real_path = Path(os.path.realpath(path))
         self._due = time.monotonic() + CHECKPOINT_SECONDS
+        self._rested = 0.0
 
     def __enter__(self) -> Self:
         if self._real_path.is_dir():
@@ -55,6 +56,11 @@ class StateFile:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
+    @property
+    def is_rested(self) -> bool:
+        """Whether a save before it is due would still leave saving a small cost."""
+        return time.monotonic() >= self._rested
+
     def read(self) -> dict[str, Any] | None:
         """What was saved, or None if there is no file yet."""
         if not self._real_path.exists():
@@ -74,6 +80,11 @@ class StateFile:
             raise CommandError(f"{self.path} is from a newer release. Upgrade river-sonar.")
         return saved
 
+    def read_existing(self) -> dict[str, Any]:
+        if (saved := self.read()) is None:
+            raise CommandError(f"{self.path} does not exist. Pass the --state of detect or watch.")
+        return saved
+
     def write(self, data: dict[str, Any]) -> None:
         started = time.monotonic()
         try:
@@ -83,7 +94,8 @@ class StateFile:
         except OSError as error:
             raise self._unwritable(error) from None
         now = time.monotonic()
-        self._due = now + max(CHECKPOINT_SECONDS, _RUNNING_PER_SAVING * (now - started))
+        self._rested = now + _RUNNING_PER_SAVING * (now - started)
+        self._due = max(now + CHECKPOINT_SECONDS, self._rested)
 
     def _unwritable(self, error: OSError) -> CommandError:
         return CommandError(f"The state cannot be saved as {self.path}: {error.strerror}.")

@@ -13,10 +13,12 @@ from ..detectors.sonarc import SONARC
 from ..filters.false_alarm import FalseAlarmFilter
 from ..fleet import Fleet
 from ..incidents import Event, FleetTracker, IncidentTracker
+from ..incidents.events import jsonable
+from ..incidents.ledger import Incident
 from ..inputs import Flags, Matrix
-from ..readers import Batch, Layout
+from ..readers import Batch
 from . import transforms
-from .console import CommandError
+from .console import CommandError, warn
 from .rows import Answers
 from .settings import Settings
 from .values import seconds_in
@@ -38,15 +40,15 @@ class Watcher:
     totals: transforms.Totals = field(default_factory=dict)
 
     @classmethod
-    def new(cls, settings: Settings, layout: Layout) -> Self:
+    def new(cls, settings: Settings, *, timed: bool, keyed: bool) -> Self:
         context = None
         if settings.history or settings.calendar:
-            time = layout.time and _TIME
+            time = _TIME if timed else None
             context = Context(history=settings.history, time=time, calendar=settings.calendar)
         patience = settings.model_patience
         detector = SONARC(seed=settings.seed)
         monitor = FalseAlarmFilter(detector, settings.alpha, patience=patience, context=context)
-        if layout.keys:
+        if keyed:
             fleet = Fleet(monitor, max_keys=settings.max_keys, drop_idle=settings.drop_idle)
             return cls(settings, fleet, FleetTracker(alpha=settings.alpha))
         return cls(settings, monitor, IncidentTracker(alpha=settings.alpha))
@@ -81,7 +83,58 @@ class Watcher:
         monitors = [self.model[key] for key in self.model] if self.is_fleet else [self.model]
         return sum(monitor.is_ready for monitor in monitors)
 
-    def accept(self, key: Hashable) -> bool:
+    @property
+    def open_incidents(self) -> list[Event]:
+        return list(self.tracker.open_incidents)
+
+    @property
+    def recent_incidents(self) -> list[Incident]:
+        return [incident for incident in self.tracker.incidents if incident.ended]
+
+    def warm_up(self) -> list[dict[str, Any]]:
+        """Each key, its rows, and whether it can page yet."""
+        if not self.is_fleet:
+            return [{"key": None, "rows": self.n_rows, "ready": self.model.is_ready}]
+        return [
+            {
+                "key": jsonable(key),
+                "rows": self.tracker.tracker_of(key).n_rows,
+                "ready": self.model[key].is_ready,
+            }
+            for key in self.model
+        ]
+
+    def status(self) -> dict[str, Any]:
+        recent = [
+            {"opened": one.opened.to_dict(), "ended": end.to_dict(), "dismissed": one.dismissed}
+            for one in self.recent_incidents
+            if (end := one.ended)
+        ]
+        return {
+            "rows": self.n_rows,
+            "last_time": self.last_time,
+            "keys": self.warm_up(),
+            "open": [event.to_dict() for event in self.open_incidents],
+            "recent": recent,
+        }
+
+    def tick(self, now: float) -> list[Event]:
+        return list(self.tracker.tick(now))
+
+    def dismiss(self, id: str) -> list[Event]:
+        return list(self.tracker.dismiss(id))
+
+    def accept(self, id: str | None = None) -> list[Event]:
+        events: list[Event] = self.tracker.accept(id)
+        for event in events:
+            if event.kind == "anomaly" and not self._release(event.key):
+                warn(
+                    f"No rows of incident {event.id} are being held out, as the model was frozen "
+                    "or the alarms had paused. The model is unchanged, and may alarm again."
+                )
+        return events
+
+    def _release(self, key: Hashable) -> bool:
         """Take the key's held run of alarms as normal. False if none is being held."""
         if self.is_fleet and key not in self.model:
             return False

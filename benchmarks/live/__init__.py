@@ -1,0 +1,1 @@
+"""`watch` against real servers: a backfill, a flood of messages, and its memory."""

@@ -1,0 +1,36 @@
+"""What `accept` and `dismiss` share: change a stopped state, or ask its writer to."""
+
+import contextlib
+import time
+
+from ..incidents import Event
+from . import handover
+from .console import CommandError, say, write
+from .output import event_lines
+from .settings import Settings
+from .state_file import StateFile, StateInUse
+from .watcher import Watcher
+
+
+def give(state: str, command: str, id: str | None) -> None:
+    deadline = time.monotonic() + handover.ANSWER_SECONDS
+    while True:  # the writer may end, or start, at any moment
+        with contextlib.suppress(StateInUse):
+            return say(_on_stopped_state(state, command, id))
+        try:
+            return say(f"{handover.ask(state, command, id)} The running process writes any events.")
+        except handover.NotTaken as error:
+            if time.monotonic() > deadline:
+                raise CommandError(f"{error} Nothing was changed.") from None
+
+
+def _on_stopped_state(state: str, command: str, id: str | None) -> str:
+    with StateFile(state) as state_file:
+        saved = state_file.read_existing()
+        watcher = Watcher.from_data(saved, Settings(**saved["settings"]))
+
+        def publish(events: list[Event]) -> None:
+            write(event_lines(events, watcher.last_time))
+            state_file.write(saved | watcher.to_data())
+
+        return str(handover.perform(watcher, command, id, publish))

@@ -1,0 +1,130 @@
+"""The commands for a monitor that keeps running: watch, status, accept and dismiss."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from typing import Any
+
+from .values import seconds_in
+
+_WATCH = """Learn from Prometheus or MQTT as the readings come, and send each incident's
+events to standard output, Alertmanager and webhooks. Needs the extra "live"."""
+
+_WATCH_NOTES = """Secrets come from the environment: RIVER_SONAR_TOKEN guards --listen, and each
+server has its own, such as RIVER_SONAR_MQTT_PASSWORD (with mqtt://USER@HOST)
+or RIVER_SONAR_PROMETHEUS_TOKEN. Add _FILE to a name to read a file.
+
+examples:
+  river-sonar watch --prometheus http://localhost:9090 --query node_load1 \\
+    --key instance --backfill 14d --alertmanager http://localhost:9093 \\
+    --state nodes.state --listen 9464
+  river-sonar watch --mqtt mqtt://localhost --topic 'plant/+/+' --key topic:2"""
+
+_RUNNING = "\nIf watch or detect is running on the state, that process does it, and writes them."
+
+_ACCEPT = 'Take open incidents as the new normal, with an "accepted" event for each.' + _RUNNING
+
+_DISMISS = (
+    "Say that an open or recent incident was a false page. The same thing again stays\n"
+    "quiet, and a far worse one still pages. An open incident gets its closing events." + _RUNNING
+)
+
+_STATUS = "List a state's keys, their warm-up, and its open and recent incidents."
+
+
+def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], None]) -> None:
+    watch = commands.add_parser(
+        "watch",
+        help="watch Prometheus or MQTT, and page through Alertmanager",
+        usage="%(prog)s (--prometheus URL --query PROMQL | --mqtt URL --topic FILTER) [options]",
+        description=_WATCH,
+        epilog=_WATCH_NOTES,
+    )
+    _add_sources(watch)
+    _add_destinations(watch)
+    _add_readings(watch)
+    add_learning(watch, True)
+
+    def on_state(name: str, about: str, description: str) -> Any:
+        parser = commands.add_parser(name, help=about, description=description)
+        parser.add_argument("state", metavar="STATE", help="the --state of detect or watch")
+        return parser.add_argument
+
+    add = on_state("status", "show what a state knows", _STATUS)
+    add("--json", action="store_true", help="write it as one JSON object")
+    add = on_state("accept", "take an open incident as the new normal", _ACCEPT)
+    add("id", metavar="ID", nargs="?", help="the incident's id (default: all)")
+    add = on_state("dismiss", "say that a page was false", _DISMISS)
+    add("id", metavar="ID", help="the incident's id")
+
+
+def _add_sources(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("from Prometheus").add_argument
+    add("--prometheus", metavar="URL", help="the server, such as http://localhost:9090")
+    add("--query", action="append", metavar="[NAME=]PROMQL", help="a reading; can be repeated")
+    length: dict[str, Any] = {"type": _length, "metavar": "LENGTH"}
+    add("--step", **length, help="the time between rows (default: 1m)")
+    add("--backfill", **length, help="on the first start, learn this much history, such as 14d")
+    add("--delay", **length, help="ask for each step this late (default: a step, at most 10s)")
+
+    add = parser.add_argument_group("from MQTT").add_argument
+    add("--mqtt", metavar="URL", help="the broker: mqtt://HOST:PORT, or mqtts:// for TLS")
+    add("--topic", action="append", metavar="FILTER", help="such as plant/#; can be repeated")
+    add("--time", metavar="FIELD", help="the field with the time (default: time, timestamp or ts)")
+    add("--ignore", action="append", metavar="NAME", help="leave this field or topic out")
+    add("--category", action="append", metavar="FIELD", help="this field holds codes or text")
+    add("--missing", action="append", type=float, metavar="CODE", help="a code for no reading")
+
+
+def _add_destinations(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("pages and state").add_argument
+    repeated: dict[str, Any] = {"action": "append", "metavar": "URL"}
+    add("--alertmanager", **repeated, help="send alerts here; repeat it for each of a cluster")
+    add("--webhook", **repeated, help="POST each event's JSON here; can be repeated")
+    add(
+        "--listen",
+        type=_address,
+        metavar="[HOST:]PORT",
+        help="serve the page, /metrics and /healthz (default host: 127.0.0.1)",
+    )
+    add("--public-url", type=_page_url, metavar="URL", help="the page's address in alerts' links")
+    add("--ca-file", metavar="FILE", help="also trust the certificate authorities in this file")
+    add("--state", metavar="FILE", help="go on from this file, and keep what is learned in it")
+
+
+def _add_readings(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("readings", "Each can be repeated.").add_argument
+    add(
+        "--key",
+        action="append",
+        metavar="LABEL",
+        help="keep a model for each value of this label. For MQTT: a JSON field, topic, or "
+        "topic:N for the topic's Nth level",
+    )
+    reading: dict[str, Any] = {"action": "append", "metavar": "NAME"}
+    add("--log", **reading, help="learn the logarithm of this heavy-tailed reading")
+    add("--counter", **reading, help="watch the rate of this running total")
+
+
+def _length(text: str) -> float:
+    seconds = seconds_in(text)
+    if seconds is None and (parts := re.fullmatch(r"(\d+)(ms|w)", text)):
+        seconds = int(parts[1]) * {"ms": 0.001, "w": 604_800}[parts[2]]
+    if seconds is None:
+        raise ArgumentTypeError(f"{text!r} is not a length of time, such as 15s, 5m, 2h or 14d")
+    return seconds
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or int(port) > 65_535:
+        raise ArgumentTypeError(f"{text!r} is neither a port (9464) nor HOST:PORT")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def _page_url(text: str) -> str:
+    if not re.fullmatch(r"https?://(\[[\da-fA-F:]+\]|[\w.-]+)(:\d+)?(/[\w./~-]*)?", text, re.ASCII):
+        raise ArgumentTypeError("it must be a plain address, such as https://sonar.example.org")
+    return text

@@ -1,0 +1,75 @@
+"""`river-sonar status`: what a state knows."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from ..report.text import moment
+from . import handover
+from .console import CommandError, count, warn, write
+from .settings import Settings
+from .state_file import StateFile, StateInUse
+from .watcher import Watcher
+
+_MOST_RECENT = 20
+
+
+def run(arguments: Namespace) -> None:
+    status = _status(arguments.state)
+    lines = [json.dumps(status)] if arguments.json else _lines(status)
+    write("".join(f"{line}\n" for line in lines))
+
+
+def _status(state: str) -> dict[str, Any]:
+    is_running = _has_writer(state)
+    if is_running:
+        try:
+            return {"running": True, **handover.ask(state, "status", None)}
+        except CommandError as error:
+            warn(f"{error} This is its last checkpoint.")
+    saved = StateFile(state).read_existing()
+    watcher = Watcher.from_data(saved, Settings(**saved["settings"]))
+    return {"running": is_running, **watcher.status()}
+
+
+def _has_writer(state: str) -> bool:
+    """The lock is tried only where there may be one, so as not to turn away one that starts."""
+    if not handover.folder_of(state).exists():
+        return False
+    try:
+        with StateFile(state):
+            return False
+    except StateInUse:
+        return True
+
+
+def _lines(status: dict[str, Any]) -> list[str]:
+    keys, recent = status["keys"], status["recent"][::-1]
+    latest = f", the latest at {status['last_time']}" if status["last_time"] else ""
+    lines = [
+        f"{'Running' if status['running'] else 'Stopped'}: {count(status['rows'], 'row')}{latest}."
+    ]
+
+    lines += ["", f"Open incidents: {len(status['open']) or 'none'}"]
+    lines += [_incident(event, event["severity"]) for event in reversed(status["open"])]
+    more = f", the newest {_MOST_RECENT} of them here" if len(recent) > _MOST_RECENT else ""
+    lines += ["", f"Recent incidents: {len(recent) or 'none'}{more}"]
+    for past in recent[:_MOST_RECENT]:
+        outcome = "dismissed" if past["dismissed"] else past["ended"]["event"]
+        lines.append(_incident(past["opened"], outcome))
+
+    if [key["key"] for key in keys] == [None]:
+        return [*lines, "", f"Warm-up: {'over' if keys[0]['ready'] else 'not over yet'}"]
+    lines += ["", f"Keys: {len(keys):,}, of which {sum(key['ready'] for key in keys):,} ready"]
+    for key in keys:
+        name = " / ".join(key["key"]) if isinstance(key["key"], list) else key["key"]
+        name = name if name.isprintable() else repr(name)
+        state = "ready" if key["ready"] else "warming up"
+        lines.append(f"  {state:<10} {count(key['rows'], 'row'):>15}  {name}")
+    return lines
+
+
+def _incident(opened: dict[str, Any], state: str) -> str:
+    time = moment(opened["time"])
+    when = f"{time} UTC" if ":" in time else f"row {opened['row']:,}"
+    return f"  {opened['id']}  {when}  {opened['kind']:<7}  {state:<9}  {opened['summary']}"

@@ -1,0 +1,212 @@
+"""`river-sonar watch`: put a live service together from its options, and run it."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime as dt
+import os
+import ssl
+import zoneinfo
+from argparse import Namespace
+from typing import Any
+
+from ..records import Fields, Record, StateError
+from ..report import ReportCollector
+from .console import CommandError, count, listed, say, warn
+from .handover import Inbox
+from .settings import Settings
+from .signals import Signals, Stopped
+from .state_file import StateFile
+from .watcher import Watcher
+
+try:
+    from ..live import web
+    from ..live.access import Access
+    from ..live.courier import Courier
+    from ..live.destinations import Alertmanager, Destination, StandardOutput, Webhook
+    from ..live.endpoints import Endpoint, secret, tls_context
+    from ..live.journal import Journal
+    from ..live.messages import Rows
+    from ..live.mqtt import MqttSource
+    from ..live.prometheus import PrometheusSource
+    from ..live.promql import Query
+    from ..live.service import Service
+    from ..live.source import Source
+    from ..live.trouble import LiveError, Trouble
+except ModuleNotFoundError as error:
+    raise CommandError(
+        f"watch needs the package {error.name}. In river-sonar's folder, run: pip install '.[live]'"
+    ) from None
+
+# The first of each is required.
+_OPTIONS = {
+    "prometheus": ("query", "step", "backfill", "delay"),
+    "mqtt": ("topic", "time", "ignore", "missing", "category"),
+}
+
+
+def run(arguments: Namespace) -> None:
+    kind = _check(arguments)
+    try:
+        with contextlib.ExitStack() as stack:
+            _run(arguments, kind, stack)
+    except (LiveError, StateError) as error:
+        raise CommandError(str(error)) from None
+
+
+def _check(arguments: Namespace) -> str:
+    chosen = [kind for kind in _OPTIONS if getattr(arguments, kind)]
+    if len(chosen) != 1:
+        raise CommandError("watch needs one source: --prometheus URL or --mqtt URL.")
+    for kind, options in _OPTIONS.items():
+        given = [option for option in options if getattr(arguments, option) is not None]
+        if kind in chosen and options[0] not in given:
+            raise CommandError(f"--{kind} needs at least one --{options[0]}.")
+        if kind not in chosen and given:
+            raise CommandError(f"--{given[0]} applies only to --{kind}.")
+    if arguments.step == 0:
+        raise CommandError("--step must be longer than 0.")
+    return chosen[0]
+
+
+def _run(arguments: Namespace, kind: str, stack: contextlib.ExitStack) -> None:
+    state_file = stack.enter_context(StateFile(arguments.state)) if arguments.state else None
+    saved = (state_file.read() if state_file else None) or {}
+    own = Fields(saved.get("watch", {}), "watch")
+    keys = _keys(arguments, own.value("keys", list) if "watch" in saved else None)
+    watcher = _watcher(arguments, saved, keys)
+    tls = tls_context(arguments.ca_file)
+    position = own.part(kind) if kind in saved.get("watch", ()) else None
+    source = _source(arguments, keys, watcher.settings, tls, position)
+
+    access = Access.open(arguments.listen, arguments.public_url) if arguments.listen else None
+    page = access.url if access else None
+    destinations = _destinations(arguments, keys, page, tls)
+    journal_path = f"{os.path.realpath(arguments.state)}.journal" if state_file else None
+    journal = Journal(journal_path, list(destinations))
+    couriers = [Courier(name, to, journal, say) for name, to in destinations.items()]
+
+    def save(position: Record) -> None:
+        if state_file:
+            rest = {"bookmark": None} | saved | {"watch": {"keys": keys, kind: position}}
+            state_file.write(rest | watcher.to_data())
+
+    report = ReportCollector() if access else None
+    service = Service(
+        watcher, source, journal, couriers, save, freeze=arguments.no_learn, report=report
+    )
+    signals = stack.enter_context(Signals())
+    inbox = stack.enter_context(Inbox(arguments.state)) if state_file else None
+    signals.wait_for(source.start)
+    service.start()
+    if access:
+        web.serve(service, access, keys)
+        say(f"The page is at {access.url}/")
+    if not state_file:
+        warn("Without --state, a restart forgets what was learned, and any page not yet sent.")
+    elif saved:
+        say(f"Resuming from {arguments.state}, after {count(watcher.n_rows, 'row')}.")
+    say(f"Watching. Events go to: {listed(map(str, destinations.values()))}.")
+    _loop(service, signals, state_file, inbox)
+
+
+def _loop(
+    service: Service, signals: Signals, state_file: StateFile | None, inbox: Inbox | None
+) -> None:
+    if not service.source.is_in_history:
+        service.checkpoint()  # a broker knows its session by a name that is kept in the state
+    try:
+        while True:
+            signals.wait_for(lambda: None)
+            service.step()
+            if state_file and inbox:
+                with service.paused() as watcher:
+                    inbox.serve(watcher, service.publish)
+                if state_file.is_due or (service.has_unsaved_events and state_file.is_rested):
+                    service.checkpoint()
+    except Stopped:
+        service.stop()
+        n_skipped = service.source.n_skipped + service.n_refused
+        say(
+            f"Stopped after {count(service.n_rows, 'row')}, with {n_skipped:,} skipped and "
+            f"{count(len(service.watcher.open_incidents), 'incident')} open."
+        )
+        if n_waiting := max(service.journal.n_waiting().values()):
+            fate = "The next start sends them" if state_file else "They are lost"
+            warn(f"{count(n_waiting, 'event')} could not be delivered. {fate}.")
+        raise
+
+
+def _keys(arguments: Namespace, saved: list[str] | None) -> list[str]:
+    if saved is not None and arguments.key not in (None, saved):
+        before = "with --key " + " --key ".join(saved) if saved else "without --key"
+        raise CommandError(
+            f"--key contradicts the saved state, which was made {before}. Leave the option out, "
+            "or start again with a new state file."
+        )
+    return arguments.key or saved or []
+
+
+def _watcher(arguments: Namespace, saved: dict[str, Any], keys: list[str]) -> Watcher:
+    if arguments.no_learn and not saved:
+        raise CommandError("--no-learn needs a model that has learned. Pass its --state file.")
+    settings = Settings.of(arguments, saved.get("settings"))
+    if not saved:
+        return Watcher.new(settings, timed=True, keyed=bool(keys))
+    watcher = Watcher.from_data(saved, settings)
+    if watcher.is_fleet != bool(keys):
+        raise CommandError(
+            f"{arguments.state} was made {'with' if watcher.is_fleet else 'without'} --key. "
+            "Do the same here, or start again with a new state file."
+        )
+    return watcher
+
+
+def _source(
+    arguments: Namespace,
+    keys: list[str],
+    settings: Settings,
+    tls: ssl.SSLContext,
+    saved: Fields | None,
+) -> Source:
+    if arguments.prometheus:
+        return PrometheusSource(
+            Endpoint.of("Prometheus", arguments.prometheus, "http", tls),
+            [Query.of(option) for option in arguments.query],
+            keys,
+            say,
+            step=arguments.step,
+            backfill=arguments.backfill,
+            delay=arguments.delay,
+            saved=saved,
+        )
+    trouble = Trouble(say)
+    rows = Rows(
+        keys,
+        trouble,
+        time=arguments.time,
+        zone=zoneinfo.ZoneInfo(settings.timezone) if settings.timezone else dt.UTC,
+        ignore=arguments.ignore or (),
+        categories=settings.category,
+        missing=arguments.missing or (),
+        names=map(str, saved.value("names", list)) if saved else (),
+    )
+    endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", tls)
+    keeps_session = bool(arguments.state)
+    return MqttSource(
+        endpoint, arguments.topic, rows, trouble, say, keeps_session=keeps_session, saved=saved
+    )
+
+
+def _destinations(
+    arguments: Namespace, keys: list[str], page: str | None, tls: ssl.SSLContext
+) -> dict[str, Destination]:
+    """Named by kind and place: a URL may be a secret, and a mended one must get what waited."""
+    found: dict[str, Destination] = {"stdout": StandardOutput()}
+    for place, url in enumerate(arguments.alertmanager or [], start=1):
+        endpoint = Endpoint.of("Alertmanager", url, "http", tls)
+        found[f"alertmanager-{place}"] = Alertmanager(endpoint, keys, page)
+    webhooks = [*(secret("WEBHOOK_URL") or "").split(), *(arguments.webhook or [])]
+    for place, url in enumerate(webhooks, start=1):
+        found[f"webhook-{place}"] = Webhook(Endpoint.of("Webhook", url, "http", tls))
+    return found

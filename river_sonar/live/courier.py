@@ -1,0 +1,96 @@
+"""Takes the journal's events to one destination, in a thread, so that none holds up a reading."""
+
+import threading
+import time
+
+from .destinations import Destination, Rejected
+from .journal import Journal
+from .trouble import LiveError, Say, Trouble
+
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 5.0
+# Alertmanager resolves an alert that is not sent again, and forgets all of them when it restarts.
+REMINDER_SECONDS = 10.0
+# An event that is itself refused this often is given up, or it would block all later pages.
+MOST_REJECTIONS = 10
+
+
+class Courier:
+    def __init__(self, name: str, destination: Destination, journal: Journal, say: Say) -> None:
+        self.name = name
+        self.trouble = Trouble(say)
+        self.n_failures = 0
+        self._destination = destination
+        self._journal = journal
+        self._say = say
+        self._n_rejections = 0
+        self._reminder_due = 0.0
+        self._has_news = threading.Event()
+        self._is_finishing = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._has_news.set()
+
+    def finish(self, deadline: float) -> None:
+        """Wait until all is sent, the destination fails, or the monotonic clock says `deadline`."""
+        self._is_finishing = True
+        self.wake()
+        self._thread.join(max(0.0, deadline - time.monotonic()))
+
+    def _run(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        while True:
+            self._has_news.clear()
+            is_last_round = self._is_finishing
+            try:
+                while self._send_next():
+                    pass
+                self._remind()
+            except LiveError as error:
+                self.n_failures += 1
+                self.trouble.report(str(error))
+                if self._is_finishing:
+                    return
+                time.sleep(pause)
+                pause = min(2 * pause, LAST_RETRY_SECONDS)
+                continue
+            if is_last_round:
+                return
+            pause = FIRST_RETRY_SECONDS
+            self._has_news.wait(1.0)
+
+    def _send_next(self) -> bool:
+        most = 1 if self._n_rejections else self._destination.most_at_once
+        entries = self._journal.waiting(self.name, most)
+        if not entries:
+            return False
+        try:
+            self._destination.send(entries)
+            self._note_success()
+        except Rejected:
+            self._n_rejections += 1
+            if self._n_rejections < MOST_REJECTIONS:
+                raise
+            self._journal.n_dropped[self.name] += 1
+            id = entries[0].body["id"]
+            self._say(f"Warning: {self._destination} keeps refusing an event of {id}. Dropped it.")
+        self._n_rejections = 0
+        self._journal.mark_sent(self.name, entries[-1].number)
+        return True
+
+    def _remind(self) -> None:
+        if not self._destination.needs_reminders or time.monotonic() < self._reminder_due:
+            return
+        firing, most = self._journal.firing(), self._destination.most_at_once
+        for start in range(0, len(firing), most):
+            self._destination.send(firing[start : start + most])
+            self._note_success()
+        self._reminder_due = time.monotonic() + REMINDER_SECONDS
+
+    def _note_success(self) -> None:
+        if self.trouble.problem:
+            self._reminder_due = 0.0  # it may have restarted
+        self.trouble.clear(f"{self._destination} takes events again.")

@@ -1,0 +1,66 @@
+"""What `/metrics` tells Prometheus."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from ..incidents.events import KINDS
+from .destinations import key_parts, label_names
+from .service import Service
+
+
+class Metrics(Collector):
+    def __init__(self, service: Service, keys: Sequence[str]) -> None:
+        self._service = service
+        # Prometheus sets these two itself, to name the service that it scrapes.
+        self._key_labels = label_names(keys, taken=("instance", "job"))
+
+    def collect(self) -> Iterator[Metric]:
+        service = self._service
+        source, journal, couriers = service.source, service.journal, service.couriers
+        with service.paused() as watcher:
+            n_open = Counter(event.kind for event in watcher.open_incidents)
+            n_keys, n_ready = watcher.n_keys, watcher.n_ready
+            scores = [(key_parts(key), score) for key, score in service.scores.items()]
+        yield _family("score", "The latest row's score.", self._key_labels, scores)
+        yield _one("keys", "Keys that have a model.", n_keys)
+        yield _one("keys_ready", "Keys whose warm-up is over.", n_ready)
+        yield _by("kind", "open_incidents", "Incidents open now.", {k: n_open[k] for k in KINDS})
+        opened: dict[str, int] = {kind: service.n_opened[kind] for kind in KINDS}
+        yield _by("kind", "incidents_total", "Incidents that paged.", opened)
+        yield _one("rows_total", "Rows judged.", service.n_rows)
+        skipped = source.n_skipped + service.n_refused
+        yield _one("skipped_total", "Bad messages or series, and rows beyond --max-keys.", skipped)
+        yield _one("source_up", "Whether the source answers.", source.trouble.problem is None)
+        yield _one("lag_seconds", "How far the rows are behind the present.", source.lag)
+        by_destination = [
+            (
+                "failed_deliveries_total",
+                "Tries that failed.",
+                {c.name: c.n_failures for c in couriers},
+            ),
+            ("waiting_events", "Events not yet delivered.", journal.n_waiting()),
+            ("dropped_events_total", "Events that will never be delivered.", journal.n_dropped),
+        ]
+        for name, about, values in by_destination:
+            yield _by("destination", name, about, values)
+
+
+def _one(name: str, about: str, value: float) -> Metric:
+    return _family(name, about, [], [([], value)])
+
+
+def _by(label: str, name: str, about: str, values: Mapping[str, float]) -> Metric:
+    return _family(name, about, [label], [([part], value) for part, value in values.items()])
+
+
+def _family(
+    name: str, about: str, labels: list[str], samples: Iterable[tuple[list[str], float]]
+) -> Metric:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"river_sonar_{name}", about, labels=labels)
+    for parts, value in samples:
+        family.add_metric(parts, value)
+    return family

@@ -1,0 +1,204 @@
+"""Rows from an MQTT broker, in a session that outlasts a restart."""
+
+import math
+import secrets
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from ..readers import Batch
+from ..records import Fields, Record
+from .endpoints import Endpoint
+from .messages import MOST_MESSAGE_BYTES, BadMessage, Rows
+from .trouble import LiveError, Say, Trouble
+
+CONNECT_SECONDS = 10.0
+KEEPALIVE_SECONDS = 15
+LAST_RETRY_SECONDS = 5
+# Beyond this many waiting messages, the broker is made to wait.
+MOST_WAITING = 10_000
+# The time for a broker to send what it kept, and the shortest lull that the clock calls a silence.
+GRACE_SECONDS = 3.0
+
+
+class MqttSource:
+    """Subscribes at QoS 1, since the client can lose a message of QoS 2 across a restart."""
+
+    is_in_history = False
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        topics: Sequence[str],
+        rows: Rows,
+        trouble: Trouble,
+        say: Say,
+        *,
+        keeps_session: bool,
+        saved: Fields | None = None,
+    ) -> None:
+        for topic in topics:
+            _check_filter(topic)
+        self.trouble = trouble
+        self.n_skipped = 0
+        self.lag = 0.0
+        self._endpoint = endpoint
+        self._topics = list(topics)
+        self._rows = rows
+        self._say = say
+        self._is_new = saved is None
+        self._id = saved.value("client_id", str) if saved else f"sonar{secrets.token_hex(8)}"
+        self._old_topics = {*map(str, saved.value("topics", list))} - {*topics} if saved else set()
+        self._last_time = saved.number("last_time") if saved else time.time()
+        self._heard_at = time.monotonic()
+        self._subscribed_at = math.inf
+        self._has_answered = threading.Event()
+        self._is_stopping = False
+        self._waiting: deque[tuple[MQTTMessage, float]] = deque()
+
+        client = Client(CallbackAPIVersion.VERSION2, self._id, clean_session=not keeps_session)
+        client.connect_timeout = CONNECT_SECONDS / 2
+        client.reconnect_delay_set(1, LAST_RETRY_SECONDS)
+        if endpoint.user:
+            client.username_pw_set(endpoint.user, endpoint.password)
+        if endpoint.tls:
+            client.tls_set_context(endpoint.tls)
+        client.on_connect = self._on_connect
+        client.on_connect_fail = self._on_connect_fail
+        client.on_subscribe = self._on_subscribe
+        client.on_disconnect = self._on_disconnect
+        client.on_message = self._on_message
+        self._client = client
+
+    @property
+    def is_caught_up(self) -> bool:
+        return time.monotonic() > self._subscribed_at + GRACE_SECONDS
+
+    def start(self) -> None:
+        self._client.connect_async(self._endpoint.host, self._endpoint.port, KEEPALIVE_SECONDS)
+        self._client.loop_start()
+        # A service that has run before has pages to deliver, and may boot before its broker.
+        if self._is_new:
+            self._has_answered.wait(CONNECT_SECONDS)
+            if self._subscribed_at == math.inf:
+                self._is_stopping = True
+                late = f"{self._endpoint} did not answer within {CONNECT_SECONDS:g} seconds."
+                raise LiveError(self.trouble.problem or late)
+
+    def take(self, wait: float) -> Batch | None:
+        if len(self._waiting) < MOST_WAITING // 2:
+            time.sleep(wait)
+        if not self._rows.columns and time.monotonic() > self._subscribed_at + CONNECT_SECONDS:
+            self.trouble.mention(
+                f"No reading has come on {', '.join(self._topics)}. Check --topic."
+            )
+        return self._take_waiting(time.time())
+
+    def clock(self) -> float:
+        # On from the rows' own time, since a device's clock may be behind ours.
+        return self._last_time + time.monotonic() - self._heard_at - GRACE_SECONDS
+
+    def stop(self) -> Batch | None:
+        self._is_stopping = True
+        self._client.disconnect()
+        self._client.loop_stop()
+        return self._take_waiting(math.inf)
+
+    def record(self) -> Record:
+        return {
+            "client_id": self._id,
+            "topics": [*self._topics, *self._old_topics],
+            "names": list(self._rows.columns),
+            "last_time": self._last_time,
+        }
+
+    def _take_waiting(self, now: float) -> Batch | None:
+        waiting = self._waiting
+        self.lag = max(0.0, time.time() - waiting[0][1]) if waiting else 0.0
+        for _ in range(len(waiting)):
+            message, arrived = waiting.popleft()
+            try:
+                self._rows.add(message.topic, bytes(message.payload), arrived)
+            except BadMessage as why:
+                self._skip(f"on {message.topic!r:.100}, as {why}")
+            except UnicodeError:
+                self._skip("whose topic is not UTF-8")
+        batch = self._rows.take(now)
+        if batch is not None and batch.seconds is not None:
+            self._last_time = min(float(batch.seconds.max()), time.time())
+            self._heard_at = time.monotonic()
+        return batch
+
+    def _skip(self, what: str) -> None:
+        self.n_skipped += 1
+        if self.n_skipped <= 10 or math.log10(self.n_skipped).is_integer():
+            self._say(f"Skipped a message {what} ({self.n_skipped:,} so far).")
+
+    def _fail(self, problem: str) -> None:
+        if self._is_new and self._subscribed_at == math.inf:
+            self.trouble.problem = self.trouble.problem or problem  # `start` raises it
+        elif not self._is_stopping:
+            self.trouble.report(problem)
+        self._has_answered.set()
+
+    def _on_connect(
+        self, client: Client, _: Any, flags: Any, reason: ReasonCode, *rest: Any
+    ) -> None:
+        if reason.is_failure:
+            self._fail(
+                f"{self._endpoint} refused the connection: {reason}. Check the user in the URL, "
+                "and RIVER_SONAR_MQTT_PASSWORD."
+            )
+            return
+        if not flags.session_present and (not self._is_new or self._has_answered.is_set()):
+            self._say(f"Warning: {self._endpoint} kept no session, so messages may have been lost.")
+        if self._old_topics:
+            client.unsubscribe(list(self._old_topics))
+        client.subscribe([(topic, 1) for topic in self._topics])
+
+    def _on_connect_fail(self, *ignored: Any) -> None:
+        # The client calls this while it handles the error, and does not pass it.
+        self._fail(f"{self._endpoint} cannot be reached: {sys.exception()}.")
+
+    def _on_subscribe(
+        self, client: Client, _: Any, mid: int, reasons: list[ReasonCode], *rest: Any
+    ) -> None:
+        for topic, reason in zip(self._topics, reasons, strict=False):
+            if reason.is_failure:
+                self._fail(f"{self._endpoint} refused the subscription to {topic!r}.")
+                return
+        self._old_topics = set()
+        self._subscribed_at = time.monotonic()
+        self.trouble.clear(f"{self._endpoint} answers again.")
+        self._has_answered.set()
+
+    def _on_disconnect(self, *ignored: Any) -> None:
+        if self.trouble.problem is None:
+            self._fail(f"{self._endpoint} closed the connection.")
+
+    def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        if message.retain:  # an old value, sent again at each subscription
+            return
+        if len(message.payload) > MOST_MESSAGE_BYTES:
+            message.payload = message.payload[: MOST_MESSAGE_BYTES + 1]
+        while len(self._waiting) >= MOST_WAITING and not self._is_stopping:
+            time.sleep(0.005)
+        self._waiting.append((message, time.time()))
+
+
+def _check_filter(topic: str) -> None:
+    levels = topic.split("/")
+    plain = [level for level in levels[:-1] if level != "+"]
+    plain += [] if levels[-1] in ("+", "#") else levels[-1:]
+    if not topic or not topic.isprintable() or any("+" in level or "#" in level for level in plain):
+        raise LiveError(
+            f"--topic {topic!r} is no MQTT filter. + stands for one whole level, and # at the end "
+            "for all the rest: plant/+/temp, plant/#."
+        )

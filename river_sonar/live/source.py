@@ -1,0 +1,81 @@
+"""What the service asks of a source of rows."""
+
+import datetime as dt
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from ..readers import Batch
+from ..readers.results import Floats, Position
+from ..records import Record
+from .trouble import Trouble
+
+Key = tuple[str, ...]
+
+
+class Source(Protocol):
+    trouble: Trouble
+    n_skipped: int
+
+    @property
+    def is_in_history(self) -> bool:
+        """Whether the rows to come are from before the first start, and so page nobody."""
+
+    @property
+    def is_caught_up(self) -> bool:
+        """Whether all that waited while the service was down has been taken."""
+
+    @property
+    def lag(self) -> float:
+        """Seconds by which the rows taken are behind the present."""
+
+    def start(self) -> None:
+        """Raises `LiveError` for what trying again would not mend."""
+
+    def take(self, wait: float) -> Batch | None:
+        """The next rows, in time order, if any come within `wait` seconds."""
+
+    def clock(self) -> float | None:
+        """The time up to which rows should have come, or None while that cannot be told."""
+
+    def stop(self) -> Batch | None:
+        """Returns the rows that no later run could get again."""
+
+    def record(self) -> Record:
+        """Where a later run goes on, after the rows taken so far."""
+
+
+def time_text(seconds: float) -> str:
+    moment = dt.datetime.fromtimestamp(seconds, dt.UTC)
+    return moment.isoformat(timespec="milliseconds" if seconds % 1 else "seconds")
+
+
+def batch_of(
+    names: tuple[str, ...], values: Floats, seconds: Floats, keys: list[Key] | None
+) -> Batch:
+    distinct, places = np.unique(seconds, return_inverse=True)
+    texts = np.array([time_text(time) for time in distinct.tolist()], dtype=object)
+    return Batch(
+        names=names,
+        values=values,
+        lines=np.arange(1, len(values) + 1),
+        times=texts[places].tolist(),
+        seconds=seconds,
+        keys=keys,
+        labels=None,
+        labelled=None,
+        broken=[],
+        unterminated=False,
+        position=Position(),
+    )
+
+
+def only(batch: Batch, rows: list[int]) -> Batch:
+    """Some rows of a batch from `batch_of` that has keys."""
+    assert batch.seconds is not None and batch.keys is not None
+    keys = [batch.keys[row] for row in rows]
+    return replace(
+        batch_of(batch.names, batch.values[rows], batch.seconds[rows], keys),
+        categories={name: [cells[row] for row in rows] for name, cells in batch.categories.items()},
+    )

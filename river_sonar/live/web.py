@@ -1,0 +1,100 @@
+"""What `--listen` serves: the page and its buttons, `/metrics` and `/healthz`."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from importlib import resources
+
+import flask
+import prometheus_client
+from flask.typing import ResponseReturnValue
+from waitress.server import create_server
+
+from .. import report
+from ..cli.console import CommandError
+from ..cli.handover import perform
+from . import page
+from .access import Access
+from .metrics import Metrics
+from .service import Service
+from .trouble import LiveError
+
+MOST_REQUEST_BYTES = 16 * 2**10
+IDLE_SECONDS = 20
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+def serve(service: Service, access: Access, keys: Sequence[str]) -> None:
+    """Serve from threads that end with the process."""
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # requests do wait for a batch
+    server = create_server(
+        _application(service, access, keys),
+        sockets=[access.listener],
+        threads=8,
+        channel_timeout=IDLE_SECONDS,
+        cleanup_interval=IDLE_SECONDS // 4,
+        max_request_header_size=MOST_REQUEST_BYTES,
+        max_request_body_size=MOST_REQUEST_BYTES,
+        ident="river-sonar",
+    )
+    threading.Thread(target=server.run, daemon=True).start()
+
+
+def _application(service: Service, access: Access, keys: Sequence[str]) -> flask.Flask:
+    app = flask.Flask(__name__, static_folder=None, template_folder=".")
+    app.before_request(access.refusal)
+    registry = prometheus_client.CollectorRegistry()
+    registry.register(Metrics(service, keys))
+    own, drawn = resources.files(__package__), resources.files(report)
+    style = (drawn / "style.css").read_bytes() + (own / "page.css").read_bytes()
+    script = (own / "page.js").read_bytes()
+
+    @app.after_request
+    def add_headers(response: flask.Response) -> flask.Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.get("/")
+    def overview() -> ResponseReturnValue:
+        return flask.render_template("page.html", root=".", **page.overview(service))
+
+    @app.get("/incidents/<id>")
+    def incident(id: str) -> ResponseReturnValue:
+        view = page.one_incident(service, id)
+        return flask.render_template("page.html", root="..", **view), 200 if view["card"] else 404
+
+    @app.post("/incidents/<id>/<any(accept, dismiss):command>")
+    def answer(id: str, command: str) -> ResponseReturnValue:
+        try:
+            with service.paused() as watcher:
+                return {"message": perform(watcher, command, id, service.publish)}
+        except (CommandError, LiveError) as error:
+            return {"message": str(error)}, 409
+
+    @app.get("/metrics")
+    def metrics() -> ResponseReturnValue:
+        text = prometheus_client.generate_latest(registry)
+        return text, {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+
+    @app.get("/healthz")
+    def health() -> ResponseReturnValue:
+        is_ok = service.source.trouble.problem is None
+        return {"ok": is_ok, "problems": page.problems(service)}, 200 if is_ok else 503
+
+    @app.get("/page.css")
+    def css() -> ResponseReturnValue:
+        return flask.Response(style, mimetype="text/css")
+
+    @app.get("/page.js")
+    def js() -> ResponseReturnValue:
+        return flask.Response(script, mimetype="text/javascript")
+
+    return app

@@ -1,0 +1,167 @@
+import shutil
+import ssl
+import subprocess
+import time
+
+import pytest
+
+pytest.importorskip("tests.live.running", reason="needs the extra live")
+
+from benchmarks.live.servers import until  # noqa: E402
+from river_sonar.live import courier, destinations  # noqa: E402
+from river_sonar.live import journal as journal_module  # noqa: E402
+from river_sonar.live.courier import Courier  # noqa: E402
+from river_sonar.live.destinations import Alertmanager, Webhook  # noqa: E402
+from river_sonar.live.endpoints import Endpoint, tls_context  # noqa: E402
+from river_sonar.live.journal import Journal  # noqa: E402
+from river_sonar.live.trouble import LiveError  # noqa: E402
+from tests.live.running import Receiver  # noqa: E402
+
+
+def event(id, what="opened", key=None):
+    fields = {"kind": "anomaly", "severity": "warning", "summary": f"{id} {what}", "time": None}
+    return {"event": what, "id": id, "key": key, "name": "pumps"} | fields
+
+
+def endpoint(url, name="Webhook", ca_file=None):
+    return Endpoint.of(name, url, "http", tls_context(ca_file))
+
+
+def bodies(entries):
+    return [entry.body for entry in entries]
+
+
+@pytest.fixture
+def deliver(cleanup, monkeypatch):
+    """Starts a courier, and returns it with its journal and what it said."""
+    monkeypatch.setattr(courier, "FIRST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(courier, "LAST_RETRY_SECONDS", 0.02)
+
+    def deliver(destination, *events):
+        journal, said = Journal(None, ["to"]), []
+        journal.add(events)
+        running = Courier("to", destination, journal, said.append)
+        running.start()
+        cleanup(lambda: running.finish(time.monotonic() + 5))
+        return running, journal, said
+
+    return deliver
+
+
+def test_each_destination_goes_on_where_it_was(tmp_path):
+    path = str(tmp_path / "journal")
+    journal = Journal(path, ["quick", "slow"])
+    journal.add([event("a"), event("b"), event("a", "recovered")])
+    journal.mark_sent("quick", 2)
+    journal = Journal(path, ["quick", "slow", "new"])
+    assert journal.n_waiting() == {"quick": 1, "slow": 3, "new": 0}
+    assert bodies(journal.waiting("quick", 9)) == [event("a", "recovered")]
+    assert bodies(journal.firing()) == [event("b")]
+
+
+def test_a_replay_and_an_end_without_a_page_are_not_sent():
+    journal, events = Journal(None, ["to"]), [event("a"), event("a", "recovered")]
+    journal.add([*events, *events, event("b", "recovered")])
+    assert bodies(journal.waiting("to", 9)) == events and not journal.firing()
+
+
+def test_a_full_journal_drops_the_oldest_and_keeps_what_is_open(monkeypatch):
+    monkeypatch.setattr(journal_module, "MOST_EVENTS", 10)
+    journal = Journal(None, ["down"])
+    journal.add([event("lasting")])
+    for i in range(50):
+        journal.add([event(f"{i}"), event(f"{i}", "recovered")])
+    ids = [body["id"] for body in bodies(journal.waiting("down", 99))]
+    assert ids == ["lasting", *(f"{i // 2}" for i in range(90, 100))]
+    assert journal.n_dropped == {"down": 90}
+
+
+def test_a_damaged_journal_is_named(tmp_path):
+    (tmp_path / "journal").write_text("not a database" * 100)
+    with pytest.raises(LiveError, match="journal .* delete it"):
+        Journal(str(tmp_path / "journal"), [])
+
+
+def test_a_webhook_that_fails_gets_each_event_later_and_in_order(receiver, deliver):
+    receiver.reply = lambda _: (503, b"")
+    events = [event("a"), event("b"), event("a", "recovered")]
+    running, _, said = deliver(Webhook(endpoint(f"{receiver.url}/T0/hush?k=hush")), *events)
+    until(lambda: running.n_failures > courier.MOST_REJECTIONS)
+    receiver.reply = lambda _: (200, b"")
+    until(lambda: len(receiver.bodies) == 3)
+    assert receiver.bodies == events
+    assert len(said) == 2 and "503" in said[0] and "hush" not in "".join(said)
+
+
+def test_an_event_that_is_always_refused_does_not_block_the_next(receiver, deliver):
+    receiver.reply = lambda body: (400 if b'"a"' in body else 200, b"")
+    _, journal, _ = deliver(Webhook(endpoint(receiver.url)), event("a"), event("b"))
+    assert until(lambda: receiver.bodies) == [event("b")]
+    assert journal.n_dropped == {"to": 1}
+
+
+def test_an_alert_fires_again_in_a_restarted_alertmanager(alertmanager, deliver, monkeypatch):
+    monkeypatch.setattr(courier, "REMINDER_SECONDS", 0.1)
+    key = ['<b>"é\n{{ 1 }}', "x", "y"]
+    to = endpoint(alertmanager.start().url, "Alertmanager")
+    destination = Alertmanager(to, ["topic:2", "kind", "2"], "http://localhost:1")
+    running, journal, _ = deliver(destination, event("a", key=key))
+    (alert,) = until(alertmanager.firing)
+    assert alert["labels"] == {
+        "alertname": "RiverSonar",
+        "incident": "a",
+        "monitor": "pumps",
+        "kind": "anomaly",
+        "severity": "warning",
+        "topic_2": key[0],
+        "key_kind": "x",
+        "key_2": "y",
+    }
+    assert alert["generatorURL"] == "http://localhost:1/incidents/a"
+    alertmanager.stop()
+    assert until(alertmanager.start().firing)[0]["startsAt"] == alert["startsAt"]
+    journal.add([event("a", "recovered", key) | {"severity": "critical"}])
+    running.wake()
+    until(lambda: not alertmanager.firing())
+
+
+def test_a_reply_has_a_limit_of_size_and_of_time(receiver, deliver, monkeypatch):
+    receiver.reply = lambda _: (200, b"x" * (destinations.MOST_REPLY_BYTES + 1))
+    monkeypatch.setattr(destinations, "REPLY_SECONDS", 0.5)
+    *_, said = deliver(Webhook(endpoint(receiver.url)), event("a"))
+    until(lambda: "more than 1 MiB" in "".join(said))
+    receiver.reply = lambda _: time.sleep(2) or (200, b"")
+    until(lambda: "within 0.5 seconds" in "".join(said))
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_tls_is_verified(tmp_path, deliver, cleanup):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    receiver, trusted = Receiver(context), str(tmp_path / "cert")
+    cleanup(receiver.close)
+    other_name = receiver.url.replace("127.0.0.1", "localhost")
+    for doubtful in (endpoint(receiver.url), endpoint(other_name, ca_file=trusted)):
+        *_, said = deliver(Webhook(doubtful), event("a"))
+        assert "CERTIFICATE_VERIFY_FAILED" in until(lambda said=said: said)[0]
+    deliver(Webhook(endpoint(receiver.url, ca_file=trusted)), event("b"))
+    assert until(lambda: receiver.bodies) == [event("b")]
+
+
+def test_secrets_come_from_the_environment_or_a_file(receiver, deliver, monkeypatch, tmp_path):
+    (tmp_path / "token").write_text("hush\n")
+    monkeypatch.setenv("RIVER_SONAR_WEBHOOK_TOKEN_FILE", str(tmp_path / "token"))
+    deliver(Webhook(endpoint(receiver.url)), event("a"))
+    assert until(lambda: receiver.headers)[0]["Authorization"] == "Bearer hush"
+    monkeypatch.setenv("RIVER_SONAR_WEBHOOK_PASSWORD", "hush")
+    assert endpoint("http://me@127.0.0.1").authorization == "Basic bWU6aHVzaA=="
+
+
+@pytest.mark.parametrize("url", ["http://me:hush@127.0.0.1", "hush", "http://127.0.0.1:hush"])
+def test_a_url_is_refused_without_being_repeated(url):
+    with pytest.raises(LiveError, match="--webhook") as refusal:
+        endpoint(url)
+    assert "hush" not in str(refusal.value)
