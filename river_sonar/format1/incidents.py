@@ -127,6 +127,7 @@ def _rule(rule: Any, alpha: float) -> Attributes:
         "window": rule.window,
         "quiet": rule.quiet,
         "alarms": np.array(rule.recent, np.int64),
+        "last_wrong": max(rule.recent, default=0),
         "is_open": rule.is_open,
     }
 

@@ -161,10 +161,10 @@ class Event:
         if self.kind == "anomaly":
             return reason(causes)
         if len(causes) > 1:
-            return f"{self._subject()} have been {self.kind}{lasted}"
+            return f"{self._subject()} {'have been' if lasted else 'are'} {self.kind}{lasted}"
         name, value, low, high, _ = causes[0]
         state = "missing" if self.kind == "missing" else f"stuck at {value:.10}".removesuffix(".0")
-        return f"{name} has been {state}{lasted}{usual(low, high)}"
+        return f"{name} {'has been' if lasted else 'is'} {state}{lasted}{usual(low, high)}"
 
     def to_dict(self) -> dict[str, Any]:
         """The fields and the summary, as values that make valid JSON."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-import threading
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from ..engine.lock import Lock
 from ..engine.rollcall import Member, RollCall
 from ..filters.result import MonitorResult
 from ..records import Fields, Record, Recorded
@@ -61,7 +61,7 @@ class FleetTracker(Recorded):
     def __init__(self, *, alpha: float = 0.01, name: str | None = None) -> None:
         self._trackers: dict[Hashable, IncidentTracker] = {}
         self._roll = RollCall()
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._n_forgotten = self._n_backwards_forgotten = 0
         self.alpha, self.name = alpha, name
 
@@ -252,7 +252,7 @@ class FleetTracker(Recorded):
     def _call_roll(self, at: Moment) -> list[Event]:
         return [self._trackers[late.key].ledger.open_silence(at) for late in self._roll.call()]
 
-    def locked(self) -> threading.RLock:
+    def locked(self) -> Lock:
         return self._lock
 
     def _record(self) -> Record:
@@ -270,7 +270,7 @@ class FleetTracker(Recorded):
         self._name = fields.value("name")
         self._n_forgotten = fields.integer("n_forgotten")
         self._n_backwards_forgotten = fields.integer("n_backwards_forgotten")
-        self._trackers, self._roll, self._lock = {}, RollCall(), threading.RLock()
+        self._trackers, self._roll, self._lock = {}, RollCall(), Lock()
         for tracker in fields.value("trackers", list):
             if not isinstance(tracker, IncidentTracker) or tracker.key in self._trackers:
                 fields.refuse("trackers", "incident trackers, one for each key")

@@ -34,6 +34,7 @@ class AlarmRule:
     def __init__(self, alpha: float) -> None:
         self.set_alpha(alpha)
         self.recent: list[int] = []  # the rows of the last `needed` alarms
+        self.last_wrong = 0  # the latest alarm that chance does not explain
         self.is_open = False
 
     def set_alpha(self, alpha: float) -> None:
@@ -54,7 +55,10 @@ class AlarmRule:
             self.recent.append(row)
             del self.recent[: -self.needed]
             close = [earlier for earlier in self.recent if row - earlier < self.window]
-            if not self.is_open and (extreme or len(close) == self.needed):
+            is_wrong = extreme or len(close) == self.needed
+            if is_wrong:
+                self.last_wrong = row
+            if is_wrong and not self.is_open:
                 self.is_open = True
                 severity: Severity = "critical" if extreme else "warning"
                 pages.append(Page(row, "opened", SERIAL, (), severity, row - close[0]))
@@ -71,7 +75,7 @@ class AlarmRule:
         self.recent.clear()
 
     def _end(self, row: int, event: Transition) -> Page:
-        page = Page(row, event, SERIAL, rows_since_wrong=row - self.recent[-1])
+        page = Page(row, event, SERIAL, rows_since_wrong=row - self.last_wrong)
         self.reset()
         return page
 
@@ -82,6 +86,7 @@ class AlarmRule:
             "window": self.window,
             "quiet": self.quiet,
             "alarms": np.array(self.recent, np.int64),
+            "last_wrong": self.last_wrong,
             "is_open": self.is_open,
         }
 
@@ -93,7 +98,7 @@ class AlarmRule:
         rule.needed, rule.window = fields.integer("needed", 1), fields.integer("window", 1)
         rule.quiet = fields.integer("quiet", 1)
         rule.recent = fields.array("alarms", None, dtype=np.int64).tolist()
-        rule.is_open = fields.flag("is_open")
+        rule.last_wrong, rule.is_open = fields.integer("last_wrong"), fields.flag("is_open")
         if rule.is_open and not rule.recent:
             fields.refuse("alarms", "one or more while an incident is open")
         return rule

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-import threading
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ..engine.health import Health
+from ..engine.lock import Lock
 from ..filters.result import Cause, MonitorResult, Page, blamed
 from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, readings_of, seconds_of
@@ -69,7 +69,7 @@ class IncidentTracker(Recorded):
         self, *, alpha: float = 0.01, key: Hashable = None, name: str | None = None
     ) -> None:
         self._rule = AlarmRule(alpha)
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self.health = Health()
         self.ledger = Ledger(self.health, key, name)
         self._latest_pages: Sequence[Page] = ()
@@ -266,7 +266,7 @@ class IncidentTracker(Recorded):
     def _close(self, id: str, at: Moment | None) -> Event:
         incident, rows_since_wrong = self.find(id), 0
         if incident.serial == SERIAL and self._rule.is_open:
-            rows_since_wrong = self.n_rows - 1 - self._rule.recent[-1]
+            rows_since_wrong = self.n_rows - 1 - self._rule.last_wrong
             self._rule.reset()
         return self.ledger.accept(incident, at or self.ledger.now(), rows_since_wrong)
 
@@ -282,7 +282,7 @@ class IncidentTracker(Recorded):
                 "chance alarms would open incidents. Use IncidentTracker(alpha=monitor.alpha)."
             )
 
-    def locked(self) -> threading.RLock:
+    def locked(self) -> Lock:
         return self.lock
 
     def _record(self) -> Record:
@@ -290,7 +290,7 @@ class IncidentTracker(Recorded):
 
     def _restore(self, fields: Fields) -> None:
         self._rule = AlarmRule.restore(fields.part("rule"))
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self.health = Health()
         self.health.restore(fields.part("health"))
         self.ledger = Ledger.restore(fields, self.health)

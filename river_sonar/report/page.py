@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 from collections.abc import Hashable
+from dataclasses import replace
 from importlib import resources
 
 import numpy as np
@@ -181,11 +182,21 @@ def _incident(excerpt: Excerpt, unfolded: bool) -> str:
     return (
         f'<details class="card incident"{" open" if unfolded else ""}><summary>'
         f'<span class="badge {opened.kind}">{opened.kind}</span> {severity}'
-        f'<span class="subject">{key}{text(opened.story, LONGEST_STORY)}</span> '
+        f'<span class="subject">{key}{text(_subject(excerpt), LONGEST_STORY)}</span> '
         f'<span class="when">{when}</span> {state}</summary>'
         f'<p class="note" id="i{text(opened.id)}">{story} Id <code>{text(opened.id)}</code></p>'
         f"{incident_charts(excerpt)}</details>\n"
     )
+
+
+def _subject(excerpt: Excerpt) -> str:
+    """The page's own words, brought up to date."""
+    opened, closed = excerpt.opened, excerpt.closed
+    if opened.kind == "silent" and not closed and opened.time and opened.wrong_seconds:
+        return f"no rows since {moment(opened.time - opened.wrong_seconds)}"
+    if opened.kind == "silent" and closed:
+        return replace(opened, wrong_seconds=closed.wrong_seconds).story
+    return replace(opened, wrong_rows=None, wrong_seconds=None).story
 
 
 def _so_far(excerpt: Excerpt) -> str:

@@ -138,9 +138,9 @@ def test_an_open_incident_is_drawn_first_however_many_have_come_since():
 
 def test_only_the_rows_that_were_wrong_are_shaded():
     stream = Stream.quiet(1_000)
-    stream.alarms[500:520] = True
+    stream.alarms[500:520] = stream.alarms[540] = True
     (excerpt,) = excerpts(report_of(stream))
-    assert (excerpt.opened.row, excerpt.closed.row) == (502, 569)
+    assert (excerpt.opened.row, excerpt.closed.row) == (502, 590)
     assert excerpt.table[slice(*excerpt.wrong_span()), ROW].tolist() == [*range(500, 520)]
 
 
@@ -167,7 +167,7 @@ def test_a_silence_seen_by_the_clock_is_drawn_after_the_last_row():
     report.add_events(fleet.tick(500))
     (excerpt,) = excerpts(report)
     assert excerpt.wrong_span()[0] == len(excerpt.table)
-    assert "no rows for 6.7 minutes" in report.render()
+    assert "no rows since 99 s" in report.render()
 
 
 def test_a_failed_write_leaves_the_old_report_whole(tmp_path, monkeypatch):
