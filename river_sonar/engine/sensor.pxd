@@ -68,7 +68,9 @@ cdef inline bint act(Spell* spell, double floor) noexcept:
 
 
 cdef inline double stuck_floor(const Sensor* sensor) noexcept:
-    cdef double n_readings = sensor.missing.activity - sensor.stuck.length
+    cdef const Habit* habit = &sensor.stuck.habit
+    cdef double n_faulty = sensor.stuck.length + habit.fault + habit.earlier_fault
+    cdef double n_readings = sensor.missing.activity - n_faulty
     return max(<double>MIN_STUCK_ROWS, STUCK_DWELLS * n_readings / sensor.stuck.activity)
 
 

@@ -15,7 +15,6 @@ from ..engine.cadence import Cadence
 from ..filters.result import MonitorResult, Page
 from ..incidents.batch import check_times
 from ..incidents.rule import AlarmRule
-from ..records import Fields, Record, Recorded
 from .tally import anomalous_rows
 
 # Random alarms match the monitor's count in each block of this many rows. One byte a row is held.
@@ -76,7 +75,7 @@ class IncidentCounts:
         return {name: None if math.isnan(value) else value for name, value in values.items()}
 
 
-class IncidentTally(Recorded):
+class IncidentTally:
     """Measures one stream's anomaly incidents against its labels, in bounded memory.
 
     It counts the incidents that `IncidentTracker` would report: a `Monitor`'s own, or those that
@@ -100,8 +99,6 @@ class IncidentTally(Recorded):
     >>> counts.labelled, counts.caught, counts.false
     (1, 1, 0)
     """
-
-    _kind = "incident_tally"
 
     def __init__(self, *, alpha: float = 0.01, seed: int = 0) -> None:
         self._monitor = _Matcher(alpha)
@@ -159,27 +156,6 @@ class IncidentTally(Recorded):
     def _with_seconds(self, counts: IncidentCounts) -> IncidentCounts:
         spacing = self._cadence.total / self._timed_steps if self._timed_steps > 0 else 0.0
         return dataclasses.replace(counts, normal_seconds=spacing * counts.normal_rows)
-
-    def _record(self) -> Record:
-        return {
-            "monitor": self._monitor.record(),
-            "random": self._random.record(),
-            "seed": self._seed,
-            "block_labels": bytes(self._block_labels),
-            "block_alarms": self._block_alarms,
-            "cadence": self._cadence.record(),
-            "timed_steps": self._timed_steps,
-        }
-
-    def _restore(self, fields: Fields) -> None:
-        self._monitor = _Matcher.restore(fields.part("monitor"))
-        self._random = _Matcher.restore(fields.part("random"))
-        self._seed = fields.value("seed")
-        self._block_labels = bytearray(fields.value("block_labels", bytes))
-        self._block_alarms = fields.integer("block_alarms", 0, len(self._block_labels))
-        self._cadence = Cadence()
-        self._cadence.restore(fields.part("cadence"))
-        self._timed_steps = fields.value("timed_steps", int)
 
 
 class _Matcher:
@@ -239,29 +215,6 @@ class _Matcher:
             self.counts.delay_rows += row - self.labelled_since
         self.counts.false -= sum(self.is_false.values())
         self.is_false = dict.fromkeys(self.is_false, False)
-
-    def record(self) -> Record:
-        return {
-            "rule": self.rule.record(),
-            "counts": dataclasses.asdict(self.counts),
-            "n_rows": self.n_rows,
-            "labelled_since": self.labelled_since,
-            "is_caught": self.is_caught,
-            "is_false": dict(self.is_false),
-        }
-
-    @classmethod
-    def restore(cls, fields: Fields) -> _Matcher:
-        rule, counts = AlarmRule.restore(fields.part("rule")), fields.part("counts")
-        matcher = cls(rule.alpha)
-        matcher.rule = rule
-        names = vars(matcher.counts)
-        matcher.counts = IncidentCounts(**{name: counts.value(name, int, float) for name in names})
-        matcher.n_rows = fields.integer("n_rows")
-        matcher.labelled_since = fields.value("labelled_since", int, type(None))
-        matcher.is_caught = fields.flag("is_caught")
-        matcher.is_false = dict(fields.value("is_false", dict))
-        return matcher
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -96,36 +96,9 @@ def _fleet_tracker(old: Attributes) -> Attributes:
     }
 
 
-def _tally(old: Attributes) -> Attributes:
-    return {
-        "monitor": _matcher(old.pop("_monitor")),
-        "random": _matcher(old.pop("_random")),
-        "seed": old.pop("_seed"),
-        "block_labels": bytes(old.pop("_block_labels")),
-        "block_alarms": old.pop("_block_alarms"),
-        "cadence": _cadence(old.pop("_cadence")),
-        "timed_steps": old.pop("_timed_steps"),
-    }
-
-
-def _matcher(matcher: Any) -> Attributes:
-    rule = matcher.rule
-    return {
-        "rule": _rule(rule, 0.01),  # only what followed from alpha was stored, or is used
-        "counts": dict(vars(matcher.counts)),
-        "n_rows": rule.n_rows,
-        "labelled_since": matcher.labelled_since,
-        "is_caught": matcher.is_caught,
-        "is_false": {_RULE_SERIAL: matcher.is_false} if rule.is_open else {},
-    }
-
-
 def _rule(rule: Any, alpha: float) -> Attributes:
     return {
         "alpha": alpha,
-        "needed": rule.needed,
-        "window": rule.window,
-        "quiet": rule.quiet,
         "alarms": np.array(rule.recent, np.int64),
         "last_wrong": max(rule.recent, default=0),
         "is_open": rule.is_open,
@@ -188,6 +161,5 @@ def _table(rows: list[list[float]], width: int) -> Any:
 
 CONVERTERS: dict[str, Callable[[Attributes], Attributes]] = {
     "fleet_tracker": _fleet_tracker,
-    "incident_tally": _tally,
     "incident_tracker": _tracker,
 }

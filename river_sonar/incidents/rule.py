@@ -82,9 +82,6 @@ class AlarmRule:
     def record(self) -> Record:
         return {
             "alpha": self.alpha,
-            "needed": self.needed,
-            "window": self.window,
-            "quiet": self.quiet,
             "alarms": np.array(self.recent, np.int64),
             "last_wrong": self.last_wrong,
             "is_open": self.is_open,
@@ -95,8 +92,6 @@ class AlarmRule:
         if not 0 < fields.number("alpha") < 1:
             fields.refuse("alpha", "between 0 and 1")
         rule = cls(fields.number("alpha"))
-        rule.needed, rule.window = fields.integer("needed", 1), fields.integer("window", 1)
-        rule.quiet = fields.integer("quiet", 1)
         rule.recent = fields.array("alarms", None, dtype=np.int64).tolist()
         rule.last_wrong, rule.is_open = fields.integer("last_wrong"), fields.flag("is_open")
         if rule.is_open and not rule.recent:

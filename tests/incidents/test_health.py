@@ -146,3 +146,9 @@ def test_a_wrong_date_among_the_first_rows_hides_no_later_silence():
     stream.times[5:7] += 3e7
     stream.times[300:] += 600
     assert [event.row for event in openings(stream)] == [300]
+
+
+def test_a_long_freeze_does_not_delay_the_report_of_a_short_one():
+    stream = Stream.quiet(12_000)
+    stream.readings[500:10_000, 0] = stream.readings[11_000:11_060, 0] = 0.0
+    assert [event.row for event in openings(stream)] == [548, 11_048]

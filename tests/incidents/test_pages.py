@@ -71,7 +71,6 @@ def test_the_tally_counts_each_page():
     result, tally = replace(Stream.quiet(300).result(), pages=PAGES), IncidentTally()
     for at in np.split(np.arange(300), [155, 181]):
         tally.update((at >= 180) & (at < 190), select(result, at))
-        tally = pickle.loads(pickle.dumps(tally))
     counts = tally.counts()
     assert (counts.caught, counts.false, counts.normal_rows_open) == (1, 1, 90)
 
