@@ -61,7 +61,7 @@ class Detector(Estimator, AnomalyDetector):
         if schedule == "auto":
             usual = "forgetting" if self.standardize else "inverse_time"
             schedule = "adagrad" if self._is_svm else usual
-        suits_landmarks = self.standardize and schedule != "adagrad"
+        suits_landmarks = self.standardize and schedule not in ("bottou", "adagrad")
         if kernel == "auto":
             kernel = "landmarks" if suits_landmarks else "rbf"
         if kernel == "landmarks" and not suits_landmarks:

@@ -20,7 +20,8 @@ class SONAR(Detector):
     kernel
         `"landmarks"` measures nearness to typical rows that it picks from the stream. `"rbf"` and
         `"laplacian"` use random Fourier features, and with `"linear"` the row is the feature
-        vector. `"auto"` is `"landmarks"`, or `"rbf"` with `standardize=False` or `"adagrad"`.
+        vector. `"auto"` is `"landmarks"`, or `"rbf"` with `standardize=False`, `"bottou"` or
+        `"adagrad"`.
     gamma
         The kernel's inverse width. `None` picks it from the number of features, or takes the
         paper's 0.5 with `standardize=False`.
@@ -31,8 +32,8 @@ class SONAR(Detector):
         takes the row as given, as the paper does.
     schedule
         `"inverse_time"` is η = 1/t, the theorems' setting. `"forgetting"` is the same with a floor
-        on the step. `"adagrad"` is the recipe of the paper's experiments. `"auto"` is
-        `"forgetting"`, or `"inverse_time"` with `standardize=False`.
+        on the step. `"bottou"` and `"adagrad"` are the steps of the paper's experiments, without
+        and with AdaGrad. `"auto"` is `"forgetting"`, or `"inverse_time"` with `standardize=False`.
     seed
         Makes the random choices repeatable.
 

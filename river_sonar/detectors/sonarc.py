@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 from .. import parameters
-from ..engine.settings import RESTARTS, Settings
+from ..engine.settings import BASE_LIMIT, RESTARTS, Settings
 from .sonar import SONAR
 
 
 class SONARC(SONAR):
     """SONAR that restarts when what is normal has changed.
 
-    Base learners start afresh every 2^m rows. When one ends far from the main (w, ρ), the boundary
-    of normal has moved, and the detector restarts.
+    Base learners start again every 2^m rows. When the main (w, ρ) is far from where one ended, the
+    boundary of normal has moved, and the detector restarts.
 
     Parameters
     ----------
     nu, kernel, gamma, n_components, standardize, schedule, seed
         As for `SONAR`.
     threshold
-        The paper's product C·log T·log(1/δ): restart when the squared distance to base m reaches
-        `threshold / 2^m`. Every base is then tested on every row. `None` needs no horizon and no
+        The paper's product C·log T·log(1/δ): restart when the squared distance to a base of n
+        rows reaches `threshold / n`. Every base is then tested on every row. Give `shortest_base`
+        too, or the noise of the two-row base hides most changes. `None` needs no horizon and no
         tuning, and tests bases of 128 rows and up as each one ends.
     restart
         `"warm"` starts again from the rows that showed the change, and so scores usefully at once.
-        `"cold"` starts from nothing, as the paper does.
+        `"cold"` starts from nothing. `"step"` is the paper's: it resets the step size, and keeps
+        (w, ρ), the scale and the feature map. With η = 1/t the next step replaces (w, ρ), so they
+        are cleared at once.
+    shortest_base
+        The shortest base's period in rows; the others double it. The authors take 1/128 of the
+        stream. Bases then reset only their step size. With a `threshold`, the main iterate is
+        smoothed over 50 rows, and is not tested for 300 rows after a restart. Under about 200 rows,
+        a base can mistake the stream's first wild steps for a change. Without a `threshold`, bases
+        are also tested every 8 rows, which finds a change much sooner.
 
     Examples
     --------
@@ -45,7 +54,7 @@ class SONARC(SONAR):
     """  # noqa: E501
 
     _kind = "sonarc"
-    _fixed = (*SONAR._fixed, "threshold", "restart")
+    _fixed = (*SONAR._fixed, "threshold", "restart", "shortest_base")
 
     def __init__(
         self,
@@ -59,9 +68,11 @@ class SONARC(SONAR):
         seed: int | None = None,
         threshold: float | None = None,
         restart: str = "warm",
+        shortest_base: int | None = None,
     ) -> None:
         self.threshold = threshold
         self.restart = restart
+        self.shortest_base = shortest_base
         super().__init__(
             nu=nu,
             kernel=kernel,
@@ -79,7 +90,15 @@ class SONARC(SONAR):
             parameters.require_number("threshold", threshold, lambda t: t > 0, allowed)
             threshold = float(threshold)
         parameters.require_choice("restart", self.restart, RESTARTS)
-        return super()._settings()._replace(restart=self.restart, threshold=threshold)
+        shortest = self.shortest_base
+        if shortest is not None:
+            allowed = "a number of rows from 2 to 2**40, or None"
+            parameters.require_integer(
+                "shortest_base", shortest, lambda n: 2 <= n <= BASE_LIMIT, allowed
+            )
+            shortest = int(shortest)
+        settings = super()._settings()
+        return settings._replace(restart=self.restart, threshold=threshold, shortest_base=shortest)
 
     @property
     def drift_detected(self) -> bool:

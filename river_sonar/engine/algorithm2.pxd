@@ -19,11 +19,13 @@ cdef class Algorithm2:
     cdef long long count  # rows since the last restart
     cdef long long shortest, longest
     cdef double threshold
+    cdef bint keeps_iterates  # whether a base resets only its step, or starts from nothing
     cdef Floats iterate
 
     cdef int start(self, Py_ssize_t size) except -1
     cdef int learn(self, const double* z) except -1
     cdef long long test(self, Rule main) except -1
+    cdef long long compare(self, Floats iterate) except -1
     cdef Base _add_base(self, long long period, Py_ssize_t size)
     cdef int widen(self, Py_ssize_t size) except -1
     cdef int forget(self, Py_ssize_t component) except -1

@@ -1,9 +1,9 @@
-"""The paper's Algorithm 2, SONARC: bases that start again every 2^m rows watch the main iterate.
+"""The paper's Algorithm 2, SONARC: bases that reset their step every 2^m rows watch (w, ρ).
 
     Restart if ‖(w, ρ) − (w_m, ρ_m)‖² ≥ threshold/2^m, for the last final iterate of any base m.
 
 The paper takes the bases from a horizon T. We add each when the one below first ends, since until
-then the two are the same.
+then the two are the same. With a `shortest_base`, the periods are that many rows times 1, 2, 4...
 """
 
 cimport cython
@@ -25,7 +25,8 @@ cdef class Algorithm2:
     def __init__(self, settings):
         self.settings = settings
         self.threshold = settings.threshold or 0.0
-        self.shortest, self.longest = 2, 2**62
+        self.shortest, self.longest = settings.shortest_base or 2, 2**62
+        self.keeps_iterates = settings.shortest_base is not None
         self.iterate = Floats()
 
     cdef int start(self, Py_ssize_t size) except -1:
@@ -39,7 +40,7 @@ cdef class Algorithm2:
             base.rule.step(z, base.rule.product(z))
         self.count += 1
         for base in self.bases:
-            if self.count & (base.period - 1):
+            if self.count % base.period:
                 break
             if base.final is None:
                 base.final = Floats()
@@ -47,17 +48,22 @@ cdef class Algorithm2:
             if self.count == base.period < self.longest:
                 longer = self._add_base(2 * base.period, base.rule.vector.size)
                 base.rule, longer.rule = longer.rule, base.rule
-            base.rule.start()
+            if self.keeps_iterates:
+                base.rule.reset_step(base.final)
+            else:
+                base.rule.start()
         return 0
 
     cdef long long test(self, Rule main) except -1:
         """The period of the shortest base that disagrees with the main iterate, or 0."""
-        cdef Base base
         main.write_iterate(self.iterate)
+        return self.compare(self.iterate)
+
+    cdef long long compare(self, Floats iterate) except -1:
+        cdef Base base
         for base in self.bases:
-            if base.final is not None:
-                if base.distance(self.iterate) >= self.threshold / base.period:
-                    return base.period
+            if base.final is not None and base.distance(iterate) >= self.threshold / base.period:
+                return base.period
         return 0
 
     cdef Base _add_base(self, long long period, Py_ssize_t size):
@@ -100,7 +106,7 @@ cdef class Algorithm2:
         if len(parts) != len(self.bases):
             fields.refuse("bases", f"{len(self.bases)} records")
         for base, part in zip(self.bases, parts):
-            if self.count % base.period:  # any other has only just begun
+            if self.keeps_iterates or self.count % base.period:  # any other is as new
                 base.rule.restore(part.part("boundary"))
             if self.count >= base.period:
                 base.final = Floats()

@@ -34,6 +34,7 @@ cdef class Model:
     cdef Floats blame(self, const double* row)
     cpdef int widen(self, list digests) except -1
     cpdef int restart_warm(self, Py_ssize_t n_recent) except -1
+    cpdef int reset_step(self) except -1
     cdef int _begin(self) except -1
     cdef int _advance(self, Rows rows) except -1
     cdef int _restart(self, long long period) except -1

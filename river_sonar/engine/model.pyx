@@ -121,6 +121,14 @@ cdef class Model:
         self._advance(rows)
         return self._schedule_from_now(RESTART_AGE)
 
+    cpdef int reset_step(self) except -1:
+        """The paper's restart: the step size begins again, and so do the bases."""
+        cdef Floats iterate = Floats()
+        self.is_looking = False
+        self.rule.write_iterate(iterate)
+        self.rule.reset_step(iterate)
+        return 0 if self.test is None else self.test.start(self.space.features.size)
+
     cdef int _begin(self) except -1:
         is_landmarks = self.settings.kernel == "landmarks"
         self.space = (LandmarkSpace if is_landmarks else KernelSpace)(self.settings)
@@ -141,6 +149,8 @@ cdef class Model:
     cdef int _restart(self, long long period) except -1:
         self.n_restarts += 1
         self.restarted_at = self.n_learned
+        if self.settings.restart == "step":
+            return self.reset_step()
         if self.settings.restart == "warm" and self.space.scale.width:
             return self.restart_warm(min(max(period, 2 * MIN_READINGS), RECENT_ROWS))
         return self._begin()

@@ -12,6 +12,7 @@ cdef class Rule:
     cpdef double unit(self) noexcept
     cpdef double rho(self) noexcept
     cdef int start(self) except -1
+    cdef int reset_step(self, Floats iterate) except -1
     cdef int widen(self, Py_ssize_t size) except -1
     cdef void forget(self, Py_ssize_t component) noexcept
     cdef void measure(self) noexcept

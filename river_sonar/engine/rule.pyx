@@ -33,6 +33,10 @@ cdef class Rule:
         self.norm, self.count = 0.0, 0
         return 0
 
+    cdef int reset_step(self, Floats iterate) except -1:
+        """Go on from this (ρ, w) with the step of a first row. With η = 1 none of it is left."""
+        return self.start()
+
     cdef int widen(self, Py_ssize_t size) except -1:
         self.vector.resize(size)
         self.measure()

@@ -1,6 +1,7 @@
 """The update under other steps than 1/t, and the baseline's update."""
 
 from libc.math cimport sqrt
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from .loops cimport multiply
 from .rule cimport Rule
 
 cdef double TINY = 1e-8  # keeps AdaGrad from dividing by zero
+# AdaGrad's sums after a reset: about what the first steps of a new start leave. From 0, the next
+# step would move every coordinate by more than 1, and so wipe out the (w, ρ) that a reset keeps.
+cdef double RESET_SQUARES = 2.0
 
 
 def make_rule(settings, Py_ssize_t size):
@@ -17,6 +21,8 @@ def make_rule(settings, Py_ssize_t size):
         return Uniform(settings, size)
     if settings.schedule == "adagrad":
         return Adagrad(settings, size)
+    if settings.schedule == "bottou":
+        return Bottou(settings, size)
     if settings.svm:
         return Gradient(settings, size)
     return (Forgetting if settings.schedule == "forgetting" else Algorithm1)(settings, size)
@@ -57,11 +63,12 @@ cdef class Gradient(Rule):
         super().__init__(settings, size)
 
     cdef void step(self, const double* z, double product) noexcept:
+        self.count += 1
+        self.descend(z, product <= self.offset, 1 / min(<double>self.count, self.horizon))
+
+    cdef void descend(self, const double* z, double violated, double eta) noexcept:
         cdef Py_ssize_t i
         cdef double* w = self.vector.at
-        cdef double violated = product <= self.offset
-        self.count += 1
-        cdef double eta = 1 / min(<double>self.count, self.horizon)
         for i in range(self.vector.size):
             w[i] -= eta * (self.decay * w[i] - violated * z[i])
         self.offset -= eta * (self.offset_decay * self.offset - self.nu + violated)
@@ -82,13 +89,11 @@ cdef class Gradient(Rule):
         self.offset = fields.number("offset")
 
 
-cdef class Adagrad(Gradient):
-    """The recipe of the paper's experiments: Bottou's step, scaled for each coordinate."""
+cdef class Bottou(Gradient):
+    """The step of the paper's experiments, η = 1/(α·(t₀ + t − 1)), from a random w and ρ = 1."""
 
     cdef object seed
     cdef Floats first  # a random unit vector
-    cdef Floats squares
-    cdef double offset_squares
     cdef double alpha, delay
 
     def __init__(self, settings, Py_ssize_t size):
@@ -99,12 +104,43 @@ cdef class Adagrad(Gradient):
         super().__init__(settings, size)
 
     cdef void step(self, const double* z, double product) noexcept:
+        self.descend(z, product < self.offset, self.next_step())
+
+    cdef double next_step(self) noexcept:
+        self.count += 1
+        return 1 / (self.alpha * (self.delay + (self.count - 1)))
+
+    cdef int start(self) except -1:
+        if self.first.size != self.vector.size:
+            draw = np.random.default_rng(self.seed).standard_normal(self.vector.size)
+            self.first.assign(draw / np.linalg.norm(draw))
+        self.vector, self.offset, self.count = self.first.copy(), 1.0, 0
+        self.measure()
+        return 0
+
+    cdef int reset_step(self, Floats iterate) except -1:
+        memcpy(self.vector.at, iterate.at + 1, self.vector.size * sizeof(double))
+        self.offset, self.count = iterate.at[0], 0
+        self.measure()
+        return 0
+
+    cdef int widen(self, Py_ssize_t size) except -1:
+        cdef bint needs_new_start = size != self.vector.size and not self.count
+        Rule.widen(self, size)
+        return self.start() if needs_new_start else 0
+
+
+cdef class Adagrad(Bottou):
+    """Bottou's step, divided for each coordinate by the root of its summed squared gradients."""
+
+    cdef Floats squares
+    cdef double offset_squares
+
+    cdef void step(self, const double* z, double product) noexcept:
         cdef Py_ssize_t i
         cdef double* w = self.vector.at
         cdef double* squares = self.squares.at
-        cdef double slope, violated = product < self.offset
-        cdef double eta = 1 / (self.alpha * (self.delay + self.count))
-        self.count += 1
+        cdef double slope, violated = product < self.offset, eta = self.next_step()
         for i in range(self.vector.size):
             slope = self.decay * w[i] - violated * z[i]
             squares[i] += slope * slope
@@ -115,17 +151,17 @@ cdef class Adagrad(Gradient):
         self.measure()
 
     cdef int start(self) except -1:
-        if self.first.size != self.vector.size:
-            draw = np.random.default_rng(self.seed).standard_normal(self.vector.size)
-            self.first.assign(draw / np.linalg.norm(draw))
-        self.vector, self.squares = self.first.copy(), Floats(self.first.size)
-        self.count, self.offset, self.offset_squares = 0, 1.0, 0.0
-        self.measure()
-        return 0
+        self.squares, self.offset_squares = Floats(self.vector.size), 0.0
+        return Bottou.start(self)
+
+    cdef int reset_step(self, Floats iterate) except -1:
+        self.squares.fill(RESET_SQUARES)
+        self.offset_squares = RESET_SQUARES
+        return Bottou.reset_step(self, iterate)
 
     cdef int widen(self, Py_ssize_t size) except -1:
-        Rule.widen(self, size)
-        return self.squares.resize(size) if self.count else self.start()
+        self.squares.resize(size)
+        return Bottou.widen(self, size)
 
     def record(self):
         squares = {"squares": self.squares.to_array(), "offset_squares": self.offset_squares}

@@ -8,8 +8,9 @@ from ..records import Fields, Record
 from .tuning import DEFAULT, Tuning, restore_tuning
 
 KERNELS = ("landmarks", "rbf", "laplacian", "linear")
-SCHEDULES = ("forgetting", "inverse_time", "adagrad")
-RESTARTS = ("warm", "cold")
+SCHEDULES = ("forgetting", "inverse_time", "bottou", "adagrad")
+RESTARTS = ("warm", "cold", "step")
+BASE_LIMIT = 2**40  # on `shortest_base`, so that doubling it cannot overflow
 LANDMARK_COMPONENTS = 64
 FOURIER_COMPONENTS = 512
 
@@ -25,6 +26,7 @@ class Settings(NamedTuple):
     svm: bool = False  # the baseline's objective, in place of SONAR's
     restart: str | None = None  # None runs no change test
     threshold: float | None = None
+    shortest_base: int | None = None
     tuning: Tuning = DEFAULT
 
     def record(self) -> Record:
@@ -43,6 +45,11 @@ def restore_settings(fields: Fields) -> Settings:
         svm=fields.flag("svm"),
         restart=None if fields.is_none("restart") else fields.choice("restart", RESTARTS),
         threshold=None if fields.is_none("threshold") else fields.number("threshold", 0),
+        shortest_base=(
+            None
+            if fields.is_none("shortest_base")
+            else fields.integer("shortest_base", 2, BASE_LIMIT)
+        ),
         tuning=restore_tuning(fields),
     )
     if settings.size % 2:

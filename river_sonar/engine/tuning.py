@@ -39,6 +39,7 @@ class Tuning(NamedTuple):
     # The change test without a threshold. A base signals a change past both...
     noise_factor: float = 3.0  # ...this many times its noise on independent rows...
     usual_factor: float = 4.0  # ...and this many times its own usual distance
+    frequent_factor: float = 1.5  # in place of the first, between its ends; from benchmarks.paper
 
     # The threshold.
     window_alarms: float = 30.0  # the window holds enough scores for this many alarms

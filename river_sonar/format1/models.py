@@ -22,6 +22,7 @@ def _detector(old: Record, more_arguments: tuple[str, ...] = ()) -> Record:
     settings: Record = dict(zip(_SETTINGS, model.settings, strict=True)) | {
         "restart": None if test is None else "warm" if model.warm else "cold",
         "threshold": None if test is None else test.threshold,
+        "shortest_base": None,
         "tuning": {},
     }
     is_tested = test is not None and model.space.ready and len(names) > 0
@@ -45,6 +46,12 @@ def _detector(old: Record, more_arguments: tuple[str, ...] = ()) -> Record:
             "sample": _rows(model.sample),
         },
     }
+
+
+def _sonarc(old: Record) -> Record:
+    record = _detector(old, ("threshold", "restart"))
+    record["arguments"]["shortest_base"] = None
+    return record
 
 
 def _rows(buffer: Any) -> Any:
@@ -187,5 +194,5 @@ CONVERTERS: dict[str, Callable[[Record], Record]] = {
     "random_fourier_features": _fourier_features,
     "sgd_one_class_svm": _detector,
     "sonar": _detector,
-    "sonarc": lambda old: _detector(old, ("threshold", "restart")),
+    "sonarc": _sonarc,
 }

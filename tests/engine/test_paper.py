@@ -1,15 +1,26 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from river_sonar import SONAR, SONARC, MarginFilter, RandomFourierFeatures
+from river_sonar import SONAR, SONARC, MarginFilter, RandomFourierFeatures, load, save
 from river_sonar.baselines import SGDOneClassSVM
 from tests.detectors.streams import alarms_by_row, clusters, dicts, noise
-from tests.engine.transcriptions import Algorithm1, Algorithm2, AuthorsRecipe, OneClassSVM
+from tests.engine.transcriptions import (
+    Algorithm1,
+    Algorithm2,
+    AuthorsRecipe,
+    AuthorsTest,
+    FrequentTest,
+    OneClassSVM,
+)
 
 # With a round λ, w·z and ρ can tie exactly at 0, and rounding would decide the step.
 NU = 0.1037
 KERNELS = ["rbf", "laplacian", "linear"]
+SCHEDULES = ["inverse_time", "bottou", "adagrad"]
+THREE_PHASES = np.vstack([clusters(900, [(c, -c)], seed=c) for c in (0, 3, 6)])
 
 
 def paper(kernel="rbf", **more):
@@ -40,11 +51,12 @@ def test_each_step_is_the_papers(ours, theirs, kernel):
     assert model.n_learned == 500
 
 
+@pytest.mark.parametrize("schedule", ["bottou", "adagrad"])
 @pytest.mark.parametrize("ours", [SONAR, SGDOneClassSVM])
-def test_adagrad_is_the_authors_recipe(ours):
-    model = ours(**paper(schedule="adagrad"))
+def test_the_experiments_steps_are_the_authors_recipe(ours, schedule):
+    model = ours(**paper(schedule=schedule))
     assert (np.linalg.norm(model.weights), model.rho) == pytest.approx((1, 1))
-    plain = AuthorsRecipe(NU, model.weights.copy(), svm=ours is SGDOneClassSVM)
+    plain = AuthorsRecipe(NU, model.weights.copy(), ours is SGDOneClassSVM, schedule == "adagrad")
     for x, z in mapped(noise(500, 2)):
         model.learn_one(x)
         plain.step(z)
@@ -65,6 +77,71 @@ def test_sonarc_restarts_on_the_rows_that_algorithm_2_does(threshold):
         assert_same_iterate(model, plain.main)
     assert model.n_restarts == restarts > 0
     assert model.n_learned == len(rows)
+
+
+@pytest.mark.parametrize("threshold", [0.2, None])
+@pytest.mark.parametrize("restart", ["step", "cold"])
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_long_bases_restart_on_the_rows_that_a_transcription_does(schedule, restart, threshold):
+    options = {"threshold": threshold, "restart": restart, "shortest_base": 90}
+    model = SONARC(**paper(schedule=schedule, **options))
+    fresh = Algorithm1(NU, 40)
+    if schedule != "inverse_time":
+        fresh = AuthorsRecipe(NU, model.weights.copy(), adagrad=schedule == "adagrad")
+    if threshold:
+        plain = AuthorsTest(threshold, fresh, 90, restart)
+    else:
+        plain = FrequentTest(8 if schedule == "bottou" else 1, fresh, 90, restart)
+    for x, z in mapped(THREE_PHASES):
+        model.learn_one(x)
+        assert model.drift_detected == plain.step(z)
+        assert np.abs(np.append(model.weights, model.rho) - plain.main.iterate()).max() < 1e-5
+    assert model.n_restarts >= 2
+
+
+@pytest.mark.parametrize("schedule", ["bottou", "adagrad"])
+def test_a_step_restart_keeps_the_boundary(schedule):
+    model = SONARC(**paper(schedule=schedule, restart="step", shortest_base=256))
+    lifelong = SONAR(**paper(schedule=schedule))
+    for x in dicts(THREE_PHASES):
+        model.learn_one(x)
+        lifelong.learn_one(x)
+        if model.drift_detected:
+            break
+    assert 900 < model.n_learned < 1000
+    assert (model.weights.tolist(), model.rho) == (lifelong.weights.tolist(), lifelong.rho)
+
+
+@pytest.mark.parametrize("threshold", [0.03, None])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *(paper(schedule=schedule, restart="step") for schedule in SCHEDULES),
+        paper("linear", schedule="adagrad", restart="step"),
+        {"schedule": "bottou", "restart": "warm", "n_components": 40, "seed": 1},
+        {"restart": "step", "seed": 1},
+        {"restart": "warm", "seed": 1},
+    ],
+)
+def test_long_bases_continue_bit_for_bit_from_any_row(settings, threshold, tmp_path):
+    rows = np.column_stack([THREE_PHASES, noise(len(THREE_PHASES), 1) / 10])
+    rows[:200, 2] = np.nan  # a feature that joins just as a base has been reset
+    whole = SONARC(**settings, threshold=threshold, shortest_base=100)
+    stored = whole.clone()
+    expected, scores = whole.score_learn_many(rows), []
+    for piece in np.split(rows, len(rows) // 50):
+        scores += stored.score_learn_many(piece).tolist()
+        save(pickle.loads(pickle.dumps(stored)), tmp_path / "model")
+        stored = load(tmp_path / "model")
+    assert scores == expected.tolist()
+    assert stored.n_restarts == whole.n_restarts > 0
+    assert stored.shortest_base == 100
+
+
+@pytest.mark.parametrize("shortest_base", [1, -128, 128.0, True, "128", 2**41])
+def test_a_shortest_base_that_is_no_number_of_rows_is_refused(shortest_base):
+    with pytest.raises(ValueError, match="shortest_base must be a number of rows"):
+        SONARC(shortest_base=shortest_base)
 
 
 @pytest.mark.parametrize("epsilon", [0.0, 0.3])
