@@ -41,9 +41,7 @@ def run(arguments: Namespace) -> None:
     with Signals() as signals, open_input(arguments, settings, signals) as table:
         layout = table.layout
         settings.check(layout, table.name)
-        watcher = Watcher.new(
-            settings, timed=bool(layout.time), keyed=bool(layout.keys)
-        )
+        watcher = Watcher.new(settings, timed=bool(layout.time), keyed=bool(layout.keys))
         narrator, tallies = Narrator(table, watcher), _Tallies(settings.alpha)
         narrator.start()
         for batch in batches_of(table, signals):

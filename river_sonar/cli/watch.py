@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import datetime as dt
 import os
 import ssl
 import zoneinfo
@@ -185,7 +184,7 @@ def _source(
         keys,
         trouble,
         time=arguments.time,
-        zone=zoneinfo.ZoneInfo(settings.timezone) if settings.timezone else dt.UTC,
+        zone=zoneinfo.ZoneInfo(settings.timezone) if settings.timezone else None,
         ignore=arguments.ignore or (),
         categories=settings.category,
         missing=arguments.missing or (),

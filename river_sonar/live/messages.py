@@ -34,6 +34,7 @@ class BadMessage(Exception):
 class _Row:
     key: Key
     time: float
+    offset: float  # of its wall clock from UTC
     readings: dict[str, float]
     codes: Sequence[str] = ()  # one for each category, or none
 
@@ -47,7 +48,7 @@ class Rows:
         trouble: Trouble,
         *,
         time: str | None = None,
-        zone: dt.tzinfo = dt.UTC,
+        zone: dt.tzinfo | None = None,
         ignore: Iterable[str] = (),
         categories: Sequence[str] = (),
         missing: Iterable[float] = (),
@@ -102,7 +103,8 @@ class Rows:
             name: [row.codes[place] if row.codes else "" for row in rows]
             for place, name in enumerate(self._categories)
         }
-        return replace(batch, categories=categories)
+        offsets = None if self._zone else np.array([row.offset for row in rows])
+        return replace(batch, categories=categories, offsets=offsets)
 
     def _add_object(self, topic: str, content: dict[str, Any], arrived: float) -> None:
         if dict in map(type, content.values()):
@@ -116,7 +118,7 @@ class Rows:
         codes = [_code(content.get(name)) for name in self._categories]
         if not readings and not any(codes):
             raise BadMessage("it holds no number")
-        row = _Row(self._key(topic, content), self._time_of(content, arrived), readings, codes)
+        row = _Row(self._key(topic, content), *self._time_of(content, arrived), readings, codes)
         if not self._keys and topic != self._first_topic:
             self._note_topic(topic, readings)
         self._admit(readings)
@@ -137,7 +139,7 @@ class Rows:
             self._ready.append(self._gathering.pop(key))
             row = None
         if row is None:
-            row = self._gathering[key] = _Row(key, arrived, {})
+            row = self._gathering[key] = _Row(key, arrived, 0.0, {})
         row.readings[name] = number
 
     def _key(self, topic: str, content: dict[str, Any]) -> Key:
@@ -156,16 +158,16 @@ class Rows:
                 raise BadMessage(f"its key is longer than {MOST_NAME_LENGTH} characters")
         return tuple(parts)
 
-    def _time_of(self, content: dict[str, Any], arrived: float) -> float:
+    def _time_of(self, content: dict[str, Any], arrived: float) -> tuple[float, float]:
         field = self._time or next(filter(content.__contains__, TIME_FIELDS), None)
         if field is None:
-            return arrived
-        if (seconds := _seconds(content.get(field), self._zone)) is not None:
-            return seconds
+            return arrived, 0.0
+        if time := _time(content.get(field), self._zone or dt.UTC):
+            return time
         if self._time:
             raise BadMessage(f"its {field!r} is no ISO 8601 or epoch time")
         self._trouble.mention(f"{field!r} is no ISO 8601 or epoch time, so arrival times count.")
-        return arrived
+        return arrived, 0.0
 
     def _admit(self, readings: dict[str, float]) -> None:
         if readings.keys() <= self.columns.keys():
@@ -208,14 +210,15 @@ def _number(value: object) -> float | None:
     return value if isinstance(value, float) else None
 
 
-def _seconds(value: object, zone: dt.tzinfo) -> float | None:
-    """From ISO 8601, or from seconds, milliseconds, microseconds or nanoseconds since 1970."""
+def _time(value: object, zone: dt.tzinfo) -> tuple[float, float] | None:
+    """Seconds and offset, from ISO 8601 or from a count of s, ms, µs or ns since 1970."""
     if (number := _number(value)) is not None:
         scaled = (number / ticks for ticks in (1, 1e3, 1e6, 1e9))
-        return next((time for time in scaled if _FIRST_EPOCH <= time < _LAST_EPOCH), None)
+        return next(((time, 0.0) for time in scaled if _FIRST_EPOCH <= time < _LAST_EPOCH), None)
     try:
         moment = dt.datetime.fromisoformat(str(value))
-        seconds = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        moment = moment.replace(tzinfo=moment.tzinfo or zone)
+        time, offset = moment.timestamp(), moment.utcoffset() or dt.timedelta()
     except (ValueError, OverflowError):
         return None
-    return seconds if _FIRST_EPOCH <= seconds < _LAST_EPOCH else None
+    return (time, offset.total_seconds()) if _FIRST_EPOCH <= time < _LAST_EPOCH else None

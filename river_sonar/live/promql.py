@@ -18,6 +18,7 @@ LOOKBACK_MS = 300_000
 
 _NAMED = re.compile(r"\s*([^\W\d][\w.-]*)\s*=(?![=~])(.+)", re.DOTALL)
 _SELECTOR = re.compile(r"\s*[\w:]*\s*(\{[^{}]*\})?\s*")
+_decode_numbers = msgspec.json.Decoder(list[float], strict=False).decode  # "NaN" and "Inf" too
 
 
 class BadQuery(LiveError):
@@ -108,9 +109,10 @@ class Prometheus:
         raise kind(f"{self.endpoint} refused the query {query!r}: {self._quoted(answer.error)}.")
 
     def _on_steps(self, series: _Series, start: int, n_steps: int) -> Series:
-        # [[1741942800,"0.5"],...] is a plain list of numbers once its punctuation is gone.
-        numbers = bytes(series.values).translate(None, b'[]"')
-        times, found = np.fromstring(numbers, sep=",").reshape(-1, 2).T
+        # [[1741942800,"0.5"],...] decodes several times faster as one flat list.
+        flat = bytes(series.values).translate(None, b"[]").replace(b'"+', b'"')
+        numbers = _decode_numbers(b"[%b]" % flat)
+        times, found = np.fromiter(numbers, np.float64, len(numbers)).reshape(-1, 2).T
         steps = np.rint((times * 1000 - start) / self._step)
         is_asked = (steps >= 0) & (steps < n_steps)
         values = np.full(n_steps, np.nan)

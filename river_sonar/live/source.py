@@ -77,5 +77,6 @@ def only(batch: Batch, rows: list[int]) -> Batch:
     keys = [batch.keys[row] for row in rows]
     return replace(
         batch_of(batch.names, batch.values[rows], batch.seconds[rows], keys),
+        offsets=None if batch.offsets is None else batch.offsets[rows],
         categories={name: [cells[row] for row in rows] for name, cells in batch.categories.items()},
     )

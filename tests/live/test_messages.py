@@ -1,5 +1,6 @@
 import json
 import math
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -58,6 +59,13 @@ def test_a_lone_number_waits_no_longer_than_a_second():
 def test_a_time_field_is_the_time_and_no_reading(time):
     batch = rows_of(("a", {"ts": time, "x": 1}))
     assert batch.seconds.tolist() == [NOW + 60] and batch.names == ("x",)
+
+
+def test_a_wall_clock_is_the_time_s_own_unless_a_zone_is_given():
+    written = ("a", {"time": "2025-03-14T01:00:00+01:00", "x": 1})
+    assert rows_of(written).offsets.tolist() == [3_600]
+    batch = rows_of(("a", {"time": "2025-03-14T09:00", "x": 1}), zone=ZoneInfo("Asia/Tokyo"))
+    assert batch.seconds.tolist() == [NOW] and batch.offsets is None
 
 
 def test_a_category_stays_text():
