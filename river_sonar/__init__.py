@@ -10,6 +10,7 @@ from .detectors.sonarc import SONARC
 from .filters.false_alarm import FalseAlarmFilter
 from .filters.margin import MarginFilter
 from .fleet import Fleet
+from .monitor import Monitor
 from .state import load, save
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ __all__ = [
     "FalseAlarmFilter",
     "Fleet",
     "MarginFilter",
+    "Monitor",
     "RandomFourierFeatures",
     "baselines",
     "context",

@@ -30,6 +30,9 @@ cdef class Learner(Scorer):
     cpdef dict usual_ranges(self)
 
 
+cpdef dict shares(dict blame)
+
+
 cdef inline int heed_signals(Py_ssize_t position) except -1:
     """Let Ctrl-C end a long batch, between two rows."""
     return 0 if position % 4096 else PyErr_CheckSignals()

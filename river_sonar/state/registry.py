@@ -14,6 +14,7 @@ from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.margin import MarginFilter
 from ..fleet import Fleet
 from ..incidents import Event, Feature, FleetTracker, IncidentTracker
+from ..monitor import Monitor
 from . import river_steps
 
 Attributes = dict[str, Any]
@@ -27,6 +28,7 @@ CLASSES: dict[str, type] = {
     "fleet_tracker": FleetTracker,
     "incident_tracker": IncidentTracker,
     "margin_filter": MarginFilter,
+    "monitor": Monitor,
     "random_fourier_features": RandomFourierFeatures,
     "sgd_one_class_svm": SGDOneClassSVM,
     "sonar": SONAR,

@@ -1,0 +1,85 @@
+"""`Monitor`'s measured constants, as one record that an ablation can replace."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..records import Fields, Record
+
+
+class Constants(NamedTuple):
+    """`python -m benchmarks.quality` sets these. `knobs.pxd` repeats the names."""
+
+    # Rhythm.
+    uses_clock: float = 1.0  # 0 learns no day or week
+    finds_period: float = 1.0  # 0 looks for no period in the readings
+    least_repeat: float = 0.5  # the autocorrelation that makes a period
+    cycle_step: float = 0.2  # how far one cycle moves a profile
+    wide_bin: float = 1.5  # a time of day counts for less once its spread is this many times usual
+
+    # Past peaks.
+    own_block: float = 50.0  # readings in a block of a reading's own views
+    joint_block: float = 200.0  # rows in a block of the joint views
+    own_share: float = 0.22  # the usual peak is the one that this share of blocks reach
+    joint_share: float = 0.22
+    own_horizon: float = 800.0  # blocks that are remembered
+    joint_horizon: float = 400.0
+    own_often: float = 0.6  # the usual peak is at least this share of one that has come often
+    joint_often: float = 0.6
+    other_side: float = 0.5  # and at least this share of the usual peak in the other direction
+    young_tail: float = 0.5  # a reading's usual peaks are raised by this over its count of blocks
+    incident_pace: float = 1.0  # what a row of an incident counts for in a joint block
+
+    # The joint views, and their weights in the average.
+    pooling: float = 1.5  # the higher, the more a pool over readings favours faults in many
+    value_weight: float = 0.65
+    jump_weight: float = 0.7
+    short_weight: float = 0.33
+    medium_weight: float = 0.35
+    long_weight: float = 0.5
+    rough_weight: float = 0.55
+    worst_weight: float = 0.2
+    state_weight: float = 1.4
+    sonar_weight: float = 1.1
+    lasting_weight: float = 0.25
+    lasting_rows: float = 12.0  # over which SONARC's score is smoothed
+    most_ratio: float = 13.0  # no view counts for more than this many usual peaks
+    levelling: float = 0.55  # how far the average is itself put on the scale of its own peaks
+
+    # What pages at the default budget, in usual peaks.
+    average_bar: float = 1.7
+    own_bar: float = 3.3
+    jump_bar: float = 3.8
+    lasting_bar: float = 2.9
+
+    # Incidents. Strengths are in those bars.
+    budget_power: float = 0.35  # the bar falls with this power of the budget
+    overspend: float = 2.0  # past this many budgets of pages, a page must outdo the weakest of them
+    strong: float = 3.0  # always pages
+    critical: float = 2.5
+    young_rows: float = 270.0  # the bar is raised by this over the rows seen
+    echo: float = 0.85  # after an incident the bar starts at this share of its peak...
+    echo_rows: float = 150.0  # ...and sinks back over these rows
+    release: float = 0.92  # share of the bar that keeps an incident open
+    quiet_rows: float = 48.0  # rows with nothing wrong that end it
+    wrong: float = 1.7  # usual peaks from its level at which a blamed reading is held out
+    joining_rows: float = 10.0  # readings that go wrong this soon are part of the same incident
+    second_fault: float = 2.0  # the strength at which a later one opens its own
+    pardon: float = 1.5  # a dismissal covers this many times what was seen
+
+    # A row's score.
+    full_order: float = 0.1  # the order in the readings at which time counts in full
+    score_rows: float = 30.0  # over which evidence fades from the score
+    score_memory: float = 0.4  # the share of the score that is faded evidence
+
+    def record(self) -> Record:
+        """Only what differs from the defaults."""
+        pairs = zip(self._fields, self, Constants(), strict=True)
+        return {name: value for name, value, usual in pairs if value != usual}
+
+
+def restore_constants(fields: Fields) -> Constants:
+    changed = fields.value("constants", dict)
+    if not changed.keys() <= set(Constants._fields):
+        fields.refuse("constants", "a record of known constants")
+    return Constants(**{name: fields.part("constants").number(name, 0) for name in changed})

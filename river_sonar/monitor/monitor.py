@@ -1,0 +1,357 @@
+"""Pages on what is new, and not on what is routine."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+from .. import parameters
+from ..compat import AnomalyFilter
+from ..detectors.sonarc import SONARC
+from ..engine.clock import Clock
+from ..engine.constants import Constants, restore_constants
+from ..engine.guard import by_row
+from ..engine.readings import Explanation, Row
+from ..engine.scorer import Learner
+from ..engine.watch import Watch
+from ..estimator import Estimator
+from ..filters.false_alarm import DEFAULT_PATIENCE
+from ..filters.result import MonitorResult
+from ..filters.scorers import scorer_of
+from ..incidents import Event, IncidentTracker
+from ..inputs import Floats
+from ..records import Fields, Record
+from . import options
+from .batch import Given, MonitorBatch, as_page
+
+_MUTABLE = (
+    *("alpha", "time", "timezone", "budget", "patience"),
+    *("least_change", "direction", "categories", "name"),
+)
+
+
+class Monitor(Estimator, AnomalyFilter):
+    """Watches rows that come in time order, and opens an incident when something is new.
+
+    Each reading is judged against its own past and its rhythm, and all of them together by SONARC.
+    Every option but `log` and `seed` can be changed on a trained monitor, with nothing forgotten.
+
+    Parameters
+    ----------
+    alpha
+        The share of normal rows that alarm. It does not decide pages.
+    time
+        The field that holds the row's time: a datetime, ISO 8601 text or epoch seconds. With it the
+        day and the week are learned. Without one, rows are taken as evenly spaced.
+    timezone
+        A name such as `"Europe/Berlin"`: the wall clock to go by, and the zone of times that have
+        none. Left out, a time's own offset counts, or UTC.
+    budget
+        The most false pages that you will bear: a number for each 10,000 rows or, with times, a
+        rate such as `"1/day"`. A calm stream pages far less, and strong evidence always pages.
+    patience
+        Rows, or a `timedelta` by the rows' clock, after which an incident is accepted as the new
+        normal. `0` holds nothing out of learning, and `None` never accepts.
+    least_change
+        By reading, such as `{"setpoint": 0.5}`. A smaller move neither alarms nor pages.
+    direction
+        By reading, `"up"` or `"down"`. A move the other way neither alarms nor pages.
+    categories
+        Fields that hold codes or text. A rare or new value counts against the row.
+    log
+        Readings that are learned on a logarithmic scale. Reasons stay in their own units.
+    name
+        Tells this monitor's incidents from another's.
+    seed
+        Makes SONARC's choices repeatable.
+
+    Attributes
+    ----------
+    anomaly_detector
+        The `SONARC` inside, which sees the readings without their rhythms.
+    tracker
+        The `IncidentTracker` that gives incidents their ids, and watches the sensors' health.
+
+    Examples
+    --------
+    >>> import random
+    >>> from river_sonar import Monitor
+    >>> rng, monitor = random.Random(0), Monitor(seed=1)
+    >>> for row in range(3000):
+    ...     x = {"flow": rng.gauss(120, 4), "temp": rng.gauss(61, 0.5)}
+    ...     x["temp"] += 9 if 2000 <= row < 2100 else 0
+    ...     for event in monitor.watch_one(x):
+    ...         print(event.row, event.event, event.features[0].name)
+    2000 opened temp
+    2151 recovered temp
+
+    """
+
+    _kind = "monitor"
+    _fixed = ("log", "seed")
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.01,
+        time: Hashable = None,
+        timezone: str | None = None,
+        budget: float | str = options.DEFAULT_BUDGET,
+        patience: int | dt.timedelta | None = DEFAULT_PATIENCE,
+        least_change: Mapping[Any, float] | None = None,
+        direction: Mapping[Any, str] | None = None,
+        categories: Collection[Hashable] = (),
+        log: Collection[Hashable] = (),
+        name: str | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self.log = log
+        self.seed = seed
+        self._begin(SONARC(seed=seed), Constants(), IncidentTracker())
+        self.alpha = alpha
+        self.time = time
+        self.timezone = timezone
+        self.budget = budget
+        self.patience = patience
+        self.least_change = least_change
+        self.direction = direction
+        self.categories = categories
+        self.name = name
+
+    @classmethod
+    def with_constants(cls, constants: Constants, detector: Any = None, **arguments: Any) -> Self:
+        """For ablations: a monitor with other tuned constants, or another of our detectors."""
+        monitor = cls(**arguments)
+        monitor._begin(detector or monitor.anomaly_detector, constants, monitor.tracker)
+        for option in _MUTABLE:
+            setattr(monitor, option, getattr(monitor, option))
+        return monitor
+
+    def _begin(self, detector: Any, constants: Constants, tracker: IncidentTracker) -> None:
+        learner = scorer_of(detector)
+        if not isinstance(learner, Learner):
+            raise TypeError(f"a Monitor's detector must be one of ours, not {detector!r:.60}")
+        self._detector, self._constants, self.tracker = detector, constants, tracker
+        self._watch = Watch(learner, constants, options.field_names("log", self.log))
+
+    def __setattr__(self, option: str, value: Any) -> None:
+        if option not in _MUTABLE:
+            return super().__setattr__(option, value)
+        with self.locked():
+            self._apply(option, value)
+            return super().__setattr__(option, value)
+
+    def _apply(self, option: str, value: Any) -> None:
+        """Check an option's new value, and hand it to the engine."""
+        watch = self._watch
+        if option == "alpha":
+            parameters.require_alpha(value)
+            watch.policy.set_alpha(value)
+        elif option == "time":
+            parameters.require("time", value, isinstance(value, Hashable), "the name of a field")
+            watch.set_time(value)
+        elif option == "timezone":
+            watch.set_zone(options.zone_of(value))
+        elif option == "budget":
+            watch.set_budget(*options.budget_rates(value))
+        elif option == "patience":
+            parameters.require_patience(value)
+            watch.set_patience(value)
+        elif option == "least_change":
+            watch.set_least_change(options.least_changes(value))
+        elif option == "direction":
+            watch.set_direction(options.directions(value))
+        elif option == "categories":
+            watch.set_categories(options.field_names("categories", value))
+        else:
+            parameters.require("name", value, isinstance(value, str | None), "text or None")
+            self.tracker.name = value
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(_MUTABLE)
+
+    def _get_params(self) -> dict[str, Any]:
+        # River's `clone` fails on an empty tuple.
+        params = super()._get_params()
+        return params | {name: list(params[name]) for name in ("categories", "log")}
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"seed": 1}
+
+    @property
+    def anomaly_detector(self) -> Any:  # type: ignore[override]
+        return self._detector
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether there are enough scores to honour `alpha`. No alarm is raised before."""
+        return self._watch.policy.calibration.is_ready
+
+    @property
+    def warm_up(self) -> tuple[int, int]:
+        """The rows that have been learned towards `is_ready`, and how many it takes."""
+        return self._watch.warm_up
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether an incident or a run of strange rows is being kept out of learning."""
+        return self._watch.is_holding
+
+    @property
+    def drift_detected(self) -> bool:
+        """Whether the last `learn_one` or `accept` took up a new normal."""
+        return self._watch.drift_detected
+
+    @property
+    def open_incidents(self) -> list[Event]:
+        """The `opened` event of each incident that has not ended, oldest first."""
+        with self.locked():
+            return self.tracker.open_incidents
+
+    def watch_one(self, x: Row, *, learn: bool = True) -> list[Event]:
+        """Score, classify and learn a row. Returns the incidents that it opened or ended."""
+        return self._watch.watch_one(x, learn, self.tracker, _settle)
+
+    def score_one(self, x: Row, **kwargs: Any) -> float:
+        """How strange the row would be if it came next, from 0 to 1."""
+        return self._watch.score_one(x)
+
+    def classify(self, score: float, **kwargs: Any) -> bool:
+        """Whether a score is an alarm."""
+        with self.locked():
+            return bool(score > self._watch.policy.threshold())
+
+    def p_value(self, score: float) -> float:
+        """The share of recent normal rows that scored at least this high. 1 until ready."""
+        with self.locked():
+            return self._watch.policy.calibration.p_value(score)
+
+    def learn_one(self, x: Row, **kwargs: Any) -> None:
+        """`watch_one`, without its answer."""
+        self._watch.watch_one(x, True, self.tracker, _settle)
+
+    def skip_one(self, x: Row, **kwargs: Any) -> None:
+        """Pass over a row that must not be learned. It can still open or end an incident."""
+        self._watch.watch_one(x, False, self.tracker, _settle)
+
+    def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
+        """Each observed field's share of the blame, largest first. The shares sum to 1."""
+        return self._watch.explain_one(x)
+
+    def accept(self, id: str | None = None, *, at: Any = None) -> list[Event]:
+        """Take an open incident, or all of them, as normal: now, and when the same comes again.
+
+        Returns the `accepted` events, dated by the latest row or by `at`, a row's number and time.
+        """
+        with self.locked():
+            serial = None if id is None else self.tracker.find(id).serial
+            events = self.tracker.accept(id, at=at)
+            if id is None or serial is not None:
+                self._watch.accept(serial)
+            return events
+
+    def dismiss(self, id: str, *, at: Any = None) -> list[Event]:
+        """That page was false: the same again stays quiet, and a far worse one still pages.
+
+        It takes an open incident, which ends as `accepted`, or one of the 20 that ended last.
+        """
+        with self.locked():
+            serial = self.tracker.find(id).serial
+            if serial is not None:
+                self._watch.dismiss(serial)
+            return self.tracker.dismiss(id, at=at)
+
+    def score_many(self, X: Any, **kwargs: Any) -> Floats:
+        """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
+        batch = self.open_batch(X, False, None)
+        self.check_rows(batch, None)
+        return self._watch.score_many(batch.sheet)
+
+    def learn_many(self, X: Any, **kwargs: Any) -> None:
+        """`learn_one` for each row of a batch."""
+        self.monitor_many(X)
+
+    def monitor_many(
+        self, X: Any, *, learn: Any = True, times: Any = None, rows: Any = None, **more: Any
+    ) -> MonitorResult:
+        """Score, classify, explain and learn each row in turn. The result has the `events`.
+
+        Parameters
+        ----------
+        X
+            A data frame, a 2-D array or a list of dicts.
+        learn
+            `False` passes over the rows, as `skip_one` does. A sequence says so for each row.
+        times
+            Each row's time in epoch seconds, in place of the field `time`.
+        rows
+            The number by which events report each row. By default rows count from 0.
+        more
+            `offsets`, the wall clock's seconds ahead of UTC at each row; `categories`, a dict of
+            columns in place of those fields; `expected=True`, for each reading's range at each row.
+        """
+        batch = self.open_batch(X, learn, times, **more)
+        rows = None if rows is None else by_row("rows", rows, int, batch.size)
+        with self.locked():
+            self.check_rows(batch, None)
+            self.judge_rows(batch, None)
+            result = batch.result()
+            result.events.extend(
+                self.tracker.update(
+                    batch.names, batch.readings, result, times=batch.times, rows=rows
+                )
+            )
+        return result
+
+    # A fleet opens a batch once, and each key's monitor checks and then judges its own rows.
+
+    def open_batch(
+        self,
+        X: Any,
+        learn: Any,
+        times: Any,
+        *,
+        offsets: Any = None,
+        categories: Mapping[Any, Sequence[Any]] | None = None,
+        expected: bool = False,
+        **ignored: Any,
+    ) -> MonitorBatch:
+        given, fields = Given(times, offsets, categories), list(self.categories)
+        clock = Clock(options.zone_of(self.timezone))
+        return MonitorBatch(X, clock, self.time, fields, learn, given, expected)
+
+    def check_rows(self, batch: MonitorBatch, positions: Sequence[int] | None) -> None:
+        self._watch.check(batch.sheet, positions)
+
+    def judge_rows(self, batch: MonitorBatch, positions: Sequence[int] | None) -> None:
+        """The engine alone. The caller hands the result's pages to the tracker."""
+        self._watch.run(batch.sheet, positions)
+
+    def locked(self) -> AbstractContextManager[Any]:
+        return self._watch.lock
+
+    def _record(self) -> Record:
+        return {
+            "arguments": self._arguments() | {name: getattr(self, name) for name in _MUTABLE},
+            "constants": self._constants.record(),
+            "detector": self._detector,
+            "tracker": self.tracker,
+            **self._watch.record(),
+        }
+
+    def _restore(self, fields: Fields) -> None:
+        self._restore_arguments(fields)
+        tracker = fields.value("tracker", IncidentTracker)
+        self._begin(fields.value("detector"), restore_constants(fields), IncidentTracker())
+        for option in _MUTABLE:
+            setattr(self, option, fields.part("arguments").value(option))
+        self.tracker = tracker
+        self._watch.restore(fields)
+
+
+def _settle(tracker: IncidentTracker, news: list[Any]) -> list[Event]:
+    return tracker.settle([as_page(0, *page) for page in news])

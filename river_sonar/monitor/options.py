@@ -1,0 +1,77 @@
+"""Checks of `Monitor`'s options, and the form in which the engine takes each."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from ..parameters import require, require_choice, require_number
+
+DEFAULT_BUDGET = 4.0  # set by `python -m benchmarks.quality`
+BUDGET_ROWS = 10_000
+
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+_SECONDS |= {"month": 30 * 86_400, "year": 365 * 86_400}
+_SECONDS |= {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_RATE = re.compile(r"\s*([0-9.e+-]+)\s*(?:/\s*([0-9.]*)\s*([a-z]+)\s*)?")
+
+
+def budget_rates(budget: float | str) -> tuple[float, float]:
+    """False pages for each row, and for each second. One of the two is 0.
+
+    >>> budget_rates(5), budget_rates("36/hour"), budget_rates("18 / 30 min")
+    ((0.0005, 0.0), (0.0, 0.01), (0.0, 0.01))
+    """
+    allowed = "a positive number for each 10,000 rows, or a rate such as '1/day' or '2/week'"
+    if not isinstance(budget, str):
+        require_number("budget", budget, lambda pages: pages > 0, allowed)
+        return float(budget) / BUDGET_ROWS, 0.0
+    match = _RATE.fullmatch(budget.lower())
+    pages, count, unit = match.groups() if match else ("", "", None)
+    try:
+        if unit is None:
+            rates = float(pages) / BUDGET_ROWS, 0.0
+        else:
+            seconds = _SECONDS.get(unit) or _SECONDS[unit.removesuffix("s")]
+            rates = 0.0, float(pages) / (float(count or 1) * seconds)
+    except (KeyError, ValueError, ZeroDivisionError):
+        rates = 0.0, 0.0
+    require("budget", budget, 0 < sum(rates) < math.inf, allowed)
+    return rates
+
+
+def zone_of(timezone: str | None) -> ZoneInfo | None:
+    if timezone is None:
+        return None
+    try:
+        return ZoneInfo(timezone)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise ValueError(
+            f"timezone must be a name such as 'Europe/Berlin', not {timezone!r}"
+        ) from None
+
+
+def least_changes(sizes: Mapping[Any, float] | None) -> dict[Hashable, float]:
+    example = "a dict such as {'setpoint': 0.5}, or None"
+    require("least_change", sizes, sizes is None or isinstance(sizes, Mapping), example)
+    for name, size in (sizes or {}).items():
+        require_number(f"least_change[{name!r}]", size, lambda s: s >= 0, "a number, 0 or more")
+    return {name: float(size) for name, size in (sizes or {}).items()}
+
+
+def directions(ways: Mapping[Any, str] | None) -> dict[Hashable, str]:
+    example = "a dict such as {'latency': 'up'}, or None"
+    require("direction", ways, ways is None or isinstance(ways, Mapping), example)
+    for name, way in (ways or {}).items():
+        require_choice(f"direction[{name!r}]", way, ("up", "down"))
+    return dict(ways or {})
+
+
+def field_names(option: str, names: Any) -> tuple[Hashable, ...]:
+    is_list = isinstance(names, Iterable) and not isinstance(names, str | bytes)
+    is_list = is_list and iter(names) is not names and all(isinstance(n, Hashable) for n in names)
+    require(option, names, is_list, "a list of field names")
+    return tuple(dict.fromkeys(names))
