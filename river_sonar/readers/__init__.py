@@ -9,28 +9,15 @@ r"""Bytes to rows of named numbers: CSV and its kin, JSON Lines, Zeek logs, gzip
 ('flow',) time
 [[12.5], [nan]] [('A',), ('B',)] [1741946220.0, 1741946221.0]
 
-Opening
-    `open_table` waits for `OPENING_ROWS` rows, or the end, and decides the columns from them.
-    `table.layout` then has the readings, the columns left out and why, and warnings to show.
-    `ReadOptions`, `open_table` and iteration all raise `InputError` for unusable input; its
-    message is complete and names command-line flags.
+`open_table` waits for `OPENING_ROWS` rows, or the end, and decides the columns from them. A `Batch`
+is whatever has arrived: thousands of rows from a file, one from a slow pipe, or only `broken` ones,
+which the caller reports. Unusable input raises `InputError`, with a message that names the flag.
 
-Reading
-    A `Batch` is whatever has arrived: thousands of rows from a file, one from a slow pipe, or
-    none when it only carries `broken` rows, which the caller reports. Go by `batch.names`, as
-    readings can join late. `table.bytes_read` and `table.bytes_total` drive a progress bar.
-
-Resuming
-    Keep the last batch that was fully handled, save `table.bookmark(batch)` (plain JSON data),
-    and pass it to the next run as `open_table(..., resume=data)`. If no batch came, keep the old
-    bookmark. The next run keeps the column decisions, inherits unset options and refuses those
-    that contradict. If its input, file or pipe, starts with exactly the lines already read, they
-    are skipped and `table.lines_skipped` says how many; otherwise every row is new, with or
-    without a header.
-
-    A last line with no line end comes as its own batch, marked `unterminated`. Bookmark that
-    batch, and the next run skips the line if it is unchanged and reads it again if it has grown.
-    To leave the line wholly to the next run, bookmark the batch before it.
+To resume, save `table.bookmark(batch)` for the last batch that was fully handled (if none came,
+keep the old one), and pass it as `resume`. That run keeps the column decisions, inherits unset
+options, refuses contradicting ones, and skips an opening run of lines already handled. To leave
+an `unterminated` line to the next run, bookmark the batch before it; otherwise that run reads it
+again only if it has grown.
 """
 
 from .errors import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_LINE_LENGTH, InputError

@@ -4,12 +4,13 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .clock import TimeFormat
 from .dialect import Dialect
 from .errors import InputError
 from .history import History
 from .names import fold
-from .options import ReadOptions
-from .plan import Plan
+from .options import ReadOptions, flag_of
+from .plan import Column, Plan
 from .results import Position
 
 _VERSION = 1
@@ -27,7 +28,6 @@ class Bookmark:
     position: Position
 
     def to_data(self) -> dict[str, Any]:
-        # The round trip makes tuples lists, so that saving and loading changes nothing.
         return {"version": _VERSION, **json.loads(json.dumps(self, default=vars))}
 
     @classmethod
@@ -36,14 +36,15 @@ class Bookmark:
             if data["version"] != _VERSION:
                 raise ValueError(f"version {data['version']}")
             data = json.loads(json.dumps(data))  # the reader changes its own copy
-            history = data["position"].get("history")
-            position = Position(**data["position"] | {"history": history and History(**history)})
-            dialect = data["dialect"]
+            dialect, plan, position = data["dialect"], data["plan"], data["position"]
             if dialect:
                 dialect.pop("declared_text", None)  # release 0.1 wrote it
-                dialect = Dialect(**dialect | {"names": [*position.header]})
-            plan, options = Plan.from_data(data["plan"]), ReadOptions(**data["options"])
-            return cls(data["format"], dialect, plan, options, position)
+                dialect = Dialect(**dialect | {"names": position["header"]})
+            plan["columns"] = {name: Column(**column) for name, column in plan["columns"].items()}
+            plan["time_format"] = TimeFormat(**plan["time_format"])
+            position["history"] = position.get("history") and History(**position["history"])
+            options = ReadOptions(**data["options"])
+            return cls(data["format"], dialect, Plan(**plan), options, Position(**position))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(
                 f"The saved column decisions are damaged or from a newer release ({error}). "
@@ -52,32 +53,30 @@ class Bookmark:
 
     def continue_with(self, options: ReadOptions) -> ReadOptions:
         """The new run's options, with those left unset taken from the saved run."""
-        plan = self.plan
-        worked_out: dict[str, list[Any]] = {
-            "time": [*plan.time, " ".join(plan.time)],
-            "decimal": [plan.decimal],
-            "date_order": [plan.time_format.order],
-        }
-        for field in _LASTING:
-            new, old = getattr(options, field), getattr(self.options, field)
-            agreeing = [_comparable(field, value) for value in [old, *worked_out.get(field, [])]]
-            if new and _comparable(field, new) not in agreeing:
-                flag = "--key" if field == "keys" else "--" + field.replace("_", "-")
-                before = f"with {_shown(flag, old)}" if old else f"without {flag}"
+        plan, new, old = self.plan, vars(options), vars(self.options)
+        worked_out = {"decimal": [plan.decimal], "date_order": [plan.time_format.order]}
+        worked_out["time"] = [*plan.time, " ".join(plan.time)]
+        for field in filter(new.get, _LASTING):
+            agreeing = [
+                _meaning(field, value) for value in [old[field], *worked_out.get(field, [])]
+            ]
+            if _meaning(field, new[field]) not in agreeing:
+                before = f"with {_shown(field, old)}" if old[field] else f"without {flag_of(field)}"
                 raise InputError(
-                    f"{_shown(flag, new)} contradicts the saved state, which was made {before}. "
+                    f"{_shown(field, new)} contradicts the saved state, which was made {before}. "
                     "Leave the option out, or start again with a new state file."
                 )
-        lasting = {field: getattr(self.options, field) for field in _LASTING}
-        lasting |= {f: getattr(options, f) or getattr(self.options, f) for f in _ADJUSTABLE}
-        return replace(options, **lasting)
+        unset = [field for field in _ADJUSTABLE if not new[field]]
+        return replace(options, **{field: old[field] for field in [*_LASTING, *unset]})
 
 
-def _comparable(field: str, value: str | tuple[str, ...] | None) -> object:
-    if not isinstance(value, tuple):
-        return value and fold(value)
-    return [*map(fold, value)] if field == "keys" else {*map(fold, value)}
+def _items(value: Any) -> list[str]:
+    return [value] if isinstance(value, str) else [*(value or ())]
 
 
-def _shown(flag: str, value: str | tuple[str, ...]) -> str:
-    return " ".join(f"{flag} {item}" for item in ([value] if isinstance(value, str) else value))
+def _meaning(field: str, value: Any) -> object:
+    return (list if field == "keys" else set)(map(fold, _items(value)))
+
+
+def _shown(field: str, options: dict[str, Any]) -> str:
+    return " ".join(f"{flag_of(field)} {item}" for item in _items(options[field]))

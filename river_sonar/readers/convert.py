@@ -3,6 +3,7 @@
 import itertools
 import unicodedata
 from collections import Counter
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from .names import fold, words
 from .numerals import code_values, decimal_mark, is_missing, parse_column, parse_number
 from .options import ReadOptions
 from .plan import Column, Plan
-from .results import Batch, Block, BrokenRow, Flags, Floats, Position
+from .results import Batch, Block, BrokenRow, Floats, Position
 from .source import Source
 from .time_column import time_format_of
 from .times import read_times, time_shape
@@ -41,6 +42,7 @@ class Converter:
         self._hints = Hints(plan)
         self._missing_numbers = code_values(options.missing, plan.decimal)
         self._n_joined = 0
+        plain.update(name for name, column in plan.columns.items() if column.plain)
 
     def convert(self, block: Block, position: Position) -> Batch:
         plan, count = self._plan, len(block.lines)
@@ -67,12 +69,17 @@ class Converter:
             if len(parts) > 1:
                 times = [" ".join(pair).strip() for pair in zip(*parts, strict=True)]
             seconds, offsets = self._seconds(times, block)
-        keep, broken = self._screen(block, values, times, seconds, unreadable)
+        reasons = self._screen(block, values, times, seconds, unreadable)
+        broken = [BrokenRow(int(block.lines[row]), why) for row, why in reasons.items()]
+        keep = np.ones(count, bool)
+        keep[list(reasons)] = False
         for hint in self._hints.on_rows(block, names, values, seconds):
             self._notify(f"Warning: {hint}")
 
         def texts(name: str) -> list[str]:
-            cells = _composed(self._text(block, name))
+            cells = self._text(block, name)
+            if not "".join(cells).isascii():  # one spelling, so that a device does not become two
+                cells = [unicodedata.normalize("NFC", cell) for cell in cells]
             return list(itertools.compress(cells, keep)) if broken else cells
 
         labels = parse_labels(texts(plan.label), plan.normal_label) if plan.label else (None, None)
@@ -98,13 +105,10 @@ class Converter:
         for name, cells in block.cells.items():
             if name not in columns:
                 check_column_count(len(columns) + 1, self._name)
-                if fold(name) in map(fold, self._options.ignore):
-                    columns[name] = Column("left out", "named by --ignore")
-                else:
-                    declared = judge_type(name, block.types.get(name), ())
-                    columns[name] = declared or judge_column(
-                        name, (), self._plan.decimal, False, ()
-                    )
+                ignored = fold(name) in map(fold, self._options.ignore)
+                known = Column("left out", "named by --ignore") if ignored else None
+                known = known or judge_type(name, block.types.get(name), ())
+                columns[name] = known or judge_column(name, (), self._plan.decimal, False, ())
             if columns[name].role == "waiting" and not all(map(is_missing, set(cells))):
                 self._watch(name, block)
 
@@ -145,12 +149,11 @@ class Converter:
             return
 
     def _text(self, block: Block, name: str) -> list[str]:
-        if name not in block.cells:
-            return [""] * len(block.lines)
-        return list(map(str.strip, block.cells[name]))
+        return list(map(str.strip, block.cells.get(name) or [""] * len(block.lines)))
 
     def _seconds(self, times: list[str], block: Block) -> tuple[Floats, Floats]:
-        written, zone = self._plan.time_format, self._options.zone
+        written, name = self._plan.time_format, self._options.timezone
+        zone = ZoneInfo(name) if name else None
         wall, offsets = written.read(times, zone)
         if written.guessed and np.isnan(wall).any():
             order = "mdy" if written.order == "dmy" else "dmy"
@@ -164,8 +167,7 @@ class Converter:
                     f"earlier dates were read in the wrong order. Pass --date-order {order}."
                 )
         for row in np.flatnonzero(np.isnan(offsets) & ~np.isnan(wall))[:1]:
-            if not zone and "zone" in time_shape(times[row]) and not self._notices["\0zone"]:
-                self._notices["\0zone"] += 1
+            if not zone and "zone" in time_shape(times[row]) and self._hints.reaches(1, "zone"):
                 self._notify(
                     f"Warning: the zone of {excerpt(times[row])} is not known, so it counts as "
                     "UTC. Pass --timezone with a name such as Asia/Kolkata."
@@ -179,60 +181,39 @@ class Converter:
         times: list[str] | None,
         seconds: Floats | None,
         unreadable: list[tuple[int, str]],
-    ) -> tuple[Flags, list[BrokenRow]]:
-        """Which rows to keep. Totals and lines of words go; a row with a bad cell stays."""
+    ) -> dict[int, str]:
+        """Why rows are broken: totals and lines of words are; a row with a bad cell is not."""
         timeless = np.ones(len(values), bool) if seconds is None else np.isnan(seconds)
         if times is not None:
-            for row in np.flatnonzero(timeless).tolist():
-                if not is_missing(times[row]):
-                    unreadable.append((row, ""))
-        reasons: dict[int, str] = {}
-        for row, _ in unreadable:
-            if timeless[row] and np.isnan(values[row]).all():
-                reasons[row] = "it holds words where the readings should be"
-        if timeless.any():
-            for name, cells in block.cells.items():
-                # With no time to tell by, "total" in a column of text may be an ordinary value.
-                column = self._plan.columns[name]
-                is_text = column.role in ("key", "label") or column.why.startswith("text")
-                if (times is not None or not is_text) and not _TOTALS.isdisjoint(cells):
-                    for row in np.flatnonzero(timeless).tolist():
-                        if cells[row] in _TOTALS:
-                            reasons[row] = "it is a row of totals"
+            rows = np.flatnonzero(timeless).tolist()
+            unreadable += [(row, "") for row in rows if not is_missing(times[row])]
+        wordy = (row for row, _ in unreadable if timeless[row] and np.isnan(values[row]).all())
+        reasons = dict.fromkeys(wordy, "it holds words where the readings should be")
+        for name, cells in block.cells.items() if timeless.any() else ():
+            # With no time to tell by, "total" in a column of text may be an ordinary value.
+            column = self._plan.columns[name]
+            is_text = column.role in ("key", "label", "category") or column.why.startswith("text")
+            if (times is not None or not is_text) and not _TOTALS.isdisjoint(cells):
+                totals = (row for row, c in enumerate(cells) if c in _TOTALS and timeless[row])
+                reasons |= dict.fromkeys(totals, "it is a row of totals")
         for row, name in sorted(unreadable):
-            if row not in reasons:
+            if row not in reasons and self._notices[name] < _NOTICES_FOR_EACH_COLUMN:
                 cell = block.cells[name][row] if name or times is None else times[row]
                 self._report_cell(int(block.lines[row]), name, cell)
-        keep = np.ones(len(values), bool)
-        keep[list(reasons)] = False
-        return keep, [BrokenRow(int(block.lines[row]), why) for row, why in reasons.items()]
+        return reasons
 
     def _report_cell(self, line: int, name: str, cell: str) -> None:
         """`name` is empty for the time."""
         self._notices[name] += 1
-        if self._notices[name] > _NOTICES_FOR_EACH_COLUMN:
-            return
         if not name:
             problem = "cannot be read as a time, so the row has none."
         elif decimal_mark(cell) == ",?" and not self._plan.columns[name].decimal:
             problem = "could be read two ways, so it counts as missing. Pass --decimal , or ."
         else:
             unit = self._plan.columns[name].unit
-            problem = (
-                f"is not a number{f' in {unit}' if unit else ''}, so it counts as missing. "
-                "If it is a code for that, name it with --missing."
-            )
-        last = self._notices[name] == _NOTICES_FOR_EACH_COLUMN
-        self._notify(
-            f"{self._name}, line {line}: {excerpt(cell.strip())} in column "
-            f"{excerpt(name or self._plan.time[0])} {problem}"
-            + " Further such cells in this column are not reported."
-            * last
-        )
-
-
-def _composed(cells: list[str]) -> list[str]:
-    """One spelling for accents, so that one device does not become two."""
-    if "".join(cells).isascii():
-        return cells
-    return [unicodedata.normalize("NFC", cell) for cell in cells]
+            problem = f"is not a number{unit and f' in {unit}'}, so it counts as missing. "
+            problem += "If it is a code for that, name it with --missing."
+        if self._notices[name] == _NOTICES_FOR_EACH_COLUMN:
+            problem += " Further such cells in this column are not reported."
+        what = f"{excerpt(cell.strip())} in column {excerpt(name or self._plan.time[0])}"
+        self._notify(f"{self._name}, line {line}: {what} {problem}")

@@ -8,17 +8,18 @@ import numpy as np
 from . import zeek
 from .dialect import SEPARATOR_LINE, Dialect, is_value, name_the_clock
 from .errors import check_column_count
+from .header import repeats_header
 from .lines import is_comment
 from .names import distinct_names, fold
-from .names_line import is_units, repeats_header
 from .numerals import MISSING
 from .plain import split_plain
 from .results import Block, BrokenRow
+from .units import is_units
 
 # Each block has a cost of its own, so the two paths take turns in stretches of lines.
 _LEAST_PLAIN_LINES, _MOST_CAREFUL_LINES = 200, 1000
 _PERHAPS_COMMENT = ("#", "/", "`")
-_MISSING = MISSING | {word.upper() for word in MISSING}
+_MISSING = MISSING | {word.upper() for word in MISSING} | {"NaN", "None"}
 
 
 class DelimitedParser:
@@ -67,7 +68,8 @@ class DelimitedParser:
         numbers = np.empty((len(names), len(lines)))
         delimiter = ord(dialect.delimiter or "\x1f")
         if delimiter < 128 and not (self._numbered or dialect.spaces_as_tabs or dialect.unset):
-            count = split_plain(lines, delimiter, texts, numbers, _MISSING, {*dialect.trimmings})
+            count = split_plain(lines, delimiter, texts, numbers, _MISSING)
+            count = min([count, *map(lines.index, filter(lines.__contains__, dialect.trimmings))])
         block = Block(np.arange(first_line, first_line + count), {}, types=dialect.types)
         for name, cells, values in zip(names, texts, numbers, strict=True):
             if cells is None:
@@ -130,18 +132,16 @@ class DelimitedParser:
 
     def _read_comment(self, line: str) -> None:
         dialect = self.dialect
-        if dialect.zeek:
-            return self._adopt(zeek.read_directive(line, dialect))
         cells = dialect.split(line if "#" in self._known else line.lstrip("#/ "))
         known = sum(fold(cell) in self._known for cell in cells)
         # Prose may mention a column, but has blanks after its commas.
         is_terse = dialect.delimiter.strip(" ") and f"{dialect.delimiter} " not in line
-        is_alike = dialect.commented and len(cells) == len(dialect.names) > 1
-        if (self.is_header(cells) and (2 * known > len(cells) or is_terse)) or (
-            is_alike and is_terse and not any(map(is_value, cells)) and not is_units(cells)
-        ):
+        is_alike = dialect.commented and len(cells) == len(dialect.names) > 1 and is_terse
+        is_new = is_alike and not (any(map(is_value, cells)) or is_units(cells))
+        if dialect.zeek:
+            self._adopt(zeek.read_directive(line, dialect))
+        elif is_new or (self.is_header(cells) and (2 * known > len(cells) or is_terse)):
             self._adopt_cells(cells)
-        return None
 
     def _adopt_cells(self, cells: list[str]) -> None:
         while cells and not cells[-1].strip() and f"column_{len(cells)}" not in self.dialect.names:

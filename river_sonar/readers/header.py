@@ -1,85 +1,50 @@
-"""Finding the header among the opening lines of a delimited file."""
+"""Telling the line of names from titles, units and rows, among a file's opening lines."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Collection, Sequence
 
-from .dialect import (
-    SEPARATOR_LINE,
-    Dialect,
-    find_delimiter,
-    fits_width,
-    is_value,
-    name_the_clock,
-    usual_width,
-)
+from . import dialect as dialects
+from .dialect import Dialect, fits_width, is_value, kind_of
 from .errors import InputError, check_column_count, excerpt
 from .lines import is_comment, is_content
-from .names import distinct_names, words
-from .names_line import Rows, choose_names_line, is_units, lines_under
+from .names import TIME_WORDS, distinct_names, fold, name_words, words
+from .numerals import is_missing
 from .options import ReadOptions
+from .units import is_units
 
 _END_OF_PREAMBLE = re.compile(r"\W*(end.of.(the.)?header|\[data\])\W*", re.IGNORECASE)
 _REMARKS = words("comment comments note notes remark remarks")
+_COLUMNS_COMPARED = 200
+_MAX_LINES_UNDER_HEADER = 4
+_RUN_OF_ROWS = 3  # after this many rows of values, the table has begun
 
 
-class Header(NamedTuple):
-    dialect: Dialect
-    body_start: int
-    warnings: list[str]
-
-
-def find_header(lines: Sequence[str], options: ReadOptions, name: str) -> Header:
-    tab = "\t" if options.input_format == "tsv" else None
+def find_header(
+    lines: Sequence[str], options: ReadOptions, name: str
+) -> tuple[Dialect, int, list[str]]:
+    """The dialect, the number of lines above the rows, and warnings."""
     ends = [index for index, line in enumerate(lines) if _END_OF_PREAMBLE.fullmatch(line[:80])]
     start = options.header_line - 1 if options.header_line else max(ends, default=-1) + 1
-    if not any(map(is_content, lines[start:])):
+    if not any(is_content(line) and line.strip(',;|\t "') for line in lines[start:]):
         raise InputError(f"{name} has no rows from line {start + 1} on. Check --header-line.")
-    dialect = Dialect(options.delimiter or tab or find_delimiter(lines[start:], name))
-    rows = _split_rows(lines, dialect, start)
-    if not rows:
-        raise InputError(f"{name} has no rows. Check that the export finished.")
-    width = usual_width(list(rows.values()))
-    check_column_count(width, name)
-    for index, row in rows.items():
-        if len(row) > width and dialect.delimiter == " ":
-            rows[index] = dialect.split_to_width(lines[index], width)
-    place: int | None = None
-    for index, row in rows.items():
-        if not any(map(is_value, row[1:])):
-            rows[index] = name_the_clock(row)
-        if len(row) == width + 1 and row[-1].strip().lower() in _REMARKS and not dialect.optional:
-            dialect.optional = 1  # rows have this column only if there is something to say
-    width += dialect.optional
-    rows = {i: row + [""] * dialect.optional * (len(row) == width - 1) for i, row in rows.items()}
-    if options.header_line:
-        place = start
-    elif not options.no_header:
-        place = choose_names_line(rows, width)
-        if place is None:
-            place = _commented_header(lines, dialect, rows, width)
-        if place is None:
-            place = _header_of_other_width(rows, width, dialect, name)
-        if place is None and _ends_in_header(rows):
-            raise InputError(
-                f"{name} has a header but no rows. Check the export, or pass --header-line."
-            )
+    delimiter = options.delimiter or "\t" * (options.input_format == "tsv")
+    dialect = Dialect(delimiter or dialects.find_delimiter(lines[start:], name))
+    opening = _Opening(lines, dialect, start, name)
+    rows, place = opening.rows, start if options.header_line else None
+    if place is None and not options.no_header:
+        place = opening.names_line()
     if place is None:
-        dialect.names, dialect.has_header = distinct_names([""] * width), False
+        dialect.names, dialect.has_header = distinct_names([""] * opening.width), False
         warning = (
             "No header was found, so the columns are named column_1, column_2 and so on. "
             "Pass --header-line N if there is one, or --no-header to confirm."
         )
-        return Header(dialect, min(rows), [] if options.no_header else [warning])
-
-    cells = rows.get(place) or _uncomment(lines[place], dialect, width)
-    dialect.commented = place not in rows
-    body = [row for index, row in rows.items() if index > place]
-    dialect.names = distinct_names(_fit_to_rows(cells, body, width))
+        return dialect, min(rows), [] if options.no_header else [warning]
+    dialect.names, dialect.commented = opening.names_at(place), place not in rows
     check_column_count(len(dialect.names), name)
-    under = lines_under(rows, place, width)
-    around = [index for index in range(place) if is_content(lines[index])] + under
-    around = [index for index in around if index in rows or index < start]
+    under = opening.lines_under(place)
+    around = [i for i in range(place) if i in rows or (i < start and is_content(lines[i]))] + under
     dialect.trimmings = [lines[index] for index in around]
     warnings = []
     if around and not options.header_line:
@@ -88,97 +53,181 @@ def find_header(lines: Sequence[str], options: ReadOptions, name: str) -> Header
             f"Names come from line {place + 1}. Skipped as titles or units: line {skipped}. "
             "Pass --header-line N if the names are elsewhere."
         )
-    if dialect.delimiter == "" and any("," in row[0] for row in body) and not options.decimal:
+    if not (dialect.delimiter or options.decimal) and any("," in x for x in lines[place + 1 :]):
         warnings.append(
             "There is one name, so commas are read as part of the numbers. "
             "Pass --decimal to confirm, or --delimiter , if they separate columns."
         )
-    # A quoted name may run over several lines.
-    end = max([place, *under])
-    return Header(dialect, end + 1 + sum(cell.count("\n") for cell in rows.get(end, [])), warnings)
+    end = max([place, *under])  # a quoted name may run over several lines
+    return dialect, end + 1 + "".join(rows.get(end, [])).count("\n"), warnings
 
 
-def _split_rows(lines: Sequence[str], dialect: Dialect, index: int) -> Rows:
-    rows: Rows = {}
-    while index < len(lines):
-        line, span = lines[index], 1
-        if is_content(line) and not SEPARATOR_LINE.fullmatch(line.strip(" ")):
-            cells = dialect.split(line)
-            if cells[-1].endswith("\n"):
-                joined, span = dialect.split_across(lines, index, 0)
-                cells = joined if span > 1 else [cell.replace("\n", "") for cell in cells]
-            if any(cell.strip() for cell in cells):
-                rows[index] = cells
-        index += span or 1
-    return rows
+def repeats_header(cells: Sequence[str], known: Collection[str]) -> bool:
+    """Whether a line is a header again, perhaps changed, given the folded names known so far."""
+    filled = [cell for cell in cells if cell.strip()]
+    new = [cell for cell in filled if fold(cell) not in known]
+    if len(new) == len(filled) or len(filled) < min(2, len(known)) or all(map(is_value, filled)):
+        return False
+    return not any(is_value(cell) or is_missing(cell) for cell in new) and len(set(new)) == len(new)
 
 
-def _ends_in_header(rows: Rows) -> bool:
-    """A logger's first line may hold a serial number, with only names and units after it."""
-    later = list(rows.values())[1:]
-    return len(later) > 1 and not any(is_value(cell) for row in later for cell in row)
+class _Opening:
+    """`rows` holds cells by the index of their line. `later` rows are clear of any header."""
 
+    def __init__(self, lines: Sequence[str], dialect: Dialect, index: int, name: str) -> None:
+        self._lines, self._dialect, self._name = lines, dialect, name
+        rows: dict[int, list[str]] = {}
+        while index < len(lines):
+            cells, span = dialect.split(lines[index]), 1
+            if is_content(lines[index]) and not dialects.SEPARATOR_LINE.fullmatch(lines[index]):
+                if cells[-1].endswith("\n"):
+                    joined, span = dialect.split_across(lines, index, 0)
+                    cells = joined if span > 1 else [cell.replace("\n", "") for cell in cells]
+                rows |= {index: cells} if "".join(cells).strip() else {}
+            index += span or 1
+        width = dialects.usual_width(list(rows.values()) or [[]])
+        check_column_count(width, name)
+        # A last column of remarks is left off where there is nothing to say.
+        extra = [row[-1].strip().lower() for row in rows.values() if len(row) == width + 1]
+        dialect.optional = int(bool(extra) and extra[0] in _REMARKS)
+        for index, row in rows.items():
+            if len(row) > width and dialect.delimiter == " ":
+                row = dialect.split_to_width(lines[index], width)
+            rows[index] = dialects.name_the_clock(row) + [""] * dialect.optional * (
+                len(row) == width
+            )
+        self.rows, self.width = rows, width + dialect.optional
+        self._fitting = {index: row for index, row in rows.items() if fits_width(row, self.width)}
+        self._later = [row[: self.width] for row in self._fitting.values()][
+            len(self._fitting) // 2 :
+        ]
+        self._usual = {}  # the places of the columns of values, each with its commonest kind
+        for place, column in enumerate([*zip(*self._later, strict=True)][:_COLUMNS_COMPARED]):
+            kinds = Counter(map(kind_of, column))
+            if kinds["number"] + kinds["time"] > kinds["text"]:
+                self._usual[place] = "time" if kinds["time"] > kinds["number"] else "number"
 
-def _uncomment(line: str, dialect: Dialect, width: int) -> list[str]:
-    cells = dialect.split(re.sub(r"^(#+|//) *", "", line))
-    return cells if cells and (cells[0] or len(cells) != width) else ["#", *cells[1:]]
-
-
-def _commented_header(lines: Sequence[str], dialect: Dialect, rows: Rows, width: int) -> int | None:
-    """NumPy and many loggers write the names as a comment."""
-    first = next((i for i, row in rows.items() if not lines[i].startswith("#")), min(rows))
-    for index in reversed(range(first)):
-        if is_comment(lines[index]) and not lines[index].startswith("`"):
-            cells = _uncomment(lines[index], dialect, width)
-            if len(cells) == width and not any(map(is_value, cells)) and not is_units(cells):
-                return index
-    return None
-
-
-def _header_of_other_width(rows: Rows, width: int, dialect: Dialect, name: str) -> int | None:
-    """A line of names just above the rows, with more or fewer cells than they have."""
-    above = []
-    for index, row in rows.items():
-        if any(map(is_value, row)):
-            break
-        if sum(bool(cell.strip()) for cell in row) > 1:
-            above.append(index)
-    if not above:
+    def names_line(self) -> int | None:
+        for find in (self._most_like_names, self._commented, self._of_other_width):
+            if (place := find()) is not None:
+                return place
+        # A logger's first line may hold a serial number, with only names and units after it.
+        rest = list(self.rows.values())[1:]
+        if not self.rows or (len(rest) > 1 and not any(is_value(c) for row in rest for c in row)):
+            raise InputError(f"{self._name} has a header but no rows. Check the export.")
         return None
-    place = max(above, key=lambda index: (not is_units(rows[index]), index))
-    count = len(rows[place])
-    body = [row for index, row in rows.items() if index > place and len(row) == width]
-    if count < width and (
-        2 * sum(fits_width(row, count) for row in body) > len(body)
-        or _has_row_names(count, body)
-        or (body and len(dialect.split_to_width(" ".join(body[0]), count)) == count > 1)
-    ):
-        return place
-    if any(len(row) == count for index, row in rows.items() if index > place):
-        return place
-    if dialect.delimiter == " ":
-        return None  # a title has as many words as it likes
-    raise InputError(
-        f"{name}, line {place + 1}: {count} names, starting with {excerpt(rows[place][0])}, but "
-        f"the rows have {width} fields. If numbers hold commas, save the file with semicolons or "
-        "quotes. Otherwise pass --delimiter, --header-line or --no-header."
-    )
 
+    def names_at(self, place: int) -> list[str]:
+        cells = list(self.rows.get(place) or self._uncommented(place))
+        body = [row for index, row in self._fitting.items() if index > place]
+        if self._has_row_names(place):
+            cells.insert(0, "")
+        # A delimiter at the end of each line makes no column.
+        while (
+            cells[1:]
+            and not "".join(["", *(x for r in [cells, *body] for x in r[len(cells) - 1 :])]).strip()
+        ):
+            cells.pop()
+        return distinct_names(cells)
 
-def _has_row_names(count: int, body: Sequence[Sequence[str]]) -> bool:
-    """R writes a name for every column but the first, which numbers the rows."""
-    firsts = [row[0] for row in body if len(row) == count + 1 and row[0].isdigit()]
-    numbers = [int(first[:18]) for first in firsts if first.isascii()]
-    return len(numbers) == len(body) > 1 and numbers == list(range(1, len(body) + 1))
+    def lines_under(self, place: int) -> list[int]:
+        """Units, types and rules drawn between the header and the first row."""
+        known, under = {fold(cell) for cell in self.rows.get(place, [])}, []
+        for index in [index for index in self.rows if index > place][:_MAX_LINES_UNDER_HEADER]:
+            row = self.rows[index]
+            cells = [row[column].strip() for column in self._usual if column < len(row)]
+            # A unit of "1" among real units is not a reading.
+            has_values = any(is_value(c) for c in cells if not (c == "1" and is_units(row)))
+            is_words = "text" in map(kind_of, cells) and not (has_values or self._shares_text(row))
+            fits = index in self._fitting or is_units(row)
+            if not (is_words and fits) and not re.fullmatch(r"[-=:+ ]*", "".join(row)):
+                break
+            under += [] if repeats_header(row, known) else [index]
+        return under
 
+    def _most_like_names(self) -> int | None:
+        """Of the lines that have words where the table has values."""
+        usual, first = self._usual, min(self._fitting, default=None)
+        numbers = [cell for cell in self._fitting.get(first or 0, []) if cell]
+        is_numbering = numbers[2:] and numbers == [*map(str, range(len(numbers)))]  # by pandas
+        if not usual or (is_numbering and self.rows[min(self.rows)] not in self._later):
+            return first
+        ranks: dict[int, tuple[bool, bool, int, bool, int]] = {}
+        run, rows_began = 0, False
+        for index, row in self._fitting.items():
+            filled = [cell.strip() for cell in row if cell.strip()]
+            # "T" and "No" are names only in a line that has no values.
+            is_words = not any(map(is_value, row)) and "text" in map(kind_of, row)
+            compared = [column for column in usual if not is_missing(row[column])]
+            named = [column for column in compared if is_words or kind_of(row[column]) == "text"]
+            values = len(compared) - len(named)
+            run = run + 1 if not named and 2 * values > len(usual) else 0
+            if run == _RUN_OF_ROWS:
+                break
+            rows_began = rows_began or bool(run and ranks)
+            names_a_time = any(usual[column] == "time" for column in named)
+            if not (len(named) > values or names_a_time) or 2 * len(filled) < self.width:
+                continue
+            # TS is Campbell's unit for a time.
+            timed = any(TIME_WORDS.intersection(name_words(c)) for c in filled if c != "TS")
+            # Words among the rows, or beside a device that later rows name too, are a bad row.
+            if timed or not ranks or not (rows_began or self._shares_text(row)):
+                # Between equals: two columns have settings above their names, more units below.
+                near = index if self.width <= 2 else -index
+                ranks[index] = (not values, timed or not is_units(row), len({*filled}), timed, near)
+        if (best := max(ranks, key=ranks.__getitem__, default=None)) is None:
+            return None
+        # A log that rotated within the opening lines has an earlier header, with rows under it.
+        known = {fold(cell) for cell in self.rows[best] if cell.strip()}
+        above = [(index, row) for index, row in self.rows.items() if index < best]
+        last = {len(row): index for index, row in above if 2 * sum(map(is_value, row)) > len(row)}
+        earlier = (
+            i for i, row in above if i < last.get(len(row), 0) and repeats_header(row, known)
+        )
+        return next(earlier, best)
 
-def _fit_to_rows(cells: list[str], body: Sequence[Sequence[str]], width: int) -> list[str]:
-    if _has_row_names(len(cells), body):
-        return ["", *cells]
-    # A delimiter at the end of each line makes no column.
-    count = len(cells)
-    while count > 1 and not cells[count - 1].strip():
-        if any(len(row) == width >= count and row[count - 1].strip() for row in body):
-            break
-        count -= 1
-    return cells[:count]
+    def _commented(self) -> int | None:
+        """NumPy and many loggers write the names as a comment."""
+        first = next((i for i in self.rows if self._lines[i][0] != "#"), min(self.rows, default=0))
+        for index in reversed(range(first)):
+            if is_comment(self._lines[index]) and not self._lines[index].startswith("`"):
+                cells = self._uncommented(index)
+                if len(cells) == self.width and not (any(map(is_value, cells)) or is_units(cells)):
+                    return index
+        return None
+
+    def _uncommented(self, index: int) -> list[str]:
+        cells = self._dialect.split(re.sub(r"^(#+|//) *", "", self._lines[index]))
+        return cells if cells and (cells[0] or len(cells) != self.width) else ["#", *cells[1:]]
+
+    def _of_other_width(self) -> int | None:
+        """A line of names just above the rows, with more or fewer cells than they have."""
+        rows, dialect = self.rows, self._dialect
+        first = next((i for i, row in rows.items() if any(map(is_value, row))), len(self._lines))
+        above = [i for i, row in rows.items() if i < first and sum(map(bool, row)) > 1]
+        if not above:
+            return None
+        place = max(above, key=lambda index: (not is_units(rows[index]), index))
+        count = len(rows[place])
+        body = [dialect.split_to_width(self._lines[i], count) for i in rows if i > place]
+        fitting = sum(fits_width(row, count) for row in body)
+        if count in map(len, body) or 2 * fitting > len(body) or self._has_row_names(place):
+            return place
+        if dialect.delimiter == " ":
+            return None  # a title has as many words as it likes
+        raise InputError(
+            f"{self._name}, line {place + 1}: {count} names, starting with "
+            f"{excerpt(rows[place][0])}, but the rows have {self.width} fields. If numbers hold "
+            "commas, save the file with semicolons or quotes. Otherwise pass --delimiter, "
+            "--header-line or --no-header."
+        )
+
+    def _has_row_names(self, place: int) -> bool:
+        """R writes a name for every column but the first, which numbers the rows."""
+        firsts = [row[0] for index, row in self._fitting.items() if index > place]
+        is_short = len(self.rows.get(place, [])) == self.width - 1 and len(firsts) > 1
+        return is_short and firsts == [*map(str, range(1, len(firsts) + 1))]
+
+    def _shares_text(self, row: Sequence[str]) -> bool:
+        pairs = (zip(row, below, strict=False) for below in self._later if below != row)
+        return any(a == b and kind_of(a) == "text" for cells in pairs for a, b in cells)

@@ -77,7 +77,7 @@ class Hints:
         far = (values < low) | (values > high)
         for place in np.flatnonzero(far.any(axis=0)).tolist() if far.any() else ():
             for code in np.intersect1d(cells := values[far[:, place], place], _CODES).tolist():
-                if self._reaches(_ROWS_TO_TELL, code, int((cells == code).sum())):
+                if self.reaches(_ROWS_TO_TELL, code, int((cells == code).sum())):
                     yield (
                         f"Column {excerpt(names[place])} keeps holding {code:.12g}, far from its "
                         f"other values. If that means no reading, pass --missing {code:.12g}"
@@ -86,7 +86,7 @@ class Hints:
     def _on_times(self, seconds: Floats, block: Block) -> Iterator[str]:
         steps = np.diff(seconds, prepend=self._last_time)
         self._seen.update(falls=int((steps < 0).sum()), rises=int((steps > 0).sum()))
-        if self._seen["falls"] > 4 * self._seen["rises"] + 4 and self._reaches(1, "order"):
+        if self._seen["falls"] > 4 * self._seen["rises"] + 4 and self.reaches(1, "order"):
             yield "The time falls from row to row. Sort the rows oldest first, as they are learned."
         for name in () if self._plan.keys else _name_columns(self._plan):
             cells = block.cells.get(name) or [""] * len(seconds)
@@ -100,7 +100,7 @@ class Hints:
                 yield f"The time starts again where {excerpt(name)} first changes. Pass {flag}"
         self._last_time = seconds[-1]
 
-    def _reaches(self, level: int, what: object, count: int = 1) -> bool:
+    def reaches(self, level: int, what: object, count: int = 1) -> bool:
         self._seen[what] += count
         return self._seen[what] - count < level <= self._seen[what]
 

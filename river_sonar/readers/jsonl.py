@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from .results import Block, BrokenRow
 _MAX_BLOCK_CELLS = 50_000
 _OBJECT = re.compile(r"""\s*\{\s*(["'}]|$)""")
 _ARRAY = re.compile(r"\s*\[\s*([{\[]|\]?\s*$|[-\d.,\s]+\],?\s*$)")
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _WORDS = {None: "", True: "true", False: "false"}
 
 
@@ -47,19 +46,21 @@ class JsonParser:
             if not line.startswith("{") and (not is_content(line) or line.strip() in ("[", "]")):
                 passed.add(number)
                 continue
-            if line.count("{") + line.count("[") > MAX_JSON_DEPTH:
-                self._check_depth(line, number)
             try:
                 record = self._decode(line.strip().removesuffix(","))
+                row = dict(_flatten(record, "", 1)) if isinstance(record, dict) else None
+            except RecursionError:
+                raise InputError(
+                    f"{self._name}, line {number}: JSON nested more than {MAX_JSON_DEPTH} deep, "
+                    "which is the limit. Pick out the fields to watch first, with jq for example."
+                ) from None
             except json.JSONDecodeError as error:
                 why = f"it is not valid JSON from character {error.pos + 1} on"
                 broken.append(BrokenRow(number, why))
                 continue
-            if not isinstance(record, dict):
+            if row is None:
                 broken.append(BrokenRow(number, "it is not a JSON object"))
                 continue
-            row: dict[str, str] = {}
-            _flatten(record, "", row)
             if "\\u" in line:  # half a surrogate pair could not be printed later
                 row = {_printable(name): _printable(cell) for name, cell in row.items()}
             names.update(row)
@@ -68,29 +69,20 @@ class JsonParser:
                 break
         check_column_count(len(names), f"{self._name}, line {number}")
         cells: dict[str, Sequence[str]] = {n: [r.get(n, "") for r in rows.values()] for n in names}
-        return Block(
-            np.array([*rows], np.int64), cells, {}, broken, passed
-        ), number + 1 - first_line
-
-    def _check_depth(self, line: str, number: int) -> None:
-        depth = 0
-        for bracket in re.findall(r"[][{}]", _STRING.sub("", line)):
-            depth += 1 if bracket in "[{" else -1
-            if depth > MAX_JSON_DEPTH:
-                raise InputError(
-                    f"{self._name}, line {number}: JSON nested more than {MAX_JSON_DEPTH} deep, "
-                    "which is the limit. Pick out the fields to watch first, with jq for example."
-                )
+        block = Block(np.array([*rows], np.int64), cells, {}, broken, passed, open_ended=True)
+        return block, number + 1 - first_line
 
 
-def _flatten(record: dict[str, Any], prefix: str, row: dict[str, str]) -> None:
+def _flatten(record: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, str]]:
+    if depth > MAX_JSON_DEPTH:
+        raise RecursionError
     for key, value in record.items():
         if isinstance(value, str):
-            row[prefix + key] = value
+            yield prefix + key, value
         elif isinstance(value, dict):
-            _flatten(value, f"{prefix}{key}.", row)
-        else:
-            row[prefix + key] = json.dumps(value) if isinstance(value, list) else _WORDS[value]
+            yield from _flatten(value, f"{prefix}{key}.", depth + 1)
+        else:  # a list is text, so that it can be a key
+            yield prefix + key, str(value) if isinstance(value, list) else _WORDS[value]
 
 
 def _printable(text: str) -> str:

@@ -17,32 +17,31 @@ _NORMAL = words(
 _ANOMALOUS = words("malicious anomaly anomalous abnormal attack outlier fault faulty bad error y")
 
 
-def choose_normal_number(name: str, cells: Sequence[str]) -> tuple[float, str | None]:
+def choose_normal_number(name: str, cells: Sequence[str]) -> tuple[float, list[str]]:
     """The number that marks a normal row, and a warning if the labels are open to doubt."""
     meanings = Counter(_meaning(cell) for cell in cells)
     del meanings[None]
     if meanings[-1.0] and not meanings[0.0]:
         # Both signs are in use for "normal", and normal rows are the many.
         normal = 1.0 if meanings[1.0] > meanings[-1.0] else -1.0
-        return normal, (
+        return normal, [
             f"In label column {excerpt(name)}, {normal:g} is the commoner of 1 and -1 and is taken "
             "for normal. If that is wrong, write the labels as 0 (normal) and 1."
-        )
+        ]
     if meanings and not meanings.keys() & {0.0, 1.0, "normal", "anomalous"}:
         example = next(cell for cell in cells if _meaning(cell) is not None)
-        return 0.0, (
+        return 0.0, [
             f"Label column {excerpt(name)} opens with values such as {excerpt(example)}. All but "
             "0, false, normal, benign and ok count as anomalous. Check --label."
-        )
-    return 0.0, None
+        ]
+    return 0.0, []
 
 
 def parse_labels(cells: Sequence[str], normal_number: float) -> tuple[Flags, Flags]:
     """Which rows are anomalous, and which have a label at all."""
-    codes = {}
-    for cell in set(cells):
-        meaning = _meaning(cell)
-        codes[cell] = -1 if meaning is None else int(meaning not in ("normal", 0.0, normal_number))
+    normal = ("normal", 0.0, normal_number)
+    meanings = {cell: _meaning(cell) for cell in set(cells)}
+    codes = {cell: -1 if said is None else said not in normal for cell, said in meanings.items()}
     coded = np.fromiter(map(codes.__getitem__, cells), np.int8, len(cells))
     return coded == 1, coded >= 0
 

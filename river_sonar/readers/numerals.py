@@ -94,12 +94,11 @@ def parse_column(
     values: list[float] = []
     unreadable: list[int] = []
     # float would take the wrong point for the decimal one, and 1_5 for 15.
+    remaining = iter(cells)
     if decimal == "," or "_" in "".join(cells):
         wrong = re.compile("[_.]" if decimal == "," else "[_,]").search
         remaining = iter(["" if wrong(cell) else cell.replace(",", ".") for cell in cells])
-    else:
-        remaining = iter(cells)
-    seen: dict[str, float | None] = {}
+    seen: dict[tuple[str, type], float | None] = {}
     while True:
         # float runs in C over each stretch of plain cells, and extend keeps what it has done.
         try:
@@ -107,13 +106,9 @@ def parse_column(
             return np.array(values, dtype=np.float64), unreadable
         except ValueError:
             cell = cells[len(values)]
-        if isinstance(cell, Exact):
-            value = _in_unit(cell, decimal, unit, missing)
-        elif cell in seen:
-            value = seen[cell]
-        else:
-            value = seen[cell] = _in_unit(cell, decimal, unit, missing)
-        if value is None:
+        if (key := (cell, type(cell))) not in seen:
+            seen[key] = _in_unit(cell, decimal, unit, missing)
+        if (value := seen[key]) is None:
             unreadable.append(len(values))
         values.append(math.nan if value is None else value)
 

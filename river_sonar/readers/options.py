@@ -1,26 +1,33 @@
 """What the user can say about an input."""
 
+import difflib
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-from .errors import InputError
+from .errors import InputError, excerpt
+from .names import fold
 
 OPENING_ROWS = 100
 INPUT_FORMATS = ("csv", "tsv", "jsonl", "zeek", "parquet")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
+_CHOICES = {"decimal": (".", ","), "date_order": DATE_ORDERS, "input_format": INPUT_FORMATS}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def flag_of(field: str) -> str:
+    return "--" + {"keys": "key", "categories": "category"}.get(field, field.replace("_", "-"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """Each field is the command-line flag of the same name (`keys` is `--key`).
+    """Each field is the flag of the same name, which `river-sonar detect --help` describes.
 
-    `river-sonar detect --help` describes them (`categories` is `--category`). Whatever is left
-    unset is worked out from the opening rows. Column names match exactly or, failing that,
-    regardless of case, spaces and underscores.
+    Whatever is left unset is worked out from the opening rows. Column names match exactly or,
+    failing that, regardless of case, spaces and underscores.
     """
 
     time: str | None = None
@@ -45,40 +52,56 @@ class ReadOptions:
             items = [given] if isinstance(given, str) else given
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, items))))
         if self.delimiter is not None:
-            delimiter = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
-            if len(delimiter) != 1 or delimiter in '"\r\n\0' or delimiter.isalnum():
-                raise InputError(
-                    f"--delimiter {delimiter!r} cannot separate fields. "
-                    "Pass one character, such as ';', or the word tab or space."
-                )
-            object.__setattr__(self, "delimiter", delimiter)
-        _check_choice("--decimal", self.decimal, (".", ","))
-        _check_choice("--date-order", self.date_order, DATE_ORDERS)
-        _check_choice("--input-format", self.input_format, INPUT_FORMATS)
-        if self.header_line is not None and self.no_header:
-            raise InputError("--header-line and --no-header contradict each other. Pass one.")
-        if self.header_line is not None and self.header_line < 1:
-            raise InputError(f"--header-line is {self.header_line}, but lines count from 1.")
+            mark = _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
+            if len(mark) != 1 or mark in '"\r\n\0' or mark.isalnum():
+                raise self._wrong("delimiter", "one character, such as ';', or tab or space")
+            object.__setattr__(self, "delimiter", mark)
+        for name, allowed in _CHOICES.items():
+            if getattr(self, name) not in (None, *allowed):
+                raise self._wrong(name, f"one of {', '.join(map(repr, allowed))}")
+        if self.header_line is not None and (self.no_header or self.header_line < 1):
+            raise self._wrong("header_line", "a line counted from 1, and leave out --no-header")
         try:
-            self.zone  # noqa: B018
+            ZoneInfo(self.timezone) if self.timezone is not None else None
         except (LookupError, ValueError, OSError):
-            raise InputError(
-                f"--timezone {self.timezone!r} is not a known zone. Pass one such as Europe/Berlin."
-            ) from None
-        if self.encoding is not None:
-            try:
-                io.TextIOWrapper(io.BytesIO(), self.encoding)
-            except (LookupError, ValueError):
+            raise self._wrong("timezone", "a name such as Europe/Berlin") from None
+        try:
+            io.TextIOWrapper(io.BytesIO(), "ascii" if self.encoding is None else self.encoding)
+        except (LookupError, ValueError):
+            raise self._wrong("encoding", "a text encoding such as utf-16 or cp1252") from None
+
+    def _wrong(self, field: str, advice: str) -> InputError:
+        return InputError(f"{flag_of(field)} {getattr(self, field)!r} is not valid. Pass {advice}.")
+
+    def matched(self, names: Collection[str], where: str, warnings: list[str] | None) -> Self:
+        """With columns spelt as in `names`. Given `warnings`, some may yet appear."""
+        flags: dict[str, str] = {}
+
+        def match(flag: str, wanted: str) -> str:
+            # A date and a clock column go by both their names, as the layout shows them.
+            stem = wanted.removesuffix(" AM/PM")
+            found = [wanted] if wanted in names else [n for n in names if fold(n) == fold(wanted)]
+            found += [n for n in names if flag == "--time" and stem.removeprefix(f"{n} ") in names]
+            message = f"{where} has no column {excerpt(wanted)}"
+            if not found and (warnings is None or flag in ("--time", "--label", "--key")):
+                listed = ", ".join(map(excerpt, [*names][:20])) + ", ..." * (len(names) > 20)
+                close = difflib.get_close_matches(wanted, names, 1)
+                hint = f" Did you mean {excerpt(close[0])}?" if close else ""
+                raise InputError(f"{message} for {flag}.{hint} Its columns are {listed}.")
+            if not found and warnings is not None:
+                warnings.append(
+                    f"{message} in its opening rows. {flag} applies if it appears later."
+                )
+            name = found[0] if found else wanted
+            if flags.setdefault(name, flag) != flag:
                 raise InputError(
-                    f"--encoding {self.encoding!r} is not a known text encoding. "
-                    "Try utf-8, utf-16 or cp1252."
-                ) from None
+                    f"{excerpt(name)} is named by both {flags[name]} and {flag}. Pass one."
+                )
+            return name
 
-    @property
-    def zone(self) -> ZoneInfo | None:
-        return None if self.timezone is None else ZoneInfo(self.timezone)
-
-
-def _check_choice(flag: str, value: str | None, allowed: Sequence[str]) -> None:
-    if value is not None and value not in allowed:
-        raise InputError(f"{flag} is {value!r}. Pass one of {', '.join(map(repr, allowed))}.")
+        spelt: dict[str, Any] = {}
+        for field in ("time", "label", "keys", "ignore", "categories", "use"):
+            if given := getattr(self, field):
+                flag, is_one = flag_of(field), isinstance(given, str)
+                spelt[field] = match(flag, given) if is_one else [match(flag, n) for n in given]
+        return replace(self, **spelt)

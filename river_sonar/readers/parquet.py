@@ -11,6 +11,7 @@ import pyarrow
 import pyarrow.parquet
 from pyarrow import types
 
+from .bookmark import Bookmark
 from .dialect import Dialect
 from .errors import InputError, check_column_count
 from .names import distinct_names, fold
@@ -45,8 +46,9 @@ class ParquetReader:
     def start(self) -> list[Block]:
         return [self._block(table, done, ()) for table, done in self._tables(0, OPENING_ROWS)]
 
-    def resume(self, format: str, dialect: Dialect | None, known: Position, timed: bool) -> int:
-        if format == "parquet" and known.lines <= self._n_rows:
+    def resume(self, saved: Bookmark) -> int:
+        known = saved.position
+        if saved.format == "parquet" and known.lines <= self._n_rows:
             sums: dict[int, int] = {}
             running = [_checksum(table, sums) for table, _ in self._tables(0, known.lines)]
             if running[-1:] == [known.checksum]:

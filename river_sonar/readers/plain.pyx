@@ -3,18 +3,25 @@
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.math cimport NAN, isnan
 
+cdef extern from "Python.h":
+    double PyOS_string_to_double(const char*, char**, void*) except? -1
+
 cdef enum:
     EXACT_DIGITS = 15  # these and their power of ten are exact, so that one division rounds right
     LONGEST_CELL = 131072  # the csv module's limit, which the careful path reports
 
 
-def split_plain(list lines, char delimiter, list texts, double[:, ::1] numbers, missing, others):
+def split_plain(list lines, char delimiter, list texts, double[:, ::1] out, missing):
+    """Split lines until one needs care, and return how many were split.
+
+    A column's cells go to its list in `texts` or, if that is None, to its row of `out`.
+    """
     cdef Py_ssize_t row, column, size, at, start, end
     cdef const char* text
     cdef bint blanks = delimiter == c" ", has_number, quoted
     for row, line in enumerate(lines):
         text, at, has_number = PyUnicode_AsUTF8AndSize(line, &size), 0, False
-        if text[0] in b"#/`" or (others and line in others):
+        if text[0] in b"#/`":
             return row
         for column in range(len(texts)):
             if at > size:
@@ -36,27 +43,31 @@ def split_plain(list lines, char delimiter, list texts, double[:, ::1] numbers, 
             if texts[column] is not None:
                 (<list>texts[column]).append(PyUnicode_DecodeUTF8(text + start, end - start, NULL))
                 continue
-            if not read_decimal(text + start, end - start, &numbers[column, row]):
-                cell = PyUnicode_DecodeUTF8(text + start, end - start, NULL)
-                try:
-                    numbers[column, row] = NAN if cell in missing else float(cell.replace("_", "?"))
-                except ValueError:
+            if not read_decimal(text + start, end - start, &out[column, row]):
+                if PyUnicode_DecodeUTF8(text + start, end - start, NULL) not in missing:
                     return row
-            has_number |= not isnan(numbers[column, row])
+                out[column, row] = NAN
+            has_number |= not isnan(out[column, row])
         if at < size or not has_number:
             return row
     return len(lines)
 
 
-cdef bint read_decimal(const char* text, Py_ssize_t size, double* value) noexcept:
+cdef int read_decimal(const char* text, Py_ssize_t size, double* value) except -1:
     cdef Py_ssize_t at, digits = 0
     cdef unsigned long long whole = 0, power = 0  # 0 until the point
-    for at in range(text[0] == c"-", size):
-        if c"0" <= text[at] <= c"9":
+    cdef char* end
+    while size and text[size - 1] == c" ":
+        size -= 1
+    for at in range(text[0] in b"-+", size):
+        if c"0" <= text[at] <= c"9" and digits < EXACT_DIGITS:
             whole, power, digits = 10 * whole + (text[at] - c"0"), 10 * power, digits + 1
         elif text[at] == c"." and not power:
             power = 1
+        elif digits:
+            value[0] = PyOS_string_to_double(text, &end, NULL)
+            return end == text + size
         else:
             return False
     value[0] = (-1.0 if text[0] == c"-" else 1.0) * whole / (power or 1)
-    return 0 < digits <= EXACT_DIGITS
+    return digits > 0

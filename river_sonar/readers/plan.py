@@ -1,7 +1,8 @@
 """What has been decided about each column. It is plain data, so that it can be saved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from .clock import TimeFormat
 
@@ -16,10 +17,9 @@ class Column:
     warning: str = ""
     decimal: str = "."
     unit: str = ""
-    # Its opening cells were bare numbers, so the fast path is worth trying.
-    plain: bool = False
+    plain: bool = False  # its opening cells were bare numbers, so the fast path is worth trying
     words_seen: int = 0
-    bounds: list[float] = field(default_factory=list)  # see `hints.code_bounds`
+    bounds: Sequence[float] = ()  # see `hints.code_bounds`
 
 
 @dataclass
@@ -36,12 +36,6 @@ class Plan:
     def named(self, role: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role == role]
 
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Plan":
-        """The inverse of `dataclasses.asdict`."""
-        columns = {name: Column(**column) for name, column in data["columns"].items()}
-        parts: dict[str, Any] = {
-            "columns": columns,
-            "time_format": TimeFormat(**data["time_format"]),
-        }
-        return cls(**data | parts)
+    def set_categories(self, names: Sequence[str]) -> None:
+        self.columns |= {name: Column("left out", "text") for name in self.named("category")}
+        self.columns |= {name: Column("category") for name in names}

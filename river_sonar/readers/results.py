@@ -14,35 +14,21 @@ Flags = NDArray[np.bool_]
 
 
 class BrokenRow(NamedTuple):
-    """A line that is no row. Lines count from 1."""
-
-    line: int
+    line: int  # from 1
     why: str
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What each column is taken for.
+    """What each column is taken for."""
 
-    Attributes
-    ----------
-    format
-        "csv" (any delimiter), "zeek", "jsonl" or "parquet".
-    time
-        The time column; or a date column and a clock column, their names joined by a space.
-    left_out
-        Column name to the reason, a short phrase.
-    warnings
-        Whole sentences, each with the flag that settles it.
-    """
-
-    format: str
+    format: str  # "csv" (any delimiter), "zeek", "jsonl" or "parquet"
     readings: tuple[str, ...]
-    time: str | None
+    time: str | None  # the names of a date and a clock column are joined by a space
     keys: tuple[str, ...]
     label: str | None
-    left_out: dict[str, str]
-    warnings: tuple[str, ...]
+    left_out: dict[str, str]  # a short reason, by name
+    warnings: tuple[str, ...]  # whole sentences, each with the flag that settles it
     categories: tuple[str, ...] = ()
 
 
@@ -51,59 +37,30 @@ class Position:
     """How much of an input has been read, and checksums by which to know it again."""
 
     lines: int = 0
-    # A last line with no line end is not among `lines`, as it may yet grow.
-    unterminated_checksum: int | None = None
+    unterminated_checksum: int | None = None  # such a line may yet grow, and is not among `lines`
     header: Sequence[str] = ()
     history: History | None = None
-    # Of all rows, in Parquet; and of text, in a bookmark from release 0.1.
-    checksum: int = 0
+    checksum: int = 0  # of all rows, in Parquet; and of all lines, from release 0.1
     milestones: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows. There may be none, when only broken rows arrived.
+    """Consecutive rows, or none. A field is None where the input has no such column."""
 
-    Attributes
-    ----------
-    names
-        The readings. A later batch may have more, and not only at the end.
-    values
-        Rows by readings. NaN is "not observed"; an infinite value stays infinite.
-    lines
-        Each row's line number, from 1 (its row number, in Parquet).
-    times, seconds, offsets
-        Each row's time as written, in seconds since 1970 (NaN if unknown), and the seconds by
-        which its wall clock is ahead of UTC. All are None without a time column.
-    categories
-        The cells of each `--category` column. An empty one is "not observed".
-    keys
-        Each row's values of the key columns, or None without any.
-    labels, labelled
-        True where a row is anomalous, and True where its label cell says anything at all.
-        Both are None without a label column.
-    broken
-        Lines in this stretch of the input that are no rows.
-    unterminated
-        This is the input's last line and it has no line end, so it may be half written.
-        Such a line comes in a batch of its own.
-    position
-        For `Table.bookmark`.
-    """
-
-    names: tuple[str, ...]
-    values: Floats
-    lines: NDArray[np.int64]
-    times: list[str] | None
-    seconds: Floats | None
+    names: tuple[str, ...]  # the readings; a later batch may have more, and not only at the end
+    values: Floats  # rows by readings; NaN is "not observed"
+    lines: NDArray[np.int64]  # from 1; row numbers, in Parquet
+    times: list[str] | None  # as written
+    seconds: Floats | None  # since 1970; NaN if unknown
     keys: list[tuple[str, ...]] | None
-    labels: Flags | None
-    labelled: Flags | None
-    broken: list[BrokenRow]
-    unterminated: bool
-    position: Position
-    offsets: Floats | None = None
-    categories: dict[str, list[str]] = field(default_factory=dict)
+    labels: Flags | None  # True where a row is anomalous
+    labelled: Flags | None  # True where its label cell says anything at all
+    broken: list[BrokenRow]  # lines in this stretch of the input that are no rows
+    unterminated: bool  # a last line with no line end, which comes alone and may be half written
+    position: Position  # for `Table.bookmark`
+    offsets: Floats | None = None  # the seconds by which each row's wall clock is ahead of UTC
+    categories: dict[str, list[str]] = field(default_factory=dict)  # "" is "not observed"
 
     def __len__(self) -> int:
         return len(self.values)
@@ -119,3 +76,4 @@ class Block:
     broken: list[BrokenRow] = field(default_factory=list)
     passed: Collection[int] = ()  # blank lines, comments and headers
     types: dict[str, str] = field(default_factory=dict)  # as the file declares them
+    open_ended: bool = False  # any row may bring new columns, as in JSON

@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterator
 
 from . import jsonl, zeek
+from .bookmark import Bookmark
 from .delimited import DelimitedParser
 from .dialect import Dialect, is_value
 from .header import find_header
@@ -40,22 +41,26 @@ class TextReader:
             lines, first_line = lines[used:], first_line + used
         return blocks
 
-    def resume(self, format: str, dialect: Dialect | None, known: Position, timed: bool) -> int:
+    def resume(self, saved: Bookmark) -> int:
         """Go on from an earlier run. Returns the number of lines skipped as already handled."""
-        self.format, self.dialect = format, dialect
+        self.format, self.dialect, known = saved.format, saved.dialect, saved.position
         self._rewind()
         if not self._goes_on_alike():
             self._find_format()
-            found = self.dialect
-            if dialect and found and not found.has_header:
-                same_table = len(found.names) == len(dialect.names)
-                if same_table or found.delimiter in ("", dialect.delimiter):
-                    self.format, self.dialect = format, dialect
+            old, new = saved.dialect, self.dialect
+            is_more = (
+                old
+                and new
+                and not new.has_header
+                and (new.delimiter in ("", old.delimiter) or len(new.names) == len(old.names))
+            )
+            if is_more:
+                self.format, self.dialect = saved.format, old
         above = self._cursor.passed
         if known.history:
             blocks = self._parse(copy.deepcopy(self.dialect))
             rows = (_numbered(block, lines, end) for block, lines, end in blocks)
-            start, last = known.history.find(rows, timed, self._more_is_coming)
+            start, last = known.history.find(rows, bool(saved.plan.time), self._more_is_coming)
             self._history = known.history.before(start)
         else:
             last = self._known_prefix(known)

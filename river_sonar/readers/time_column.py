@@ -2,15 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from .clock import TimeFormat
+from .dialect import HALF_DAYS
 from .errors import InputError, excerpt
 from .names import TIME_WORDS, name_words, words
 from .numerals import is_missing, parse_column
 from .options import ReadOptions
+from .plan import Column, Plan
 from .times import parse_times, time_shape
 
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
@@ -21,7 +23,7 @@ _QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _UNIT_SECON
 # From 2001 to 2039, in seconds, milliseconds, microseconds and nanoseconds.
 _EPOCH_RANGES = [(1e9 * ticks, 2.2e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
 # From 1990 to 2050, in a spreadsheet's days.
-_SPREADSHEET_RANGE = (32874, 54789)
+_FIRST_DAY, _LAST_DAY = 32874, 54789
 
 
 def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> TimeFormat | None:
@@ -44,14 +46,8 @@ def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
                 f"{excerpt(shaped[-1])} in column {excerpt(name)} is no date in the order "
                 f"{options.date_order}. Check --date-order."
             )
-    if (
-        named_so
-        or _ELAPSED_WORDS.intersection(parts)
-        or _MOMENT_WORDS.intersection(parts[-1:])
-        or name == "column_1"
-    ):
-        return _number_format(name, filled, options)
-    return None
+    is_named = named_so or _MOMENT_WORDS & {*parts[-1:]} or _ELAPSED_WORDS & {*parts}
+    return _number_format(name, filled, options) if is_named or name == "column_1" else None
 
 
 def _text_format(cells: Sequence[str], order: str | None) -> TimeFormat:
@@ -80,16 +76,13 @@ def _number_format(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
         return None
     middle = sorted(values)[len(values) // 2]
     if any(low <= middle <= high for low, high in _EPOCH_RANGES):
-        if name != "column_1" or _rises(values):
-            return TimeFormat("number", decimal=decimal)
-        return None
+        is_time = name != "column_1" or _rises(values)
+        return TimeFormat("number", decimal=decimal) if is_time else None
     parts = name_words(name)
     stem = set(parts) - _QUALIFIERS
     # "Response time" is a reading, and so is a "time" that goes up and down.
     named_time = stem <= TIME_WORDS | _ELAPSED_WORDS and bool(stem) and name != "T"
-    in_days = (named_time or name == options.time) and _SPREADSHEET_RANGE[
-        0
-    ] < middle < _SPREADSHEET_RANGE[1]
+    in_days = (named_time or name == options.time) and _FIRST_DAY < middle < _LAST_DAY
     if in_days and (stem & {"date", "datetime", "datum"} or _are_fractions_of_days(values)):
         return TimeFormat("spreadsheet", decimal=decimal)
     if name != options.time and not (named_time and (_rises(values) or "timestamp" in stem)):
@@ -100,10 +93,8 @@ def _number_format(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
 
 def _are_fractions_of_days(values: Sequence[float]) -> bool:
     """Long fractions that all come to whole seconds, as 45730.4145833333 does."""
-    long_fractions = any(round(value, 4) != value for value in values)
-    return long_fractions and all(
-        abs(math.remainder(value % 1 * 86400, 1)) < 0.1 for value in values
-    )
+    are_whole = all(abs(math.remainder(value % 1 * 86400, 1)) < 0.1 for value in values)
+    return are_whole and any(round(value, 4) != value for value in values)
 
 
 def _rises(values: Sequence[float]) -> bool:
@@ -111,29 +102,33 @@ def _rises(values: Sequence[float]) -> bool:
     return falls <= len(values) / 10 and (len(set(values)) > 1 or values[0] == 0)
 
 
-def choose_time(
-    formats: Mapping[str, TimeFormat], sample: Mapping[str, Sequence[str]], wanted: str | None
-) -> list[str]:
-    """Among the columns that hold times: the one to use, or a date column and a clock column."""
-
-    def shape(name: str) -> dict[str, str]:
-        cell = next(cell for cell in sample[name] if not is_missing(cell))
-        return time_shape(cell) if formats[name].kind == "text" else {}
+def plan_time(plan: Plan, sample: dict[str, list[str]], options: ReadOptions) -> dict[str, Column]:
+    """Choose the time column, or a date and a clock. Returns the role of each that holds times."""
+    found = {n: time_format_of(n, sample[n], options) for n in sample if n not in options.use}
+    formats = {name: written for name, written in found.items() if written}
+    firsts = {name: next(c for c in sample[name] if not is_missing(c)).strip() for name in formats}
 
     def merit(name: str) -> tuple[bool, bool, bool]:
         parts = set(name_words(name))
         return len(set(sample[name])) > 1, parts <= TIME_WORDS, bool(parts & TIME_WORDS)
 
-    if not formats:
-        return []
-    best = wanted or max(formats, key=merit)
-    shapes = {name: shape(name) for name in formats}
-    dates = [name for name, parts in shapes.items() if parts and "hour" not in parts]
-    clocks = [
-        name
-        for name, parts in shapes.items()
-        if "hour" in parts and not parts.keys() & {"a", "day"}
-    ]
-    if dates and clocks and best in (dates[0], clocks[0]):
-        return [dates[0], clocks[0]]
-    return [best]
+    best = options.time or max(formats, key=merit, default="")
+    shapes = {name: {*time_shape(firsts[name])} for name in formats if formats[name].kind == "text"}
+    date = [name for name, parts in shapes.items() if parts and "hour" not in parts][:1]
+    clock = [name for name, parts in shapes.items() if parts & {"a", "day", "hour"} == {"hour"}][:1]
+    plan.time = date + clock if date and clock and best in date + clock else [best] if best else []
+    following = dict(itertools.pairwise(sample)).get("".join(plan.time[-1:]), "")
+    if any(cell.strip().upper() in HALF_DAYS for cell in sample.get(following, [])):
+        plan.time.append(following)
+    if best in formats:
+        plan.time_format = formats[plan.time[0]]
+    elif best:
+        plan.warnings.append(f"Column {excerpt(best)} opens with no readable times. Check --time.")
+    if plan.time_format.guessed:
+        first = "day" if plan.time_format.order == "dmy" else "month"
+        plan.warnings.append(
+            f"{excerpt(firsts[plan.time[0]])} in column {excerpt(plan.time[0])} could have the day "
+            f"or the month first, and is read {first} first. Pass --date-order dmy or mdy."
+        )
+    others = {name: Column("left out", "another time") for name in formats}
+    return others | {name: Column("time") for name in plan.time}

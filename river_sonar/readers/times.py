@@ -79,18 +79,15 @@ def read_times(
         text = "".join(cell.translate(_TO_ASCII).replace("\n", " ") + "\n" for cell in cells)
     shapes = text.translate(_ZEROED)
     first = shapes[: shapes.find("\n") + 1]
-    if len(shapes) == len(first) * len(cells) and shapes == first * len(cells):
-        if match := _match(first[:-1]):
-            wall[:], offsets[:] = _parse_alike(text, match, order, zone)
-        return wall, offsets
-    places = defaultdict(list)
-    for place, shape in enumerate(shapes[:-1].split("\n")):
-        places[shape].append(place)
-    texts = text.split("\n")
-    for shape, alike in places.items():
+    groups: list[tuple[str, slice | list[int], str]] = [(first[:-1], slice(None), text)]
+    if len(shapes) != len(first) * len(cells) or shapes != first * len(cells):
+        places, lines = defaultdict(list), text.split("\n")
+        for place, shape in enumerate(shapes[:-1].split("\n")[: len(cells)]):
+            places[shape].append(place)
+        groups = [(s, rows, "".join(lines[i] + "\n" for i in rows)) for s, rows in places.items()]
+    for shape, rows, text in groups:
         if match := _match(shape):
-            lines = "\n".join([texts[i] for i in alike]) + "\n"
-            wall[alike], offsets[alike] = _parse_alike(lines, match, order, zone)
+            wall[rows], offsets[rows] = _parse_alike(text, match, order, zone)
     return wall, offsets
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -61,8 +61,13 @@ def common_unit(units: Iterable[str]) -> str:
     return min(alike, key=lambda unit: abs(math.log(_measure(unit)[1])))
 
 
-def looks_like_unit(text: str) -> bool:
-    """Whether a cell near the header is a unit or a type, rather than a name."""
+def is_units(row: Sequence[str]) -> bool:
+    """Whether a line near the header holds units or types, rather than names."""
+    filled = [cell.strip() for cell in row if cell.strip()]
+    return 2 * sum(map(_looks_like_unit, filled)) > len(filled)
+
+
+def _looks_like_unit(text: str) -> bool:
     if text in ("b", "c", "d", "k"):  # alone, these are far more often names
         return False
     lower = text.lower()

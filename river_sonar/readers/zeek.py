@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from .dialect import Dialect
 from .errors import InputError, check_column_count
-from .header import Header
 from .names import distinct_names
 
 
@@ -27,15 +26,12 @@ def read_directive(line: str, dialect: Dialect) -> list[str]:
     return distinct_names(values) if directive == "#fields" and values else dialect.names
 
 
-def find_zeek_header(lines: Sequence[str], name: str) -> Header:
+def find_zeek_header(lines: Sequence[str], name: str) -> tuple[Dialect, int, list[str]]:
     dialect = Dialect("\t", zeek=True)
     for index, line in enumerate([*lines, ""]):
         if line.startswith("#"):
             dialect.names = read_directive(line, dialect)
         elif dialect.names:
             check_column_count(len(dialect.names), name)
-            return Header(dialect, index, [])
-    raise InputError(
-        f"{name} has no #fields line, so Zeek's columns have no names. "
-        "Pass the log from its first line, or pass --input-format tsv."
-    )
+            return dialect, index, []
+    raise InputError(f"{name} has no #fields line. Pass the whole log, or --input-format tsv.")
