@@ -33,7 +33,7 @@ class DelimitedParser:
         # A row nearly always has a cell that starts with a digit, and a header nearly never.
         mark = re.escape(dialect.delimiter or ",")
         self._has_digit_cell = re.compile(
-            rf'(?:^(?!\d+:)|{mark})[ "]*[-+]?[.,]?\d[\d.,:/ TZ+eE"-]*(?:$|{mark})'
+            rf'(?:^|{mark})[ "]*[-+]?[.,]?\d[\d.,:/ TZ+eE"-]*(?:$|{mark})'
         ).search
 
     def parse(
@@ -121,11 +121,11 @@ class DelimitedParser:
 
     def _holds_no_row(self, line: str, cells: list[str]) -> bool:
         """Whether a line is blank or a header, which is then adopted."""
-        if not self._numbered and self._has_digit_cell(line):
+        if not (self._numbered or self.dialect.stamped) and self._has_digit_cell(line):
             return False
         if not "".join(cells).strip() or SEPARATOR_LINE.fullmatch(line):
             return True
-        cells = cells if self._numbered else name_the_clock(cells)
+        cells = name_the_clock(cells) if self.dialect.stamped else cells
         if is_header := self.is_header(cells):
             self._adopt_cells(cells)
         return is_header

@@ -5,22 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from .errors import check_column_count
 from .lines import is_content
 from .numerals import TRUTH, is_missing, parse_number
 from .times import time_shape
 
-Kind = Literal["missing", "number", "time", "text"]
-
 # In order of trust: a comma is the likeliest to be there for another reason.
 _DELIMITERS = "\t;|,"
 # Enough lines and cells to tell delimiters apart, however large the table.
 _LINES_COMPARED = 40
 _CELLS_COMPARED = 50
-# How many lines one row may span, through line ends inside quotes.
-_MAX_ROW_LINES = 50
+_MAX_ROW_LINES = 50  # through line ends inside quotes
 _TIME_OR_WORD = re.compile(
     r"(?:(?:\d+[-/.]\d\S*|[A-Z][a-z]{2} +\d+) )?\d+:\d\S*(?: [AaPp][Mm]\b)?|\S+"
 )
@@ -37,11 +33,11 @@ class Dialect:
     names: list[str] = field(default_factory=list)
     has_header: bool = True
     zeek: bool = False
-    # IoT-23 joined its labels to Zeek's logs with three spaces.
-    spaces_as_tabs: bool = False
+    spaces_as_tabs: bool = False  # IoT-23 joined its labels to Zeek's logs with three spaces
     # Titles and units around the header, which come again with it when a log rotates.
     trimmings: list[str] = field(default_factory=list)
     commented: bool = False  # the header is written as a comment
+    stamped: bool = False  # the header starts with the time at which it was written, as sar's does
     optional: int = 0  # how many of the last columns a row may leave off
     types: dict[str, str] = field(default_factory=dict)  # Zeek's
     unset: str = ""  # Zeek's mark for no value, unless it is the usual dash
@@ -52,11 +48,9 @@ class Dialect:
             line = line.replace("   ", "\t")
         if '"' in line and not self.zeek:
             text = line.strip().expandtabs(1) if self.delimiter == " " else line
-            reader = csv.reader(
-                [text + "\n"], delimiter=self.delimiter or "\x1f", skipinitialspace=True
-            )
+            mark = self.delimiter or "\x1f"
             try:
-                return next(reader)
+                return next(csv.reader([text + "\n"], delimiter=mark, skipinitialspace=True))
             except csv.Error:  # a field past the csv module's size limit
                 return ["\n"]
         if self.delimiter == " ":
@@ -94,16 +88,14 @@ def fits_width(row: Sequence[str], width: int) -> bool:
 
 
 def name_the_clock(cells: list[str]) -> list[str]:
-    """sar starts each header with the time at which it wrote it."""
-    rest = cells[1:]
-    if len(rest) < 2 or "second" not in time_shape(cells[0]):
+    """A line of words that starts with a clock time, with that time replaced by a name."""
+    is_stamped = cells[2:] and re.fullmatch(r"\d\d:\d\d:\d\d", cells[0])
+    if not is_stamped or any(kind_of(cell) != "text" for cell in cells[1:]):
         return cells
-    if any(kind_of(cell) != "text" for cell in rest):
-        return cells
-    return ["time", "AM/PM", *rest[1:]] if rest[0] in HALF_DAYS else ["time", *rest]
+    return ["time", "AM/PM" if cells[1] in HALF_DAYS else cells[1], *cells[2:]]
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> str:
     if is_missing(cell):
         return "missing"
     if parse_number(cell) is not None:

@@ -42,6 +42,7 @@ def find_header(
         )
         return dialect, min(rows), [] if options.no_header else [warning]
     dialect.names, dialect.commented = opening.names_at(place), place not in rows
+    dialect.stamped = dialect.names[0] == "time" and lines[place][:1].isdigit()
     check_column_count(len(dialect.names), name)
     under = opening.lines_under(place)
     around = [i for i in range(place) if i in rows or (i < start and is_content(lines[i]))] + under
@@ -89,18 +90,15 @@ class _Opening:
         check_column_count(width, name)
         # A last column of remarks is left off where there is nothing to say.
         extra = [row[-1].strip().lower() for row in rows.values() if len(row) == width + 1]
-        dialect.optional = int(bool(extra) and extra[0] in _REMARKS)
+        dialect.optional = int(dialect.delimiter != " " and not _REMARKS.isdisjoint(extra[:1]))
         for index, row in rows.items():
-            if len(row) > width and dialect.delimiter == " ":
-                row = dialect.split_to_width(lines[index], width)
-            rows[index] = dialects.name_the_clock(row) + [""] * dialect.optional * (
-                len(row) == width
-            )
+            if dialect.delimiter == " " and "\n" not in "".join(row):
+                rows[index] = dialects.name_the_clock(dialect.split_to_width(lines[index], width))
+            elif dialect.optional and len(row) == width:
+                row.append("")
         self.rows, self.width = rows, width + dialect.optional
         self._fitting = {index: row for index, row in rows.items() if fits_width(row, self.width)}
-        self._later = [row[: self.width] for row in self._fitting.values()][
-            len(self._fitting) // 2 :
-        ]
+        self._later = [r[: self.width] for r in self._fitting.values()][len(self._fitting) // 2 :]
         self._usual = {}  # the places of the columns of values, each with its commonest kind
         for place, column in enumerate([*zip(*self._later, strict=True)][:_COLUMNS_COMPARED]):
             kinds = Counter(map(kind_of, column))
@@ -123,10 +121,7 @@ class _Opening:
         if self._has_row_names(place):
             cells.insert(0, "")
         # A delimiter at the end of each line makes no column.
-        while (
-            cells[1:]
-            and not "".join(["", *(x for r in [cells, *body] for x in r[len(cells) - 1 :])]).strip()
-        ):
+        while cells[1:] and all(fits_width(row, len(cells) - 1) for row in [cells, *body]):
             cells.pop()
         return distinct_names(cells)
 

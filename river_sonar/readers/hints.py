@@ -75,13 +75,13 @@ class Hints:
         bounds = [self._plan.columns[name].bounds or (-np.inf, np.inf) for name in names]
         low, high = np.reshape(bounds, (-1, 2)).T
         far = (values < low) | (values > high)
-        for place in np.flatnonzero(far.any(axis=0)).tolist() if far.any() else ():
-            for code in np.intersect1d(cells := values[far[:, place], place], _CODES).tolist():
-                if self.reaches(_ROWS_TO_TELL, code, int((cells == code).sum())):
-                    yield (
-                        f"Column {excerpt(names[place])} keeps holding {code:.12g}, far from its "
-                        f"other values. If that means no reading, pass --missing {code:.12g}"
-                    )
+        for code in np.intersect1d(values[far], _CODES).tolist() if far.any() else ():
+            places = np.nonzero(far & (values == code))[1].tolist()
+            if self.reaches(_ROWS_TO_TELL, code, len(places)):
+                yield (
+                    f"Column {excerpt(names[places[0]])} keeps holding {code:.12g}, far from its "
+                    f"other values. If that means no reading, pass --missing {code:.12g}"
+                )
 
     def _on_times(self, seconds: Floats, block: Block) -> Iterator[str]:
         steps = np.diff(seconds, prepend=self._last_time)
@@ -91,9 +91,8 @@ class Hints:
         for name in () if self._plan.keys else _name_columns(self._plan):
             cells = block.cells.get(name) or [""] * len(seconds)
             first = self._first_cells.setdefault(name, cells[0])
-            if self._seen["changed", name] or cells.count(first) == len(cells):
+            if cells.count(first) == len(cells) or not self.reaches(1, ("changed", name)):
                 continue
-            self._seen["changed", name] = 1
             row = next(row for row, cell in enumerate(cells) if cell != first)
             if steps[row] < 0 and self._seen["falls"] < self._seen["rises"]:
                 flag = f"--key {shlex.quote(name)}"

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from . import jsonl, zeek
 from .bookmark import Bookmark
@@ -21,9 +22,7 @@ class TextReader:
     """`format` and `dialect` are known once `start` or `resume` has been called."""
 
     def __init__(self, source: Source, options: ReadOptions, plain: Collection[str]) -> None:
-        self._source = source
-        self._options = options
-        self._plain = plain
+        self._source, self._options, self._plain = source, options, plain
         self._history = History()
         self.format = "csv"
         self.dialect: Dialect | None = None
@@ -48,14 +47,9 @@ class TextReader:
         if not self._goes_on_alike():
             self._find_format()
             old, new = saved.dialect, self.dialect
-            is_more = (
-                old
-                and new
-                and not new.has_header
-                and (new.delimiter in ("", old.delimiter) or len(new.names) == len(old.names))
-            )
-            if is_more:
-                self.format, self.dialect = saved.format, old
+            if old and new and not new.has_header:
+                is_alike = new.delimiter in ("", old.delimiter) or len(new.names) == len(old.names)
+                self.format, self.dialect = (saved.format, old) if is_alike else ("csv", new)
         above = self._cursor.passed
         if known.history:
             blocks = self._parse(copy.deepcopy(self.dialect))
@@ -117,17 +111,14 @@ class TextReader:
         self._rewind()
         sums = {2**power: value for power, value in enumerate(known.milestones)}
         sums[known.lines] = known.checksum
-        cursor, running = self._cursor, 0
-        while cursor.passed < known.lines and (cursor.waiting or cursor.fill()):
-            for number, line in enumerate(cursor.waiting[: known.lines - cursor.passed], 1):
-                running = checksum(line, running)
-                if sums.get(cursor.passed + number, running) != running:
-                    return 0
-            cursor.take(known.lines - cursor.passed)
-        if cursor.passed < known.lines:
-            return 0
-        after = [] if known.unterminated_checksum is None else cursor.peek(1)[:1]
-        return known.lines + (known.unterminated_checksum in [*map(checksum, after)])
+        cursor, running, number = self._cursor, 0, 0
+        lines = (x for _ in iter(cursor.fill, False) for x in cursor.take(len(cursor.waiting)))
+        for number, line in enumerate(islice(lines, known.lines), 1):
+            if sums.get(number, running := checksum(line, running)) != running:
+                return 0
+        last = known.unterminated_checksum
+        is_unchanged = last is not None and checksum(next(lines, "")) == last
+        return number + is_unchanged if number == known.lines else 0
 
     def _goes_on_alike(self) -> bool:
         """Whether the first line fits what was saved, so that a pipe need not wait for more."""

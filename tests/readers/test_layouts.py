@@ -223,3 +223,11 @@ def test_a_full_temporary_folder_is_named(monkeypatch):
     monkeypatch.setattr(tempfile.SpooledTemporaryFile, "write", full)
     with pytest.raises(InputError, match="No space left.*TMPDIR"):
         read(Pipe.of(line(9), 99), read(HEADER + body(0, 9)).bookmark)
+
+
+@pytest.mark.parametrize("delimiter", ", ")
+def test_words_after_a_clock_time_are_no_header(delimiter):
+    text = (
+        "time,x,y\n" + "09:57:00,1.5,2.5\n" * 120 + "09:57:00,logger,restarted\n09:57:01,1.5,2.5\n"
+    )
+    assert read(text.replace(",", delimiter)).rows[-1] == {"x": 1.5, "y": 2.5}
