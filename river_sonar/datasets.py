@@ -30,7 +30,7 @@ class _Phases(base.SyntheticDataset):
     ) -> None:
         _require_count("phase_length", phase_length)
         parameters.require_number("anomaly_rate", anomaly_rate, lambda r: 0 <= r <= 1, "in [0, 1]")
-        super().__init__(
+        super().__init__(  # type: ignore[no-untyped-call]
             task=base.BINARY_CLF,
             n_features=2,
             n_samples=phase_length * len(samplers),

@@ -13,7 +13,7 @@ from .compat import AnomalyFilter, last_step
 __all__ = ["TypeIError", "TypeIIError"]
 
 
-def _is_anomalous(label: Any) -> bool:
+def is_anomalous(label: Any) -> bool:
     # Text and -1 are refused because both are true in Python, and either may well mean "normal".
     if isinstance(label, int | np.bool_ | numbers.Real) and float(label) >= 0:
         return bool(label)
@@ -26,13 +26,13 @@ class _AlarmError(BinaryMetric):
     """The share of one class of rows on which a filter decided wrongly."""
 
     def __init__(self, cm: Any = None) -> None:
-        super().__init__(cm)
+        super().__init__(cm)  # type: ignore[no-untyped-call]
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        super().update(_is_anomalous(y_true), self._is_alarm(y_pred), w)
+        super().update(is_anomalous(y_true), self._is_alarm(y_pred), w)
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        super().revert(_is_anomalous(y_true), self._is_alarm(y_pred), w)
+        super().revert(is_anomalous(y_true), self._is_alarm(y_pred), w)
 
     @property
     def bigger_is_better(self) -> bool:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..metrics import _is_anomalous
+from ..metrics import is_anomalous
 from .ranking import ScoreSummary, average_precision, roc_auc
 
 
@@ -62,8 +62,8 @@ def anomalous_rows(labels: ArrayLike) -> NDArray[np.bool_]:
     if array.ndim != 1:
         raise ValueError(f"labels must have one entry for each row, got shape {array.shape}.")
     if array.dtype.kind in "biuf" and (array >= 0).all():
-        return array != 0
-    return np.array([_is_anomalous(label) for label in array.tolist()], dtype=bool)
+        return array.astype(bool)
+    return np.array([is_anomalous(label) for label in array.tolist()], dtype=bool)
 
 
 class ErrorTally:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import datetime as dt
-import random
+import os
 import time
+import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-import river.datasets
 from river.evaluate import Track
 from river.metrics.base import Metric
 
 from ..metrics import TypeIError, TypeIIError
 from .progressive import LearnOn, check_protocol, iter_progressive_errors
+from .suite import RIVER_SETS, Absent, LabelledFile, built_in, files_in, river_set
 
 
 class AnomalyTrack(Track):
@@ -22,10 +25,24 @@ class AnomalyTrack(Track):
     Parameters
     ----------
     datasets
-        Labelled streams, each a River dataset or a list of pairs. The default needs no download:
-        it is River's Shuttle, or a synthetic stream before River 0.26, which has no Shuttle.
+        Labelled streams. Each is a River dataset, a list of rows, or one of the names `"Shuttle"`,
+        `"CreditCard"`, `"HTTP"`, `"SMTP"` and `"BETH"` (of which only the numbers are read). Left
+        out, it is all five with `download=True`, and otherwise none if there is a `folder`. With
+        neither it is Shuttle, or a synthetic stream before River 0.26, which has no Shuttle.
     learn_on
         `"all"` or `"normal"`, as for `progressive_errors`.
+    download
+        Whether to fetch the named sets that are not yet in River's data folder: 1.1 GB for all.
+    folder
+        Each file in or under it is one more stream, read as the command line reads it. Its rows
+        hold only the readings, and a row with no label is left out.
+    label
+        The files' label column.
+
+    Attributes
+    ----------
+    skipped
+        For each stream that is absent or cannot be read, the reason. Each is also a warning.
 
     Examples
     --------
@@ -41,12 +58,41 @@ class AnomalyTrack(Track):
     2000 True
     """
 
-    def __init__(self, *, datasets: Iterable[Any] | None = None, learn_on: LearnOn = "all") -> None:
+    def __init__(
+        self,
+        *,
+        datasets: Iterable[Any] | None = None,
+        learn_on: LearnOn = "all",
+        download: bool = False,
+        folder: str | os.PathLike[str] | None = None,
+        label: str = "label",
+    ) -> None:
         check_protocol(learn_on)
-        if datasets is None:
-            datasets = [getattr(river.datasets, "Shuttle", TwoModes)()]
-        super().__init__("Anomaly detection", list(datasets), TypeIError() + TypeIIError())
+        super().__init__("Anomaly detection", [], TypeIError() + TypeIIError())
         self.learn_on = learn_on
+        self.skipped: dict[str, str] = {}
+        if datasets is None:
+            datasets = RIVER_SETS if download else [built_in()] if folder is None else []
+        for dataset in [datasets] if isinstance(datasets, str) else datasets:
+            if isinstance(dataset, str):
+                with self._skipping(dataset):
+                    self.datasets.append(river_set(dataset, download))
+            else:
+                self.datasets.append(dataset)
+        if folder is not None:
+            root = Path(folder).expanduser()
+            with self._skipping(str(folder)):
+                for name in files_in(root):
+                    with self._skipping(name):
+                        self.datasets.append(LabelledFile(root, name, label))
+
+    @contextmanager
+    def _skipping(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Absent as reason:
+            self.skipped[name] = str(reason)
+            warnings.warn(f"Skipped {name}: {reason}", stacklevel=4)
 
     def run(self, model: Any, dataset: Any, n_checkpoints: int = 10) -> Iterator[dict[str, Any]]:
         """Run a clone of `model`, and yield checkpoints in the form of River's other tracks.
@@ -105,19 +151,3 @@ class Figure(Metric):
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.value:.2%}"
-
-
-class TwoModes(river.datasets.base.SyntheticDataset):
-    """Rows from two tight clusters in the unit square, and 2% of anomalies from anywhere in it."""
-
-    def __init__(self) -> None:
-        super().__init__(task=river.datasets.base.BINARY_CLF, n_features=2, n_samples=10_000)
-
-    def __iter__(self) -> Iterator[tuple[dict[str, float], bool]]:
-        rng = random.Random(0)
-        for _ in range(self.n_samples):
-            if rng.random() < 0.02:
-                yield {"x": rng.random(), "y": rng.random()}, True
-            else:
-                centre = rng.choice((0.25, 0.75))
-                yield {"x": rng.gauss(centre, 0.03), "y": rng.gauss(1 - centre, 0.03)}, False

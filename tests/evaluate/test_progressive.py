@@ -1,11 +1,13 @@
+import datetime as dt
 import itertools
 import math
 
 import pytest
-from river import anomaly, compose, datasets, linear_model, metrics
+from river import anomaly, compose, evaluate, linear_model, metrics, preprocessing
 
+from river_sonar import SONAR, FalseAlarmFilter
 from river_sonar.compat import AnomalyDetector, AnomalyFilter
-from river_sonar.evaluate import AnomalyTrack, iter_progressive_errors, progressive_errors
+from river_sonar.evaluate import iter_progressive_errors, progressive_errors
 
 ROWS = [({"x": 1}, 0), ({"x": 9}, 1), ({"x": 6}, 0), ({"x": 3}, 1), ({"x": 2}, 0)]
 
@@ -102,23 +104,75 @@ def test_a_wrong_call_is_refused_at_once(model, options, message):
         iter_progressive_errors(ROWS, model, **options)
 
 
-def test_a_track_runs_a_clone_and_yields_river_metrics():
-    model = AboveFive(Echo())
-    checkpoints = list(AnomalyTrack(datasets=[ROWS]).run(model, ROWS, n_checkpoints=2))
-    assert [(c["Step"], c["TypeIIError"].get()) for c in checkpoints] == [(3, 0), (5, 0.5)]
-    assert isinstance(checkpoints[0]["ROCAUC"], metrics.base.Metric)
-    assert model.anomaly_detector.calls == []
+class Timed(Echo):
+    def score_one(self, x, t=None):
+        self.calls.append(("score", x["x"], t))
+        return x["x"]
+
+    def learn_one(self, x, t=None, w=1):
+        self.calls.append(("learn", x["x"], t, w))
 
 
-@pytest.mark.skipif(not hasattr(datasets, "Shuttle"), reason="Shuttle arrives in River 0.26")
-def test_the_default_track_is_shuttle():
-    assert [type(dataset) for dataset in AnomalyTrack()] == [datasets.Shuttle]
+def test_keywords_reach_the_model_and_a_weight_only_its_learning():
+    rows = [({"x": 1}, 0, {"t": 5, "w": 2}), [{"x": 2}, 1, {"w": None}], ({"x": 3}, 0, None)]
+    model = Timed()
+    assert progressive_errors(rows, model).n_rows == 3
+    assert model.calls[:3] == [("score", 1, 5), ("learn", 1, 5, 2), ("score", 2, None)]
+    assert model.calls[3:] == [("learn", 2, None, 1), ("score", 3, None), ("learn", 3, None, 1)]
+    assert rows[0][2] == {"t": 5, "w": 2}
 
 
-def test_the_default_track_works_without_shuttle(monkeypatch):
-    monkeypatch.delattr(datasets, "Shuttle", raising=False)
-    track = AnomalyTrack(learn_on="normal")
-    (dataset,) = track
-    *_, last = track.run(anomaly.HalfSpaceTrees(n_trees=3, seed=1), dataset)
-    assert last["Step"] == dataset.n_samples
-    assert last["ROCAUC"].get() > 0.8
+@pytest.mark.parametrize("learn_on", ["all", "normal"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        SONAR(seed=1),
+        FalseAlarmFilter(SONAR(seed=1)),
+        preprocessing.StandardScaler() | FalseAlarmFilter(SONAR(seed=1)),
+        anomaly.HalfSpaceTrees(n_trees=2, window_size=10, seed=1),
+        anomaly.QuantileFilter(anomaly.OneClassSVM(), q=0.9),
+        anomaly.QuantileFilter(preprocessing.StandardScaler() | anomaly.OneClassSVM(), q=0.9),
+        preprocessing.StandardScaler() | anomaly.QuantileFilter(anomaly.OneClassSVM(), q=0.9),
+    ],
+)
+def test_a_weight_changes_nothing_for_a_model_that_has_no_use_for_it(model, learn_on):
+    weighted = [(x, y, {"w": 1 + i % 3}) for i, (x, y) in enumerate(ROWS * 30)]
+    expected = progressive_errors(ROWS * 30, model.clone(), learn_on)
+    assert progressive_errors(weighted, model.clone(), learn_on).to_dict() == expected.to_dict()
+
+
+def test_a_skipped_row_gives_each_step_only_the_keywords_that_it_takes():
+    class Patient(AboveFive):
+        def skip_one(self, x, t):
+            self.anomaly_detector.calls.append(("skip", x["x"], t))
+
+    detector = Timed()
+    progressive_errors([({"x": 9}, 1, {"t": 5, "w": 2})], doubling() | Patient(detector), "normal")
+    assert detector.calls == [("score", 18, 5), ("skip", 18, 5)]
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [
+        {},
+        {"delay": 2},
+        {"moment": "at", "delay": dt.timedelta(days=3)},
+        {"moment": lambda x: x["at"].day, "delay": lambda x, y: 3 * y + 1},
+    ],
+)
+def test_a_model_gets_the_calls_that_rivers_own_validation_makes(timing):
+    def rows():
+        for day, (x, y) in enumerate(ROWS, start=1):
+            yield x | {"at": dt.datetime(2025, 1, day)}, y, {"t": day}
+
+    ours, rivers = Timed(), Timed()
+    report = progressive_errors(rows(), ours, **timing)
+    evaluate.progressive_val_score(rows(), rivers, metrics.ROCAUC(), **timing)
+    assert ours.calls == rivers.calls
+    assert (report.n_rows, report.roc_auc) == (5, pytest.approx(5 / 6))
+
+
+@pytest.mark.parametrize("row", [{"a": 1, "b": 0}, ({"x": 1},), ({"x": 1}, 0, 2.5), 7])
+def test_a_row_of_another_form_is_named(row):
+    with pytest.raises(ValueError, match=r"Row 5 must be \(x, label\)"):
+        progressive_errors([*ROWS, row], Echo())

@@ -1,0 +1,1 @@
+"""Our detectors and River's on `AnomalyTrack`."""
