@@ -13,10 +13,10 @@ from typing import Any
 
 from ..common import DOCS, ROOT, cores, fill_figures, machine
 from . import changes, clusters, cost, real
-from .run import MissingData, Run, use_one_thread
+from .run import MissingData, Report, Run, use_one_thread
 
 # An experiment's name is also that of its plot, and of its figures in docs/paper.md.
-EXPERIMENTS: dict[int, Callable[[Run], str]] = {
+EXPERIMENTS: dict[int, Callable[[Run], Report]] = {
     1: clusters.stationary,
     2: clusters.four_phases,
     3: clusters.transfer,
@@ -32,7 +32,8 @@ _QUICK = {"draws": 2, "shrink": 10}
 
 def main(argv: Sequence[str] | None = None) -> None:
     options = _parse(argv)
-    output = DOCS / "img" / "paper" if options.docs else options.output
+    plots = DOCS / "img" / "paper" if options.docs else options.output
+    options.output.mkdir(parents=True, exist_ok=True)
     sizes: dict[str, Any] = {"draws": options.draws}
     if options.quick:
         sizes = _QUICK
@@ -41,17 +42,17 @@ def main(argv: Sequence[str] | None = None) -> None:
     # Forking is unsafe once the progress bar has started its thread.
     pool = ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn"), use_one_thread)
     try:
-        run = Run(pool, output, options.data, **sizes)
+        run = Run(pool, plots, options.data, **sizes)
         for number in sorted(set(options.only or EXPERIMENTS)):
-            _report(run, number, options.docs)
+            _report(run, number, options.output, options.docs)
     finally:
         pool.shutdown(cancel_futures=True)
     if options.docs:
         fill_figures(DOCS / "paper.md", "machine", f"Measured on: {machine()}.")
-    print(f"Plots are in {output}", file=sys.stderr)
+    print(f"Plots are in {plots}, and full tables in {options.output}", file=sys.stderr)
 
 
-def _report(run: Run, number: int, docs: bool) -> None:
+def _report(run: Run, number: int, output: Path, docs: bool) -> None:
     from tqdm import tqdm
 
     experiment = EXPERIMENTS[number]
@@ -64,15 +65,14 @@ def _report(run: Run, number: int, docs: bool) -> None:
                 future.add_done_callback(lambda _: bar.update())
 
             run.on_submit = follow
-            tables = experiment(run)
+            report = experiment(run)
     except MissingData as reason:
         print(f"Skipped {number}. {name}: {reason}\n", file=sys.stderr)
         return
-    print(f"## {number}. {name}\n\n{tables}\n", flush=True)
+    print(f"## {number}. {name}\n\n{report.summary}\n", flush=True)
+    (output / f"{name}.md").write_text("\n\n".join(report) + "\n", encoding="utf-8")
     if docs:
-        fill_figures(DOCS / "paper.md", name, tables)
-    else:
-        (run.plots / f"{name}.md").write_text(tables + "\n", encoding="utf-8")
+        fill_figures(DOCS / "paper.md", name, report.summary)
 
 
 def _positive(text: str) -> int:

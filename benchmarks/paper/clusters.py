@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,49 +15,54 @@ from river_sonar.datasets import Clusters
 
 from ..common import markdown_table
 from . import plots
-from .recipe import SYNTHETIC, Floats, as_array
-from .replay import replay, running_mean
-from .run import Run, gather, spread
+from .recipe import FIRST_TWO, SYNTHETIC, Floats, Settings, as_array
+from .replay import Forgetful, Restartable, Trace, replay, running_mean
+from .run import Report, Run, gather, mean, spread
 
 STREAM_SEED = 0
 _FOUR_PHASES = [[(-2, 2), (2, -2)], [(-2, -2), (2, 2)], [(2, 2), (2, -2)], [(-2, 2), (-2, -2)]]
 
-# A detector's class, and the rows at which it starts afresh.
+# A detector's class, and the rows at which it restarts.
 Contenders = dict[str, tuple[Any, Sequence[int]]]
-_SONAR_AND_SVM: Contenders = {"SONAR": (SONAR, ()), "SGD one-class SVM": (SGDOneClassSVM, ())}
+_SONAR_AND_SVM: Contenders = {"SONAR": (SONAR, ()), "SVM": (SGDOneClassSVM, ())}
 
 
-def stationary(run: Run) -> str:
+def stationary(run: Run) -> Report:
     stream = Clusters(phase_length=20_000 // run.shrink, seed=STREAM_SEED)
-    return _compare(run, "stationary", stream, _SONAR_AND_SVM, stream.phase_length)
+    return _compare(run, "stationary", stream, FIRST_TWO, _SONAR_AND_SVM, stream.phase_length)
 
 
-def four_phases(run: Run) -> str:
+def four_phases(run: Run) -> Report:
     stream = Clusters(centres=_FOUR_PHASES, phase_length=10_000 // run.shrink, seed=STREAM_SEED)
-    return _compare(run, "four_phases", stream, _SONAR_AND_SVM, 4 * stream.phase_length)
+    return _compare(run, "four_phases", stream, FIRST_TWO, _SONAR_AND_SVM, 4 * stream.phase_length)
 
 
-def transfer(run: Run) -> str:
+def transfer(run: Run) -> Report:
     length, diagonal = 10_000 // run.shrink, [(-2, -2), (2, 2)]
     stream = Clusters(centres=[diagonal] * 2, std=[0.6, 0.3], phase_length=length, seed=STREAM_SEED)
     contenders: Contenders = {
-        "Lifelong SONAR": (SONAR, ()),
-        "Restarted SONAR": (SONAR, stream.changepoints),
+        "Lifelong": (SONAR, ()),
+        "Step reset": (Restartable, stream.changepoints),
+        "Started afresh": (Forgetful, stream.changepoints),
     }
-    return _compare(run, "transfer", stream, contenders, length + length // 10)
+    return _compare(run, "transfer", stream, SYNTHETIC, contenders, length + length // 10)
 
 
-def _compare(run: Run, name: str, stream: Clusters, contenders: Contenders, snapshot: int) -> str:
+def _compare(
+    run: Run, name: str, stream: Clusters, settings: Settings, contenders: Contenders, snapshot: int
+) -> Report:
     rows, probes = as_array(stream), plots.grid(5.0)
     view: dict[str, Any] = {"probes": probes, "probe_at": snapshot - 1}
     traces = gather(
         {
-            label: run.each_draw(replay, detector, SYNTHETIC, rows, restart_at=restarts, **view)
+            label: run.each_draw(replay, detector, settings, rows, restart_at=restarts, **view)
             for label, (detector, restarts) in contenders.items()
         }
     )
     plot(run.plots / f"{name}.png", traces, stream.changepoints, probes, rows[:snapshot])
-    return table(traces, snapshot)
+    lines = [[label, *_figures(draws, mean)] for label, draws in traces.items()]
+    summary = markdown_table(["Detector", "After", "Before", "Margin", "Area"], lines)
+    return Report(summary, details(traces))
 
 
 def plot(
@@ -70,23 +76,30 @@ def plot(
         plots.legend(errors)
 
 
-def table(traces: plots.Traces, snapshot: int | None = None, restarts: bool = False) -> str:
-    """With a snapshot, also the share of the probes that the boundary then accepted."""
+def last_margin(trace: Trace) -> float:
+    return float(plots.smooth(trace.margins)[-1])
+
+
+def _area(trace: Trace) -> float:
+    """The share of the probes that the boundary accepted, or NaN if there were none."""
+    return math.nan if trace.heights is None else float(np.mean(trace.heights >= 0))
+
+
+def _figures(
+    draws: Sequence[Trace], over_draws: Callable[[Iterable[float], int], str]
+) -> list[str]:
+    return [
+        over_draws((float(trace.after.mean()) for trace in draws), 4),
+        over_draws((float(trace.before.mean()) for trace in draws), 4),
+        over_draws(map(last_margin, draws), 3),
+        over_draws(map(_area, draws), 3),
+    ]
+
+
+def details(traces: plots.Traces) -> str:
     header = ["Detector", "Draws", "Type I, after", "Type I, before", "Last margin"]
-    header += [f"Area accepted at row {snapshot:,}"] if snapshot else []
-    header += ["Restarts"] if restarts else []
-    lines = []
-    for name, draws in traces.items():
-        line = [
-            name,
-            len(draws),
-            spread((trace.after.mean() for trace in draws), 5),
-            spread((trace.before.mean() for trace in draws), 5),
-            spread((plots.smooth(trace.margins)[-1] for trace in draws), 3),
-        ]
-        if snapshot:
-            line.append(spread((np.mean(np.asarray(trace.heights) >= 0) for trace in draws), 3))
-        if restarts:
-            line.append(spread((len(trace.restarts) for trace in draws), 1))
-        lines.append(line)
-    return markdown_table(header, lines)
+    lines = [
+        [name, len(draws), *_figures(draws, spread), spread((len(t.restarts) for t in draws), 1)]
+        for name, draws in traces.items()
+    ]
+    return markdown_table([*header, "Area accepted", "Restarts"], lines)

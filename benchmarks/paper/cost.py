@@ -13,7 +13,7 @@ from river_sonar.datasets import Clusters
 from ..common import markdown_table, seconds
 from . import plots
 from .recipe import GAMMA, SYNTHETIC, Floats, as_array
-from .run import Run
+from .run import Report, Run
 
 _ROWS = (1000, 4000, 16_000, 64_000)
 _SAMPLE = 1000  # rows that are scored, or added one by one
@@ -30,11 +30,12 @@ class Cost(NamedTuple):
 _TITLES = ("Learn all, ms", "Learn one more, ms", "Score a row, µs", "State to go on, kB")
 
 
-def cost(run: Run) -> str:
+def cost(run: Run) -> Report:
     """Runs in this process, while the pool has nothing to do."""
     sizes = [n_rows // run.shrink for n_rows in _ROWS]
     stream = as_array(Clusters(phase_length=sizes[-1] + _SAMPLE, seed=0))
     sample = stream[-_SAMPLE:]
+    batch_cost(sample, sample)  # so that no import is timed
     costs = {
         name: [measure(stream[:n_rows], sample) for n_rows in sizes]
         for name, measure in (("SONAR", sonar_cost), ("OneClassSVM", batch_cost))
@@ -51,7 +52,16 @@ def cost(run: Run) -> str:
         for name, measured in costs.items()
         for n_rows, each in zip(sizes, measured, strict=True)
     ]
-    return markdown_table(["Detector", "Rows", *_TITLES], lines)
+    batch, ours = (np.array(costs[name]) for name in ("OneClassSVM", "SONAR"))
+    ratios = [
+        [f"{n_rows:,}", *(f"{ratio:,.1f}" for ratio in each)]
+        for n_rows, each in zip(sizes, batch / ours, strict=True)
+    ]
+    header = ["Rows", "Learn all", "Learn one more", "Score", "State"]
+    return Report(
+        markdown_table(header, [ratios[0], ratios[-1]]),
+        markdown_table(["Detector", "Rows", *_TITLES], lines),
+    )
 
 
 def sonar_cost(rows: Floats, sample: Floats) -> Cost:

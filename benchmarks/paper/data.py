@@ -50,7 +50,7 @@ def standardise(rows: Floats, *, whole_numbers: bool = False) -> Floats:
     counts = np.arange(1, len(rows) + 1)[:, None]
     means = shifted.cumsum(axis=0) / counts
     variances = np.square(shifted).cumsum(axis=0) / counts - means**2
-    return (shifted - means) / np.sqrt(np.where(variances > 0, variances, 1.0))
+    return np.asarray((shifted - means) / np.sqrt(np.where(variances > 0, variances, 1.0)))
 
 
 def _records(path: Path, delimiter: str) -> list[dict[str, str]]:

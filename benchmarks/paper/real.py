@@ -14,13 +14,15 @@ from river_sonar.baselines import SGDOneClassSVM
 from ..common import markdown_table
 from . import plots
 from .data import read_iot23, read_skab, standardise
-from .recipe import Flags, Floats, paper_settings
+from .recipe import Flags, Floats, Settings, paper_settings
 from .replay import Trace, f1, replay, replay_monitor, running_mean
-from .run import Run, gather, spread
+from .run import Report, Run, gather, mean, spread
 from .thresholds import algorithm_2, quiet_threshold
 
 AUTHORS, BEFORE, DEFAULTS = "Authors'", "Scored first", "Our defaults"
-SVM, EXACT, UNTUNED = "SGD one-class SVM", "SONARC, Algorithm 2", "SONARC, threshold=None"
+SVM, TUNED, UNTUNED, OURS = "SVM", "SONARC", "SONARC, untuned", "Our filter"
+_BASES_IN_STREAM = 256  # the authors' shortest base is this share of a real stream
+_KEENER = (0.1, 0.01)  # thresholds that show how much the result depends on the tuned one
 
 
 class Study(NamedTuple):
@@ -29,6 +31,7 @@ class Study(NamedTuple):
     n_components: int
     whole_numbers: bool
     published: dict[str, tuple[float, float]]  # online Type I and II, from `joesuk/SONAR`
+    threshold: float | None = None  # None tunes it on the stream
 
 
 SKAB = Study(
@@ -39,8 +42,7 @@ SKAB = Study(
     published={
         SVM: (0.000416, 0.6233),
         "SONAR": (0.000515, 0.5688),
-        EXACT: (0.00072, 0.5512),
-        UNTUNED: (0.00072, 0.5512),
+        TUNED: (0.00072, 0.5512),
     },
 )
 IOT23 = Study(
@@ -49,17 +51,19 @@ IOT23 = Study(
     n_components=18,
     whole_numbers=False,
     # The authors' SONARC never restarts here, so its figures are SONAR's.
-    published={SVM: (0.0676, 0.598)} | dict.fromkeys(("SONAR", EXACT, UNTUNED), (0.0428, 0.697)),
+    published={SVM: (0.0676, 0.598)} | dict.fromkeys(("SONAR", TUNED), (0.0428, 0.697)),
+    # SKAB's. Its rule of tuning cannot serve here, since it asks for a restart.
+    threshold=10.0,
 )
 
 Results = dict[str, dict[str, list[Trace]]]  # by protocol, then by detector
 
 
-def skab(run: Run) -> str:
+def skab(run: Run) -> Report:
     return _three_ways(run, SKAB, *read_skab(run.data))
 
 
-def iot23(run: Run) -> str:
+def iot23(run: Run) -> Report:
     return _three_ways(run, IOT23, *read_iot23(run.data))
 
 
@@ -75,60 +79,80 @@ def _alarms(trace: Trace, protocol: str) -> Flags:
     return trace.after if protocol == AUTHORS else trace.before
 
 
-def _three_ways(run: Run, study: Study, rows: Floats, anomalous: Flags) -> str:
+def _three_ways(run: Run, study: Study, rows: Floats, anomalous: Flags) -> Report:
     rows, anomalous = rows[: len(rows) // run.shrink], anomalous[: len(rows) // run.shrink]
     settings = paper_settings(study.nu, study.n_components)
+    untuned = algorithm_2(settings, len(rows) // _BASES_IN_STREAM, None)
     scaled = {BEFORE: standardise(rows)}
     if study.whole_numbers:
         scaled[AUTHORS] = standardise(rows, whole_numbers=True)
-    quiet = {
-        protocol: run.submit(quiet_threshold, settings, [z[~anomalous]], factor=10, seed=0)
-        for protocol, z in scaled.items()
-    }
+    # Without casts, the two protocols are two counts of the same runs.
+    authors = AUTHORS if study.whole_numbers else BEFORE
     monitor = run.each_draw(replay_monitor, study.nu, rows, anomalous)
     futures: dict[str, dict[str, list[Future[Trace]]]] = {}
     thresholds = {}
     for protocol, z in scaled.items():
-        # The paper's choice: the largest power of ten that detects a change.
-        thresholds[protocol] = quiet[protocol].result() / 10
-        contenders: dict[str, tuple[Any, dict[str, Any]]] = {
+        thresholds[protocol] = study.threshold or _largest_to_restart(run, untuned, z[~anomalous])
+        contenders: dict[str, tuple[Any, Settings]] = {
             SVM: (SGDOneClassSVM, settings),
             "SONAR": (SONAR, settings),
-            EXACT: (SONARC, algorithm_2(settings, thresholds[protocol])),
-            UNTUNED: (SONARC, algorithm_2(settings, None)),
+            TUNED: (SONARC, untuned | {"threshold": thresholds[protocol]}),
+            UNTUNED: (SONARC, untuned),
         }
         futures[protocol] = {
             name: run.each_draw(replay, detector, options, z, anomalous=anomalous)
             for name, (detector, options) in contenders.items()
         }
-    # Without casts, the two protocols are two counts of the same runs.
-    authors = AUTHORS if study.whole_numbers else BEFORE
+    sweep = {
+        f"SONARC, threshold={threshold:g}": run.each_draw(
+            replay, SONARC, untuned | {"threshold": threshold}, scaled[authors], anomalous=anomalous
+        )
+        for threshold in _KEENER
+    }
     results = {
         AUTHORS: gather(futures[authors]),
         BEFORE: gather(futures[BEFORE]),
-        DEFAULTS: gather({"Default monitor": monitor}),
+        DEFAULTS: gather({OURS: monitor}),
     }
     _plot(run.plots / f"{study.name}.png", results, anomalous)
     tuned = (
-        f"Algorithm 2's threshold: {thresholds[authors]:g} under the authors' protocol, "
-        f"and {thresholds[BEFORE]:g} when scored first."
+        f"SONARC's shortest base is {untuned['shortest_base']} rows. Its threshold is "
+        f"{thresholds[authors]:g} under the authors' protocol, and {thresholds[BEFORE]:g} when "
+        "scored first."
     )
-    tables = [_against_published(study, results[AUTHORS], anomalous), _table(results, anomalous)]
-    return "\n\n".join([*tables, tuned])
+    details = _table(results | {AUTHORS: results[AUTHORS] | gather(sweep)}, anomalous)
+    return Report(_against_published(study, results, anomalous), f"{details}\n\n{tuned}")
 
 
-def _against_published(study: Study, traces: dict[str, list[Trace]], anomalous: Flags) -> str:
-    header = ["Authors' protocol", "Type I, published", "Ours", "Difference"]
-    header += ["Type II, published", "Ours", "Difference"]
-    lines = []
-    for name, draws in traces.items():
-        ours = np.array([online_errors(trace, anomalous, AUTHORS) for trace in draws])
-        line = [name]
-        for published, values, digits in zip(study.published[name], ours.T, (5, 3), strict=True):
-            gap = f"{values.mean() - published:+.{digits}f}"
-            line += [f"{published:g}", spread(values, digits), gap]
-        lines.append(line)
-    return markdown_table(header, lines)
+def _largest_to_restart(run: Run, settings: Settings, normal: Floats) -> float:
+    """The paper's choice of threshold: the largest power of ten that detects a change."""
+    quiet = run.each_draw(quiet_threshold, settings, [normal], factor=10)
+    return max(draw.result() for draw in quiet) / 10
+
+
+def _against_published(study: Study, results: Results, anomalous: Flags) -> str:
+    """Each cell of errors is Type I/Type II."""
+
+    def cell(protocol: str, name: str) -> str:
+        draws = results[protocol][name]
+        type_1, type_2 = np.array([online_errors(t, anomalous, protocol) for t in draws]).T
+        return f"{mean(type_1, 4)}/{mean(type_2, 3)}"
+
+    def restarts(protocol: str, name: str) -> str:
+        return mean((len(trace.restarts) for trace in results[protocol][name]), 1)
+
+    lines = [
+        [
+            name,
+            f"{one:.4f}/{two:.3f}",
+            cell(AUTHORS, name),
+            restarts(AUTHORS, name),
+            cell(BEFORE, name),
+        ]
+        for name, (one, two) in study.published.items()
+    ]
+    lines.append([OURS, "", "", "", cell(DEFAULTS, OURS)])
+    return markdown_table(["Detector", "Published", AUTHORS, "Restarts", BEFORE], lines)
 
 
 def _table(results: Results, anomalous: Flags) -> str:

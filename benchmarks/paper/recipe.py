@@ -36,6 +36,7 @@ def paper_settings(nu: float, n_components: int, schedule: str = "adagrad") -> S
 
 
 SYNTHETIC = paper_settings(0.01, paper_components(2, 0.01))
+FIRST_TWO = SYNTHETIC | {"schedule": "bottou"}  # the authors run these without AdaGrad
 
 
 def as_array(dataset: Iterable[tuple[dict[str, float], bool]]) -> Floats:
@@ -53,4 +54,4 @@ def features(rows: Floats, n_components: int, seed: int) -> Floats:
     cosines, sines = np.hsplit(np.array(probes), 2)
     phases = (rows @ np.arctan2(sines, cosines) / _PROBE).astype(np.float32)
     waves = np.hstack([np.cos(phases), np.sin(phases)])
-    return np.multiply(waves, math.sqrt(2 / n_components), dtype=np.float64)
+    return waves.astype(np.float64) * math.sqrt(2 / n_components)

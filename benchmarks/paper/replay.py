@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from river_sonar import SONARC, FalseAlarmFilter
+from river_sonar import SONAR, SONARC, FalseAlarmFilter
 
 from .recipe import Flags, Floats, Settings, features
 
@@ -23,6 +23,20 @@ class Trace:
     margins: Floats
     restarts: list[int]  # the first row that each new start saw
     heights: Floats | None = None  # w·z − ρ on a grid of probes
+
+
+class Restartable(SONAR):
+    """SONAR that an oracle, or another change test, can restart as SONARC restarts itself."""
+
+    def restart(self) -> None:
+        self._learner.model.reset_step()
+
+
+class Forgetful(SONAR):
+    """SONAR whose restart keeps nothing."""
+
+    def restart(self) -> None:
+        self._learner = self.clone()._learner
 
 
 def replay(
@@ -48,7 +62,7 @@ def replay(
     weights, rho = np.zeros(size), 0.0
     for i, row in enumerate(rows.tolist()):
         if i in planned:
-            detector, weights, rho = detector.clone(), np.zeros(size), 0.0
+            detector.restart()
             restarts.append(i)
         vector = z[i]
         before[i] = alarm = vector.dot(weights) < rho
@@ -56,7 +70,6 @@ def replay(
             detector.learn_one(dict(enumerate(row)))
             weights, rho = detector.weights, detector.rho
             if watches and detector.drift_detected:
-                weights, rho = np.zeros(size), 0.0
                 restarts.append(i + 1)
             alarm = vector.dot(weights) < rho
         after[i] = alarm

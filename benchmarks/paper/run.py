@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, SupportsFloat, TypeVar
+from typing import Any, NamedTuple, SupportsFloat, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,13 @@ T = TypeVar("T")
 
 class MissingData(Exception):
     """An experiment's data is not on this machine. The message says where to get it."""
+
+
+class Report(NamedTuple):
+    """An experiment's tables, in Markdown."""
+
+    summary: str  # for the docs
+    details: str
 
 
 @dataclass
@@ -45,6 +52,10 @@ def use_one_thread() -> None:
 
 def gather(futures: dict[str, list[Future[T]]]) -> dict[str, list[T]]:
     return {name: [future.result() for future in draws] for name, draws in futures.items()}
+
+
+def mean(values: Iterable[SupportsFloat], digits: int) -> str:
+    return f"{np.mean([float(value) for value in values]):.{digits}f}"
 
 
 def spread(values: Iterable[SupportsFloat], digits: int = 4) -> str:

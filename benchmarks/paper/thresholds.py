@@ -10,15 +10,15 @@ from river_sonar import SONARC
 from .recipe import Floats, Settings
 
 _LOWEST = 1e-3
-_CHUNK = 32
+_CHUNK = 256
 
 
-def algorithm_2(settings: Settings, threshold: float | None) -> Settings:
-    return settings | {"threshold": threshold, "restart": "cold"}
+def algorithm_2(settings: Settings, shortest_base: int, threshold: float | None) -> Settings:
+    return settings | {"threshold": threshold, "restart": "step", "shortest_base": shortest_base}
 
 
 def sonarc_restarts(settings: Settings, threshold: float, rows: Floats, seed: int) -> bool:
-    detector = SONARC(**algorithm_2(settings, threshold), seed=seed)
+    detector = SONARC(**settings, seed=seed).clone({"threshold": threshold})
     for start in range(0, len(rows), _CHUNK):
         detector.learn_many(rows[start : start + _CHUNK])
         if detector.n_restarts:
@@ -65,5 +65,5 @@ def delays(restarts: Sequence[int], changepoints: Sequence[int]) -> list[int]:
     """For each change that was found before the next came, the rows until the first restart."""
     found = []
     for change, end in zip(changepoints, [*changepoints[1:], math.inf], strict=True):
-        found += [row - change for row in restarts if change < row <= end][:1]
+        found += [row - change for row in restarts if change <= row < end][:1]
     return found
