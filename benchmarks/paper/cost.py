@@ -22,12 +22,12 @@ _REPEATS = 3
 
 class Cost(NamedTuple):
     train_ms: float
-    update_ms: float
+    update_us: float
     score_us: float
     state_kb: float
 
 
-_TITLES = ("Learn all, ms", "Learn one more, ms", "Score a row, µs", "State to go on, kB")
+_TITLES = ("Learn all, ms", "Learn one more, µs", "Score a row, µs", "State to go on, kB")
 
 
 def cost(run: Run) -> Report:
@@ -54,7 +54,7 @@ def cost(run: Run) -> Report:
     ]
     batch, ours = (np.array(costs[name]) for name in ("OneClassSVM", "SONAR"))
     ratios = [
-        [f"{n_rows:,}", *(f"{ratio:,.1f}" for ratio in each)]
+        [f"{n_rows:,}", *(f"{float(f'{ratio:.2g}'):,.10g}" for ratio in each)]
         for n_rows, each in zip(sizes, batch / ours, strict=True)
     ]
     header = ["Rows", "Learn all", "Learn one more", "Score", "State"]
@@ -76,7 +76,7 @@ def sonar_cost(rows: Floats, sample: Floats) -> Cost:
             detector.learn_one(x)
 
     return Cost(
-        1e3 * train, 1e3 * seconds(learn_singly, _REPEATS) / len(more), 1e6 * score, state / 1e3
+        1e3 * train, 1e6 * seconds(learn_singly, _REPEATS) / len(more), 1e6 * score, state / 1e3
     )
 
 
@@ -89,4 +89,4 @@ def batch_cost(rows: Floats, sample: Floats) -> Cost:
     state = len(pickle.dumps((svm, rows)))
     score = seconds(lambda: svm.decision_function(sample), _REPEATS) / len(sample)
     update = seconds(lambda: svm.fit(np.vstack([rows, sample[:1]])))
-    return Cost(1e3 * train, 1e3 * update, 1e6 * score, state / 1e3)
+    return Cost(1e3 * train, 1e6 * update, 1e6 * score, state / 1e3)
