@@ -12,13 +12,19 @@ from paho.mqtt.enums import CallbackAPIVersion
 from .servers import Mosquitto, until
 from .watching import Watching, watch
 
+N_ROUNDS = 3
 N_KEYS = 20
 N_READINGS = 8
 
 
 def rates(folder: Path, n_messages: int) -> dict[str, float]:
-    """Messages a second, for a client that only counts them and for `watch`."""
-    broker = _broker(folder / "rates")
+    """Messages a second, for a client that only counts them and for `watch`: the best round."""
+    rounds = [_round(folder / f"rates-{number}", n_messages) for number in range(N_ROUNDS)]
+    return {name: max(rate[name] for rate in rounds) for name in rounds[0]}
+
+
+def _round(folder: Path, n_messages: int) -> dict[str, float]:
+    broker = _broker(folder)
     try:
         with watch(*_options(broker)) as watching:
             watching.wait_for("Watching")

@@ -55,6 +55,7 @@ class Rows:
         names: Iterable[str] = (),
     ) -> None:
         self.columns = {name: column for column, name in enumerate(names)}
+        self.uses_arrival_times = False
         self._keys = keys
         self._levels = {key: int(at[1]) - 1 for key in keys if (at := _LEVEL.fullmatch(key))}
         self._trouble = trouble
@@ -134,6 +135,7 @@ class Rows:
         if name in self._ignored:
             return
         self._admit({name: number})
+        self.uses_arrival_times = True
         row = self._gathering.get(key)
         if row is not None and (name in row.readings or arrived > row.time + GATHER_SECONDS):
             self._ready.append(self._gathering.pop(key))
@@ -160,13 +162,13 @@ class Rows:
 
     def _time_of(self, content: dict[str, Any], arrived: float) -> tuple[float, float]:
         field = self._time or next(filter(content.__contains__, TIME_FIELDS), None)
-        if field is None:
-            return arrived, 0.0
-        if time := _time(content.get(field), self._zone or dt.UTC):
-            return time
-        if self._time:
-            raise BadMessage(f"its {field!r} is no ISO 8601 or epoch time")
-        self._trouble.mention(f"{field!r} is no ISO 8601 or epoch time, so arrival times count.")
+        if field is not None:
+            if time := _time(content.get(field), self._zone or dt.UTC):
+                return time
+            if self._time:
+                raise BadMessage(f"its {field!r} is no ISO 8601 or epoch time")
+            self._trouble.mention(f"{field!r} is no ISO 8601 or epoch time, so arrivals count.")
+        self.uses_arrival_times = True
         return arrived, 0.0
 
     def _admit(self, readings: dict[str, float]) -> None:
@@ -213,8 +215,10 @@ def _number(value: object) -> float | None:
 def _time(value: object, zone: dt.tzinfo) -> tuple[float, float] | None:
     """Seconds and offset, from ISO 8601 or from a count of s, ms, µs or ns since 1970."""
     if (number := _number(value)) is not None:
-        scaled = (number / ticks for ticks in (1, 1e3, 1e6, 1e9))
-        return next(((time, 0.0) for time in scaled if _FIRST_EPOCH <= time < _LAST_EPOCH), None)
+        for ticks in (1, 1e3, 1e6, 1e9):
+            if _FIRST_EPOCH <= number / ticks < _LAST_EPOCH:
+                return number / ticks, 0.0
+        return None
     try:
         moment = dt.datetime.fromisoformat(str(value))
         moment = moment.replace(tzinfo=moment.tzinfo or zone)

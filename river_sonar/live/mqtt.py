@@ -2,12 +2,14 @@
 
 import math
 import secrets
-import sys
+import select
+import socket
+import ssl
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
@@ -21,11 +23,12 @@ from .trouble import LiveError, Say, Trouble
 
 CONNECT_SECONDS = 10.0
 KEEPALIVE_SECONDS = 15
-LAST_RETRY_SECONDS = 5
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 4.0
 # Beyond this many waiting messages, the broker is made to wait.
 MOST_WAITING = 10_000
 # The time for a broker to send what it kept, and the shortest lull that the clock calls a silence.
 GRACE_SECONDS = 3.0
+_LOOK_SECONDS = 0.1
 
 
 class MqttSource:
@@ -60,20 +63,18 @@ class MqttSource:
         self._heard_at = time.monotonic()
         self._subscribed_at = math.inf
         self._has_answered = threading.Event()
-        self._is_stopping = False
-        self._waiting: deque[tuple[MQTTMessage, float]] = deque()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._connect_for_ever, daemon=True)
+        self._waiting: deque[tuple[str, bytes, float]] = deque()
 
         client = Client(CallbackAPIVersion.VERSION2, self._id, clean_session=not keeps_session)
         client.connect_timeout = CONNECT_SECONDS / 2
-        client.reconnect_delay_set(1, LAST_RETRY_SECONDS)
         if endpoint.user:
             client.username_pw_set(endpoint.user, endpoint.password)
         if endpoint.tls:
             client.tls_set_context(endpoint.tls)
         client.on_connect = self._on_connect
-        client.on_connect_fail = self._on_connect_fail
         client.on_subscribe = self._on_subscribe
-        client.on_disconnect = self._on_disconnect
         client.on_message = self._on_message
         self._client = client
 
@@ -81,20 +82,25 @@ class MqttSource:
     def is_caught_up(self) -> bool:
         return time.monotonic() > self._subscribed_at + GRACE_SECONDS
 
+    @property
+    def may_cause_gaps(self) -> bool:
+        return self._rows.uses_arrival_times or not self.is_caught_up
+
     def start(self) -> None:
-        self._client.connect_async(self._endpoint.host, self._endpoint.port, KEEPALIVE_SECONDS)
-        self._client.loop_start()
+        self._thread.start()
         # A service that has run before has pages to deliver, and may boot before its broker.
         if self._is_new:
             self._has_answered.wait(CONNECT_SECONDS)
             if self._subscribed_at == math.inf:
-                self._is_stopping = True
+                self._stopping.set()
                 late = f"{self._endpoint} did not answer within {CONNECT_SECONDS:g} seconds."
                 raise LiveError(self.trouble.problem or late)
 
     def take(self, wait: float) -> Batch | None:
         if len(self._waiting) < MOST_WAITING // 2:
             time.sleep(wait)
+        if not self._thread.is_alive():
+            raise LiveError(f"Reading from {self._endpoint} has stopped.")
         if not self._rows.columns and time.monotonic() > self._subscribed_at + CONNECT_SECONDS:
             self.trouble.mention(
                 f"No reading has come on {', '.join(self._topics)}. Check --topic."
@@ -106,9 +112,8 @@ class MqttSource:
         return self._last_time + time.monotonic() - self._heard_at - GRACE_SECONDS
 
     def stop(self) -> Batch | None:
-        self._is_stopping = True
-        self._client.disconnect()
-        self._client.loop_stop()
+        self._stopping.set()
+        self._thread.join(GRACE_SECONDS)
         return self._take_waiting(math.inf)
 
     def record(self) -> Record:
@@ -119,17 +124,48 @@ class MqttSource:
             "last_time": self._last_time,
         }
 
+    def _connect_for_ever(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        while not self._stopping.is_set():
+            try:
+                self._client.connect(self._endpoint.host, self._endpoint.port, KEEPALIVE_SECONDS)
+                self._listen()
+            except (OSError, UnicodeError) as error:
+                self._fail(f"{self._endpoint} cannot be reached: {error}.")
+            if self.trouble.problem is None:
+                self._fail(f"{self._endpoint} closed the connection.")
+                pause = FIRST_RETRY_SECONDS
+            self._stopping.wait(pause)
+            pause = min(2 * pause, LAST_RETRY_SECONDS)
+
+    def _listen(self) -> None:
+        """Unlike the client's own loop, this sends each acknowledgement at once, in one pass."""
+        client = self._client
+        while (link := client.socket()) and not self._stopping.is_set():
+            is_buffered = isinstance(link, ssl.SSLSocket) and link.pending()
+            if is_buffered or select.select([link], [], [], _LOOK_SECONDS)[0]:
+                client.loop_read()
+            if client.want_write():
+                client.loop_write()
+            client.loop_misc()
+        if link := client.socket():
+            # Closing with messages unread resets the link, and the broker would miss the last
+            # acknowledgements. So the broker closes first.
+            link.setblocking(True)
+            cast(socket.socket, link).shutdown(socket.SHUT_WR)
+            while link.recv(2**16):
+                pass
+            link.close()
+
     def _take_waiting(self, now: float) -> Batch | None:
         waiting = self._waiting
-        self.lag = max(0.0, time.time() - waiting[0][1]) if waiting else 0.0
+        self.lag = max(0.0, time.time() - waiting[0][2]) if waiting else 0.0
         for _ in range(len(waiting)):
-            message, arrived = waiting.popleft()
+            topic, payload, arrived = waiting.popleft()
             try:
-                self._rows.add(message.topic, bytes(message.payload), arrived)
+                self._rows.add(topic, payload, arrived)
             except BadMessage as why:
-                self._skip(f"on {message.topic!r:.100}, as {why}")
-            except UnicodeError:
-                self._skip("whose topic is not UTF-8")
+                self._skip(f"on {topic!r:.100}, as {why}")
         batch = self._rows.take(now)
         if batch is not None and batch.seconds is not None:
             self._last_time = min(float(batch.seconds.max()), time.time())
@@ -144,7 +180,7 @@ class MqttSource:
     def _fail(self, problem: str) -> None:
         if self._is_new and self._subscribed_at == math.inf:
             self.trouble.problem = self.trouble.problem or problem  # `start` raises it
-        elif not self._is_stopping:
+        elif not self._stopping.is_set():
             self.trouble.report(problem)
         self._has_answered.set()
 
@@ -163,10 +199,6 @@ class MqttSource:
             client.unsubscribe(list(self._old_topics))
         client.subscribe([(topic, 1) for topic in self._topics])
 
-    def _on_connect_fail(self, *ignored: Any) -> None:
-        # The client calls this while it handles the error, and does not pass it.
-        self._fail(f"{self._endpoint} cannot be reached: {sys.exception()}.")
-
     def _on_subscribe(
         self, client: Client, _: Any, mid: int, reasons: list[ReasonCode], *rest: Any
     ) -> None:
@@ -179,18 +211,18 @@ class MqttSource:
         self.trouble.clear(f"{self._endpoint} answers again.")
         self._has_answered.set()
 
-    def _on_disconnect(self, *ignored: Any) -> None:
-        if self.trouble.problem is None:
-            self._fail(f"{self._endpoint} closed the connection.")
-
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         if message.retain:  # an old value, sent again at each subscription
             return
-        if len(message.payload) > MOST_MESSAGE_BYTES:
-            message.payload = message.payload[: MOST_MESSAGE_BYTES + 1]
-        while len(self._waiting) >= MOST_WAITING and not self._is_stopping:
+        try:
+            topic = message.topic
+        except UnicodeError:
+            self._skip("whose topic is not UTF-8")
+            return
+        while len(self._waiting) >= MOST_WAITING and not self._stopping.is_set():
             time.sleep(0.005)
-        self._waiting.append((message, time.time()))
+        payload = bytes(message.payload[: MOST_MESSAGE_BYTES + 1])  # enough to be refused
+        self._waiting.append((topic, payload, time.time()))
 
 
 def _check_filter(topic: str) -> None:

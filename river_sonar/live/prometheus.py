@@ -28,6 +28,8 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 10.0
 class PrometheusSource:
     """Fetches in a thread, a window ahead. Times are milliseconds, on multiples of the step."""
 
+    may_cause_gaps = False
+
     def __init__(
         self,
         endpoint: Endpoint,

@@ -20,8 +20,8 @@ from .source import Source, only, time_text
 
 POLL_SECONDS = 0.1
 FINISH_SECONDS = 3.0
-# The journal and the model differ only after a crash, and are compared this often.
-COMPARE_SECONDS = 5.0
+# The journal and the model differ after a crash, and while a silence is in doubt.
+COMPARE_SECONDS = 2.0
 
 
 def body_of(event: Event) -> Body:
@@ -61,6 +61,7 @@ class Service:
         self._is_saved = False
         self._is_warm = False
         self._comparison_due = 0.0
+        self._in_doubt: set[str] = set()
         if report:
             report.add_events(watcher.open_incidents)
 
@@ -138,7 +139,7 @@ class Service:
             self.n_rows += len(batch)
             self._is_saved = False
             if not is_history:
-                self._announce(_without_past_silences(events))
+                self._announce(self._beyond_doubt(events))
         if (position := self.source.record()) != self._position:
             self._position, self._is_saved = position, False
 
@@ -159,6 +160,12 @@ class Service:
         self.n_refused += len(batch) - len(kept)
         return only(batch, kept) if kept else None
 
+    def _beyond_doubt(self, events: list[Event]) -> list[Event]:
+        """A gap that may be our own pages only if it outlasts the next comparison."""
+        if self.source.may_cause_gaps:
+            self._in_doubt.update(e.id for e in events if (e.kind, e.event) == ("silent", "opened"))
+        return [e for e in events if e.event != "opened" or e.id not in self._in_doubt]
+
     def _end_history(self) -> None:
         """What is still wrong pages now. A series that went away in the past is no news."""
         gone = [e for e in self.watcher.open_incidents if e.kind in ("silent", "missing")]
@@ -176,7 +183,9 @@ class Service:
         ending = {"event": "recovered", "time": time_text(time.time())}
         why = "Closed after a restart, which lost the rows that opened it: "
         ends = [body | ending | {"summary": why + body["summary"]} for body in lost]
-        self._write(ends + [body_of(event) for event in unpaged.values()], again=True)
+        openings = [body_of(event) for id, event in unpaged.items() if id not in self._in_doubt]
+        self._write(ends + openings, again=True)
+        self._in_doubt.clear()
         self._comparison_due = time.monotonic() + COMPARE_SECONDS
 
     def _drawn(self, events: list[Event]) -> list[Event]:
@@ -195,9 +204,3 @@ class Service:
             self.n_opened.update(body["kind"] for body in bodies if body["event"] == "opened")
             for courier in self.couriers:
                 courier.wake()
-
-
-def _without_past_silences(events: list[Event]) -> list[Event]:
-    """A silence that is over when it is noticed, as after a restart, gives nobody work to do."""
-    seen = Counter(event.id for event in events if event.kind == "silent")
-    return [event for event in events if seen[event.id] < 2]

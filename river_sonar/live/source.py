@@ -27,6 +27,10 @@ class Source(Protocol):
         """Whether all that waited while the service was down has been taken."""
 
     @property
+    def may_cause_gaps(self) -> bool:
+        """Whether a gap in the latest rows' times may come from a pause of this process."""
+
+    @property
     def lag(self) -> float:
         """Seconds by which the rows taken are behind the present."""
 

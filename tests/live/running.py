@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -100,6 +101,16 @@ class Command:
         self.process.stdin.close()
 
 
+def certificate(folder):
+    """The paths of a new self-signed certificate for 127.0.0.1, and of its key."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return str(folder / "cert"), str(folder / "key")
+
+
 class Receiver:
     """An HTTP server that keeps what it is sent. `reply` returns the status and the body."""
 
@@ -138,9 +149,11 @@ class Receiver:
         self._server.server_close()
 
 
-def publish(broker, messages, retain=False):
+def publish(broker, messages, retain=False, ca_file=None):
     """Send (topic, payload) pairs, and return when the broker has them all."""
     client = Client(CallbackAPIVersion.VERSION2)
+    if ca_file:
+        client.tls_set(ca_file)
     client.connect("127.0.0.1", broker.port)
     client.loop_start()
     for sent in [client.publish(*message, qos=1, retain=retain) for message in messages]:

@@ -1,6 +1,4 @@
-import shutil
 import ssl
-import subprocess
 import time
 
 import pytest
@@ -15,7 +13,7 @@ from river_sonar.live.destinations import Alertmanager, Webhook  # noqa: E402
 from river_sonar.live.endpoints import Endpoint, tls_context  # noqa: E402
 from river_sonar.live.journal import Journal  # noqa: E402
 from river_sonar.live.trouble import LiveError  # noqa: E402
-from tests.live.running import Receiver  # noqa: E402
+from tests.live.running import Receiver, certificate  # noqa: E402
 
 
 def event(id, what="opened", key=None):
@@ -134,14 +132,11 @@ def test_a_reply_has_a_limit_of_size_and_of_time(receiver, deliver, monkeypatch)
     until(lambda: "within 0.5 seconds" in "".join(said))
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_tls_is_verified(tmp_path, deliver, cleanup):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
-    command += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    trusted, key = certificate(tmp_path)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    receiver, trusted = Receiver(context), str(tmp_path / "cert")
+    context.load_cert_chain(trusted, key)
+    receiver = Receiver(context)
     cleanup(receiver.close)
     other_name = receiver.url.replace("127.0.0.1", "localhost")
     for doubtful in (endpoint(receiver.url), endpoint(other_name, ca_file=trusted)):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.live.servers import get, program, until
-from tests.live.running import WARM_ROWS, Pump, publish
+from tests.live.running import WARM_ROWS, Pump, certificate, publish
 
 
 @pytest.fixture
@@ -138,6 +138,17 @@ def test_what_cannot_be_used_is_counted_and_skipped(watch, broker):
     watching.has_judged(3)
     assert [watching.metric(name) for name in ("rows_total", "skipped_total", "keys")] == [3, 5, 2]
     assert "'plant/a', as it is neither" in watching.err and "--max-keys 2" in watching.err
+
+
+def test_a_broker_s_certificate_is_verified(watch, start, broker):
+    trusted, key = certificate(broker.folder)
+    broker.settings += f"\ncertfile {trusted}\nkeyfile {key}"
+    broker.start().url = broker.url.replace("mqtt", "mqtts")
+    doubting = start("watch", "--mqtt", broker.url, "--topic", "#")
+    assert doubting.process.wait(30) == 2 and "CERTIFICATE_VERIFY_FAILED" in doubting.err
+    watching = watch("--ca-file", trusted)
+    publish(broker, [("plant/a", '{"x": 1}')] * 100, ca_file=trusted)
+    watching.has_judged(100)
 
 
 def test_a_password_is_used_and_kept_nowhere(watch, start, broker, tmp_path):
