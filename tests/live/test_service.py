@@ -61,14 +61,15 @@ def pages(service):
 @pytest.mark.parametrize("may_be_ours", [False, True])
 def test_a_gap_that_may_be_our_own_does_not_page(service, may_be_ours):
     service.source.may_cause_gaps = may_be_ours
-    feed(service, "aa", [500, 501])
-    feed(service, "b", [501])
-    assert len(pages(service)) == (0 if may_be_ours else 4)
+    feed(service, "a" * 50, range(100, 150))
+    feed(service, "b", [150])
+    assert pages(service) == ([] if may_be_ours else [("opened", "b"), ("recovered", "b")])
 
 
 def test_a_key_that_stays_away_pages_all_the_same(service):
     service.source.may_cause_gaps = True
-    feed(service, "aa", [500, 501])
+    feed(service, "a" * 50, range(100, 150))
+    assert not pages(service)
     service.step()
     assert pages(service) == [("opened", "b")]
 
