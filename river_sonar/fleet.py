@@ -3,36 +3,30 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import pickle
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from . import parameters
+from .admission import Admission, admit, has_nan
 from .compat import AnomalyDetector, AnomalyFilter, last_step
 from .engine.guard import by_row
 from .engine.lock import Lock
 from .engine.readings import Explanation, Row
 from .estimator import Estimator
-from .filters.result import MonitorResult
+from .filters.false_alarm import FalseAlarmFilter
+from .filters.result import MonitorResult, select
+from .incidents import Event, FleetTracker
 from .records import Fields, Record
 
 __all__ = ["Fleet"]
 
 DEFAULT_MAX_KEYS = 100_000
-
-
-class Admission(NamedTuple):
-    """What a batch would do to a fleet's keys."""
-
-    n_rows: int  # how many rows come before one whose key is refused
-    dropped: dict[int, Hashable]  # by the position of the row that takes each one's place
-    # Each key's rows, up to where it is dropped, and its model, or None if it needs a new one.
-    stays: list[tuple[Hashable, Any, list[int]]]
-    lasting: dict[Hashable, list[int]]  # the stays that last to the end of the batch
 
 
 class Fleet(Estimator):
@@ -58,6 +52,9 @@ class Fleet(Estimator):
     dropped
         The keys that the last `learn_one` or `monitor_many` dropped, by the position of the row
         that took each one's place. `learn_one`'s row is at 0.
+    tracker
+        For a fleet of `Monitor`s, the `FleetTracker` that holds every key's incidents and watches
+        for keys that fall silent. Otherwise `None`.
 
     Examples
     --------
@@ -81,6 +78,7 @@ class Fleet(Estimator):
     ) -> None:
         self._begin(model, max_keys, drop_idle)
         self._blank = model.clone()
+        self.tracker = FleetTracker(name=model.name) if hasattr(model, "watch_one") else None
 
     def _begin(self, model: Any, max_keys: int, drop_idle: bool) -> None:
         if not isinstance(last_step(model), AnomalyDetector | AnomalyFilter):
@@ -107,6 +105,8 @@ class Fleet(Estimator):
             if "model" in new_attrs:
                 for model in (self._blank, *self._models.values()):
                     model.mutate(new_attrs["model"])
+                if self.tracker is not None:
+                    self.tracker.name = self._blank.name
 
     def __len__(self) -> int:
         return len(self._models)
@@ -121,21 +121,45 @@ class Fleet(Estimator):
     def __getitem__(self, key: Hashable) -> Any:
         return self._models[key]
 
+    @property
+    def open_incidents(self) -> list[Event]:
+        """The `opened` event of each `Monitor`'s incidents that have not ended, oldest first."""
+        with self._lock:
+            return [] if self.tracker is None else self.tracker.open_incidents
+
     def learn_one(self, key: Hashable, x: Row) -> None:
         """Have the key's model learn the row."""
+        self._take(key, x)
+
+    def watch_one(self, key: Hashable, x: Row) -> list[Event]:
+        """As on the key's `Monitor`, with the events of keys that fell silent or were dropped."""
+        self._require("watch_one")
+        return self._take(key, x)
+
+    def _take(self, key: Hashable, x: Row) -> list[Event]:
         with self._lock:
-            model = self._models.get(key)
-            if model is not None:
+            events: list[Event] = []
+            tracker, model = self.tracker, self._models.get(key)
+            if model is None:
+                admission, model = self._admit([key], [True]), self._new_model()
+                if tracker is None:
+                    model.learn_one(x)
+                    self._settle(admission, {key: model})
+                    return events
+                model.score_one(x)  # refuses a bad row before a key is dropped for it
+                for dropped in admission.dropped.values():
+                    events += tracker.forget(dropped)
+                self._settle(admission, {key: model})
+                return events + tracker.watch_one(key, model, x)
+            if tracker is None:
                 model.learn_one(x)
-                if self.drop_idle:
-                    self._models.move_to_end(key)
-                if self.dropped:
-                    self.dropped = {}
-                return
-            admission = self._admit([key], [True])
-            model = self._new_model()
-            model.learn_one(x)
-            self._settle(admission, {key: model})
+            else:
+                events = tracker.watch_one(key, model, x)
+            if self.drop_idle:
+                self._models.move_to_end(key)
+            if self.dropped:
+                self.dropped = {}
+            return events
 
     def score_one(self, key: Hashable, x: Row) -> float:
         """The key's score for the row. An unknown key scores as a new model, and is not added."""
@@ -155,14 +179,27 @@ class Fleet(Estimator):
             explanation: Explanation = self._known_or_new(key).explain_one(x)
         return explanation
 
-    def accept(self, key: Hashable) -> None:
-        """Take the key's held run of alarms as its new normal. An unknown key is a `KeyError`."""
-        self._require("accept")
+    def accept(self, key: Hashable, id: str | None = None) -> list[Event]:
+        """Take what the key now does as its new normal. An unknown key is a `KeyError`.
+
+        A `Monitor` accepts the incident with this id, or all that are open, and returns the events.
+        """
+        self._require("accept" if id is None else "dismiss")
         with self._lock:
-            self._models[key].accept()
+            if self.tracker is None:
+                self._models[key].accept()
+                return []
+            return list(self._models[key].accept(id, at=self.tracker.now))
+
+    def dismiss(self, key: Hashable, id: str) -> list[Event]:
+        """Tell the key's `Monitor` that a page was false."""
+        self._require("dismiss")
+        with self._lock:
+            assert self.tracker is not None
+            return list(self._models[key].dismiss(id, at=self.tracker.now))
 
     def monitor_many(
-        self, keys: Iterable[Hashable], X: Any, *, learn: Any = True, times: Any = None
+        self, keys: Iterable[Hashable], X: Any, *, learn: Any = True, times: Any = None, **more: Any
     ) -> MonitorResult:
         """Score, classify, explain and learn each row in turn, with its own key's monitor.
 
@@ -172,13 +209,12 @@ class Fleet(Estimator):
             Each row's key.
         X
             A data frame, a 2-D array or a list of dicts.
-        learn, times
-            As for `FalseAlarmFilter.monitor_many`. A row that is not learned adds no key and
-            drops none.
+        learn, times, more
+            As for the model's `monitor_many`. A row that is not learned adds no key and drops none.
         """
         self._require("monitor_many")
         key_list = _as_list(keys)
-        batch = self._blank.open_batch(X, learn, times)
+        batch = self._blank.open_batch(X, learn, times, **more)
         if len(key_list) != batch.size:
             raise ValueError(f"there are {len(key_list):,} keys for {batch.size:,} rows")
         with self._lock:
@@ -194,50 +230,33 @@ class Fleet(Estimator):
                     if admission.lasting.get(key) is positions:
                         joined[key] = model
                 model.judge_rows(batch, positions)
+            result: MonitorResult = batch.result()
+            if self.tracker is not None:
+                result.events.extend(_events(self.tracker, key_list, batch, result, admission))
             self._settle(admission, joined)
-        result: MonitorResult = batch.result()
+            if self.tracker is not None and len(self.tracker) > len(self) + self.max_keys:
+                # Keys that came only in rows that were not learned have incidents, and no model.
+                for key in [key for key in self.tracker if key not in self]:
+                    result.events.extend(self.tracker.forget(key))
         return result
+
+    def drop_excess(self) -> list[tuple[Hashable, list[Event]]]:
+        """With `drop_idle`, drop the keys beyond a lowered `max_keys`, and end their incidents."""
+        with self._lock:
+            n_excess = len(self) - self.max_keys if self.drop_idle else 0
+            keys = [self._models.popitem(last=False)[0] for _ in range(n_excess)]
+            return [(key, [] if self.tracker is None else self.tracker.forget(key)) for key in keys]
 
     def admission(self, keys: Sequence[Hashable], learn: Sequence[bool]) -> Admission:
         """Which keys these rows would drop, and how many rows fit. Changes nothing."""
-        stays: list[tuple[Hashable, Any, list[int]]] = []
-        lasting: OrderedDict[Hashable, list[int]] = OrderedDict()  # idlest first
-        frozen: dict[Hashable, list[int]] = {}  # stays that have had no row to learn
-        dropped: dict[int, Hashable] = {}
-        gone: set[Hashable] = set()
-        models = self._models
-        idle = (key for key in models if key not in lasting and key not in gone)
-        n_keys = len(models)
-        for position, key in enumerate(keys):
-            if key not in lasting:
-                model = None if key in gone else models.get(key)
-                if learn[position] and model is None:
-                    if _has_nan(key) or (n_keys >= self.max_keys and not self.drop_idle):
-                        return Admission(position, dropped, stays, lasting)
-                    if n_keys < self.max_keys:
-                        n_keys += 1
-                    else:
-                        idlest = dropped[position] = next(idle, next(iter(lasting), None))
-                        lasting.pop(idlest, None)
-                        frozen.pop(idlest, None)
-                        gone.add(idlest)
-                own = lasting if learn[position] else frozen
-                if key not in own:
-                    own[key] = []
-                    stays.append((key, model, own[key]))
-                own[key].append(position)
-                continue
-            lasting[key].append(position)
-            if self.drop_idle and learn[position]:
-                lasting.move_to_end(key)
-        return Admission(len(keys), dropped, stays, lasting)
+        return admit(self._models, self.max_keys, self.drop_idle, keys, learn)
 
     def _admit(self, keys: Sequence[Hashable], learn: Sequence[bool]) -> Admission:
         admission = self.admission(keys, learn)
         if admission.n_rows == len(keys):
             return admission
         key = keys[admission.n_rows]
-        if _has_nan(key):
+        if has_nan(key):
             raise ValueError(f"the key {key!r} is not equal to itself. Use None for a missing key")
         raise ValueError(
             f"the key {key!r} would be one more than max_keys={self.max_keys:,}. Is a time or "
@@ -248,6 +267,9 @@ class Fleet(Estimator):
         for key in admission.dropped.values():
             self._models.pop(key, None)
         self._models.update(joined)
+        if self.tracker is not None:
+            for key, model in joined.items():
+                model.tracker = self.tracker.tracker_of(key)
         for key in admission.lasting if self.drop_idle else ():
             self._models.move_to_end(key)
         self.dropped = admission.dropped
@@ -267,10 +289,9 @@ class Fleet(Estimator):
 
     def _require(self, method: str) -> None:
         if not hasattr(self._blank, method):
-            raise TypeError(
-                f"{type(self._blank).__name__} has no {method}. "
-                "Use Fleet(FalseAlarmFilter(detector))"
-            )
+            or_filter = " or Fleet(FalseAlarmFilter(detector))" * hasattr(FalseAlarmFilter, method)
+            name = type(self._blank).__name__
+            raise TypeError(f"{name} has no {method}. Use Fleet(Monitor()){or_filter}")
 
     def locked(self) -> AbstractContextManager[Any]:
         return self._lock
@@ -283,6 +304,7 @@ class Fleet(Estimator):
             "drop_idle": self.drop_idle,
             "models": dict(self._models),
             "dropped": dict(self.dropped),
+            "tracker": self.tracker,
         }
 
     def _restore(self, fields: Fields) -> None:
@@ -292,6 +314,29 @@ class Fleet(Estimator):
         if not all(isinstance(model, type(self.model)) for model in self._models.values()):
             fields.refuse("models", f"a {type(self.model).__name__} for each key")
         self.dropped = fields.value("dropped", dict)
+        has_incidents = hasattr(self.model, "watch_one")
+        self.tracker = fields.value("tracker", FleetTracker if has_incidents else type(None))
+
+
+def _events(
+    tracker: FleetTracker,
+    keys: list[Hashable],
+    batch: Any,
+    result: MonitorResult,
+    admission: Admission,
+) -> list[Event]:
+    """A batch's events. A dropped key's incidents end just before the row that took its place."""
+    events = []
+    for start, stop in itertools.pairwise(sorted({0, *admission.dropped, batch.size})):
+        if start in admission.dropped:
+            events += tracker.forget(admission.dropped[start])
+        rows = slice(start, stop)
+        answers = result if stop - start == batch.size else select(result, np.arange(start, stop))
+        times = None if batch.times is None else batch.times[rows]
+        events += tracker.update(
+            keys[rows], batch.names, batch.readings[rows], answers, times=times
+        )
+    return events
 
 
 def _as_list(keys: Any) -> list[Hashable]:
@@ -300,9 +345,3 @@ def _as_list(keys: Any) -> list[Hashable]:
     if isinstance(keys, np.ndarray) and keys.dtype.kind in "mM":
         return list(keys)  # `tolist` would turn nanoseconds into integers
     return keys.tolist() if hasattr(keys, "tolist") else list(keys)
-
-
-def _has_nan(key: Hashable) -> bool:
-    if isinstance(key, tuple):
-        return any(map(_has_nan, key))
-    return type(key).__name__ == "NAType" or bool(key != key)

@@ -85,8 +85,9 @@ cdef class Calibration:
         self.step = max(8, min(n // 16, longest_step))
         cdef double rate = self.alpha * max(0.25, 1 + self.balance / <double>tuning.repayment)
         cdef Py_ssize_t rank = <Py_ssize_t>max(1.0, min(<double>n, rate * (n + 1) + ROUNDING))
-        cdef double level = self.window.ordered.at[n - rank], median = self.window.ordered.at[n // 2]
-        cdef double top = self.window.ordered.at[n - 1], certain = self.certain
+        cdef const double* ordered = self.window.ordered.at
+        cdef double level = ordered[n - rank], median = ordered[n // 2], top = ordered[n - 1]
+        cdef double certain = self.certain
         if self.is_calibrated and self.alpha < 0.5:
             level = max(level, median + <double>tuning.tied * (1 - 2 * self.alpha))
         self.threshold = min(level + ROUNDING * fabs(level), certain)

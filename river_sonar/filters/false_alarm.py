@@ -234,7 +234,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
 
     # A fleet opens a batch once, and each key's filter checks and then judges its own rows.
 
-    def open_batch(self, X: Any, learn: Any, times: Any) -> FilterBatch:
+    def open_batch(self, X: Any, learn: Any, times: Any, **ignored: Any) -> FilterBatch:
         return FilterBatch(X, self._source(X), learn, times)
 
     def check_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:

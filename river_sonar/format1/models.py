@@ -183,7 +183,7 @@ def _context(old: Record) -> Record:
 
 def _fleet(old: Record) -> Record:
     kept = {name: old.pop(name) for name in ("model", "max_keys", "drop_idle", "dropped")}
-    return kept | {"new_model": old.pop("_blank"), "models": old.pop("_models")}
+    return kept | {"new_model": old.pop("_blank"), "models": old.pop("_models"), "tracker": None}
 
 
 CONVERTERS: dict[str, Callable[[Record], Record]] = {
