@@ -240,12 +240,12 @@ class Fleet(Estimator):
                     result.events.extend(self.tracker.forget(key))
         return result
 
-    def drop_excess(self) -> list[tuple[Hashable, list[Event]]]:
+    def drop_excess(self) -> dict[Hashable, list[Event]]:
         """With `drop_idle`, drop the keys beyond a lowered `max_keys`, and end their incidents."""
         with self._lock:
             n_excess = len(self) - self.max_keys if self.drop_idle else 0
             keys = [self._models.popitem(last=False)[0] for _ in range(n_excess)]
-            return [(key, [] if self.tracker is None else self.tracker.forget(key)) for key in keys]
+            return {key: [] if self.tracker is None else self.tracker.forget(key) for key in keys}
 
     def admission(self, keys: Sequence[Hashable], learn: Sequence[bool]) -> Admission:
         """Which keys these rows would drop, and how many rows fit. Changes nothing."""

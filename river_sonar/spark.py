@@ -12,6 +12,7 @@ from . import state
 from .filters.false_alarm import FalseAlarmFilter
 from .filters.reasons import reasons_of
 from .inputs import Matrix
+from .monitor import Monitor
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
@@ -40,7 +41,7 @@ _LOSSLESS_JSON = {
 
 def detect(
     rows: DataFrame,
-    model: FalseAlarmFilter,
+    model: Monitor | FalseAlarmFilter,
     *,
     key: str | Sequence[str],
     time: str,
@@ -58,14 +59,16 @@ def detect(
     rows
         A batch or streaming DataFrame.
     model
-        A `FalseAlarmFilter`. Its settings are cloned, not what it has learned. For a streaming
-        query it must be one that `river_sonar.save` takes.
+        A `Monitor` or a `FalseAlarmFilter`. Its settings are cloned, not what it has learned. For a
+        streaming query it must be one that `river_sonar.save` takes.
     key
         The column that names a row's device, or several that do together.
     time
-        A column of timestamps, dates or numbers. A `Context` with a `time` is given it, in UTC.
+        A column of timestamps, dates or epoch seconds. A `Monitor` or a `Context` that has a
+        `time` is given it.
     features
-        The columns of readings. By default, all other numeric and boolean columns.
+        The columns of readings. By default, all other numeric and boolean columns. A `Monitor`'s
+        `categories` are columns of any type.
 
     Returns
     -------
@@ -73,10 +76,10 @@ def detect(
 
     Examples
     --------
-    >>> from river_sonar import SONARC, FalseAlarmFilter
+    >>> from river_sonar import Monitor
     >>> from river_sonar.spark import detect
     >>> def alarms(readings):
-    ...     monitor = FalseAlarmFilter(SONARC(seed=1), alpha=0.001)
+    ...     monitor = Monitor(time="time", alpha=0.001)
     ...     return detect(readings, monitor, key="pump", time="time").where("alarm = 1")
 
     """
@@ -84,11 +87,13 @@ def detect(
         raise TypeError(
             f"rows must be a Spark DataFrame, not {type(rows).__name__}. In one process, use Fleet"
         )
-    if not isinstance(model, FalseAlarmFilter):
-        raise TypeError(f"model must be a FalseAlarmFilter, not {type(model).__name__}")
+    if not isinstance(model, Monitor | FalseAlarmFilter):
+        raise TypeError(
+            f"model must be a FalseAlarmFilter or a Monitor, not {type(model).__name__}"
+        )
     keys = [key] if isinstance(key, str) else list(key)
-    layout = _Layout(rows, keys, time, features)
-    worker = _Worker(model.clone(), layout.features, layout.ticks_per_second)
+    layout = _Layout(rows, keys, time, features, list(getattr(model, "categories", ())))
+    worker = _Worker(model.clone(), layout)
 
     packed = layout.pack(rows)
     grouped = packed.groupBy(*(f"key{i}" for i in range(len(keys))))
@@ -112,7 +117,12 @@ class _Layout:
     """
 
     def __init__(
-        self, rows: DataFrame, keys: list[str], time: str, features: Sequence[str] | None
+        self,
+        rows: DataFrame,
+        keys: list[str],
+        time: str,
+        features: Sequence[str] | None,
+        categories: list[str],
     ) -> None:
         self.names = rows.columns
         self.types = [field.dataType for field in rows.schema]
@@ -124,12 +134,15 @@ class _Layout:
         self.keys = [self._find("key", name) for name in keys]
         self.time = self._find("time", time, (*_INSTANTS, *_INTEGERS, *_FLOATS, "decimal"))
         self.ticks_per_second = 10**6 if self.kinds[self.time] in _INSTANTS else 1
+        self.is_wall_clock = self.kinds[self.time] in ("timestamp_ntz", "date")
+        self.categories = {name: self._find("category", name) for name in categories}
         if features is None:
             others = zip(self.names, self.kinds, strict=True)
             features = [n for n, kind in others if kind in _READINGS and n not in (*keys, time)]
         # Sorted, so that the order of rows with equal times does not depend on that of columns.
-        self.features = [features] if isinstance(features, str) else sorted(set(features))
-        if not self.features:
+        named = {features} if isinstance(features, str) else set(features)
+        self.features = sorted(named - set(categories))
+        if not (self.features or categories):
             raise ValueError(
                 f"none of the columns {self.names} holds readings. Cast them to double"
             )
@@ -164,6 +177,10 @@ class _Layout:
         return rows.select(
             *(columns[at].alias(f"key{i}") for i, at in enumerate(self.keys)),
             *(columns[at].cast("double").alias(f"x{i}") for i, at in enumerate(self.readings)),
+            *(
+                sql.coalesce(columns[at].cast("string"), sql.lit("")).alias(f"label{i}")
+                for i, at in enumerate(self.categories.values())
+            ),
             sql.coalesce(ticks, sql.lit(0)).alias("ticks"),
             ticks.isNull().alias("untimed"),
             *direct,
@@ -203,10 +220,10 @@ class _Layout:
 class _Worker:
     """What runs on an executor, on the rows of one key."""
 
-    def __init__(self, blank: FalseAlarmFilter, features: list[str], ticks_per_second: int) -> None:
+    def __init__(self, blank: Monitor | FalseAlarmFilter, layout: _Layout) -> None:
         self.blank = blank
-        self.features = features
-        self.ticks_per_second = ticks_per_second
+        self.features, self.categories = layout.features, list(layout.categories)
+        self.ticks_per_second, self.is_wall_clock = layout.ticks_per_second, layout.is_wall_clock
 
     def run_once(self, frame: Any) -> Any:
         return self._answer(copy.deepcopy(self.blank), frame)
@@ -220,36 +237,42 @@ class _Worker:
         stored.update((state.to_bytes(monitor),))
         yield answers
 
-    def _answer(self, monitor: FalseAlarmFilter, frame: Any) -> Any:
+    def _answer(self, monitor: Monitor | FalseAlarmFilter, frame: Any) -> Any:
         import pandas as pd
 
         names: list[Hashable] = [*self.features]
-        values = np.column_stack([frame[f"x{i}"].to_numpy(float) for i in range(len(names))])
+        values = frame[[f"x{i}" for i in range(len(names))]].to_numpy(float)
+        labels = [frame[f"label{i}"].to_numpy(object) for i in range(len(self.categories))]
         ticks, untimed = frame["ticks"].to_numpy(), frame["untimed"].to_numpy(bool)
         order = np.lexsort((ticks, untimed))
         if (np.diff(ticks[order]) == 0).any():
-            order = np.lexsort((*values.T[::-1], ticks, untimed))
-        clock = getattr(monitor.context, "time", None)
-        if clock is not None and clock not in names:
-            names.append(clock)
-            seconds = np.where(untimed, np.nan, ticks / self.ticks_per_second)
-            values = np.column_stack([values, seconds])
+            order = np.lexsort((*labels, *values.T[::-1], ticks, untimed))
+        values, seconds = (
+            values[order],
+            np.where(untimed, np.nan, ticks / self.ticks_per_second)[order],
+        )
 
-        n_timed = len(order) - np.count_nonzero(untimed)
-        parts = [
-            _result_columns(monitor, Matrix(names, values[part]), learn)
-            for part, learn in ((order[:n_timed], True), (order[n_timed:], False))
-            if len(part)
-        ]
+        given: dict[str, Any] = {"learn": ~untimed[order]}
+        if isinstance(monitor, Monitor):
+            given["categories"] = {
+                name: cells[order].tolist()
+                for name, cells in zip(self.categories, labels, strict=True)
+            }
+            if monitor.time is not None:
+                given |= {"times": seconds, "offsets": 0.0 if self.is_wall_clock else None}
+        else:
+            given["times"] = seconds
+            clock = getattr(monitor.context, "time", None)
+            if clock is not None and clock not in names:
+                names, values = [*names, clock], np.column_stack([values, seconds])
+        result = monitor.monitor_many(Matrix(names, values), **given)
+
+        reasons = np.full(len(values), "", object)
+        for row, reason in reasons_of(result, names, values).items():
+            reasons[row] = reason
+        flags = [flag.astype(np.int32) for flag in (result.alarms, result.restarts)]
+        results = dict(
+            zip(_RESULTS, [result.scores, result.p_values, *flags, reasons], strict=True)
+        )
         carried = {name: frame[name].array.take(order) for name in frame if "carried" in name}
-        results = dict(zip(_RESULTS, map(np.concatenate, zip(*parts, strict=True)), strict=True))
         return pd.DataFrame(carried | results)
-
-
-def _result_columns(monitor: FalseAlarmFilter, table: Matrix, learn: bool) -> list[np.ndarray]:
-    result = monitor.monitor_many(table, learn=learn)
-    reasons = np.full(len(table.values), "", object)
-    for row, reason in reasons_of(result, table.names, table.values).items():
-        reasons[row] = reason
-    flags = [flag.astype(np.int32) for flag in (result.alarms, result.restarts)]
-    return [result.scores, result.p_values, *flags, reasons]

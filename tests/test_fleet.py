@@ -143,6 +143,7 @@ def test_ten_thousand_mature_keys_fit_in_a_gigabyte():
     tracemalloc.start()
     try:
         monitors = [state.from_bytes(stored) for _ in range(4)]
+        gc.collect()  # what the interpreter keeps of the loading, for reuse, is no part of a key
         for x in rows:
             for each in monitors:
                 each.learn_one(x)
