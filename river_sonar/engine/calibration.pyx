@@ -1,13 +1,17 @@
 """The threshold: a rank among recent scores, corrected for alarms owed or overspent."""
 
 cimport cython
-from libc.math cimport INFINITY, ceil, fabs, isfinite, isnan
+from libc.math cimport INFINITY, atanh, ceil, fabs, isfinite, isnan, tanh
 
 cdef double SHORTEST_WINDOW = 2000, LONGEST_WINDOW = 3_000_000
 cdef Py_ssize_t LONGEST_STEP = 256  # scores between two updates of the threshold
 cdef double HEADROOM = 0.75  # share of the way from the threshold to 1 that caution may ask for
 cdef Py_ssize_t LONGEST_WARM_UP = 600  # rows for which a score of 0 may mean "not begun"
 cdef double ROUNDING = 1e-9  # scores this close, relatively, are tied
+
+
+cdef inline double lifted(double score, double amount, double certain) noexcept:
+    return max(0.0, min(certain, tanh(atanh(score) + amount))) if 0 < score <= certain else score
 
 
 @cython.final
@@ -67,6 +71,16 @@ cdef class Calibration:
             self.add(score)
         self.update()
         self.balance = 0.0
+        return self._set_threshold()
+
+    cdef int lift(self, double amount) except -1:
+        """Move the scores so far as the detector has just moved its own."""
+        cdef Py_ssize_t i
+        cdef double* ordered = self.window.ordered.at
+        for i in range(self.window.size):
+            ordered[i] = max(lifted(ordered[i], amount, self.certain), ordered[i - 1] if i else 0.0)
+        for i in range(self.n_waiting):
+            self.waiting.at[i] = lifted(self.waiting.at[i], amount, self.certain)
         return self._set_threshold()
 
     cdef int set_alpha(self, double alpha) except -1:

@@ -17,6 +17,7 @@ cdef class Geometry:
 
     cdef void remoteness(self, const double* row, const double* z, double* out) noexcept
     cdef Py_ssize_t nearest(self, const double* remoteness) noexcept
+    cdef double size_of(self, Floats scatter) noexcept
     cdef int add_blame(self, const double* row, const double* z, double* blame) except -1
     cdef int _set_covariance(self, Landmarks landmarks, object settings) except -1
     cdef int _set_tables(self, Landmarks landmarks) except -1

@@ -147,6 +147,10 @@ cdef class Geometry:
                 best, least = slot, remoteness[slot]
         return best
 
+    cdef double size_of(self, Floats scatter) noexcept:
+        """The summed d² of the residuals behind a scatter of the same width."""
+        return dot(self.precision.at, scatter.at, self.precision.size)
+
     cdef int add_blame(self, const double* row, const double* z, double* blame) except -1:
         """Add each feature's part in log(1 + d²) to the nearest landmark, to first order.
 

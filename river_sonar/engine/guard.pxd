@@ -10,9 +10,11 @@ cdef class Guard:
     cdef readonly Scorer scorer
     cdef readonly Policy policy
     cdef object held  # the last rows of the run that is being held out, or None
+    cdef object quiet  # for a foreign detector, the last rows that did not alarm, or else None
     cdef readonly bint drift_detected
 
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
     ) except -1
+    cdef bint _detector_has_moved(self, double score) except -1
     cpdef bint accept(self) except -1

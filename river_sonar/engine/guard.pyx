@@ -14,6 +14,7 @@ from .policy cimport ACCEPT, LEARN
 from .scorer cimport heed_signals
 
 cdef Py_ssize_t HELD_ROWS = 2 * RECENT_ROWS
+cdef Py_ssize_t QUIET_ROWS = 4
 
 
 @cython.final
@@ -44,6 +45,7 @@ def by_row(name, values, dtype, Py_ssize_t size):
 cdef class Guard:
     def __init__(self, Scorer scorer not None, Policy policy not None):
         self.scorer, self.policy = scorer, policy
+        self.quiet = deque(maxlen=QUIET_ROWS) if scorer.is_foreign else None
 
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
@@ -62,12 +64,17 @@ cdef class Guard:
         if not scorer.has_readings():  # its score says nothing, and would spend the alarms
             return 0
 
-        cdef int fate = self.policy.judge(score, time)
+        cdef bint may_hold = self.quiet is None or not self._detector_has_moved(score)
+        cdef int fate = self.policy.judge(score, time, may_hold)
+        cdef double lift
         if fate == LEARN:
             self.held = None
             self.drift_detected = scorer.learn()
+            lift = scorer.lift()
             if self.drift_detected:
                 self.policy.start_over([])
+            elif lift:
+                self.policy.calibration.lift(lift)
         else:
             if self.held is None:
                 self.held = deque(maxlen=HELD_ROWS)
@@ -77,6 +84,27 @@ cdef class Guard:
         if verdicts is not None and self.drift_detected:
             verdicts.note_restart(position)
         return 0
+
+    cdef bint _detector_has_moved(self, double score) except -1:
+        """Whether a row alarms only because the detector now scores all rows higher.
+
+        That is no fault. Held out, it would keep the detector and the alarm as they are.
+        """
+        cdef Scorer scorer = self.scorer
+        cdef double threshold = self.policy.threshold()
+        if self.policy.n_held:
+            return False
+        if not score > threshold:
+            self.quiet.append(scorer.kept())
+            return False
+        if len(self.quiet) < QUIET_ROWS:
+            return False
+        row, again = scorer.kept(), []
+        for x in self.quiet:
+            scorer.read(x)
+            again.append(scorer.score())
+        scorer.read(row)
+        return min(again) - threshold > max(score - max(again), 0.0)
 
     cpdef bint accept(self) except -1:
         """Take the held run as the new normal. Returns whether there was one."""
@@ -140,12 +168,19 @@ cdef class Guard:
     def record(self):
         with self.scorer.lock:
             held = {"held_rows": list(self.held or ()), "drift_detected": self.drift_detected}
-            return self.policy.record() | held
+            quiet = {"quiet_rows": None if self.quiet is None else list(self.quiet)}
+            return self.policy.record() | held | quiet
 
     def restore(self, fields):
         self.policy.restore(fields)
         self.drift_detected = fields.flag("drift_detected")
-        rows = fields.value("held_rows", list)
-        if len(rows) > HELD_ROWS or not all([type(x) is dict for x in rows]):
-            fields.refuse("held_rows", f"at most {HELD_ROWS} dicts")
-        self.held = deque(rows, HELD_ROWS) if rows else None
+        self.held = restore_rows(fields, "held_rows", HELD_ROWS) or None
+        is_kept = not fields.is_none("quiet_rows")
+        self.quiet = restore_rows(fields, "quiet_rows", QUIET_ROWS) if is_kept else None
+
+
+def restore_rows(fields, name, Py_ssize_t most):
+    rows = fields.value(name, list)
+    if len(rows) > most or not all([type(x) is dict for x in rows]):
+        fields.refuse(name, f"at most {most} dicts")
+    return deque(rows, most)

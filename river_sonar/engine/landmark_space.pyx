@@ -19,6 +19,8 @@ cdef double LOCAL = 0.5
 cdef double SHARED_PER_NORM = sqrt(1 - LOCAL * LOCAL) / LOCAL
 cdef double ON_A_LANDMARK = 1 - 1e-9  # a kernel value that only a repeat of a landmark reaches
 cdef Py_ssize_t GATE_ROWS = 1024
+# With more features than this, scores differ less between rows than between two young maps.
+cdef Py_ssize_t WIDE = 128
 
 
 cdef class LandmarkSpace(Space):
@@ -57,7 +59,9 @@ cdef class LandmarkSpace(Space):
     cdef list refresh(self, Rows rows, double stride):
         cdef Py_ssize_t j
         cdef Rows ordinary = Rows(rows.capacity, rows.width)
-        nearest = self._gate(rows, ordinary) if self.is_ready else None
+        cdef Floats squares = Floats(rows.count)
+        cdef Geometry before = self.geometry
+        nearest = self._gate(rows, ordinary, squares) if self.is_ready else None
         unplaced = [
             j for j in range(rows.width) if j >= self.scale.width or not self.scale.count.at[j]
         ]
@@ -71,7 +75,17 @@ cdef class LandmarkSpace(Space):
             self.landmarks.learn(ordinary, nearest, self.scale, stride)
             reused = self.landmarks.adopt(ordinary)
         self.geometry = Geometry(self.scale, self.landmarks, self.settings)
+        self.lift = self._lift(before, squares) if nearest and before.width == rows.width else 0.0
         return reused
+
+    cdef double _lift(self, Geometry before, Floats squares) except? -1:
+        """How much stranger a typical row has become, given some rows' d² as it was before."""
+        cdef double old_size = before.size_of(self.landmarks.scatter), typical
+        if before.width <= WIDE or not old_size > 0:
+            return 0.0
+        typical = np.median(squares.to_array())
+        cdef double stretch = self.geometry.size_of(self.landmarks.scatter) / old_size
+        return log((1 + stretch * typical) / (1 + typical))
 
     cdef int restart(self, Rows rows) except -1:
         Space.restart(self, rows)
@@ -80,12 +94,12 @@ cdef class LandmarkSpace(Space):
         self.geometry = Geometry(self.scale, self.landmarks, self.settings)
         return 0
 
-    cdef list _gate(self, Rows rows, Rows ordinary):
+    cdef list _gate(self, Rows rows, Rows ordinary, Floats squares):
         """Copy the rows that may shape the landmarks, and return the nearest one to each.
 
-        With no labels, the outlying rows may be faults.
+        With no labels, the outlying rows may be faults. `squares` gets each row's least d².
         """
-        cdef Py_ssize_t i, j, n
+        cdef Py_ssize_t i, j, n, slot
         cdef Floats distances = Floats(rows.count)
         cdef double* z = self.z_scores.at
         cdef double total
@@ -93,7 +107,9 @@ cdef class LandmarkSpace(Space):
         for i in range(rows.count):
             self.scale.transform_active(rows.row(i), z)
             self.geometry.remoteness(rows.row(i), z, self.features.at)
-            nearest.append(self.geometry.nearest(self.features.at))
+            slot = self.geometry.nearest(self.features.at)
+            nearest.append(slot)
+            squares.at[i] = self.features.at[slot] - 1
             total = 0.0
             for j in range(self.scale.width):
                 total += fabs(z[j])

@@ -24,6 +24,7 @@ cdef class Model:
     # The refresh schedule, in learned rows.
     cdef long long born_at, refreshed_at, refresh_at
     cdef int draw_limit
+    cdef double lift  # what learning the last row added to the atanh of every score
     # The row looked at last, so that learning it next costs little.
     cdef Floats looked
     cdef bint is_looking

@@ -66,7 +66,7 @@ cdef class Model:
         """Returns whether the change test restarted the model."""
         cdef long long period = 0
         self.look(row)
-        self.is_looking = False
+        self.is_looking, self.lift = False, 0.0
         if self.space.is_ready:
             self.rule.step(self.space.features.at, self.product)
             if self.test is not None and self.width:
@@ -164,6 +164,7 @@ cdef class Model:
                 self.rule.forget(component)
                 if self.test is not None:
                     self.test.forget(component)
+            self.lift = self.height_weight * self.space.lift / SCORE_SCALE
             if not was_ready:
                 self._advance(self.sample)
         return self._start_block()

@@ -21,7 +21,7 @@ cdef class Policy:
     cdef double held_since  # the time of the first of them that had one
 
     cpdef double threshold(self) noexcept
-    cdef int judge(self, double score, double time) except -1
+    cdef int judge(self, double score, double time, bint may_hold=*) except -1
     cdef int start_over(self, list scores) except -1
     cdef bint _is_in_run(self, bint alarm) except -1
     cdef int _fit_runs_to(self, double alpha) except -1

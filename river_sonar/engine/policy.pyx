@@ -21,13 +21,13 @@ cdef class Policy:
         """Lower during a run, so that the alarm does not flicker while a fault lasts."""
         return self.calibration.release if self.n_held else self.calibration.threshold
 
-    cdef int judge(self, double score, double time) except -1:
+    cdef int judge(self, double score, double time, bint may_hold=True) except -1:
         """The row's `Fate`. Its time is in seconds, or NaN."""
         cdef Calibration calibration = self.calibration
         cdef bint alarm = score > (calibration.release if self.n_held else calibration.convincing)
         cdef bint is_due, is_settled
         self.row += 1
-        if (alarm or self.n_held) and self._is_in_run(alarm):
+        if may_hold and (alarm or self.n_held) and self._is_in_run(alarm):
             if not self.n_held or isnan(self.held_since):
                 self.held_since = time
             self.n_held += 1

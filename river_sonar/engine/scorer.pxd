@@ -10,12 +10,14 @@ cdef class Scorer:
     cdef public Lock lock
     cdef public double certain  # scores above this are of rows far outside all that was seen
     cdef public bint is_calibrated  # whether scores are ours, on their known scale
+    cdef public bint is_foreign  # whether learning one row may move all scores, unannounced
 
     cdef int read_at(self, Source source, Py_ssize_t position) except -1
     cpdef int read(self, x) except -1
     cpdef bint has_readings(self) except -1
     cpdef double score(self) except? -1
     cpdef bint learn(self) except -1
+    cpdef double lift(self) except? -1
     cpdef dict kept(self)
     cpdef tuple reasons(self)
     cpdef int take_as_normal(self, Py_ssize_t n_recent) except -1

@@ -39,6 +39,10 @@ cdef class Scorer:
         """Returns whether the detector restarted."""
         raise NotImplementedError
 
+    cpdef double lift(self) except? -1:
+        """What learning the row added to the atanh of every score, if the detector knows."""
+        return 0.0
+
     cpdef dict kept(self):
         """A copy of the row that `read` can take later."""
         raise NotImplementedError
@@ -90,6 +94,9 @@ cdef class Learner(Scorer):
             digests = {name: digest(name) for name in self.columns.new}
             self.model.widen([digests[name] for name in self.columns.add_new()])
         return self.model.learn(self.columns.cells.at)
+
+    cpdef double lift(self) except? -1:
+        return self.model.lift
 
     cpdef dict kept(self):
         return self.columns.observed()

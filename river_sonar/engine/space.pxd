@@ -14,6 +14,7 @@ cdef class Space:
     cdef readonly bint is_ready
     cdef double spread  # how much of ‖z‖² differs from row to row
     cdef double centre_weight
+    cdef double lift  # what the last refresh added to the strangeness of all rows, if that matters
     # What `embed` found of the last row.
     cdef Floats z_scores
     cdef Floats features

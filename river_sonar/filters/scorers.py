@@ -34,6 +34,7 @@ class RiverScorer(Scorer):
         self._detector = last_step(model)
         self._x: Row = {}
         self._learner = self._detector._learner if isinstance(self._detector, Detector) else None
+        self.is_foreign = self._learner is None
         if self._learner is not None:
             self.lock = self._learner.lock
             self.certain, self.is_calibrated = self._learner.certain, self._learner.is_calibrated
@@ -51,6 +52,9 @@ class RiverScorer(Scorer):
     def learn(self) -> bool:
         self._model.learn_one(self._x)
         return bool(getattr(self._detector, "drift_detected", False))
+
+    def lift(self) -> float:
+        return 0.0 if self._learner is None else self._learner.lift()
 
     def kept(self) -> dict[Any, Any]:
         return dict(self._x)

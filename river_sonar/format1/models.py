@@ -152,6 +152,7 @@ def _false_alarm_filter(old: Record) -> Record:
         "rows_held": policy.n_held,
         "held_since": math.nan,
         "held_rows": list(old.pop("_held")),
+        "quiet_rows": None,
         "drift_detected": bool(old.pop("drift_detected")),
     }
 
