@@ -100,10 +100,10 @@ class Fleet(Estimator):
     def mutate(self, new_attrs: dict[str, Any]) -> None:
         """As in River. `{"model": {"alpha": 0.001}}` changes every key's model, and later ones."""
         with self._lock:
-            super().mutate(new_attrs)
-            self._mould = None
+            super().mutate({name: value for name, value in new_attrs.items() if name != "model"})
             if "model" in new_attrs:
-                for model in (self._blank, *self._models.values()):
+                self._mould = None
+                for model in (self.model, self._blank, *self._models.values()):
                     model.mutate(new_attrs["model"])
                 if self.tracker is not None:
                     self.tracker.name = self._blank.name

@@ -5,6 +5,7 @@ import re
 from typing import Any, NoReturn
 
 from ..filters.false_alarm import DEFAULT_PATIENCE
+from ..monitor.options import DEFAULT_BUDGET
 from . import live_arguments, values
 
 DEFAULT_ALPHA = 0.01
@@ -125,10 +126,32 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
         help=f"the share of normal rows to alarm on (default: {DEFAULT_ALPHA})",
     )
     add(
+        "--budget",
+        type=values.budget,
+        metavar="RATE",
+        help="the most false pages to bear: a number for each 10,000 rows, or a rate such as "
+        f"1/day (default: {DEFAULT_BUDGET:g})",
+    )
+    add(
+        "--least-change",
+        type=values.least_change,
+        action="append",
+        metavar="COL=SIZE",
+        help="a smaller move of this reading neither alarms nor pages",
+    )
+    add(
+        "--direction",
+        type=values.direction,
+        action="append",
+        metavar="COL=up|down",
+        help="a move of this reading the other way neither alarms nor pages",
+    )
+    add("--name", metavar="NAME", help="tells this monitor's incidents from another's")
+    add(
         "--patience",
         type=values.patience,
         metavar="LENGTH",
-        help="how long a run of alarms lasts before it is the new normal: rows, "
+        help="how long an incident lasts before it is the new normal: rows, "
         f"time (30m, 2h, 1d) or never (default: {DEFAULT_PATIENCE} rows)",
     )
     add(
@@ -140,8 +163,8 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
     if can_resume:
         add("--no-learn", action="store_true", help="score with the --state model, frozen")
     flag: dict[str, Any] = {"action": "store_true", "default": None}
-    add("--history", **flag, help="also judge each reading against its recent past")
-    add("--calendar", **flag, help="also judge each row against its time of day and week")
+    add("--history", **flag, help="not needed: a new model always judges the recent past")
+    add("--calendar", **flag, help="not needed: a new model always learns the day and the week")
     add(
         "--seed",
         type=values.whole_number,

@@ -8,7 +8,7 @@ from typing import Any
 
 from river import anomaly, datasets, preprocessing
 
-from .. import SONARC, FalseAlarmFilter
+from .. import Monitor
 from ..evaluate import progressive_errors
 from ..evaluate.progressive import LearnOn
 from .arguments import DEFAULT_ALPHA, DEFAULT_SEED
@@ -59,7 +59,7 @@ def _models() -> dict[str, Any]:
         protect_anomaly_detector=False,
     )
     return {
-        "SONARC": FalseAlarmFilter(SONARC(seed=DEFAULT_SEED), alpha=DEFAULT_ALPHA),
+        "Monitor": Monitor(alpha=DEFAULT_ALPHA, seed=DEFAULT_SEED),
         "HalfSpaceTrees": preprocessing.MinMaxScaler() | trees,
     }
 

@@ -41,8 +41,11 @@ def run(arguments: Namespace) -> None:
         bookmark = saved["bookmark"] if saved else None
         table = stack.enter_context(open_input(arguments, settings, signals, bookmark))
         layout = table.layout
-        settings.check(layout, table.name)
-        watcher = watcher or Watcher.new(settings, timed=bool(layout.time), keyed=bool(layout.keys))
+        settings = settings.fitted_to(layout, table.name)
+        if watcher is None:
+            watcher = Watcher.new(settings, time=layout.time, keyed=bool(layout.keys))
+        elif settings != watcher.settings:
+            watcher.follow(settings)
         _Detection(arguments, table, watcher, state_file, inbox, saved or {}).run(signals)
 
 
@@ -151,7 +154,8 @@ class _Detection:
         self._last_batch = batch
 
     def _answer(self, batch: Batch) -> None:
-        for answers in self._watcher.watch(batch, freeze=self._arguments.no_learn):
+        freeze, expected = self._arguments.no_learn, self._report is not None
+        for answers in self._watcher.watch(batch, freeze=freeze, expected=expected):
             self._is_mid_batch = True
             write(self._format.lines(answers))
             self._narrator.note(answers)
@@ -164,6 +168,7 @@ class _Detection:
                     times=answers.seconds,
                     rows=range(answers.first_row, answers.first_row + len(answers)),
                     keys=answers.keys,
+                    offsets=answers.offsets,
                 )
         self._waiting_line = None
         self._is_mid_batch = self._is_saved = False

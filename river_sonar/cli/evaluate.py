@@ -40,8 +40,8 @@ def run(arguments: Namespace) -> None:
     settings = Settings.of(arguments)
     with Signals() as signals, open_input(arguments, settings, signals) as table:
         layout = table.layout
-        settings.check(layout, table.name)
-        watcher = Watcher.new(settings, timed=bool(layout.time), keyed=bool(layout.keys))
+        settings = settings.fitted_to(layout, table.name)
+        watcher = Watcher.new(settings, time=layout.time, keyed=bool(layout.keys))
         narrator, tallies = Narrator(table, watcher), _Tallies(settings.alpha)
         narrator.start()
         for batch in batches_of(table, signals):

@@ -7,7 +7,6 @@ from ..incidents import Event
 from . import handover
 from .console import CommandError, say, write
 from .output import event_lines
-from .settings import Settings
 from .state_file import StateFile, StateInUse
 from .watcher import Watcher
 
@@ -27,7 +26,7 @@ def give(state: str, command: str, id: str | None) -> None:
 def _on_stopped_state(state: str, command: str, id: str | None) -> str:
     with StateFile(state) as state_file:
         saved = state_file.read_existing()
-        watcher = Watcher.from_data(saved, Settings(**saved["settings"]))
+        watcher = Watcher.from_data(saved)
 
         def publish(events: list[Event]) -> None:
             write(event_lines(events, watcher.last_time))

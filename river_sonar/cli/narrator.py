@@ -37,6 +37,7 @@ class Narrator:
         say(f"Readings: {listed(layout.readings) or 'none yet'}")
         roles = {
             "Time": [layout.time] if layout.time else [],
+            "Categories": layout.categories,
             "A model for each": layout.keys,
             "Label": [layout.label] if layout.label else [],
             f"As rates per {'second' if layout.time else 'row'}": settings.counter,

@@ -27,6 +27,7 @@ class Answers:
     values: Floats
     times: list[str] | None
     seconds: Floats | None
+    offsets: Floats | None
     keys: list[Hashable] | None
     frozen: Flags
     result: MonitorResult

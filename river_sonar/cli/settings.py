@@ -2,26 +2,31 @@
 
 import datetime as dt
 from argparse import Namespace
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
+from types import UnionType
+from typing import Any, Self, get_args, get_origin
 
 import numpy as np
 
 from ..filters.false_alarm import DEFAULT_PATIENCE
 from ..inputs import Flags, Floats
+from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
 from .arguments import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
 from .console import CommandError, listed, warn
 from .values import seconds_at, seconds_in
 
-# A later run may change these. The others are built into what was learned.
-_ADJUSTABLE = ("learn_until", "max_keys", "drop_idle")
+# Built into what was learned, so that a later run cannot change them.
+_FIXED = ("seed", "log", "counter")
+_FIXED_IN_A_FILTER = ("history", "calendar")
+_ONLY_FOR_A_MONITOR = ("budget", "least_change", "direction", "category")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is the option of the same name."""
+    """Each field but the last is the option of the same name."""
 
     alpha: float = DEFAULT_ALPHA
     seed: int = DEFAULT_SEED
@@ -33,36 +38,66 @@ class Settings:
     learn_until: int | str | None = None
     max_keys: int = DEFAULT_MAX_KEYS
     drop_idle: bool = False
+    budget: float | str = DEFAULT_BUDGET
+    least_change: dict[str, float] = field(default_factory=dict)
+    direction: dict[str, str] = field(default_factory=dict)
+    category: tuple[str, ...] = ()
     name: str | None = None
     timezone: str | None = None
-    category: tuple[str, ...] = ()
+    has_monitor: bool = False  # a state from release 0.1 holds a filter, and lacks this field
 
     @classmethod
     def of(cls, arguments: Namespace, saved: dict[str, Any] | None = None) -> Self:
         """The options given, and the saved ones or the defaults for the rest."""
-        chosen = dict(saved or {})
-        for name in (field.name for field in fields(cls)):
+        old = cls(has_monitor=True) if saved is None else cls.restored(saved)
+        changes: dict[str, Any] = {}
+        for name in (option.name for option in fields(cls)):
             given = getattr(arguments, name, None)
             if given is None:
                 continue
-            given = tuple(given) if isinstance(given, list) else given
-            if saved is None or name in _ADJUSTABLE:
-                chosen[name] = given
-            elif _meaning(given) != _meaning(saved[name]):
-                old = saved[name]
-                unset = old is False or old == ()
-                before = f"without --{name}" if unset else f"with {_shown(name, old)}"
-                raise CommandError(
-                    f"{_shown(name, given)} contradicts the saved state, which was made {before}. "
-                    "Leave the option out, or start again with a new state file."
-                )
-        return cls(**chosen)
+            before = getattr(old, name)
+            if isinstance(before, dict):
+                given = _merged(before, given)
+            changes[name] = tuple(given) if isinstance(given, list) else given
+            if saved is not None:
+                old._allow(name, changes[name])
+        return replace(old, **changes)
+
+    @classmethod
+    def restored(cls, saved: object) -> Self:
+        """A state's settings. Those that its release did not have keep their defaults."""
+        kinds = {option.name: _kinds(option.type) for option in fields(cls)}
+        if not isinstance(saved, dict) or not all(
+            isinstance(value, kinds.get(name, ())) for name, value in saved.items()
+        ):
+            raise CommandError("The state's options are misshapen. Restore it from a copy.")
+        return cls(**saved)
+
+    def _allow(self, name: str, given: Any) -> None:
+        if name in _ONLY_FOR_A_MONITOR and not self.has_monitor:
+            raise CommandError(needs_a_monitor(f"--{name.replace('_', '-')}"))
+        is_fixed = name in _FIXED or (name in _FIXED_IN_A_FILTER and not self.has_monitor)
+        old = getattr(self, name)
+        if is_fixed and _meaning(given) != _meaning(old):
+            unset = old is False or old == ()
+            before = f"without --{name}" if unset else f"with {_shown(name, old)}"
+            raise CommandError(
+                f"{_shown(name, given)} contradicts the saved state, which was made {before}. "
+                "Leave the option out, or start again with a new state file."
+            )
 
     @property
-    def model_patience(self) -> int | dt.timedelta | None:
+    def model_options(self) -> dict[str, Any]:
+        """The model's arguments that may change while it keeps what it has learned."""
+        patience: Any = self.patience if isinstance(self.patience, int) else None
         if seconds := seconds_in(self.patience):
-            return dt.timedelta(seconds=seconds)
-        return self.patience if isinstance(self.patience, int) else None
+            patience = dt.timedelta(seconds=seconds)
+        options = {"alpha": self.alpha, "patience": patience}
+        if self.has_monitor:
+            same = ("budget", "least_change", "direction", "name", "timezone")
+            options |= {name: getattr(self, name) for name in same}
+            options["categories"] = self.category
+        return options
 
     def past_learn_until(
         self, first_row: int, n_rows: int, seconds: Floats | None, was_past: bool
@@ -73,42 +108,68 @@ class Settings:
         if isinstance(self.learn_until, int):
             return np.arange(first_row, first_row + n_rows) >= self.learn_until
         assert seconds is not None
-        is_past = np.concatenate([[was_past], seconds >= seconds_at(self.learn_until)])
+        is_past = seconds >= seconds_at(self.learn_until, self.timezone)
         timed = np.where(np.isnan(seconds), 0, np.arange(1, n_rows + 1))
-        return is_past[np.maximum.accumulate(timed)]
+        return np.concatenate([[was_past], is_past])[np.maximum.accumulate(timed)]
 
-    def check(self, layout: Layout, name: str) -> None:
-        """Refuse options that need a column which the input lacks."""
+    def fitted_to(self, layout: Layout, name: str) -> Self:
+        """With columns spelled as the input does. Refuses options that need one which it lacks."""
         needs_time = {
             "--calendar": self.calendar,
             f"--patience {self.patience}": seconds_in(self.patience),
             f"--learn-until {self.learn_until}": isinstance(self.learn_until, str),
+            f"--budget {self.budget}": isinstance(self.budget, str),
         }
         for option, is_given in needs_time.items():
             if is_given and layout.time is None:
                 raise CommandError(f"{option} needs times, and {name} has none. Pass --time COL.")
         if not layout.keys and (self.drop_idle or self.max_keys != DEFAULT_MAX_KEYS):
             raise CommandError("--max-keys and --drop-idle apply to keys. Pass --key COL too.")
-        readings = set(map(fold, layout.readings))
-        for column in self.log:
-            if fold(column) not in readings:
-                problem = f"{name} has no reading {column!r} for --log"
-                if layout.format != "jsonl" and not _is_empty_so_far(column, layout):
-                    raise CommandError(f"{problem}. Its readings are {listed(layout.readings)}.")
-                warn(f"{problem} in its opening rows. It applies if the reading appears later.")
+
+        def reading(column: str, option: str) -> str:
+            return _spelling(column, option, layout, name)
+
+        return replace(
+            self,
+            log=tuple(reading(column, "--log") for column in self.log),
+            least_change={reading(c, "--least-change"): v for c, v in self.least_change.items()},
+            direction={reading(c, "--direction"): way for c, way in self.direction.items()},
+            category=layout.categories,
+        )
 
 
-def _is_empty_so_far(column: str, layout: Layout) -> bool:
-    return any(
-        fold(name) == fold(column) and "empty" in why for name, why in layout.left_out.items()
+def needs_a_monitor(what: str) -> str:
+    return (
+        f"{what} needs a Monitor, and this state holds the FalseAlarmFilter of an earlier release, "
+        "which goes on as it was. To get a Monitor, start again with a new state file."
     )
 
 
+def _kinds(annotation: Any) -> tuple[type, ...]:
+    choices = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+    return tuple(get_origin(choice) or choice for choice in choices)
+
+
+def _merged(saved: dict[str, Any], given: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Each column keeps its value unless it is given another. A value of None removes it."""
+    pairs = {fold(column): (column, value) for column, value in (*saved.items(), *given)}
+    return {column: value for column, value in pairs.values() if value is not None}
+
+
+def _spelling(column: str, option: str, layout: Layout, name: str) -> str:
+    known = {fold(reading): reading for reading in layout.readings}
+    if column in layout.readings or fold(column) in known:
+        return column if column in layout.readings else known[fold(column)]
+    empty = {fold(other): other for other, why in layout.left_out.items() if "empty" in why}
+    problem = f"{name} has no reading {column!r} for {option}"
+    if layout.format != "jsonl" and fold(column) not in empty:
+        raise CommandError(f"{problem}. Its readings are {listed(layout.readings)}.")
+    warn(f"{problem} in its opening rows. It applies if the reading appears later.")
+    return empty.get(fold(column), column)
+
+
 def _meaning(value: Any) -> object:
-    if isinstance(value, tuple):
-        return set(map(fold, value))
-    seconds = seconds_in(value)
-    return value if seconds is None else ("seconds", seconds)
+    return set(map(fold, value)) if isinstance(value, tuple) else value
 
 
 def _shown(name: str, value: Any) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 from ..report.text import moment
 from . import handover
 from .console import CommandError, count, warn, write
-from .settings import Settings
 from .state_file import StateFile, StateInUse
 from .watcher import Watcher
 
@@ -28,7 +27,7 @@ def _status(state: str) -> dict[str, Any]:
         except CommandError as error:
             warn(f"{error} This is its last checkpoint.")
     saved = StateFile(state).read_existing()
-    watcher = Watcher.from_data(saved, Settings(**saved["settings"]))
+    watcher = Watcher.from_data(saved)
     return {"running": is_running, **watcher.status()}
 
 

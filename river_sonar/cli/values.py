@@ -5,17 +5,14 @@ import math
 import re
 from argparse import ArgumentTypeError
 
-from ..incidents.batch import seconds_of
+from ..monitor.options import budget_rates, zone_of
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 _EPOCH_LIKE = 1_000_000_000
 
 
 def share(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
+    value = _number(text)
     if not 0 < value < 1:
         raise ArgumentTypeError(f"{text!r} is not between 0 and 1. For 1% of rows, pass 0.01")
     return value
@@ -44,6 +41,40 @@ def patience(text: str) -> int | str:
     return text
 
 
+def budget(text: str) -> float | str:
+    """Pages for each 10,000 rows as a number. A rate in time stays as written."""
+    try:
+        per_row, _ = budget_rates(text)
+    except ValueError:
+        raise ArgumentTypeError(
+            f"{text!r} is neither pages for each 10,000 rows (4) nor a rate (1/day, 2/week)"
+        ) from None
+    return float(text) if per_row else text
+
+
+def least_change(text: str) -> tuple[str, float | None]:
+    """A column and a size. A size of 0 is None, which lifts a saved one."""
+    column, _, size = text.rpartition("=")
+    if not (column and 0 <= _number(size) < math.inf):
+        raise ArgumentTypeError(f"{text!r} is not a column and a size, such as setpoint=0.5")
+    return column, float(size) or None
+
+
+def direction(text: str) -> tuple[str, str | None]:
+    """A column and a way. "both" is None, which lifts a saved one."""
+    column, _, way = text.rpartition("=")
+    if not (column and way in ("up", "down", "both")):
+        raise ArgumentTypeError(f"{text!r} is not a column and up, down or both: latency=up")
+    return column, None if way == "both" else way
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
 def seconds_in(length: object) -> float | None:
     """The seconds in a length of time such as "2h", or None for anything else."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d)", str(length))
@@ -67,6 +98,7 @@ def row_or_time(text: str) -> int | str:
     return text
 
 
-def seconds_at(time: str) -> float:
-    """Seconds since 1970. As in files, a time with no zone is in UTC."""
-    return seconds_of(dt.datetime.fromisoformat(time))
+def seconds_at(time: str, timezone: str | None = None) -> float:
+    """Seconds since 1970. As in files, a time with no zone is in `timezone`, or else in UTC."""
+    moment = dt.datetime.fromisoformat(time)
+    return moment.replace(tzinfo=moment.tzinfo or zone_of(timezone) or dt.UTC).timestamp()

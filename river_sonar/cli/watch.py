@@ -16,7 +16,7 @@ from .handover import Inbox
 from .settings import Settings
 from .signals import Signals, Stopped
 from .state_file import StateFile
-from .watcher import Watcher
+from .watcher import UNNAMED_TIME, Watcher
 
 try:
     from ..live import web
@@ -151,7 +151,7 @@ def _watcher(arguments: Namespace, saved: dict[str, Any], keys: list[str]) -> Wa
         raise CommandError("--no-learn needs a model that has learned. Pass its --state file.")
     settings = Settings.of(arguments, saved.get("settings"))
     if not saved:
-        return Watcher.new(settings, timed=True, keyed=bool(keys))
+        return Watcher.new(settings, time=UNNAMED_TIME, keyed=bool(keys))
     watcher = Watcher.from_data(saved, settings)
     if watcher.is_fleet != bool(keys):
         raise CommandError(

@@ -102,6 +102,7 @@ class RandomFourierFeatures(Estimator, base.Transformer):
     def _restore(self, fields: Fields) -> None:
         self._restore_arguments(fields)
         settings = fields.part("settings")
+        settings.integer("n_components", 2, 2**31)
         seed = settings.integer("seed", 0, 2**64 - 1)
         self._begin({name: settings.value(name) for name in self._fixed} | {"seed": seed})
         self._columns = restore_columns(fields)

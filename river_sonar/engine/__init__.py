@@ -1,1 +1,9 @@
 """The compiled loop: views of a row, scale, feature map, update rule, change test and policy."""
+
+import importlib.util
+
+if importlib.util.find_spec(f"{__name__}.floats") is None:
+    raise ImportError(
+        f"river-sonar's engine has not been compiled in {__path__[0]}. To work inside a checkout, "
+        "run: pip install -e ."
+    )

@@ -104,7 +104,7 @@ cdef class Guard:
             scorer.read(x)
             again.append(scorer.score())
         scorer.read(row)
-        return min(again) - threshold > max(score - max(again), 0.0)
+        return min(again) > threshold and score - max(again) <= max(again) - min(again)
 
     cpdef bint accept(self) except -1:
         """Take the held run as the new normal. Returns whether there was one."""

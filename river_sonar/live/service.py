@@ -114,7 +114,9 @@ class Service:
     def _judge(self, batch: Batch | None, is_history: bool) -> None:
         if batch is not None and (batch := self._within_max_keys(batch)) is not None:
             events: list[Event] = []
-            for answers in self.watcher.watch(batch, freeze=self._freeze):
+            for answers in self.watcher.watch(
+                batch, freeze=self._freeze, expected=bool(self.report)
+            ):
                 events += answers.events
                 for key in answers.dropped_keys:
                     self.scores.pop(key, None)

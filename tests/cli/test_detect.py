@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from river_sonar import SONARC, FalseAlarmFilter
+from river_sonar import Monitor
 from river_sonar.cli.output import csv_cell
 from river_sonar.cli.transforms import to_rates
 from tests.cli.running import assert_same, pump, save
@@ -28,8 +28,9 @@ def test_awkward_files_give_the_clean_result(cli, name):
 def test_rows_are_those_of_the_default_monitor(cli):
     lines = pump(fault=[300])
     values = np.loadtxt(lines[1:], delimiter=",", usecols=(1, 2)).tolist()
-    rows = [{"flow": flow, "temp": temp} for flow, temp in values]
-    expected = FalseAlarmFilter(SONARC(seed=1)).monitor_many(rows)
+    times = [line.partition(",")[0] for line in lines[1:]]
+    rows = [{"time": t, "flow": a, "temp": b} for t, (a, b) in zip(times, values, strict=True)]
+    expected = Monitor(time="time", seed=1).monitor_many(rows)
     run = cli("detect", save(lines), "--format", "jsonl")
     assert [row["score"] for row in run.objects] == pytest.approx(expected.scores, abs=1e-4)
     assert [row["alarm"] for row in run.objects] == expected.alarms.tolist()

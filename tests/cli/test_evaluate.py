@@ -3,7 +3,7 @@ import itertools
 import pytest
 from river import datasets
 
-from river_sonar import SONARC, FalseAlarmFilter
+from river_sonar import Monitor
 from river_sonar.evaluate import progressive_errors
 from tests.cli.running import pump, save
 from tests.shared import shared_path
@@ -15,7 +15,7 @@ def test_figures_are_those_of_the_library(cli, learn_on):
     lines = pump(fault=fault, label=lambda i: int(i in fault or i == 450))
     cells = (map(float, line.split(",")[1:]) for line in lines[1:])
     rows = [({"flow": flow, "temp": temp}, label) for flow, temp, label in cells]
-    expected = progressive_errors(rows, FalseAlarmFilter(SONARC(seed=1)), learn_on).to_dict()
+    expected = progressive_errors(rows, Monitor(seed=1), learn_on).to_dict()
     run = cli("evaluate", save(lines), "--label", "label", "--learn-on", learn_on, "--json")
     (figures,) = run.objects
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-3)
@@ -39,7 +39,7 @@ def test_demo_compares_both_models_in_both_protocols(cli, monkeypatch):
     rows = list(itertools.islice(datasets.Shuttle(), 400))
     monkeypatch.setattr(datasets, "Shuttle", lambda: rows)
     lines = [line.split() for line in cli("demo").out.splitlines() if "%" in line]
-    assert [line[0] for line in lines] == ["SONARC", "HalfSpaceTrees"] * 2
+    assert [line[0] for line in lines] == ["Monitor", "HalfSpaceTrees"] * 2
 
 
 def test_demo_says_what_to_upgrade(cli, monkeypatch):

@@ -75,7 +75,7 @@ def test_no_learn_leaves_the_model_alone(cli):
     assert load("state").anomaly_detector.n_learned == before > 0
 
 
-@pytest.mark.parametrize("option", ["--alpha 0.05", "--history", "--log flow", "--ignore flow"])
+@pytest.mark.parametrize("option", ["--seed 2", "--counter flow", "--log flow", "--ignore flow"])
 def test_contradicting_options_are_refused(cli, option):
     cli("detect", save(pump(150)), *STATE)
     before = Path("state").read_bytes()

@@ -1,0 +1,91 @@
+import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from river import preprocessing
+
+from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, load, save
+from river_sonar.context import Context
+from tests.detectors.streams import dicts, noise
+
+ROWS = dicts(noise(2000))
+MODELS = [
+    lambda: SONAR(seed=1),
+    lambda: SONAR(kernel="rbf", n_components=32, seed=1),
+    lambda: FalseAlarmFilter(SONARC(seed=1), patience=0),
+    lambda: FalseAlarmFilter(SONARC(seed=1), patience=0, context=Context()),
+    lambda: FalseAlarmFilter(preprocessing.StandardScaler() | SONAR(seed=1), patience=0),
+]
+
+
+@pytest.fixture(autouse=True)
+def threads_switch_often():
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(usual)
+
+
+def at_once(*jobs):
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return [future.result() for future in [pool.submit(job) for job in jobs]]
+
+
+def n_learned(model):
+    model = getattr(model, "anomaly_detector", model)
+    return getattr(model, "_last_step", model).n_learned
+
+
+@pytest.mark.parametrize("make", MODELS)
+def test_threads_that_score_get_the_right_scores(make):
+    model = make()
+    model.learn_many(ROWS)
+
+    def score():
+        return [(model.score_one(x), model.explain_one(x)) for x in ROWS[:400]]
+
+    assert at_once(*[score] * 4) == [score()] * 4
+
+
+@pytest.mark.parametrize("make", MODELS)
+def test_no_row_is_lost_and_every_save_loads_while_threads_learn(make, tmp_path):
+    model = make()
+
+    def by_row():
+        for x in ROWS:
+            model.learn_one(x)
+
+    def by_batch():
+        for start in range(0, len(ROWS), 100):
+            model.learn_many(ROWS[start : start + 100])
+
+    def store():
+        for _ in range(10):
+            save(model, tmp_path / "model")
+            load(tmp_path / "model").learn_many(ROWS[:50])
+            if not hasattr(getattr(model, "anomaly_detector", None), "steps"):
+                pickle.loads(pickle.dumps(model))
+
+    at_once(by_row, by_row, by_batch, store)
+    assert n_learned(model) == 3 * len(ROWS)
+
+
+def test_each_key_of_a_fleet_has_its_own_result_whichever_thread_feeds_it(tmp_path):
+    fleet = Fleet(FalseAlarmFilter(SONARC(seed=1)))
+
+    def feed(key):
+        parts = np.split(noise(1000, seed=key), 50)
+        return np.concatenate([fleet.monitor_many([key] * 20, part).scores for part in parts])
+
+    def store():
+        for _ in range(10):
+            save(fleet, tmp_path / "fleet")
+            load(tmp_path / "fleet")
+
+    *found, _ = at_once(*[lambda key=key: feed(key) for key in range(3)], store)
+    for key, scores in enumerate(found):
+        assert np.array_equal(
+            scores, fleet.model.clone().monitor_many(noise(1000, seed=key)).scores
+        )
