@@ -5,12 +5,11 @@ from __future__ import annotations
 import argparse
 import gc
 import importlib.util
-import math
 import os
 import shutil
 import sys
 import tracemalloc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import anomaly
 
-from river_sonar import SONARC, FalseAlarmFilter, Fleet, spark, state
+from river_sonar import SONARC, FalseAlarmFilter, Fleet, Monitor, spark, state
 from river_sonar.engine.model import LONGEST_BLOCK
 from river_sonar.inputs import Matrix
 
@@ -27,25 +26,23 @@ from .common import DOCS, fill_figures, machine, markdown_table, seconds
 NAMES = [f"x{i}" for i in range(8)]
 BATCH_ROWS = 10_000
 MATURE_ROWS = 12_000
-DEVICES = 1_000_000
-# Seconds between a device's rows, and between micro-batches.
-WORKLOADS = ((60, 60), (60, 600), (10, 60), (1, 60))
 
 
 class Plan(NamedTuple):
     key_counts: Sequence[int]
     n_rows: int
-    spark_key_counts: Sequence[int]
     spark_rows: int
-    spark_cores: Sequence[int]
+    spark_cores: int
 
 
-FULL = Plan((1, 10, 100, 1000, 10_000), 30_000, (10, 100, 1000), 300_000, (1, 2))
-QUICK = Plan((1, 100), 5000, (10,), 20_000, (2,))
+FULL = Plan((10, 1000, 10_000), 50_000, 300_000, 2)
+QUICK = Plan((1, 100), 5000, 20_000, 2)
 
 
-def new_monitor() -> FalseAlarmFilter:
-    return FalseAlarmFilter(SONARC(seed=1))
+MODELS: dict[str, Callable[[], Any]] = {
+    "Filter": lambda: FalseAlarmFilter(SONARC(seed=1)),
+    "Monitor": lambda: Monitor(seed=1),
+}
 
 
 def table(n_rows: int, seed: int) -> Matrix:
@@ -56,9 +53,9 @@ def dicts(n_rows: int, seed: int) -> list[dict[Any, float]]:
     return [dict(zip(NAMES, row, strict=True)) for row in table(n_rows, seed).values.tolist()]
 
 
-def mature_states(count: int) -> list[bytes]:
+def mature_states(new: Callable[[], Any], count: int) -> list[bytes]:
     """One monitor at several points of its refresh cycle, so that keys do not move in step."""
-    monitor = new_monitor()
+    monitor = new()
     monitor.learn_many(table(MATURE_ROWS, 0))
     states = []
     for seed in range(count):
@@ -67,11 +64,13 @@ def mature_states(count: int) -> list[bytes]:
     return states
 
 
-def mature_fleet(n_keys: int, states: list[bytes]) -> Fleet:
+def mature_fleet(new: Callable[[], Any], n_keys: int, states: list[bytes]) -> Fleet:
     # Loaded, since training 10,000 keys would take minutes.
-    fleet = Fleet(new_monitor())
-    for key in range(n_keys):
-        fleet._models[key] = state.from_bytes(states[key % len(states)])
+    fleet = Fleet(new())
+    fleet._settle(
+        fleet.admission([], []),
+        {key: state.from_bytes(states[key % len(states)]) for key in range(n_keys)},
+    )
     return fleet
 
 
@@ -96,6 +95,9 @@ def fleet_rates(fleet: Fleet, n_rows: int) -> tuple[float, float]:
 
     def by_row() -> None:
         for key, x in zip(keys, rows, strict=True):
+            if fleet.tracker is not None:
+                fleet.watch_one(key, x)
+                continue
             fleet.classify(key, fleet.score_one(key, x))
             fleet.learn_one(key, x)
 
@@ -129,35 +131,34 @@ def local_spark(cores: int) -> Iterator[Any]:
 def spark_rate(session: Any, n_keys: int, n_rows: int) -> float:
     readings = (f"rand({i}) as {name}" for i, name in enumerate(NAMES))
     rows = session.range(n_rows).selectExpr(f"id % {n_keys} as device", "id as time", *readings)
-    results = spark.detect(rows, new_monitor(), key="device", time="time")
+    results = spark.detect(rows, Monitor(seed=1), key="device", time="time")
     return n_rows / seconds(results.write.format("noop").mode("overwrite").save)
 
 
-def speed_table(plan: Plan, states: list[bytes]) -> str:
+def speed_table(plan: Plan) -> str:
     peer = peer_rate(plan.n_rows)
-    rates = [("Peer", 1, peer)]
-    for n_keys in plan.key_counts:
-        by_row, by_batch = fleet_rates(mature_fleet(n_keys, states), plan.n_rows)
-        rates += [("`Fleet`, row by row", n_keys, by_row), ("`Fleet`, batches", n_keys, by_batch)]
-    rates[1:] = rates[1::2] + rates[2::2]
+    rates: dict[str, list[float]] = {}
+    for name, new in MODELS.items():
+        states = mature_states(new, 56)
+        found = [fleet_rates(mature_fleet(new, n, states), plan.n_rows) for n in plan.key_counts]
+        rates[f"{name}, rows"], rates[f"{name}, batches"] = map(list, zip(*found, strict=True))
     has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
     if has_java and importlib.util.find_spec("pyspark"):
-        for cores in plan.spark_cores:
-            with local_spark(cores) as session:
-                spark_rate(session, 10, plan.spark_rows // 10)  # starts the workers
-                for n_keys in plan.spark_key_counts:
-                    rate = spark_rate(session, n_keys, plan.spark_rows)
-                    rates.append((f"Spark, `local[{cores}]`", n_keys, rate))
+        with local_spark(plan.spark_cores) as session:
+            spark_rate(session, 10, plan.spark_rows // 10)  # starts the workers
+            rates[f"Monitor on Spark, `local[{plan.spark_cores}]`"] = [
+                spark_rate(session, n_keys, plan.spark_rows) for n_keys in plan.key_counts
+            ]
     else:
         print("Spark is left out: it needs the spark extra and Java.", file=sys.stderr)
-    rows = [(way, f"{n:,}", f"{rate:,.0f}", f"{rate / peer:.2f}") for way, n, rate in rates]
-    return markdown_table(("Way", "Keys", "Rows a second", "Times the peer"), rows)
+    rows = [(way, *(f"{rate / peer:.2g}" for rate in own)) for way, own in rates.items()]
+    return markdown_table(("Keys", *(f"{n:,}" for n in plan.key_counts)), rows)
 
 
-def peak_sizes(n_rows: int) -> tuple[int, int]:
+def peak_sizes(new: Callable[[], Any], n_rows: int) -> tuple[int, int]:
     """The most bytes that a key holds, in memory and stored, in a refresh cycle up to this row."""
     first = max(0, n_rows - LONGEST_BLOCK)
-    monitor = new_monitor()
+    monitor = new()
     monitor.learn_many(table(first, 5))
     stored = state.to_bytes(monitor)
     rows = dicts(n_rows - first, 6)
@@ -172,6 +173,7 @@ def peak_sizes(n_rows: int) -> tuple[int, int]:
     gc.collect()
     tracemalloc.start()
     monitors = [state.from_bytes(stored) for _ in range(copies)]
+    gc.collect()
     for x in rows:
         for monitor in monitors:
             monitor.learn_one(x)
@@ -180,35 +182,19 @@ def peak_sizes(n_rows: int) -> tuple[int, int]:
     return most_held // copies, most_stored
 
 
-def size_table(sizes: dict[int, tuple[int, int]]) -> str:
-    rows = [
-        (f"{n_rows:,}", f"{held / 1e3:.0f}", f"{stored / 1e3:.0f}", f"{held / 1e5:.2f}")
-        for n_rows, (held, stored) in sizes.items()
-    ]
-    header = ("Rows learned", "Memory, kB", "Stored, kB", "Memory of 10,000 keys, GB")
-    return markdown_table(header, rows, text_columns=0)
-
-
-def visit(stored: bytes, rows: Matrix) -> bytes:
-    """What a micro-batch does for one key."""
-    monitor = state.from_bytes(stored)
-    monitor.monitor_many(rows)
-    return state.to_bytes(monitor)
-
-
-def million_table(states: list[bytes]) -> str:
-    stored_gb = DEVICES * float(np.mean([len(stored) for stored in states])) / 1e9
+def size_table() -> str:
     rows = []
-    for spacing, trigger in WORKLOADS:
-        batch = table(trigger // spacing, 7)
-        cost = float(np.mean([seconds(partial(visit, stored, batch)) for stored in states]))
-        cores = math.ceil(DEVICES * cost / trigger)
-        rows.append(
-            (f"{spacing} s", f"{trigger} s", f"{DEVICES / spacing:,.0f}", f"{cost * 1e3:.2f}")
-            + (str(cores), f"{stored_gb:.0f}", f"{stored_gb * 1e3 / trigger:,.0f}")
-        )
-    header = ("A row every", "Trigger", "Rows a second", "ms for a key", "Cores", "State, GB")
-    return markdown_table((*header, "State written, MB/s"), rows, text_columns=0)
+    for name, new in MODELS.items():
+        held, stored = peak_sizes(new, MATURE_ROWS)
+        states = mature_states(new, 20)
+        visit = np.mean([seconds(partial(load_and_store, own)) for own in states])
+        rows.append((name, f"{held / 1e3:.0f}", f"{stored / 1e3:.0f}", f"{visit * 1e3:.1f}"))
+    return markdown_table(("A mature key", "Memory, kB", "Stored, kB", "Load and store, ms"), rows)
+
+
+def load_and_store(stored: bytes) -> bytes:
+    """What a micro-batch on Spark does for each key, beside its rows."""
+    return state.to_bytes(state.from_bytes(stored))
 
 
 def main() -> None:
@@ -217,14 +203,11 @@ def main() -> None:
     mode.add_argument("--quick", action="store_true", help="fewer keys and rows")
     mode.add_argument("--docs", action="store_true", help="rewrite the tables in docs/fleets.md")
     arguments = parser.parse_args()
-    states = mature_states(56)
-    ages = (5, 100, 1000, MATURE_ROWS)
     figures = {
-        "fleet-size": size_table({n_rows: peak_sizes(n_rows) for n_rows in ages}),
-        "fleet-million": million_table(states),
-        "fleet-speed": speed_table(QUICK if arguments.quick else FULL, states)
-        + f"\n\nMeasured on {machine()}.",
+        "fleet-size": size_table(),
+        "fleet-speed": speed_table(QUICK if arguments.quick else FULL),
     }
+    print(machine())
     for name, markdown in figures.items():
         print(markdown, end="\n\n")
         if arguments.docs:

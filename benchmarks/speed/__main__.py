@@ -1,4 +1,4 @@
-"""Time each contender on Gaussian rows, and set the results beside our targets."""
+"""Time each contender on Gaussian rows."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import DOCS, fill_figures, machine, markdown_table
+from benchmarks.common import DOCS, fill_figures, machine
 from benchmarks.speed.sections import FULL, QUICK, SECTIONS
 
 
@@ -21,22 +21,16 @@ def main(argv: list[str] | None = None) -> None:
         parser.error("--quick gives no figures fit for --docs")
     page = DOCS / "speed.md"
 
-    def show(name: str, markdown: str, in_docs: bool = options.docs) -> None:
+    def show(name: str, markdown: str) -> None:
         print(f"## {name}\n\n{markdown}\n", flush=True)
-        if in_docs and f"<!-- figures:{name} -->" in page.read_text("utf-8"):
+        if options.docs:
             fill_figures(page, name, markdown)
 
     show("machine", machine())
-    targets = []
     for name in options.only:
         print(f"Measuring {name}...", file=sys.stderr)
         with threadpool_limits(1):
-            table, found = SECTIONS[name](QUICK if options.quick else FULL)
-        show(name, table)
-        targets += found
-    table = markdown_table(["Measure", "Measured", "Target", "Met"], [t.row() for t in targets])
-    # A part of the run must not wipe the other targets from the docs.
-    show("targets", table, options.docs and set(options.only) == set(SECTIONS))
+            show(name, SECTIONS[name](QUICK if options.quick else FULL))
 
 
 if __name__ == "__main__":

@@ -7,18 +7,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from rcf3 import Forest
+from rcf3 import Forest, MStream, OnlineIForest
 from river import anomaly, preprocessing
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import SGDOneClassSVM
 
-from river_sonar import SONAR, SONARC, FalseAlarmFilter
+from river_sonar import SONAR, SONARC, FalseAlarmFilter, Monitor
 
 YARDSTICK = "River HalfSpaceTrees"
-FILTERED_YARDSTICK = "River HalfSpaceTrees in QuantileFilter"
-SONAR_ROWS, SONAR_BATCH = "SONAR, rows", "SONAR.score_learn_many"
-MONITOR_ROWS, MONITOR_BATCH = "Default monitor, rows", "Default monitor, monitor_many"
-OURS = (SONAR_ROWS, MONITOR_ROWS, SONAR_BATCH, MONITOR_BATCH)
+SONAR_ROWS, SONAR_BATCH = "SONAR, rows", "SONAR, batches"
+FILTER_ROWS, FILTER_BATCH = "Filter, rows", "Filter, batches"
+MONITOR_ROWS, MONITOR_BATCH = "Monitor, rows", "Monitor, batches"
+OURS = (SONAR_ROWS, SONAR_BATCH, FILTER_ROWS, FILTER_BATCH, MONITOR_ROWS, MONITOR_BATCH)
+_MSTREAM_TICK = 100  # rows between two decays of its counts
 
 
 def _dicts(rows: np.ndarray) -> list[Any]:
@@ -63,29 +64,42 @@ def _trees(width: int) -> Any:
     return preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
 
 
-def _monitor(width: int) -> FalseAlarmFilter:
+def _filter(width: int) -> FalseAlarmFilter:
     return FalseAlarmFilter(SONARC(seed=1))
+
+
+def _monitor(width: int) -> Monitor:
+    return Monitor(seed=1)
+
+
+def _mstream_step(model: MStream, x: list[float]) -> None:
+    model.update_and_score(x, (), 1 + model.entries_seen() // _MSTREAM_TICK)
 
 
 CONTENDERS = {
     SONAR_ROWS: Contender(lambda _: SONAR(seed=1)),
-    MONITOR_ROWS: Contender(_monitor, _classify_learn),
     SONAR_BATCH: Contender(lambda _: SONAR(seed=1), SONAR.score_learn_many, _one_batch, False),
-    MONITOR_BATCH: Contender(_monitor, FalseAlarmFilter.monitor_many, _one_batch, False),
+    FILTER_ROWS: Contender(_filter, _classify_learn),
+    FILTER_BATCH: Contender(_filter, FalseAlarmFilter.monitor_many, _one_batch, False),
+    MONITOR_ROWS: Contender(_monitor, Monitor.watch_one),
+    MONITOR_BATCH: Contender(_monitor, Monitor.monitor_many, _one_batch, False),
     YARDSTICK: Contender(_trees),
-    FILTERED_YARDSTICK: Contender(
-        lambda n: anomaly.QuantileFilter(_trees(n), q=0.99), _classify_learn
-    ),
     "River LODA": Contender(lambda _: anomaly.LODA(seed=1)),
     "River OneClassSVM": Contender(
         lambda _: preprocessing.StandardScaler() | anomaly.OneClassSVM()
     ),
     "scikit-learn, rows": Contender(ScikitLearn, ScikitLearn.step, lambda X: list(X[:, None])),
     "scikit-learn, batches": Contender(ScikitLearn, ScikitLearn.step, _one_batch, False),
-    "rcf3": Contender(lambda n: Forest(n, seed=1), Forest.update_and_score, np.ndarray.tolist),
+    "rcf3 MStream": Contender(lambda n: MStream(n, 0, seed=1), _mstream_step, np.ndarray.tolist),
+    "rcf3 OnlineIForest": Contender(
+        lambda n: OnlineIForest(n, seed=1), OnlineIForest.update_and_score, np.ndarray.tolist
+    ),
+    "rcf3 Forest": Contender(
+        lambda n: Forest(n, seed=1), Forest.update_and_score, np.ndarray.tolist
+    ),
 }
 
 
 def stored_bytes(model: Any) -> int:
     """Pickled, or as JSON for rcf3, which saves itself that way."""
-    return len(model.to_json() if isinstance(model, Forest) else pickle.dumps(model))
+    return len(model.to_json() if hasattr(model, "to_json") else pickle.dumps(model))
