@@ -6,7 +6,7 @@ from typing import Any
 
 from river import anomaly, preprocessing
 
-from river_sonar import SONAR, SONARC, FalseAlarmFilter
+from river_sonar import SONAR, SONARC, FalseAlarmFilter, Monitor
 
 ALPHA = 0.01
 SEED = 42
@@ -24,6 +24,7 @@ def contenders() -> dict[str, Any]:
     if hasattr(anomaly, "LODA"):
         rivers["LODA"] = anomaly.LODA(seed=SEED)
     return {
+        "Monitor": Monitor(alpha=ALPHA, seed=SEED),
         "SONAR": FalseAlarmFilter(SONAR(seed=SEED), alpha=ALPHA),
         "SONARC": FalseAlarmFilter(SONARC(seed=SEED), alpha=ALPHA),
         **{name: anomaly.QuantileFilter(model, q=1 - ALPHA) for name, model in rivers.items()},

@@ -5,7 +5,7 @@ import math
 import pytest
 from river import anomaly, compose, evaluate, linear_model, metrics, preprocessing
 
-from river_sonar import SONAR, FalseAlarmFilter
+from river_sonar import SONAR, FalseAlarmFilter, Monitor
 from river_sonar.compat import AnomalyDetector, AnomalyFilter
 from river_sonar.evaluate import iter_progressive_errors, progressive_errors
 
@@ -127,6 +127,7 @@ def test_keywords_reach_the_model_and_a_weight_only_its_learning():
     "model",
     [
         SONAR(seed=1),
+        Monitor(seed=1),
         FalseAlarmFilter(SONAR(seed=1)),
         preprocessing.StandardScaler() | FalseAlarmFilter(SONAR(seed=1)),
         anomaly.HalfSpaceTrees(n_trees=2, window_size=10, seed=1),
