@@ -167,7 +167,7 @@ class Converter:
                     f"earlier dates were read in the wrong order. Pass --date-order {order}."
                 )
         for row in np.flatnonzero(np.isnan(offsets) & ~np.isnan(wall))[:1]:
-            if not zone and "zone" in time_shape(times[row]) and self._hints.reaches(1, "zone"):
+            if not zone and "zone" in time_shape(times[row]) and self._hints.is_first("zone"):
                 self._notify(
                     f"Warning: the zone of {excerpt(times[row])} is not known, so it counts as "
                     "UTC. Pass --timezone with a name such as Asia/Kolkata."

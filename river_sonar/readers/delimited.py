@@ -7,7 +7,7 @@ import numpy as np
 
 from . import zeek
 from .dialect import SEPARATOR_LINE, Dialect, is_value, name_the_clock
-from .errors import check_column_count
+from .errors import MAX_COLUMNS, check_column_count
 from .header import repeats_header
 from .lines import is_comment
 from .names import distinct_names, fold
@@ -26,8 +26,7 @@ class DelimitedParser:
     """Follows the header as it changes, in `dialect.names`."""
 
     def __init__(self, dialect: Dialect, name: str) -> None:
-        self.dialect = dialect
-        self._name = name
+        self.dialect, self._name = dialect, name
         self._known: dict[str, str] = {}
         self._adopt(dialect.names)
         # A row nearly always has a cell that starts with a digit, and a header nearly never.
@@ -44,7 +43,8 @@ class DelimitedParser:
         It stops after a changed header, and before a row whose quotes need lines yet to come,
         unless `final` says that none will. Columns named in `plain` may come back as numbers.
         """
-        block = self._parse_plain(lines, first_line, plain)
+        most = _LEAST_PLAIN_LINES * MAX_COLUMNS // len(self.dialect.names)  # bounds the memory
+        block = self._parse_plain(lines[:most], first_line, plain)
         if len(block.lines) >= min(len(lines), _LEAST_PLAIN_LINES):
             return block, len(block.lines)
         return self._parse_with_care(lines, first_line, final)
@@ -88,8 +88,7 @@ class DelimitedParser:
         while used < min(len(lines), _MOST_CAREFUL_LINES) and dialect.names == names:
             line, number = lines[used], first_line + used
             cells, span = dialect.split_to_width(line, width), 1
-            is_marked = line.startswith(_PERHAPS_COMMENT)
-            is_remark = is_marked and (dialect.zeek or is_comment(line))
+            is_remark = line.startswith(_PERHAPS_COMMENT) and (dialect.zeek or is_comment(line))
             if cells and cells[-1].endswith("\n") and not is_remark:
                 cells, span = dialect.split_across(lines, used, width)
                 if not span and not final:
@@ -108,9 +107,8 @@ class DelimitedParser:
             elif "\0" in line and "\0" in "".join(cells):
                 broken.append(BrokenRow(number, "it is cut off by NUL bytes"))
             elif len(cells) >= width - dialect.optional and not "".join(cells[width:]).strip():
-                cells = (
-                    ["-" if c == dialect.unset else c for c in cells] if dialect.unset else cells
-                )
+                if dialect.unset:
+                    cells = ["-" if cell == dialect.unset else cell for cell in cells]
                 rows[number] = cells + [""] * dialect.optional
             else:
                 fields = "1 field" if len(cells) == 1 else f"{len(cells)} fields"

@@ -122,8 +122,9 @@ def find_delimiter(lines: Sequence[str], name: str) -> str:
     content = [line for line in lines if is_content(line)]
     if declared := SEPARATOR_LINE.fullmatch(content[0].strip(" ")):
         return declared[1]
-    for delimiter in _DELIMITERS + " " * set(_DELIMITERS).isdisjoint(content[-1]):
-        check_column_count(min(len(Dialect(delimiter).split(x)) for x in content[-2:]), name)
+    for mark in _DELIMITERS + " " * all(set(_DELIMITERS).isdisjoint(x) for x in content[-3:]):
+        widths = sorted(len(Dialect(mark).split(line)) for line in content[-3:])
+        check_column_count(widths[len(widths) // 2], name)  # before any work on each cell
     merits = {delimiter: _merit(content, delimiter) for delimiter in _DELIMITERS}
     best = max(merits, key=merits.__getitem__)
     has_header, values = merits[best]

@@ -15,6 +15,7 @@ from .units import is_units
 
 _END_OF_PREAMBLE = re.compile(r"\W*(end.of.(the.)?header|\[data\])\W*", re.IGNORECASE)
 _REMARKS = words("comment comments note notes remark remarks")
+_MARKED = re.compile(r"(#|//)[^\W\d]")
 _COLUMNS_COMPARED = 200
 _MAX_LINES_UNDER_HEADER = 4
 _RUN_OF_ROWS = 3  # after this many rows of values, the table has begun
@@ -26,7 +27,7 @@ def find_header(
     """The dialect, the number of lines above the rows, and warnings."""
     ends = [index for index, line in enumerate(lines) if _END_OF_PREAMBLE.fullmatch(line[:80])]
     start = options.header_line - 1 if options.header_line else max(ends, default=-1) + 1
-    if not any(is_content(line) and line.strip(',;|\t "') for line in lines[start:]):
+    if not any(map(is_content, lines[start:])):
         raise InputError(f"{name} has no rows from line {start + 1} on. Check --header-line.")
     delimiter = options.delimiter or "\t" * (options.input_format == "tsv")
     dialect = Dialect(delimiter or dialects.find_delimiter(lines[start:], name))
@@ -45,8 +46,8 @@ def find_header(
     dialect.stamped = dialect.names[0] == "time" and lines[place][:1].isdigit()
     check_column_count(len(dialect.names), name)
     under = opening.lines_under(place)
-    around = [i for i in range(place) if i in rows or (i < start and is_content(lines[i]))] + under
-    dialect.trimmings = [lines[index] for index in around]
+    around = [index for index in rows if index < place] + under
+    dialect.trimmings = [*filter(is_content, lines[:place]), *(lines[index] for index in under)]
     warnings = []
     if around and not options.header_line:
         skipped = ", ".join(str(index + 1) for index in around[:8]) + ", ..." * (len(around) > 8)
@@ -86,8 +87,14 @@ class _Opening:
                     cells = joined if span > 1 else [cell.replace("\n", "") for cell in cells]
                 rows |= {index: cells} if "".join(cells).strip() else {}
             index += span or 1
-        width = dialects.usual_width(list(rows.values()) or [[]])
-        check_column_count(width, name)
+        if not rows:
+            raise InputError(f"{name} has no rows. Check that the export finished.")
+        check_column_count(width := dialects.usual_width(list(rows.values())), name)
+        # "#rate,100" is a setting, unless the rows are as wide and also start with text.
+        has_keys = kind_of(rows[max(rows)][0]) == "text"
+        for index in [i for i in rows if _MARKED.match(lines[i]) and not is_missing(rows[i][0])]:
+            if len(rows) > 1 and not (has_keys and fits_width(rows[index], width)):
+                del rows[index]
         # A last column of remarks is left off where there is nothing to say.
         extra = [row[-1].strip().lower() for row in rows.values() if len(row) == width + 1]
         dialect.optional = int(dialect.delimiter != " " and not _REMARKS.isdisjoint(extra[:1]))
@@ -111,7 +118,7 @@ class _Opening:
                 return place
         # A logger's first line may hold a serial number, with only names and units after it.
         rest = list(self.rows.values())[1:]
-        if not self.rows or (len(rest) > 1 and not any(is_value(c) for row in rest for c in row)):
+        if len(rest) > 1 and not any(is_value(cell) for row in rest for cell in row):
             raise InputError(f"{self._name} has a header but no rows. Check the export.")
         return None
 
@@ -183,8 +190,7 @@ class _Opening:
 
     def _commented(self) -> int | None:
         """NumPy and many loggers write the names as a comment."""
-        first = next((i for i in self.rows if self._lines[i][0] != "#"), min(self.rows, default=0))
-        for index in reversed(range(first)):
+        for index in reversed(range(min(self.rows))):
             if is_comment(self._lines[index]) and not self._lines[index].startswith("`"):
                 cells = self._uncommented(index)
                 if len(cells) == self.width and not (any(map(is_value, cells)) or is_units(cells)):

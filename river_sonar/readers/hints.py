@@ -20,7 +20,7 @@ _VALUE_WORDS = words("value val reading measurement result state")
 _NINES = [10**digits - last for digits in range(2, 10) for last in (1, 0.1, 0.01)]
 _CODES = [*_NINES, *(-nines for nines in _NINES), *range(-1000, 0, 100), -1, -127, -888, -8888]
 _CODES += [255, 6999, -6999, -7999, 32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 9.9e37]
-_ROWS_TO_TELL = 3
+_ROWS_TO_TELL = 2
 
 
 def mixed_sensors(plan: Plan, sample: Mapping[str, Sequence[str]]) -> list[str]:
@@ -52,7 +52,7 @@ def mixed_sensors(plan: Plan, sample: Mapping[str, Sequence[str]]) -> list[str]:
 def code_bounds(values: Sequence[float]) -> list[float]:
     """Past these, a value such as -999 is too far from the opening rows to be a reading."""
     usual = set(values).difference(_CODES)
-    if len(usual) < _ROWS_TO_TELL:
+    if len(usual) <= _ROWS_TO_TELL:
         return []
     low, high = min(usual), max(usual)
     return [max(2 * low - high, -50 if low >= 0 else -1e300), min(2 * high - low, 1e300)]
@@ -75,23 +75,28 @@ class Hints:
         bounds = [self._plan.columns[name].bounds or (-np.inf, np.inf) for name in names]
         low, high = np.reshape(bounds, (-1, 2)).T
         far = (values < low) | (values > high)
-        for code in np.intersect1d(values[far], _CODES).tolist() if far.any() else ():
-            places = np.nonzero(far & (values == code))[1].tolist()
-            if self.reaches(_ROWS_TO_TELL, code, len(places)):
-                yield (
-                    f"Column {excerpt(names[places[0]])} keeps holding {code:.12g}, far from its "
-                    f"other values. If that means no reading, pass --missing {code:.12g}"
-                )
+        for place in np.flatnonzero(far.any(axis=0)).tolist() if far.any() else ():
+            # A code is most of what lies that far out. A reading passes through it on its way.
+            cells = values[far[:, place], place]
+            self._seen["far", place] += len(cells)
+            for code in np.intersect1d(cells, _CODES).tolist():
+                self._seen[place, code] += int((cells == code).sum())
+                is_code = self._seen[place, code] > max(_ROWS_TO_TELL, self._seen["far", place] / 2)
+                if is_code and self.is_first(code):
+                    yield (
+                        f"Column {excerpt(names[place])} keeps holding {code:.12g}, far from its "
+                        f"other values. If that means no reading, pass --missing {code:.12g}"
+                    )
 
     def _on_times(self, seconds: Floats, block: Block) -> Iterator[str]:
         steps = np.diff(seconds, prepend=self._last_time)
         self._seen.update(falls=int((steps < 0).sum()), rises=int((steps > 0).sum()))
-        if self._seen["falls"] > 4 * self._seen["rises"] + 4 and self.reaches(1, "order"):
+        if self._seen["falls"] > 4 * self._seen["rises"] + 4 and self.is_first("order"):
             yield "The time falls from row to row. Sort the rows oldest first, as they are learned."
         for name in () if self._plan.keys else _name_columns(self._plan):
             cells = block.cells.get(name) or [""] * len(seconds)
             first = self._first_cells.setdefault(name, cells[0])
-            if cells.count(first) == len(cells) or not self.reaches(1, ("changed", name)):
+            if cells.count(first) == len(cells) or not self.is_first(("changed", name)):
                 continue
             row = next(row for row, cell in enumerate(cells) if cell != first)
             if steps[row] < 0 and self._seen["falls"] < self._seen["rises"]:
@@ -99,9 +104,9 @@ class Hints:
                 yield f"The time starts again where {excerpt(name)} first changes. Pass {flag}"
         self._last_time = seconds[-1]
 
-    def reaches(self, level: int, what: object, count: int = 1) -> bool:
-        self._seen[what] += count
-        return self._seen[what] - count < level <= self._seen[what]
+    def is_first(self, what: object) -> bool:
+        self._seen[what] += 1
+        return self._seen[what] == 1
 
 
 def _name_columns(plan: Plan) -> list[str]:

@@ -56,22 +56,17 @@ class History:
         known |= enumerate(self.recent, self.count - len(self.recent))
         repeats = Counter(known.values())
         single = {mark: place for place, mark in known.items() if repeats[mark] == 1}
+        reach = self.stride + _ROWS_TO_FIND_A_PLACE
         opening: list[Numbered] = []
         starts: list[int] = []
         for block in blocks:
-            for row, (_, line) in enumerate(block[: self._reach - len(opening)], len(opening)):
-                if row == 0 and checksum(line) == self.first:
-                    starts.append(self.start)
-                starts += [single[checksum(line)] - row] if checksum(line) in single else []
+            marks = [checksum(line) for _, line in block[: reach - len(opening)]]
+            starts += [self.start] if not opening and marks[:1] == [self.first] else []
+            starts += [single[m] - row for row, m in enumerate(marks, len(opening)) if m in single]
             opening += block
             # An unknown line may lie between marks. A backlog comes at once, and new rows slowly.
-            is_new = len(known) == self.count and any(checksum(x) not in repeats for _, x in block)
-            if (
-                starts
-                or is_new
-                or len(opening) >= self._reach
-                or (opening and not more_is_coming())
-            ):
+            is_new = len(opening) >= reach or (len(known) == self.count and {*marks} - {*repeats})
+            if starts or is_new or (opening and not more_is_coming()):
                 break
         if not starts or starts[0] < 0:
             return self.count, 0
@@ -89,7 +84,3 @@ class History:
         needed = _PROOF_ANYWHERE if left > 1 else _PROOF_WITH_TIMES if timed else _PROOF_AT_END
         is_known = proof >= needed or (start == self.start and left <= 1)
         return (start, last) if is_known and last else (self.count, 0)
-
-    @property
-    def _reach(self) -> int:
-        return self.stride + _ROWS_TO_FIND_A_PLACE

@@ -55,8 +55,7 @@ class JsonParser:
                     "which is the limit. Pick out the fields to watch first, with jq for example."
                 ) from None
             except json.JSONDecodeError as error:
-                why = f"it is not valid JSON from character {error.pos + 1} on"
-                broken.append(BrokenRow(number, why))
+                broken.append(BrokenRow(number, f"it is not valid JSON at character {error.colno}"))
                 continue
             if row is None:
                 broken.append(BrokenRow(number, "it is not a JSON object"))

@@ -49,10 +49,9 @@ class ParquetReader:
     def resume(self, saved: Bookmark) -> int:
         known = saved.position
         if saved.format == "parquet" and known.lines <= self._n_rows:
-            sums: dict[int, int] = {}
-            running = [_checksum(table, sums) for table, _ in self._tables(0, known.lines)]
-            if running[-1:] == [known.checksum]:
-                self._rows_known, self._sums = known.lines, sums
+            running = [_checksum(table, self._sums) for table, _ in self._tables(0, known.lines)]
+            self._rows_known = known.lines if running[-1:] == [known.checksum] else 0
+        self._sums = self._sums if self._rows_known else {}
         return self._rows_known
 
     def blocks(self) -> Iterator[tuple[Block, Position]]:

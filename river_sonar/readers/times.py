@@ -59,7 +59,7 @@ _TO_ASCII = str.maketrans({"\u202f": " ", "\xa0": " ", "年": "-", "月": "-", "
 
 def time_shape(cell: str) -> dict[str, str]:
     """The parts that a cell shaped like a date or a time has; empty for any other cell."""
-    match = _match(cell.strip().translate(_TO_ASCII).translate(_ZEROED))
+    match = _match(cell.strip()[: _LONGEST + 1].translate(_TO_ASCII).translate(_ZEROED))
     return {part: text for part, text in match.groupdict().items() if text} if match else {}
 
 
@@ -86,19 +86,15 @@ def read_times(
             places[shape].append(place)
         groups = [(s, rows, "".join(lines[i] + "\n" for i in rows)) for s, rows in places.items()]
     for shape, rows, text in groups:
-        if match := _match(shape):
+        if match := _match(shape[: _LONGEST + 1]):
             wall[rows], offsets[rows] = _parse_alike(text, match, order, zone)
     return wall, offsets
 
 
-def _match(shape: str) -> re.Match[str] | None:
-    return _match_short(shape) if len(shape) <= _LONGEST and shape.isascii() else None
-
-
 @lru_cache(maxsize=1024)
-def _match_short(shape: str) -> re.Match[str] | None:
-    shape = shape.lower()
-    return next(filter(None, (pattern.fullmatch(shape) for pattern in _PATTERNS)), None)
+def _match(shape: str) -> re.Match[str] | None:
+    patterns = _PATTERNS if len(shape) <= _LONGEST and shape.isascii() else []
+    return next(filter(None, (pattern.fullmatch(shape.lower()) for pattern in patterns)), None)
 
 
 def _parse_alike(

@@ -231,3 +231,17 @@ def test_words_after_a_clock_time_are_no_header(delimiter):
         "time,x,y\n" + "09:57:00,1.5,2.5\n" * 120 + "09:57:00,logger,restarted\n09:57:01,1.5,2.5\n"
     )
     assert read(text.replace(",", delimiter)).rows[-1] == {"x": 1.5, "y": 2.5}
+
+
+@pytest.mark.parametrize("header", ["time,x\n", "# time,x\n"])
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_a_commented_setting_above_the_header_is_no_row(header, end):
+    text = "#rate,100\n" + header[:-1] + end + f"{stamp(0)},1.5{end}" * 9
+    result = read(text)
+    assert (result.rows, result.broken) == ([{"x": 1.5}] * 9, [])
+    assert read(text + f"{stamp(1)},2.5{end}", result.bookmark).rows == [{"x": 2.5}]
+
+
+def test_a_surge_that_passes_through_a_codes_value_is_not_warned_of():
+    cells = [n % 9 for n in range(200)] + [*range(80, 120)] * 5
+    assert read("x\n" + "".join(f"{cell}.0\n" for cell in cells), use=["x"]).notices == []
