@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ..filters.result import Cause, MonitorResult
+from ..filters.result import MonitorResult
 from ..readers.names import fold
 from ..readers.results import Floats
 from .rows import group_by_key
@@ -63,7 +63,7 @@ def to_rates(
 
 
 def _hide_returns(totals: Floats, rise: Floats, last: float, fall: list[float]) -> list[float]:
-    """Blank each rise that goes, in one step, from the lower half of a fall to above its start.
+    """Blank each rise that goes, in one step, from the lower half of a fall back to its start.
 
     `fall` holds the totals before and after a fall that has yet to be made up, and is returned.
     """
@@ -80,7 +80,8 @@ def _hide_returns(totals: Floats, rise: Floats, last: float, fall: list[float]) 
             past = start + int(np.searchsorted(totals[start:stop], high / 2 + low / 2, "right"))
             if past < stop:
                 fall = []
-                if totals[past] >= high:
+                was_still = (totals[past - 1] if past else last) == low
+                if high <= totals[past] and (was_still or totals[past] - high < high - low):
                     rise[past] = np.nan
     return fall
 
@@ -96,33 +97,16 @@ def to_logarithms(names: tuple[str, ...], values: Floats, logged: tuple[str, ...
 
 
 def restore_units(names: tuple[str, ...], result: MonitorResult, logged: tuple[str, ...]) -> None:
-    """Undo the logarithm in the result's ranges and causes."""
+    """Undo the logarithm in a filter's usual ranges."""
     if not logged:
         return
     changed = {names[column] for column in _columns(names, logged)}
-
-    def restored(causes: tuple[Cause, ...]) -> tuple[Cause, ...]:
-        return tuple(
-            Cause(name, _undo(float(value)), _undo(low), _undo(high), note)
-            if name in changed
-            else Cause(name, value, low, high, note)
-            for name, value, low, high, note in causes
-        )
-
     for position, ranges in result.usual_ranges.items():
         result.usual_ranges[position] = {
             name: (_undo(low), _undo(high)) if name in changed else (low, high)
             for name, (low, high) in ranges.items()
         }
-    if result.causes:
-        result.causes.update({at: restored(causes) for at, causes in result.causes.items()})
-    if result.pages:
-        result.pages[:] = [page._replace(causes=restored(page.causes)) for page in result.pages]
-    for name, ends in (result.expected or {}).items():
-        if name in changed:
-            ends[:] = np.copysign(np.expm1(np.minimum(np.abs(ends), _LARGEST_LOGARITHM)), ends)
 
 
 def _undo(logarithm: float) -> float:
-    size = math.expm1(min(abs(logarithm), _LARGEST_LOGARITHM))
-    return math.copysign(float(f"{size:.12g}"), logarithm)  # so that 250 comes back as 250
+    return math.copysign(math.expm1(min(abs(logarithm), _LARGEST_LOGARITHM)), logarithm)

@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 
 from .cadence cimport Cadence
 from .floats cimport Floats
+from .habit cimport learn_pause
 from .sensor cimport (
     ACCEPTED,
     MIN_MISSING_ROWS,
@@ -216,6 +217,15 @@ cdef class Health:
         """Report nothing more of this sensor's spell."""
         cdef Sensor* sensor = self.sensor(name)
         (&sensor.stuck if kind == "stuck" else &sensor.missing).status = ACCEPTED
+
+    def tolerate(self, kind, name, double pause):
+        """Take a pause of this length as normal: in seconds for a silence, and else in rows."""
+        cdef Spell* spell
+        if kind == "silent":
+            learn_pause(&self.cadence.habit, pause, self.cadence.n_gaps, self.cadence.spacing())
+        elif name in self.slots:
+            spell = &self.sensor(name).stuck if kind == "stuck" else &self.sensor(name).missing
+            learn_pause(&spell.habit, pause, spell.activity, 1)
 
     def record(self):
         sensors = self.sensors.to_array().reshape(-1, SENSOR_SIZE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -136,37 +136,6 @@ def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, 
         for rank, (name, share) in enumerate(shares)
         if not rank or share >= _LEAST_SHARE
     }
-
-
-def gather(parts: Sequence[tuple[NDArray[np.intp] | list[int], MonitorResult]]) -> MonitorResult:
-    """One result in row order, from those of parts that, between them, hold each position once."""
-    if not parts:
-        scores, p_values, thresholds = np.empty((3, 0))
-        alarms, restarts, extreme = np.empty((3, 0), bool)
-        return MonitorResult(scores, p_values, alarms, restarts, thresholds, extreme, {}, {})
-    if len(parts) == 1:
-        return parts[0][1]
-    order = np.argsort(np.concatenate([positions for positions, _ in parts]), kind="stable")
-    fields: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for _, part in parts])[order] for name in _ARRAYS
-    }
-    for name in ("explanations", "usual_ranges", "causes"):
-        known = [(at, own) for at, part in parts if (own := getattr(part, name)) is not None]
-        found = {int(at[i]): value for at, own in known for i, value in own.items()}
-        fields[name] = dict(sorted(found.items())) if known else None
-    if any(part.pages is not None for _, part in parts):
-        pages = (p._replace(position=int(at[p.position])) for at, r in parts for p in r.pages or ())
-        fields["pages"] = sorted(pages, key=lambda page: page.position)
-    events = (event for _, part in parts for event in part.events)
-    fields["events"] = sorted(events, key=lambda event: event.row)
-    if any(part.expected is not None for _, part in parts):
-        fields["expected"] = expected = {}
-        for at, part in parts:
-            for reading, ranges in (part.expected or {}).items():
-                if reading not in expected:
-                    expected[reading] = np.full((len(order), 2), np.nan)
-                expected[reading][at] = ranges
-    return MonitorResult(**fields)
 
 
 def select(result: MonitorResult, positions: NDArray[np.intp]) -> MonitorResult:

@@ -16,7 +16,7 @@ from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, check_keys
 from .events import Event
 from .ledger import Incident, Moment
-from .locking import locking
+from .locking import lock_of, locking
 from .rule import check_alpha
 from .tracker import IncidentTracker, choose, clock_reading, oldest_first
 
@@ -175,7 +175,6 @@ class FleetTracker(Recorded):
             events += self._with_silences(own)
         return events
 
-    @locking
     def watch_one(
         self,
         key: Hashable,
@@ -185,11 +184,12 @@ class FleetTracker(Recorded):
         time: dt.datetime | float | None = None,
     ) -> list[Event]:
         """Have the key's own monitor score and learn a row. See `IncidentTracker.watch_one`."""
-        self._check_clock(has_times=time is not None or getattr(monitor, "time", None) is not None)
-        tracker = self._trackers.get(key) or self.tracker_of(key)
-        tracker.health.row_offset = self._roll.n_rows - tracker.health.n_rows
-        events = tracker.watch_one(monitor, x, time=time)
-        return self._with_silences(events) if self._roll.arrive(self._roll.members[key]) else events
+        with lock_of(monitor), self._lock:
+            self._check_clock(time is not None or getattr(monitor, "time", None) is not None)
+            tracker, roll = self._trackers.get(key) or self.tracker_of(key), self._roll
+            tracker.health.row_offset = roll.n_rows - tracker.health.n_rows
+            events = tracker.watch_one(monitor, x, time=time)
+            return self._with_silences(events) if roll.arrive(roll.members[key]) else events
 
     @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:

@@ -124,7 +124,20 @@ class Ledger:
                     incident.sensors.remove(finding.sensor)
                 if not incident.sensors:
                     return self._end(incident, "recovered", self.now(), rows_since_wrong=1)
+        for incident in self.closed if finding.kind == "silent" else ():
+            first = incident.first_wrong
+            is_this = incident.opened.kind == "silent" and first and first.row == finding.first_row
+            if first and is_this and incident.dismissed:  # before its length was known
+                self.health.tolerate("silent", None, self.now().time - first.time)
         return None
+
+    def tolerate(self, ended: Event) -> None:
+        """Take a sensor's or a stream's pause as normal."""
+        if ended.kind == "silent" and ended.wrong_seconds:
+            self.health.tolerate(ended.kind, None, ended.wrong_seconds)
+        elif ended.kind in ("stuck", "missing") and ended.wrong_rows:
+            for feature in ended.features:
+                self.health.tolerate(ended.kind, feature.name, ended.wrong_rows)
 
     def enter_page(self, page: Page) -> Event | None:
         """A page that ends what is not open, as after `accept`, makes no event."""

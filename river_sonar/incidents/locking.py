@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..records import Recorded
 
@@ -22,3 +23,8 @@ def locking(
             return method(self, *args, **kwargs)
 
     return locked
+
+
+def lock_of(monitor: object) -> AbstractContextManager[Any]:
+    """To be taken before a tracker's lock, as the monitor itself does, or two threads deadlock."""
+    return monitor.locked() if isinstance(monitor, Recorded) else nullcontext()

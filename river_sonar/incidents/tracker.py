@@ -16,7 +16,7 @@ from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, readings_of, seconds_of
 from .events import Event, nan_if_none
 from .ledger import Incident, Ledger, Moment
-from .locking import locking
+from .locking import lock_of, locking
 from .rule import SERIAL, AlarmRule
 
 
@@ -157,7 +157,6 @@ class IncidentTracker(Recorded):
             events += self.settle_answer(result, position, pages.get(position, ()))
         return events
 
-    @locking
     def watch_one(
         self, monitor: Any, x: Mapping[Any, Any], *, time: dt.datetime | float | None = None
     ) -> list[Event]:
@@ -187,6 +186,12 @@ class IncidentTracker(Recorded):
         opened anomaly temp
         recovered anomaly temp
         """
+        with lock_of(monitor), self.lock:
+            return self._watch_one(monitor, x, time)
+
+    def _watch_one(
+        self, monitor: Any, x: Mapping[Any, Any], time: dt.datetime | float | None
+    ) -> list[Event]:
         seconds = math.nan if time is None else seconds_of(time)
         inner = getattr(monitor, "tracker", None)
         if inner is self:
@@ -227,11 +232,14 @@ class IncidentTracker(Recorded):
     def dismiss(self, id: str, *, at: Moment | None = None) -> list[Event]:
         """Mark an open or recent incident as false. An open one ends as `accepted`.
 
+        A stuck, missing or silent spell then pages only when it is four times as long.
         The monitor is not told: a `Monitor` has a `dismiss` of its own, which calls this one.
         """
         incident = self.find(id)
-        incident.dismissed = True
-        return [] if incident.ended else [self._close(id, at)]
+        incident.dismissed, was_open = True, incident.ended is None
+        ended = incident.ended or self._close(id, at)
+        self.ledger.tolerate(ended)
+        return [ended] if was_open else []
 
     def settle(self, pages: Sequence[Page] = ()) -> list[Event]:
         """The events of the row that `health` has just taken, given a `Monitor`'s pages for it."""

@@ -152,3 +152,19 @@ def test_a_long_freeze_does_not_delay_the_report_of_a_short_one():
     stream = Stream.quiet(12_000)
     stream.readings[500:10_000, 0] = stream.readings[11_000:11_060, 0] = 0.0
     assert [event.row for event in openings(stream)] == [548, 11_048]
+
+
+@pytest.mark.parametrize("stop", [1_070, 2_000])
+@pytest.mark.parametrize("kind", ["missing", "stuck", "silent"])
+def test_a_dismissed_pause_stays_quiet_and_a_far_longer_one_pages(kind, stop):
+    stream, tracker = Stream.quiet(8_000, times=np.arange(8_000.0)), IncidentTracker()
+    for start, length in (1_070 if kind == "silent" else 1_000, 200), (3_000, 400), (5_000, 2_500):
+        if kind == "silent":
+            stream.times[start:] += length
+        else:
+            stream.readings[start : start + length, 0] = np.nan if kind == "missing" else 0.5
+    events = stream.feed(tracker, stop=stop)
+    first, *_ = events or tracker.tick(1_100)
+    tracker.dismiss(first.id)
+    opened, _ = stream.feed(tracker, start=stop)
+    assert opened.kind == kind and opened.row >= 5_000

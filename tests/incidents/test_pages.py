@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from river_sonar import state
+from river_sonar import Monitor, state
 from river_sonar.evaluate.incidents import IncidentTally
 from river_sonar.filters.result import Cause, Page, select
 from river_sonar.incidents import IncidentTracker
@@ -104,3 +104,20 @@ def test_a_misshapen_record_is_refused(name, value):
     stored["_record"]["health"][name] = value
     with pytest.raises(state.StateError, match="incident_tracker.health"):
         IncidentTracker().__setstate__(stored)
+
+
+def test_a_tracker_beside_a_monitor_reports_what_the_monitor_does():
+    stream = Stream.quiet(2_000)
+    stream.readings[1_000:1_050, 0] += 30
+    stream.readings[1_300:1_400, 1] = np.nan
+    stream.readings[1_700:, 1] += 30
+    rows = [{"t": 60.0 * at, "a": a, "b": b} for at, (a, b) in enumerate(stream.readings.tolist())]
+    expected = Monitor(time="t", seed=1).monitor_many(rows).events
+    assert {event.kind for event in expected} == {"anomaly", "missing"}
+    for is_own in True, False:
+        monitor = Monitor(time="t", seed=1)
+        tracker = monitor.tracker if is_own else IncidentTracker()
+        assert [event for x in rows for event in tracker.watch_one(monitor, x)] == expected
+        assert monitor.accept()
+        tracker.watch_one(monitor, rows[-1] | {"t": 120_000.0})
+        assert tracker.open_incidents == []
