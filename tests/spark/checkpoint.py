@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import sys
 
 from river_sonar import SONARC, FalseAlarmFilter
@@ -39,11 +41,25 @@ def local_session(warehouse):
     )
 
 
-def run_query(spark, folder, name, rows):
-    """Add a file of rows, run the query on from its checkpoint, and return the answers in order."""
+def unpack(archive, folder):
+    """Lay out a stored checkpoint, as if its query had run in this folder."""
+    shutil.unpack_archive(archive, folder / "checkpoint")
+    _add_file(folder, "before", BEFORE)
+    log = folder / "checkpoint" / "sources" / "0" / "0"
+    log.write_text(re.sub(r"file:[^\"]*/source/", f"{folder.as_uri()}/source/", log.read_text()))
+    log.with_name(".0.crc").unlink()
+
+
+def _add_file(folder, name, rows):
     source = folder / "source"
     source.mkdir(exist_ok=True)
     (source / f"{name}.json").write_text("\n".join(map(json.dumps, rows)))
+    return source
+
+
+def run_query(spark, folder, name, rows):
+    """Add a file of rows, run the query on from its checkpoint, and return the answers in order."""
+    source = _add_file(folder, name, rows)
     readings = spark.readStream.schema("pump string, time long, temp double").json(str(source))
     found = []
     (

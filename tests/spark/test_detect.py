@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from river import preprocessing
 
-from river_sonar import SONARC, FalseAlarmFilter, Fleet, state
+from river_sonar import SONARC, FalseAlarmFilter, Fleet, Monitor, state
 from river_sonar.context import Context
 from river_sonar.spark import detect
 
@@ -194,3 +194,12 @@ def test_the_documented_example_finds_the_faulty_pump(spark):
     names = {}
     exec(example, names)
     assert names["alarms"].first().pump == 2
+
+
+def test_a_monitor_gets_its_times_and_categories(spark):
+    rows = [row | {"mode": "purge" if row["id"] == 1801 else "run"} for row in readings()]
+    model = Monitor(time="time", timezone="Asia/Tokyo", categories=["mode"], seed=1)
+    schema = "id long, pump string, time long, flow double, temp double, mode string"
+    found = run(spark.createDataFrame(rows, schema), model).collect()
+    found = assert_same_as_fleet(found, rows, model, ("flow", "temp", "time", "mode"))
+    assert "mode 'purge'" in found[1801].reason

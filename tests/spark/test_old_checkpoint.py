@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from river_sonar import Fleet
@@ -9,7 +7,7 @@ from tests.state.stored import FIXTURES
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format*")), ids=lambda path: path.name)
 def test_a_query_goes_on_from_a_released_checkpoint(spark, tmp_path, folder):
-    shutil.unpack_archive(folder / "spark.zip", tmp_path / "checkpoint")
+    checkpoint.unpack(folder / "spark.zip", tmp_path)
     found = checkpoint.run_query(spark, tmp_path, "after", checkpoint.AFTER)
     unbroken = Fleet(checkpoint.model()).monitor_many(
         [row["pump"] for row in checkpoint.ROWS], [{"temp": row["temp"]} for row in checkpoint.ROWS]
