@@ -35,6 +35,11 @@ class Estimator(Recorded, base.Base):
             setattr(twin, name, value)
         return twin
 
+    def __sizeof__(self) -> int:
+        """River's measure of memory cannot see inside compiled parts."""
+        with self.locked():
+            return object.__sizeof__(self) + _array_bytes(self._record())
+
     def _arguments(self) -> Record:
         return {name: getattr(self, name) for name in self._fixed}
 
@@ -42,3 +47,9 @@ class Estimator(Recorded, base.Base):
         arguments = fields.part("arguments")
         for name in self._fixed:
             setattr(self, name, arguments.value(name))
+
+
+def _array_bytes(data: object) -> int:
+    if isinstance(data, dict | list):
+        return sum(map(_array_bytes, data.values() if isinstance(data, dict) else data))
+    return int(getattr(data, "nbytes", 0))

@@ -129,6 +129,9 @@ class Recorded:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         added = dict(state)
+        if "_format" not in added and any(map(_is_compiled, added.values())):
+            vars(self).update(added)  # from a subclass that stores its attributes as they are
+            return
         if "_format" not in added:
             try:
                 record = format1.take_record(self._kind, added)
@@ -147,3 +150,7 @@ class Recorded:
         for name, value in added.items():
             if not hasattr(getattr(type(self), name, None), "__set__"):
                 object.__setattr__(self, name, value)
+
+
+def _is_compiled(value: object) -> bool:
+    return type(value).__module__.startswith("river_sonar.engine.")

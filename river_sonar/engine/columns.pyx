@@ -119,12 +119,11 @@ cdef class Columns:
         return 0
 
     cdef int _read_cells(self, Source source) except -1:
-        cdef Py_ssize_t place
-        for place in range(source.block.shape[1]):
-            self._put(
-                place, PyList_GET_ITEM(source.names, place),
-                bounded(source.block[source.position, place]),
-            )
+        cdef Py_ssize_t place, width = source.block.shape[1], stride = source.block.strides[1]
+        cdef const char* cell = <char*>&source.block[source.position, 0] if width else NULL
+        for place in range(width):
+            self._put(place, PyList_GET_ITEM(source.names, place), bounded((<double*>cell)[0]))
+            cell += stride
         return 0
 
     cdef int _read_dict(self, x) except -1:

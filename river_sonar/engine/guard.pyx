@@ -7,6 +7,8 @@ from collections import deque
 
 import numpy as np
 
+from ..records import Fields
+
 from .columns cimport Source
 from .lock cimport acquire, release
 from .model cimport RECENT_ROWS
@@ -170,6 +172,13 @@ cdef class Guard:
             held = {"held_rows": list(self.held or ()), "drift_detected": self.drift_detected}
             quiet = {"quiet_rows": None if self.quiet is None else list(self.quiet)}
             return self.policy.record() | held | quiet
+
+    def __reduce__(self):
+        # For a subclass of the filter whose own `__getstate__` copies its attributes.
+        return Guard, (self.scorer, self.policy), Fields(self.record(), "filter")
+
+    def __setstate__(self, fields):
+        self.restore(fields)
 
     def restore(self, fields):
         self.policy.restore(fields)

@@ -16,6 +16,9 @@ cdef class Lock:
     def __exit__(self, kind, error, traceback):
         release(self)
 
+    def __reduce__(self):
+        return Lock, ()
+
     cdef int wait(self) except -1:
         gate = threading.Lock()
         gate.acquire()

@@ -12,6 +12,7 @@ cdef enum Fate:
 cdef class Policy:
     cdef readonly object tuning
     cdef readonly Calibration calibration
+    cdef object patience
     cdef double patience_rows, patience_seconds
     cdef Py_ssize_t run_alarms, run_gaps, quiet_rows
     cdef long long row

@@ -69,6 +69,7 @@ cdef class Policy:
 
     def set_patience(self, patience):
         """Rows, a `timedelta` by the rows' own clock, or None for never."""
+        self.patience = patience
         self.patience_rows = self.patience_seconds = INFINITY
         if isinstance(patience, dt.timedelta) and patience:
             self.patience_seconds = patience.total_seconds()
@@ -87,6 +88,14 @@ cdef class Policy:
         cdef double likely_quiet = log(0.7) / log1p(-alpha)
         self.quiet_rows = <Py_ssize_t>max(1.0, min(<double>self.tuning.quiet_rows, likely_quiet))
         return 0
+
+    def __reduce__(self):
+        """The arguments alone. Its owner restores what it has learned."""
+        cdef Calibration calibration = self.calibration
+        return Policy, (
+            calibration.alpha, self.patience, calibration.certain, calibration.is_calibrated,
+            self.tuning,
+        )
 
     def record(self):
         return {

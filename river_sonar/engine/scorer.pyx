@@ -12,6 +12,7 @@ from .lock cimport acquire, release
 from .rule cimport Rule
 from .scale cimport Scale
 
+from ..records import Fields
 from .columns import restore_columns
 from .model import CERTAIN, restore_model
 from .readings import digest
@@ -184,6 +185,10 @@ cdef class Learner(Scorer):
     def record(self):
         with self.lock:
             return {"features": list(self.columns.names)} | self.model.record()
+
+    def __reduce__(self):
+        # For a subclass of a detector whose own `__getstate__` copies its attributes.
+        return restore_learner, (Fields(self.record(), "detector"),)
 
 
 def restore_learner(fields):

@@ -39,6 +39,9 @@ class RiverScorer(Scorer):
             self.lock = self._learner.lock
             self.certain, self.is_calibrated = self._learner.certain, self._learner.is_calibrated
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RiverScorer, (self._model,)
+
     def read(self, x: Row) -> int:
         self._x = x
         return 0

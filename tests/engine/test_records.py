@@ -6,6 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
+from river import preprocessing
 
 from river_sonar import SONARC, FalseAlarmFilter
 from river_sonar.state import StateError
@@ -119,3 +120,32 @@ def test_attributes_that_a_user_added_are_kept():
     model = FalseAlarmFilter(SONARC())
     model.site = {"north"}
     assert pickle.loads(pickle.dumps(model)).site == {"north"}
+
+
+class WithoutItsLog:
+    """The usual way to keep one attribute out of a pickle."""
+
+    def __getstate__(self):
+        return {name: value for name, value in vars(self).items() if name != "log"}
+
+
+class LoggedDetector(WithoutItsLog, SONARC):
+    pass
+
+
+class LoggedFilter(WithoutItsLog, FalseAlarmFilter):
+    pass
+
+
+@pytest.mark.parametrize("front", [lambda model: model, preprocessing.StandardScaler().__or__])
+def test_a_subclass_that_pickles_its_own_attributes_goes_on(front):
+    model = LoggedFilter(front(LoggedDetector()), patience=50)
+    model.log = (line for line in ())
+    model.learn_many(ROWS)
+    twin = pickle.loads(pickle.dumps(model))
+    found, expected = twin.monitor_many(ROWS), model.monitor_many(ROWS)
+    assert np.array_equal([found.scores, found.thresholds], [expected.scores, expected.thresholds])
+
+
+def test_rivers_measure_of_memory_counts_what_was_learned():
+    assert MODELS["monitor"]._raw_memory_usage > 0.8 * len(pickle.dumps(MODELS["monitor"]))

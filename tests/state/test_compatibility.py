@@ -29,7 +29,12 @@ def expected(folder, name):
 
 def unpickled(path):
     with warnings.catch_warnings(action="ignore"):  # River warns of its own other releases
-        return pickle.loads(path.read_bytes())
+        try:
+            return pickle.loads(path.read_bytes())
+        except ModuleNotFoundError as error:
+            if error.name.startswith("river."):
+                pytest.skip(f"River's own part of the pickle needs {error.name}, of River 0.27")
+            raise
 
 
 def ids_of_what_was_open(events):
