@@ -12,7 +12,7 @@ from ..readers.results import Floats
 from ..records import Fields, Record
 from .endpoints import Endpoint
 from .http import TooMuch
-from .promql import BadQuery, Prometheus, Query, Series
+from .promql import BadQuery, Prometheus, Query, Series, Unanswerable
 from .source import Key, batch_of, time_text
 from .trouble import LiveError, Say, Trouble
 
@@ -160,8 +160,7 @@ class PrometheusSource:
                 continue
             self.trouble.clear(f"{self._server.endpoint} answers again.")
             start, pause = start + n_steps * self._step, FIRST_RETRY_SECONDS
-            if start > self._latest():
-                self._most_steps = MOST_STEPS
+            self._most_steps = min(MOST_STEPS, self._most_steps * 3 // 2 + 1)
             self._windows.put((batch, start))
 
     def _steps_to_ask(self, start: int) -> int:
@@ -170,9 +169,19 @@ class PrometheusSource:
         return min((last - start) // self._step + 1, fitting, self._most_steps)
 
     def _fetch(self, start: int, n_steps: int) -> Batch | None:
-        columns, n_series = [], 0
+        columns: list[dict[Key, Floats]] = []
+        n_series = 0
         for query in self._queries:
-            found = self._server.readings(query.text, start, n_steps)
+            try:
+                found = self._server.readings(query.text, start, n_steps)
+            except Unanswerable as error:
+                if n_steps > 1:
+                    raise
+                # It would fail on this step for ever, and hold up every later one.
+                self.trouble.mention(f"{error} Its reading is left out wherever that happens.")
+                self.n_skipped += 1
+                columns.append({})
+                continue
             column, doubts = self._by_key(query, found)
             for doubt in doubts:
                 self.trouble.mention(f"{doubt} Until then, those readings are left out.")

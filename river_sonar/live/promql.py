@@ -13,6 +13,8 @@ from .trouble import LiveError, Trouble
 
 REPLY_SECONDS = 30.0
 MOST_REPLY_BYTES = 64 * 2**20
+# Series times steps. Many brief series make a small reply, and large arrays.
+MOST_POINTS = 4_000_000
 # Prometheus repeats the last sample of a series that stops, for this long.
 LOOKBACK_MS = 300_000
 
@@ -23,6 +25,13 @@ _decode_numbers = msgspec.json.Decoder(list[float], strict=False).decode  # "NaN
 
 class BadQuery(LiveError):
     """Prometheus cannot parse the query."""
+
+
+class Unanswerable(TooMuch):
+    """The query fails on the data of these steps, or would load too much of it."""
+
+
+_REFUSALS = {400: BadQuery, 422: Unanswerable, 503: TooMuch}  # the last is its own timeout
 
 
 class Query(NamedTuple):
@@ -95,6 +104,8 @@ class Prometheus:
             if answer.status == "success" and answer.data is not None:
                 for warning in answer.warnings:
                     self._trouble.mention(f"{self.endpoint} says: {self._quoted(warning)}.")
+                if len(answer.data.result) * n_steps > MOST_POINTS:
+                    raise TooMuch(f"{query!r} gives too many series.")
                 return [self._on_steps(series, start, n_steps) for series in answer.data.result]
         except (msgspec.DecodeError, ValueError, RecursionError):
             if status != 200:
@@ -102,10 +113,9 @@ class Prometheus:
             raise LiveError(
                 f"{self.endpoint} did not answer as Prometheus does. Check the URL."
             ) from None
-        if status not in (400, 422, 503):
+        if status not in _REFUSALS:
             raise LiveError(self._client.refusal(status))
-        # The other two are how it says that a query took too much memory, or too long.
-        kind = BadQuery if status == 400 else TooMuch
+        kind = _REFUSALS[status]
         raise kind(f"{self.endpoint} refused the query {query!r}: {self._quoted(answer.error)}.")
 
     def _on_steps(self, series: _Series, start: int, n_steps: int) -> Series:

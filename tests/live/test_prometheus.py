@@ -95,6 +95,14 @@ def test_values_that_are_no_numbers_are_read(stored, source_of):
     np.testing.assert_equal(batch.values[0], [np.nan, np.inf, -np.inf, 1e-300])
 
 
+def test_a_step_on_which_a_query_fails_holds_up_no_other(stored, source_of):
+    clashing = "clock{host='a'} + on() group_left() (clock == 11500 or clock == -11500)"
+    said = []
+    batches = history(source_of(stored, "steady", clashing, backfill=1_000, said=said))
+    assert sum(map(len, batches)) == 1_000
+    assert "many-to-many" in "".join(said)
+
+
 def test_a_reply_over_the_limit_is_asked_for_in_parts(stored, source_of, monkeypatch):
     monkeypatch.setattr(promql, "MOST_REPLY_BYTES", 20_000)
     batches = history(source_of(stored, "clock", backfill=2_000))
