@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import ssl
-import zoneinfo
 from argparse import Namespace
 from typing import Any
 
+from ..monitor.options import zone_of
 from ..records import Fields, Record, StateError
 from ..report import ReportCollector
 from .console import CommandError, count, listed, say, warn
@@ -184,7 +184,7 @@ def _source(
         keys,
         trouble,
         time=arguments.time,
-        zone=zoneinfo.ZoneInfo(settings.timezone) if settings.timezone else None,
+        zone=zone_of(settings.timezone),
         ignore=arguments.ignore or (),
         categories=settings.category,
         missing=arguments.missing or (),

@@ -21,11 +21,8 @@ class Card(NamedTuple):
     opened: Event
     ended: Event | None
     is_dismissed: bool
+    since: str
     charts: Markup | None
-
-    @property
-    def since(self) -> str:
-        return moment(self.opened.time)
 
     @property
     def outcome(self) -> str:
@@ -72,6 +69,7 @@ def _shared(service: Service) -> dict[str, Any]:
     return {
         "name": service.watcher.settings.name,
         "n_open": len(service.watcher.open_incidents),
+        "zone": service.zone or "UTC",
         "problems": problems(service),
         "is_in_history": service.source.is_in_history,
     }
@@ -84,5 +82,7 @@ def _cards(service: Service, incidents: list[Incident]) -> list[Card]:
         charts = None
         if service.report and place < MOST_DRAWN:
             charts = Markup(service.report.charts(incident.opened.id) or "")
-        cards.append(Card(incident.opened, incident.ended, incident.dismissed, charts))
+        time = incident.opened.time
+        since = moment(time and time + service.offset_at(time))
+        cards.append(Card(incident.opened, incident.ended, incident.dismissed, since, charts))
     return cards

@@ -1,6 +1,7 @@
 """The loop of `watch`: take rows, judge them, journal the events, and save."""
 
 import contextlib
+import datetime as dt
 import threading
 import time
 from collections import Counter
@@ -9,8 +10,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 import numpy as np
 
 from ..cli.console import count, listed, say
+from ..cli.rows import Answers
 from ..cli.watcher import Watcher
 from ..incidents import Event
+from ..monitor.options import zone_of
 from ..readers import Batch
 from ..records import Record
 from ..report import ReportCollector
@@ -50,6 +53,7 @@ class Service:
         self.journal = journal
         self.couriers = couriers
         self.report = report
+        self.zone = zone_of(watcher.settings.timezone)
         self.scores: dict[Hashable, float] = {}
         self.n_rows = self.n_refused = 0
         self.n_opened: Counter[str] = Counter()
@@ -59,7 +63,7 @@ class Service:
         self._lock = threading.RLock()
         self._position = source.record()
         self._is_saved = False
-        self._is_warm = False
+        self._is_warm = bool(watcher.n_rows and watcher.n_ready)
         self._comparison_due = 0.0
         self._in_doubt: set[str] = set()
         if report:
@@ -69,6 +73,11 @@ class Service:
     def paused(self) -> Iterator[Watcher]:
         with self._lock:
             yield self.watcher
+
+    def offset_at(self, time: float) -> float:
+        """The seconds by which the page's clock is ahead of UTC."""
+        offset = self.zone and dt.datetime.fromtimestamp(time, self.zone).utcoffset()
+        return offset.total_seconds() if offset else 0.0
 
     def start(self) -> None:
         # These may have been accepted or dismissed while the service was stopped.
@@ -114,36 +123,39 @@ class Service:
     def _judge(self, batch: Batch | None, is_history: bool) -> None:
         if batch is not None and (batch := self._within_max_keys(batch)) is not None:
             events: list[Event] = []
-            for answers in self.watcher.watch(
-                batch, freeze=self._freeze, expected=bool(self.report)
-            ):
-                events += answers.events
-                for key in answers.dropped_keys:
-                    self.scores.pop(key, None)
-                scores = answers.result.scores.tolist()
-                keys = answers.keys or [None] * len(scores)
-                self.scores.update(zip(keys, scores, strict=True))
-                if self.report:
-                    self.report.update(
-                        answers.names,
-                        answers.values,
-                        answers.result,
-                        answers.events,
-                        times=answers.seconds,
-                        rows=np.arange(answers.first_row, answers.first_row + len(answers)),
-                        keys=answers.keys,
-                    )
-                if not self._is_warm and np.isfinite(answers.result.thresholds).any():
-                    self._is_warm = True
-                    say(f"Warm-up is over{' for the first key' if answers.keys else ''}.")
+            is_drawn = self.report is not None
             if not self.n_rows:
                 say(f"Readings: {listed(batch.names)}")
+            for answers in self.watcher.watch(batch, freeze=self._freeze, expected=is_drawn):
+                events += answers.events
+                self._note(answers)
             self.n_rows += len(batch)
             self._is_saved = False
             if not is_history:
                 self._announce(self._beyond_doubt(events))
         if (position := self.source.record()) != self._position:
             self._position, self._is_saved = position, False
+
+    def _note(self, answers: Answers) -> None:
+        for key in answers.dropped_keys:
+            self.scores.pop(key, None)
+        keys = answers.keys or [None] * len(answers)
+        self.scores.update(zip(keys, answers.result.scores.tolist(), strict=True))
+        if not self._is_warm and np.isfinite(answers.result.thresholds).any():
+            self._is_warm = True
+            say(f"Warm-up is over{' for the first key' if answers.keys else ''}.")
+        if self.report and answers.seconds is not None:
+            times, places = np.unique(answers.seconds, return_inverse=True)
+            self.report.update(
+                answers.names,
+                answers.values,
+                answers.result,
+                answers.events,
+                times=answers.seconds,
+                rows=np.arange(answers.first_row, answers.first_row + len(answers)),
+                keys=answers.keys,
+                offsets=np.array([self.offset_at(time) for time in times.tolist()])[places],
+            )
 
     def _within_max_keys(self, batch: Batch) -> Batch | None:
         """One key too many ends `detect`. A service goes on with the keys that it has."""
