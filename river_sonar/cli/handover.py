@@ -26,10 +26,14 @@ _OFFER_SECONDS = 2.0
 Publish = Callable[[list[Event]], None]
 
 
+def status_of(watcher: Watcher) -> dict[str, Any]:
+    return watcher.status() | {"timezone": watcher.settings.timezone}
+
+
 def perform(watcher: Watcher, command: str, id: str | None, publish: Publish) -> Any:
     """Do `status`, or `accept` or `dismiss`, which return a sentence. `publish` also saves."""
     if command == "status":
-        return watcher.status()
+        return status_of(watcher)
     incidents = watcher.open_incidents
     if command == "accept" and id is None and not incidents:
         return "No incident is open."

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
+from ..monitor.options import zone_of
 from .values import seconds_in
 
 _WATCH = """Learn from Prometheus or MQTT as the readings come, and send each incident's
@@ -22,13 +23,13 @@ examples:
     --state nodes.state --listen 9464
   river-sonar watch --mqtt mqtt://localhost --topic 'plant/+/+' --key topic:2"""
 
-_RUNNING = "\nIf watch or detect is running on the state, that process does it, and writes them."
+_RUNNING = "\nIf watch or detect is running on the state, that process writes the events."
 
 _ACCEPT = 'Take open incidents as the new normal, with an "accepted" event for each.' + _RUNNING
 
 _DISMISS = (
     "Say that an open or recent incident was a false page. The same thing again stays\n"
-    "quiet, and a far worse one still pages. An open incident gets its closing events." + _RUNNING
+    "quiet, and a far worse one still pages." + _RUNNING
 )
 
 _STATUS = "List a state's keys, their warm-up, and its open and recent incidents."
@@ -95,7 +96,8 @@ def _add_destinations(parser: ArgumentParser) -> None:
 
 
 def _add_readings(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("readings", "Each can be repeated.").add_argument
+    add = parser.add_argument_group("readings", "All but --timezone can be repeated.").add_argument
+    add("--timezone", type=_zone, metavar="ZONE", help="such as Europe/Berlin: their wall clock")
     add(
         "--key",
         action="append",
@@ -115,6 +117,14 @@ def _length(text: str) -> float:
     if seconds is None:
         raise ArgumentTypeError(f"{text!r} is not a length of time, such as 15s, 5m, 2h or 14d")
     return seconds
+
+
+def _zone(text: str) -> str:
+    try:
+        zone_of(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error).rstrip(".")) from None
+    return text
 
 
 def _address(text: str) -> tuple[str, int]:

@@ -1,10 +1,13 @@
 """`river-sonar status`: what a state knows."""
 
+import datetime as dt
 import json
 from argparse import Namespace
 from typing import Any
 
-from ..report.text import moment
+from ..filters.reasons import duration
+from ..monitor.options import zone_of
+from ..report.text import EARLIEST_DATE, LATEST_DATE
 from . import handover
 from .console import CommandError, count, warn, write
 from .state_file import StateFile, StateInUse
@@ -28,7 +31,7 @@ def _status(state: str) -> dict[str, Any]:
             warn(f"{error} This is its last checkpoint.")
     saved = StateFile(state).read_existing()
     watcher = Watcher.from_data(saved)
-    return {"running": is_running, **watcher.status()}
+    return {"running": is_running, **handover.status_of(watcher)}
 
 
 def _has_writer(state: str) -> bool:
@@ -43,19 +46,21 @@ def _has_writer(state: str) -> bool:
 
 
 def _lines(status: dict[str, Any]) -> list[str]:
-    keys, recent = status["keys"], status["recent"][::-1]
+    keys, recent, zone = status["keys"], status["recent"][::-1], _zone(status)
     latest = f", the latest at {status['last_time']}" if status["last_time"] else ""
     lines = [
         f"{'Running' if status['running'] else 'Stopped'}: {count(status['rows'], 'row')}{latest}."
     ]
 
     lines += ["", f"Open incidents: {len(status['open']) or 'none'}"]
-    lines += [_incident(event, event["severity"]) for event in reversed(status["open"])]
+    lines += [_incident(event, event["severity"], zone) for event in reversed(status["open"])]
     more = f", the newest {_MOST_RECENT} of them here" if len(recent) > _MOST_RECENT else ""
     lines += ["", f"Recent incidents: {len(recent) or 'none'}{more}"]
     for past in recent[:_MOST_RECENT]:
         outcome = "dismissed" if past["dismissed"] else past["ended"]["event"]
-        lines.append(_incident(past["opened"], outcome))
+        lasted = past["ended"]["wrong_seconds"]
+        in_all = f" [{duration(lasted)} in all]" if lasted else ""
+        lines.append(_incident(past["opened"], outcome, zone) + in_all)
 
     if [key["key"] for key in keys] == [None]:
         return [*lines, "", f"Warm-up: {'over' if keys[0]['ready'] else 'not over yet'}"]
@@ -68,7 +73,17 @@ def _lines(status: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _incident(opened: dict[str, Any], state: str) -> str:
-    time = moment(opened["time"])
-    when = f"{time} UTC" if ":" in time else f"row {opened['row']:,}"
+def _zone(status: dict[str, Any]) -> dt.tzinfo:
+    """That of `--timezone`, or else the latest row's own."""
+    try:
+        own = dt.datetime.fromisoformat(status["last_time"] or "").tzinfo
+    except ValueError:
+        own = None
+    return zone_of(status["timezone"]) or own or dt.UTC
+
+
+def _incident(opened: dict[str, Any], state: str, zone: dt.tzinfo) -> str:
+    when = f"row {opened['row']:,}"
+    if EARLIEST_DATE <= (opened["time"] or 0) <= LATEST_DATE:
+        when = f"{dt.datetime.fromtimestamp(opened['time'], zone):%Y-%m-%d %H:%M:%S %Z}"
     return f"  {opened['id']}  {when}  {opened['kind']:<7}  {state:<9}  {opened['summary']}"

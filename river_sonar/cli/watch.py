@@ -9,6 +9,7 @@ from argparse import Namespace
 from typing import Any
 
 from ..monitor.options import zone_of
+from ..readers import Layout
 from ..records import Fields, Record, StateError
 from ..report import ReportCollector
 from .console import CommandError, count, listed, say, warn
@@ -150,6 +151,10 @@ def _watcher(arguments: Namespace, saved: dict[str, Any], keys: list[str]) -> Wa
     if arguments.no_learn and not saved:
         raise CommandError("--no-learn needs a model that has learned. Pass its --state file.")
     settings = Settings.of(arguments, saved.get("settings"))
+    if arguments.query:  # the names of MQTT's readings are not known yet
+        names = tuple(Query.of(option).name for option in arguments.query)
+        layout = Layout("prometheus", names, UNNAMED_TIME, tuple(keys), None, {}, ())
+        settings = settings.fitted_to(layout, "Prometheus")
     if not saved:
         return Watcher.new(settings, time=UNNAMED_TIME, keyed=bool(keys))
     watcher = Watcher.from_data(saved, settings)
@@ -157,6 +162,11 @@ def _watcher(arguments: Namespace, saved: dict[str, Any], keys: list[str]) -> Wa
         raise CommandError(
             f"{arguments.state} was made {'with' if watcher.is_fleet else 'without'} --key. "
             "Do the same here, or start again with a new state file."
+        )
+    if watcher.n_rows and watcher.last_time is None:
+        raise CommandError(
+            f"{arguments.state} was learned from rows without times, and live rows have them. "
+            "Start again with a new state file."
         )
     return watcher
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 
-from ..cli.console import count, listed, say
+from ..cli.console import count, listed, say, warn
 from ..cli.rows import Answers
 from ..cli.watcher import Watcher
 from ..incidents import Event
@@ -144,6 +144,7 @@ class Service:
         if not self._is_warm and np.isfinite(answers.result.thresholds).any():
             self._is_warm = True
             say(f"Warm-up is over{' for the first key' if answers.keys else ''}.")
+            self._check_names(answers.names)
         if self.report and answers.seconds is not None:
             times, places = np.unique(answers.seconds, return_inverse=True)
             self.report.update(
@@ -156,6 +157,12 @@ class Service:
                 keys=answers.keys,
                 offsets=np.array([self.offset_at(time) for time in times.tolist()])[places],
             )
+
+    def _check_names(self, names: Sequence[str]) -> None:
+        settings = self.watcher.settings
+        named = {*settings.log, *settings.counter, *settings.least_change, *settings.direction}
+        if unknown := sorted(named.difference(names)):
+            warn(f"Options name {listed(unknown)}, but the readings so far are {listed(names)}.")
 
     def _within_max_keys(self, batch: Batch) -> Batch | None:
         """One key too many ends `detect`. A service goes on with the keys that it has."""

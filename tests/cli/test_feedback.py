@@ -59,6 +59,11 @@ def test_status_lists_keys_and_incidents_and_changes_nothing(cli):
     assert Path("s").read_bytes() == before
 
 
+def test_status_tells_the_time_by_the_rows_own_clock(cli):
+    event = cli("detect", save(LINES), "--timezone", "Asia/Tokyo", *OPTIONS).objects[-1]
+    assert f"{event['time'].replace('T', ' ')} JST" in cli("status", "s").out
+
+
 def test_dismiss_ends_an_incident_in_a_stopped_state(cli, opened):
     (event,) = cli("dismiss", "s", opened["id"]).objects
     assert (event["event"], event["id"], event["dismissed"]) == ("accepted", opened["id"], True)

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from benchmarks.live.servers import free_port
-from tests.live.running import ROOT, Pump
+from tests.cli.running import pump, save
+from tests.live.running import ROOT, WARM_ROWS, Pump
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,8 @@ from tests.live.running import ROOT, Pump
         ("--prometheus http://{closed} --query a=up --query a=x", "same name"),
         ("--prometheus http://{closed} --query up", "cannot be reached: .*refused"),
         ("--mqtt mqtt://{closed} --topic a", "cannot be reached: .*refused"),
+        ("--prometheus http://{closed} --query a=up --direction b=up", "no reading 'b'"),
+        ("--prometheus http://{closed} --query up --timezone Mars", "Mars"),
         ("--mqtt mqtt://{closed} --topic a/#/b", "no MQTT filter"),
         ("--mqtt mqtt://{closed} --topic a --ca-file none.pem", "No such file"),
         ("--mqtt mqtt://{closed} --topic a --listen 0.0.0.0:0", "needs a token"),
@@ -42,6 +45,23 @@ def test_a_state_keeps_its_keys_and_starts_before_its_broker(cli, start, broker)
     Pump(broker.start()).send(3)
     second.has_judged(3)
     assert second.metric("keys") == 1
+
+
+def test_a_state_from_a_file_goes_on_live(cli, start, broker):
+    lines = pump(WARM_ROWS)
+    options = ["watch", "--mqtt", broker.start().url, "--topic", "plant/#", "--state"]
+    cli("detect", save([line.partition(",")[2] for line in lines]), "--state", "untimed")
+    assert "without times" in cli(*options, "untimed", status=2).err
+
+    cli("detect", save(lines), "--state", "s")
+    watching = start(*options, "s")
+    watching.says("Watching")
+    live = Pump(broker)
+    live.n_rows = WARM_ROWS // 60
+    live.send(10, temp=96)
+    watching.raises_fault()
+    watching.stop()
+    assert not cli("detect", save(lines), "--state", "s").rows  # it still knows the file
 
 
 def test_the_reference_has_every_option(cli):
