@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from river_sonar.cli.transforms import to_rates
+from tests.cli.running import save
 
 NO = np.nan
 
@@ -21,3 +22,14 @@ def test_a_total_that_dips_makes_no_surge(totals, rates, size):
     parts = np.split(column, range(size, len(column), size))
     found = [to_rates(("kwh",), part, ("kwh",), None, None, last) for part in parts]
     np.testing.assert_array_equal(np.concatenate(found)[:, 0], rates)
+
+
+@pytest.mark.parametrize(("size", "dip"), [(1_500, 1_000), (4_000, 2_345)])
+def test_a_total_that_reads_zero_once_pages_nobody(cli, size, dip):
+    totals = 40_000 + np.random.default_rng(size).normal(1, 0.1, size).cumsum()
+    totals[dip] = 0
+    totals[dip + 200 :] += 500
+    path = save(["kwh\n", *(f"{total:.4f}\n" for total in totals)])
+    events = cli("detect", path, "--counter", "kwh", "--incidents").objects
+    opened = [event["row"] for event in events if event["event"] == "opened"]
+    assert dip + 200 in opened and not set(opened) & set(range(dip, dip + 5))
