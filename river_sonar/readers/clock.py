@@ -51,8 +51,7 @@ class TimeFormat:
     ) -> tuple[Floats, Floats]:
         """From what `read` gave for the next rows: seconds since 1970, and offsets from UTC."""
         seconds, shown = np.full(len(wall), np.nan), np.zeros(len(wall))
-        rows = np.flatnonzero(~np.isnan(wall))
-        if not len(rows):
+        if not len(rows := np.flatnonzero(~np.isnan(wall))):
             return seconds, shown
         wall, offsets = wall[rows], offsets[rows]
         before = np.append(wall[0] if self.last is None else self.last, wall[:-1])

@@ -112,8 +112,8 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """The commonest number of cells among the rows that hold values, later ones counting more."""
     votes: Counter[int] = Counter()
     for place, row in enumerate(rows):
-        holds_values = any(map(is_value, row[:_CELLS_COMPARED]))
-        votes[len(row)] += (len(rows) + 4 * place) * (1000 if holds_values else 1)
+        weight = 1000 if any(map(is_value, row[:_CELLS_COMPARED])) else 1
+        votes[len(row)] += (len(rows) + 4 * place) * weight
     return votes.most_common(1)[0][0]
 
 

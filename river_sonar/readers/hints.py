@@ -100,8 +100,7 @@ class Hints:
                 continue
             row = next(row for row, cell in enumerate(cells) if cell != first)
             if steps[row] < 0 and self._seen["falls"] < self._seen["rises"]:
-                flag = f"--key {shlex.quote(name)}"
-                yield f"The time starts again where {excerpt(name)} first changes. Pass {flag}"
+                yield f"The time starts again as a column changes. Pass --key {shlex.quote(name)}"
         self._last_time = seconds[-1]
 
     def is_first(self, what: object) -> bool:

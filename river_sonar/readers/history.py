@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -16,8 +16,8 @@ _PROOF_ANYWHERE, _PROOF_AT_END, _PROOF_WITH_TIMES = 8, 3, 1
 Numbered = tuple[int, str]  # a line, after its number
 
 
-def checksum(line: str, start: int = 0) -> int:
-    return zlib.crc32(f"{line}\n".encode(errors="replace"), start)
+def _marks(lines: Iterable[str]) -> list[int]:
+    return list(map(zlib.crc32, map(str.encode, lines)))
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class History:
         stride, marked = self.stride, self.marks
         while self.count + len(lines) > stride * _MOST_MARKS:
             stride, marked = 2 * stride, marked[::2]
-        marks = (*marked, *map(checksum, lines[-self.count % stride :: stride]))
-        recent = (*self.recent, *map(checksum, lines[-_MOST_RECENT:]))[-_MOST_RECENT:]
-        first = checksum(lines[0]) if lines and self.count == self.start else self.first
+        marks = (*marked, *_marks(lines[-self.count % stride :: stride]))
+        recent = (*self.recent, *_marks(lines[-_MOST_RECENT:]))[-_MOST_RECENT:]
+        first = _marks(lines[:1])[0] if lines and self.count == self.start else self.first
         return History(self.count + len(lines), self.start, first, stride, marks, recent)
 
     def before(self, start: int) -> "History":
@@ -60,7 +60,7 @@ class History:
         opening: list[Numbered] = []
         starts: list[int] = []
         for block in blocks:
-            marks = [checksum(line) for _, line in block[: reach - len(opening)]]
+            marks = _marks(line for _, line in block[: reach - len(opening)])
             starts += [self.start] if not opening and marks[:1] == [self.first] else []
             starts += [single[m] - row for row, m in enumerate(marks, len(opening)) if m in single]
             opening += block
@@ -73,7 +73,7 @@ class History:
         start, last, left, proof = starts[0], 0, self.count, 0
         for place, (number, line) in enumerate(chain(opening, chain.from_iterable(blocks)), start):
             if place in known:
-                if known[place] != checksum(line):
+                if [known[place]] != _marks([line]):
                     break
                 last, left, proof = number, self.count - place - 1, proof + (known[place] in single)
                 if not left:

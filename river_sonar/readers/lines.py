@@ -16,19 +16,15 @@ _NARROW = ["utf_8", "cp1252"]
 _TABLE_TEXT = re.compile(r"[^\0]*[\t-~]{2}[^\0]*").fullmatch
 _NOT_ASCII = re.compile("[\x80-\xff]+")
 # "#N/A" and "#998" are cells, and so is "#hall" with a number in a later cell.
-_COMMENT = re.compile(
+is_comment = re.compile(
     r"```|(?:#|//)(?!N/A|[A-Z/0]+[!?]|#+[,;\t]|\d{1,8}(?![\d.:/-])"
     r'|(?![-+."]?\d+[-.:/,;\t|])\S.*?[,;\t|] *"?-?\d[\d.]*"?(?:[,;\t|]|$))'
-)
+).match
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # from a tool that took the pipe for a terminal
 _NULS = re.compile("\0+")
 # Bounds on looking ahead, so that endless comments or huge lines cannot fill memory.
 _MAX_PEEK_LINES = 100_000
 _MAX_PEEK_CHARACTERS = 32_000_000
-
-
-def is_comment(line: str) -> bool:
-    return _COMMENT.match(line) is not None
 
 
 def is_content(line: str) -> bool:

@@ -73,7 +73,7 @@ def judge_numbers(name: str, values: Sequence[float], others: Collection[str]) -
     if len(values) >= _ROWS_TO_TELL_A_COUNTER and np.mean(steps == 1) >= 0.85:
         return Column("left out", "a row counter")
     if last in _CODE_WORDS and not is_flag:
-        return _suspect(name, "a code", f"--category {shlex.quote(name)} to watch for rare ones, ")
+        return _suspect(name, "a code")
     # A shuffled frame keeps its old index, which has no name or one from pandas.
     is_unnamed = name == "column_1" and "column_2" not in others and len(others) > 1
     is_index = (not stem or name == "#" or alone in _INDEX_NAMES) and np.sum(steps < 0) <= len(
@@ -96,6 +96,7 @@ def _names_a_label(name: str) -> bool:
 
 
 def _suspect(name: str, what: str, advice: str = "") -> Column:
+    advice = advice or f"--category {shlex.quote(name)} to watch for rare ones, "
     warning = (
         f"Column {excerpt(name)} looks like {what}, so it is left out. Pass {advice}--ignore to "
         "confirm, or --use if it is a reading."

@@ -37,8 +37,7 @@ class Exact(str):
 
 
 def is_missing(cell: str) -> bool:
-    text = cell.strip().lower()
-    return text in MISSING or not text.strip("#")
+    return cell.strip().lower() in MISSING or not cell.strip().strip("#")
 
 
 def parse_number(cell: str, decimal: str = ".") -> tuple[float, str] | None:

@@ -1,14 +1,15 @@
 """The fast path for delimited lines that need no care."""
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.float cimport LDBL_MANT_DIG
 from libc.math cimport NAN, isnan
 
 cdef extern from "Python.h":
     double PyOS_string_to_double(const char*, char**, void*) except? -1
 
-cdef enum:
-    EXACT_DIGITS = 15  # these and their power of ten are exact, so that one division rounds right
-    LONGEST_CELL = 131072  # the csv module's limit, which the careful path reports
+# A long double holds this many digits, and their power of ten, exactly.
+cdef int EXACT_DIGITS = 19 if LDBL_MANT_DIG == 64 else 15
+cdef int LONGEST_CELL = 131072  # the csv module's limit, which the careful path reports
 
 
 def split_plain(list lines, char delimiter, list texts, double[:, ::1] out, missing):
@@ -56,7 +57,8 @@ def split_plain(list lines, char delimiter, list texts, double[:, ::1] out, miss
 cdef int read_decimal(const char* text, Py_ssize_t size, double* value) except -1:
     cdef Py_ssize_t at, digits = 0
     cdef unsigned long long whole = 0, power = 0  # 0 until the point
-    cdef char* end
+    cdef long double quotient, mirror
+    cdef char* end = NULL
     while size and text[size - 1] == c" ":
         size -= 1
     for at in range(text[0] in b"-+", size):
@@ -64,10 +66,13 @@ cdef int read_decimal(const char* text, Py_ssize_t size, double* value) except -
             whole, power, digits = 10 * whole + (text[at] - c"0"), 10 * power, digits + 1
         elif text[at] == c"." and not power:
             power = 1
-        elif digits:
-            value[0] = PyOS_string_to_double(text, &end, NULL)
-            return end == text + size
         else:
-            return False
-    value[0] = (-1.0 if text[0] == c"-" else 1.0) * whole / (power or 1)
-    return digits > 0
+            break
+    else:
+        quotient = (-1.0 if text[0] == c"-" else 1.0) * <long double>whole / (power or 1)
+        value[0] = <double>quotient
+        mirror = 2 * quotient - value[0]  # another double only if rounding again met a tie
+        if quotient == value[0] or <double>mirror != mirror:
+            return digits > 0
+    value[0] = PyOS_string_to_double(text, &end, NULL) if digits else NAN
+    return digits and end == text + size

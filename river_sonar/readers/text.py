@@ -2,6 +2,7 @@
 
 import copy
 import math
+import zlib
 from collections.abc import Collection, Iterator
 from itertools import islice
 
@@ -10,7 +11,7 @@ from .bookmark import Bookmark
 from .delimited import DelimitedParser
 from .dialect import Dialect, is_value
 from .header import find_header
-from .history import History, Numbered, checksum
+from .history import History, Numbered
 from .layouts import check_layout
 from .lines import Cursor, is_content
 from .options import OPENING_ROWS, ReadOptions
@@ -76,7 +77,7 @@ class TextReader:
             rows = [line for _, line in _numbered(block, lines, end)] if block.passed else lines
             self._history = self._history.add(rows)
             is_open = self._cursor.unterminated and not self._cursor.waiting
-            last = checksum(lines[-1]) if is_open else None
+            last = _checksum(lines[-1]) if is_open else None
             header = tuple(self.dialect.names if self.dialect else ())
             yield block, Position(end - is_open, last, header, self._history)
 
@@ -114,10 +115,10 @@ class TextReader:
         cursor, running, number = self._cursor, 0, 0
         lines = (x for _ in iter(cursor.fill, False) for x in cursor.take(len(cursor.waiting)))
         for number, line in enumerate(islice(lines, known.lines), 1):
-            if sums.get(number, running := checksum(line, running)) != running:
+            if sums.get(number, running := _checksum(line, running)) != running:
                 return 0
         last = known.unterminated_checksum
-        is_unchanged = last is not None and checksum(next(lines, "")) == last
+        is_unchanged = last is not None and _checksum(next(lines, "")) == last
         return number + is_unchanged if number == known.lines else 0
 
     def _goes_on_alike(self) -> bool:
@@ -150,6 +151,10 @@ class TextReader:
             self.format, header = "csv", find_header(lines, options, name)
         self.dialect, body_start, self.warnings = header
         self._cursor.take(body_start)
+
+
+def _checksum(line: str, start: int = 0) -> int:
+    return zlib.crc32(f"{line}\n".encode(), start)
 
 
 def _numbered(block: Block, lines: list[str], end: int) -> list[Numbered]:

@@ -123,7 +123,13 @@ def test_a_wrong_option_is_named_as_its_flag(option, value):
 
 
 @pytest.mark.parametrize(
-    "name, codes", [("Protocol", [6, 6, 17]), ("service", ["dns"]), ("mode", ["run", "idle"])]
+    "name, codes",
+    [
+        ("Protocol", [6, 6, 17]),
+        ("dport", [53, 443]),
+        ("service", ["dns"]),
+        ("mode", ["run", "idle"]),
+    ],
 )
 def test_a_column_of_codes_is_suggested_as_a_category_and_then_kept_as_text(name, codes):
     text = table(name, lambda row: codes[row % len(codes)])

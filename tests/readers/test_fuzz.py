@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 from datetime import UTC, datetime, timedelta, timezone
 from unittest import mock
 
@@ -66,6 +67,13 @@ def test_the_fast_path_agrees_with_the_careful_one(delimiter, changes):
     fast = outcome(line_by_line, keys=["note"])
     with mock.patch("river_sonar.readers.delimited.split_plain", return_value=0):
         assert outcome(opening + rest, keys=["note"]) == fast
+
+
+def test_the_fast_path_rounds_long_numbers_and_ties_as_python_does():
+    rng = random.Random(0)
+    cells = [f"{rng.uniform(-1e3, 1e3):.{rng.randrange(12, 18)}f}" for _ in range(50_000)]
+    cells += ["9007199254740993", "9007199254740993.001", "-0.0", "1.", ".5", "+5e-324"]
+    assert read("x\n" + "\n".join(cells) + "\n").column("x") == [*map(float, cells)]
 
 
 @seeded
