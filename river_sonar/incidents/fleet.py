@@ -188,7 +188,8 @@ class FleetTracker(Recorded):
             self._check_clock(time is not None or getattr(monitor, "time", None) is not None)
             tracker, roll = self._trackers.get(key) or self.tracker_of(key), self._roll
             tracker.health.row_offset = roll.n_rows - tracker.health.n_rows
-            events = tracker.watch_one(monitor, x, time=time)
+            is_inside = getattr(monitor, "tracker", None) is tracker
+            events = monitor.watch_one(x) if is_inside else tracker.watch_one(monitor, x, time=time)
             return self._with_silences(events) if roll.arrive(roll.members[key]) else events
 
     @locking

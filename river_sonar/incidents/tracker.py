@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..engine.health import Health
 from ..engine.lock import Lock
+from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import Cause, MonitorResult, Page, blamed
 from ..records import Fields, Record, Recorded
 from .batch import AnsweredRows, readings_of, seconds_of
@@ -204,6 +205,14 @@ class IncidentTracker(Recorded):
             found = self.health.follow(inner.health, seconds)
             return self.settle(inner._latest_pages) if found or inner._latest_pages else []
         self._check_filter(monitor)
+        # Only an alarm needs the explanation that a batch gives, at ten times the cost.
+        if type(monitor) is FalseAlarmFilter and not monitor.classify(monitor.score_one(x)):
+            monitor.learn_one(x)
+            found = self.health.take(tuple(x), readings_of(x), seconds)
+            if not found and not monitor.drift_detected:
+                return []
+            pages = self._rule.step(self.n_rows - 1, False, False, monitor.drift_detected)
+            return self._settle_rule(pages)
         result = monitor.monitor_many([x])
         found = self.health.take(tuple(x), readings_of(x), seconds)
         if found or result.alarms[0] or result.restarts[0] or result.pages:
@@ -258,6 +267,9 @@ class IncidentTracker(Recorded):
                 pages[0] = pages[0]._replace(causes=self._causes(result, position))
         elif self._rule.is_open:  # from before a `Monitor` took the filter's place
             pages = [*self._rule.step(self.n_rows - 1, False, False, False), *pages]
+        return self._settle_rule(pages)
+
+    def _settle_rule(self, pages: Sequence[Page]) -> list[Event]:
         self._set_wake()
         return self.settle(pages) if pages or self.health.findings else []
 

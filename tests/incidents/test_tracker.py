@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from river_sonar import SONARC, FalseAlarmFilter
 from river_sonar.incidents import Feature, IncidentTracker
 from river_sonar.incidents.rule import QUIET_ROWS, WINDOW_ROWS, AlarmRule
 from tests.incidents.streams import Stream, brief, troubled
@@ -158,3 +159,16 @@ def test_a_bad_batch_is_refused_whole(change, message):
     with pytest.raises(ValueError, match=message):
         tracker.update(**batch | change)
     assert tracker.n_rows == 0
+
+
+def test_a_filters_rows_give_the_events_of_its_batch():
+    readings = np.random.default_rng(0).normal(size=(3_000, 2))
+    readings[800:830, 0] += 20
+    readings[1_200:1_300, 1] = np.nan
+    readings[2_000:, 1] += 20
+    rows = [dict(zip("ab", values, strict=True)) for values in readings.tolist()]
+    by_row, whole = (FalseAlarmFilter(SONARC(seed=1), patience=200) for _ in range(2))
+    expected = IncidentTracker().update("ab", readings, whole.monitor_many(rows))
+    assert {event.event for event in expected} == {"opened", "recovered", "accepted"}
+    tracker = IncidentTracker()
+    assert [event for x in rows for event in tracker.watch_one(by_row, x)] == expected
