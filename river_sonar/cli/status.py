@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import time
 from argparse import Namespace
 from typing import Any
 
@@ -23,12 +24,14 @@ def run(arguments: Namespace) -> None:
 
 
 def _status(state: str) -> dict[str, Any]:
-    is_running = _has_writer(state)
-    if is_running:
+    deadline = time.monotonic() + handover.ANSWER_SECONDS / 2
+    while is_running := _has_writer(state):
         try:
             return {"running": True, **handover.ask(state, "status", None)}
         except CommandError as error:
-            warn(f"{error} This is its last checkpoint.")
+            if not isinstance(error, handover.NotTaken) or time.monotonic() > deadline:
+                warn(f"{error} This is its last checkpoint.")
+                break
     saved = StateFile(state).read_existing()
     watcher = Watcher.from_data(saved)
     return {"running": is_running, **handover.status_of(watcher)}

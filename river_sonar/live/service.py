@@ -123,10 +123,11 @@ class Service:
     def _judge(self, batch: Batch | None, is_history: bool) -> None:
         if batch is not None and (batch := self._within_max_keys(batch)) is not None:
             events: list[Event] = []
-            is_drawn = self.report is not None
+            # Each row's expected range costs a third more, and old history's is seldom seen.
+            has_ranges = self.report is not None and not self.source.is_in_history
             if not self.n_rows:
                 say(f"Readings: {listed(batch.names)}")
-            for answers in self.watcher.watch(batch, freeze=self._freeze, expected=is_drawn):
+            for answers in self.watcher.watch(batch, freeze=self._freeze, expected=has_ranges):
                 events += answers.events
                 self._note(answers)
             self.n_rows += len(batch)
