@@ -1,8 +1,10 @@
 import re
+import shlex
 
 import pytest
 
 from benchmarks.live.servers import free_port
+from river_sonar.cli.arguments import build_parser
 from tests.cli.running import pump, save
 from tests.live.running import ROOT, WARM_ROWS, Pump
 
@@ -68,3 +70,11 @@ def test_the_reference_has_every_option(cli):
     pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("watch.md", "command-line.md")]
     options = set(re.findall(r"--[a-z-]+", cli("watch", "--help").out)) - {"--help"}
     assert options and options <= set(re.findall(r"--[a-z-]+", "".join(pages)))
+
+
+def test_the_guide_s_commands_are_valid():
+    guide = (ROOT / "docs" / "monitoring.md").read_text("utf-8").replace("\\\n", "")
+    commands = re.findall(r"river-sonar (watch +--.*)", guide)
+    assert len(commands) == 3
+    for command in commands:
+        assert build_parser().parse_args(shlex.split(command)).state
