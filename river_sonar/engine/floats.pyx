@@ -7,8 +7,8 @@ from libc.string cimport memcpy, memmove
 
 import numpy as np
 
-# Long runs start on a cache line, where vector instructions take them a third faster.
-cdef size_t LINE = 64
+# Long runs start where a vector instruction takes them whole, which is a third faster.
+cdef size_t VECTOR = 32
 cdef Py_ssize_t LONG = 32
 
 
@@ -25,12 +25,12 @@ cdef class Floats:
         cdef Py_ssize_t i
         if not 0 <= size < 2**40:
             raise MemoryError(f"no room for {size:,} numbers")
-        cdef size_t slack = LINE - sizeof(double) if size >= LONG or self.size >= LONG else 0
+        cdef size_t slack = VECTOR - sizeof(double) if size >= LONG or self.size >= LONG else 0
         cdef size_t offset = <char*>self.at - self.block
         cdef char* block = <char*>PyMem_Realloc(self.block, size * sizeof(double) + slack)
         if block == NULL:
             raise MemoryError(f"no room for {size:,} numbers")
-        cdef double* moved = <double*>(block + (-<size_t>block % LINE if size >= LONG else 0))
+        cdef double* moved = <double*>(block + (-<size_t>block % VECTOR if size >= LONG else 0))
         if <char*>moved != block + offset:
             memmove(moved, block + offset, min(size, self.size) * sizeof(double))
         for i in range(self.size, size):

@@ -1,5 +1,6 @@
-/* The innermost loops. GCC builds a copy of each for AVX-512, AVX2 and any x86-64, and the loader
- * picks one. Sums have a fixed order and nothing is fused, so the copies give the same bits. */
+/* The innermost loops. GCC builds a copy of each for AVX2 and for any x86-64, and the loader picks
+ * one. Sums have a fixed order and nothing is fused, so the copies give the same bits. AVX-512 was
+ * slower, by `python -m benchmarks.speed`. */
 
 #include <math.h>
 #include <stddef.h>
@@ -8,7 +9,7 @@
 
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) \
     && !defined(RIVER_SONAR_PLAIN)
-#define LOOP __attribute__((target_clones("avx512f", "avx2", "default"), unused)) static
+#define LOOP __attribute__((target_clones("avx2", "default"), unused)) static
 #else
 #define LOOP static inline
 #endif

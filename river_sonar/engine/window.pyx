@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -38,14 +38,14 @@ cdef class Window:
             self.arrivals = longer
         cdef double* ordered = self.ordered.at
         cdef int* arrivals = self._arrivals()
-        cdef Py_ssize_t end = n_old
+        cdef double score
+        place = n_old
         for k in reversed(range(new.shape[0])):
-            place = end
-            while place and ordered[place - 1] > new[order[k]]:
+            score = new[order[k]]
+            while place and ordered[place - 1] > score:
+                ordered[place + k], arrivals[place + k] = ordered[place - 1], arrivals[place - 1]
                 place -= 1
-            memmove(ordered + place + k + 1, ordered + place, (end - place) * sizeof(double))
-            memmove(arrivals + place + k + 1, arrivals + place, (end - place) * sizeof(int))
-            ordered[place + k], arrivals[place + k], end = new[order[k]], n_old + order[k], place
+            ordered[place + k], arrivals[place + k] = score, n_old + order[k]
         self.size = size
         return 0
 
@@ -67,11 +67,11 @@ cdef class Window:
     cdef double crossings(self, double level) except -1:
         """The share of scores that are on the other side of a level from the one before."""
         cdef bytearray flags = bytearray(self.size)
-        cdef char* is_high = flags
+        cdef unsigned char* is_high = flags
         cdef const int* arrivals = self._arrivals()
         cdef const double* ordered = self.ordered.at
         cdef Py_ssize_t i = self.size - 1
-        cdef int count = 0
+        cdef unsigned int count = 0
         while i >= 0 and ordered[i] > level:
             is_high[arrivals[i]] = 1
             i -= 1
