@@ -1,7 +1,7 @@
 cimport cython
 
 from .floats cimport Floats
-from .window cimport Window
+from .window cimport SEARCHES, Window
 
 
 @cython.final
@@ -21,8 +21,13 @@ cdef class Calibration:
     cdef double release  # the threshold during a run of alarms
     cdef double convincing  # what an alarm must clear to count towards a run
     cdef double extreme
+    # Cells that hold scores, which are to become their p-values before the window changes.
+    cdef double* asked[SEARCHES]
+    cdef Py_ssize_t n_asked
 
     cpdef double p_value(self, double score) noexcept
+    cdef void ask(self, double* cell) noexcept
+    cdef void answer(self) noexcept
     cdef int add(self, double score) except -1
     cdef int update(self) except -1
     cdef int start_over(self, list scores) except -1

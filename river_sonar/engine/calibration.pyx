@@ -25,10 +25,29 @@ cdef class Calibration:
         self.set_alpha(alpha)
 
     cpdef double p_value(self, double score) noexcept:
-        if not self.is_ready or isnan(score):
-            return 1.0
-        cdef double nudged = score - ROUNDING * min(fabs(score), 1e300)
-        return (self.window.size - self.window.count_below(nudged) + 1.0) / (self.window.size + 1)
+        self.ask(&score)
+        self.answer()
+        return score
+
+    cdef void ask(self, double* cell) noexcept:
+        """Turn a score into its p-value, by the next `answer`, which must come while it lasts."""
+        if not self.is_ready or isnan(cell[0]):
+            cell[0] = 1.0
+            return
+        self.asked[self.n_asked] = cell
+        self.n_asked += 1
+        if self.n_asked == SEARCHES:
+            self.answer()
+
+    cdef void answer(self) noexcept:
+        cdef double levels[SEARCHES]
+        cdef Py_ssize_t i, size = self.window.size
+        for i in range(self.n_asked):
+            levels[i] = self.asked[i][0] - ROUNDING * min(fabs(self.asked[i][0]), 1e300)
+        self.window.count_below(levels, self.n_asked)
+        for i in range(self.n_asked):
+            self.asked[i][0] = (size - levels[i] + 1) / (size + 1)
+        self.n_asked = 0
 
     cdef int add(self, double score) except -1:
         if self.n_waiting == self.waiting.size:
@@ -41,6 +60,7 @@ cdef class Calibration:
         """Take in the waiting scores."""
         cdef Py_ssize_t i, n_kept = 0, n_alarms = 0
         cdef double score, debt = self.tuning.max_debt, credit = self.tuning.max_credit
+        self.answer()
         for i in range(self.n_waiting):
             score = self.waiting.at[i]
             n_alarms += score > self.threshold
@@ -77,6 +97,7 @@ cdef class Calibration:
         """Move the scores so far as the detector has just moved its own."""
         cdef Py_ssize_t i
         cdef double* ordered = self.window.ordered.at
+        self.answer()
         for i in range(self.window.size):
             ordered[i] = max(lifted(ordered[i], amount, self.certain), ordered[i - 1] if i else 0.0)
         for i in range(self.n_waiting):

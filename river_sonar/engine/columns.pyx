@@ -4,6 +4,7 @@ cimport cython
 from cpython.dict cimport PyDict_Next, PyDict_Size
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
 from cpython.list cimport PyList_GET_ITEM
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport NAN, copysign, fabs, isfinite, isnan
 
 import numpy as np
@@ -121,9 +122,20 @@ cdef class Columns:
     cdef int _read_cells(self, Source source) except -1:
         cdef Py_ssize_t place, width = source.block.shape[1], stride = source.block.strides[1]
         cdef const char* cell = <char*>&source.block[source.position, 0] if width else NULL
+        cdef Py_ssize_t n_usual = min(width, self.width), n_observed = 0
+        cdef PyObject** names = PySequence_Fast_ITEMS(source.names)
+        cdef PyObject** usual_names = PySequence_Fast_ITEMS(self.usual_names)
+        cdef const double* columns = self.usual_columns.at
+        cdef double* cells = self.cells.at
+        cdef double number
         for place in range(width):
-            self._put(place, PyList_GET_ITEM(source.names, place), bounded((<double*>cell)[0]))
-            cell += stride
+            number = (<double*>(cell + place * stride))[0]
+            if place < n_usual and names[place] == usual_names[place] and fabs(number) <= LARGEST:
+                cells[<Py_ssize_t>columns[place]] = number
+                n_observed += 1
+            else:
+                self._put(place, names[place], bounded(number))
+        self.n_observed += n_observed
         return 0
 
     cdef int _read_dict(self, x) except -1:

@@ -162,13 +162,14 @@ cdef class Geometry:
         cdef double offsets[GROUP]
         cdef double pull, term, total = 1.0
         cdef Floats distances = Floats(self.size), parts = Floats(self.width)
-        cdef Floats marginal = Floats(span * span)
+        cdef Floats marginal = None
         cdef const double* precision
         self.remoteness(row, z, distances.at)
         slot = self.nearest(distances.at)
         for start in range(0, self.width, GROUP):
             precision = self.precision.at + start * span
             if self._choose(start, row, False, chosen):
+                marginal = Floats(span * span)
                 n, precision = self._choose(start, row, True, chosen), marginal.at
                 invert(self.covariance.at + start * span, span, chosen, n, marginal.at, room.at)
             n = self._choose(start, row, True, chosen)

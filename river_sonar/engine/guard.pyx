@@ -14,6 +14,7 @@ from .lock cimport acquire, release
 from .model cimport RECENT_ROWS
 from .policy cimport ACCEPT, LEARN
 from .scorer cimport heed_signals
+from .verdicts cimport MAIN_FEATURES
 
 cdef Py_ssize_t HELD_ROWS = 2 * RECENT_ROWS
 cdef Py_ssize_t QUIET_ROWS = 4
@@ -55,10 +56,12 @@ cdef class Guard:
         """Deal with the row that the scorer has read."""
         cdef Scorer scorer = self.scorer
         cdef double score = scorer.score()
-        if verdicts is not None and verdicts.note(position, score, self.policy):
-            explanation, ranges = scorer.reasons()
-            if reword is not None:
-                explanation, ranges = reword(explanation, ranges)
+        if verdicts is not None and verdicts.note(position, score, self.policy, True):
+            explanation = scorer.explanation()
+            if reword is None:
+                ranges = scorer.usual_ranges(list(explanation)[:MAIN_FEATURES])
+            else:
+                explanation, ranges = reword(explanation, scorer.usual_ranges(list(explanation)))
             verdicts.note_reasons(position, explanation, ranges)
         if not learn:
             return 0
@@ -165,6 +168,7 @@ cdef class Guard:
                     context.learn(x)
                 heed_signals(i + 1)
         finally:
+            self.policy.calibration.answer()
             release(self.scorer.lock)
 
     def record(self):

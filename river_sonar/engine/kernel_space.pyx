@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 from .floats cimport Floats
 from .fourier cimport FourierMap
 from .loops cimport dot
+from .rule cimport Rule
 from .space cimport FAMILIAR, Space
 
 from .fourier import PAPER_GAMMA
@@ -61,19 +62,19 @@ cdef class KernelSpace(Space):
         # A smooth hinge, since the linear kernel's heights have no bound.
         return 1 - height + hypot(1 - height, 0.2)
 
-    cdef int blame(self, const double* row, Floats direction, double* parts) except -1:
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1:
         """How much the row would gain if one feature were put back at its mean."""
         cdef Py_ssize_t j
         cdef double kept, height
-        Space.blame(self, row, direction, parts)
+        Space.blame(self, row, rule, parts)
         self.embed(row)
-        height = dot(self.features.at, direction.at, direction.size)
+        height = rule.product(self.features.at) / rule.norm
         for j in range(self.scale.width):
             if not isnan(row[j]):
                 kept = self.point.at[j]
                 self.point.at[j] = 0.0 if self.standardizes else self.scale.mean.at[j]
                 self._map()
-                parts[j] += 2 * max(dot(self.features.at, direction.at, direction.size) - height, 0)
+                parts[j] += 2 * max(rule.product(self.features.at) / rule.norm - height, 0)
                 self.point.at[j] = kept
         return 0
 

@@ -13,6 +13,7 @@ from .geometry cimport Geometry
 from .landmarks cimport Landmarks
 from .loops cimport dot, inverse_eighth_power, multiply
 from .rows cimport Rows
+from .rule cimport Rule
 from .space cimport FAMILIAR, Space
 
 cdef double LOCAL = 0.5
@@ -52,8 +53,8 @@ cdef class LandmarkSpace(Space):
     cdef double strangeness(self, double height) noexcept:
         return -log(fabs(height) + 1e-30)
 
-    cdef int blame(self, const double* row, Floats direction, double* parts) except -1:
-        Space.blame(self, row, direction, parts)
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1:
+        Space.blame(self, row, rule, parts)
         return self.geometry.add_blame(row, self.z_scores.at, parts)
 
     cdef list refresh(self, Rows rows, double stride):

@@ -6,7 +6,6 @@ from libc.string cimport memcmp, memcpy
 
 import hashlib
 
-from .loops cimport multiply
 from .scale cimport MIN_READINGS
 from .space cimport FAMILIAR, FAR_OUTSIDE
 
@@ -84,12 +83,10 @@ cdef class Model:
 
     cdef Floats blame(self, const double* row):
         """Each column's part in the row's score. All zero while there is nothing to go on."""
-        cdef Floats direction, parts = Floats(self.width)
+        cdef Floats parts = Floats(self.width)
         if self.space.scale.width and self.rule.norm:
             self.is_looking = False
-            direction = self.rule.vector.copy()
-            multiply(direction.at, 1 / self.rule.norm, direction.size)
-            self.space.blame(row, direction, parts.at)
+            self.space.blame(row, self.rule, parts.at)
         return parts
 
     cpdef int widen(self, list digests) except -1:

@@ -19,7 +19,8 @@ cdef class Scorer:
     cpdef bint learn(self) except -1
     cpdef double lift(self) except? -1
     cpdef dict kept(self)
-    cpdef tuple reasons(self)
+    cpdef dict explanation(self)
+    cpdef dict usual_ranges(self, list names)
     cpdef int take_as_normal(self, Py_ssize_t n_recent) except -1
 
 
@@ -27,9 +28,6 @@ cdef class Scorer:
 cdef class Learner(Scorer):
     cdef readonly Columns columns
     cdef readonly Model model
-
-    cpdef dict explanation(self)
-    cpdef dict usual_ranges(self)
 
 
 cpdef dict shares(dict blame)

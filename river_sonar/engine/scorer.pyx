@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY, NAN, isnan
+from libc.stdlib cimport qsort
 
 import warnings
 
@@ -48,8 +49,12 @@ cdef class Scorer:
         """A copy of the row that `read` can take later."""
         raise NotImplementedError
 
-    cpdef tuple reasons(self):
-        """Each feature's share of the score, and the usual ranges that are known."""
+    cpdef dict explanation(self):
+        """Each observed feature's share of the score, largest first."""
+        raise NotImplementedError
+
+    cpdef dict usual_ranges(self, list names):
+        """For those of these features whose range is known."""
         raise NotImplementedError
 
     cpdef int take_as_normal(self, Py_ssize_t n_recent) except -1:
@@ -102,9 +107,6 @@ cdef class Learner(Scorer):
     cpdef dict kept(self):
         return self.columns.observed()
 
-    cpdef tuple reasons(self):
-        return self.explanation(), self.usual_ranges()
-
     cpdef int take_as_normal(self, Py_ssize_t n_recent) except -1:
         return self.model.restart_warm(n_recent)
 
@@ -125,20 +127,29 @@ cdef class Learner(Scorer):
                     return
 
     cpdef dict explanation(self):
-        cdef Py_ssize_t j
+        cdef Py_ssize_t j, n = 0
         cdef double* row = self.columns.cells.at
         cdef Floats parts = self.model.blame(row)
-        names = self.columns.names
-        blame = {names[j]: parts.at[j] for j in range(parts.size) if not isnan(row[j])}
-        for name in self.columns.new:
-            blame[name] = 0.0
-        return shares(blame)
+        names = []
+        for j in range(parts.size):
+            if not isnan(row[j]):
+                names.append(self.columns.names[j])
+                parts.at[n] = parts.at[j]
+                n += 1
+        names.extend(self.columns.new)
+        parts.resize(n)
+        parts.resize(len(names))
+        return ranked_shares(names, parts)
 
-    cpdef dict usual_ranges(self):
+    cpdef dict usual_ranges(self, list names):
         cdef Py_ssize_t j
         cdef Scale scale = self.model.space.scale
-        names = self.columns.names
-        return {names[j]: scale.usual_range(j) for j in range(scale.width) if scale.is_active(j)}
+        ranges = {}
+        for name in names:
+            j = self.columns.position.get(name, -1)
+            if 0 <= j < scale.width and scale.is_active(j):
+                ranges[name] = scale.usual_range(j)
+        return ranges
 
     def check(self, Source source not None, positions):
         self.columns.check(source, positions)
@@ -198,10 +209,27 @@ def restore_learner(fields):
 
 cpdef dict shares(dict blame):
     """Largest first and summing to 1. Equal if nothing is to blame."""
+    cdef Floats parts = Floats(len(blame))
+    cdef Py_ssize_t i
+    for i, part in enumerate(blame.values()):
+        parts.at[i] = part
+    return ranked_shares(list(blame), parts)
+
+
+cdef dict ranked_shares(list names, Floats parts):
+    cdef Py_ssize_t i, n = parts.size
+    cdef Floats pairs = Floats(2 * n)  # each part, and its place
     cdef double total = 0.0
-    for part in blame.values():
-        total += <double>part
-    if not total:
-        return {name: 1.0 / len(blame) for name in blame}
-    ranked = sorted(blame, key=blame.__getitem__, reverse=True)
-    return {name: <double>blame[name] / total for name in ranked}
+    for i in range(n):
+        pairs.at[2 * i], pairs.at[2 * i + 1] = parts.at[i], i
+        total += parts.at[i]
+    if not total > 0:
+        return {name: 1.0 / n for name in names}
+    qsort(pairs.at, n, 2 * sizeof(double), larger_first)
+    return {names[<Py_ssize_t>pairs.at[2 * i + 1]]: pairs.at[2 * i] / total for i in range(n)}
+
+
+cdef int larger_first(const void* first, const void* second) noexcept nogil:
+    cdef const double* a = <const double*>first
+    cdef const double* b = <const double*>second
+    return -1 if a[0] > b[0] or (a[0] == b[0] and a[1] < b[1]) else 1

@@ -1,5 +1,6 @@
 from .floats cimport Floats
 from .rows cimport Rows
+from .rule cimport Rule
 from .scale cimport Scale
 
 cdef enum Standing:
@@ -23,7 +24,7 @@ cdef class Space:
 
     cdef int embed(self, const double* row) except -1
     cdef double strangeness(self, double height) noexcept
-    cdef int blame(self, const double* row, Floats direction, double* parts) except -1
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1
     cdef int widen(self, list digests) except -1
     cdef list refresh(self, Rows rows, double stride)
     cdef int restart(self, Rows rows) except -1

@@ -23,8 +23,8 @@ cdef class Space:
         """A falling function of w·z/‖w‖."""
         return -height
 
-    cdef int blame(self, const double* row, Floats direction, double* parts) except -1:
-        """Write each scaled feature's part in the row's strangeness, given w/‖w‖."""
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1:
+        """Write each scaled feature's part in the row's strangeness."""
         cdef Py_ssize_t j, width = self.scale.width
         cdef double* z = self.z_scores.at
         self.scale.transform_active(row, z)

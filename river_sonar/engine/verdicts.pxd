@@ -2,6 +2,9 @@ cimport cython
 
 from .policy cimport Policy
 
+cdef enum:
+    MAIN_FEATURES = 5  # how many features of an alarm get their usual range
+
 
 @cython.final
 cdef class Verdicts:
@@ -11,6 +14,8 @@ cdef class Verdicts:
     cdef double[:, ::1] number_cells
     cdef unsigned char[:, ::1] flag_cells
 
-    cdef bint note(self, Py_ssize_t position, double score, Policy policy) except -1
+    cdef bint note(
+        self, Py_ssize_t position, double score, Policy policy, bint may_wait=*
+    ) except -1
     cdef int note_reasons(self, Py_ssize_t position, dict explanation, dict ranges) except -1
     cdef void note_restart(self, Py_ssize_t position) noexcept

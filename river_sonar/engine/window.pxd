@@ -2,6 +2,9 @@ cimport cython
 
 from .floats cimport Floats
 
+cdef enum:
+    SEARCHES = 16
+
 
 @cython.final
 cdef class Window:
@@ -11,6 +14,6 @@ cdef class Window:
 
     cdef int drop_oldest(self, Py_ssize_t count) except -1
     cdef int add(self, object scores) except -1
-    cdef Py_ssize_t count_below(self, double level) noexcept
+    cdef void count_below(self, double* levels, Py_ssize_t n) noexcept
     cdef double crossings(self, double level) except -1
     cdef int* _arrivals(self) noexcept

@@ -49,20 +49,23 @@ cdef class Window:
         self.size = size
         return 0
 
-    cdef Py_ssize_t count_below(self, double level) noexcept:
-        """A search by quarters, whose three looks the processor takes at once."""
-        cdef const double* start = self.ordered.at
-        cdef Py_ssize_t i, quarter, count, length = self.size
-        while length >= 4:
-            quarter = length >> 2
-            count = start[quarter - 1] < level
-            count += (start[2 * quarter - 1] < level) + (start[3 * quarter - 1] < level)
-            start += count * quarter
-            length -= 3 * quarter
-        count = start - self.ordered.at
-        for i in range(length):
-            count += start[i] < level
-        return count
+    cdef void count_below(self, double* levels, Py_ssize_t n) noexcept:
+        """Replace up to SEARCHES levels by how many scores are below each.
+
+        The searches go in step, so that the processor overlaps their waits.
+        """
+        cdef const double* ordered = self.ordered.at
+        cdef Py_ssize_t starts[SEARCHES]
+        cdef Py_ssize_t i, half, length = self.size
+        for i in range(n):
+            starts[i] = 0
+        while length > 1:
+            half = length >> 1
+            for i in range(n):
+                starts[i] += half & -<Py_ssize_t>(ordered[starts[i] + half] < levels[i])
+            length -= half
+        for i in range(n):
+            levels[i] = starts[i] + (length and ordered[starts[i]] < levels[i])
 
     cdef double crossings(self, double level) except -1:
         """The share of scores that are on the other side of a level from the one before."""

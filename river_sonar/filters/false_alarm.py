@@ -189,8 +189,8 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         scorer, context = self._guard.scorer, self._context_steps()
         with self.locked():
             scorer.read(x if context is None else context.transform(x))
-            reasons = scorer.reasons()
-            return (reasons if context is None else context.reword(*reasons))[0]
+            explanation = scorer.explanation()
+            return explanation if context is None else context.reword(explanation, {})[0]
 
     def accept(self) -> None:
         """Take the run of alarms that is being held out as the new normal. Without one, a no-op."""

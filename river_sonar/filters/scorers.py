@@ -65,13 +65,15 @@ class RiverScorer(Scorer):
     def take_as_normal(self, n_recent: int) -> int:
         return 0 if self._learner is None else self._learner.take_as_normal(n_recent)
 
-    def reasons(self) -> tuple[Explanation, Ranges]:
+    def explanation(self) -> Explanation:
         inner, detector = transformed(self._model, self._x)
-        explanation = detector.explain_one(inner) if hasattr(detector, "explain_one") else {}
-        ranges = {} if self._learner is None else self._learner.usual_ranges()
-        if detector is not self._model:
-            ranges = self._in_own_units(inner, ranges)
-        return explanation, ranges
+        return dict(detector.explain_one(inner)) if hasattr(detector, "explain_one") else {}
+
+    def usual_ranges(self, names: list[Any]) -> Ranges:
+        ranges = {} if self._learner is None else self._learner.usual_ranges(names)
+        if not ranges or self._detector is self._model:
+            return ranges
+        return self._in_own_units(transformed(self._model, self._x)[0], ranges)
 
     def _in_own_units(self, inner: Row, ranges: Ranges) -> Ranges:
         """Take ranges back through the pipeline, for readings that it only shifts and scales."""
