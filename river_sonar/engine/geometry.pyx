@@ -166,7 +166,7 @@ cdef class Geometry:
         cdef const double* precision
         self.remoteness(row, z, distances.at)
         slot = self.nearest(distances.at)
-        for start in range(0, self.width, GROUP):
+        for start in range(0, self.width, span):
             precision = self.precision.at + start * span
             if self._choose(start, row, False, chosen):
                 marginal = Floats(span * span)

@@ -65,7 +65,7 @@ cdef class Window:
                 starts[i] += half & -<Py_ssize_t>(ordered[starts[i] + half] < levels[i])
             length -= half
         for i in range(n):
-            levels[i] = starts[i] + (length and ordered[starts[i]] < levels[i])
+            levels[i] = starts[i] + (length > 0 and ordered[starts[i]] < levels[i])
 
     cdef double crossings(self, double level) except -1:
         """The share of scores that are on the other side of a level from the one before."""
