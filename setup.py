@@ -1,24 +1,29 @@
-"""Compiles the inner loops. Set RIVER_SONAR_CHECKED=1 to build it with run-time checks."""
+"""Compiles the inner loops. Set RIVER_SONAR_CHECKED=1 to build them with run-time checks."""
 
 import os
 import sys
+from glob import glob
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("RIVER_SONAR_CHECKED") == "1"
 # No fused multiply-adds, so that every processor's copy of a loop gives the same bits.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off"]
+FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
 SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+# Cython's own support code, built once and not into every module.
+SUPPORT = "river_sonar.engine.support"
 
-engine = Extension(
-    "*",
-    ["river_sonar/*/*.pyx"],
-    include_dirs=["river_sonar/engine"],
-    depends=["river_sonar/engine/loops.h"],
-    extra_compile_args=[] if sys.platform == "win32" else FLAGS + SANITISERS + ["-O1"] * CHECKED,
-    extra_link_args=SANITISERS,
-)
+options = {
+    "include_dirs": ["river_sonar/engine"],
+    "extra_compile_args": [] if sys.platform == "win32" else FLAGS + SANITISERS,
+    "extra_link_args": SANITISERS,
+}
+extensions = [
+    Extension("*", ["river_sonar/*/*.pyx"], depends=glob("river_sonar/engine/*.h"), **options),
+    Extension(SUPPORT, ["river_sonar/engine/support.c"], **options),
+]
 directives = {
     "language_level": 3,
     "boundscheck": CHECKED,
@@ -30,9 +35,10 @@ directives = {
 }
 setup(
     ext_modules=cythonize(
-        engine,
+        extensions,
         build_dir="build/checked" if CHECKED else "build/plain",
         compiler_directives=directives,
+        shared_utility_qualified_name=SUPPORT,
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
