@@ -140,24 +140,24 @@ class Fleet(Estimator):
         with self._lock:
             events: list[Event] = []
             tracker, model = self.tracker, self._models.get(key)
+            admission = None if model is not None else self._admit([key], [True])
             if model is None:
-                admission, model = self._admit([key], [True]), self._new_model()
-                if tracker is None:
-                    model.learn_one(x)
-                    self._settle(admission, {key: model})
-                    return events
-                model.score_one(x)  # refuses a bad row before a key is dropped for it
-                for dropped in admission.dropped.values():
-                    events += tracker.forget(dropped)
-                self._settle(admission, {key: model})
-                return events + tracker.watch_one(key, model, x)
+                model = self._new_model()
+            # A bad row is refused here, before a key is added or dropped for it.
             if tracker is None:
                 model.learn_one(x)
-            else:
+            elif admission is None:
                 events = tracker.watch_one(key, model, x)
-            if self.drop_idle:
+            else:
+                model.score_one(x)
+                for dropped in admission.dropped.values():
+                    events += tracker.forget(dropped)
+                model.tracker = tracker.tracker_of(key)
+                events += tracker.watch_one(key, model, x)
+            if admission is not None:
+                self._settle(admission, {key: model})
+            elif self.drop_idle:
                 self._models.move_to_end(key)
-            if self.dropped:
                 self.dropped = {}
             return events
 

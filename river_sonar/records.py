@@ -7,6 +7,7 @@ A public model pickles and saves as its record. Its inner parts have `record()`,
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NoReturn
@@ -58,7 +59,7 @@ class Fields:
     def choice(self, name: str, choices: Collection[str]) -> str:
         if self.value(name, str) not in choices:
             self.refuse(name, "one of " + ", ".join(choices))
-        return str(self._record[name])
+        return sys.intern(str(self._record[name]))  # a fleet has the same one many times
 
     def integer(self, name: str, low: int = 0, high: int = MOST) -> int:
         if not low <= self.value(name, int) <= high:

@@ -13,29 +13,39 @@ from ..readers.results import Flags, Floats
 
 Positions = NDArray[np.intp]
 
+# The field for a time that has no column. Readers never give a column a blank name.
+UNNAMED_TIME = " "
+
 
 @dataclass(frozen=True)
-class Answers:
-    """A batch of rows and all that was found in it.
+class Rows:
+    """A batch, or a piece of one. `values` are in the readings' own units, with counters as rates.
 
-    `values` and the result's usual ranges are in the readings' own units, with counters as rates.
     A key is the cell of the one key column, or a tuple of the cells of several.
     """
 
     first_row: int
     names: tuple[str, ...]
     values: Floats
+    categories: dict[str, list[str]]
     times: list[str] | None
     seconds: Floats | None
     offsets: Floats | None
     keys: list[Hashable] | None
     frozen: Flags
-    result: MonitorResult
-    events: list[Event]
-    dropped_keys: list[Hashable]
+    learn: Flags
 
     def __len__(self) -> int:
         return len(self.values)
+
+
+@dataclass(frozen=True)
+class Answers(Rows):
+    """The rows and all that was found in them."""
+
+    result: MonitorResult
+    events: list[Event]
+    dropped_keys: list[Hashable]
 
 
 def group_by_key(keys: Sequence[Hashable] | None, size: int) -> dict[Hashable, Positions]:

@@ -14,10 +14,11 @@ from ..records import Fields, Record, StateError
 from ..report import ReportCollector
 from .console import CommandError, count, listed, say, warn
 from .handover import Inbox
+from .rows import UNNAMED_TIME
 from .settings import Settings
 from .signals import Signals, Stopped
 from .state_file import StateFile
-from .watcher import UNNAMED_TIME, Watcher
+from .watcher import Watcher
 
 try:
     from ..live import web

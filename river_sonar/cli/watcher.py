@@ -2,10 +2,8 @@
 
 import itertools
 from collections.abc import Hashable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple, Self
-
-import numpy as np
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 from .. import format1
 from ..filters.false_alarm import FalseAlarmFilter
@@ -15,18 +13,15 @@ from ..incidents import Event, FleetTracker, IncidentTracker
 from ..incidents.events import jsonable
 from ..incidents.ledger import Incident
 from ..incidents.tracker import choose
-from ..inputs import Flags, Floats, Matrix
+from ..inputs import Flags, Matrix
 from ..monitor import Monitor
 from ..readers import Batch
 from ..records import Fields, StateError
-from . import transforms
-from .console import CommandError, warn
-from .rows import Answers
+from . import old_filter, transforms
+from .console import CommandError
+from .rows import Answers, Rows
 from .settings import Settings, needs_a_monitor
 from .values import seconds_in
-
-# The field for a time that has no column. Readers never give a column a blank name.
-UNNAMED_TIME = " "
 
 
 @dataclass
@@ -161,15 +156,8 @@ class Watcher:
             model = self._model_of(opened.key)
             if isinstance(model, Monitor):
                 events += model.accept(opened.id, at=self._now)
-                continue
-            events += self.tracker.accept(opened.id)
-            if opened.kind == "anomaly" and model is not None and model.is_holding:
-                model.accept()
-            elif opened.kind == "anomaly":
-                warn(
-                    f"No rows of incident {opened.id} are being held out, as the model was frozen "
-                    "or the alarms had paused. The model is unchanged, and may alarm again."
-                )
+            else:
+                events += old_filter.accept(model, self.tracker, opened)
         return events
 
     def dismiss(self, id: str) -> list[Event]:
@@ -211,10 +199,13 @@ class Watcher:
             if start in dropped:
                 gone[dropped[start]] = []
             ended = [event for key, own in gone.items() for event in (*own, *self._forget(key))]
-            rows = _Piece(batch, piece, keys and keys[piece], frozen[piece], learn[piece])
-            answers = self._answer(rows, expected)
+            rows = self._rows(batch, piece, keys and keys[piece], frozen[piece], learn[piece])
+            result = self._judge(rows, expected)
+            self.n_rows += len(rows)
+            self.last_time = rows.times[-1] if rows.times else None
             self.is_frozen = bool(until[stop - 1])
-            yield replace(answers, events=ended + answers.events, dropped_keys=list(gone))
+            events = ended + result.events
+            yield Answers(**vars(rows), result=result, events=events, dropped_keys=list(gone))
             gone = {}
         if keys and n_admitted < len(batch):
             raise CommandError(
@@ -237,72 +228,34 @@ class Watcher:
         self.totals.pop(key, None)
         return list(self.tracker.forget(key))
 
-    def _answer(self, rows: "_Piece", expected: bool) -> Answers:
-        batch, piece, keys, frozen, learn = rows
-        names, counters = batch.names, self.settings.counter
+    def _rows(
+        self, batch: Batch, piece: slice, keys: list[Hashable] | None, frozen: Flags, learn: Flags
+    ) -> Rows:
         seconds = None if batch.seconds is None else batch.seconds[piece]
-        times = None if batch.times is None else batch.times[piece]
-        offsets = None if batch.offsets is None else batch.offsets[piece]
-        values = transforms.to_rates(
-            names, batch.values[piece], counters, seconds, keys, self.totals
+        values, counters = batch.values[piece], self.settings.counter
+        return Rows(
+            first_row=self.n_rows,
+            names=batch.names,
+            values=transforms.to_rates(batch.names, values, counters, seconds, keys, self.totals),
+            categories={name: cells[piece] for name, cells in batch.categories.items()},
+            times=None if batch.times is None else batch.times[piece],
+            seconds=seconds,
+            offsets=None if batch.offsets is None else batch.offsets[piece],
+            keys=keys,
+            frozen=frozen,
+            learn=learn,
         )
-        leading = () if keys is None else (keys,)
-        if self.settings.has_monitor:
-            result = self.model.monitor_many(
-                *leading,
-                Matrix(list(names), values),
-                learn=learn,
-                times=seconds,
-                offsets=offsets,
-                categories={name: cells[piece] for name, cells in batch.categories.items()},
-                expected=expected,
-            )
-        else:
-            result = self._run_filter(leading, names, values, seconds, learn)
-        answers = Answers(
-            self.n_rows,
-            names,
-            values,
-            times,
-            seconds,
-            offsets,
-            keys,
-            frozen,
-            result,
-            result.events,
-            [],
-        )
-        self.n_rows += len(values)
-        self.last_time = times[-1] if times else None
-        return answers
 
-    def _run_filter(
-        self,
-        leading: tuple[Any, ...],
-        names: tuple[str, ...],
-        values: Floats,
-        seconds: Floats | None,
-        learn: Flags,
-    ) -> MonitorResult:
-        """A filter knows nothing of logarithms or incidents, and its context takes a time field."""
-        settings = self.settings
-        matrix = Matrix(list(names), transforms.to_logarithms(names, values, settings.log))
-        if seconds is not None and (settings.history or settings.calendar):
-            matrix = Matrix([*names, UNNAMED_TIME], np.column_stack([matrix.values, seconds]))
+    def _judge(self, rows: Rows, expected: bool) -> MonitorResult:
+        if not self.settings.has_monitor:
+            return old_filter.judge(self.model, self.tracker, self.settings, rows)
         result: MonitorResult = self.model.monitor_many(
-            *leading, matrix, learn=learn, times=seconds
-        )
-        transforms.restore_units(names, result, settings.log)
-        rows = np.arange(self.n_rows, self.n_rows + len(values))
-        result.events.extend(
-            self.tracker.update(*leading, names, values, result, times=seconds, rows=rows)
+            *(() if rows.keys is None else (rows.keys,)),
+            Matrix(list(rows.names), rows.values),
+            learn=rows.learn,
+            times=rows.seconds,
+            offsets=rows.offsets,
+            categories=rows.categories,
+            expected=expected,
         )
         return result
-
-
-class _Piece(NamedTuple):
-    batch: Batch
-    rows: slice
-    keys: list[Hashable] | None
-    frozen: Flags
-    learn: Flags
