@@ -2,48 +2,33 @@
 
 from __future__ import annotations
 
-import csv
-import datetime
 import functools
-import gzip
-import itertools
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 
 class Data(NamedTuple):
-    readings: np.ndarray
+    readings: np.ndarray  # NaN where one is missing
     labels: np.ndarray
-    times: list[datetime.datetime] | None = None
+    times: np.ndarray | None = None  # epoch seconds
 
-    def rows(self, with_time: bool = False) -> list[dict[Any, Any]]:
-        rows = [{f"x{j}": v for j, v in enumerate(row)} for row in self.readings.tolist()]
-        if with_time and self.times:
-            return [x | {"time": time} for x, time in zip(rows, self.times, strict=True)]
-        return rows
-
-    def seconds(self) -> list[float] | None:
-        if self.times is None:
-            return None
-        return [time.replace(tzinfo=datetime.UTC).timestamp() for time in self.times]
+    def filled(self) -> np.ndarray:
+        """For peers that cannot skip a missing reading: the last one stands in."""
+        return pd.DataFrame(self.readings).ffill().fillna(0).to_numpy()
 
 
 def files(folder: Path, kind: str) -> list[Path]:
-    """By name. Every other one, from the first, is in the half that was searched first."""
     return sorted((folder / kind).glob("*.csv.gz"))
 
 
 @functools.cache
-def load(path: Path, max_rows: int | None = None) -> Data:
-    with gzip.open(path, "rt", newline="") as file:
-        reader = csv.reader(file)
-        header = next(reader)
-        lines = list(itertools.islice(reader, max_rows))
-    times = None
-    if "time" in header:
-        column = header.index("time")
-        times = [datetime.datetime.fromisoformat(line.pop(column)) for line in lines]
-    values = np.array(lines, np.float64)
-    return Data(values[:, :-1].copy(), values[:, -1] != 0, times)
+def load(path: Path) -> Data:
+    table, times = pd.read_csv(path), None
+    labels = table.pop("label").to_numpy(bool)
+    if "time" in table:
+        moments = pd.to_datetime(table.pop("time"), utc=True)
+        times = (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return Data(np.ascontiguousarray(table.to_numpy(float)), labels, times)

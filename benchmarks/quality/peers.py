@@ -1,102 +1,37 @@
-"""Other libraries' detectors and three plain baselines, as River detectors."""
+"""Other libraries' detectors, and two plain baselines."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from river import anomaly, preprocessing
 
+from benchmarks.quality.data import Data
+from benchmarks.quality.figures import Answers, spans_of
+from river_sonar import FalseAlarmFilter
 from river_sonar.compat import AnomalyDetector
+from river_sonar.incidents import IncidentTracker
 
 Row = dict[Any, Any]
+Contender = Callable[[Data, int], Answers]  # from a file and a seed
+
+_SHINGLE, _MEDIAN_ROWS, _QUIET_ROWS = 4, 100, 50
 
 
-def _vector(x: Row) -> np.ndarray:
-    return np.fromiter(x.values(), np.float64, len(x))
+def filtered(detector: Any, rows: Any, data: Data, **options: Any) -> Answers:
+    """Behind `FalseAlarmFilter`, with incidents by its rule of counting alarms."""
+    result = FalseAlarmFilter(detector, **options).monitor_many(rows)
+    events = IncidentTracker().update(range(data.readings.shape[1]), data.readings, result)
+    return Answers(result.scores, result.alarms, spans_of(events, len(rows)))
 
 
-class ZScores(AnomalyDetector):
-    """The norm of the running z-scores. A feature that has not varied is left unscaled."""
+class ShingledForest(AnomalyDetector):
+    """Random Cut Forest over rows that hold the last few readings, so that hold-out splits none."""
 
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.count = 0
-        self.mean, self.squares, self.scale = np.zeros(width), np.zeros(width), np.ones(width)
-
-    def learn_one(self, x: Row) -> None:
-        self._learn(_vector(x))
-
-    def score_one(self, x: Row) -> float:
-        return self._distance(_vector(x)) if self.count > 1 else 0.0
-
-    def _learn(self, row: np.ndarray) -> None:
-        self.count += 1
-        offset = row - self.mean
-        self.mean += offset / self.count
-        self.squares += offset * (row - self.mean)
-        self.scale = np.where(self.squares > 0, np.sqrt(self.squares / self.count), 1.0)
-
-    def _distance(self, row: np.ndarray) -> float:
-        return float(np.linalg.norm((row - self.mean) / self.scale))
-
-
-class Mahalanobis(ZScores):
-    RIDGE = 1e-3  # added to the correlations, which are often singular
-
-    def __init__(self, width: int) -> None:
-        super().__init__(width)
-        self.scatter = np.zeros((width, width))
-
-    def _learn(self, row: np.ndarray) -> None:
-        offset = row - self.mean
-        super()._learn(row)
-        self.scatter += np.outer(offset, row - self.mean)
-
-    def _distance(self, row: np.ndarray) -> float:
-        correlations = self.scatter / np.outer(self.scale * self.count, self.scale)
-        correlations.flat[:: self.width + 1] += self.RIDGE
-        z = (row - self.mean) / self.scale
-        return float(np.sqrt(z @ np.linalg.solve(correlations, z)))
-
-
-class Neighbours(ZScores):
-    """The mean distance, in running z-scores, to the five nearest of the last `window` rows."""
-
-    def __init__(self, width: int, window: int = 1000) -> None:
-        super().__init__(width)
-        self.window = window
-        self.recent = np.zeros((window, width))
-
-    def _learn(self, row: np.ndarray) -> None:
-        self.recent[self.count % self.window] = row
-        super()._learn(row)
-
-    def _distance(self, row: np.ndarray) -> float:
-        offsets = self.recent[: self.count] - row
-        squares = np.square(offsets, offsets) @ self.scale**-2
-        k = min(5, len(squares))
-        return float(np.sqrt(np.partition(squares, k - 1)[:k]).mean())
-
-
-class PySADTrees(AnomalyDetector):
-    """It needs the ranges in advance, so it goes behind a `MinMaxScaler` as River's does."""
-
-    def __init__(self, width: int, seed: int) -> None:
-        from pysad.models import HalfSpaceTrees
-
-        self.width, self.seed = width, seed
-        self.trees = HalfSpaceTrees(np.zeros(width), np.ones(width), random_state=seed)
-
-    def learn_one(self, x: Row) -> None:
-        self.trees.fit_partial(_vector(x))
-
-    def score_one(self, x: Row) -> float:
-        return float(self.trees.score_partial(_vector(x)))
-
-
-class RandomCutForest(AnomalyDetector):
     def __init__(self, width: int, seed: int) -> None:
         from rcf3 import Forest
 
@@ -110,21 +45,64 @@ class RandomCutForest(AnomalyDetector):
         return self.forest.score(list(x.values()))
 
 
-class Peer(NamedTuple):
-    package: str
-    seeded: bool
-    make: Callable[[int, int], Any]  # from the number of features and the seed
+class GivenScores(AnomalyDetector):
+    def learn_one(self, x: Row) -> None:
+        pass
+
+    def score_one(self, x: Row) -> float:
+        return x["score"]
+
+
+def river_peer(make: Callable[[int], Any]) -> Contender:
+    def answer(data: Data, seed: int) -> Answers:
+        return filtered(make(seed), [dict(enumerate(x)) for x in data.filled().tolist()], data)
+
+    return answer
+
+
+def forest(data: Data, seed: int) -> Answers:
+    values = data.filled().tolist()
+    recent, rows = deque(values[:1] * _SHINGLE, _SHINGLE), []
+    for row in values:
+        recent.append(row)
+        rows.append(dict(enumerate(value for past in recent for value in past)))
+    return filtered(ShingledForest(len(rows[0]), seed), rows, data)
+
+
+def median_scores(readings: np.ndarray) -> np.ndarray:
+    """The distance from each reading's recent median, in its usual such distances."""
+    table = pd.DataFrame(readings)
+    misses = (table - table.rolling(_MEDIAN_ROWS, min_periods=1).median().shift()).abs()
+    usual = misses.expanding().mean().shift()
+    return np.linalg.norm((misses / usual.where(usual > 0)).fillna(0), axis=1)
+
+
+def rolling_median(data: Data, seed: int) -> Answers:
+    rows = [{"score": score} for score in median_scores(data.readings).tolist()]
+    return filtered(GivenScores(), rows, data)
+
+
+def records(data: Data, seed: int) -> Answers:
+    """A row alarms if a reading is its highest or lowest yet, and scores by how near it comes."""
+    table = pd.DataFrame(data.filled())
+    low, high = table.cummin().shift(), table.cummax().shift()
+    alarms = ((table < low) | (table > high)).any(axis=1).to_numpy(copy=True)
+    alarms[:_MEDIAN_ROWS] = False
+    reach = (2 * table - low - high).abs() / (high - low).where(high > low)
+    spans: list[tuple[int, int]] = []
+    for row in np.flatnonzero(alarms).tolist():
+        start = spans.pop()[0] if spans and row < spans[-1][1] else row
+        spans.append((start, row + _QUIET_ROWS + 1))
+    return Answers(reach.max(axis=1).fillna(0).to_numpy(), alarms, spans)
 
 
 _MinMax, _Standard = preprocessing.MinMaxScaler, preprocessing.StandardScaler
 
-PEERS = {
-    "river-hst": Peer("river", True, lambda _, s: _MinMax() | anomaly.HalfSpaceTrees(seed=s)),
-    "river-loda": Peer("river", True, lambda _, s: anomaly.LODA(seed=s)),
-    "river-ocsvm": Peer("river", False, lambda _, s: _Standard() | anomaly.OneClassSVM()),
-    "pysad-hst": Peer("pysad", True, lambda n, s: _MinMax() | PySADTrees(n, s)),
-    "rcf3": Peer("rcf3", True, RandomCutForest),
-    "z-scores": Peer("numpy", False, lambda n, _: ZScores(n)),
-    "mahalanobis": Peer("numpy", False, lambda n, _: Mahalanobis(n)),
-    "neighbours": Peer("numpy", False, lambda n, _: Neighbours(n)),
+PEERS: dict[str, Contender] = {
+    "HalfSpaceTrees": river_peer(lambda seed: _MinMax() | anomaly.HalfSpaceTrees(seed=seed)),
+    "OneClassSVM": river_peer(lambda seed: _Standard() | anomaly.OneClassSVM()),
+    "LODA": river_peer(lambda seed: anomaly.LODA(seed=seed)),
+    "rcf3-shingled": forest,
+    "rolling-median": rolling_median,
+    "records": records,
 }

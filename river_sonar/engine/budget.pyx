@@ -13,10 +13,11 @@ cdef long long REVIEW_ROWS = 64
 @cython.final
 cdef class Budget:
     cdef double bar(self) noexcept:
-        cdef double young = self.calm_bar * (1 + self.knobs.young_rows / (self.n_rows + 1))
+        cdef double young = self.knobs.young_rows + self.knobs.smooth_rows * self.order
+        young = self.calm_bar * (1 + young / (self.n_rows + 1))
         return max(young, min(self.knobs.strong, max(self.spent_bar, self.knobs.echo * self.echo)))
 
-    cdef int tick(self, double time, bint learn) except -1:
+    cdef int tick(self, double time, double order, bint learn) except -1:
         """Count a row that has readings."""
         cdef double gap = time - self.last_time
         self.echo = self.echo * (1 - 1 / self.knobs.echo_rows) if self.echo > 0.1 else 0.0
@@ -25,7 +26,7 @@ cdef class Budget:
             self.gap += ((min(gap, 100 * self.gap) if self.gap else gap) - self.gap) / self.n_gaps
         if not isnan(time):
             self.last_time = time
-        self.n_rows += learn
+        self.n_rows, self.order = self.n_rows + learn, max(0.0, order)
         if learn and not <long long>self.n_rows % REVIEW_ROWS:
             self._set_bars()
         return 0
@@ -41,8 +42,10 @@ cdef class Budget:
     cdef int _set_bars(self) except -1:
         cdef const Knobs* knobs = self.knobs
         self.rate = self.per_row or self.per_second * self.gap or USUAL_RATE
-        self.calm_bar = max(LOWEST_BAR, min(knobs.strong, pow(USUAL_RATE / self.rate, knobs.budget_power)))
-        cdef double rate = knobs.overspend * self.rate, span = min(self.n_rows, COUNTED_PAGES / rate)
+        cdef double bar = pow(USUAL_RATE / self.rate, knobs.budget_power)
+        self.calm_bar = max(LOWEST_BAR, min(knobs.strong, bar))
+        cdef double rate = knobs.overspend * self.rate
+        cdef double span = min(self.n_rows, COUNTED_PAGES / rate)
         cdef double allowed = SPARE_PAGES + rate * span
         self.spent_bar = 0.0
         if len(self.pages) > allowed:
@@ -58,6 +61,7 @@ cdef class Budget:
             "gap": self.gap,
             "gaps": self.n_gaps,
             "echo": self.echo,
+            "order": self.order,
             "pages": [{"row": row, "peak": peak} for row, peak in self.pages],
             "rate": self.rate,
             "calm_bar": self.calm_bar,
@@ -65,10 +69,13 @@ cdef class Budget:
         }
 
     cdef int restore(self, fields) except -1:
-        self.n_rows, self.last_time = fields.number("rows", 0, 2**62), fields.number("last_time", nan=True)
+        self.n_rows = fields.number("rows", 0, 2**62)
+        self.last_time = fields.number("last_time", nan=True)
         self.gap, self.n_gaps, self.echo, self.rate, self.calm_bar, self.spent_bar = [
-            fields.number(name, 0) for name in ("gap", "gaps", "echo", "rate", "calm_bar", "spent_bar")
+            fields.number(name, 0)
+            for name in ("gap", "gaps", "echo", "rate", "calm_bar", "spent_bar")
         ]
+        self.order = fields.number("order", 0)
         self.pages = [[page.number("row"), page.number("peak")] for page in fields.parts("pages")]
         return 0
 

@@ -11,7 +11,7 @@ cdef class Category(Witness):
     cdef dict counts  # for each value that is remembered, the rows that had it
     cdef dict pardoned
     cdef double n_rows
-    cdef double arrivals[RARITIES]  # rows by the count that their value had: 0, 1, 2 to 3, 4 to 7...
+    cdef double arrivals[RARITIES]  # rows by their value's count then: 0, 1, 2 to 3, 4 to 7...
     cdef str accused
     cdef bint is_counted
     # Of the row looked at last.

@@ -23,7 +23,8 @@ cpdef str label_of(value):
     if type(value) is not str:
         if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
             return None
-        is_whole = isinstance(value, numbers.Real) and not isinstance(value, bool) and value % 1 == 0
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        is_whole = is_number and value % 1 == 0
         value = str(int(value) if is_whole else value)
     if len(<str>value) > LONGEST:
         digest = hashlib.blake2b(value.encode(errors="replace"), digest_size=6).hexdigest()
@@ -45,10 +46,12 @@ cdef class Category(Witness):
     cdef int look(self, value, double budget) except -1:
         """`budget` is false pages for each row."""
         cdef Py_ssize_t i
+        cdef bint is_settled
         cdef double as_rare = 0.5, n = self.n_rows - FIRST_ROWS
         self.value = label_of(value)
         self.is_heard = self.value is not None and self.n_rows >= READY_ROWS
         self.surprise = self.strength = self.blame = 0.0
+        self.is_outside = False
         if self.value is not None:
             self.count = self.counts.get(self.value, 0.0)
         if not self.is_heard or self.value in self.pardoned:
@@ -58,8 +61,10 @@ cdef class Category(Witness):
         if as_rare < RARE * n:
             self.surprise = log(RARE * n / as_rare)
             # Where new values come all the time, as with addresses, one more is no news.
-            if self.count < STILL_NEW and self.arrivals[0] < SPARE_NEWS + budget * n:
+            is_settled = self.arrivals[0] < SPARE_NEWS + budget * n
+            if is_settled and self.count < min(STILL_NEW, 2 + n / 2000):
                 self.strength = NEW_STRENGTH
+        self.is_outside = self.strength > 0
         self.blame = max(self.surprise, 4 * self.strength)
         return 0
 
@@ -78,7 +83,8 @@ cdef class Category(Witness):
             self.arrivals[rarity(self.count)] += 1
         if self.n_rows >= HORIZON:
             self.n_rows /= 2
-            self.counts = {value: max(count / 2, min(count, STILL_NEW)) for value, count in self.counts.items()}
+            for value, count in self.counts.items():
+                self.counts[value] = max(count / 2, min(count, STILL_NEW))
             for i in range(RARITIES):
                 self.arrivals[i] /= 2
         return 0

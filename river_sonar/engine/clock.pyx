@@ -71,14 +71,16 @@ cdef class Clock:
         cdef long long year = datetime_year(value) - month // 10
         cdef long long days = 365 * year + year // 4 - year // 100 + year // 400 - 719_469
         days += (153 * month + 2) // 5 + datetime_day(value)
-        cdef double wall = 86_400.0 * days + 3600 * datetime_hour(value) + 60 * datetime_minute(value)
+        cdef double wall = 86_400.0 * days + 3600 * datetime_hour(value)
+        wall += 60 * datetime_minute(value)
         wall += datetime_second(value) + datetime_microsecond(value) / 1e6
         offset = None if value.tzinfo is None else value.utcoffset()
         if offset is not None and self.zone is not None:
             return self.read_seconds(wall - <double>offset.total_seconds())
         if offset is None and self.zone is not None:
             offset = self.zone.utcoffset(value)
-        self.wall, self.time = wall, wall if offset is None else wall - <double>offset.total_seconds()
+        self.wall = wall
+        self.time = wall if offset is None else wall - <double>offset.total_seconds()
         return 0
 
     def read_all(self, values):

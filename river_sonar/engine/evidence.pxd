@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport log
 
 from .knobs cimport Knobs
 from .peaks cimport SAMPLE, Peaks
@@ -9,13 +10,15 @@ cdef enum Joint:
     STATE = 7  # the distance from remembered states
     SONAR = 8
     LASTING = 9  # SONARC's score, smoothed
-    AVERAGE = 10  # of all those
-    JOINTS = 11
+    SPIKE = 10  # the reading that has leapt furthest out
+    AVERAGE = 11  # of all those
+    JOINTS = 12
 
 
 cdef struct Course:
     double n_rows, block_rows, block_age
     double lasting, quick  # SONARC's strangeness over a dozen rows, and over three
+    double wariness
     double faded  # recent evidence
     double order, n_ordered  # how much nearer readings are to the last than to older ones
 
@@ -35,12 +38,15 @@ cdef class Evidence:
     # Of the row looked at last.
     cdef Course next
     cdef double views[<int>JOINTS]
-    cdef readonly double ratios[<int>JOINTS]  # in usual peaks
-    cdef readonly double strength, score, strangeness
+    cdef double ratios[<int>JOINTS]  # in usual peaks
+    cdef double strength, score, strangeness
+    cdef double order  # from 0 for rows that might as well be shuffled, to 1
+    cdef double share  # of the score that is not SONARC's alone
+    cdef bint has_rhythm  # some reading follows the clock
 
     cdef void look(self, list readings, double state, double sonar) noexcept
     cdef void take(self, bint learn, double pace, bint is_held) noexcept
-    cdef void relearn(self) noexcept
+    cdef void note_end(self, bint is_accepted) noexcept
     cdef void calm_down(self) noexcept
     cdef void _pool(self, list readings) noexcept
     cdef void _weigh(self, list readings) noexcept
@@ -51,6 +57,16 @@ cdef class Evidence:
 
 
 cdef Evidence new_evidence(const Knobs* knobs)
+
+
+cdef inline double strangeness_of(double sonar) noexcept:
+    """What SONARC's score was before its tanh."""
+    return 1.5 * log((1 + sonar) / max(1 - sonar, 1e-16))
+
+
+cdef inline double tempered(double strangeness) noexcept:
+    """On the scale of the score that all the views give."""
+    return 2 * log(1 + strangeness)
 
 
 cdef inline double squashed(double strangeness) noexcept:

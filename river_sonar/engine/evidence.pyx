@@ -9,16 +9,17 @@ from .peaks cimport (
     OFTEN,
     add_to_highest,
     add_to_sample,
+    read_halves,
     read_numbers,
     read_singles,
     record_peaks,
     restore_peaks,
-    thin_out,
+    to_halves,
     to_singles,
     usual_peak,
 )
 from .reading cimport Reading
-from .trend cimport JUMP, VIEWS
+from .trend cimport JUMP, ROUGH, SHORT, VALUE, VIEWS
 
 cdef double FIRST_ROWS = 64  # in which the readings have no usual peaks yet
 cdef double MOST_STRANGE = 20.0
@@ -26,6 +27,8 @@ cdef double LEAST_RATIO = 0.03
 cdef double LEAST_SPAN = 0.01  # from a view's level to its usual peak
 cdef double LEAST_OWN_SPAN = 0.25
 cdef double USUAL_AVERAGE = 0.7  # the average's usual peak on most streams
+cdef double FLOOR = 0.2  # below which a view's logarithm says little
+cdef int[5] SCORED = [VALUE, JUMP, JUMP, SHORT, ROUGH]
 cdef double ORDER_ROWS = 4000
 
 
@@ -36,9 +39,13 @@ cdef class Evidence:
         cdef Course* course = &self.next
         self.next = self.course
         self._pool(readings)
-        self.strangeness = 1.5 * log((1 + sonar) / max(1 - sonar, 1e-16))
+        cdef double order = course.order - 3.5 / sqrt(course.n_ordered + 1)
+        self.order = max(0.0, min(1.0, order / self.knobs.full_order))
+        self.share = 1.0 if self.has_rhythm else min(1.0, 6 * self.order)
+        self.strangeness = strangeness_of(sonar)
         cdef double strange = min(self.strangeness, MOST_STRANGE)
-        course.lasting += (min(strange, course.lasting + 3) - course.lasting) / self.knobs.lasting_rows
+        cdef double pull = min(strange - course.lasting, 3.0)
+        course.lasting += pull / self.knobs.lasting_rows
         course.quick += (strange - course.quick) / 3
         course.lasting = min(course.lasting, course.quick + 1)
         self.views[<int>STATE] = state
@@ -51,11 +58,12 @@ cdef class Evidence:
         self.score = self._row_score()
 
     cdef void _pool(self, list readings) noexcept:
-        """A mean of logarithms, so that many mild moves count and one wild move does not drown them."""
+        """A mean of logarithms, so that one wild move does not drown many mild ones."""
         cdef double products[<int>VIEWS]
-        cdef double pooling = self.knobs.pooling, worst = 0.0, order = 0.0, n = 0
+        cdef double pooling = self.knobs.pooling, worst = 0.0, spike = 0.0, order = 0.0, n = 0
         cdef Py_ssize_t view, since_logged = 0
         cdef Reading reading
+        self.has_rhythm = False
         for view in range(<int>VIEWS):
             products[view], self.views[view] = 1.0, 0.0
         for item in readings:
@@ -63,6 +71,8 @@ cdef class Evidence:
             if not reading.is_weighed:
                 continue
             n, order, worst = n + 1, order + reading.order(), max(worst, reading.evidence)
+            spike = max(spike, reading.spike)
+            self.has_rhythm |= reading.rhythm.is_followed and reading.rhythm.day is not None
             for view in range(<int>VIEWS):
                 products[view] *= 1 + pooling * reading.ratios[view] * reading.ratios[view]
             since_logged += 1
@@ -71,7 +81,7 @@ cdef class Evidence:
                 for view in range(<int>VIEWS):
                     self.views[view] += log(products[view])
                     products[view] = 1.0
-        self.views[<int>WORST] = worst
+        self.views[<int>WORST], self.views[<int>SPIKE] = worst, spike
         if not n:
             return
         for view in range(<int>VIEWS):
@@ -85,6 +95,7 @@ cdef class Evidence:
         cdef const Knobs* knobs = self.knobs
         cdef double* ratios = self.ratios
         cdef double root = 0.0, own_scale = self.scales[<int>WORST] / knobs.own_bar
+        cdef double spike_scale = self.scales[<int>SPIKE] / knobs.spike_bar
         cdef Py_ssize_t view
         cdef Reading reading
         for view in range(<int>AVERAGE):
@@ -93,29 +104,35 @@ cdef class Evidence:
         self.views[<int>AVERAGE] = root * root
         ratios[<int>AVERAGE] = root * root * self.scales[<int>AVERAGE]
         self.strength = max(
-            ratios[<int>AVERAGE] / knobs.average_bar,
+            ratios[<int>AVERAGE] / knobs.average_bar / (1 + knobs.shuffled_bar * (1 - self.order)),
             ratios[<int>WORST] / knobs.own_bar,
+            ratios[<int>SPIKE] / knobs.spike_bar,
             ratios[<int>JUMP] / knobs.jump_bar,
-            ratios[<int>LASTING] / knobs.lasting_bar,
+            ratios[<int>LASTING] / (knobs.lasting_bar * (1 + self.next.wariness)),
         )
         for item in readings:
             reading = <Reading>item
-            reading.strength = max(0.0, (reading.evidence - self.levels[<int>WORST]) * own_scale)
+            reading.strength = max(
+                (reading.evidence - self.levels[<int>WORST]) * own_scale,
+                (reading.spike - self.levels[<int>SPIKE]) * spike_scale,
+            )
 
     cdef double _row_score(self) noexcept:
         """SONARC's own where the order of the rows says nothing, and otherwise all the evidence."""
         cdef const Knobs* knobs = self.knobs
         cdef Course* course = &self.next
-        cdef double now = self.ratios[<int>AVERAGE]
+        cdef double share = self.share
+        if not share:
+            return tempered(self.strangeness)
+        cdef double product = 1 + knobs.scores_sonar * self.views[<int>SONAR] / FLOOR
+        cdef Py_ssize_t view
+        for view in SCORED:
+            product *= 1 + self.views[view] / FLOOR
+        cdef double now = knobs.plain_share * log(product) / 6
+        now += (1 - knobs.plain_share) * log(1 + self.ratios[<int>AVERAGE] / FLOOR)
         course.faded += (now - course.faded) / knobs.score_rows
-        cdef double order = course.order - 2.5 / sqrt(course.n_ordered + 1)
-        cdef double share = max(0.0, min(1.0, order / knobs.full_order))
-        cdef double score = (1 - share) * self.strangeness
-        if share:
-            score += share * 3 * log(1 + now + knobs.score_memory * (course.faded - now))
-        if self.strength > 0.8:
-            score += 3 * log(self.strength / 0.8)
-        return score
+        now += knobs.score_memory * (course.faded - now)
+        return (1 - share) * tempered(self.strangeness) + share * now * now
 
     cdef void take(self, bint learn, double pace, bint is_held) noexcept:
         """Move on past the row, which counts for `pace` rows. `is_held` is SONARC's hold-out."""
@@ -124,10 +141,12 @@ cdef class Evidence:
         cdef double value
         cdef Peaks* peaks
         if not learn:
-            course.lasting, course.quick, course.faded = self.next.lasting, self.next.quick, self.next.faded
+            course.lasting, course.quick = self.next.lasting, self.next.quick
+            course.faded = self.next.faded
             return
         self.course = self.next
         course.n_rows += 1
+        course.wariness *= (course.wariness > 1e-3) * (1 - 1 / self.knobs.wary_rows)
         if course.n_rows < FIRST_ROWS:
             return
         for view in range(<int>JOINTS):
@@ -146,47 +165,49 @@ cdef class Evidence:
             add_to_sample(peaks.sample, self.n_blocks, peaks.peak, self.knobs.joint_horizon)
             value = self.sums[view] / course.block_rows
             add_to_sample(self.means[view], self.n_blocks, value, self.knobs.joint_horizon)
-            add_to_highest(peaks.highest, max(peaks.peak, self.held_peak * (view == LASTING)))
+            value = self.held_peak if view == LASTING and not is_held else 0.0
+            add_to_highest(peaks.highest, max(<double>peaks.peak, value))
             peaks.peak = self.sums[view] = 0
-        course.block_rows = self.held_peak = 0
+        course.block_rows, self.held_peak = 0, self.held_peak * is_held  # a run counts once
         self.n_blocks += 1
         self._set_scales()
 
     cdef void _set_scales(self) noexcept:
         cdef const Knobs* knobs = self.knobs
         cdef Py_ssize_t view
-        cdef double peak, level, often
+        cdef double peak, level, often, span, spread, doubt
+        cdef const float* sample
         for view in range(<int>AVERAGE):
             self.levels[view] = level = usual_peak(self.means[view], self.n_blocks, 0.5)
-            peak = usual_peak(self.peaks[view].sample, self.n_blocks, knobs.joint_share)
+            sample = self.peaks[view].sample
+            peak = usual_peak(sample, self.n_blocks, knobs.joint_share)
             often = knobs.joint_often * (self.peaks[view].highest[OFTEN - 1] - level)
-            self.scales[view] = 1 / max(peak - level, often, LEAST_OWN_SPAN if view == WORST else LEAST_SPAN)
+            span = max(peak - level, often, LEAST_SPAN)
+            if view in (WORST, SPIKE, LASTING):
+                # Where peaks are all alike, as among many calm readings, less stands out.
+                spread = peak - usual_peak(sample, self.n_blocks, 0.75)
+                doubt = knobs.lasting_doubt if view == LASTING else knobs.tail_doubt
+                span = max(span + doubt * (2 * spread - span), often, LEAST_SPAN)
+                span = span if view == LASTING else max(span, LEAST_OWN_SPAN)
+            self.scales[view] = 1 / span
         peak = usual_peak(self.peaks[<int>AVERAGE].sample, self.n_blocks, knobs.joint_share)
         peak = max(peak, USUAL_AVERAGE) if self.n_blocks < 2 * FIRST_BLOCKS else max(peak, 0.2)
         self.scales[<int>AVERAGE] = pow(USUAL_AVERAGE / peak, knobs.levelling) / USUAL_AVERAGE
 
-    cdef void relearn(self) noexcept:
-        """There is a new normal, so let its peaks soon prevail."""
-        cdef Py_ssize_t view
-        self.calm_down()
-        if self.n_blocks < FIRST_BLOCKS:
-            return
-        for view in range(<int>JOINTS):
-            thin_out(self.peaks[view].sample, self.n_blocks)
-            thin_out(self.means[view], self.n_blocks)
-            self.peaks[view].peak = self.sums[view] = 0
-        self.n_blocks, self.course.block_age, self.course.block_rows = FIRST_BLOCKS, 0, 0
-        self._set_scales()
+    cdef void note_end(self, bint is_accepted) noexcept:
+        """An incident that ends with SONARC's score still high is a drift, which must not nag."""
+        if is_accepted or self.ratios[<int>LASTING] > self.knobs.unreturned:
+            self.course.wariness += self.knobs.wariness
 
     cdef void calm_down(self) noexcept:
+        """The readings are back, or have been accepted, so what was lasting is over."""
         self.course.lasting = self.course.quick = 2 * log(1 + self.levels[<int>LASTING])
-        self.course.faded = 0.0
 
     cdef dict record(self):
         cdef dict course = self.course
         return course | record_peaks(self.peaks, JOINTS) | {
             "blocks": self.n_blocks,
-            "past_means": to_singles(&self.means[0][0], JOINTS * SAMPLE),
+            "past_means": to_halves(&self.means[0][0], JOINTS * SAMPLE),
             "block_sums": to_singles(self.sums, JOINTS),
             "held_peak": self.held_peak,
         }
@@ -195,7 +216,7 @@ cdef class Evidence:
         self.course = read_numbers(fields, self.course)
         self.n_blocks, self.held_peak = fields.integer("blocks"), fields.number("held_peak", 0)
         restore_peaks(self.peaks, JOINTS, fields)
-        read_singles(&self.means[0][0], JOINTS * SAMPLE, fields, "past_means")
+        read_halves(&self.means[0][0], JOINTS * SAMPLE, fields, "past_means")
         read_singles(self.sums, JOINTS, fields, "block_sums")
         self._set_scales()
         return 0
@@ -206,7 +227,7 @@ cdef Evidence new_evidence(const Knobs* knobs):
     weights = [
         knobs.value_weight, knobs.jump_weight, knobs.short_weight, knobs.medium_weight,
         knobs.long_weight, knobs.rough_weight, knobs.worst_weight, knobs.state_weight,
-        knobs.sonar_weight, knobs.lasting_weight,
+        knobs.sonar_weight, knobs.lasting_weight, 0.0,
     ]
     total = sum(weights) or 1.0
     evidence.knobs, evidence.weights = knobs, [weight / total for weight in weights]

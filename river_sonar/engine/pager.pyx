@@ -8,6 +8,7 @@ from .trouble cimport restore_trouble
 
 cdef Py_ssize_t KEPT = 20  # ended incidents that can still be dismissed
 cdef Py_ssize_t MOST_CAUSES = 3
+cdef double FEWEST_QUIET = 12
 cdef double PART = 0.25  # of the main field's blame, for another to be blamed with it
 cdef double JOINS = 0.5  # the strength at which a field joins an incident that has just opened
 cdef double RISING = 0.6  # rows above this share of the bar lead up to a page
@@ -48,14 +49,18 @@ cdef class Pager:
                 owner = trouble
         if row - newest.opened_at <= knobs.joining_rows:
             self._enlist(newest, witnesses, INFINITY)
-        elif other is not None and other.strength > min(knobs.strong, knobs.second_fault * self.budget.calm_bar):
+        elif other is not None and other.strength > knobs.second_fault * max(1, bar / knobs.strong):
             return self._open(witnesses, other, other.strength, row)
-        elif not main.is_blamed and strength > bar and (owner.is_silent() or row - owner.wrong_at > knobs.joining_rows):
+        elif not main.is_blamed and strength > bar and (
+            owner.is_silent() or row - owner.wrong_at > knobs.joining_rows
+        ):
             return self._open(witnesses, main, strength, row)
         owner.wrong_at, owner.peak = row, max(owner.peak, strength)
         if not owner.is_silent():
             self.budget.echo = max(self.budget.echo, min(strength, knobs.strong))
-        elif strength > bar and not owner.is_pardoned(knobs.pardon * (FAR_WORSE if owner.is_dismissed else 1), bar):
+        elif strength > bar and not owner.is_pardoned(
+            knobs.pardon * (FAR_WORSE if owner.is_dismissed else 1), bar
+        ):
             owner.is_dismissed = False
             self._page(owner, strength)
         return 0
@@ -75,7 +80,9 @@ cdef class Pager:
         """Add the fields that have more blame than `least`, or evidence enough of their own."""
         cdef Witness witness
         for witness in witnesses:
-            if witness.is_heard and not witness.is_blamed and (witness.blame > least or witness.strength > JOINS):
+            if witness.is_blamed or not witness.is_heard:
+                continue
+            if witness.blame > least or witness.strength > JOINS:
                 trouble.members.append(witness)
                 witness.stand_accused()
         return 0
@@ -90,17 +97,19 @@ cdef class Pager:
         return 0
 
     cdef bint review(self, const Moment* now, bint learn, bint is_overdue) except -1:
-        """After a row: end what has recovered or outlasted patience. Returns whether one is accepted.
+        """After a row: end what is over or has outlasted patience. Says if one was accepted.
 
         `is_overdue` says that SONARC's own hold-out has just run out of patience.
         """
         cdef Trouble trouble
         cdef bint has_accepted = False
-        cdef double share
+        cdef double share, quiet
         for trouble in self.troubles[:]:
-            if trouble.has_wrong_member():
-                trouble.wrong_at = now.row
-            if now.row - trouble.wrong_at >= self.knobs.quiet_rows:
+            trouble.observe(now.row, now.time)
+            quiet = now.row - trouble.wrong_at
+            if quiet >= self.knobs.quiet_rows or (
+                quiet >= FEWEST_QUIET and now.time - trouble.wrong_time >= self.knobs.quiet_seconds
+            ):
                 self._end(trouble, "recovered", now.row)
             elif learn and self.may_hold():
                 trouble.rows_held += 1
@@ -134,7 +143,8 @@ cdef class Pager:
                 trouble.is_dismissed = True
                 trouble.pardon()
                 if trouble.extents is None:
-                    self.news.append(("accepted", serial, (), "warning", row - trouble.wrong_at))
+                    since = trouble.rows_since_wrong(row)
+                    self.news.append(("accepted", serial, (), "warning", since))
         return 0
 
     cdef int _end(self, Trouble trouble, str event, long long row) except -1:
@@ -146,7 +156,7 @@ cdef class Pager:
         if trouble.is_dismissed:
             trouble.pardon()
         elif trouble.serial >= 0:
-            self.news.append((event, trouble.serial, (), "warning", row - trouble.wrong_at))
+            self.news.append((event, trouble.serial, (), "warning", trouble.rows_since_wrong(row)))
             self.ended = self.ended[1 - KEPT :] + [trouble]
             self.budget.spend(trouble.peak)
         return 0
@@ -177,11 +187,14 @@ cdef class Pager:
 cdef tuple causes_of(list witnesses):
     """The fields most to blame, each as the fields of a `Cause`."""
     cdef Witness witness
-    ranked = sorted([(-witness.blame, i) for i, witness in enumerate(witnesses) if witness.is_heard])
+    ranked = sorted([
+        (-witness.blame, i) for i, witness in enumerate(witnesses) if witness.is_heard
+    ])
     return tuple([
         (<Witness>witnesses[i]).cause()
         for blame, i in ranked[:MOST_CAUSES]
-        if blame < PART * ranked[0][0] or i == ranked[0][1]
+        if i == ranked[0][1]
+        or blame < PART * ranked[0][0] * (1 if (<Witness>witnesses[i]).strength > JOINS / 2 else 3)
     ])
 
 

@@ -18,7 +18,7 @@ cdef class Panel:
     cdef Columns columns
     cdef Guard guard
     cdef States states
-    cdef readonly Evidence evidence
+    cdef Evidence evidence
     cdef list readings, categories, witnesses
     cdef tuple names
     cdef dict least_change, direction
@@ -32,7 +32,10 @@ cdef class Panel:
     cdef int look(self, const Moment* now) except -1
     cdef int assign_blame(self) except -1
     cdef dict explanation(self)
-    cdef bint take(self, const Moment* now, bint learn, bint may_hold, double pace) except -1
+    cdef bint take(self, const Moment* now, bint learn, bint may_hold, bint is_open) except -1
+    cdef bint is_lasting(self) noexcept
+    cdef bint has_wrong(self) noexcept
+    cdef bint _is_routine(self) noexcept
     cdef int take_as_normal(self) except -1
     cdef int set_limits(self, dict least_change, dict direction) except -1
     cdef int set_categories(self, names) except -1

@@ -1,16 +1,17 @@
 """All that judges a row: each field against its own past, then SONARC and the memory of states."""
 
 cimport cython
-from libc.math cimport isnan
+from libc.math cimport fabs, isnan
 from libc.string cimport memcpy
 
-from .evidence cimport SONAR, STATE, WORST, new_evidence, squashed
+from .evidence cimport LASTING, SONAR, STATE, WORST, new_evidence, squashed, strangeness_of, tempered
 from .reading cimport STATE_SIZE, Reading, new_reading
 from .scorer cimport shares
 from .witness cimport Witness
 
 from .readings import digest
 
+cdef double MOST_LIFT = 6.0
 cdef double LEAST_BLAME = 1e-3  # for SONARC, so that there is a reason before the others are ready
 
 
@@ -36,7 +37,7 @@ cdef class Panel:
         cdef Py_ssize_t j, width = len(self.readings)
         cdef Reading reading
         cdef Category category
-        cdef double score = 0.0
+        cdef double score = 0.0, least
         if width != self.columns.width:  # the detector was taught by someone else
             self._add_readings()
             width = self.columns.width
@@ -53,6 +54,11 @@ cdef class Panel:
         if self.has_readings:
             self.evidence.look(self.readings, self.states.look(), self.learner.score())
             self.strength, score = self.evidence.strength, self.evidence.score
+            if self.strength > 1 and self.guard.policy.calibration.is_ready:
+                # What is enough to page should alarm, even if SONARC alone sees little in it.
+                least = strangeness_of(self.guard.policy.calibration.threshold)
+                least = tempered(min(least, MOST_LIFT)) * (1.08 - 0.04 / self.strength)
+                score = max(score, least * (1 - self.evidence.share))
         self.has_labels = False
         for category in self.categories:
             self.has_labels |= category.value is not None
@@ -70,7 +76,8 @@ cdef class Panel:
         cdef Floats parts = self.learner.model.blame(self.columns.cells.at)
         cdef double worst = self.evidence.views[<int>WORST], most = 0.0
         cdef double own = self.evidence.ratios[<int>WORST] + 0.3 * self.evidence.ratios[<int>STATE]
-        cdef double joint = min(self.evidence.ratios[<int>SONAR], self.knobs.most_ratio) + LEAST_BLAME
+        cdef double joint = min(self.evidence.ratios[<int>SONAR], self.knobs.most_ratio)
+        joint += LEAST_BLAME
         for j in range(parts.size):
             most = max(most, parts.at[j])
         for j, reading in enumerate(self.readings):
@@ -78,14 +85,17 @@ cdef class Panel:
                 reading.blame = joint * parts.at[j] / most if most else 0.0
                 if worst:
                     reading.blame += own * (reading.evidence / worst) ** 3
+                    reading.blame += 4 * max(0.0, reading.strength)
                 reading.is_out_of_step = len(self.readings) > 1 and joint > own
         return 0
 
     cdef dict explanation(self):
         cdef Witness witness
-        return shares({witness.name: witness.blame for witness in self.witnesses if witness.is_heard})
+        return shares({
+            witness.name: witness.blame for witness in self.witnesses if witness.is_heard
+        })
 
-    cdef bint take(self, const Moment* now, bint learn, bint may_hold, double pace) except -1:
+    cdef bint take(self, const Moment* now, bint learn, bint may_hold, bint is_open) except -1:
         """Move on past the row looked at. Returns whether SONARC took up a new normal."""
         cdef Reading reading
         cdef Category category
@@ -100,16 +110,46 @@ cdef class Panel:
         if not self.has_readings:
             return False
         self.guard.step(learn, now.time, None, 0, None)
-        self.evidence.take(learn, pace, self.guard.policy.n_held > 0)
+        cdef bint is_held = self.guard.policy.n_held > 0
+        if learn and is_held and self._is_routine():
+            is_held = False
+            if not is_open:  # a mode that is always shorter than patience must not stay strange
+                self.learner.learn()
+        self.evidence.take(learn, self.knobs.incident_pace if is_open else 1.0, is_held)
         if has_returned:
             self.evidence.calm_down()
         if learn:
             self.states.learn()
         return learn and self.guard.drift_detected
 
+    cdef bint is_lasting(self) noexcept:
+        return self.has_readings and self.evidence.ratios[<int>LASTING] > self.knobs.lasting_release
+
+    cdef bint has_wrong(self) noexcept:
+        for witness in self.witnesses:
+            if (<Witness>witness).is_wrong:
+                return True
+        return False
+
+    cdef bint _is_routine(self) noexcept:
+        """Whether a rhythm expected what SONARC finds strangest in the row."""
+        cdef Floats z_scores = self.learner.model.space.z_scores
+        cdef Py_ssize_t j, furthest = 0, width = min(z_scores.size, len(self.readings))
+        if not width or self.evidence.ratios[<int>WORST] > 1:
+            return False
+        for j in range(width):
+            if fabs(z_scores.at[j]) > fabs(z_scores.at[furthest]):
+                furthest = j
+        cdef Reading reading = self.readings[furthest]
+        return (
+            reading.is_weighed
+            and reading.rhythm.is_followed
+            and fabs(reading.rhythm.offset) > max(reading.tails[0], reading.tails[1])
+        )
+
     cdef int take_as_normal(self) except -1:
         self.guard.accept()
-        self.evidence.relearn()
+        self.evidence.calm_down()
         return 0
 
     cdef int set_limits(self, dict least_change, dict direction) except -1:
@@ -157,7 +197,8 @@ cdef class Panel:
 
 cdef Panel new_panel(const Knobs* knobs, Guard guard, logs):
     cdef Panel panel = Panel.__new__(Panel)
-    panel.knobs, panel.guard, panel.learner, panel.logs = knobs, guard, guard.scorer, frozenset(logs)
+    panel.knobs, panel.logs = knobs, frozenset(logs)
+    panel.guard, panel.learner = guard, guard.scorer
     panel.columns, panel.values = panel.learner.columns, Floats()
     panel.states, panel.evidence = States(), new_evidence(knobs)
     panel.readings, panel.categories, panel.least_change, panel.direction = [], [], {}, {}

@@ -4,7 +4,6 @@ Rows of a smooth stream are not independent, but the peaks of long blocks nearly
 among them needs no model of the stream's autocorrelation.
 """
 
-from libc.math cimport floor
 from libc.string cimport memcpy
 
 import numpy as np
@@ -14,12 +13,9 @@ cdef double FADE = 0.9995  # of the highest peaks, at each block
 cdef double GOLDEN = 0.6180339887498949, PLASTIC = 0.7548776662466927
 
 
-cdef inline double fraction(double x) noexcept:
-    return x - floor(x)
-
-
 cdef void add_to_sample(float* sample, long long n, double value, double horizon) noexcept:
     """Keep a sorted, even sample of about the last `horizon` values, of which `n` came before."""
+    value = halved(value)
     cdef Py_ssize_t i = n, last = min(n, SAMPLE - 1)
     if n >= SAMPLE:
         if fraction(n * GOLDEN) * min(<double>n, horizon) >= SAMPLE:
@@ -67,7 +63,7 @@ cdef void thin_out(float* sample, long long n) noexcept:
 cdef dict record_peaks(const Peaks* peaks, Py_ssize_t count):
     table = to_singles(<const float*>peaks, count * (SAMPLE + OFTEN + 1)).reshape(count, -1)
     return {
-        "past_peaks": table[:, :SAMPLE].copy(),
+        "past_peaks": upper_halves(table[:, :SAMPLE]),
         "highest_peaks": table[:, SAMPLE:SAMPLE + OFTEN].copy(),
         "block_peaks": table[:, SAMPLE + OFTEN].copy(),
     }
@@ -75,7 +71,7 @@ cdef dict record_peaks(const Peaks* peaks, Py_ssize_t count):
 
 cdef int restore_peaks(Peaks* peaks, Py_ssize_t count, fields) except -1:
     cdef const float[:, ::1] table = np.column_stack([
-        fields.array("past_peaks", count, SAMPLE, dtype=np.float32),
+        from_halves(fields, "past_peaks", count, SAMPLE),
         fields.array("highest_peaks", count, OFTEN, dtype=np.float32),
         fields.array("block_peaks", count, dtype=np.float32),
     ])
@@ -91,6 +87,27 @@ cdef int read_singles(float* cells, Py_ssize_t count, fields, str name) except -
     cdef const float[::1] found = fields.array(name, count, dtype=np.float32)
     if count:
         memcpy(cells, &found[0], count * sizeof(float))
+    return 0
+
+
+def upper_halves(singles):
+    return (singles.view(np.uint32) >> 16).astype(np.uint16)
+
+
+def from_halves(fields, name, *shape):
+    singles = (fields.array(name, *shape, dtype=np.uint16).astype(np.uint32) << 16).view(np.float32)
+    if not np.isfinite(singles).all():
+        fields.refuse(name, "finite")
+    return singles
+
+
+cdef object to_halves(const float* cells, Py_ssize_t count):
+    return upper_halves(to_singles(cells, count))
+
+
+cdef int read_halves(float* cells, Py_ssize_t count, fields, str name) except -1:
+    cdef const float[::1] found = from_halves(fields, name, count)
+    memcpy(cells, &found[0], count * sizeof(float))
     return 0
 
 

@@ -2,7 +2,7 @@ cimport cython
 
 cdef enum:
     SCALES = 3
-    KEPT = 512  # samples at each scale
+    KEPT = 448  # samples at each scale
     COARSER = 6  # each scale's samples are means of this many of the one before
 
 

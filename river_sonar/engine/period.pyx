@@ -8,6 +8,7 @@ from .peaks cimport read_singles, to_singles
 
 cdef Py_ssize_t FEWEST_SAMPLES = 48, SHORTEST_LAG = 4
 cdef double FEWEST_CYCLES = 2.5
+cdef double CHANCE = 4.5  # standard errors of a correlation that noise does not reach
 cdef double AS_HIGH = 0.85  # a multiple of the period repeats as well, so take the first such peak
 cdef double CLEARER = 0.1  # by how much a coarser scale must repeat better, since it is less exact
 cdef long long ROUND = 2 * 7 * 24 * 3600 * 5  # people choose periods that divide this
@@ -80,12 +81,13 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
     for lag in range(1, n_lags):
         head -= values[n - lag] * values[n - lag]
         tail -= values[lag - 1] * values[lag - 1]
-        likeness[lag] = dot(values, values + lag, n - lag) / sqrt(max(head, least) * max(tail, least))
+        likeness[lag] = dot(values, values + lag, n - lag)
+        likeness[lag] /= sqrt(max(head, least) * max(tail, least))
         lowest = min(lowest, likeness[lag])
         heights[lag] = likeness[lag] - max(lowest, 0.0)
         if SHORTEST_LAG <= lag <= longest:
             best = max(best, heights[lag])
-    if not best > 0:
+    if not best > CHANCE / sqrt(n):
         return none
     first = SHORTEST_LAG
     while heights[first] < AS_HIGH * best:
@@ -131,7 +133,9 @@ cdef Py_ssize_t top_between(const double* curve, Py_ssize_t first, Py_ssize_t la
 cdef double summit(const double* curve, Py_ssize_t i) noexcept:
     """Of the parabola through a peak and its neighbours."""
     cdef double bend = 2 * curve[i] - curve[i - 1] - curve[i + 1]
-    return i + (max(-0.5, min(0.5, (curve[i + 1] - curve[i - 1]) / (2 * bend))) if bend > 0 else 0.0)
+    if not bend > 0:
+        return i
+    return i + max(-0.5, min(0.5, (curve[i + 1] - curve[i - 1]) / (2 * bend)))
 
 
 cdef double roundest(double period, double doubt) noexcept:
@@ -139,6 +143,8 @@ cdef double roundest(double period, double doubt) noexcept:
     cdef double whole = floor(period + 0.5), best = 0.0
     cdef long long candidate
     for candidate in range(<long long>ceil(period - doubt), <long long>floor(period + doubt) + 1):
-        if candidate > 0 and not ROUND % candidate and fabs(candidate - period) < fabs(best - period):
+        if candidate <= 0 or ROUND % candidate:
+            continue
+        if fabs(candidate - period) < fabs(best - period):
             best = candidate
     return best or (whole if fabs(whole - period) <= doubt else period)

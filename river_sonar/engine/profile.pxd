@@ -13,7 +13,7 @@ cdef struct Fit:
     double spread, n_spreads  # over all bins
     double error, miss, n_readings  # sums over the visit under way
     double reading, shape  # what the reading and the profile have lately been
-    double together, alone, n_compared  # their moves' mean product, and the profile's mean square
+    double together, alone, moved, n_compared  # their moves' mean product, and mean squares
     double gain, swing, last_shape
 
 
@@ -35,6 +35,7 @@ cdef class Profile:
     cdef void shift(self, double by) noexcept
     cdef void _end_visit(self) noexcept
     cdef void _weigh(self, double reading) noexcept
+    cdef void _set_gain(self) noexcept
     cdef dict record(self)
 
 

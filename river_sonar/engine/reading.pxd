@@ -15,7 +15,12 @@ cdef enum:
 cdef struct Habit:
     double count, origin
     double unit  # a power of two near its size, in which all else is kept; 0 while it has been 0
-    double level, pull
+    double level, pull, level_age
+    double lowest  # or 0 if it was never negative
+    double grain, last_value  # the least step between two values, or 0 before the first
+    double n_moves
+    double hidden  # accepted changes of level that SONARC is not shown
+    double before  # its recent level when it was blamed
     double former  # the level before the last one was accepted
     double block_rows, block_age
     double calm_readings  # in a row, since it was last wrong
@@ -37,24 +42,26 @@ cdef class Reading(Witness):
     cdef bint has_former
     cdef Peaks peaks[CHANNELS]
     cdef double tails[CHANNELS]  # the usual peaks
-    cdef double scales[CHANNELS]  # 1 over them
+    cdef double scales[CHANNELS]  # 1 over them, or over the least that the grain allows
     cdef double recent[LAG]
     # Of the row looked at last.
     cdef bint is_observed, is_ignored, has_returned
     cdef bint is_weighed  # it is heard, and has usual peaks to be judged by
     cdef bint is_out_of_step  # SONARC has more to say of the row than the readings themselves
-    cdef double value, unit, learned, residual, level
+    cdef double value, unit, learned, residual, level, grain
     cdef double calmed  # without its rhythm, and in its own units: what SONARC gets
     cdef Trend next
     cdef double views[<int>VIEWS]
     cdef double ratios[<int>VIEWS]  # in usual peaks
-    cdef double evidence
+    cdef double evidence, spike
 
     cdef void look(self, double value, const Moment* now) noexcept
     cdef int take(self, const Moment* now, bint learn, bint may_hold) except -1
     cdef double order(self) noexcept
     cdef void write_state(self, float* state) noexcept
     cdef (double, double) expected(self) noexcept
+    cdef inline double _tail(self, Py_ssize_t view, double move) noexcept
+    cdef inline double _hides(self, double move) noexcept
     cdef void _heed_options(self) noexcept
     cdef void _note_wrongness(self, bint may_hold) noexcept
     cdef int _begin(self) except -1

@@ -1,4 +1,4 @@
-"""One reading, judged against its own past. It counts by its own values, however seldom they come."""
+"""One reading, judged against its own past. It counts by its own values, however seldom."""
 
 cimport cython
 from libc.math cimport NAN, copysign, expm1, fabs, frexp, isnan, ldexp, log1p, sqrt
@@ -22,10 +22,10 @@ from .trend cimport JUMP, ROUGH, VALUE, advance, follow, settle
 
 cdef double LARGEST = 1e15  # units, so that single precision holds what is learned
 cdef double ROUNDING = 1e-11  # a move this small beside the level is none
-cdef double LEVEL_ROWS = 2000
-cdef double FIRST_MOVE = 8.0  # the ratio of a reading that has never moved before
+cdef double ROUTINE_MOVES = 40  # after which a move by the least step is no news
+cdef double[6] STEP_RESPONSE = [0.8, 0.8, 0.3, 0.12, 0.03, 0.3]  # of each view, to one such move
 cdef double MOST_RATIO = 1e4
-cdef double DITHER = 0.02  # no rhythm is taken to repeat more exactly than this share of its swing
+cdef double DITHER = 0.06  # no rhythm is taken to repeat more exactly than this share of its swing
 cdef double CALM_READINGS = 3  # back in range, after which a reading is no longer wrong
 cdef double OVERDUE = 4  # usual gaps without a value, after which it is not either
 
@@ -45,10 +45,11 @@ cdef class Reading(Witness):
         """Weigh a value, or NaN. Nothing that was learned changes."""
         cdef Habit* habit = &self.habit
         cdef Py_ssize_t view
-        cdef double size, scale, squares = 0.0
+        cdef double size, move, common, squares = 0.0
         self.value, self.is_observed, self.calmed = value, not isnan(value), NAN
         self.is_heard, self.is_weighed, self.is_ignored = self.is_observed, False, False
-        self.evidence = self.strength = self.blame = 0.0
+        self.is_outside = False
+        self.evidence = self.spike = self.strength = self.blame = 0.0
         if not self.is_observed:
             return
         value = copysign(log1p(fabs(value)), value) if self.is_log else value
@@ -58,6 +59,9 @@ cdef class Reading(Witness):
         self.unit = habit.unit or unit_of(value)
         self.learned = max(-LARGEST, min(LARGEST, value / self.unit))
 
+        size, self.grain = fabs(self.learned - habit.last_value), habit.grain
+        if size > ROUNDING and not 0 < self.grain < size:
+            self.grain = size
         self.rhythm.look(now)
         self.residual = self.learned - self.rhythm.offset
         if self.rhythm.swing:
@@ -65,8 +69,8 @@ cdef class Reading(Witness):
         self.next, self.level = self.trend, habit.level
         size = fabs(self.residual - habit.level)
         self.has_returned = self.has_former and (
-            fabs(self.residual - habit.former) < min(size / 2, 1.5 * self.tails[1])
-            and size > self.tails[self.residual > habit.level]
+            fabs(self.residual - habit.former) < min(size / 2, 1.5 * self._tail(VALUE, 1))
+            and size > self._tail(VALUE, self.residual - habit.level)
         )
         if self.has_returned:
             self.level = habit.former
@@ -75,25 +79,46 @@ cdef class Reading(Witness):
         value = self.residual
         if self.rhythm.widening > 1:
             value = self.next.level128 + (value - self.next.level128) / self.rhythm.widening
-        self.views[<int>VALUE], self.calmed = value - self.level, value * self.unit
-        advance(&self.next, value, self.is_wrong, self.views)
+        # SONARC learns common modes by itself, so only rare routines are taken out for it.
+        common, size = self.rhythm.offset, self.knobs.common_swing * self.rhythm.swing
+        if fabs(common) > size:
+            common = size * size / common
+        common -= habit.hidden - self.has_returned * self._hides(habit.level - self.level)
+        self.views[<int>VALUE], self.calmed = value - self.level, (value + common) * self.unit
+        advance(&self.next, value, self.views)
 
         self.is_weighed = self.n_blocks >= FIRST_BLOCKS
         for view in range(<int>VIEWS):
-            size, scale = fabs(self.views[view]), self.scales[2 * view + (self.views[view] > 0)]
-            if size <= ROUNDING * (fabs(self.level) + 1):
-                self.views[view] = self.ratios[view] = 0.0
+            move = self.views[view]
+            if fabs(move) <= ROUNDING * (fabs(self.level) + 1):
+                self.views[view] = size = 0.0
+            elif self.grain == habit.grain:
+                size = fabs(move) * self.scales[2 * view + (move > 0)]
             else:
-                self.ratios[view] = min(size * scale, MOST_RATIO) if scale else FIRST_MOVE
+                size = fabs(move) / self._tail(view, move)
+            self.ratios[view] = min(size, MOST_RATIO)
         if self.direction or self.least_change:
             self._heed_options()
         if self.is_weighed:
             for view in range(<int>VIEWS):
                 squares += self.ratios[view] * self.ratios[view]
+            self.is_outside = self.ratios[<int>VALUE] > 1
+            self.spike = min(self.ratios[<int>VALUE], 1.3 * self.ratios[<int>JUMP])
             self.evidence = sqrt(squares * (1.0 / <int>VIEWS))
 
+    cdef inline double _tail(self, Py_ssize_t view, double move) noexcept:
+        """A view's usual peak that way. If the reading seldom moves, a part of its least step."""
+        cdef double known = min(self.habit.n_moves / ROUTINE_MOVES, 1.0) * STEP_RESPONSE[view]
+        cdef double least = self.knobs.grain_share / (3 if view == ROUGH else 1)
+        cdef double grain = sqrt(self.grain) if view == ROUGH else self.grain
+        return max(self.tails[2 * view + (move > 0)], max(least, known) * grain)
+
+    cdef inline double _hides(self, double move) noexcept:
+        """SONARC restarts from too few rows to learn a slow reading's new level."""
+        return move if self.habit.rows_apart > OVERDUE else 0.0
+
     cdef void _heed_options(self) noexcept:
-        """A move counts if it is large enough, and the right way, from the level or the last rows."""
+        """A move counts if it is far enough, the right way, from the level or the last rows."""
         cdef Py_ssize_t view
         cdef double move, before, offset = self.rhythm.offset
         cdef bint matters = False
@@ -103,19 +128,23 @@ cdef class Reading(Witness):
         if not matters:
             self.is_heard, self.is_weighed, self.calmed = False, False, NAN
             # Far the other way, it must leave no trace, or its return would be a move that counts.
-            self.is_ignored = self.views[<int>VALUE] * self.direction < 0 and self.ratios[<int>VALUE] > 1
+            move = self.views[<int>VALUE] * self.direction
+            self.is_ignored = move < 0 and self.ratios[<int>VALUE] > 1
         for view in range(<int>ROUGH):
             if self.views[view] * self.direction < 0:
                 self.ratios[view] = 0.0
 
     cdef int take(self, const Moment* now, bint learn, bint may_hold) except -1:
         """Move on past the value looked at."""
+        cdef double gap, share
+        cdef bint is_new
         cdef Habit* habit = &self.habit
         if not self.is_observed:
             self.is_wrong &= now.row - habit.last_row <= OVERDUE * habit.rows_apart
             return 0
         if habit.count:
-            habit.rows_apart += (min(now.row - habit.last_row, 1e4) - habit.rows_apart) / min(habit.count, 16)
+            gap = min(now.row - habit.last_row, 1e4)
+            habit.rows_apart += (gap - habit.rows_apart) / min(habit.count, 16)
         habit.last_row = now.row
         if habit.count < LAG:
             if learn:
@@ -138,61 +167,79 @@ cdef class Reading(Witness):
         habit.count += 1
         if self.learned:
             habit.unit = self.unit
+        is_new = self.grain != habit.grain
+        if habit.n_moves < ROUTINE_MOVES and self.learned != habit.last_value:
+            habit.n_moves, is_new = habit.n_moves + 1, True
+        habit.last_value = self.learned
+        if is_new:
+            habit.grain = self.grain
+            self._set_tails()
         if not self.is_wrong:
-            follow(&habit.level, &habit.pull, self.residual, 1 / LEVEL_ROWS, 1 / habit.count)
+            habit.level_age, habit.lowest = habit.level_age + 1, min(habit.lowest, self.learned)
+            share = 1 / self.knobs.level_rows
+            follow(&habit.level, &habit.pull, self.residual, share, 1 / habit.level_age)
         if not self.is_ignored:
             self._learn_peaks()
         if self.rhythm.learn(now, self.learned, habit.level, self.residual - self.trend.level128):
+            habit.level_age = 2 * LAG  # until now it has been chasing the rhythm
             self._relearn()
         return 0
 
     cdef void _note_wrongness(self, bint may_hold) noexcept:
+        """Wrong is far both from its level and from where it was, as a drifting reading is not."""
         cdef Habit* habit = &self.habit
-        cdef double away = self.views[<int>VALUE], lately = self.trend.mean3 - habit.level
+        cdef double away = self.views[<int>VALUE], tail = self._tail(VALUE, away)
+        cdef double side = 1 if away > 0 else -1
+        cdef double edge = max(side * habit.level, side * habit.before)
+        cdef double smoothness = max(0.0, 1 - self._tail(JUMP, away) / tail) if tail else 0.0
+        cdef double far = tail * (self.knobs.wrong + self.knobs.smooth_wrong * smoothness)
         if self.is_heard:
             habit.fall, habit.rise = max(habit.fall, -away), max(habit.rise, away)
-        if self.is_weighed and self.ratios[<int>VALUE] > 1:
+        cdef double near = max(tail, self.knobs.still_wrong * far)
+        if self.is_weighed and side * self.trend.last - edge > near:
             habit.calm_readings = 0
-            self.is_wrong |= fabs(lately) > self.knobs.wrong * self.tails[lately > 0]
-            self.is_wrong &= may_hold
+            self.is_wrong |= may_hold and side * self.trend.mean3 - edge > far
         elif self.is_wrong:
             habit.calm_readings += 1
             if habit.calm_readings >= CALM_READINGS:
-                # The means would remember the fault for hundreds of rows.
                 self.is_wrong = False
-                settle(&self.trend, self.trend.level128)
+                if fabs(self.trend.last - habit.before) < tail:
+                    # The means would remember the fault for hundreds of rows.
+                    settle(&self.trend, habit.before)
 
     cdef int _begin(self) except -1:
         """Start from the median of the first values, so that a wild one does no harm."""
-        first = np.array(self.recent)
-        cdef double size = np.median(np.abs(first)) or np.abs(first).max()
-        self.habit.unit = unit_of(size) if size else 0.0
-        first = first.clip(-LARGEST * size, LARGEST * size) / unit_of(size)
-        self.recent = first.tolist()
-        cdef double level = np.median(first), pull = np.median(np.abs(first - level))
+        cdef list first = self.recent
+        cdef double size = median_size(first) or max(map(abs, first)), unit = unit_of(size)
+        self.habit.unit = unit if size else 0.0
+        first = [max(-LARGEST, min(LARGEST, <double>x / unit)) for x in first]
+        self.recent = first
+        cdef double level = sorted(first)[LAG // 2], pull = median_size([x - level for x in first])
         cdef Trend* trend = &self.trend
         self.habit.origin = self.habit.level = trend.last = level
+        self.habit.level_age, self.habit.last_value = LAG, first[LAG - 1]
         self.habit.pull = trend.pull32 = trend.pull128 = trend.pull500 = pull
-        trend.count, trend.roughness = LAG, sqrt(np.median(np.abs(np.diff(first))))
+        trend.count = LAG
+        trend.roughness = sqrt(median_size([b - a for a, b in zip(first, first[1:])]))
         settle(trend, level)
         return 0
 
     cdef void _learn_peaks(self) noexcept:
-        """While the reading is wrong its block does not end, so a long fault counts only once."""
+        """A wrong value is no usual peak, and a long fault counts only once among the highest."""
         cdef Habit* habit = &self.habit
         cdef Peaks* peaks
         cdef Py_ssize_t i
-        for i in range(<int>VIEWS):
+        for i in range(self.is_wrong, <int>VIEWS):
             peaks = &self.peaks[2 * i + (self.views[i] > 0)]
             peaks.peak = max(peaks.peak, <float>fabs(self.views[i]))
-        if self.is_wrong:
-            return
-        habit.block_rows += 1
+        habit.block_rows += self.knobs.own_pace if self.is_blamed else 1.0
         habit.block_age += 1
         if habit.block_rows < min(self.knobs.own_block, 8 + habit.block_age / 8):
             return
         for i in range(CHANNELS):
             peaks = &self.peaks[i]
+            if self.is_wrong and i < 2:
+                peaks.peak = max(peaks.peak, <float>usual_peak(peaks.sample, self.n_blocks, 0.5))
             add_to_sample(peaks.sample, self.n_blocks, peaks.peak, self.knobs.own_horizon)
             add_to_highest(peaks.highest, peaks.peak)
             peaks.peak = 0
@@ -204,13 +251,14 @@ cdef class Reading(Witness):
         cdef const Knobs* knobs = self.knobs
         cdef double own[CHANNELS]
         cdef Py_ssize_t i
+        self.grain = self.habit.grain
         for i in range(CHANNELS):
             own[i] = usual_peak(self.peaks[i].sample, self.n_blocks, knobs.own_share)
             own[i] = max(own[i], knobs.own_often * self.peaks[i].highest[OFTEN - 1])
             own[i] *= 1 + knobs.young_tail / max(1, self.n_blocks)
         for i in range(CHANNELS):
             self.tails[i] = max(own[i], knobs.other_side * own[i ^ 1])
-            self.scales[i] = 1 / self.tails[i] if self.tails[i] > 0 else 0.0
+            self.scales[i] = 1 / max(self._tail(i // 2, i % 2), 1e-30)
 
     cdef void _relearn(self) noexcept:
         """Its past peaks no longer say much, so let new ones soon prevail."""
@@ -222,15 +270,16 @@ cdef class Reading(Witness):
             self.peaks[i].peak = 0
             for j in range(OFTEN):
                 self.peaks[i].highest[j] = 0
-        self.n_blocks, self.habit.block_age = FIRST_BLOCKS, 0
+        self.n_blocks = FIRST_BLOCKS
         self._set_tails()
 
     cdef void _move_to(self, double level) noexcept:
         self.rhythm.shift(level - self.habit.level)
+        self.habit.hidden += self._hides(level - self.habit.level)
         self.habit.level = level
 
     cdef double order(self) noexcept:
-        """1 if the value is nearer the last than an older one, and -1 if not. Shuffled, 0 on average."""
+        """1 if the value is nearer the last than an older one, or -1. Shuffled, 0 on average."""
         cdef long long count = <long long>self.habit.count
         cdef double near = fabs(self.residual - self.recent[(count - 1) % LAG])
         cdef double far = fabs(self.residual - self.recent[count % LAG])
@@ -252,10 +301,11 @@ cdef class Reading(Witness):
         if not self.is_observed or self.n_blocks < FIRST_BLOCKS or self.habit.count < LAG:
             return NAN, NAN
         cdef double centre = self.level + self.rhythm.offset, widening = self.rhythm.widening
-        return (
-            self._in_own_units(centre - self.tails[0] * widening),
-            self._in_own_units(centre + self.tails[1] * widening),
-        )
+        cdef double low = centre - self._tail(VALUE, -1) * widening
+        cdef double high = centre + self._tail(VALUE, 1) * widening
+        if self.habit.lowest >= 0:
+            low = max(low, min(0.0, high))
+        return self._in_own_units(low), self._in_own_units(high)
 
     cdef tuple cause(self):
         cdef Py_ssize_t view, worst = VALUE
@@ -275,6 +325,7 @@ cdef class Reading(Witness):
 
     cdef int stand_accused(self) except -1:
         cdef double away = self.views[<int>VALUE] if self.is_weighed else 0.0
+        self.habit.before = self.trend.level128
         self.is_blamed, self.habit.fall, self.habit.rise = True, max(0.0, -away), max(0.0, away)
         return 0
 
@@ -289,22 +340,26 @@ cdef class Reading(Witness):
 
     cdef bint is_pardoned(self, double margin) except -1:
         cdef Habit* habit = &self.habit
-        if habit.rise * self.tails[0] >= habit.fall * self.tails[1] and habit.rise:
-            return habit.rise <= margin * habit.pardoned_rise and habit.fall <= margin * max(habit.pardoned_fall, self.tails[0])
-        return 0 < habit.fall <= margin * habit.pardoned_fall and habit.rise <= margin * max(habit.pardoned_rise, self.tails[1])
+        cdef double fall = habit.pardoned_fall, rise = habit.pardoned_rise
+        # The lesser of its two moves may also be plain noise.
+        if habit.rise >= habit.fall:
+            fall = max(fall, self.tails[0])
+        else:
+            rise = max(rise, self.tails[1])
+        return habit.rise < margin * rise and habit.fall <= margin * fall
 
     cdef int accept(self) except -1:
-        cdef double step = self.trend.step
         cdef double level = self.trend.mean8
         if self.is_wrong:
             if fabs(level - self.trend.last) > self.tails[1]:  # the means have not caught up
                 level = self.trend.last
             self.has_former, self.habit.former = True, self.habit.level
+            self.habit.level_age = 2 * LAG
             self._move_to(level)
             settle(&self.trend, level)
         else:
             self.trend.level32 = self.trend.level128 = self.trend.level500 = self.trend.mean32
-            self.trend.roughness = sqrt(step)
+            self.trend.roughness = sqrt(self.trend.step)
         self._relearn()
         if fabs(level) > LARGEST / 2:  # its unit no longer fits
             memset(&self.habit, 0, sizeof(Habit))
@@ -332,6 +387,10 @@ cdef class Reading(Witness):
         restore_peaks(self.peaks, CHANNELS, fields)
         self._set_tails()
         return 0
+
+
+cdef double median_size(list values) except -1:
+    return sorted(map(abs, values))[len(values) // 2]
 
 
 cdef inline double unit_of(double size) noexcept:

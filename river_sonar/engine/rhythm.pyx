@@ -33,6 +33,7 @@ cdef class Rhythm:
     cdef bint learn(self, const Moment* now, double value, double level, double miss) except -1:
         """Take the value of the moment looked at. Returns whether a rhythm has just taken hold."""
         cdef double gain = 0.0
+        cdef bint is_due
         if self.cycle is not None:
             self.cycle.learn(value, miss)
             gain = self.cycle.fit.gain
@@ -41,7 +42,8 @@ cdef class Rhythm:
                 self.day.learn(value - self.offsets[0], miss)
                 gain = max(gain, self.day.fit.gain)
             # The week waits for the day, or it would learn the day's shape too.
-            if self.week is not None and (self.day is None or self.day.fit.n_compared * self.day.pace > 1):
+            is_due = self.day is None or self.day.fit.n_compared * self.day.pace > 1
+            if self.week is not None and is_due:
                 self.week.learn(value - self.offsets[0] - self.offsets[1], miss)
             if not self.gap:
                 self._start_clocks(now, level)

@@ -1,4 +1,4 @@
-"""A memory of the states that the readings have been in together, in which a new state earns a slot.
+"""A memory of the states that the readings have been in, in which a new state earns a slot.
 
 SONARC's landmarks keep strange rows out for ever. This lets them in, so a repeat is no news.
 """
@@ -32,7 +32,8 @@ cdef class States:
     def __init__(self):
         self.radius, self.used_at = 0.05, np.zeros(SLOTS, np.longlong)
         self.state, self.weights = np.zeros((2, 0), np.float32)
-        self.slots, self.waiting = np.zeros((0, SLOTS), np.float32), np.zeros((WAITING, 0), np.float32)
+        self.slots = np.zeros((0, SLOTS), np.float32)
+        self.waiting = np.zeros((WAITING, 0), np.float32)
         self.moments = np.zeros((3, 0))
 
     cdef int widen(self, Py_ssize_t size) except -1:
@@ -49,7 +50,8 @@ cdef class States:
         cdef float square
         if self.n_filled < FEWEST_SLOTS or not self.size:
             return 0.0
-        nearest_slot(&self.slots[0, 0], &self.state[0], &self.weights[0], self.size, self.n_filled, &square)
+        cdef float* slots = &self.slots[0, 0]
+        nearest_slot(slots, &self.state[0], &self.weights[0], self.size, self.n_filled, &square)
         return min(FURTHEST, sqrt(square / self.size))
 
     cdef void learn(self) noexcept:
@@ -84,7 +86,9 @@ cdef class States:
         if self.n_filled < SLOTS:
             self.n_filled += 1
         else:
-            slot = nearest_slot(&self.slots[0, 0], state, &self.weights[0], self.size, SLOTS, &square)
+            slot = nearest_slot(
+                &self.slots[0, 0], state, &self.weights[0], self.size, SLOTS, &square
+            )
             if square <= self.radius * self.radius * self.size:
                 self.used_at[slot] = self.n_rows
                 self.radius = max(1e-6, self.radius * (1 - RADIUS_STEP * STRIDE * SLOTS / TURNOVER))
@@ -112,7 +116,8 @@ cdef class States:
     cdef int restore(self, fields) except -1:
         """The size has been set."""
         self.n_rows, self.n_filled = fields.integer("rows"), fields.integer("filled", 0, SLOTS)
-        self.radius, self.moments = fields.number("radius", 0), fields.array("moments", 3, self.size)
+        self.radius = fields.number("radius", 0)
+        self.moments = fields.array("moments", 3, self.size)
         self.slots = fields.array("slots", self.size, SLOTS, dtype=np.float32)
         self.used_at = fields.array("used_at", SLOTS, dtype=np.int64).astype(np.longlong)
         self.waiting = fields.array("waiting", WAITING, self.size, dtype=np.float32)

@@ -29,7 +29,7 @@ cdef inline void follow(
     level[0] += pull * max(least, share)
 
 
-cdef inline void advance(Trend* trend, double value, bint is_held, double* views) noexcept:
+cdef inline void advance(Trend* trend, double value, double* views) noexcept:
     """Take a value, and write each view but the first as a signed distance."""
     value += 1e-30  # means that sink towards 0 would become subnormal, and slow
     trend.count += 1
@@ -45,11 +45,10 @@ cdef inline void advance(Trend* trend, double value, bint is_held, double* views
     views[<int>MEDIUM] = trend.mean8 - trend.level128
     views[<int>LONG] = trend.mean32 - trend.level500
     views[<int>ROUGH] = roughness - trend.roughness
-    if not is_held:
-        follow(&trend.level32, &trend.pull32, value, 1 / 32.0, least)
-        follow(&trend.level128, &trend.pull128, value, 1 / 128.0, least)
-        follow(&trend.level500, &trend.pull500, value, 1 / 500.0, least)
-        follow(&trend.roughness, &trend.rough_pull, roughness, 1 / 500.0, least)
+    follow(&trend.level32, &trend.pull32, value, 1 / 32.0, least)
+    follow(&trend.level128, &trend.pull128, value, 1 / 128.0, least)
+    follow(&trend.level500, &trend.pull500, value, 1 / 500.0, least)
+    follow(&trend.roughness, &trend.rough_pull, roughness, 1 / 500.0, least)
 
 
 cdef inline void settle(Trend* trend, double level) noexcept:

@@ -7,11 +7,13 @@ cdef class Trouble:
     cdef bint is_dismissed
     cdef list members  # the witnesses that are blamed, the main one first
     cdef list extents  # theirs, once it has ended
-    cdef long long opened_at, wrong_at, rows_held
-    cdef double held_since, peak
+    cdef long long opened_at, rows_held
+    cdef long long wrong_at, outside_at  # the last rows with evidence, and with a value outside
+    cdef double held_since, wrong_time, peak
 
     cdef bint is_silent(self) noexcept
-    cdef bint has_wrong_member(self) noexcept
+    cdef void observe(self, long long row, double time) noexcept
+    cdef long long rows_since_wrong(self, long long row) noexcept
     cdef bint is_pardoned(self, double margin, double bar) except -1
     cdef int pardon(self) except -1
     cdef int end(self) except -1

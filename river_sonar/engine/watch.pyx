@@ -1,4 +1,4 @@
-"""`Monitor`'s one step: the panel weighs a row, the policy alarms, the pager pages, and all learn."""
+"""`Monitor`'s one step: the panel weighs a row, the policy alarms and the pager pages."""
 
 cimport cython
 from libc.math cimport INFINITY, NAN
@@ -33,24 +33,30 @@ cdef class Sheet:
     cdef const unsigned char[:] learn
     cdef const double[:] times, walls
     cdef dict labels  # by category
+    cdef double[:, :, ::1] ends
+    cdef dict places  # of each reading among the ends
     cdef readonly Verdicts verdicts
     cdef readonly dict causes, expected
     cdef readonly list pages
 
-    def __init__(self, Source source not None, learn, times, walls, dict labels not None, bint expected):
+    def __init__(
+        self, Source source not None, learn, times, walls, dict labels not None, bint expected
+    ):
         if {len(column) for column in (learn, times, walls, *labels.values())} != {source.size}:
-            raise ValueError(f"each of the {source.size:,} rows needs one time and one of each category")
+            raise ValueError(f"each category needs a value for each of {source.size:,} rows")
         self.source, self.learn, self.times, self.walls = source, learn.view(np.uint8), times, walls
         self.labels, self.verdicts, self.causes, self.pages = labels, Verdicts(source.size), {}, []
         if expected:
-            self.expected = {name: np.full((source.size, 2), NAN) for name in source.names}
+            ends = np.full((len(source.names), source.size, 2), NAN)
+            self.ends, self.expected = ends, dict(zip(source.names, ends))
+            self.places = {name: j for j, name in enumerate(source.names)}
 
 
 @cython.final
 cdef class Watch:
     cdef Knobs knobs
     cdef readonly object lock
-    cdef readonly Panel panel
+    cdef Panel panel
     cdef readonly Policy policy
     cdef Clock clock
     cdef Pager pager
@@ -65,7 +71,8 @@ cdef class Watch:
         self.knobs, self.lock = constants._asdict(), learner.lock
         hold_out = Policy(HOLD_OUT_ALPHA, None, learner.certain, True, tuning)
         self.panel = new_panel(&self.knobs, Guard(learner, hold_out), logs)
-        self.policy, self.pager = Policy(HOLD_OUT_ALPHA, 0, INFINITY, True, tuning), new_pager(&self.knobs)
+        self.policy = Policy(HOLD_OUT_ALPHA, 0, INFINITY, True, tuning)
+        self.pager = new_pager(&self.knobs)
         self.category_fields, self.clock = (), Clock(None)
 
     cdef int read(self, x, bint learn) except -1:
@@ -104,24 +111,34 @@ cdef class Watch:
         """Deal with the row that has been looked at."""
         cdef Panel panel = self.panel
         cdef Pager pager = self.pager
-        cdef bint alarm = panel.score > self.policy.threshold(), is_restart, is_overdue
-        if (alarm and sheet is not None) or pager.is_roused(panel.strength):
+        cdef bint alarm = panel.score > self.policy.threshold(), is_restart, is_overdue, is_accepted
+        cdef double strength = panel.strength
+        if pager.troubles and panel.is_lasting():
+            strength = max(strength, pager.budget.calm_bar)  # keeps one open, and opens none
+        if (alarm and sheet is not None) or pager.is_roused(strength):
             panel.assign_blame()
         if sheet is not None:
             self.note(sheet, position)
-        pager.judge(panel.witnesses, panel.strength, self.now.row)
+        pager.judge(panel.witnesses, strength, self.now.row)
 
-        cdef bint is_open = len(pager.troubles) > 0
+        cdef Py_ssize_t n_open = len(pager.troubles)
         cdef long long held = panel.guard.policy.n_held
+        cdef bint is_held = alarm and n_open and (
+            panel.strength > self.knobs.held_strength or panel.has_wrong()
+        )
         if panel.has_readings or panel.has_labels:  # any other row would spend the alarms
-            pager.budget.tick(self.now.time, learn)
-            if learn and not (alarm and is_open and pager.may_hold()):
+            pager.budget.tick(self.now.time, panel.evidence.course.order, learn)
+            if learn and not (is_held and pager.may_hold()):
                 self.policy.judge(panel.score, self.now.time)
-        is_restart = panel.take(&self.now, learn, pager.may_hold(), self.knobs.incident_pace if is_open else 1.0)
+        is_restart = panel.take(&self.now, learn, pager.may_hold(), n_open > 0)
         is_overdue = is_restart and held > 0
-        if is_open and pager.review(&self.now, learn, is_overdue):
-            panel.take_as_normal()
-            is_restart = True
+        if n_open:
+            is_accepted = pager.review(&self.now, learn, is_overdue)
+            if learn and len(pager.troubles) < n_open:
+                panel.evidence.note_end(is_accepted)
+            if is_accepted:
+                panel.take_as_normal()
+                is_restart = True
         if learn:
             self.drift_detected = is_restart
         if is_restart and sheet is not None:
@@ -131,16 +148,16 @@ cdef class Watch:
 
     cdef int note(self, Sheet sheet, Py_ssize_t position) except -1:
         cdef Reading reading
-        cdef double[:, ::1] ends
-        if sheet.verdicts.note(position, self.panel.score, self.policy):
+        cdef Py_ssize_t j
+        if sheet.verdicts.note(position, self.panel.score, self.policy, True):
             sheet.causes[position] = causes = causes_of(self.panel.witnesses)
             ranges = {name: (low, high) for name, _, low, high, note in causes if not note}
             sheet.verdicts.note_reasons(position, self.panel.explanation(), ranges)
         if sheet.expected is not None:
             for reading in self.panel.readings:
                 if reading.is_observed:
-                    ends = sheet.expected[reading.name]
-                    ends[position, 0], ends[position, 1] = reading.expected()
+                    j = sheet.places[reading.name]
+                    sheet.ends[j, position, 0], sheet.ends[j, position, 1] = reading.expected()
         return 0
 
     def score_one(self, x):
@@ -175,19 +192,26 @@ cdef class Watch:
 
     def run(self, Sheet sheet not None, positions):
         """Take some rows of a batch, or with None all."""
-        cdef Py_ssize_t i, position
         with self.lock:
-            for i in range(sheet.source.size if positions is None else len(positions)):
-                position = i if positions is None else positions[i]
-                self.read_at(sheet, position)
-                if sheet.learn[position] and self.panel.columns.new:
-                    self.panel.admit()
-                self.panel.look(&self.now)
-                self.step(sheet.learn[position], sheet, position)
-                if self.pager.news:
-                    sheet.pages += [(position, *news) for news in self.pager.news]
-                    self.pager.news = []
-                heed_signals(i + 1)
+            try:
+                self._run(sheet, positions)
+            finally:
+                self.policy.calibration.answer()
+
+    cdef int _run(self, Sheet sheet, positions) except -1:
+        cdef Py_ssize_t i, position
+        for i in range(sheet.source.size if positions is None else len(positions)):
+            position = i if positions is None else positions[i]
+            self.read_at(sheet, position)
+            if sheet.learn[position] and self.panel.columns.new:
+                self.panel.admit()
+            self.panel.look(&self.now)
+            self.step(sheet.learn[position], sheet, position)
+            if self.pager.news:
+                sheet.pages += [(position, *news) for news in self.pager.news]
+                self.pager.news = []
+            heed_signals(i + 1)
+        return 0
 
     def score_many(self, Sheet sheet not None):
         """Each row's score if it came next."""
@@ -207,7 +231,8 @@ cdef class Watch:
 
     def accept(self, serial):
         with self.lock:
-            if self.pager.accept(serial, self.now.row - 1) or (serial is None and self.panel.guard.policy.n_held):
+            is_held = serial is None and self.panel.guard.policy.n_held
+            if self.pager.accept(serial, self.now.row - 1) or is_held:
                 self.panel.take_as_normal()
                 self.drift_detected = True
 
@@ -217,13 +242,15 @@ cdef class Watch:
 
     @property
     def is_holding(self):
-        return self.panel.guard.policy.n_held > 0 or (self.pager.may_hold() and len(self.pager.troubles) > 0)
+        is_open = self.pager.may_hold() and len(self.pager.troubles) > 0
+        return is_open or self.panel.guard.policy.n_held > 0
 
     @property
     def warm_up(self):
         cdef Calibration calibration = self.policy.calibration
         cdef long long needed = calibration.needed
-        return needed if calibration.is_ready else calibration.n_seen + calibration.n_waiting, needed
+        seen = needed if calibration.is_ready else calibration.n_seen + calibration.n_waiting
+        return seen, needed
 
     def set_time(self, field):
         self.has_time, self.time_field = field is not None, field
@@ -235,7 +262,8 @@ cdef class Watch:
     def set_patience(self, patience):
         cdef Policy hold_out = self.panel.guard.policy
         self.panel.guard.policy.set_patience(patience)
-        self.pager.patience_rows, self.pager.patience_seconds = hold_out.patience_rows, hold_out.patience_seconds
+        self.pager.patience_rows = hold_out.patience_rows
+        self.pager.patience_seconds = hold_out.patience_seconds
 
     def set_budget(self, double per_row, double per_second):
         self.pager.budget.set(per_row, per_second)

@@ -4,6 +4,7 @@ cdef class Witness:
     cdef bint is_wrong  # and still plainly so, which holds it out of learning
     # Of the row looked at last.
     cdef bint is_heard  # it was observed, and may count against the row
+    cdef bint is_outside  # the value itself is not what was expected
     cdef double strength  # its own evidence, where 1 pages
     cdef double blame  # its part in the row's evidence, beside the others'
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from .. import parameters
 from ..compat import AnomalyFilter
@@ -70,7 +70,7 @@ class Monitor(Estimator, AnomalyFilter):
     Attributes
     ----------
     anomaly_detector
-        The `SONARC` inside, which sees the readings without their rhythms.
+        The `SONARC` inside, which sees the readings without their rare routines.
     tracker
         The `IncidentTracker` that gives incidents their ids, and watches the sensors' health.
 
@@ -85,7 +85,7 @@ class Monitor(Estimator, AnomalyFilter):
     ...     for event in monitor.watch_one(x):
     ...         print(event.row, event.event, event.features[0].name)
     2000 opened temp
-    2151 recovered temp
+    2138 recovered temp
 
     """
 
@@ -121,18 +121,16 @@ class Monitor(Estimator, AnomalyFilter):
         self.name = name
 
     @classmethod
-    def with_constants(cls, constants: Constants, detector: Any = None, **arguments: Any) -> Self:
-        """For ablations: a monitor with other tuned constants, or another of our detectors."""
+    def with_constants(cls, constants: Constants, **arguments: Any) -> Self:
+        """For ablations: a monitor with other tuned constants."""
         monitor = cls(**arguments)
-        monitor._begin(detector or monitor.anomaly_detector, constants, monitor.tracker)
+        monitor._begin(monitor.anomaly_detector, constants, monitor.tracker)
         for option in _MUTABLE:
             setattr(monitor, option, getattr(monitor, option))
         return monitor
 
-    def _begin(self, detector: Any, constants: Constants, tracker: IncidentTracker) -> None:
-        learner = scorer_of(detector)
-        if not isinstance(learner, Learner):
-            raise TypeError(f"a Monitor's detector must be one of ours, not {detector!r:.60}")
+    def _begin(self, detector: SONARC, constants: Constants, tracker: IncidentTracker) -> None:
+        learner = cast(Learner, scorer_of(detector))
         self._detector, self._constants, self.tracker = detector, constants, tracker
         self._watch = Watch(learner, constants, options.field_names("log", self.log))
 
@@ -338,7 +336,8 @@ class Monitor(Estimator, AnomalyFilter):
         return {
             "arguments": self._arguments() | {name: getattr(self, name) for name in _MUTABLE},
             "constants": self._constants.record(),
-            "detector": self._detector,
+            # Taken now, under the lock, so that it has seen the same rows as the rest.
+            "detector": self._detector.__getstate__(),
             "tracker": self.tracker,
             **self._watch.record(),
         }
@@ -346,7 +345,9 @@ class Monitor(Estimator, AnomalyFilter):
     def _restore(self, fields: Fields) -> None:
         self._restore_arguments(fields)
         tracker = fields.value("tracker", IncidentTracker)
-        self._begin(fields.value("detector"), restore_constants(fields), IncidentTracker())
+        detector = object.__new__(SONARC)
+        detector.__setstate__(fields.value("detector", dict))
+        self._begin(detector, restore_constants(fields), IncidentTracker())
         for option in _MUTABLE:
             setattr(self, option, fields.part("arguments").value(option))
         self.tracker = tracker

@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Clock:
+    @property
+    def zone(self) -> ZoneInfo | None: ...
+    def __init__(self, zone: ZoneInfo | None) -> None: ...
+    def read_all(self, values: Sequence[Any]) -> NDArray[np.float64]: ...
+    def read_epochs(self, times: NDArray[np.float64]) -> NDArray[np.float64]: ...

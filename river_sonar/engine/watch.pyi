@@ -1,0 +1,63 @@
+import datetime as dt
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..records import Fields, Record
+from .columns import Source
+from .constants import Constants
+from .policy import Policy
+from .readings import Explanation, Row
+from .scorer import Learner
+from .verdicts import Verdicts
+
+_Event = TypeVar("_Event")
+
+class Sheet:
+    source: Source
+    verdicts: Verdicts
+    causes: dict[int, tuple[Any, ...]]
+    expected: dict[Hashable, NDArray[np.float64]] | None
+    pages: list[tuple[Any, ...]]
+    def __init__(
+        self,
+        source: Source,
+        learn: NDArray[np.bool_],
+        times: NDArray[np.float64],
+        walls: NDArray[np.float64],
+        labels: dict[Hashable, list[Any]],
+        expected: bool,
+    ) -> None: ...
+
+class Watch:
+    lock: AbstractContextManager[Any]
+    policy: Policy
+    drift_detected: bool
+    is_holding: bool
+    warm_up: tuple[int, int]
+    def __init__(
+        self, learner: Learner, constants: Constants, logs: Sequence[Hashable]
+    ) -> None: ...
+    def score_one(self, x: Row) -> float: ...
+    def explain_one(self, x: Row) -> Explanation: ...
+    def watch_one(
+        self, x: Row, learn: bool, tracker: Any, settle: Callable[[Any, list[Any]], list[_Event]]
+    ) -> list[_Event]: ...
+    def run(self, sheet: Sheet, positions: Sequence[int] | None) -> None: ...
+    def score_many(self, sheet: Sheet) -> NDArray[np.float64]: ...
+    def check(self, sheet: Sheet, positions: Sequence[int] | None) -> None: ...
+    def accept(self, serial: int | None) -> None: ...
+    def dismiss(self, serial: int) -> None: ...
+    def set_time(self, field: Hashable) -> None: ...
+    def set_zone(self, zone: ZoneInfo | None) -> None: ...
+    def set_patience(self, patience: int | dt.timedelta | None) -> None: ...
+    def set_budget(self, per_row: float, per_second: float) -> None: ...
+    def set_least_change(self, sizes: dict[Hashable, float]) -> None: ...
+    def set_direction(self, ways: dict[Hashable, str]) -> None: ...
+    def set_categories(self, names: tuple[Hashable, ...]) -> None: ...
+    def record(self) -> Record: ...
+    def restore(self, fields: Fields) -> None: ...
