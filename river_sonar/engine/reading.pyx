@@ -57,7 +57,7 @@ cdef class Reading(Witness):
         if habit.count < LAG:
             return
         self.unit = habit.unit or unit_of(value)
-        self.learned = max(-LARGEST, min(LARGEST, value / self.unit))
+        self.learned = max(-LARGEST, min(LARGEST, value * (1 / self.unit)))
 
         size, self.grain = fabs(self.learned - habit.last_value), habit.grain
         if size > ROUNDING and not 0 < self.grain < size:
@@ -142,7 +142,7 @@ cdef class Reading(Witness):
         if not self.is_observed:
             self.is_wrong &= now.row - habit.last_row <= OVERDUE * habit.rows_apart
             return 0
-        if habit.count:
+        if habit.count and now.row - habit.last_row != habit.rows_apart:
             gap = min(now.row - habit.last_row, 1e4)
             habit.rows_apart += (gap - habit.rows_apart) / min(habit.count, 16)
         habit.last_row = now.row
@@ -163,7 +163,7 @@ cdef class Reading(Witness):
             self._note_wrongness(may_hold)
         if not learn:
             return 0
-        self.recent[<long long>habit.count % LAG] = self.residual
+        self.recent[<size_t><long long>habit.count % LAG] = self.residual
         habit.count += 1
         if self.learned:
             habit.unit = self.unit
@@ -280,7 +280,7 @@ cdef class Reading(Witness):
 
     cdef double order(self) noexcept:
         """1 if the value is nearer the last than an older one, or -1. Shuffled, 0 on average."""
-        cdef long long count = <long long>self.habit.count
+        cdef size_t count = <long long>self.habit.count
         cdef double near = fabs(self.residual - self.recent[(count - 1) % LAG])
         cdef double far = fabs(self.residual - self.recent[count % LAG])
         return (near < far) - (near > far)

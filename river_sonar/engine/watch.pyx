@@ -12,6 +12,7 @@ from .columns cimport Source
 from .guard cimport Guard
 from .health cimport Health
 from .knobs cimport Knobs
+from .lock cimport Lock, acquire, release
 from .pager cimport Pager, causes_of, new_pager
 from .panel cimport Panel, new_panel
 from .policy cimport Policy
@@ -55,7 +56,7 @@ cdef class Sheet:
 @cython.final
 cdef class Watch:
     cdef Knobs knobs
-    cdef readonly object lock
+    cdef readonly Lock lock
     cdef Panel panel
     cdef readonly Policy policy
     cdef Clock clock
@@ -176,7 +177,8 @@ cdef class Watch:
         cdef Panel panel = self.panel
         cdef Health health = <Health?>tracker.health
         cdef bint is_found
-        with self.lock:
+        acquire(self.lock)
+        try:
             self.read(x, learn)
             if panel.columns.new:
                 names = panel.names + tuple(panel.columns.new)
@@ -189,6 +191,8 @@ cdef class Watch:
                 return []
             news, self.pager.news = self.pager.news, []
             return settle(tracker, news)
+        finally:
+            release(self.lock)
 
     def run(self, Sheet sheet not None, positions):
         """Take some rows of a batch, or with None all."""
