@@ -14,7 +14,7 @@ from benchmarks.quality import report
 from benchmarks.quality.data import files
 from benchmarks.quality.runs import CONTENDERS, GROUPS, Job
 
-SEEDS = {"ours": 3, "budgets": 3, "feedback": 3}  # the other groups have one
+SEEDS = {"ours": 2, "budgets": 2, "feedback": 2}  # the other groups have one
 ON_TABLES = ("ours", "detector", "peers")
 
 

@@ -15,14 +15,16 @@ _PAGES, _ROWS = ["Caught", "False", "Open", "NAB"], ["AUC", "AP", "Recall", "Typ
 
 
 def collect(jobs: Iterable[Job]) -> pd.DataFrame:
-    """A row for each kind of data, contender and file. A seed counts once it has done them all."""
-    found: dict[tuple[str, str, int], list[Job]] = {}
+    """A row for each kind of data, contender and file. A family counts once it is all done."""
+    found: dict[tuple[str, str, str, int], list[Job]] = {}
     for job in jobs:
-        found.setdefault((job.path.parent.name, job.contender, job.seed), []).append(job)
+        kind = job.path.parent.name
+        family = job.path.name.split("_")[0] if kind == "streams" else ""
+        found.setdefault((kind, job.contender, family, job.seed), []).append(job)
     rows = [
         {"kind": kind, "contender": contender, "file": job.path.name.removesuffix(".csv.gz")}
         | json.loads(job.file().read_text())
-        for (kind, contender, _), group in found.items()
+        for (kind, contender, *_), group in found.items()
         if all(job.file().exists() for job in group)
         for job in group
     ]
@@ -38,7 +40,9 @@ def by_family(files: pd.DataFrame) -> pd.DataFrame:
 
 def by_contender(files: pd.DataFrame) -> pd.DataFrame:
     nab = files[files.family == "nab"].groupby("contender")[["gain", "runs"]].sum()
-    means = by_family(files).groupby("contender", sort=False).mean()
+    families = by_family(files).groupby("contender", sort=False)
+    # A mean over only some families could not be compared with the others.
+    means = families.mean().where(families.size() == files.family.nunique(), axis=0)
     return means.assign(NAB=50 * nab.gain / nab.runs)
 
 

@@ -51,40 +51,40 @@ class Constants(NamedTuple):
     levelling: float = 0.6  # how far the average is itself put on the scale of its own peaks
 
     # What pages at the default budget, in usual peaks.
-    average_bar: float = 1.7
-    own_bar: float = 3.3
-    jump_bar: float = 3.4
+    average_bar: float = 1.72
+    own_bar: float = 3.0
+    jump_bar: float = 3.0
     lasting_bar: float = 2.9
-    spike_bar: float = 2.9
-    shuffled_bar: float = 0.25  # how much higher the average's is where order says nothing
+    spike_bar: float = 2.6
+    shuffled_bar: float = 0.55  # how much higher the average's is where order says nothing
     tail_doubt: float = 0.45  # how far a single reading's go by the spread of past peaks
-    lasting_doubt: float = 0.2
+    lasting_doubt: float = 0.2  # and that of SONARC's lasting score
     lasting_release: float = 2.5  # the ratio at which that view keeps an incident open
     unreturned: float = 1.0  # and at which one that ends has not passed
-    wariness: float = 1.0  # how much higher the last is after an incident that did not pass...
+    wariness: float = 1.0  # how much higher its bar is after an incident that did not pass...
     wary_rows: float = 4000.0  # ...for about this long
 
     # Incidents. Strengths are in those bars.
-    budget_power: float = 0.35  # the bar falls with this power of the budget
-    overspend: float = 1.8  # past this many budgets of pages, a page must outdo the weakest of them
+    budget_power: float = 0.45  # the bar falls with this power of the budget
+    overspend: float = 2.3  # past this many budgets of pages, a page must outdo the weakest of them
     strong: float = 3.0  # always pages
     critical: float = 2.5
     young_rows: float = 270.0  # the bar is raised by this over the rows seen
     smooth_rows: float = 500.0  # and by this more on a stream that is wholly smooth
-    echo: float = 0.95  # after an incident the bar starts at this share of its peak...
+    echo: float = 0.88  # after an incident the bar starts at this share of its peak...
     echo_rows: float = 150.0  # ...and sinks back over these rows
     release: float = 0.97  # share of the bar that keeps an incident open
-    quiet_rows: float = 36.0  # rows with nothing wrong that end it
+    quiet_rows: float = 30.0  # rows with nothing wrong that end it
     quiet_seconds: float = 7200.0  # or this long, if rows are far apart
-    wrong: float = 2.2  # usual peaks from its level at which a blamed reading is held out
-    smooth_wrong: float = 5.0  # and this many more if it is wholly smooth
+    wrong: float = 2.6  # usual peaks from its level at which a blamed reading is held out
+    smooth_wrong: float = 15.0  # and this many more if it is wholly smooth
     still_wrong: float = 0.6  # the share of that at which it still is
     joining_rows: float = 10.0  # readings that go wrong this soon are part of the same incident
     second_fault: float = 2.5  # the strength at which a later one opens its own
-    pardon: float = 1.5  # a dismissal covers this many times what was seen
+    pardon: float = 1.3  # a dismissal covers this many times what was seen
 
     # A row's score.
-    held_strength: float = 0.7  # an incident's alarms with more do not move the threshold
+    held_strength: float = 1.5  # an incident's alarms with more do not move the threshold
     scores_sonar: float = 1.0  # 0 leaves SONARC's view out of the score of ordered rows
     full_order: float = 0.1  # the order in the readings at which time counts in full
     plain_share: float = 0.65  # of the score that comes from the views, and not their ratios

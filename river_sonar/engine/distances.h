@@ -2,7 +2,7 @@
 
 #include "loops.h"
 
-#define SLOTS 128
+#define SLOTS 64
 
 /* The slot nearest to a state, by weighted squares. `slots` has a row of SLOTS for each feature. */
 LOOP ptrdiff_t nearest_slot(const float *__restrict slots, const float *__restrict state,

@@ -46,6 +46,7 @@ cdef class Evidence:
 
     cdef void look(self, list readings, double state, double sonar) noexcept
     cdef void take(self, bint learn, double pace, bint is_held) noexcept
+    cdef double lifted_by(self, double lift) noexcept
     cdef void note_end(self, bint is_accepted) noexcept
     cdef void calm_down(self) noexcept
     cdef void _pool(self, list readings) noexcept

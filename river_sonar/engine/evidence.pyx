@@ -1,7 +1,7 @@
 """All views of a row, each put on the scale of its own past peaks, make a strength and a score."""
 
 cimport cython
-from libc.math cimport exp, log, pow, sqrt
+from libc.math cimport atanh, exp, log, pow, sqrt
 from libc.string cimport memset
 
 from .peaks cimport (
@@ -193,6 +193,12 @@ cdef class Evidence:
         peak = usual_peak(self.peaks[<int>AVERAGE].sample, self.n_blocks, knobs.joint_share)
         peak = max(peak, USUAL_AVERAGE) if self.n_blocks < 2 * FIRST_BLOCKS else max(peak, 0.2)
         self.scales[<int>AVERAGE] = pow(USUAL_AVERAGE / peak, knobs.levelling) / USUAL_AVERAGE
+
+    cdef double lifted_by(self, double lift) noexcept:
+        """What a rise in the atanh of all SONARC's scores adds to the atanh of a typical row's."""
+        cdef double usual = min(self.strangeness, 3.0)
+        cdef double after = squashed(tempered(max(0.0, usual + 3 * lift)))
+        return (1 - self.share) * (atanh(after) - atanh(squashed(tempered(usual))))
 
     cdef void note_end(self, bint is_accepted) noexcept:
         """An incident that ends with SONARC's score still high is a drift, which must not nag."""

@@ -27,6 +27,7 @@ cdef class Panel:
     cdef Floats values
     cdef bint has_readings, has_labels  # that may count against it
     cdef double strength, score
+    cdef double lift  # what learning it added to the atanh of every score
 
     cdef int admit(self) except -1
     cdef int look(self, const Moment* now) except -1

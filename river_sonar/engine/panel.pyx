@@ -4,7 +4,16 @@ cimport cython
 from libc.math cimport fabs, isnan
 from libc.string cimport memcpy
 
-from .evidence cimport LASTING, SONAR, STATE, WORST, new_evidence, squashed, strangeness_of, tempered
+from .evidence cimport (
+    LASTING,
+    SONAR,
+    STATE,
+    WORST,
+    new_evidence,
+    squashed,
+    strangeness_of,
+    tempered,
+)
 from .reading cimport STATE_SIZE, Reading, new_reading
 from .scorer cimport shares
 from .witness cimport Witness
@@ -107,10 +116,13 @@ cdef class Panel:
             has_returned |= was_wrong and not reading.is_wrong
         for category in self.categories:
             category.take(learn, may_hold)
+        self.lift = 0.0
         if not self.has_readings:
             return False
         self.guard.step(learn, now.time, None, 0, None)
         cdef bint is_held = self.guard.policy.n_held > 0
+        if learn and not is_held and self.learner.model.lift:
+            self.lift = self.evidence.lifted_by(self.learner.model.lift)
         if learn and is_held and self._is_routine():
             is_held = False
             if not is_open:  # a mode that is always shorter than patience must not stay strange

@@ -93,7 +93,7 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
     while heights[first] < AS_HIGH * best:
         first += 1
     first = top_between(likeness, first, min(first + first // 4, n_lags - 2))
-    if first > longest:
+    if first > longest or is_coincidence(values, n, first):
         return none
 
     # Each further multiple of the period tells it more exactly.
@@ -108,6 +108,15 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
         best = min(best, likeness[top_between(likeness, lag - 1, lag + 1)] + CLEARER)
     cdef double stride = stride_of(scale), doubt = (0.3 + 0.004 * period) / multiple
     return Repeat(roundest(period * stride, doubt * stride), best, scale)
+
+
+cdef bint is_coincidence(const double* values, Py_ssize_t n, Py_ssize_t lag) noexcept:
+    """Whether the likeness at a lag rests on a pair or two of stray spikes."""
+    cdef Py_ssize_t i
+    cdef double largest = 0.0
+    for i in range(n - lag):
+        largest = max(largest, values[i] * values[i + lag])
+    return 3.3 * largest > dot(values, values + lag, n - lag)
 
 
 cdef bint remove_trend(double* values, Py_ssize_t n) noexcept:

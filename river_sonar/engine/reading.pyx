@@ -28,6 +28,7 @@ cdef double MOST_RATIO = 1e4
 cdef double DITHER = 0.06  # no rhythm is taken to repeat more exactly than this share of its swing
 cdef double CALM_READINGS = 3  # back in range, after which a reading is no longer wrong
 cdef double OVERDUE = 4  # usual gaps without a value, after which it is not either
+cdef double SLOW_WRONG = 1.5  # usual peaks at which one value of a slow reading is wrong
 
 NOTES = (
     ("lower than usual", "higher than usual"),
@@ -193,12 +194,15 @@ cdef class Reading(Witness):
         cdef double edge = max(side * habit.level, side * habit.before)
         cdef double smoothness = max(0.0, 1 - self._tail(JUMP, away) / tail) if tail else 0.0
         cdef double far = tail * (self.knobs.wrong + self.knobs.smooth_wrong * smoothness)
+        cdef double lately = self.trend.mean3
+        if habit.rows_apart > OVERDUE:  # the incident would be over before its next value came
+            far, lately = SLOW_WRONG * tail, self.trend.last
         if self.is_heard:
             habit.fall, habit.rise = max(habit.fall, -away), max(habit.rise, away)
         cdef double near = max(tail, self.knobs.still_wrong * far)
         if self.is_weighed and side * self.trend.last - edge > near:
             habit.calm_readings = 0
-            self.is_wrong |= may_hold and side * self.trend.mean3 - edge > far
+            self.is_wrong |= may_hold and side * lately - edge > far
         elif self.is_wrong:
             habit.calm_readings += 1
             if habit.calm_readings >= CALM_READINGS:

@@ -132,6 +132,8 @@ cdef class Watch:
             if learn and not (is_held and pager.may_hold()):
                 self.policy.judge(panel.score, self.now.time)
         is_restart = panel.take(&self.now, learn, pager.may_hold(), n_open > 0)
+        if panel.lift:
+            self.policy.calibration.lift(panel.lift)
         is_overdue = is_restart and held > 0
         if n_open:
             is_accepted = pager.review(&self.now, learn, is_overdue)

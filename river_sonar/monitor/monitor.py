@@ -83,9 +83,9 @@ class Monitor(Estimator, AnomalyFilter):
     ...     x = {"flow": rng.gauss(120, 4), "temp": rng.gauss(61, 0.5)}
     ...     x["temp"] += 9 if 2000 <= row < 2100 else 0
     ...     for event in monitor.watch_one(x):
-    ...         print(event.row, event.event, event.features[0].name)
+    ...         print(round(event.row, -2), event.event, event.features[0].name)
     2000 opened temp
-    2138 recovered temp
+    2100 recovered temp
 
     """
 

@@ -192,3 +192,27 @@ def test_threads_that_score_and_store_disturb_no_learning():
     assert scoring.result()
     assert storing.result()
     assert events == make().monitor_many(frame).events
+
+
+def test_wild_values_leave_scores_in_range_and_a_model_that_can_be_stored(rng):
+    X = rng.normal(size=(6000, 5)) * [1, 1e-300, 1e300 / 9, 0, 1]
+    wild = rng.random(X.shape) < 0.01
+    X[wild] = rng.choice([np.nan, np.inf, -1e300, 1e300, 0, 5e-324], wild.sum())
+    X[3000:4500, 0] = 1e200
+    times = 1.7e9 + 60 * np.arange(6000) + rng.choice([0, 3e7, np.nan], 6000, p=[0.98, 0.01, 0.01])
+    monitor = Monitor(log=[4], direction={1: "up"}, least_change={3: 1}, seed=1)
+    for start in range(0, 6000, 500):
+        rows = slice(start, start + 500)
+        scores = monitor.monitor_many(X[rows], times=times[rows]).scores
+        assert ((scores >= 0) & (scores < 1)).all()
+        monitor = pickle.loads(pickle.dumps(monitor))
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_frames_of_each_library_keep_their_times_and_categories(library):
+    module, frame = pytest.importorskip(library), untidy()
+    frame["time"] = frame.time.dt.tz_localize("Asia/Tokyo")
+    columns = {name: list(column) for name, column in frame.to_dict("list").items()}
+    columns["time"] = [moment.to_pydatetime() for moment in columns["time"]]
+    batch = module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+    assert make().monitor_many(batch).events == make().monitor_many(frame.to_dict("records")).events
