@@ -20,20 +20,23 @@ class FilterBatch:
         self._frame = frame_kind(X)
 
     def result(self) -> MonitorResult:
-        verdicts = self.verdicts
-        scores, p_values, thresholds = verdicts.numbers
-        alarms, restarts, extreme = verdicts.flags
-        return MonitorResult(
-            scores=scores,
-            p_values=p_values,
-            alarms=alarms,
-            restarts=restarts,
-            thresholds=thresholds,
-            extreme=extreme,
-            explanations=dict(sorted(verdicts.explanations.items())),
-            usual_ranges=dict(sorted(verdicts.usual_ranges.items())),
-            frame=self._frame,
-        )
+        return result_of(self.verdicts, frame=self._frame)
+
+
+def result_of(verdicts: Verdicts, **more: Any) -> MonitorResult:
+    scores, p_values, thresholds = verdicts.numbers
+    alarms, restarts, extreme = verdicts.flags
+    return MonitorResult(
+        scores=scores,
+        p_values=p_values,
+        alarms=alarms,
+        restarts=restarts,
+        thresholds=thresholds,
+        extreme=extreme,
+        explanations=dict(sorted(verdicts.explanations.items())),
+        usual_ranges=dict(sorted(verdicts.usual_ranges.items())),
+        **more,
+    )
 
 
 class ContextSteps:

@@ -14,6 +14,7 @@ from ..engine.columns import Source, checked_names
 from ..engine.guard import by_row
 from ..engine.readings import require_room, to_number
 from ..engine.watch import Sheet
+from ..filters.batch import result_of
 from ..filters.result import Cause, MonitorResult, Page, frame_kind
 from ..inputs import Floats, Matrix, as_matrix, is_row_list
 
@@ -69,18 +70,9 @@ class MonitorBatch:
         self._frame = frame_kind(X)
 
     def result(self) -> MonitorResult:
-        sheet, verdicts = self.sheet, self.sheet.verdicts
-        scores, p_values, thresholds = verdicts.numbers
-        alarms, restarts, extreme = verdicts.flags
-        return MonitorResult(
-            scores=scores,
-            p_values=p_values,
-            alarms=alarms,
-            restarts=restarts,
-            thresholds=thresholds,
-            extreme=extreme,
-            explanations=dict(sorted(verdicts.explanations.items())),
-            usual_ranges=dict(sorted(verdicts.usual_ranges.items())),
+        sheet = self.sheet
+        return result_of(
+            sheet.verdicts,
             causes={at: tuple(map(Cause._make, sheet.causes[at])) for at in sorted(sheet.causes)},
             pages=sorted((as_page(*page) for page in sheet.pages), key=lambda page: page.position),
             expected=sheet.expected,

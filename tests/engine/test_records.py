@@ -18,7 +18,7 @@ MODELS |= {
     "in_context": MODELS["context"].context,
     "features": next(iter(MODELS["margin"].anomaly_detector.steps.values())),
 }
-NAMES = [name for name in MODELS if "tracker" not in name]
+NAMES = [name for name in MODELS if "tracker" not in name and "timed" not in name]
 ROWS = [{"flow": 120.0 + i % 7, "temp": 61.0 + i % 3, "new": 1.0 * i} for i in range(300)]
 # These hold a user's own names and values, not fields.
 FREE = {"models", "dropped", "held_rows", "tuning"}

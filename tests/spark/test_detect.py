@@ -179,8 +179,8 @@ def test_a_model_that_cannot_do_the_job_is_refused_before_it_starts(spark, tmp_p
     source = spark.readStream.schema(SCHEMA).json(str(tmp_path))
     with pytest.raises(TypeError, match="must be a FalseAlarmFilter"):
         run(source, SONARC())
-    with pytest.raises(state.StateError, match="StandardScaler"):
-        run(source, FalseAlarmFilter(preprocessing.StandardScaler() | SONARC()))
+    with pytest.raises(state.StateError, match="RobustScaler"):
+        run(source, FalseAlarmFilter(preprocessing.RobustScaler() | SONARC()))
 
 
 def test_other_data_frames_are_pointed_to_fleet():

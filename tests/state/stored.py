@@ -1,4 +1,4 @@
-"""Models and inputs behind the fixtures. Only released names are used, so any release runs it."""
+"""Models and inputs behind the fixtures. Every release can run this."""
 
 import datetime as dt
 import pathlib
@@ -6,6 +6,7 @@ import pathlib
 import numpy as np
 from river import anomaly, preprocessing
 
+import river_sonar
 from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, MarginFilter, RandomFourierFeatures
 from river_sonar.baselines import SGDOneClassSVM
 from river_sonar.context import Context
@@ -65,6 +66,10 @@ def savable():
         "tracker": IncidentTracker(),
         "fleet_tracker": FleetTracker(),
     }
+    if hasattr(river_sonar, "Monitor"):
+        options = {"time": "time", "least_change": {"flow": 1}, "patience": 60, "seed": 1}
+        models["timed"] = river_sonar.Monitor(**options)
+        models["timed_fleet"] = Fleet(river_sonar.Monitor(**options))
     advance(models, stream()[:N_BEFORE])
     models["young"] = SONARC(**SMALL)
     models["young"].learn_many(stream()[1:4, 1:3])
@@ -95,6 +100,8 @@ def advance(models, rows):
     keys = [("pump", int(time // 600) % 2) for time in times]
     arguments = {
         "context": [timed],
+        "timed": [timed],
+        "timed_fleet": [keys, timed],
         "fleet": [keys, dicts],
         "odd_keys": [[frozenset(key) for key in keys], dicts],
     }
@@ -109,6 +116,7 @@ def advance(models, rows):
             result = results[name] = model.monitor_many(*arguments.get(name, [dicts]))
             columns = (result.scores, result.p_values, result.alarms, result.restarts)
             answers[name] = np.column_stack(columns).ravel().tolist()
+            events += getattr(result, "events", [])
     if "tracker" in models:
         events += models["tracker"].update(NAMES, readings, results["monitor"], times=times)
         events += models["fleet_tracker"].update(

@@ -52,7 +52,7 @@ def assert_goes_on_as_recorded(models, recorded):
 
 
 def test_there_are_fixtures_of_every_format():
-    assert [folder.name for folder in FOLDERS] == [f"format{n + 1}" for n in range(FORMAT - 1)]
+    assert [folder.name for folder in FOLDERS] == [f"format{n + 1}" for n in range(FORMAT)]
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
