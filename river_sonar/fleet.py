@@ -219,15 +219,16 @@ class Fleet(Estimator):
             raise ValueError(f"there are {len(key_list):,} keys for {batch.size:,} rows")
         with self._lock:
             admission = self._admit(key_list, by_row("learn", learn, bool, batch.size).tolist())
-            for _, model, positions in admission.stays:
+            stays = admission.models, admission.positions
+            for model, positions in zip(*stays, strict=True):
                 (self._blank if model is None else model).check_rows(batch, positions)
 
             # Nothing has changed so far, so a refusal has left the fleet as it was.
             joined = {}
-            for key, model, positions in admission.stays:
+            for stay, (model, positions) in enumerate(zip(*stays, strict=True)):
                 if model is None:
-                    model = self._new_model()
-                    if admission.lasting.get(key) is positions:
+                    model, key = self._new_model(), key_list[positions[0]]
+                    if admission.lasting.get(key) == stay:
                         joined[key] = model
                 model.judge_rows(batch, positions)
             result: MonitorResult = batch.result()

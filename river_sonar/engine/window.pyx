@@ -56,9 +56,16 @@ cdef class Window:
         """
         cdef const double* ordered = self.ordered.at
         cdef Py_ssize_t starts[SEARCHES]
-        cdef Py_ssize_t i, half, length = self.size
+        cdef Py_ssize_t i, half, eighth, below, length = self.size
         for i in range(n):
             starts[i] = 0
+        # A lone search, as for one of a fleet's keys, overlaps its own: it looks at seven places.
+        while n == 1 and length >= 16:
+            eighth, below = length >> 3, 0
+            for i in range(1, 8):
+                below += ordered[starts[0] + i * eighth] < levels[0]
+            starts[0] += below * eighth
+            length -= 7 * eighth
         while length > 1:
             half = length >> 1
             for i in range(n):
