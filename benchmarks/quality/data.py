@@ -17,7 +17,7 @@ class Data(NamedTuple):
 
     def filled(self) -> np.ndarray:
         """For peers that cannot skip a missing reading: the last one stands in."""
-        return pd.DataFrame(self.readings).ffill().fillna(0).to_numpy()
+        return np.asarray(pd.DataFrame(self.readings).ffill().fillna(0))
 
 
 def files(folder: Path, kind: str) -> list[Path]:

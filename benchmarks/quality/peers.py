@@ -50,7 +50,7 @@ class GivenScores(AnomalyDetector):
         pass
 
     def score_one(self, x: Row) -> float:
-        return x["score"]
+        return float(x["score"])
 
 
 def river_peer(make: Callable[[int], Any]) -> Contender:
@@ -74,7 +74,7 @@ def median_scores(readings: np.ndarray) -> np.ndarray:
     table = pd.DataFrame(readings)
     misses = (table - table.rolling(_MEDIAN_ROWS, min_periods=1).median().shift()).abs()
     usual = misses.expanding().mean().shift()
-    return np.linalg.norm((misses / usual.where(usual > 0)).fillna(0), axis=1)
+    return np.asarray(np.linalg.norm((misses / usual.where(usual > 0)).fillna(0), axis=1))
 
 
 def rolling_median(data: Data, seed: int) -> Answers:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.common import ROOT
 from benchmarks.quality import variants
-from benchmarks.quality.data import load
+from benchmarks.quality.data import Data, load
 from benchmarks.quality.figures import figures
 from benchmarks.quality.peers import PEERS
 
-GROUPS = {
+GROUPS: dict[str, Mapping[str, Callable[[Data, int], Any]]] = {
     "ours": variants.OURS,
     "budgets": variants.BUDGETS,
     "feedback": variants.FEEDBACK,

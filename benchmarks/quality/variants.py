@@ -28,7 +28,8 @@ def monitor(options: dict[str, Any] | None = None, **constants: float) -> Conten
 
 def dismissing(data: Data, seed: int) -> Answers:
     """Uses the labels: each incident that ends without touching a labelled row is dismissed."""
-    model, results, opened_at = Monitor(seed=seed), [], {}
+    model, results = Monitor(seed=seed), []
+    opened_at: dict[str, int] = {}
     for start in range(0, len(data.labels), _FEEDBACK_ROWS):
         rows = slice(start, start + _FEEDBACK_ROWS)
         times = None if data.times is None else data.times[rows]
