@@ -1,7 +1,6 @@
 """The page in Chromium, and who may use it."""
 
 import json
-import shutil
 import urllib.error
 import urllib.request
 
@@ -11,18 +10,6 @@ from benchmarks.live.servers import until
 from tests.live.running import WARM_ROWS, Pump
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\">{{7*7}}&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("needs chromium on PATH")
-    with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from tests.incidents.streams import Stream
@@ -9,15 +7,8 @@ MARKUP = "</svg></title><img src=x><script>document.title='ran'</script>\"'&amp;
 
 
 @pytest.fixture(scope="module")
-def page():
-    api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("needs chromium on PATH")
-    with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
-        yield browser.new_page()
-        browser.close()
+def page(browser):
+    return browser.new_page()
 
 
 @pytest.fixture
