@@ -28,6 +28,11 @@ def is_row_list(X: Any) -> bool:
     return isinstance(X, list | tuple) and all(type(x) is dict or isinstance(x, Mapping) for x in X)
 
 
+def column_names(X: Any) -> list[Any]:
+    """Empty for a batch that is no data frame."""
+    return list(getattr(X, "column_names", getattr(X, "columns", ())))
+
+
 def numeric_source(X: Any) -> Source:
     """A batch that holds only readings."""
     if is_row_list(X):
@@ -51,7 +56,7 @@ def as_matrix(X: Any) -> Matrix:
     """Check a data frame or a 2-D array, whose columns are named 0, 1, 2..."""
     if isinstance(X, Matrix):
         return X
-    names = list(getattr(X, "column_names", getattr(X, "columns", ())))
+    names = column_names(X)
     require_room(len(names))
     if len(set(names)) < len(names):
         twice = next(name for i, name in enumerate(names) if name in names[:i])

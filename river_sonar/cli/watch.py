@@ -127,9 +127,8 @@ def _loop(
                     service.checkpoint()
     except Stopped:
         service.stop()
-        n_skipped = service.source.n_skipped + service.n_refused
         say(
-            f"Stopped after {count(service.n_rows, 'row')}, with {n_skipped:,} skipped and "
+            f"Stopped after {count(service.n_rows, 'row')}, with {service.n_skipped:,} skipped and "
             f"{count(len(service.watcher.open_incidents), 'incident')} open."
         )
         if n_waiting := max(service.journal.n_waiting().values()):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..records import Fields, Record
+from .tuning import changed_fields
 
 
 class Constants(NamedTuple):
@@ -92,9 +93,7 @@ class Constants(NamedTuple):
     score_memory: float = 0.3  # the share of the score that is faded evidence
 
     def record(self) -> Record:
-        """Only what differs from the defaults."""
-        pairs = zip(self._fields, self, Constants(), strict=True)
-        return {name: value for name, value, usual in pairs if value != usual}
+        return changed_fields(self)
 
 
 def restore_constants(fields: Fields) -> Constants:

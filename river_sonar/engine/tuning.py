@@ -62,12 +62,16 @@ class Tuning(NamedTuple):
     quiet_rows: int = 12  # quiet rows that end a run, or fewer if chance alarms would prolong it
 
     def record(self) -> Record:
-        """Only what differs from the defaults."""
-        pairs = zip(self._fields, self, DEFAULT, strict=True)
-        return {name: value for name, value, usual in pairs if value != usual}
+        return changed_fields(self)
 
 
 DEFAULT = Tuning()
+
+
+def changed_fields(constants: NamedTuple) -> Record:
+    """Only what differs from the defaults."""
+    pairs = zip(constants._fields, constants, strict=True)
+    return {name: value for name, value in pairs if value != constants._field_defaults[name]}
 
 
 def restore_tuning(fields: Fields) -> Tuning:

@@ -9,19 +9,18 @@ import math
 from collections import defaultdict
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ..engine.cadence import Cadence
 from ..filters.result import MonitorResult, Page
 from ..incidents.batch import check_times
 from ..incidents.rule import AlarmRule
+from ..inputs import Flags
 from .tally import anomalous_rows
 
 # Random alarms match the monitor's count in each block of this many rows. One byte a row is held.
 BLOCK_ROWS = 65_536
 SECONDS_PER_DAY = 86_400
-
-Flags = NDArray[np.bool_]
 
 
 @dataclasses.dataclass

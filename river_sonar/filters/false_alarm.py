@@ -241,8 +241,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         self._check(batch.source, positions)
 
     def judge_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:
-        context = None if self.context is None else ContextSteps(self.context)
-        self._guard.run(batch.plan, positions, batch.verdicts, context)
+        self._guard.run(batch.plan, positions, batch.verdicts, self._context_steps())
 
     def _source(self, X: Any) -> Source:
         if self._bare_learner() is not None:

@@ -31,7 +31,7 @@ class Metrics(Collector):
         opened: dict[str, int] = {kind: service.n_opened[kind] for kind in KINDS}
         yield _by("kind", "incidents_total", "Incidents that paged.", opened)
         yield _one("rows_total", "Rows judged.", service.n_rows)
-        skipped = source.n_skipped + service.n_refused
+        skipped = service.n_skipped
         yield _one("skipped_total", "Bad messages or series, and rows beyond --max-keys.", skipped)
         yield _one("source_up", "Whether the source answers.", source.trouble.problem is None)
         yield _one("lag_seconds", "How far the rows are behind the present.", source.lag)

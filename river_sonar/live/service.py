@@ -69,6 +69,11 @@ class Service:
         if report:
             report.add_events(watcher.open_incidents)
 
+    @property
+    def n_skipped(self) -> int:
+        """What the source could not read, and rows beyond `--max-keys`."""
+        return self.source.n_skipped + self.n_refused
+
     @contextlib.contextmanager
     def paused(self) -> Iterator[Watcher]:
         with self._lock:

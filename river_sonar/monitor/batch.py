@@ -16,7 +16,7 @@ from ..engine.readings import require_room, to_number
 from ..engine.watch import Sheet
 from ..filters.batch import result_of
 from ..filters.result import Cause, MonitorResult, Page, frame_kind
-from ..inputs import Floats, Matrix, as_matrix, is_row_list
+from ..inputs import Floats, Matrix, as_matrix, column_names, is_row_list
 
 
 class Given(NamedTuple):
@@ -98,7 +98,7 @@ def split(X: Any, others: Sequence[Hashable]) -> tuple[Matrix, dict[Hashable, An
             values[:, j] = [c if type(c) is float else to_number(name, c) for c in cells]
         return Matrix(names, values), apart
 
-    columns = list(getattr(X, "column_names", getattr(X, "columns", ())))
+    columns = column_names(X)
     apart = {name: X[name] for name in others if name in columns}
     if kept := [name for name in columns if name not in apart]:
         X = X if not apart else X.select(kept) if hasattr(X, "schema") else X[kept]
