@@ -21,7 +21,7 @@ options = {
     "extra_link_args": SANITISERS,
 }
 extensions = [
-    Extension("*", ["river_sonar/*/*.pyx"], depends=glob("river_sonar/engine/*.h"), **options),
+    Extension("*", ["river_sonar/**/*.pyx"], depends=glob("river_sonar/engine/*.h"), **options),
     Extension(SUPPORT, ["river_sonar/engine/support.c"], **options),
 ]
 directives = {
@@ -30,12 +30,14 @@ directives = {
     "initializedcheck": CHECKED,
     "wraparound": False,
     "cdivision": True,
+    "cpow": True,
     "auto_pickle": False,
     "annotation_typing": False,
 }
 setup(
     ext_modules=cythonize(
         extensions,
+        nthreads=2,
         build_dir="build/checked" if CHECKED else "build/plain",
         compiler_directives=directives,
         shared_utility_qualified_name=SUPPORT,

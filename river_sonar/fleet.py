@@ -20,8 +20,8 @@ from .engine.lock import Lock
 from .engine.readings import Explanation, Row
 from .estimator import Estimator
 from .filters.false_alarm import FalseAlarmFilter
-from .filters.result import MonitorResult, select
-from .incidents import Event, FleetTracker
+from .filters.result import MonitorResult
+from .incidents import Event, FleetTracker, Mute
 from .records import Fields, Record
 
 __all__ = ["Fleet"]
@@ -198,6 +198,18 @@ class Fleet(Estimator):
             assert self.tracker is not None
             return list(self._models[key].dismiss(id, at=self.tracker.now))
 
+    @property
+    def mutes(self) -> list[Mute]:
+        """What each key's `Monitor` is keeping quiet."""
+        with self._lock:
+            return [] if self.tracker is None else self.tracker.mutes
+
+    def undo(self, key: Hashable, id: str) -> None:
+        """Have the key's `Monitor` take back a mute, or an `accept`."""
+        self._require("undo")
+        with self._lock:
+            self._models[key].undo(id)
+
     def monitor_many(
         self, keys: Iterable[Hashable], X: Any, *, learn: Any = True, times: Any = None, **more: Any
     ) -> MonitorResult:
@@ -218,22 +230,26 @@ class Fleet(Estimator):
         if len(key_list) != batch.size:
             raise ValueError(f"there are {len(key_list):,} keys for {batch.size:,} rows")
         with self._lock:
-            admission = self._admit(key_list, by_row("learn", learn, bool, batch.size).tolist())
+            learns = by_row("learn", learn, bool, batch.size).tolist()
+            admission = self._admit(key_list, learns)
             stays = admission.models, admission.positions
             for model, positions in zip(*stays, strict=True):
                 (self._blank if model is None else model).check_rows(batch, positions)
 
             # Nothing has changed so far, so a refusal has left the fleet as it was.
-            joined = {}
+            joined, models = {}, []
             for stay, (model, positions) in enumerate(zip(*stays, strict=True)):
                 if model is None:
                     model, key = self._new_model(), key_list[positions[0]]
                     if admission.lasting.get(key) == stay:
                         joined[key] = model
-                model.judge_rows(batch, positions)
-            result: MonitorResult = batch.result()
-            if self.tracker is not None:
-                result.events.extend(_events(self.tracker, key_list, batch, result, admission))
+                models.append(model)
+            if self.tracker is None:
+                for model, positions in zip(models, admission.positions, strict=True):
+                    model.judge_rows(batch, positions)
+                result: MonitorResult = batch.result()
+            else:
+                result = _watch(self.tracker, key_list, batch, models, admission, learns)
             self._settle(admission, joined)
             if self.tracker is not None and len(self.tracker) > len(self) + self.max_keys:
                 # Keys that came only in rows that were not learned have incidents, and no model.
@@ -268,9 +284,6 @@ class Fleet(Estimator):
         for key in admission.dropped.values():
             self._models.pop(key, None)
         self._models.update(joined)
-        if self.tracker is not None:
-            for key, model in joined.items():
-                model.tracker = self.tracker.tracker_of(key)
         for key in admission.lasting if self.drop_idle else ():
             self._models.move_to_end(key)
         self.dropped = admission.dropped
@@ -319,25 +332,43 @@ class Fleet(Estimator):
         self.tracker = fields.value("tracker", FleetTracker if has_incidents else type(None))
 
 
-def _events(
+def _watch(
     tracker: FleetTracker,
     keys: list[Hashable],
     batch: Any,
-    result: MonitorResult,
+    models: list[Any],
     admission: Admission,
-) -> list[Event]:
-    """A batch's events. A dropped key's incidents end just before the row that took its place."""
-    events = []
+    learns: list[bool],
+) -> MonitorResult:
+    """Check the health of all rows in order, and have each `Monitor` judge its own rows in one go.
+
+    A dropped key's incidents end just before the row that took its place.
+    """
+    checked, health = batch.numbered(None, tracker.n_rows), []
+
+    def judge(stay: int) -> None:
+        model, positions = models[stay], admission.positions[stay]
+        if admission.models[stay] is None and learns[positions[0]]:
+            model.tracker = tracker.tracker_of(keys[positions[0]])
+        model.judge_rows(batch, positions)
+
+    waiting = dict.fromkeys(range(len(models)))
+    stays: dict[Hashable, list[int]] = {}
+    for stay in waiting if admission.dropped else ():
+        stays.setdefault(keys[admission.positions[stay][0]], []).append(stay)
     for start, stop in itertools.pairwise(sorted({0, *admission.dropped, batch.size})):
         if start in admission.dropped:
-            events += tracker.forget(admission.dropped[start])
-        rows = slice(start, stop)
-        answers = result if stop - start == batch.size else select(result, np.arange(start, stop))
-        times = None if batch.times is None else batch.times[rows]
-        events += tracker.update(
-            keys[rows], batch.names, batch.readings[rows], answers, times=times
-        )
-    return events
+            key = admission.dropped[start]
+            for stay in stays.get(key, ()):
+                if stay in waiting and admission.positions[stay][0] < start:
+                    judge(stay)
+                    del waiting[stay]
+            health += [(start, event) for event in tracker.forget(key)]
+        health += tracker.scan(keys, checked, start, stop)
+    for stay in waiting:
+        judge(stay)
+    result: MonitorResult = batch.result(health)
+    return result
 
 
 def _as_list(keys: Any) -> list[Hashable]:

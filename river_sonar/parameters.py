@@ -38,8 +38,8 @@ def require_alpha(alpha: float) -> None:
     require_number("alpha", alpha, lambda a: 0 < a < 1, "in (0, 1)")
 
 
-def require_patience(patience: int | dt.timedelta | None) -> None:
-    allowed = "a number of rows or a timedelta, 0 or more, or None"
+def require_patience(patience: int | dt.timedelta | None, also: str = "") -> None:
+    allowed = f"{also}a number of rows or a timedelta, 0 or more, or None"
     if isinstance(patience, dt.timedelta):
         require("patience", patience, patience >= dt.timedelta(), allowed)
     elif patience is not None:

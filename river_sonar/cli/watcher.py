@@ -11,7 +11,7 @@ from ..filters.result import MonitorResult
 from ..fleet import Fleet
 from ..incidents import Event, FleetTracker, IncidentTracker
 from ..incidents.events import jsonable
-from ..incidents.ledger import Incident
+from ..incidents.machine import Incident
 from ..incidents.tracker import choose
 from ..inputs import Flags, Matrix
 from ..monitor import Monitor

@@ -21,5 +21,4 @@ cdef class Cadence:
     cdef double limit(self) noexcept
     cdef bint step(self, double time, bint is_excused) noexcept
     cdef bint add_gap(self, double gap) noexcept
-    cdef void add_delay(self, double delay) noexcept
     cdef void take_back_widest(self, double time) noexcept

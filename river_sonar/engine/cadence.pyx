@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN
 from libc.string cimport memcpy, memset
 
-from .habit cimport BEYOND_HABIT, Habit, learn_fault, learn_pause, tolerance
+from .habit cimport BEYOND_HABIT, Habit, learn_pause, tolerance
 
 import numpy as np
 
@@ -48,16 +48,11 @@ cdef class Cadence:
             return False
         if gap * BEYOND_HABIT * self.n_gaps > SILENT_SPACINGS * self.total:
             if gap > self.limit():
-                self.add_delay(gap)
                 return True
             learn_pause(&self.habit, gap, self.n_gaps, self.spacing())
         self.total += gap
         self.n_gaps += 1
         return False
-
-    cdef void add_delay(self, double delay) noexcept:
-        """Learn of a silence."""
-        learn_fault(&self.habit, delay, self.n_gaps, self.spacing())
 
     cdef void take_back_widest(self, double time) noexcept:
         """A wrong date among the first rows would else hide every silence, for good."""

@@ -2,15 +2,9 @@
 cdef struct Habit:
     double longest  # the longest pause that is taken as normal
     double since  # the activity at which it was last seen
-    double fault  # the latest pause that was reported
-    double fault_since
-    double earlier_fault  # and the one before
-    double earlier_fault_since
-    double n_faults  # reported pauses, fading as they do
 
 cdef enum:
     BEYOND_HABIT = 4  # a pause is a fault when it is this many times the longest remembered
 
 cdef double tolerance(const Habit* habit, double activity, double step) noexcept
 cdef void learn_pause(Habit* habit, double pause, double activity, double step) noexcept
-cdef void learn_fault(Habit* habit, double pause, double activity, double step) noexcept

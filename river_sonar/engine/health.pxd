@@ -3,7 +3,7 @@ from libc.stdint cimport uint64_t
 
 from .cadence cimport Cadence
 from .floats cimport Floats
-from .sensor cimport Sensor, Spell
+from .sensor cimport Sensor
 
 
 @cython.final
@@ -11,13 +11,16 @@ cdef class Health:
     cdef readonly Cadence cadence
     cdef readonly long long n_rows
     cdef public long long row_offset  # from the count of rows to the number that is reported
-    cdef public long long wake_at  # `step` is true at this count of rows, whatever it finds
+    cdef public double wake_at  # `step` is true from this count of rows, whatever it finds
     cdef readonly uint64_t digest, digest_before  # of all rows, and of all but the latest
-    cdef readonly list findings
+    cdef readonly list findings  # a kind, a sensor, and whether its fault is new
     cdef bint is_overdue  # a silence has been reported, and no row has come since
     cdef bint is_excused  # the gap before the next row is no silence
     cdef bint was_overdue, was_silent  # before the latest row
     cdef double ticked, heard
+    # The latest silence: where it began, and its start and length on the clock that measures it.
+    cdef long long silent_row
+    cdef double silent_since, absent_since, absence
     cdef dict slots  # each sensor's place, by name
     cdef tuple names
     cdef Floats sensors, salts, times
@@ -26,7 +29,8 @@ cdef class Health:
 
     cdef bint step(self, tuple names, const double* values, double time) except -1
     cdef int note_silence(self, double time) except -1
-    cdef int note(self, str event, str kind, Py_ssize_t slot, Spell* spell) except -1
+    cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1
+    cdef bint note_absence(self, double since, double length) noexcept
     cdef int align(self, tuple names) except -1
     cdef int add_sensor(self, object name) except -1
     cdef int admit(self, const double* values) except -1
@@ -40,6 +44,7 @@ cdef class Scan:
     cdef const double[:] times
     cdef const long long[:] rows
     cdef const unsigned char[:] stops
+    cdef uint64_t[:] digests  # filled in, of the stream's rows up to each
     cdef Py_ssize_t position, size
 
     cdef bint feed(self, Health health) except -1

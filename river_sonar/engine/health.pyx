@@ -7,9 +7,7 @@ from libc.string cimport memcpy
 
 from .cadence cimport Cadence
 from .floats cimport Floats
-from .habit cimport learn_pause
 from .sensor cimport (
-    ACCEPTED,
     MIN_MISSING_ROWS,
     MIN_STUCK_ROWS,
     Sensor,
@@ -22,9 +20,10 @@ from .sensor cimport (
 )
 
 import zlib
-from collections import namedtuple
 
 import numpy as np
+
+from .faults import Cause, Fault, Mark, Size
 
 cdef enum:
     TIMES_KEPT = 64  # enough to look back from a recovery to the last wrong row
@@ -32,8 +31,7 @@ cdef enum:
 cdef Py_ssize_t SENSOR_SIZE = sizeof(Sensor) // sizeof(double)
 cdef Py_ssize_t RANGE_SIZE = (sizeof(Sensor) - 2 * sizeof(Spell)) // sizeof(double)
 cdef Py_ssize_t SPELL_SIZE = sizeof(Spell) // sizeof(double)
-
-Finding = namedtuple("Finding", "event kind sensor first_row first_time low high")
+cdef object PAUSE = Size("")
 
 
 cdef inline uint64_t mix(uint64_t bits) noexcept:
@@ -64,6 +62,7 @@ cdef class Health:
         self.columns, self.unseen = Floats(), Floats()
         self.times = Floats(TIMES_KEPT, NAN)
         self.ticked = self.heard = -INFINITY
+        self.wake_at, self.silent_since = INFINITY, NAN
 
     cdef bint step(self, tuple names, const double* values, double time) except -1:
         """Take a row, and say whether the tracker must look at it. NaN means not observed."""
@@ -87,43 +86,49 @@ cdef class Health:
             value = values[column] if column >= 0 else NAN
             if not isfinite(value):  # which is no evidence of sticking
                 if idle(&sensor.missing, MIN_MISSING_ROWS, row, time):
-                    self.note("opened", "missing", slot, &sensor.missing)
+                    self.note("missing", slot, True)
                 continue
             digest += fingerprint(value, self.salts.at[slot])  # a sum, as columns may swap places
             if act(&sensor.missing, MIN_MISSING_ROWS):
-                self.note("recovered", "missing", slot, &sensor.missing)
+                self.note("missing", slot, False)
             if value == sensor.last:
                 if idle(&sensor.stuck, stuck_floor(sensor), row, time):
-                    self.note("opened", "stuck", slot, &sensor.stuck)
+                    self.note("stuck", slot, True)
                 continue
             if act(&sensor.stuck, MIN_STUCK_ROWS):
-                self.note("recovered", "stuck", slot, &sensor.stuck)
+                self.note("stuck", slot, False)
             move_to(sensor, value)
 
         self.digest_before, self.digest = self.digest, mix(self.digest + digest + 1)
         self.times.at[self.n_rows % TIMES_KEPT] = time
         self.n_rows += 1
-        return len(self.findings) > 0 or self.n_rows == self.wake_at
+        return len(self.findings) > 0 or self.n_rows >= self.wake_at
 
     cdef int note_silence(self, double time) except -1:
         self.was_silent = self.cadence.step(time, self.is_excused)
         self.was_overdue = self.is_overdue
         if self.was_silent and not self.was_overdue:
-            since = time - self.cadence.gap
-            self.findings.append(Finding("opened", "silent", None, self.n_rows, since, NAN, NAN))
+            self.silent_row, self.absence = self.n_rows, 0.0
+            self.silent_since = self.absent_since = time - self.cadence.gap
         if self.was_silent or self.was_overdue:
-            self.findings.append(Finding("recovered", "silent", None, self.n_rows, NAN, NAN, NAN))
+            self.absence = self.cadence.gap if self.cadence.gap > self.absence else self.absence
+            self.findings.append(("silent", None, not self.was_overdue))
         self.is_overdue = self.is_excused = False
         # Rows that come late, or from a clock that lags, still show that the stream is alive.
         self.heard = time if time > self.ticked else self.ticked if time == time else INFINITY
         return 0
 
-    cdef int note(self, str event, str kind, Py_ssize_t slot, Spell* spell) except -1:
-        cdef Sensor* sensor = <Sensor*>self.sensors.at + slot
-        low, high = min(sensor.low, sensor.earlier_low), max(sensor.high, sensor.earlier_high)
-        name, first_row = list(self.slots)[slot], int(spell.first_row)
-        self.findings.append(Finding(event, kind, name, first_row, spell.first_time, low, high))
+    cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1:
+        self.findings.append((kind, list(self.slots)[slot], is_new))
         return 0
+
+    cdef bint note_absence(self, double since, double length) noexcept:
+        """No row has come for this long, by the caller's clock. Returns whether that is news."""
+        self.absent_since, self.absence = since, length
+        if self.is_overdue:
+            return False
+        self.is_overdue, self.silent_row, self.silent_since = True, self.n_rows, self.cadence.last
+        return True
 
     cdef int align(self, tuple names) except -1:
         cdef Py_ssize_t slot, column, n_unseen = 0
@@ -178,32 +183,36 @@ cdef class Health:
             row.at[column] = values[column]
         return self.step(names, row.at, time)
 
-    def follow(self, Health other not None, double time):
-        """`step`, for the latest row that `other` took."""
-        cdef Py_ssize_t slot
-        cdef Floats row = Floats(len(other.names), NAN)
-        cdef Sensor* sensors = <Sensor*>other.sensors.at
-        for slot in range(other.columns.size):
-            if other.columns.at[slot] >= 0 and sensors[slot].missing.length == 0:
-                row.at[<Py_ssize_t>other.columns.at[slot]] = sensors[slot].last
-        return self.step(other.names, row.at, time)
-
     def tick(self, double now):
-        """Whether the stream has just become overdue, with the clock at `now`."""
+        """With the clock at `now`, make a finding if the stream is overdue."""
         self.ticked, self.heard = now, min(self.heard, now)
-        if self.is_overdue or not now - self.heard > self.cadence.limit():
-            return False
-        self.is_overdue = True
-        return True
+        if self.is_overdue or now - self.heard > self.cadence.limit():
+            self.findings.append(("silent", None, self.note_absence(self.heard, now - self.heard)))
+
+    def cause(self, kind, name):
+        """A sensor's reading in the latest row, and the range that it has lately had."""
+        if name not in self.slots:
+            return Cause(name, NAN, NAN, NAN)
+        cdef Sensor* sensor = self.sensor(name)
+        low, high = min(sensor.low, sensor.earlier_low), max(sensor.high, sensor.earlier_high)
+        return Cause(name, NAN if sensor.missing.length else sensor.last, low, high)
+
+    def fault(self, kind, name):
+        if kind == "silent":
+            return Fault(
+                Mark(self.silent_row, self.silent_since), Mark(self.silent_row, NAN),
+                self.absent_since, self.absence, PAUSE, not self.is_overdue, self.is_overdue,
+            )
+        cdef Spell* spell = &self.sensor(name).stuck if kind == "stuck" else &self.sensor(name).missing
+        cdef bint is_over = not spell.is_reported
+        first, end = int(spell.first_row), self.n_rows - is_over
+        return Fault(
+            Mark(first, spell.first_time), Mark(end, self.cadence.last), first, end - first, PAUSE,
+            is_over,
+        )
 
     def watches(self, name):
         return name in self.slots
-
-    def value(self, name):
-        """The reading in the latest row, or None."""
-        if name not in self.slots or self.sensor(name).missing.length:
-            return None
-        return self.sensor(name).last
 
     def time_of(self, long long row):
         """The time of a row, counted from 0. For an old one it is worked out from the spacing."""
@@ -212,20 +221,6 @@ cdef class Health:
         cdef long long kept = min(max(row, self.n_rows - TIMES_KEPT, 0), self.n_rows - 1)
         cdef double time = self.times.at[kept % TIMES_KEPT]
         return time if kept == row else time + (row - kept) * self.cadence.spacing()
-
-    def accept(self, kind, name):
-        """Report nothing more of this sensor's spell."""
-        cdef Sensor* sensor = self.sensor(name)
-        (&sensor.stuck if kind == "stuck" else &sensor.missing).status = ACCEPTED
-
-    def tolerate(self, kind, name, double pause):
-        """Take a pause of this length as normal: in seconds for a silence, and else in rows."""
-        cdef Spell* spell
-        if kind == "silent":
-            learn_pause(&self.cadence.habit, pause, self.cadence.n_gaps, self.cadence.spacing())
-        elif name in self.slots:
-            spell = &self.sensor(name).stuck if kind == "stuck" else &self.sensor(name).missing
-            learn_pause(&spell.habit, pause, spell.activity, 1)
 
     def record(self):
         sensors = self.sensors.to_array().reshape(-1, SENSOR_SIZE)
@@ -236,6 +231,10 @@ cdef class Health:
             "digest": self.digest,
             "is_overdue": self.is_overdue,
             "is_excused": self.is_excused,
+            "silent_row": self.silent_row,
+            "silent_since": self.silent_since,
+            "absent_since": self.absent_since,
+            "absence": self.absence,
             "ticked": self.ticked,
             "heard": self.heard,
             "times": self.times.to_array(),
@@ -252,6 +251,10 @@ cdef class Health:
         self.row_offset = fields.integer("row_offset", -(2**62))
         self.digest = fields.integer("digest", 0, 0xFFFFFFFFFFFFFFFF)
         self.is_overdue, self.is_excused = fields.flag("is_overdue"), fields.flag("is_excused")
+        self.silent_row = fields.integer("silent_row")
+        self.silent_since, self.absent_since, self.absence = [
+            fields.number(name, nan=True) for name in ("silent_since", "absent_since", "absence")
+        ]
         self.ticked, self.heard = fields.number("ticked"), fields.number("heard")
         self.times.assign(fields.array("times", TIMES_KEPT, finite=False))
         self.cadence.restore(fields.part("cadence"))
@@ -276,18 +279,22 @@ cdef class Health:
 cdef class Scan:
     """A batch, fed a row at a time. It pauses after each row that a tracker must look at."""
 
-    def __cinit__(self, tuple names not None, readings, times, rows, stops):
+    def __cinit__(self, tuple names not None, readings, times, rows, stops, digests):
         self.size = len(readings)
-        if readings.shape[1] != len(names) or {len(times), len(rows), len(stops)} != {self.size}:
+        sizes = {len(times), len(rows), len(stops), len(digests)}
+        if readings.shape[1] != len(names) or sizes != {self.size}:
             raise ValueError("A batch's parts differ in size.")
         self.names, self.times, self.rows, self.stops = names, times, rows, stops
+        self.digests = digests
         self.readings = np.ascontiguousarray(readings) if names else np.empty((self.size, 1))
 
     cdef bint feed(self, Health health) except -1:
         cdef Py_ssize_t at = self.position
         self.position += 1
         health.row_offset = self.rows[at] - health.n_rows
-        return health.step(self.names, &self.readings[at, 0], self.times[at]) or self.stops[at]
+        cdef bint is_found = health.step(self.names, &self.readings[at, 0], self.times[at])
+        self.digests[at] = health.digest
+        return is_found or self.stops[at]
 
     def advance(self, Health health not None):
         """The position of the next row to look at, or None at the end."""

@@ -95,6 +95,11 @@ cdef class LandmarkSpace(Space):
         self.geometry = Geometry(self.scale, self.landmarks, self.settings)
         return 0
 
+    cdef int forget(self, Py_ssize_t column) except -1:
+        Space.forget(self, column)
+        self.geometry = Geometry(self.scale, self.landmarks, self.settings)
+        return 0
+
     cdef list _gate(self, Rows rows, Rows ordinary, Floats squares):
         """Copy the rows that may shape the landmarks, and return the nearest one to each.
 

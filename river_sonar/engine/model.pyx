@@ -1,7 +1,7 @@
 """The one learning step: a feature map, an update rule and, for SONARC, a change test."""
 
 cimport cython
-from libc.math cimport exp, tanh
+from libc.math cimport NAN, exp, tanh
 from libc.string cimport memcmp, memcpy
 
 import hashlib
@@ -48,7 +48,7 @@ cdef class Model:
         cdef double strangeness
         if self.is_looking and not memcmp(row, self.looked.at, self.width * sizeof(double)):
             return self.score
-        self.score = 0.0
+        self.score = self.strangeness = 0.0
         if space.is_ready:
             space.embed(row)
             self.product = self.rule.product(space.features.at)
@@ -57,6 +57,7 @@ cdef class Model:
                 strangeness += space.centre_term + FAR_BONUS * (space.standing == FAR_OUTSIDE)
                 if strangeness > 0:  # tanh(strangeness/SCORE_SCALE), in a third of the time
                     self.score = 2 / (1 + exp(strangeness * (-2 / SCORE_SCALE))) - 1
+                    self.strangeness = strangeness
         memcpy(self.looked.at, row, self.width * sizeof(double))
         self.is_looking = True
         return self.score
@@ -117,6 +118,16 @@ cdef class Model:
         self.rule.start()
         self._advance(rows)
         return self._schedule_from_now(RESTART_AGE)
+
+    cdef int forget(self, Py_ssize_t column) except -1:
+        """Learn a column's scale and its place among the landmarks again, as if it were new."""
+        cdef Py_ssize_t i
+        cdef Rows rows
+        self.is_looking = False
+        for rows in (self.recent, self.sample):
+            for i in range(rows.count):
+                rows.row(i)[column] = NAN
+        return self.space.forget(column) if column < self.space.scale.width else 0
 
     cpdef int reset_step(self) except -1:
         """The paper's restart: the step size begins again, and so do the bases."""

@@ -84,9 +84,15 @@ cdef class RollCall:
             raise ValueError("Each row needs a member.")
         while scan.position < scan.size:
             member = <Member?>members[scan.position]
+            self.expect(member)
             found = scan.feed(member.health)
             if self.arrive(member) or found:
                 return scan.position - 1
+
+    cpdef void expect(self, Member member) noexcept:
+        """Before a member's row. Rows that were only late, as in an upload, show no gap."""
+        if member.health.is_overdue:
+            member.health.absence = self.clock - member.seen if self.clock > self.ticked else 0.0
 
     cpdef bint arrive(self, Member member) except -1:
         """Note the row that a member's `Health` just took, and say whether to `call`."""
@@ -105,7 +111,7 @@ cdef class RollCall:
         self.last_time, self.last_row = health.cadence.last, health.n_rows - 1 + health.row_offset
         self.last_serial = member.serial
         self.n_rows += 1
-        if member.due == INFINITY:
+        if member.due == INFINITY or health.was_overdue:
             self.enqueue(member, self.clock + health.cadence.limit())
         return self.next_due < self.clock
 
@@ -117,9 +123,6 @@ cdef class RollCall:
             self.returns.append((time - cadence.gap, time))
             member.longest_turn = max(member.longest_turn, time - member.turn_start)
             member.turn_start = time
-        elif health.was_overdue and self.clock > member.seen and self.clock > self.ticked:
-            # The rows were only late, as from a device that uploads in bursts.
-            cadence.add_delay(self.clock - member.seen)
         elif member.turn_start != member.turn_start:
             member.turn_start = time
         if member.due < INFINITY and member.due > self.clock + near and cadence.gap > near:
@@ -172,7 +175,7 @@ cdef class RollCall:
         self.clock, self.ticked = max(self.clock, now), now
 
     def call(self):
-        """The members that have just become overdue."""
+        """The members that have just become overdue, or still are. Each has a finding."""
         cdef Member member
         overdue = []
         while self.next_due < self.clock:
@@ -183,12 +186,17 @@ cdef class RollCall:
             member.due, due = INFINITY, self.deadline(member)
             if due < self.clock:
                 self.n_present -= member.is_present
-                member.is_present, member.health.is_overdue = False, True
-                member.health.is_excused = False
+                member.is_present = member.health.is_excused = False
+                is_new = member.health.note_absence(member.seen, self.clock - member.seen)
+                member.health.findings.append(("silent", None, is_new))
                 overdue.append(member)
             else:
                 self.enqueue(member, due)
         return overdue
+
+    def call_again(self, Member member not None, double absence):
+        """When an overdue member has been away for this long."""
+        self.enqueue(member, max(self.clock, member.seen + absence))
 
     cdef double deadline(self, Member member) except? -1:
         cdef Cadence cadence = member.health.cadence

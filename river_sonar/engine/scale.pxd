@@ -30,6 +30,7 @@ cdef class Scale:
     cdef tuple usual_range(self, Py_ssize_t j)
     cdef int learn(self, Rows rows, double stride) except -1
     cdef int restart(self, Rows rows) except -1
+    cdef int forget(self, Py_ssize_t j) except -1
     cdef int _learn_feature(self, Rows rows, Py_ssize_t j, double stride) except -1
     cdef double _limit(self, Rows rows, Py_ssize_t j, double stride) except -1
     cdef int _centre(self, Py_ssize_t j, list ordered) except -1

@@ -80,6 +80,11 @@ cdef class Scale:
             self.count.at[j] = min(self.count.at[j], <double>self.tuning.restart_memory)
         return self._set_curve()
 
+    cdef int forget(self, Py_ssize_t j) except -1:
+        for statistic in self._statistics().values():
+            (<Floats>statistic).at[j] = 0.0
+        return self._set_curve()
+
     cdef int _learn_feature(self, Rows rows, Py_ssize_t j, double stride) except -1:
         cdef Py_ssize_t i, seen = 0
         cdef double limit = self._limit(rows, j, stride)

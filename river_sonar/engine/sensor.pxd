@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, NAN, ceil
 
-from .habit cimport BEYOND_HABIT, Habit, learn_fault, learn_pause, tolerance
+from .habit cimport BEYOND_HABIT, Habit, learn_pause, tolerance
 
 cdef enum:
     # The fewest repeats of one value, and rows with no value, that can open an incident.
@@ -15,18 +15,14 @@ cdef enum:
     # The usual range is that of the last one to two blocks of this many changes.
     RANGE_BLOCK = 100
 
-cdef enum:
-    UNREPORTED
-    OPEN
-    ACCEPTED
-
 # A run of idle steps: repeats, or absences.
 cdef struct Spell:
     double length
     double activity
-    double status
+    double is_reported
     double first_row
     double first_time
+    double n_faulty  # the steps of all spells that were reported
     Habit habit
 
 cdef struct Sensor:
@@ -41,36 +37,34 @@ cdef struct Sensor:
 
 
 cdef inline bint idle(Spell* spell, double floor, double row, double time) noexcept:
-    """Lengthen the run, and say whether that opens an incident."""
+    """Lengthen the run, and say whether that makes it a fault."""
     if spell.length == 0:
         spell.first_row, spell.first_time = row, time
     spell.length += 1
-    if spell.length < floor or spell.activity < MIN_ACTIVITY or spell.status != UNREPORTED:
+    if spell.length < floor or spell.activity < MIN_ACTIVITY or spell.is_reported:
         return False
     if spell.length < ceil(tolerance(&spell.habit, spell.activity, 1)):
         return False
-    spell.status = OPEN
+    spell.is_reported = True
     return True
 
 
 cdef inline bint act(Spell* spell, double floor) noexcept:
-    """End the run with an active step, and say whether that ends an incident."""
+    """End the run with an active step, and say whether that ends a fault."""
     cdef bint recovered = False
     if spell.length != 0:
-        recovered = spell.status == OPEN
+        recovered = spell.is_reported != 0
         if recovered:
-            learn_fault(&spell.habit, spell.length, spell.activity, 1)
+            spell.n_faulty += spell.length
         elif spell.length * BEYOND_HABIT > floor:
             learn_pause(&spell.habit, spell.length, spell.activity, 1)
-        spell.length, spell.status = 0, UNREPORTED
+        spell.length, spell.is_reported = 0, False
     spell.activity += 1
     return recovered
 
 
 cdef inline double stuck_floor(const Sensor* sensor) noexcept:
-    cdef const Habit* habit = &sensor.stuck.habit
-    cdef double n_faulty = sensor.stuck.length + habit.fault + habit.earlier_fault
-    cdef double n_readings = sensor.missing.activity - n_faulty
+    cdef double n_readings = sensor.missing.activity - sensor.stuck.length - sensor.stuck.n_faulty
     return max(<double>MIN_STUCK_ROWS, STUCK_DWELLS * n_readings / sensor.stuck.activity)
 
 

@@ -28,5 +28,6 @@ cdef class Space:
     cdef int widen(self, list digests) except -1
     cdef list refresh(self, Rows rows, double stride)
     cdef int restart(self, Rows rows) except -1
+    cdef int forget(self, Py_ssize_t column) except -1
     cdef int fit_scale(self) except -1
     cdef void standardize(self, const double* row) noexcept

@@ -47,6 +47,9 @@ cdef class Space:
         """Take these recent rows as the new normal."""
         return self.scale.restart(rows)
 
+    cdef int forget(self, Py_ssize_t column) except -1:
+        return self.scale.forget(column)
+
     cdef int fit_scale(self) except -1:
         self.is_ready = self.is_ready or self.scale.width > 0
         return self.z_scores.resize(self.scale.width)

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .result import Cause, MonitorResult, blamed
+from ..engine.faults import Cause
+from .result import MonitorResult, blamed
 
 _LONGEST_TEXT = 60
 

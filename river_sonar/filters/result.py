@@ -7,10 +7,12 @@ import itertools
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..engine.faults import Cause
 
 if TYPE_CHECKING:
     from ..incidents import Event
@@ -25,27 +27,6 @@ class FrameKind(NamedTuple):
 
     library: str
     labels: Any  # pandas' index
-
-
-class Cause(NamedTuple):
-    """A reading that has a part in an alarm or a page."""
-
-    name: Hashable
-    value: float | str  # text for a category
-    low: float  # the range expected at that time, or NaN where there is none
-    high: float
-    note: str = ""  # what was wrong, if not the value itself: "rougher than usual"
-
-
-class Page(NamedTuple):
-    """A `Monitor`'s decision to open or end an anomaly incident, before it has an id."""
-
-    position: int
-    event: Literal["opened", "recovered", "accepted"]
-    serial: int  # tells apart the monitor's incidents
-    causes: tuple[Cause, ...] = ()
-    severity: Literal["warning", "critical"] = "warning"
-    rows_since_wrong: int = 0  # since the first wrong row, or at the end since the last
 
 
 @dataclass(frozen=True)
@@ -85,9 +66,8 @@ class MonitorResult:
     explanations: dict[int, dict[Hashable, float]]
     usual_ranges: dict[int, dict[Hashable, tuple[float, float]]]
     events: list[Event] = field(default_factory=list)
-    # What follows is how a `Monitor` speaks to trackers and front ends. A filter leaves it out.
+    # What follows is how a `Monitor` speaks to front ends. A filter leaves it out.
     causes: dict[int, tuple[Cause, ...]] | None = field(default=None, repr=False)
-    pages: list[Page] | None = field(default=None, repr=False)
     # If asked for: by reading, the low and the high that were expected at each row, or NaN.
     expected: dict[Hashable, NDArray[np.float64]] | None = field(default=None, repr=False)
     frame: FrameKind | None = field(default=None, repr=False, compare=False)
@@ -142,19 +122,12 @@ def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, 
 
 
 def select(result: MonitorResult, positions: NDArray[np.intp]) -> MonitorResult:
-    """The answers, causes and pages for some rows, in rising order, without their explanations."""
+    """The answers and causes for some rows, in rising order, without their explanations."""
     fields: dict[str, Any] = {name: getattr(result, name)[positions] for name in _ARRAYS}
     if result.causes is not None:
         alarms = np.flatnonzero(fields["alarms"]).tolist()
         causes = {at: result.causes.get(int(positions[at])) for at in alarms}
         fields["causes"] = {at: own for at, own in causes.items() if own is not None}
-    if result.pages is not None:
-        places = np.searchsorted(positions, [page.position for page in result.pages]).tolist()
-        fields["pages"] = [
-            page._replace(position=at)
-            for page, at in zip(result.pages, places, strict=True)
-            if at < len(positions) and positions[at] == page.position
-        ]
     if result.expected is not None:
         fields["expected"] = {name: own[positions] for name, own in result.expected.items()}
     return MonitorResult(**fields, explanations={}, usual_ranges={})

@@ -10,6 +10,7 @@ An incident is `opened`, and later either `recovered` or `accepted` as the new n
 
 from .events import Event, Feature
 from .fleet import FleetTracker
+from .mutes import Mute
 from .tracker import IncidentTracker
 
-__all__ = ["Event", "Feature", "FleetTracker", "IncidentTracker"]
+__all__ = ["Event", "Feature", "FleetTracker", "IncidentTracker", "Mute"]

@@ -13,22 +13,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..engine.health import Scan
-from ..filters.result import MonitorResult, Page
+from ..filters.result import MonitorResult
 
 
-class AnsweredRows:
-    """Rows, with the monitor's answers, their times and the numbers by which to report them."""
+class CheckedRows:
+    """Rows, with their times and the numbers by which to report them.
+
+    `result` has a filter's answers, from which the tracker is to find anomalies. A `Monitor` finds
+    its own, and gives None.
+    """
 
     def __init__(
         self,
         names: Sequence[Hashable],
         readings: ArrayLike,
-        result: MonitorResult,
+        result: MonitorResult | None,
         times: ArrayLike | None,
         rows: ArrayLike | None,
         first_row: int,
     ) -> None:
-        self.size = len(result.alarms)
+        self.size = len(np.asarray(readings) if result is None else result.alarms)
         self.result = result
         self.names = _as_list(names)
         if len(set(self.names)) < len(self.names):
@@ -41,27 +45,20 @@ class AnsweredRows:
             if rows is None
             else _array("rows", rows, np.int64, (self.size,))
         )
+        self.digests = np.zeros(self.size, np.uint64)  # which a scan fills in
 
     def row(self, position: int) -> int:
         return int(self.rows[position])
 
-    def pages(self) -> dict[int, list[Page]]:
-        """A `Monitor`'s pages, by position."""
-        pages: dict[int, list[Page]] = {}
-        for page in self.result.pages or ():
-            pages.setdefault(page.position, []).append(page)
-        return pages
-
-    def scan(self) -> Scan:
+    def scan(self, part: slice = slice(None)) -> Scan:
         """The rows for the compiled step, which is to stop wherever an anomaly may open or end."""
-        if self.result.pages is None:
-            stops = np.logical_or(self.result.alarms, self.result.restarts).view(np.uint8)
-        else:
-            stops = np.zeros(self.size, np.uint8)
-            for page in self.result.pages:
-                stops[page.position] = True
-        times = np.full(self.size, np.nan) if self.times is None else self.times
-        return Scan(tuple(self.names), self.readings, times, self.rows, stops)
+        rows = self.rows[part]
+        stops = np.zeros(len(rows), bool)
+        if self.result is not None:
+            stops = np.logical_or(self.result.alarms[part], self.result.restarts[part])
+        times = np.full(len(rows), np.nan) if self.times is None else self.times[part]
+        columns = self.readings[part], times, rows, stops.view(np.uint8), self.digests[part]
+        return Scan(tuple(self.names), *columns)
 
 
 def check_times(times: ArrayLike | None, size: int) -> NDArray[np.float64] | None:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from ..engine.faults import Cause
 from ..filters.reasons import duration, reason, usual
-from ..filters.result import Cause
 
-Transition = Literal["opened", "recovered", "accepted"]
+Transition = Literal["opened", "recovered", "accepted", "superseded"]
 Kind = Literal["anomaly", "stuck", "missing", "silent"]
 Severity = Literal["warning", "critical"]
 
@@ -32,7 +32,8 @@ class Feature:
     value
         Its reading at the event's row, or `None` if there was none. Text for a category.
     low, high
-        Its usual range when the incident opened, or `None` if that is not known.
+        Its usual range, or `None` if that is not known. A `Monitor` gives the range that it
+        expected at the event's row.
     note
         What was wrong, if not the value itself, such as `"rougher than usual"`.
 
@@ -68,8 +69,8 @@ class Event:
     Attributes
     ----------
     event
-        `"opened"`, `"recovered"` (things went back to normal) or `"accepted"` (they did not, and
-        this is the new normal).
+        `"opened"`, and later one of `"recovered"` (things went back to normal), `"accepted"` (they
+        did not, and this is the new normal) or `"superseded"` (a worse incident took over).
     id
         The same for both events of an incident, and for any replay of the same rows.
     kind
@@ -92,6 +93,10 @@ class Event:
     wrong_rows, wrong_seconds
         From the first wrong row to the last so far, of the stream's own. This leaves out the wait
         for a recovery. `None` where it is not known, and for the rows of a silence.
+    since
+        When it began, in seconds since the epoch, if the rows have times.
+    by
+        What ended an `accepted` incident: `"person"` or `"time"`.
 
     Examples
     --------
@@ -112,6 +117,8 @@ class Event:
     dismissed: bool = False
     wrong_rows: int | None = None
     wrong_seconds: float | None = None
+    since: float | None = None
+    by: Literal["person", "time"] | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Event.__init__(self, **state)  # one that was stored with fewer fields gets the defaults
@@ -119,10 +126,7 @@ class Event:
     @property
     def summary(self) -> str:
         """One line for a person: where, and what happened."""
-        key = self.key if isinstance(self.key, tuple) else (self.key,)
-        place = " / ".join(str(part) for part in (self.name, *key) if part is not None)
-        line = f"{place}: {self.story}" if place else self.story
-        return "".join(letter if letter.isprintable() else " " for letter in line)
+        return placed(self.name, self.key, self.story)
 
     @property
     def story(self) -> str:
@@ -130,10 +134,16 @@ class Event:
         if self.event == "opened":
             return self._opening()
         subject, lasted = self._subject(), self.lasted
+        if self.event == "superseded":
+            return f"{subject} got worse, and a new incident has taken over"
         if self.event == "accepted":
             fault = {"anomaly": f"the change in {subject}", "silent": "the silence"}
             what = fault.get(self.kind, f"{subject} being {self.kind}")
-            return f"{what} was {'dismissed as false' if self.dismissed else 'accepted as normal'}"
+            if self.dismissed:
+                return f"{what} was dismissed as false"
+            if self.by == "time":
+                return f"{what} has lasted{lasted and f' {lasted}'}, and is now taken as normal"
+            return f"{what} was accepted as normal"
         if self.kind == "silent":
             return "rows are coming again" + (lasted and f" after {lasted}")
         was = "wrong" if self.kind == "anomaly" else self.kind
@@ -147,9 +157,7 @@ class Event:
         return f"{self.wrong_rows:,} row{'s' * (self.wrong_rows > 1)}" if self.wrong_rows else ""
 
     def _subject(self) -> str:
-        names = ", ".join(str(feature.name) for feature in self.features[:_MOST_NAMED])
-        n_more = len(self.features) - _MOST_NAMED
-        return f"{names} and {n_more:,} more" if n_more > 0 else names or "the readings"
+        return listed([feature.name for feature in self.features]) or "the readings"
 
     def _opening(self) -> str:
         causes = [feature.as_cause() for feature in self.features]
@@ -159,7 +167,7 @@ class Event:
         if not causes:
             return "the readings are unusual"
         if self.kind == "anomaly":
-            return reason(causes)
+            return reason(causes) + (lasted and f",{lasted}") * (self.wrong_rows != 1)
         if len(causes) > 1:
             return f"{self._subject()} {'have been' if lasted else 'are'} {self.kind}{lasted}"
         name, value, low, high, _ = causes[0]
@@ -182,7 +190,22 @@ class Event:
             "dismissed": self.dismissed,
             "wrong_rows": self.wrong_rows,
             "wrong_seconds": self.wrong_seconds,
+            "since": self.since,
+            "by": self.by,
         }
+
+
+def placed(name: str | None, key: Hashable, story: str) -> str:
+    """One printable line, which begins with the monitor's name and the stream's key."""
+    parts = key if isinstance(key, tuple) else (key,)
+    place = " / ".join(str(part) for part in (name, *parts) if part is not None)
+    line = f"{place}: {story}" if place else story
+    return "".join(letter if letter.isprintable() else " " for letter in line)
+
+
+def listed(names: Sequence[Hashable]) -> str:
+    shown, n_more = ", ".join(map(str, names[:_MOST_NAMED])), len(names) - _MOST_NAMED
+    return f"{shown} and {n_more:,} more" if n_more > 0 else shown
 
 
 def nan_if_none(value: float | None) -> float:

@@ -9,16 +9,18 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from ..engine.faults import Mark
 from ..engine.lock import Lock
 from ..engine.rollcall import Member, RollCall
 from ..filters.result import MonitorResult
 from ..records import Fields, Record, Recorded
-from .batch import AnsweredRows, check_keys
+from .batch import CheckedRows, check_keys
 from .events import Event
-from .ledger import Incident, Moment
 from .locking import lock_of, locking
+from .machine import Incident
+from .mutes import Mute
 from .rule import check_alpha
-from .tracker import IncidentTracker, choose, clock_reading, oldest_first
+from .tracker import IncidentTracker, Placed, choose, clock_reading, oldest_first
 
 
 class FleetTracker(Recorded):
@@ -108,16 +110,16 @@ class FleetTracker(Recorded):
         return present + self._n_backwards_forgotten
 
     @property
-    def now(self) -> Moment:
+    def now(self) -> Mark:
         """The number and the time of the latest row, of any key."""
-        return Moment(self._roll.last_row, self._roll.last_time)
+        return Mark(self._roll.last_row, self._roll.last_time)
 
     @property
     @locking
     def open_incidents(self) -> list[Event]:
         """The `opened` event of each incident that has not ended, oldest first."""
-        ledgers = (tracker.ledger for tracker in self._trackers.values())
-        return oldest_first([incident.opened for ledger in ledgers for incident in ledger.open])
+        machines = (tracker.machine for tracker in self._trackers.values())
+        return oldest_first([incident.opened for one in machines for incident in one.open])
 
     @property
     @locking
@@ -125,6 +127,12 @@ class FleetTracker(Recorded):
         """The open incidents and each key's 20 that ended last, in the order they opened."""
         found = (one for tracker in self._trackers.values() for one in tracker.incidents)
         return sorted(found, key=lambda one: one.opened.row)
+
+    @property
+    @locking
+    def mutes(self) -> list[Mute]:
+        """What is being kept quiet, for all keys."""
+        return [mute for tracker in self._trackers.values() for mute in tracker.mutes]
 
     def find(self, id: str) -> Incident:
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
@@ -137,7 +145,7 @@ class FleetTracker(Recorded):
         if tracker is None:
             tracker = IncidentTracker(alpha=self.alpha, key=key, name=self.name)
             # It is higher each time that a key comes back, so the key's ids are new.
-            tracker.ledger.generation = self._n_forgotten
+            tracker.machine.generation = self._n_forgotten
             self._enrol(key, tracker)
         return tracker
 
@@ -158,21 +166,25 @@ class FleetTracker(Recorded):
         the order of the rows, with explanations under their positions in this batch.
         The rest is as for `IncidentTracker.update`.
         """
-        batch = AnsweredRows(names, readings, result, times, rows, first_row=self.n_rows)
+        batch = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows)
         keys = check_keys(keys, batch.size)
-        if not batch.size:
+        return [event for _, event in self.scan(keys, batch, 0, batch.size)]
+
+    def scan(
+        self, keys: Sequence[Hashable], batch: CheckedRows, start: int, stop: int
+    ) -> list[Placed]:
+        if start == stop:
             return []
         self._check_clock(has_times=batch.times is not None)
-        known = self._roll.members
+        known, keys = self._roll.members, keys[start:stop]
         for key in dict.fromkeys(keys):
             if key not in known:
                 self.tracker_of(key)
-        scan, pages, members = batch.scan(), batch.pages(), list(map(known.__getitem__, keys))
+        scan, members = batch.scan(slice(start, stop)), list(map(known.__getitem__, keys))
         events = []
-        while (position := self._roll.advance(scan, members)) is not None:
-            tracker = self._trackers[keys[position]]
-            own = tracker.settle_answer(result, position, pages.get(position, ()))
-            events += self._with_silences(own)
+        while (place := self._roll.advance(scan, members)) is not None:
+            own = self._trackers[keys[place]].settle_row(batch.result, start + place)
+            events += [(start + place, event) for event in self._with_silences(own)]
         return events
 
     def watch_one(
@@ -188,6 +200,7 @@ class FleetTracker(Recorded):
             self._check_clock(time is not None or getattr(monitor, "time", None) is not None)
             tracker, roll = self._trackers.get(key) or self.tracker_of(key), self._roll
             tracker.health.row_offset = roll.n_rows - tracker.health.n_rows
+            roll.expect(roll.members[key])
             is_inside = getattr(monitor, "tracker", None) is tracker
             events = monitor.watch_one(x) if is_inside else tracker.watch_one(monitor, x, time=time)
             return self._with_silences(events) if roll.arrive(roll.members[key]) else events
@@ -205,7 +218,7 @@ class FleetTracker(Recorded):
     def accept(self, id: str | None = None) -> list[Event]:
         """Accept the open incident with this id, or all open incidents, and return the events.
 
-        The monitors are not told. See `IncidentTracker.accept`.
+        Filters are not told. See `IncidentTracker.accept`.
         """
         events = []
         for opened in choose(self.open_incidents, id):
@@ -216,6 +229,14 @@ class FleetTracker(Recorded):
     def dismiss(self, id: str) -> list[Event]:
         """Mark an open or recent incident as false. See `IncidentTracker.dismiss`."""
         return self._trackers[self.find(id).opened.key].dismiss(id, at=self.now)
+
+    @locking
+    def undo(self, id: str) -> None:
+        """Take back the mute with this id. See `IncidentTracker.undo`."""
+        for mute in self.mutes:
+            if mute.id == id:
+                return self._trackers[mute.key].undo(id)
+        raise ValueError(f"No mute has the id {id!r}.")
 
     @locking
     def forget(self, key: Hashable) -> list[Event]:
@@ -229,7 +250,7 @@ class FleetTracker(Recorded):
         self._roll.forget(key)
         self._n_forgotten += 1
         self._n_backwards_forgotten += tracker.n_backwards
-        return tracker.accept(at=self.now)
+        return tracker.abandon(self.now)
 
     def _enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
         tracker.lock = self._lock
@@ -250,8 +271,13 @@ class FleetTracker(Recorded):
         others = self._call_roll(self.now)
         return sorted(own + others, key=lambda event: event.kind != "silent") if others else own
 
-    def _call_roll(self, at: Moment) -> list[Event]:
-        return [self._trackers[late.key].ledger.open_silence(at) for late in self._roll.call()]
+    def _call_roll(self, at: Mark) -> list[Event]:
+        events = []
+        for late in self._roll.call():
+            tracker = self._trackers[late.key]
+            events += tracker.settle_silence(at)
+            self._roll.call_again(late, tracker.longest_muted_silence)
+        return events
 
     def locked(self) -> Lock:
         return self._lock

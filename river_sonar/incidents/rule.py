@@ -1,16 +1,17 @@
-"""When alarms make an incident, and when it is over."""
+"""When a filter's alarms make a fault, and when it is over."""
 
 from __future__ import annotations
 
 import functools
 import math
 import numbers
+from collections.abc import Hashable
 
 import numpy as np
 
-from ..filters.result import Page
+from ..engine.faults import Cause, Fault, Mark
+from ..engine.health import Health
 from ..records import Fields, Record
-from .events import Severity, Transition
 
 # An incident opens on MIN_ALARMS alarms in WINDOW_ROWS rows, or on as many more as it takes for
 # independent alarms to open at most CHANCE_PER_ROW incidents a row.
@@ -21,21 +22,22 @@ CHANCE_PER_ROW = 7e-6
 # healthy stream would stay quiet for that long less often than MIN_QUIET_CHANCE.
 QUIET_ROWS = 50
 MIN_QUIET_CHANCE = 0.2
-# The rule has one incident at a time.
-SERIAL = -1
 
 
 class AlarmRule:
-    """Decides a filter's anomaly incident by counting its alarms.
+    """Finds a filter's faults by counting its alarms, one at a time.
 
     It need only see the rows that alarm or restart, and the row at which a recovery is `due`.
     """
 
-    def __init__(self, alpha: float) -> None:
+    def __init__(self, alpha: float, health: Health) -> None:
         self.set_alpha(alpha)
+        self._health = health
         self.recent: list[int] = []  # the rows of the last `needed` alarms
         self.last_wrong = 0  # the latest alarm that chance does not explain
         self.is_open = False
+        self._first = Mark(0, math.nan)
+        self._is_extreme = self._is_over = self._is_restart = False
 
     def set_alpha(self, alpha: float) -> None:
         check_alpha(alpha)
@@ -45,39 +47,50 @@ class AlarmRule:
         self.quiet = max(1, min(QUIET_ROWS, likely_quiet))
 
     @property
-    def due(self) -> int | None:
-        """The row at which the open incident recovers, unless an alarm comes first."""
-        return self.recent[-1] + self.quiet if self.is_open else None
+    def due(self) -> float:
+        """The row at which the fault is over, unless an alarm comes first."""
+        return self.recent[-1] + self.quiet if self.is_open else math.inf
 
-    def step(self, row: int, alarm: bool, extreme: bool, restart: bool) -> list[Page]:
-        pages = []
+    def step(self, row: int, alarm: bool, extreme: bool, restart: bool) -> bool:
+        """Returns whether a fault begins at this row."""
+        is_new = False
         if alarm:
             self.recent.append(row)
             del self.recent[: -self.needed]
             close = [earlier for earlier in self.recent if row - earlier < self.window]
-            is_wrong = extreme or len(close) == self.needed
-            if is_wrong:
-                self.last_wrong = row
-            if is_wrong and not self.is_open:
-                self.is_open = True
-                severity: Severity = "critical" if extreme else "warning"
-                pages.append(Page(row, "opened", SERIAL, (), severity, row - close[0]))
-        elif self.is_open and row >= self.recent[-1] + self.quiet:
-            pages.append(self._end(row, "recovered"))
-        if restart:
-            if self.is_open:
-                pages.append(self._end(row, "accepted"))
-            self.reset()
-        return pages
+            if extreme or len(close) == self.needed:
+                self.last_wrong, is_new, self.is_open = row, not self.is_open, True
+            if is_new:
+                self._first = Mark(close[0], self._health.time_of(close[0]))
+                self._is_extreme = bool(extreme)
+        self._is_over = row >= self.due
+        self._is_restart = bool(restart) and not self._is_over
+        if restart and not self.is_open:
+            self.recent.clear()
+        return is_new
 
-    def reset(self) -> None:
+    def cause(self, kind: str, name: Hashable) -> Cause:
+        return self._health.cause(kind, name)._replace(low=math.nan, high=math.nan)
+
+    def fault(self, kind: str, name: Hashable) -> Fault:
+        after = self.last_wrong + 1
+        end = Mark(after, self._health.time_of(min(after, self._health.n_rows - 1)))
+        return Fault(
+            self._first,
+            end,
+            self._first.row,
+            0.0,
+            None,
+            is_over=self._is_over,
+            is_critical=self._is_extreme,
+            is_learned=self._is_restart,
+        )
+
+    def release(self, kind: str, name: Hashable, lesson: str = "none") -> None:
         self.is_open = False
         self.recent.clear()
 
-    def _end(self, row: int, event: Transition) -> Page:
-        page = Page(row, event, SERIAL, rows_since_wrong=row - self.last_wrong)
-        self.reset()
-        return page
+    accept = release
 
     def record(self) -> Record:
         return {
@@ -88,10 +101,10 @@ class AlarmRule:
         }
 
     @classmethod
-    def restore(cls, fields: Fields) -> AlarmRule:
+    def restore(cls, fields: Fields, health: Health) -> AlarmRule:
         if not 0 < fields.number("alpha") < 1:
             fields.refuse("alpha", "between 0 and 1")
-        rule = cls(fields.number("alpha"))
+        rule = cls(fields.number("alpha"), health)
         rule.recent = fields.array("alarms", None, dtype=np.int64).tolist()
         rule.last_wrong, rule.is_open = fields.integer("last_wrong"), fields.flag("is_open")
         if rule.is_open and not rule.recent:

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ..engine.faults import Cause, Fault, Mark
 from ..engine.health import Health
 from ..engine.lock import Lock
 from ..filters.false_alarm import FalseAlarmFilter
-from ..filters.result import Cause, MonitorResult, Page, blamed
+from ..filters.result import MonitorResult, blamed
 from ..records import Fields, Record, Recorded
-from .batch import AnsweredRows, readings_of, seconds_of
-from .events import Event, nan_if_none
-from .ledger import Incident, Ledger, Moment
+from .batch import CheckedRows, readings_of, seconds_of
+from .events import KINDS, Event, Kind
 from .locking import lock_of, locking
-from .rule import SERIAL, AlarmRule
+from .machine import Incident, IncidentMachine, Now, Source
+from .mutes import Mute
+from .rule import AlarmRule
+from .stored import machine_record, restore_machine
+
+Placed = tuple[int, Event]  # with the position of its row in a batch
+_SENSORS: tuple[Kind, ...] = ("silent", "missing", "stuck")
 
 
 class IncidentTracker(Recorded):
@@ -69,11 +75,14 @@ class IncidentTracker(Recorded):
     def __init__(
         self, *, alpha: float = 0.01, key: Hashable = None, name: str | None = None
     ) -> None:
-        self._rule = AlarmRule(alpha)
-        self.lock = Lock()
         self.health = Health()
-        self.ledger = Ledger(self.health, key, name)
-        self._latest_pages: Sequence[Page] = ()
+        self._begin(AlarmRule(alpha, self.health), key, name)
+
+    def _begin(self, rule: AlarmRule, key: Hashable, name: str | None) -> None:
+        self._rule, self.lock = rule, Lock()
+        sources: dict[Kind, Source] = dict.fromkeys(_SENSORS, _Sensors(self.health))
+        self.machine = IncidentMachine(sources | {"anomaly": rule}, key, name)
+        self.on_answer: Callable[[], None] = lambda: None
 
     @property
     def alpha(self) -> float:
@@ -86,19 +95,19 @@ class IncidentTracker(Recorded):
 
     @property
     def key(self) -> Hashable:
-        return self.ledger.key
+        return self.machine.key
 
     @key.setter
     def key(self, key: Hashable) -> None:
-        self.ledger.key = key
+        self.machine.key = key
 
     @property
     def name(self) -> str | None:
-        return self.ledger.name
+        return self.machine.name
 
     @name.setter
     def name(self, name: str | None) -> None:
-        self.ledger.name = name
+        self.machine.name = name
 
     @property
     def n_rows(self) -> int:
@@ -113,12 +122,18 @@ class IncidentTracker(Recorded):
     @property
     def open_incidents(self) -> list[Event]:
         """The `opened` event of each incident that has not ended, oldest first."""
-        return oldest_first([incident.opened for incident in self.ledger.open])
+        return oldest_first([incident.opened for incident in self.machine.open])
 
     @property
     def incidents(self) -> list[Incident]:
         """The open incidents and the 20 that ended last, in the order in which they opened."""
-        return sorted(self.ledger.closed + self.ledger.open, key=lambda one: one.opened.row)
+        return sorted(self.machine.closed + self.machine.open, key=lambda one: one.opened.row)
+
+    @property
+    @locking
+    def mutes(self) -> list[Mute]:
+        """What is being kept quiet: dismissals, acceptances, and pauses that are routine."""
+        return self.machine.listed_mutes(Mark(self.n_rows - 1, self.health.cadence.last))
 
     def find(self, id: str) -> Incident:
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
@@ -144,18 +159,20 @@ class IncidentTracker(Recorded):
         readings
             A row of numbers for each row. NaN and infinity mean not observed.
         result
-            What the monitor's `monitor_many` returned for these rows.
+            What the filter's `monitor_many` returned for these rows.
         times
             Each row's time in seconds since the epoch, or NaN where it has none.
         rows
             The number by which to report each row. By default rows count from 0. Ids do not depend
             on these numbers.
         """
-        batch = AnsweredRows(names, readings, result, times, rows, first_row=self.n_rows)
-        scan, pages = batch.scan(), batch.pages()
-        events = []
+        batch = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows)
+        return [event for _, event in self.scan(batch)]
+
+    def scan(self, batch: CheckedRows) -> list[Placed]:
+        scan, events = batch.scan(), []
         while (position := scan.advance(self.health)) is not None:
-            events += self.settle_answer(result, position, pages.get(position, ()))
+            events += [(position, event) for event in self.settle_row(batch.result, position)]
         return events
 
     def watch_one(
@@ -166,12 +183,11 @@ class IncidentTracker(Recorded):
         Parameters
         ----------
         monitor
-            A `Monitor` or a `FalseAlarmFilter`. Do not also call its `learn_one` on the row.
+            A `FalseAlarmFilter`. Do not also call its `learn_one` on the row.
         x
             A dict of readings.
         time
             The row's time, as seconds since the epoch or a datetime (in UTC if it has no zone).
-            Left out, it is the one that a `Monitor` finds in the row.
 
         Examples
         --------
@@ -194,16 +210,6 @@ class IncidentTracker(Recorded):
         self, monitor: Any, x: Mapping[Any, Any], time: dt.datetime | float | None
     ) -> list[Event]:
         seconds = math.nan if time is None else seconds_of(time)
-        inner = getattr(monitor, "tracker", None)
-        if inner is self:
-            own: list[Event] = monitor.watch_one(x)
-            return own
-        if isinstance(inner, IncidentTracker):
-            inner._latest_pages = ()
-            monitor.watch_one(x)
-            seconds = inner.health.cadence.last if time is None else seconds
-            found = self.health.follow(inner.health, seconds)
-            return self.settle(inner._latest_pages) if found or inner._latest_pages else []
         self._check_filter(monitor)
         # Only an alarm needs the explanation that a batch gives, at ten times the cost.
         if type(monitor) is FalseAlarmFilter and not monitor.classify(monitor.score_one(x)):
@@ -211,89 +217,123 @@ class IncidentTracker(Recorded):
             found = self.health.take(tuple(x), readings_of(x), seconds)
             if not found and not monitor.drift_detected:
                 return []
-            pages = self._rule.step(self.n_rows - 1, False, False, monitor.drift_detected)
-            return self._settle_rule(pages)
+            return self.settle_health() + self._count_alarm(False, False, monitor.drift_detected)
         result = monitor.monitor_many([x])
         found = self.health.take(tuple(x), readings_of(x), seconds)
-        if found or result.alarms[0] or result.restarts[0] or result.pages:
-            return self.settle_answer(result, 0, result.pages or ())
-        return []
+        return self.settle_row(result, 0) if found or result.alarms[0] or result.restarts[0] else []
 
     @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:
         """Say what the clock reads while no row comes. Opens `silent` if the stream is overdue."""
         seconds = clock_reading(now)
-        if not self.health.tick(seconds):
-            return []
-        return [self.ledger.open_silence(self.ledger.now()._replace(time=seconds))]
+        self.health.tick(seconds)
+        return self.settle_silence(Mark(self._now().row, seconds))
 
     @locking
-    def accept(self, id: str | None = None, *, at: Moment | None = None) -> list[Event]:
+    def accept(self, id: str | None = None, *, at: Mark | None = None) -> list[Event]:
         """Accept the open incident with this id, or all open incidents, and return the events.
 
-        The monitor is not told. Call its `accept()` too, or its alarms will open a new anomaly.
+        A filter is not told. Call its `accept()` too, or its alarms will open a new anomaly.
         An accepted stuck or missing feature opens nothing more until it has worked again.
         The events are dated by the latest row, or by `at`, a row's number and time.
         """
-        return [self._close(event.id, at) for event in choose(self.open_incidents, id)]
+        chosen = choose(self.open_incidents, id)
+        return self._answered([self.machine.accept(one.id, self._now(at)) for one in chosen])
 
     @locking
-    def dismiss(self, id: str, *, at: Moment | None = None) -> list[Event]:
+    def dismiss(self, id: str, *, at: Mark | None = None) -> list[Event]:
         """Mark an open or recent incident as false. An open one ends as `accepted`.
 
-        A stuck, missing or silent spell then pages only when it is four times as long.
-        The monitor is not told: a `Monitor` has a `dismiss` of its own, which calls this one.
+        The like of it is muted, unless it is a filter's anomaly.
         """
-        incident = self.find(id)
-        incident.dismissed, was_open = True, incident.ended is None
-        ended = incident.ended or self._close(id, at)
-        self.ledger.tolerate(ended)
-        return [ended] if was_open else []
+        return self._answered(self.machine.dismiss(id, self._now(at)))
 
-    def settle(self, pages: Sequence[Page] = ()) -> list[Event]:
-        """The events of the row that `health` has just taken, given a `Monitor`'s pages for it."""
-        self._latest_pages = pages
-        events = self.ledger.enter_findings() if self.health.findings else []
-        return events + list(filter(None, map(self.ledger.enter_page, pages)))
+    @locking
+    def undo(self, id: str) -> None:
+        """Take back the mute with this id. What it was keeping quiet pages at the next row."""
+        self.machine.undo(id)
+        self._answered([])
 
-    def settle_answer(
-        self, result: MonitorResult, position: int, pages: Sequence[Page]
-    ) -> list[Event]:
-        """`settle`, for a row whose pages the counting rule decides if the monitor did not."""
-        if result.pages is None:
-            flags = result.alarms[position], result.extreme[position], result.restarts[position]
-            pages = self._rule.step(self.n_rows - 1, *flags)
-            if pages and pages[0].event == "opened":
-                pages[0] = pages[0]._replace(causes=self._causes(result, position))
-        elif self._rule.is_open:  # from before a `Monitor` took the filter's place
-            pages = [*self._rule.step(self.n_rows - 1, False, False, False), *pages]
-        return self._settle_rule(pages)
+    def abandon(self, at: Mark) -> list[Event]:
+        """End the open incidents of a stream that nobody will watch any more."""
+        return [self.machine.accept(one.id, self._now(at), "time") for one in self.open_incidents]
 
-    def _settle_rule(self, pages: Sequence[Page]) -> list[Event]:
+    def _answered(self, events: list[Event]) -> list[Event]:
         self._set_wake()
-        return self.settle(pages) if pages or self.health.findings else []
+        self.on_answer()
+        return events
 
-    def _causes(self, result: MonitorResult, position: int) -> tuple[Cause, ...]:
-        return tuple(
-            Cause(name, nan_if_none(self.health.value(name)), *ends)
-            for name, ends in blamed(result, position).items()
-        )
+    # Each of these hands one source's findings to the machine, and returns the events.
+
+    def settle_health(self) -> list[Event]:
+        """After `health` has taken a row."""
+        findings, now, events = self.health.findings, self._now(), []
+        for kind in _SENSORS:
+            at = now._replace(digest=self.health.digest_before) if kind == "silent" else now
+            if new := [name for own, name, is_new in findings if is_new and own == kind]:
+                events += self.machine.report(kind, sorted(new, key=repr), at)
+            events += self.machine.review(kind, at)
+        findings.clear()
+        self._set_wake()
+        return events
+
+    def settle_silence(self, at: Mark) -> list[Event]:
+        """Between rows, after `health` may have been told that the stream is overdue."""
+        if not self.health.findings:
+            return []
+        *_, is_new = self.health.findings.pop()
+        events = self.machine.report("silent", [None], self._now(at)) if is_new else []
+        return events + self.machine.review("silent", self._now(at))
+
+    def settle_anomalies(
+        self, names: Sequence[Hashable], learns: bool, *row: Any
+    ) -> tuple[list[Event], float, float]:
+        """After a `Monitor` has judged a row. Also says by which row and time to call again."""
+        now = Now(*row, learns)
+        events = self.machine.report("anomaly", names, now) if names else []
+        events += self.machine.review("anomaly", now)
+        return events, *self.machine.due(["anomaly"], now)
+
+    def settle_row(self, result: MonitorResult | None, position: int) -> list[Event]:
+        """After `health` has taken a row of a batch, for which a filter may have these answers."""
+        events = self.settle_health()
+        if result is None:
+            return events
+        causes = [
+            self.health.cause("anomaly", name)._replace(low=low, high=high)
+            for name, (low, high) in blamed(result, position).items()
+        ]
+        flags = result.alarms[position], result.extreme[position], result.restarts[position]
+        return events + self._count_alarm(*flags, causes)
+
+    def _count_alarm(
+        self, alarm: bool, extreme: bool, restart: bool, causes: Sequence[Cause] = ()
+    ) -> list[Event]:
+        is_new, now = self._rule.step(self.n_rows - 1, alarm, extreme, restart), self._now()
+        events = self.machine.report("anomaly", [None], now, causes) if is_new else []
+        events += self.machine.review("anomaly", now)
+        self._set_wake()
+        return events
+
+    @property
+    def longest_muted_silence(self) -> float:
+        """The length at which the silence under way must be looked at again."""
+        muted = (one for one in self.machine.muted if one.kind == "silent")
+        return min(map(self.machine.longest_muted, muted), default=math.inf)
+
+    def _now(self, at: Mark | None = None) -> Now:
+        health, count = self.health, self.n_rows - 1
+        return Now(count, *(at or (count + health.row_offset, health.cadence.last)), health.digest)
 
     def _set_wake(self) -> None:
-        due = self._rule.due
-        self.health.wake_at = 0 if due is None else max(due, self.n_rows) + 1
-
-    def _close(self, id: str, at: Moment | None) -> Event:
-        incident, rows_since_wrong = self.find(id), 0
-        if incident.serial == SERIAL and self._rule.is_open:
-            rows_since_wrong = self.n_rows - 1 - self._rule.last_wrong
-            self._rule.reset()
-        return self.ledger.accept(incident, at or self.ledger.now(), rows_since_wrong)
+        self.health.wake_at = min(self._rule.due, self.machine.due(_SENSORS, self._now()).row) + 1
 
     def _check_filter(self, monitor: Any) -> None:
+        if hasattr(monitor, "watch_one"):
+            raise TypeError("A Monitor tracks its own incidents. Call monitor.watch_one(x).")
         if not hasattr(monitor, "monitor_many"):
             raise TypeError(
-                f"monitor must be a FalseAlarmFilter or a Monitor, got {type(monitor).__name__}. "
+                f"monitor must be a FalseAlarmFilter, got {type(monitor).__name__}. "
                 "Wrap a detector or a pipeline in a filter."
             )
         if monitor.alpha > self.alpha:
@@ -306,16 +346,35 @@ class IncidentTracker(Recorded):
         return self.lock
 
     def _record(self) -> Record:
-        return {"health": self.health.record(), "rule": self._rule.record(), **self.ledger.record()}
+        parts = {"health": self.health.record(), "rule": self._rule.record()}
+        return parts | machine_record(self.machine)
 
     def _restore(self, fields: Fields) -> None:
-        self._rule = AlarmRule.restore(fields.part("rule"))
-        self.lock = Lock()
         self.health = Health()
         self.health.restore(fields.part("health"))
-        self.ledger = Ledger.restore(fields, self.health)
-        self._latest_pages = ()
+        self._begin(AlarmRule.restore(fields.part("rule"), self.health), None, None)
+        restore_machine(self.machine, fields)
+        for incident in self.machine.open + self.machine.muted:
+            is_sensor = incident.kind in ("stuck", "missing")
+            if is_sensor and not all(map(self.health.watches, incident.fields)):
+                fields.refuse("incidents", "about sensors that are known")
         self._set_wake()
+
+
+class _Sensors:
+    """Sensor health as a source of faults. It holds nothing back, so it has nothing to release."""
+
+    def __init__(self, health: Health) -> None:
+        self.cause, self.fault = health.cause, health.fault
+
+    def release(self, kind: Kind, name: Hashable, lesson: str) -> None:
+        pass
+
+
+def in_order(*groups: Sequence[Placed]) -> list[Event]:
+    """By row, and within a row in the order of the groups."""
+    placed = [one for group in groups for one in group]
+    return [event for _, event in sorted(placed, key=lambda one: one[0])]
 
 
 def oldest_first(events: list[Event]) -> list[Event]:

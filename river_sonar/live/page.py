@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from ..filters.reasons import duration
 from ..incidents import Event
-from ..incidents.ledger import Incident
+from ..incidents.machine import Incident
 from ..report.text import moment
 from .destinations import key_parts
 from .service import Service

@@ -13,10 +13,12 @@ from ..engine.clock import Clock
 from ..engine.columns import Source, checked_names
 from ..engine.guard import by_row
 from ..engine.readings import require_room, to_number
-from ..engine.watch import Sheet
 from ..filters.batch import result_of
-from ..filters.result import Cause, MonitorResult, Page, frame_kind
+from ..filters.result import MonitorResult, frame_kind
+from ..incidents.batch import CheckedRows
+from ..incidents.tracker import Placed, in_order
 from ..inputs import Floats, Matrix, as_matrix, column_names, is_row_list
+from .step import Sheet
 
 
 class Given(NamedTuple):
@@ -69,19 +71,21 @@ class MonitorBatch:
         )
         self._frame = frame_kind(X)
 
-    def result(self) -> MonitorResult:
+    def numbered(self, rows: Any, first_row: int) -> CheckedRows:
+        """The rows for a tracker, which is to check their health before they are judged."""
+        checked = CheckedRows(self.names, self.readings, None, self.times, rows, first_row)
+        self.sheet.number(checked.rows, checked.digests)
+        return checked
+
+    def result(self, health: Sequence[Placed] = ()) -> MonitorResult:
         sheet = self.sheet
         return result_of(
             sheet.verdicts,
-            causes={at: tuple(map(Cause._make, sheet.causes[at])) for at in sorted(sheet.causes)},
-            pages=sorted((as_page(*page) for page in sheet.pages), key=lambda page: page.position),
+            events=in_order(health, sheet.events),
+            causes=dict(sorted(sheet.causes.items())),
             expected=sheet.expected,
             frame=self._frame,
         )
-
-
-def as_page(position: int, event: Any, serial: int, causes: Sequence[Any], *rest: Any) -> Page:
-    return Page(position, event, serial, tuple(map(Cause._make, causes)), *rest)
 
 
 def split(X: Any, others: Sequence[Hashable]) -> tuple[Matrix, dict[Hashable, Any]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self, cast
@@ -11,20 +10,21 @@ from .. import parameters
 from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
 from ..engine.clock import Clock
-from ..engine.constants import Constants, restore_constants
 from ..engine.guard import by_row
 from ..engine.readings import Explanation, Row
+from ..engine.score.network import Network
+from ..engine.score.weights import fitted_network, network_of
 from ..engine.scorer import Learner
-from ..engine.watch import Watch
 from ..estimator import Estimator
-from ..filters.false_alarm import DEFAULT_PATIENCE
 from ..filters.result import MonitorResult
 from ..filters.scorers import scorer_of
-from ..incidents import Event, IncidentTracker
+from ..incidents import Event, IncidentTracker, Mute
+from ..incidents.machine import Patience
 from ..inputs import Floats
 from ..records import Fields, Record
 from . import options
-from .batch import Given, MonitorBatch, as_page
+from .batch import Given, MonitorBatch
+from .step import Step
 
 _MUTABLE = (
     *("alpha", "time", "timezone", "budget", "patience"),
@@ -99,7 +99,7 @@ class Monitor(Estimator, AnomalyFilter):
         time: Hashable = None,
         timezone: str | None = None,
         budget: float | str = options.DEFAULT_BUDGET,
-        patience: int | dt.timedelta | None = DEFAULT_PATIENCE,
+        patience: Patience = "auto",
         least_change: Mapping[Any, float] | None = None,
         direction: Mapping[Any, str] | None = None,
         categories: Collection[Hashable] = (),
@@ -109,7 +109,7 @@ class Monitor(Estimator, AnomalyFilter):
     ) -> None:
         self.log = log
         self.seed = seed
-        self._begin(SONARC(seed=seed), Constants(), IncidentTracker())
+        self._begin(SONARC(seed=seed), fitted_network(), IncidentTracker())
         self.alpha = alpha
         self.time = time
         self.timezone = timezone
@@ -121,18 +121,30 @@ class Monitor(Estimator, AnomalyFilter):
         self.name = name
 
     @classmethod
-    def with_constants(cls, constants: Constants, **arguments: Any) -> Self:
-        """For ablations: a monitor with other tuned constants."""
+    def with_network(cls, network: Network, **arguments: Any) -> Self:
+        """For the fit: a monitor with other weights."""
         monitor = cls(**arguments)
-        monitor._begin(monitor.anomaly_detector, constants, monitor.tracker)
+        monitor._begin(monitor.anomaly_detector, network, monitor.tracker)
         for option in _MUTABLE:
             setattr(monitor, option, getattr(monitor, option))
         return monitor
 
-    def _begin(self, detector: SONARC, constants: Constants, tracker: IncidentTracker) -> None:
+    def _begin(self, detector: SONARC, network: Network, tracker: IncidentTracker) -> None:
         learner = cast(Learner, scorer_of(detector))
-        self._detector, self._constants, self.tracker = detector, constants, tracker
-        self._watch = Watch(learner, constants, options.field_names("log", self.log))
+        self._detector, self._network = detector, network
+        self._step = Step(learner, network, options.field_names("log", self.log))
+        self.tracker = tracker
+
+    @property
+    def tracker(self) -> IncidentTracker:
+        return self._tracker
+
+    @tracker.setter
+    def tracker(self, tracker: IncidentTracker) -> None:
+        self._tracker, tracker.on_answer = tracker, self._step.wake
+        tracker.machine.sources["anomaly"] = self._step.judge
+        tracker.machine.patience = vars(self).get("patience")
+        self._step.attend(tracker)
 
     def __setattr__(self, option: str, value: Any) -> None:
         if option not in _MUTABLE:
@@ -143,26 +155,28 @@ class Monitor(Estimator, AnomalyFilter):
 
     def _apply(self, option: str, value: Any) -> None:
         """Check an option's new value, and hand it to the engine."""
-        watch = self._watch
+        step = self._step
         if option == "alpha":
             parameters.require_alpha(value)
-            watch.policy.set_alpha(value)
+            step.policy.set_alpha(value)
         elif option == "time":
             parameters.require("time", value, isinstance(value, Hashable), "the name of a field")
-            watch.set_time(value)
+            step.set_time(value)
         elif option == "timezone":
-            watch.set_zone(options.zone_of(value))
+            step.set_zone(options.zone_of(value))
         elif option == "budget":
-            watch.set_budget(*options.budget_rates(value))
+            step.set_budget(*options.budget_rates(value))
         elif option == "patience":
-            parameters.require_patience(value)
-            watch.set_patience(value)
+            options.require_patience(value)
+            step.set_holds_out(value is None or bool(value))
+            self.tracker.machine.patience = value
+            step.wake()
         elif option == "least_change":
-            watch.set_least_change(options.least_changes(value))
+            step.set_least_change(options.least_changes(value))
         elif option == "direction":
-            watch.set_direction(options.directions(value))
+            step.set_direction(options.directions(value))
         elif option == "categories":
-            watch.set_categories(options.field_names("categories", value))
+            step.set_categories(options.field_names("categories", value))
         else:
             parameters.require("name", value, isinstance(value, str | None), "text or None")
             self.tracker.name = value
@@ -187,22 +201,22 @@ class Monitor(Estimator, AnomalyFilter):
     @property
     def is_ready(self) -> bool:
         """Whether there are enough scores to honour `alpha`. No alarm is raised before."""
-        return self._watch.policy.calibration.is_ready
+        return self._step.policy.calibration.is_ready
 
     @property
     def warm_up(self) -> tuple[int, int]:
         """The rows that have been learned towards `is_ready`, and how many it takes."""
-        return self._watch.warm_up
+        return self._step.warm_up
 
     @property
     def is_holding(self) -> bool:
         """Whether an incident or a run of strange rows is being kept out of learning."""
-        return self._watch.is_holding
+        return self._step.is_holding
 
     @property
     def drift_detected(self) -> bool:
         """Whether the last `learn_one` or `accept` took up a new normal."""
-        return self._watch.drift_detected
+        return self._step.drift_detected
 
     @property
     def open_incidents(self) -> list[Event]:
@@ -212,33 +226,33 @@ class Monitor(Estimator, AnomalyFilter):
 
     def watch_one(self, x: Row, *, learn: bool = True) -> list[Event]:
         """Score, classify and learn a row. Returns the incidents that it opened or ended."""
-        return self._watch.watch_one(x, learn, self.tracker, _settle)
+        return self._step.watch_one(x, learn)
 
     def score_one(self, x: Row, **kwargs: Any) -> float:
         """How strange the row would be if it came next, from 0 to 1."""
-        return self._watch.score_one(x)
+        return self._step.score_one(x)
 
     def classify(self, score: float, **kwargs: Any) -> bool:
         """Whether a score is an alarm."""
         with self.locked():
-            return bool(score > self._watch.policy.threshold())
+            return bool(score > self._step.policy.threshold())
 
     def p_value(self, score: float) -> float:
         """The share of recent normal rows that scored at least this high. 1 until ready."""
         with self.locked():
-            return self._watch.policy.calibration.p_value(score)
+            return self._step.policy.calibration.p_value(score)
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:
         """`watch_one`, without its answer."""
-        self._watch.watch_one(x, True, self.tracker, _settle)
+        self._step.watch_one(x, True)
 
     def skip_one(self, x: Row, **kwargs: Any) -> None:
         """Pass over a row that must not be learned. It can still open or end an incident."""
-        self._watch.watch_one(x, False, self.tracker, _settle)
+        self._step.watch_one(x, False)
 
     def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
         """Each observed field's share of the blame, largest first. The shares sum to 1."""
-        return self._watch.explain_one(x)
+        return self._step.explain_one(x)
 
     def accept(self, id: str | None = None, *, at: Any = None) -> list[Event]:
         """Take an open incident, or all of them, as normal: now, and when the same comes again.
@@ -246,10 +260,8 @@ class Monitor(Estimator, AnomalyFilter):
         Returns the `accepted` events, dated by the latest row or by `at`, a row's number and time.
         """
         with self.locked():
-            serial = None if id is None else self.tracker.find(id).serial
             events = self.tracker.accept(id, at=at)
-            if id is None or serial is not None:
-                self._watch.accept(serial)
+            self._step.wake(any(event.kind == "anomaly" for event in events))
             return events
 
     def dismiss(self, id: str, *, at: Any = None) -> list[Event]:
@@ -258,16 +270,24 @@ class Monitor(Estimator, AnomalyFilter):
         It takes an open incident, which ends as `accepted`, or one of the 20 that ended last.
         """
         with self.locked():
-            serial = self.tracker.find(id).serial
-            if serial is not None:
-                self._watch.dismiss(serial)
             return self.tracker.dismiss(id, at=at)
+
+    @property
+    def mutes(self) -> list[Mute]:
+        """What is being kept quiet: dismissals, acceptances, and pauses that are routine."""
+        with self.locked():
+            return self.tracker.mutes
+
+    def undo(self, id: str) -> None:
+        """Take back a mute, or an `accept`. Both go by the id of the incident that they came from."""
+        with self.locked():
+            self.tracker.undo(id)
 
     def score_many(self, X: Any, **kwargs: Any) -> Floats:
         """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
         batch = self.open_batch(X, False, None)
         self.check_rows(batch, None)
-        return self._watch.score_many(batch.sheet)
+        return self._step.score_many(batch.sheet)
 
     def learn_many(self, X: Any, **kwargs: Any) -> None:
         """`learn_one` for each row of a batch."""
@@ -296,14 +316,10 @@ class Monitor(Estimator, AnomalyFilter):
         rows = None if rows is None else by_row("rows", rows, int, batch.size)
         with self.locked():
             self.check_rows(batch, None)
-            self.judge_rows(batch, None)
-            result = batch.result()
-            result.events.extend(
-                self.tracker.update(
-                    batch.names, batch.readings, result, times=batch.times, rows=rows
-                )
-            )
-        return result
+            with self.tracker.locked():
+                health = self.tracker.scan(batch.numbered(rows, self.tracker.n_rows))
+                self.judge_rows(batch, None)
+        return batch.result(health)
 
     # A fleet opens a batch once, and each key's monitor checks and then judges its own rows.
 
@@ -323,23 +339,23 @@ class Monitor(Estimator, AnomalyFilter):
         return MonitorBatch(X, clock, self.time, fields, learn, given, expected)
 
     def check_rows(self, batch: MonitorBatch, positions: Sequence[int] | None) -> None:
-        self._watch.check(batch.sheet, positions)
+        self._step.check(batch.sheet, positions)
 
     def judge_rows(self, batch: MonitorBatch, positions: Sequence[int] | None) -> None:
-        """The engine alone. The caller hands the result's pages to the tracker."""
-        self._watch.run(batch.sheet, positions)
+        """After the tracker has checked their health."""
+        self._step.run(batch.sheet, positions)
 
     def locked(self) -> AbstractContextManager[Any]:
-        return self._watch.lock
+        return self._step.lock
 
     def _record(self) -> Record:
         return {
             "arguments": self._arguments() | {name: getattr(self, name) for name in _MUTABLE},
-            "constants": self._constants.record(),
+            "weights": self._network.weights,
             # Taken now, under the lock, so that it has seen the same rows as the rest.
             "detector": self._detector.__getstate__(),
             "tracker": self.tracker,
-            **self._watch.record(),
+            **self._step.record(),
         }
 
     def _restore(self, fields: Fields) -> None:
@@ -347,12 +363,8 @@ class Monitor(Estimator, AnomalyFilter):
         tracker = fields.value("tracker", IncidentTracker)
         detector = object.__new__(SONARC)
         detector.__setstate__(fields.value("detector", dict))
-        self._begin(detector, restore_constants(fields), IncidentTracker())
+        self._begin(detector, network_of(fields), IncidentTracker())
         for option in _MUTABLE:
             setattr(self, option, fields.part("arguments").value(option))
         self.tracker = tracker
-        self._watch.restore(fields)
-
-
-def _settle(tracker: IncidentTracker, news: list[Any]) -> list[Event]:
-    return tracker.settle([as_page(0, *page) for page in news])
+        self._step.restore(fields)

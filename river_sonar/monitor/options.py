@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from .. import parameters
 from ..parameters import require, require_choice, require_number
 
 DEFAULT_BUDGET = 4.0  # set by `python -m benchmarks.quality`
@@ -41,6 +42,11 @@ def budget_rates(budget: float | str) -> tuple[float, float]:
         rates = 0.0, 0.0
     require("budget", budget, 0 < sum(rates) < math.inf, allowed)
     return rates
+
+
+def require_patience(patience: Any) -> None:
+    if not (isinstance(patience, str) and patience == "auto"):
+        parameters.require_patience(patience, also='"auto", ')
 
 
 def zone_of(timezone: str | None) -> ZoneInfo | None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..incidents.batch import AnsweredRows
+from ..incidents.batch import CheckedRows
 
 # The columns that come before the readings, in a chunk's table and in an excerpt.
 ROW, SCORE, THRESHOLD, ALARM, RESTART, TIME, FIRST_READING = range(7)
@@ -40,7 +40,7 @@ class Chunk:
     slots: NDArray[np.intp]
 
     @classmethod
-    def of(cls, batch: AnsweredRows, slots: NDArray[np.intp], offsets: Any) -> Chunk:
+    def of(cls, batch: CheckedRows, slots: NDArray[np.intp], offsets: Any) -> Chunk:
         result = batch.result
         expected = result.expected or {}
         names = batch.names + [Expected(name, end) for name in expected for end in (0, 1)]

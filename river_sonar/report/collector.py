@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..filters.result import MonitorResult
 from ..incidents import Event
-from ..incidents.batch import AnsweredRows, check_keys
+from ..incidents.batch import CheckedRows, check_keys
 from ..state.files import replace_file
 from .charts import incident_charts
 from .chunk import Chunk
@@ -84,7 +84,7 @@ class ReportCollector:
         `offsets` has the seconds by which each row's wall clock is ahead of UTC. Expected ranges
         are drawn as they were at each row if `result` has them, and else as they were at the page.
         """
-        batch = AnsweredRows(names, readings, result, times, rows, first_row=self._next_row or 0)
+        batch = CheckedRows(names, readings, result, times, rows, first_row=self._next_row or 0)
         keys = None if keys is None else check_keys(keys, batch.size)
         if batch.size:
             goes_back = self._next_row is not None and batch.row(0) < self._next_row

@@ -1,0 +1,1 @@
+"""Fits the weights that `Monitor` ships with: `python -m benchmarks.fit`."""

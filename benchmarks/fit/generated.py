@@ -1,0 +1,162 @@
+"""Generated streams: the shapes that normal readings have, and faults whose answer is known."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.signal import lfilter
+
+from benchmarks.quality.data import Data
+
+Rng = np.random.Generator
+# A reading's values, and what it would do in a fault that suits it, given the rows of the fault.
+Reading = tuple[np.ndarray, Callable[[slice], np.ndarray] | None]
+
+_MONDAY = 1_740_960_000.0
+
+
+def _between(rng: Rng, low: float, high: float) -> float:
+    """Evenly on a logarithmic scale."""
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _moved(rng: Rng, values: np.ndarray, noise: float | np.ndarray) -> Reading:
+    """Short faults are large, and long ones may be small or come on slowly."""
+
+    def fault(rows: slice) -> np.ndarray:
+        n_rows = rows.stop - rows.start
+        size = rng.choice([-1, 1]) * _between(rng, 1, 2) * (2 + 6 / n_rows**0.35)
+        shape = np.linspace(0.3, 1.5, n_rows) if n_rows > 150 and rng.random() < 0.5 else 1
+        if n_rows > 40 and rng.random() < 0.15:
+            shape, size = rng.normal(size=n_rows), _between(rng, 3, 6)
+        return np.asarray(values[rows] + size * shape * np.broadcast_to(noise, len(values))[rows])
+
+    return values, fault
+
+
+def noise(rng: Rng, day: np.ndarray) -> Reading:
+    values = rng.normal(size=len(day))
+    return _moved(rng, values.round(rng.choice([0, 1, 4, 4, 4])), 1.0)
+
+
+def growth(rng: Rng, day: np.ndarray) -> Reading:
+    slope = rng.choice([-1, 1]) * _between(rng, 1e-4, 1)
+    return _moved(rng, rng.normal(slope * np.arange(len(day))), 1.0 + 3 * slope**2)
+
+
+def spiky(rng: Rng, day: np.ndarray) -> Reading:
+    tails = rng.standard_t(rng.uniform(2.5, 6), len(day)), rng.lognormal(0, rng.uniform(0.4, 1.5), len(day))
+    return tails[rng.integers(2)], None
+
+
+def wandering(rng: Rng, day: np.ndarray) -> Reading:
+    memory = rng.choice([0.5, 0.8, 0.9, 0.9, 0.98, 0.995, 1, 1])
+    values = lfilter([1], [1, -memory], rng.normal(size=len(day)))
+    if memory <= 0.9:
+        return _moved(rng, values, 1.3 / np.sqrt(1 - memory**2))
+    return values, lambda rows: values[rows] + rng.choice([-1, 1]) * _between(rng, 12, 30)
+
+
+def rare(rng: Rng, day: np.ndarray) -> Reading:
+    return rng.poisson(_between(rng, 1e-3, 1), len(day)).astype(float), None
+
+
+def daily(rng: Rng, day: np.ndarray) -> Reading:
+    hour = (day + rng.uniform(-0.1, 0.1)) % 1
+    shapes = (
+        np.sin(np.pi * hour) ** rng.choice([2, 4]),
+        1.0 * ((hour > 0.33) & (hour < 0.75)),
+        1.0 * (np.abs(hour - rng.random()) < rng.uniform(0.01, 0.05)),
+    )
+    shape = shapes[rng.integers(3)] * np.where(day // 1 % 7 < 5, 1, rng.choice([1, 1, 0.5, 0.1]))
+    if rng.random() < 0.4:
+        expected = _between(rng, 3, 30) + _between(rng, 100, 2000) * shape
+        values, spread = rng.poisson(expected).astype(float), np.sqrt(expected)
+    else:
+        expected = _between(rng, 8, 80) * shape
+        values, spread = rng.normal(expected), np.ones(len(day))
+    _, moved = _moved(rng, values, spread)
+    assert moved is not None
+
+    def fault(rows: slice) -> np.ndarray:
+        """The rhythm stops, if that would show."""
+        missed = expected[rows] - expected[rows.start]
+        return values[rows] - missed if np.abs(missed / spread[rows]).max() > 8 else moved(rows)
+
+    return values, fault
+
+
+def _turns(rng: Rng, n_rows: int, *lengths: float, jitter: float) -> np.ndarray:
+    """The number of each row's turn."""
+    n_rounds = int(n_rows / min(lengths) / (1 - jitter)) + 1
+    drawn = np.tile(lengths, n_rounds) * rng.uniform(1 - jitter, 1 + jitter, n_rounds * len(lengths))
+    return np.repeat(np.arange(len(drawn)), drawn.astype(int).clip(1))[:n_rows]
+
+
+def on_and_off(rng: Rng, day: np.ndarray) -> Reading:
+    on = _between(rng, 5, 300)
+    turns = _turns(rng, len(day), on, on * _between(rng, 0.5, 3), jitter=rng.choice([0, 0.3, 0.5]))
+    height, spread = _between(rng, 15, 300), _between(rng, 1, 8)
+    values = rng.normal(height * (turns % 2 == 0), np.where(turns % 2, 1, spread))
+
+    def fault(rows: slice) -> np.ndarray:
+        n_rows = rows.stop - rows.start
+        return rng.normal(height, spread, n_rows) if n_rows > 5 * on else values[rows] + 2 * height
+
+    return values, fault
+
+
+def sawtooth(rng: Rng, day: np.ndarray) -> Reading:
+    turns = _turns(rng, len(day), length := _between(rng, 15, 150), jitter=0.2)
+    rise = np.arange(len(day)) - np.searchsorted(turns, turns)
+    values = rng.normal(rise / np.bincount(turns)[turns], 0.01)
+
+    def fault(rows: slice) -> np.ndarray:
+        if rows.stop - rows.start < 3 * length:
+            return values[rows] + 2
+        floor = np.linspace(0.3, 0.8, rows.stop - rows.start)
+        return np.asarray(floor + (1 - floor) * values[rows])
+
+    return values, fault
+
+
+def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
+    """Readings that all follow one load, so that a fault can lie within its reading's range."""
+    if rng.random() < 0.6:
+        turns = _turns(rng, n_rows, _between(rng, 40, 400), jitter=0.3)
+        load = rng.choice(rng.uniform(0, 1, rng.integers(3, 6)), turns[-1] + 1)[turns]
+    else:
+        load = lfilter([0.2 / 4], [1, -0.98], rng.normal(size=n_rows))
+    spreads = [_between(rng, 0.004, 0.025) for _ in range(width)]
+    powers = rng.choice([1, 1, 2], width)
+    return [
+        _moved(rng, rng.normal(np.abs(load + 0.3) ** power, spread), 3 * spread)
+        for spread, power in zip(spreads, powers, strict=True)
+    ]
+
+
+SHAPES = (noise, noise, growth, spiky, wandering, wandering, rare, daily, daily, on_and_off, sawtooth)
+
+
+def generated(seed: int) -> Data:
+    rng = np.random.default_rng(seed)
+    width = int(rng.choice([1, 1, 1, 1, 2, 2, 3, 3, 4, 8, 20, 60, 200]))
+    n_rows = int(_between(rng, 5000, 30_000 if width < 60 else 7000))
+    day = np.arange(n_rows) / rng.choice([24, 96, 288, 288, 1440]) + rng.random() * (rng.random() < 0.5)
+    if 2 <= width <= 20 and rng.random() < 0.25:
+        readings = machine(rng, n_rows, width)
+    else:
+        # The readings of one stream are often all of a kind.
+        shapes = rng.choice(len(SHAPES), rng.choice([1, 1, 2, 5]))
+        readings = [SHAPES[rng.choice(shapes)](rng, day) for _ in range(width)]
+
+    table, labels = np.column_stack([values for values, _ in readings]), np.zeros(n_rows, bool)
+    start = int(_between(rng, 300, 6000))
+    while start < n_rows - 1000:
+        rows, column = slice(start, start + int(_between(rng, 1, 400))), rng.integers(width)
+        if (fault := readings[column][1]) is not None:
+            table[rows, column], labels[rows] = fault(rows), True
+        start = rows.stop + int(_between(rng, 500, 6000))
+    times = _MONDAY + np.round(86_400 * day) if rng.random() < 0.8 else None
+    return Data(table, labels, times)

@@ -1,0 +1,1 @@
+"""What one reading is expected to be now, and within what range."""

@@ -1,0 +1,57 @@
+cimport cython
+
+from .rhythm cimport Moment, Rhythm
+from .trend cimport Eras, Line
+
+cdef enum:
+    FIRST_VALUES = 29  # before which a reading is not judged
+    KEPT_ERRORS = 128
+    HEIGHTS = 32  # half-octaves of the expected value, each with its own spread
+
+
+cdef struct Level:
+    long long n_values, is_timed
+    double unit  # a power of two near the reading's size, in which all else is kept; 0 while it is 0
+    double level, tick, slope  # the line that it follows; a tick is a second, or else a row
+    double age  # the values that the level rests on
+    double last_tick
+    double moved  # by accepted changes, in all
+    double spread  # the mean miss
+    double below, above  # how far the range reaches, where the spread is the mean one
+    double most_below, most_above  # and how far at any height or hour
+    double lowest  # or 0 if it was never negative
+    double grain, last_value  # the least step between two values
+    double certainty  # the mean of 1/widening²
+    float spreads[HEIGHTS]
+    float n_spreads[HEIGHTS]
+    double errors[KEPT_ERRORS]  # of the latest values
+
+
+@cython.final
+cdef class Baseline:
+    cdef Level state
+    cdef Eras eras
+    cdef Line older
+    cdef Rhythm rhythm
+    cdef bint is_log
+    # Of the value looked at last.
+    cdef double unit, value, tick, level, expected
+    cdef double widening, by_height  # of the range; and the part of that which the height explains
+    cdef Py_ssize_t height
+    cdef double below, above  # how far the range reaches
+    cdef double error, deviation  # the value less the expected one; and that over the widening
+
+    cdef void look(self, double value, const Moment* now) noexcept
+    cdef void note(self) noexcept
+    cdef bint learn(self, const Moment* now, long long wrong_for) except -1
+    cdef void _follow(self) noexcept
+    cdef double past_error(self, long long back) noexcept
+    cdef double median_error(self, Py_ssize_t n) except? -1
+    cdef void move(self, double shift, double stretch, double age) noexcept
+    cdef double drift(self) noexcept
+    cdef long long values_drifting(self) noexcept
+    cdef double least_move(self) noexcept
+    cdef double in_own_units(self, double error) noexcept
+    cdef (double, double) range(self) noexcept
+    cdef dict record(self)
+    cdef int restore(self, fields) except -1

@@ -1,0 +1,41 @@
+"""Arithmetic on a float's bits, which is many times quicker than the C library's."""
+
+from libc.stdint cimport int16_t, int32_t
+from libc.string cimport memcpy
+
+
+cdef inline int32_t bits_of(float value) noexcept:
+    cdef int32_t bits = 0
+    memcpy(&bits, &value, sizeof(float))
+    return bits
+
+
+cdef inline int16_t shorten(float value) noexcept:
+    """The upper half of the bits, rounded away from 0. Positive values keep their order."""
+    return <int16_t>((bits_of(value) + 0xFFFF) >> 16)
+
+
+cdef inline float lengthen(int16_t half) noexcept:
+    cdef int32_t bits = <int32_t>half * 65536
+    cdef float value = 0
+    memcpy(&value, &bits, sizeof(float))
+    return value
+
+
+cdef inline float octaves(float size) noexcept:
+    """log2 of a size of 0 or more, to within 0.01. It is -127 at 0."""
+    cdef int32_t bits = bits_of(size)
+    cdef float part = (bits & 0x7FFFFF) * <float>2.0**-23
+    return ((bits >> 23) - 127) + part * (<float>1.3466 - <float>0.3466 * part)
+
+
+cdef inline double fraction(double x) noexcept:
+    """From 0 to 1. A cast is several times quicker than `floor` on plain x86-64."""
+    if not -1e18 < x < 1e18:
+        return 0.0
+    x -= <long long>x
+    return x + (x < 0)
+
+
+cdef inline double clip(double value, double limit) noexcept:
+    return max(-limit, min(limit, value))

@@ -1,0 +1,61 @@
+cimport cython
+from libc.stdint cimport int16_t
+
+cdef enum:
+    VIEWS = 16
+    CHANNELS = 32  # each view downwards, and then each upwards
+    BLOCK = 50  # values in a block
+    RECENT = 40  # blocks that are kept one by one
+    SPAN = 10  # blocks in a span
+    SPANS = 48  # spans that are kept
+
+cdef enum Mark:
+    USUAL  # what a quarter of the recent blocks reached
+    RECORD  # the most that any of them did
+    EVER  # the most that any span did, faults and all
+    ROUTINE  # what so many spans reached that it is no fault
+    MARKS
+
+
+cdef struct Blocks:
+    long long n_values, block_end
+    long long n_blocks, first_block, n_spans, first_span
+    long long stale_blocks, stale_spans, stale_until
+    double least  # no mark is lower than this
+    float block[CHANNELS]  # the peaks so far of the block under way
+    int16_t span[CHANNELS]
+    int16_t faults[CHANNELS]  # the peaks of faults, which halve in 128 blocks
+    int16_t recent[RECENT][CHANNELS]
+    int16_t spans[SPANS][CHANNELS]
+
+
+@cython.final
+cdef class Peaks:
+    cdef Blocks past
+    cdef float sizes[<int>MARKS][CHANNELS]
+    cdef float logs[<int>MARKS][CHANNELS]
+
+    cdef void end_block(self, double least) noexcept
+    cdef void take_at_once(self, double least) noexcept
+    cdef void set_aside(self) noexcept
+    cdef void end_fault(self, bint is_remembered) noexcept
+    cdef void learn_fault(self) noexcept
+    cdef void outdate(self, long long n_values) noexcept
+    cdef void forget_since(self, long long n_blocks) noexcept
+    cdef void _set_marks(self) noexcept
+    cdef dict record(self)
+    cdef int restore(self, fields) except -1
+
+
+cdef inline void note_peaks(Peaks peaks, const float* views) noexcept:
+    cdef Py_ssize_t v
+    cdef float* block = peaks.past.block
+    for v in range(VIEWS):
+        block[v] = max(block[v], -views[v])
+        block[VIEWS + v] = max(block[VIEWS + v], views[v])
+
+
+cdef inline bint count_value(Peaks peaks) noexcept:
+    """Whether the block is now full."""
+    peaks.past.n_values += 1
+    return peaks.past.n_values >= peaks.past.block_end

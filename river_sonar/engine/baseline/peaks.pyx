@@ -1,0 +1,161 @@
+"""How far each view of a reading has strayed in the past: the peaks of blocks of values.
+
+The values of a smooth or spiky reading are neither independent nor bell-shaped, but the peaks of
+long blocks nearly are independent. So marks among them need no model of the reading.
+"""
+
+cimport cython
+from libc.string cimport memcpy, memset
+
+from ..structs cimport Schema
+from ..dev cimport K
+from .bits cimport lengthen, octaves, shorten
+
+cdef enum:
+    OFTEN = 3  # spans that make a peak routine
+
+cdef Blocks[1] one_blocks
+cdef Blocks[:] blocks_view = one_blocks
+cdef Schema BLOCKS = Schema(blocks_view)
+
+
+@cython.final
+cdef class Peaks:
+    cdef void end_block(self, double least) noexcept:
+        cdef Blocks* past = &self.past
+        cdef int16_t* newest = past.recent[past.n_blocks % RECENT]
+        cdef Py_ssize_t c
+        for c in range(CHANNELS):
+            # The block before counts from now on, so that a slow rise is not its own measure.
+            past.span[c] = max(past.span[c], past.recent[(past.n_blocks + RECENT - 1) % RECENT][c])
+            newest[c], past.block[c] = shorten(past.block[c]), 0
+            past.faults[c] -= past.faults[c] > 0
+        past.n_blocks += 1
+        if past.n_blocks % SPAN == 0:
+            memcpy(past.spans[past.n_spans % SPANS], past.span, sizeof(past.span))
+            memset(past.span, 0, sizeof(past.span))
+            past.n_spans += 1
+        if past.n_values >= past.stale_until:
+            past.first_block = max(past.first_block, past.stale_blocks)
+            past.first_span = max(past.first_span, past.stale_spans)
+        past.block_end = past.n_values + max(4, min(<long long>BLOCK, past.n_values // 8))
+        past.least = least
+        self._set_marks()
+
+    cdef void take_at_once(self, double least) noexcept:
+        """End the block, and let it count without the usual wait."""
+        cdef float block[CHANNELS]
+        memcpy(block, self.past.block, sizeof(block))
+        self.end_block(least)
+        memcpy(self.past.block, block, sizeof(block))
+        self.end_block(least)
+
+    cdef void set_aside(self) noexcept:
+        """A fault has begun, and the block that does not count yet may hold its start."""
+        cdef Blocks* past = &self.past
+        cdef int16_t* newest = past.recent[(past.n_blocks + RECENT - 1) % RECENT]
+        cdef Py_ssize_t c
+        for c in range(CHANNELS):
+            past.block[c] = max(past.block[c], lengthen(newest[c]))
+            newest[c] = min(newest[c], shorten(self.sizes[<int>USUAL][c]))
+
+    cdef void end_fault(self, bint is_remembered) noexcept:
+        """However long it was, a fault counts in one span, and never among the recent blocks."""
+        cdef Blocks* past = &self.past
+        cdef Py_ssize_t c
+        for c in range(CHANNELS):
+            if is_remembered:
+                past.faults[c] = max(past.faults[c], shorten(past.block[c]))
+            past.block[c] = 0
+        self._set_marks()
+
+    cdef void learn_fault(self) noexcept:
+        """It counts at once, as any peak of the latest block that does."""
+        cdef Blocks* past = &self.past
+        cdef int16_t* counted = past.recent[(past.n_blocks + RECENT - 2) % RECENT]
+        cdef Py_ssize_t c
+        for c in range(CHANNELS):
+            counted[c] = max(counted[c], shorten(past.block[c]))
+            past.span[c] = max(past.span[c], counted[c])
+        self.end_fault(True)
+
+    cdef void outdate(self, long long n_values) noexcept:
+        """The past is no longer a guide. Keep it only until this many new values have come."""
+        cdef Blocks* past = &self.past
+        past.stale_blocks, past.stale_spans = past.n_blocks + 1, past.n_spans + 1
+        past.stale_until = past.n_values + max(n_values, 4 * (past.block_end - past.n_values), 30)
+        past.first_span = past.stale_spans
+
+    cdef void forget_since(self, long long n_blocks) noexcept:
+        """Take back what was learned after that many blocks, as far as older ones are kept."""
+        cdef Blocks* past = &self.past
+        if past.n_blocks - n_blocks >= RECENT - 2:
+            return
+        for block in range(n_blocks, past.n_blocks):
+            memcpy(
+                past.recent[block % RECENT], past.recent[(n_blocks + RECENT - 2) % RECENT],
+                sizeof(past.span),
+            )
+        memset(past.span, 0, sizeof(past.span))
+        self.end_fault(False)
+
+    cdef void _set_marks(self) noexcept:
+        cdef Blocks* past = &self.past
+        cdef int16_t marks[<int>MARKS][CHANNELS]
+        cdef int16_t recent[RECENT][CHANNELS]
+        cdef int16_t highest[OFTEN][CHANNELS]
+        cdef int16_t peak[CHANNELS]
+        cdef int16_t above[CHANNELS]
+        cdef int16_t bit, higher, quarter
+        cdef Py_ssize_t c, k, mark, n = 0
+        cdef long long i
+        cdef float size, least = past.least
+        memset(marks, 0, sizeof(marks))
+        memset(highest, 0, sizeof(highest))
+
+        for i in range(max(0, past.n_blocks - RECENT), past.n_blocks - 1):
+            if i >= min(past.first_block, past.n_blocks - 2):
+                memcpy(recent[n], past.recent[i % RECENT], sizeof(peak))
+                n += 1
+        for k in range(n):
+            for c in range(CHANNELS):
+                marks[<int>RECORD][c] = max(marks[<int>RECORD][c], recent[k][c])
+        # All channels' quartiles at once, a bit at a time, which needs no sorting.
+        quarter, bit = <int16_t>(n // 4), 1 << 14
+        while bit >= 4:
+            for c in range(CHANNELS):
+                peak[c], above[c] = marks[<int>USUAL][c] | bit, 0
+            for k in range(n):
+                for c in range(CHANNELS):
+                    above[c] += recent[k][c] >= peak[c]
+            for c in range(CHANNELS):
+                marks[<int>USUAL][c] |= bit if above[c] > quarter else 0
+            bit >>= 1
+
+        for i in range(max(past.first_span, past.n_spans - SPANS), past.n_spans):
+            memcpy(peak, past.spans[i % SPANS], sizeof(peak))
+            for k in range(OFTEN):
+                for c in range(CHANNELS):
+                    higher = max(highest[k][c], peak[c])
+                    peak[c], highest[k][c] = min(highest[k][c], peak[c]), higher
+        for c in range(CHANNELS):
+            marks[<int>ROUTINE][c] = highest[OFTEN - 1][c]
+            marks[<int>EVER][c] = max(highest[0][c], marks[<int>RECORD][c], past.faults[c])
+
+        for mark in range(<int>MARKS):
+            for c in range(CHANNELS):
+                self.sizes[mark][c] = max(lengthen(marks[mark][c]), least)
+            for c in range(CHANNELS):
+                # A reading that has only strayed one way is not surprised by every step the other.
+                size = max(self.sizes[mark][c], <float>0.25 * self.sizes[mark][c ^ VIEWS])
+                if mark == ROUTINE:
+                    size = max(size, self.sizes[<int>USUAL][c], <float>0.25 * self.sizes[<int>USUAL][c ^ VIEWS])
+                self.logs[mark][c] = octaves(max(size, <float>1e-30))
+
+    cdef dict record(self):
+        return BLOCKS.record(&self.past)
+
+    cdef int restore(self, fields) except -1:
+        BLOCKS.restore(&self.past, fields)
+        self._set_marks()
+        return 0

@@ -1,0 +1,26 @@
+cdef enum:
+    SCALES = 3
+    KEPT = 448  # samples at each scale
+    COARSER = 6  # each scale's samples are means of this many of the one before
+
+
+cdef struct Repeat:
+    double period  # in rows, or 0 for none
+    double height
+    Py_ssize_t scale
+
+
+cdef struct History:
+    long long n_rows
+    double origin
+    double sums[SCALES]
+    float samples[SCALES][KEPT]
+
+
+cdef void add_sample(History* history, double value) noexcept
+cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values) noexcept
+cdef Repeat search(const History* history) noexcept
+
+
+cdef inline long long stride_of(Py_ssize_t scale) noexcept:
+    return 1 if scale == 0 else COARSER if scale == 1 else COARSER * COARSER

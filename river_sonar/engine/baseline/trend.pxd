@@ -1,0 +1,23 @@
+cdef enum:
+    ERAS = 16
+    FIRST_ERA = 8  # values
+
+
+# A reading's whole past since its last accepted change, as the means of up to ERAS equal stretches.
+cdef struct Eras:
+    long long n_eras, doublings
+    double n_values, total, total_ticks  # of the era under way
+    double means[ERAS]
+    double ticks[ERAS]  # their mean times, or rows
+
+
+# The line through the older half of the eras.
+cdef struct Line:
+    double level, tick, slope
+    double width  # between the eras furthest above and below it, or infinity if there are too few
+
+
+cdef bint add_to_eras(Eras* eras, double value, double tick) noexcept
+cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept
+cdef Line older_line(const Eras* eras) noexcept
+cdef double parting_tick(const Eras* eras) noexcept

@@ -1,0 +1,83 @@
+"""What it means when the same fault comes again: a new trouble, a routine, or neither yet."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .mutes import Schedule
+
+KEPT = 8  # episodes of one fault
+RELAPSES = 5  # that make one lasting incident,
+CALM = 3  # if they follow a calm this many times as long as the gaps between them
+FREQUENT_ROWS, FIRST_ROWS = 2500, 1000
+_DAY, _WEEK = 86_400, 604_800
+
+
+class Episode(NamedTuple):
+    row: int
+    time: float
+    start: float  # these two are as in a `Fault`
+    length: float
+
+
+@dataclass
+class Series:
+    """The latest episodes of one field going wrong in one way."""
+
+    calm_since: int = 0  # the row of the episode before these
+    episodes: list[Episode] = field(default_factory=list)
+
+    def add(self, episode: Episode) -> None:
+        self.episodes.append(episode)
+        if len(self.episodes) > KEPT:
+            self.calm_since = self.episodes.pop(0).row
+
+    def start_again(self) -> None:
+        self.calm_since, self.episodes = self.episodes[-1].row, []
+
+    def relapse_gap(self) -> float | None:
+        """The mean rows between episodes, if they have begun to come at irregular times."""
+        rows = [self.calm_since, *(episode.row for episode in self.episodes)]
+        for first in range(1, len(rows) - RELAPSES + 1):
+            gap = (rows[-1] - rows[first]) / (len(rows) - 1 - first)
+            if rows[first] - rows[first - 1] >= CALM * gap and not self.schedule():
+                return gap
+        return None
+
+    def is_routine(self) -> bool:
+        """Whether they have always come, and are either frequent or fill a fifth of the time."""
+        if len(self.episodes) < 2:
+            return False
+        first, before, last = self.episodes[0], *self.episodes[-2:]
+        gap = (last.row - first.row) / (len(self.episodes) - 1)
+        if first.row - self.calm_since >= CALM * gap:
+            return False
+        if len(self.episodes) >= KEPT and gap < FREQUENT_ROWS:
+            return True
+        fill_a_fifth = min(before.length, last.length) >= (last.start - before.start) / 5
+        return fill_a_fifth and (len(self.episodes) > 2 or first.row < FIRST_ROWS)
+
+    def schedule(self) -> Schedule | None:
+        """If the last three began at the same time of week or day, or at even intervals."""
+        if len(self.episodes) < 3:
+            return None
+        first, second, third = self.episodes[-3:]
+        for period in (_WEEK, _DAY):
+            schedule = Schedule(period, third.time, True)
+            gaps = second.time - first.time, third.time - second.time
+            is_each_time = all(period / 2 < gap < 4.5 * period for gap in gaps)
+            if is_each_time and schedule.fits(first.time) and schedule.fits(second.time):
+                return schedule
+        gap = third.start - second.start
+        if gap > 0 and abs(second.start - first.start - gap) <= gap / 20:
+            return Schedule(gap, third.start, False)
+        return None
+
+    def routine_pause(self) -> tuple[float, Schedule | None] | None:
+        """The length and schedule of pauses that come by the clock, or are routine."""
+        schedule = self.schedule()
+        if len(self.episodes) < 3 or not (schedule or self.is_routine()):
+            return None
+        return statistics.median(episode.length for episode in self.episodes[-3:]), schedule
