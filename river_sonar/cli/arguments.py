@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import Any, NoReturn
 
-from ..filters.false_alarm import DEFAULT_PATIENCE
+from ..incidents.machine import AUTO_ROWS
 from ..monitor.options import DEFAULT_BUDGET
 from . import live_arguments, values
 
@@ -151,8 +151,8 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
         "--patience",
         type=values.patience,
         metavar="LENGTH",
-        help="how long an incident lasts before it is the new normal: rows, "
-        f"time (30m, 2h, 1d) or never (default: {DEFAULT_PATIENCE} rows)",
+        help="how long any incident lasts before it is the new normal: rows, time (30m, 2h, 1d) "
+        f"or never (default: auto, which after {AUTO_ROWS} rows ends only a mild, settled change)",
     )
     add(
         "--learn-until",

@@ -30,7 +30,7 @@ class Settings:
 
     alpha: float = DEFAULT_ALPHA
     seed: int = DEFAULT_SEED
-    patience: int | str = DEFAULT_PATIENCE
+    patience: int | str = "auto"
     history: bool = False
     calendar: bool = False
     log: tuple[str, ...] = ()
@@ -89,15 +89,20 @@ class Settings:
     @property
     def model_options(self) -> dict[str, Any]:
         """The model's arguments that may change while it keeps what it has learned."""
-        patience: Any = self.patience if isinstance(self.patience, int) else None
-        if seconds := seconds_in(self.patience):
-            patience = dt.timedelta(seconds=seconds)
-        options = {"alpha": self.alpha, "patience": patience}
+        options = {"alpha": self.alpha, "patience": self._model_patience}
         if self.has_monitor:
             same = ("budget", "least_change", "direction", "name", "timezone")
             options |= {name: getattr(self, name) for name in same}
             options["categories"] = self.category
         return options
+
+    @property
+    def _model_patience(self) -> object:
+        if seconds := seconds_in(self.patience):
+            return dt.timedelta(seconds=seconds)
+        if self.patience == "auto" and not self.has_monitor:
+            return DEFAULT_PATIENCE
+        return None if self.patience == "never" else self.patience
 
     def past_learn_until(
         self, first_row: int, n_rows: int, seconds: Floats | None, was_past: bool

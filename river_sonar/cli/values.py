@@ -31,12 +31,13 @@ def positive_number(text: str) -> int:
 
 
 def patience(text: str) -> int | str:
-    """Rows as a number. A length of time, or "never", stays as written."""
+    """Rows as a number. A length of time, "auto" or "never" stays as written."""
     if text.isdecimal():
         return int(text)
-    if text != "never" and not seconds_in(text):
+    if text not in ("auto", "never") and not seconds_in(text):
         raise ArgumentTypeError(
-            f"{text!r} is not a number of rows (500), a length of time (90s, 30m, 2h, 1d) or never"
+            f"{text!r} is not a number of rows (500), a length of time (90s, 30m, 2h, 1d), "
+            "auto or never"
         )
     return text
 
