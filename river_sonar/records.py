@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NoReturn
 
@@ -36,6 +36,12 @@ class Fields:
         self._record: Record = record
         self._where = where
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._record)
+
+    def __len__(self) -> int:
+        return len(self._record)
+
     def refuse(self, name: str, allowed: str) -> NoReturn:
         found = self._record.get(name)
         shown = f"an array of {found.dtype} {found.shape}" if type(found) is np.ndarray else found
@@ -55,6 +61,15 @@ class Fields:
 
     def flag(self, name: str) -> bool:
         return bool(self.value(name, bool))
+
+    def key(self, name: str) -> Any:
+        """The name of a reading or a stream, which may be anything that a dict takes as a key."""
+        value = self.value(name)
+        try:
+            hash(value)
+        except TypeError:
+            self.refuse(name, "a name")
+        return value
 
     def choice(self, name: str, choices: Collection[str]) -> str:
         if self.value(name, str) not in choices:
@@ -97,6 +112,14 @@ class Fields:
     def parts(self, name: str) -> list[Fields]:
         records = enumerate(self.value(name, list))
         return [Fields(record, f"{self._where}.{name}[{i}]") for i, record in records]
+
+    def items(self, name: str) -> Fields:
+        """A list or a tuple, as a record whose fields are named 0, 1 and so on."""
+        return Fields(dict(enumerate(self.value(name, list, tuple))), f"{self._where}.{name}")
+
+    def keys(self, name: str) -> Fields:
+        """A dict's keys, as a record in which each is its own name."""
+        return Fields({key: key for key in self.part(name)}, f"a key of {self._where}.{name}")
 
 
 class Recorded:

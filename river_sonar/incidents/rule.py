@@ -98,6 +98,9 @@ class AlarmRule:
             "alarms": np.array(self.recent, np.int64),
             "last_wrong": self.last_wrong,
             "is_open": self.is_open,
+            "first_row": self._first.row,
+            "first_time": self._first.time,
+            "is_extreme": self._is_extreme,
         }
 
     @classmethod
@@ -107,6 +110,8 @@ class AlarmRule:
         rule = cls(fields.number("alpha"), health)
         rule.recent = fields.array("alarms", None, dtype=np.int64).tolist()
         rule.last_wrong, rule.is_open = fields.integer("last_wrong"), fields.flag("is_open")
+        rule._first = Mark(fields.integer("first_row"), fields.number("first_time", nan=True))
+        rule._is_extreme = fields.flag("is_extreme")
         if rule.is_open and not rule.recent:
             fields.refuse("alarms", "one or more while an incident is open")
         return rule
