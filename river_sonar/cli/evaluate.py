@@ -2,12 +2,12 @@
 
 import json
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
 
 from ..evaluate.incidents import IncidentCounts, IncidentTally
 from ..evaluate.tally import ErrorTally
-from ..filters.result import select
 from ..readers.results import Flags
 from .console import CommandError, count, warn, write
 from .narrator import Narrator
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
         layout = table.layout
         settings = settings.fitted_to(layout, table.name)
         watcher = Watcher.new(settings, time=layout.time, keyed=bool(layout.keys))
-        narrator, tallies = Narrator(table, watcher), _Tallies(settings.alpha)
+        narrator, tallies = Narrator(table, watcher), _Tallies()
         narrator.start()
         for batch in batches_of(table, signals):
             assert batch.labels is not None and batch.labelled is not None
@@ -70,8 +70,7 @@ def run(arguments: Namespace) -> None:
 class _Tallies:
     """Errors over all labelled rows, and incidents for each key."""
 
-    def __init__(self, alpha: float) -> None:
-        self._alpha = alpha
+    def __init__(self) -> None:
         self._errors = ErrorTally()
         self._by_key: dict[Hashable, IncidentTally] = {}
         self._n_started = 0
@@ -82,13 +81,17 @@ class _Tallies:
         self._errors.update(labels[labelled], result.scores[labelled], result.alarms[labelled])
         for key in answers.dropped_keys:
             self._close(key)
+        events = defaultdict(list)
+        for event in answers.events:
+            events[event.key].append(event)
         for key, own in group_by_key(answers.keys, len(answers)).items():
             if key not in self._by_key:
-                self._by_key[key] = IncidentTally(alpha=self._alpha, seed=self._n_started)
+                self._by_key[key] = IncidentTally(seed=self._n_started)
                 self._n_started += 1
-            if len(kept := own[labelled[own]]):
-                times = None if answers.seconds is None else answers.seconds[kept]
-                self._by_key[key].update(labels[kept], select(result, kept), times=times)
+            kept = own[labelled[own]]
+            rows = answers.first_row + kept
+            times = None if answers.seconds is None else answers.seconds[kept]
+            self._by_key[key].update(labels[kept], events[key], rows=rows, times=times)
 
     def figures(self) -> dict[str, Any]:
         for key in list(self._by_key):
@@ -110,7 +113,7 @@ def _as_text(figures: dict[str, Any]) -> str:
         return f"{'-' if value is None else format(value, style):>15}"
 
     lines = [f"{title:<44}{cell(figures[name], style)}" for name, title, style in _ROW_FIGURES]
-    lines += ["", f"{'':<44}{'Monitor':>15}{'Random alarms':>15}"]
+    lines += ["", f"{'':<44}{'Monitor':>15}{'By chance':>15}"]
     for name, title, style in _INCIDENT_FIGURES:
         cells = (cell(figures[whose][name], style) for whose in ("incidents", "random_incidents"))
         lines.append(f"{title:<44}{''.join(cells)}")

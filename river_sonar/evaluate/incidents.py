@@ -1,25 +1,23 @@
-"""How well anomaly incidents match labelled ones, beside what random alarms would achieve."""
+"""How well anomaly incidents match labelled ones, beside what they would achieve by chance."""
 
 from __future__ import annotations
 
-import copy
 import dataclasses
-import itertools
 import math
-from collections import defaultdict
+from array import array
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..engine.cadence import Cadence
-from ..filters.result import MonitorResult, Page
+from ..incidents import Event
 from ..incidents.batch import check_times
-from ..incidents.rule import AlarmRule
-from ..inputs import Flags
 from .tally import anomalous_rows
 
-# Random alarms match the monitor's count in each block of this many rows. One byte a row is held.
-BLOCK_ROWS = 65_536
+Spans = NDArray[np.int64]  # a first row and the row after the last, for each
+
+N_SHIFTS = 100
 SECONDS_PER_DAY = 86_400
 
 
@@ -29,14 +27,15 @@ class IncidentCounts:
 
     A labelled incident is a run of anomalous rows. It is caught if an incident of kind `anomaly` is
     open at any of them. An incident is false if it is open at none. An undefined measure is NaN.
+    The counts for chance are means, and so need not be whole.
     """
 
     labelled: int = 0
-    caught: int = 0
-    delay_rows: int = 0
-    false: int = 0
+    caught: float = 0
+    delay_rows: float = 0
+    false: float = 0
     normal_rows: int = 0
-    normal_rows_open: int = 0
+    normal_rows_open: float = 0
     normal_seconds: float = 0.0
 
     def __add__(self, other: IncidentCounts) -> IncidentCounts:
@@ -75,145 +74,140 @@ class IncidentCounts:
 
 
 class IncidentTally:
-    """Measures one stream's anomaly incidents against its labels, in bounded memory.
+    """Measures one stream's anomaly incidents against its labels.
 
-    It counts the incidents that `IncidentTracker` would report: a `Monitor`'s own, or those that
-    a filter's alarms open. For a fleet, keep one for each key, with seeds that differ, and add them
-    up: `sum((t.counts() for t in tallies), IncidentCounts())`.
+    It keeps where each incident and each labelled run begins and ends, and no rows. For a fleet,
+    keep one for each key, with seeds that differ, and add them up:
+    `sum((t.counts() for t in tallies), IncidentCounts())`.
 
     Parameters
     ----------
-    alpha
-        The monitor's alarm rate on normal rows, as given to the tracker.
     seed
-        Places the random alarms.
+        Chooses the shifts of `random_counts`.
 
     Examples
     --------
-    >>> labels = np.arange(1000) // 100 == 5
-    >>> no, ones = np.zeros(1000, dtype=bool), np.ones(1000)
-    >>> tally = IncidentTally(alpha=0.01)
-    >>> tally.update(labels, MonitorResult(ones, ones, labels, no, ones, no, {}, {}))
-    >>> counts = tally.counts()
-    >>> counts.labelled, counts.caught, counts.false
-    (1, 1, 0)
+    >>> from river_sonar import Monitor
+    >>> labels = np.arange(2000) // 100 == 15
+    >>> readings = np.random.default_rng(0).normal(size=2000) + 30 * labels
+    >>> tally = IncidentTally()
+    >>> tally.update(labels, Monitor(seed=1).monitor_many(readings[:, None]).events)
+    >>> tally.counts().caught_share, tally.random_counts().caught_share < 0.5
+    (1.0, True)
     """
 
-    def __init__(self, *, alpha: float = 0.01, seed: int = 0) -> None:
-        self._monitor = _Matcher(alpha)
-        self._random = _Matcher(alpha)
+    def __init__(self, *, seed: int = 0) -> None:
         self._seed = seed
-        self._block_labels = bytearray()
-        self._block_alarms = 0
+        self._n_rows = 0
+        self._label_edges = array("q")  # where labelled runs begin and end, in turn
+        self._ended = array("q")  # the same for incidents
+        self._opened_at: dict[str, int] = {}
         self._cadence = Cadence()
         self._timed_steps = 0
 
     def update(
-        self, labels: ArrayLike, result: MonitorResult, *, times: ArrayLike | None = None
+        self,
+        labels: ArrayLike,
+        events: Iterable[Event],
+        *,
+        rows: ArrayLike | None = None,
+        times: ArrayLike | None = None,
     ) -> None:
-        """Count a batch: its labels, the monitor's answers, and times in seconds if it has any."""
-        anomalous = anomalous_rows(labels)
-        if len(anomalous) != len(result.alarms):
-            raise ValueError(f"Got {len(anomalous)} labels but {len(result.alarms)} answers.")
-        seconds = check_times(times, len(anomalous))
+        """Count a batch: its labels, its events, and times in seconds if it has any.
+
+        `rows` has the number by which events report each row, if the rows do not just count from 0.
+        An event at a row that is left out counts from the next one.
+        """
+        anomalous, first = anomalous_rows(labels), self._n_rows
+        size = len(anomalous)
+        numbers = np.arange(first, first + size) if rows is None else np.asarray(rows)
+        if len(numbers) != size:
+            raise ValueError(f"Got {size} labels but {len(numbers)} rows.")
+        seconds = check_times(times, size)
         if seconds is not None:
             steps = np.diff(seconds, prepend=self._cadence.last)
             self._timed_steps += int(np.count_nonzero(steps >= 0))
             self._timed_steps -= self._cadence.count_silences(seconds)
-        pages = result.pages
-        if pages is None:
-            pages = self._monitor.apply_rule(result.alarms, result.extreme, result.restarts)
-        self._monitor.update(anomalous, pages)
 
-        start = 0
-        while start < len(anomalous):
-            stop = start + BLOCK_ROWS - len(self._block_labels)
-            self._block_labels += anomalous[start:stop].tobytes()
-            self._block_alarms += int(np.count_nonzero(result.alarms[start:stop]))
-            if len(self._block_labels) == BLOCK_ROWS:
-                self._scatter_block(self._random)
-                self._block_labels, self._block_alarms = bytearray(), 0
-            start = stop
+        changes = np.diff(anomalous, prepend=bool(len(self._label_edges) % 2))
+        self._label_edges.extend((first + np.flatnonzero(changes)).tolist())
+        for event in events:
+            # The row at which an incident is accepted still belongs to it.
+            at = first + int(np.searchsorted(numbers, event.row + (event.event == "accepted")))
+            if event.kind == "anomaly" and event.event == "opened":
+                self._opened_at[event.id] = at
+            elif event.id in self._opened_at:
+                self._ended.extend([self._opened_at.pop(event.id), at])
+        self._n_rows += size
 
     def counts(self) -> IncidentCounts:
         """The monitor's counts so far."""
-        return self._with_seconds(self._monitor.counts)
+        return self._mean_counts([0])
 
     def random_counts(self) -> IncidentCounts:
-        """The counts for as many alarms as the monitor raised, at random rows and none extreme."""
-        matcher = copy.deepcopy(self._random)
-        self._scatter_block(matcher)
-        return self._with_seconds(matcher.counts)
+        """What the same incidents would count if they had nothing to do with the labels.
 
-    def _scatter_block(self, matcher: _Matcher) -> None:
-        labels = np.frombuffer(bytes(self._block_labels), dtype=bool)
-        rng = np.random.default_rng([self._seed, matcher.n_rows])
-        alarms, never = np.zeros((2, len(labels)), dtype=bool)
-        alarms[rng.choice(len(labels), self._block_alarms, replace=False)] = True
-        matcher.update(labels, matcher.apply_rule(alarms, never, never))
+        They are all moved later by the same number of rows, and wrap around the end. That keeps
+        their number, lengths and spacing. The counts are the mean of many such shifts.
+        """
+        jitter = np.random.default_rng(self._seed).random(N_SHIFTS)
+        shifts = (np.arange(N_SHIFTS) + jitter) / N_SHIFTS * self._n_rows
+        return self._mean_counts(shifts.astype(np.int64).tolist())
 
-    def _with_seconds(self, counts: IncidentCounts) -> IncidentCounts:
+    def _mean_counts(self, shifts: list[int]) -> IncidentCounts:
+        size = self._n_rows
+        last_edge = [size] * (len(self._label_edges) % 2)
+        runs = np.array([*self._label_edges, *last_edge], np.int64).reshape(-1, 2)
+        still_open = [row for start in self._opened_at.values() for row in (start, size)]
+        incidents = np.array([*self._ended, *still_open], np.int64).reshape(-1, 2)
+        incidents = incidents[incidents[:, 0] < incidents[:, 1]]
+
+        normal_rows = size - int(np.diff(runs).sum())
         spacing = self._cadence.total / self._timed_steps if self._timed_steps > 0 else 0.0
-        return dataclasses.replace(counts, normal_seconds=spacing * counts.normal_rows)
+        counts = IncidentCounts(
+            labelled=len(runs), normal_rows=normal_rows, normal_seconds=spacing * normal_rows
+        )
+        if len(incidents):
+            overlay = _Overlay(runs, incidents, size)
+            totals = sum(map(overlay.counts, shifts), IncidentCounts())
+            n_shifts = len(shifts)
+            means = {name: n / n_shifts if n_shifts > 1 else n for name, n in vars(totals).items()}
+            counts += IncidentCounts(**means)
+        return counts
 
 
-class _Matcher:
-    """Lays incidents over the labelled ones."""
+class _Overlay:
+    """Lays incidents over the labelled runs, on a circle of `size` rows."""
 
-    def __init__(self, alpha: float) -> None:
-        self.rule = AlarmRule(alpha)
-        self.counts = IncidentCounts()
-        self.n_rows = 0
-        self.labelled_since: int | None = None
-        self.is_caught = False
-        self.is_false: dict[int, bool] = {}  # for each open incident, by serial
+    def __init__(self, runs: Spans, incidents: Spans, size: int) -> None:
+        self._runs, self._incidents, self._open = runs, incidents, _merged(incidents)
+        self._run_edges = np.concatenate([[0], runs.ravel(), runs.ravel() + size])
+        is_labelled = np.arange(len(self._run_edges)) % 2 == 0
+        self._labelled_before = np.cumsum(np.diff(self._run_edges, prepend=0) * is_labelled)
+        self._open_twice = np.concatenate([self._open - size, self._open, [[size, size]]])
 
-    def apply_rule(self, alarms: Flags, extreme: Flags, restarts: Flags) -> list[Page]:
-        rule, first, pages = self.rule, self.n_rows, []
-        for at in [*np.flatnonzero(alarms | restarts).tolist(), len(alarms)]:
-            if (due := rule.due) is not None and due < first + at:
-                pages += rule.step(due, False, False, False)
-            if at < len(alarms):
-                pages += rule.step(first + at, alarms[at], extreme[at], restarts[at])
-        return [page._replace(position=page.position - first) for page in pages]
+    def counts(self, shift: int) -> IncidentCounts:
+        """Those that depend on where the incidents are, once they are `shift` rows later."""
+        starts, stops = (self._runs - shift).T
+        following = self._open_twice[np.searchsorted(self._open_twice[:-1, 1], starts, "right"), 0]
+        is_caught = following < stops
+        labelled_open = self._labelled_within(self._open + shift).sum()
+        return IncidentCounts(
+            caught=int(is_caught.sum()),
+            delay_rows=int((following - starts)[is_caught].clip(0).sum()),
+            false=int((self._labelled_within(self._incidents + shift) == 0).sum()),
+            normal_rows_open=int(np.diff(self._open).sum() - labelled_open),
+        )
 
-    def update(self, anomalous: Flags, pages: list[Page]) -> None:
-        size = len(anomalous)
-        by_position = defaultdict(list)
-        for page in pages:
-            # The row at which an incident is accepted still belongs to it.
-            by_position[page.position + (page.event == "accepted")].append(page)
-        label_changes = np.flatnonzero(anomalous[1:] != anomalous[:-1]) + 1
-        edges = sorted({0, size, *by_position, *label_changes.tolist()})
-        for start, stop in itertools.pairwise(edges):
-            self._turn(by_position[start])
-            if anomalous[start]:
-                self._count_anomalous(self.n_rows + start)
-            else:
-                self.labelled_since = None
-                self.counts.normal_rows += stop - start
-                self.counts.normal_rows_open += (stop - start) * bool(self.is_false)
-        self._turn(by_position[size])
-        self.n_rows += size
+    def _labelled_within(self, spans: Spans) -> NDArray[np.float64]:
+        return np.diff(np.interp(spans, self._run_edges, self._labelled_before))
 
-    def _turn(self, pages: list[Page]) -> None:
-        for page in pages:
-            if page.event == "opened":
-                self.is_false[page.serial] = True  # until it meets a labelled row
-                self.counts.false += 1
-            else:
-                self.is_false.pop(page.serial, None)
 
-    def _count_anomalous(self, row: int) -> None:
-        if self.labelled_since is None:
-            self.labelled_since, self.is_caught = row, False
-            self.counts.labelled += 1
-        if self.is_false and not self.is_caught:
-            self.is_caught = True
-            self.counts.caught += 1
-            self.counts.delay_rows += row - self.labelled_since
-        self.counts.false -= sum(self.is_false.values())
-        self.is_false = dict.fromkeys(self.is_false, False)
+def _merged(spans: Spans) -> Spans:
+    """The stretches in which any of them is open, in order."""
+    starts, stops = np.sort(spans, axis=0).T
+    is_apart = starts[1:] > stops[:-1]
+    return np.column_stack([starts[np.append(True, is_apart)], stops[np.append(is_apart, True)]])
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -17,7 +17,6 @@ from ..engine.faults import Cause
 if TYPE_CHECKING:
     from ..incidents import Event
 
-_ARRAYS = ("scores", "p_values", "alarms", "restarts", "thresholds", "extreme")
 _MOST_BLAMED = 3
 _LEAST_SHARE = 0.1  # of the score, for any feature but the first
 
@@ -119,15 +118,3 @@ def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, 
         for rank, (name, share) in enumerate(shares)
         if not rank or share >= _LEAST_SHARE
     }
-
-
-def select(result: MonitorResult, positions: NDArray[np.intp]) -> MonitorResult:
-    """The answers and causes for some rows, in rising order, without their explanations."""
-    fields: dict[str, Any] = {name: getattr(result, name)[positions] for name in _ARRAYS}
-    if result.causes is not None:
-        alarms = np.flatnonzero(fields["alarms"]).tolist()
-        causes = {at: result.causes.get(int(positions[at])) for at in alarms}
-        fields["causes"] = {at: own for at, own in causes.items() if own is not None}
-    if result.expected is not None:
-        fields["expected"] = {name: own[positions] for name, own in result.expected.items()}
-    return MonitorResult(**fields, explanations={}, usual_ranges={})
