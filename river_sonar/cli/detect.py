@@ -14,7 +14,7 @@ from . import unfinished
 from .console import CommandError, count, say, write
 from .handover import Inbox
 from .narrator import Narrator
-from .output import EventFormat, RowFormat, event_lines
+from .output import EventFormat, RowFormat
 from .reading import batches_of, open_input
 from .settings import Settings
 from .signals import Signals, Stopped
@@ -68,16 +68,17 @@ def _before_any_row(
     """The chore of taking requests, as a quiet pipe may take hours to send its first line."""
 
     def publish(events: list[Event]) -> None:
-        _write_feedback(arguments, events, watcher.last_time)
+        format = EventFormat.resumed(watcher, saved["bookmark"]) if arguments.incidents else None
+        _write_feedback(events, format)
         state_file.write(saved | watcher.to_data())
 
     return lambda: inbox.serve(watcher, publish)
 
 
-def _write_feedback(arguments: Namespace, events: list[Event], time: str | None) -> None:
+def _write_feedback(events: list[Event], format: RowFormat | EventFormat | None) -> None:
     """The events of an `accept` or a `dismiss` that another process asked for."""
-    if arguments.incidents:
-        write(event_lines(events, time))
+    if isinstance(format, EventFormat):
+        write(format.between_rows(events))
     else:
         for event in events:
             say(f"Incident {event.id} ended: {event.summary}.")
@@ -107,7 +108,7 @@ class _Detection:
         self._is_mid_batch = False
         self._narrator = Narrator(table, watcher)
         self._format: RowFormat | EventFormat = (
-            EventFormat(watcher.last_time)
+            EventFormat(watcher, lambda: table.time_format)
             if arguments.incidents
             else RowFormat(table.layout, arguments.format == "jsonl", arguments.alarms_only)
         )
@@ -180,7 +181,7 @@ class _Detection:
             self._checkpoint()
 
     def _publish(self, events: list[Event]) -> None:
-        _write_feedback(self._arguments, events, self._watcher.last_time)
+        _write_feedback(events, self._format)
         if self._report:
             self._report.add_events(events)
         self._is_saved = False

@@ -1,4 +1,4 @@
-"""What `accept` and `dismiss` share: change a stopped state, or ask its writer to."""
+"""What `accept`, `dismiss` and `undo` share: change a stopped state, or ask its writer to."""
 
 import contextlib
 import time
@@ -6,7 +6,7 @@ import time
 from ..incidents import Event
 from . import handover
 from .console import CommandError, say, write
-from .output import event_lines
+from .output import EventFormat
 from .state_file import StateFile, StateInUse
 from .watcher import Watcher
 
@@ -29,7 +29,7 @@ def _on_stopped_state(state: str, command: str, id: str | None) -> str:
         watcher = Watcher.from_data(saved)
 
         def publish(events: list[Event]) -> None:
-            write(event_lines(events, watcher.last_time))
+            write(EventFormat.resumed(watcher, saved.get("bookmark")).between_rows(events))
             state_file.write(saved | watcher.to_data())
 
         return str(handover.perform(watcher, command, id, publish))

@@ -22,6 +22,7 @@ from .watcher import Watcher
 ANSWER_SECONDS = 30.0
 _LOOK_SECONDS = 0.1
 _OFFER_SECONDS = 2.0
+_COMMANDS = ("status", "accept", "dismiss", "undo")
 
 Publish = Callable[[list[Event]], None]
 
@@ -31,9 +32,11 @@ def status_of(watcher: Watcher) -> dict[str, Any]:
 
 
 def perform(watcher: Watcher, command: str, id: str | None, publish: Publish) -> Any:
-    """Do `status`, or `accept` or `dismiss`, which return a sentence. `publish` also saves."""
+    """Do `status`, or one of the others, which return a sentence. `publish` also saves."""
     if command == "status":
         return status_of(watcher)
+    if command == "undo":
+        return _undo(watcher, str(id), publish)
     incidents = watcher.open_incidents
     if command == "accept" and id is None and not incidents:
         return "No incident is open."
@@ -46,6 +49,16 @@ def perform(watcher: Watcher, command: str, id: str | None, publish: Publish) ->
     if command == "accept":
         return f"Accepted {count(len(events), 'incident')}."
     return f"Dismissed incident {id}."
+
+
+def _undo(watcher: Watcher, id: str, publish: Publish) -> str:
+    mutes = {mute.id: mute.summary for mute in watcher.mutes}
+    if id not in mutes:
+        known = listed(f"{own} ({summary})" for own, summary in mutes.items()) or "none"
+        raise CommandError(f"No mute has the id {id!r}. Mutes: {known}.")
+    watcher.undo(id)
+    publish([])
+    return f"Took back the mute on {mutes[id]}. What is still wrong pages again."
 
 
 def folder_of(state: str) -> Path:
@@ -80,7 +93,7 @@ class Inbox:
                 taken = path.rename(path.with_suffix(".taken"))
                 command, id, expires = json.loads(taken.read_bytes())
                 taken.unlink()
-                if command not in ("status", "accept", "dismiss") or time.time() > expires:
+                if command not in _COMMANDS or time.time() > expires:
                     continue
             except (OSError, ValueError, TypeError):
                 continue

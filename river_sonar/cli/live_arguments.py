@@ -1,4 +1,4 @@
-"""The commands for a monitor that keeps running: watch, status, accept and dismiss."""
+"""The commands for a monitor that keeps running: watch, status, accept, dismiss and undo."""
 
 from __future__ import annotations
 
@@ -28,11 +28,16 @@ _RUNNING = "\nIf watch or detect is running on the state, that process writes th
 _ACCEPT = 'Take open incidents as the new normal, with an "accepted" event for each.' + _RUNNING
 
 _DISMISS = (
-    "Say that an open or recent incident was a false page. The same thing again stays\n"
-    "quiet, and a far worse one still pages." + _RUNNING
+    "Say that an open or recent incident was a false page. This makes a mute: the same\n"
+    "thing again stays quiet, and a larger or longer one still pages." + _RUNNING
 )
 
-_STATUS = "List a state's keys, their warm-up, and its open and recent incidents."
+_UNDO = (
+    "Take back a mute that status lists: a dismiss, an accept, or a pause that was\n"
+    "learned as routine. What is still wrong pages again at the next row." + _RUNNING
+)
+
+_STATUS = "List a state's keys, their warm-up, its open and recent incidents, and its mutes."
 
 
 def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], None]) -> None:
@@ -59,6 +64,8 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
     add("id", metavar="ID", nargs="?", help="the incident's id (default: all)")
     add = on_state("dismiss", "say that a page was false", _DISMISS)
     add("id", metavar="ID", help="the incident's id")
+    add = on_state("undo", "take back a mute, or an accept", _UNDO)
+    add("id", metavar="ID", help="the mute's id, which is that of the incident it came from")
 
 
 def _add_sources(parser: ArgumentParser) -> None:

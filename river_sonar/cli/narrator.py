@@ -18,7 +18,7 @@ _MOST_INCIDENTS = 10
 def describe_incident(event: Event) -> str:
     names = (str(feature.name) for feature in event.features)
     about = ", ".join([event.kind, *([] if event.key is None else [str(event.key)]), *names])
-    return f"{event.id} ({about}, since row {event.row})"
+    return f"{event.id} ({about}, opened at row {event.row})"
 
 
 class Narrator:
@@ -59,6 +59,8 @@ class Narrator:
         say(f"Resuming from {state_path} at row {self._first_row}: {what}.")
         for event in self._watcher.tracker.open_incidents[:_MOST_INCIDENTS]:
             say(f"Still open: {describe_incident(event)}")
+        if n_mutes := len(self._watcher.mutes):
+            say(f"{count(n_mutes, 'mute')} in force. river-sonar status lists them.")
 
     def note_broken(self, batch: Batch) -> None:
         self._n_broken += len(batch.broken)

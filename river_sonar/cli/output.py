@@ -2,18 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from json.encoder import encode_basestring_ascii as json_text
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..filters.reasons import reasons_of
 from ..incidents import Event
-from ..readers import Layout
-from .console import harmless
+from ..monitor.options import zone_of
+from ..readers import InputError, Layout
+from ..readers.bookmark import Bookmark
+from ..readers.clock import TimeFormat
+from ..readers.time_writer import TimeWriter
+from .console import CommandError, harmless
 from .lines import join_lines
 from .rows import Answers
+from .watcher import Watcher
 
 _OWN_COLUMNS = ("row", "score", "p_value", "alarm", "restart", "reason")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@＝＋－＠]|[\t\r])")
@@ -85,28 +90,46 @@ class RowFormat:
 
 
 class EventFormat:
-    """One line for each event. `last_time` is that of the row before the first, as written."""
+    """One line for each event, with its times as the input writes them."""
 
     header = ""
 
-    def __init__(self, last_time: str | None) -> None:
-        self._last_time = last_time
+    def __init__(self, watcher: Watcher, time_format: Callable[[], TimeFormat]) -> None:
+        self._zone = zone_of(watcher.settings.timezone)
+        self._last_time = watcher.last_time
+        self._time_format = time_format  # a later row may settle whether the day comes first
+
+    @classmethod
+    def resumed(cls, watcher: Watcher, bookmark: dict[str, Any] | None) -> Self:
+        """For a state whose input is not open."""
+        try:
+            written = Bookmark.from_data(bookmark).plan.time_format if bookmark else TimeFormat()
+        except InputError as error:
+            raise CommandError(str(error)) from None
+        return cls(watcher, lambda: written)
 
     def lines(self, answers: Answers) -> str:
         if answers.times is None:
-            return event_lines(answers.events, None)
+            return self.between_rows(answers.events)
         lines = []
         for event in answers.events:
             position = event.row - answers.first_row
             time = self._last_time if position < 0 else answers.times[position]
-            lines.append(event_lines([event], time))
+            lines.append(self._line(event, time))
         self._last_time = answers.times[-1]
         return "".join(lines)
 
+    def between_rows(self, events: Iterable[Event]) -> str:
+        """Events that came after the latest row."""
+        return "".join(self._line(event, self._last_time) for event in events)
 
-def event_lines(events: Iterable[Event], time: str | None) -> str:
-    """Events of one row, with its time as the input wrote it."""
-    return "".join(json.dumps(event.to_dict() | {"time": time or None}) + "\n" for event in events)
+    def _line(self, event: Event, time: str | None) -> str:
+        since = None
+        if event.since is not None:
+            writer = TimeWriter(self._time_format(), self._zone)
+            is_now = time and event.since == event.time
+            since = time if is_now else writer.write(event.since, like=time)
+        return json.dumps(event.to_dict() | {"time": time or None, "since": since}) + "\n"
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -56,14 +56,18 @@ def _lines(status: dict[str, Any]) -> list[str]:
     ]
 
     lines += ["", f"Open incidents: {len(status['open']) or 'none'}"]
-    lines += [_incident(event, event["severity"], zone) for event in reversed(status["open"])]
+    lines += [_incident(event, event["severity"], zone, []) for event in reversed(status["open"])]
     more = f", the newest {_MOST_RECENT} of them here" if len(recent) > _MOST_RECENT else ""
     lines += ["", f"Recent incidents: {len(recent) or 'none'}{more}"]
     for past in recent[:_MOST_RECENT]:
-        outcome = "dismissed" if past["dismissed"] else past["ended"]["event"]
-        lasted = past["ended"]["wrong_seconds"]
-        in_all = f" [{duration(lasted)} in all]" if lasted else ""
-        lines.append(_incident(past["opened"], outcome, zone) + in_all)
+        ended = past["ended"]
+        outcome = "dismissed" if past["dismissed"] else ended["event"]
+        notes = [f"{duration(ended['wrong_seconds'])} in all"] if ended["wrong_seconds"] else []
+        notes += ["accepted by time"] * (ended["by"] == "time")
+        lines.append(_incident(past["opened"], outcome, zone, notes))
+
+    lines += ["", f"Mutes: {len(status['mutes']) or 'none'}"]
+    lines += [_mute(mute, zone) for mute in status["mutes"]]
 
     if [key["key"] for key in keys] == [None]:
         return [*lines, "", f"Warm-up: {'over' if keys[0]['ready'] else 'not over yet'}"]
@@ -85,8 +89,21 @@ def _zone(status: dict[str, Any]) -> dt.tzinfo:
     return zone_of(status["timezone"]) or own or dt.UTC
 
 
-def _incident(opened: dict[str, Any], state: str, zone: dt.tzinfo) -> str:
-    when = f"row {opened['row']:,}"
-    if EARLIEST_DATE <= (opened["time"] or 0) <= LATEST_DATE:
-        when = f"{dt.datetime.fromtimestamp(opened['time'], zone):%Y-%m-%d %H:%M:%S %Z}"
-    return f"  {opened['id']}  {when}  {opened['kind']:<7}  {state:<9}  {opened['summary']}"
+def _incident(opened: dict[str, Any], state: str, zone: dt.tzinfo, notes: list[str]) -> str:
+    when = _date(opened["time"], zone) or f"row {opened['row']:,}"
+    if since := _date(opened["since"], zone):
+        notes = [f"since {since}", *notes]
+    summary = opened["summary"] + f" [{', '.join(notes)}]" * bool(notes)
+    return f"  {opened['id']}  {when}  {opened['kind']:<7}  {state:<10}  {summary}"
+
+
+def _mute(mute: dict[str, Any], zone: dt.tzinfo) -> str:
+    expires = _date(mute["expires"], zone)
+    return f"  {mute['id']}  {mute['summary']}" + (expires and f" [expires {expires} if unused]")
+
+
+def _date(seconds: float | None, zone: dt.tzinfo) -> str:
+    """Empty for a time that is none, or that counts from some other start than 1970."""
+    if seconds is None or not EARLIEST_DATE <= seconds <= LATEST_DATE:
+        return ""
+    return f"{dt.datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M:%S %Z}"

@@ -9,7 +9,7 @@ from .. import format1
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult
 from ..fleet import Fleet
-from ..incidents import Event, FleetTracker, IncidentTracker
+from ..incidents import Event, FleetTracker, IncidentTracker, Mute
 from ..incidents.events import jsonable
 from ..incidents.machine import Incident
 from ..incidents.tracker import choose
@@ -119,6 +119,10 @@ class Watcher:
     def recent_incidents(self) -> list[Incident]:
         return [incident for incident in self.tracker.incidents if incident.ended]
 
+    @property
+    def mutes(self) -> list[Mute]:
+        return list(self.tracker.mutes)
+
     def warm_up(self) -> list[dict[str, Any]]:
         """Each key, its rows, and whether it can page yet."""
         if not self.is_fleet:
@@ -144,6 +148,7 @@ class Watcher:
             "keys": self.warm_up(),
             "open": [event.to_dict() for event in self.open_incidents],
             "recent": recent,
+            "mutes": [mute.to_dict() for mute in self.mutes],
         }
 
     def tick(self, now: float) -> list[Event]:
@@ -166,6 +171,13 @@ class Watcher:
             raise ValueError(needs_a_monitor("dismiss"))
         model = self._model_of(self.tracker.find(id).opened.key)
         return list(self.tracker.dismiss(id) if model is None else model.dismiss(id, at=self._now))
+
+    def undo(self, id: str) -> None:
+        self.tracker.undo(id)
+
+    def abandon(self, id: str) -> list[Event]:
+        """End an incident that no person has answered, and keep nothing quiet for it."""
+        return list(self.tracker.abandon(id))
 
     def watch(
         self,

@@ -1,6 +1,7 @@
 """Turn alarms and sensor faults into incidents that someone can be paged on.
 
-An incident is `opened`, and later either `recovered` or `accepted` as the new normal. Its kind is:
+An incident is `opened`, and later `recovered`, `accepted` as the new normal, or `superseded` by a
+worse one. Its kind is:
 
 - `anomaly`: the readings are wrong;
 - `stuck`: a feature that used to vary keeps one value;

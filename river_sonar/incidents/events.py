@@ -135,7 +135,7 @@ class Event:
             return self._opening()
         subject, lasted = self._subject(), self.lasted
         if self.event == "superseded":
-            return f"{subject} got worse, and a new incident has taken over"
+            return f"a worse incident has taken over from the one about {subject}"
         if self.event == "accepted":
             fault = {"anomaly": f"the change in {subject}", "silent": "the silence"}
             what = fault.get(self.kind, f"{subject} being {self.kind}")
@@ -148,6 +148,11 @@ class Event:
             return "rows are coming again" + (lasted and f" after {lasted}")
         was = "wrong" if self.kind == "anomaly" else self.kind
         return f"{subject} back to normal" + (lasted and f" after being {was} for {lasted}")
+
+    @property
+    def outcome(self) -> str:
+        """`event`, which for an `accepted` one also says how that came about."""
+        return f"{self.event} by time" if self.by == "time" else self.event
 
     @property
     def lasted(self) -> str:

@@ -239,10 +239,15 @@ class FleetTracker(Recorded):
         raise ValueError(f"No mute has the id {id!r}.")
 
     @locking
+    def abandon(self, id: str) -> list[Event]:
+        """End an open incident that nobody will wait for. See `IncidentTracker.abandon`."""
+        return self._trackers[self.find(id).opened.key].abandon(id, at=self.now)
+
+    @locking
     def forget(self, key: Hashable) -> list[Event]:
         """Drop all that is known of a key, if anything is.
 
-        Its open incidents could never recover, so they are accepted, and those events returned.
+        Its open incidents could never recover, so they end as accepted by time. Returns the events.
         """
         tracker = self._trackers.pop(key, None)
         if tracker is None:
@@ -250,7 +255,7 @@ class FleetTracker(Recorded):
         self._roll.forget(key)
         self._n_forgotten += 1
         self._n_backwards_forgotten += tracker.n_backwards
-        return tracker.abandon(self.now)
+        return tracker.abandon(at=self.now)
 
     def _enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
         tracker.lock = self._lock

@@ -254,9 +254,18 @@ class IncidentTracker(Recorded):
         self.machine.undo(id)
         self._answered([])
 
-    def abandon(self, at: Mark) -> list[Event]:
-        """End the open incidents of a stream that nobody will watch any more."""
-        return [self.machine.accept(one.id, self._now(at), "time") for one in self.open_incidents]
+    @locking
+    def abandon(self, id: str | None = None, *, at: Mark | None = None) -> list[Event]:
+        """End an open incident, or all, that nobody will wait for. They leave no mute."""
+        chosen = choose(self.open_incidents, id)
+        return self._answered([self._abandon(one.id, self._now(at)) for one in chosen])
+
+    def _abandon(self, id: str, now: Now) -> Event:
+        machine = self.machine
+        ended = machine.accept(id, now, "time")
+        machine.mutes = [mute for mute in machine.mutes if mute.id != id]
+        machine.muted = [incident for incident in machine.muted if incident.mute != id]
+        return ended
 
     def _answered(self, events: list[Event]) -> list[Event]:
         self._set_wake()

@@ -91,9 +91,10 @@ class Alertmanager(_Server):
         own = ["RiverSonar", opening["id"], opening["kind"], opening["severity"], opening["name"]]
         labels = dict(zip(_OWN_LABELS, own, strict=True))
         labels.update(zip(self._key_labels, key_parts(opening["key"]), strict=False))
+        since = opening.get("since") or opening["time"]  # an earlier release wrote none
         alert: dict[str, Any] = {
             "labels": {name: value for name, value in labels.items() if value},
-            "annotations": {"summary": opening["summary"], "since": opening["time"] or ""},
+            "annotations": {"summary": opening["summary"], "since": since or ""},
             "startsAt": time_text(entry.opened),
         }
         if entry.is_end:

@@ -28,7 +28,7 @@ class Card(NamedTuple):
     def outcome(self) -> str:
         if self.ended is None:
             return "open"
-        return "dismissed" if self.is_dismissed else self.ended.event
+        return "dismissed" if self.is_dismissed else self.ended.outcome
 
 
 def problems(service: Service) -> list[str]:
@@ -56,6 +56,8 @@ def overview(service: Service) -> dict[str, Any]:
             "keys": keys[:MOST_LISTED],
             "open": _cards(service, still_open),
             "recent": _cards(service, [incident for incident in incidents if incident.ended]),
+            "n_mutes": len(mutes := watcher.mutes),
+            "mutes": [(mute, _moment(service, mute.expires)) for mute in mutes[:MOST_LISTED]],
         }
 
 
@@ -82,7 +84,10 @@ def _cards(service: Service, incidents: list[Incident]) -> list[Card]:
         charts = None
         if service.report and place < MOST_DRAWN:
             charts = Markup(service.report.charts(incident.opened.id) or "")
-        time = incident.opened.time
-        since = moment(time and time + service.offset_at(time))
+        since = _moment(service, incident.opened.since or incident.opened.time)
         cards.append(Card(incident.opened, incident.ended, incident.dismissed, since, charts))
     return cards
+
+
+def _moment(service: Service, time: float | None) -> str:
+    return moment(time and time + service.offset_at(time))

@@ -28,7 +28,9 @@ COMPARE_SECONDS = 2.0
 
 
 def body_of(event: Event) -> Body:
-    return event.to_dict() | {"time": None if event.time is None else time_text(event.time)}
+    times = {"time": event.time, "since": event.since}
+    texts = {name: None if value is None else time_text(value) for name, value in times.items()}
+    return event.to_dict() | texts
 
 
 class Service:
@@ -105,7 +107,7 @@ class Service:
                 self._compare_with_journal()
 
     def publish(self, events: list[Event]) -> None:
-        """The events of an `accept` or a `dismiss`, which is on disk when this returns."""
+        """The events of a person's answer, which is on disk when this returns."""
         with self._lock:
             self._announce(self._drawn(events))
             self._is_saved = False
@@ -197,7 +199,7 @@ class Service:
         """What is still wrong pages now. A series that went away in the past is no news."""
         gone = [e for e in self.watcher.open_incidents if e.kind in ("silent", "missing")]
         for event in gone:
-            self._drawn(self.watcher.accept(event.id))
+            self._drawn(self.watcher.abandon(event.id))
         note = f", and accepted that {len(gone):,} series had ended" if gone else ""
         say(f"Learned {count(self.n_rows, 'row')} of history{note}.")
         self._compare_with_journal()
@@ -211,7 +213,7 @@ class Service:
         why = "Closed after a restart, which lost the rows that opened it: "
         ends = [body | ending | {"summary": why + body["summary"]} for body in lost]
         openings = [body_of(event) for id, event in unpaged.items() if id not in self._in_doubt]
-        self._write(ends + openings, again=True)
+        self._write(openings + ends, again=True)
         self._in_doubt.clear()
         self._comparison_due = time.monotonic() + COMPARE_SECONDS
 

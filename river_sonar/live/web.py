@@ -71,7 +71,7 @@ def _application(service: Service, access: Access, keys: Sequence[str]) -> flask
         view = page.one_incident(service, id)
         return flask.render_template("page.html", root="..", **view), 200 if view["card"] else 404
 
-    @app.post("/incidents/<id>/<any(accept, dismiss):command>")
+    @app.post("/incidents/<id>/<any(accept, dismiss, undo):command>")
     def answer(id: str, command: str) -> ResponseReturnValue:
         try:
             with service.paused() as watcher:

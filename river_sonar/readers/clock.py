@@ -11,7 +11,8 @@ from .numerals import parse_column
 from .results import Floats
 from .times import YEAR_IF_UNWRITTEN, read_times, time_shape
 
-_DAY = 86400
+DAY = 86400
+SPREADSHEET_EPOCH = 25569  # 1970, in a spreadsheet's days
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LEAP_DAY = datetime(YEAR_IF_UNWRITTEN, 2, 29, tzinfo=UTC).timestamp()
 _ZONE_STEP = 900  # clocks change on the quarter hour
@@ -42,9 +43,9 @@ class TimeFormat:
         values = parse_column(cells, self.decimal, "s")[0]
         values[~(np.abs(values) < 1e20)] = np.nan
         if self.kind == "spreadsheet":
-            return np.round((values - 25569) * _DAY, 3), np.full(len(values), np.nan)
-        ticks = np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], 1.0)
-        return values * self.unit if self.unit else values / ticks, np.zeros(len(values))
+            return np.round((values - SPREADSHEET_EPOCH) * DAY, 3), np.full(len(values), np.nan)
+        seconds = values * self.unit if self.unit else values / ticks_per_second(values)
+        return seconds, np.zeros(len(values))
 
     def follow(
         self, cells: Sequence[str], wall: Floats, offsets: Floats, zone: ZoneInfo | None
@@ -58,7 +59,7 @@ class TimeFormat:
         steps, shape = wall - before, time_shape(cells[rows[0]]) if self.kind == "text" else {}
         is_first, self.last = self.last is None, float(wall[-1])
         if shape and not shape.keys() & {"year", "c"}:
-            if is_first and wall[0] > 2 * _DAY:
+            if is_first and wall[0] > 2 * DAY:
                 self.shift = _to_latest_year(wall[0])
             turns = _turns(before, wall)
             wall, steps = wall + self.shift + np.cumsum(turns), steps + turns
@@ -81,16 +82,21 @@ class TimeFormat:
         return first
 
 
+def ticks_per_second(values: Floats) -> Floats:
+    """Whether each count since 1970 is of nanoseconds, microseconds, milliseconds or seconds."""
+    return np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], 1.0)
+
+
 def _turns(before: Floats, after: Floats) -> Floats:
     """What to add to each step between times with no date, or with no year."""
     steps = after - before
-    if after[0] <= 2 * _DAY:
-        return _DAY * ((steps < -_DAY / 2) * 1.0 - (steps > _DAY * 23 / 24))
+    if after[0] <= 2 * DAY:
+        return DAY * ((steps < -DAY / 2) * 1.0 - (steps > DAY * 23 / 24))
     # A year has a 29 February only if a row falls on it.
     early, late = np.minimum(before, after), np.maximum(before, after)
-    leaps = np.sign(steps) * ((early < _LEAP_DAY) & (late >= _LEAP_DAY + _DAY))
-    years = (steps < -183 * _DAY) * 1.0 - (steps > 335 * _DAY)
-    return np.asarray(_DAY * np.where(years, 366 * years, -leaps))
+    leaps = np.sign(steps) * ((early < _LEAP_DAY) & (late >= _LEAP_DAY + DAY))
+    years = (steps < -183 * DAY) * 1.0 - (steps > 335 * DAY)
+    return np.asarray(DAY * np.where(years, 366 * years, -leaps))
 
 
 def _to_latest_year(wall: float) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from .bookmark import Bookmark
+from .clock import TimeFormat
 from .convert import Converter
 from .decide import decide
 from .errors import InputError, excerpt
@@ -80,6 +81,11 @@ class Table:
             warnings=(*self._reader.warnings, *doubts, *plan.warnings),
             categories=tuple(plan.named("category")),
         )
+
+    @property
+    def time_format(self) -> TimeFormat:
+        """How the times are written, as far as the rows so far have shown."""
+        return self._plan.time_format
 
     @property
     def bytes_read(self) -> int:

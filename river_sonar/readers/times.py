@@ -34,9 +34,9 @@ _REST = _FRACTION + r")?(?: ?(?P<half>[ap])\.?m\.?)?" + _ZONE
 _CLOCK = r"(?P<hour>00?):(?P<minute>00?)(?::(?P<second>00?)" + _REST
 _LOOSE_CLOCK = r"(?P<hour>00?)[-:.h]?(?P<minute>00)(?:[-:.]?(?P<second>00)" + _REST
 _THEN_CLOCK = rf"(?:(?:t|,? +|[-_:]| at | - ){_LOOSE_CLOCK})?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
-_MONTH = rf"(?P<month_name>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
-_DAY = r"(?P<day>00?)(?:st|nd|rd|th|\.)?"
+_WEEKDAY = r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*),? +)?"
+_MONTH = rf"(?P<month_word>(?P<month_name>{'|'.join(_MONTHS)})[a-z]{{0,6}})\.?"
+_DAY = r"(?P<day>00?)(?:(?P<ordinal>st|nd|rd|th)|\.)?"
 _PATTERNS = [
     re.compile(pattern)
     for pattern in (
@@ -61,6 +61,13 @@ def time_shape(cell: str) -> dict[str, str]:
     """The parts that a cell shaped like a date or a time has; empty for any other cell."""
     match = _match(cell.strip()[: _LONGEST + 1].translate(_TO_ASCII).translate(_ZEROED))
     return {part: text for part, text in match.groupdict().items() if text} if match else {}
+
+
+def parts_of(cell: str, order: str) -> tuple[str, dict[str, tuple[int, int]]]:
+    """A stripped cell in ASCII, and where its year, its month and so on sit, if it is a time."""
+    cell = cell.translate(_TO_ASCII)
+    match = _match(cell[: _LONGEST + 1].translate(_ZEROED))
+    return cell, _spans(match, order) if match else {}
 
 
 def parse_times(cells: Sequence[str], order: str = "dmy") -> Floats:
@@ -97,11 +104,7 @@ def _match(shape: str) -> re.Match[str] | None:
     return next(filter(None, (pattern.fullmatch(shape.lower()) for pattern in patterns)), None)
 
 
-def _parse_alike(
-    text: str, match: re.Match[str], order: str, zone: ZoneInfo | None
-) -> tuple[Floats, Floats | float]:
-    """Times from lines of `text` that all have the shape that `match` matched."""
-    characters = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(match.string) + 1)
+def _spans(match: re.Match[str], order: str) -> dict[str, tuple[int, int]]:
     spans = {part: match.span(part) for part, found in match.groupdict().items() if found}
     if "a" in spans:
         if order == "ymd" and len(match.groupdict().get("c", "00")) == 4:
@@ -109,6 +112,15 @@ def _parse_alike(
         parts = {"d": "day", "m": "month", "y": "year"}
         slots = zip(order if "c" in spans else order.replace("y", ""), "abc", strict=False)
         spans |= {parts[letter]: spans[slot] for letter, slot in slots}
+    return spans
+
+
+def _parse_alike(
+    text: str, match: re.Match[str], order: str, zone: ZoneInfo | None
+) -> tuple[Floats, Floats | float]:
+    """Times from lines of `text` that all have the shape that `match` matched."""
+    characters = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(match.string) + 1)
+    spans = _spans(match, order)
 
     def width(part: str) -> int:
         start, end = spans.get(part, (0, 0))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..filters.result import MonitorResult
 from ..incidents.batch import CheckedRows
 
 # The columns that come before the readings, in a chunk's table and in an excerpt.
@@ -40,8 +41,9 @@ class Chunk:
     slots: NDArray[np.intp]
 
     @classmethod
-    def of(cls, batch: CheckedRows, slots: NDArray[np.intp], offsets: Any) -> Chunk:
-        result = batch.result
+    def of(
+        cls, batch: CheckedRows, result: MonitorResult, slots: NDArray[np.intp], offsets: Any
+    ) -> Chunk:
         expected = result.expected or {}
         names = batch.names + [Expected(name, end) for name in expected for end in (0, 1)]
         table = np.empty((batch.size, FIRST_READING + len(names)), order="F")

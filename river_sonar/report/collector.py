@@ -91,7 +91,7 @@ class ReportCollector:
             if goes_back or (batch.rows[1:] <= batch.rows[:-1]).any():
                 raise ValueError("rows must rise from each row to the next, across batches too.")
             ahead = np.nan_to_num(np.broadcast_to(0.0 if offsets is None else offsets, batch.size))
-            chunk = Chunk.of(batch, self._findings.slots_of(keys, batch.size), ahead)
+            chunk = Chunk.of(batch, result, self._findings.slots_of(keys, batch.size), ahead)
             if self._chunks and self._chunks[0].names != chunk.names:
                 self._flush()
             self._chunks.append(chunk)
@@ -146,4 +146,7 @@ class ReportCollector:
 
 
 def _shifted(event: Event, offset: float) -> Event:
-    return replace(event, time=event.time + offset) if offset and event.time is not None else event
+    if not offset:
+        return event
+    time, since = (None if own is None else own + offset for own in (event.time, event.since))
+    return replace(event, time=time, since=since)

@@ -168,12 +168,14 @@ def _incident(excerpt: Excerpt, unfolded: bool) -> str:
     key = "" if opened.key is None else f'<span class="key">{text(opened.key)}</span> '
     severity = '<span class="badge critical">critical</span> ' * (opened.severity == "critical")
     when = moment(opened.time) or f"row {opened.row:,}"
-    story = f"Opened at {_place(opened)}."
+    if opened.since is not None:
+        when = f"since {moment(opened.since)}"
+    story = f"Opened at {_place(opened)}{opened.lasted and f', after {opened.lasted}'}."
     if closed is None:
         so_far = _so_far(excerpt)
         state = f'<span class="state open">still open{so_far and f" after {so_far}"}</span>'
     else:
-        ending = "dismissed" if closed.dismissed else closed.event
+        ending = "dismissed" if closed.dismissed else closed.outcome
         fault = "wrong" if opened.kind == "anomaly" else opened.kind
         lasted = closed.lasted and f", {fault} for {closed.lasted}"
         state = f'<span class="state">{ending}{lasted}</span>'
