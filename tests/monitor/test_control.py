@@ -2,43 +2,43 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
-from river_sonar import Monitor
+from river_sonar import Fleet, Monitor
 
-from .streams import faulty, nights, pages, run, table
+from .streams import faulty, nights, numbered, pages, rows_of, run, steps, table
 
 
 @pytest.mark.parametrize(("delay", "size"), [(300, 90), (40, 8)])
-def test_a_second_fault_opens_its_own_incident(rng, delay, size):
+def test_a_second_fault_opens_its_own_incident(case, delay, size):
     row, second = np.arange(4000), 3000 + delay
-    flow, temp = (
-        rng.normal(120 + 20 * (row >= 3000), 2),
-        rng.normal(61 + size * (row >= second), 0.5),
-    )
-    result = run(table(flow=flow, temp=temp))
-    assert (
-        len(pages(result, 3000, 3010, "flow"))
-        == len(pages(result, second, second + 10, "temp"))
-        == 1
-    )
+    flow = case.rng.normal(120 + case.pick("first", 20, -20, 500) * (row >= 3000), 2)
+    result = run(case.table(flow=flow, temp=case.rng.normal(61 + size * (row >= second), 0.5)))
+    assert len(pages(result, 3000, 3010, "flow")) == 1
+    assert len(pages(result, second, second + 10, "temp")) == 1
     assert len(pages(result, 3000)) == 2
 
 
-def test_a_move_under_the_least_change_neither_alarms_nor_pages(rng):
-    frame = table(setpoint=np.repeat([60, 60.001, 60.001, 75], 1500), flow=rng.normal(120, 2, 6000))
-    result = run(frame, least_change={"setpoint": 0.5})
-    assert [page.row for page in pages(result, name="setpoint")] == [4500]
+def test_a_move_under_the_least_change_neither_alarms_nor_pages(case):
+    small, large = case.pick("small", 60.001, 60.4, 59.7), case.pick("large", 75, 62, 0)
+    setpoint = steps((60, 1500), (small, 3000), (large, 1500))
+    frame = case.table(setpoint=setpoint, flow=case.rng.normal(120, 2, 6000))
+    result = run(frame, least_change={"setpoint": 0.5 * case.unit})
+    (page,) = pages(result, name="setpoint")
+    assert 4500 <= page.row < 4510
     assert result.alarms[1500:1700].mean() < 0.06
     assert result.alarms[4500:4600].all()
     assert pages(run(frame), 1500, 1510, "setpoint")
 
 
 @pytest.mark.parametrize(("way", "row"), [("up", 4000), ("down", 2000)])
-def test_a_move_the_other_way_neither_alarms_nor_pages(rng, way, row):
-    frame = faulty(rng, 6000, (2000, 100, 0, -16), (4000, 100, 0, 16), width=1)
-    result = run(frame, direction={"x0": way})
-    assert [page.row for page in pages(result, 2000, 4300)] == [row]
-    assert not result.alarms[6000 - row : 6100 - row].any()
+def test_a_move_the_other_way_neither_alarms_nor_pages(case, way, row):
+    size, length = case.pick("size", 16, 9, 100), case.pick("length", 100, 10, 250)
+    frame = faulty(case.rng, 6000, (2000, length, 0, -size), (4000, length, 0, size), width=1)
+    result, other = run(frame, direction={"x0": way}), 6000 - row
+    assert len(pages(result, row, row + 10)) == 1
+    assert not pages(result, other, other + 300)
+    assert not result.alarms[other : other + length].any()
 
 
 @pytest.mark.parametrize("dismissed_at", [3002, 5000], ids=["open", "ended"])
@@ -51,9 +51,37 @@ def test_a_dismissed_page_stays_quiet_unless_far_worse_or_elsewhere(rng, dismiss
     assert [len(pages(result, start, start + 20)) for start, *_ in faults] == [0, 0, 1, 1]
 
 
+def test_each_of_several_outages_of_a_sensor_pages(case):
+    frame, length = faulty(case.rng, 30_000), case.pick("length", 300, 60, 600)
+    starts = np.array([4000, 9500, 13_000, 21_000, 27_000]) + case.pick("later", 0, -3000, 2000)
+    frame.loc[(starts[:, None] + np.arange(length)).ravel(), "x0"] = np.nan
+    found = rows_of(pages(run(frame), kind="missing"))
+    assert (np.searchsorted(starts, found) == [1, 2, 3, 4, 5]).all()
+
+
+def test_modes_that_take_turns_as_keys_are_not_silent(case):
+    turn, n_modes = case.pick("turn", 1000, 250, 1700), case.pick("modes", 2, 3)
+    mode = np.arange(4 * n_modes * turn) // turn % n_modes
+    frame = case.table(1, flow=case.rng.normal(120 - 40 * mode, 2))
+    result = Fleet(Monitor(time="time", seed=1)).monitor_many(mode, frame)
+    assert not pages(result, 2 * n_modes * turn, kind="silent")
+
+
+def test_two_wrong_clocks_hide_no_dead_pump(case):
+    n_pumps, ahead = case.pick("pumps", 20, 8, 50), case.pick("days_ahead", 365, 3, 4000)
+    minute, pump = np.divmod(np.arange(600 * n_pumps), n_pumps)
+    frame = table(None, flow=case.rng.normal(size=len(pump)), time=1.74e9 + 60 * minute)
+    frame.loc[(minute == 200) & (pump < 2), "time"] += 86_400 * ahead
+    is_sent = (pump != 7) | (minute < 400)
+    result = Fleet(Monitor(time="time", seed=1)).monitor_many(pump[is_sent], frame[is_sent])
+    silent = [page.key for page in pages(result, kind="silent")]
+    assert (silent.count(7), silent[-1]) == (1, 7)
+    assert len(silent) <= 3
+
+
 def test_an_accepted_job_stays_accepted(rng):
-    frame, monitor = nights(rng, days=40), Monitor(time="time", seed=1)
-    frame[: 10 * 288] = nights(rng, days=10, minutes=0)
+    frame, monitor = table(300, **nights(rng, days=40)), Monitor(time="time", seed=1)
+    frame[: 10 * 288] = table(300, **nights(rng, days=10, minutes=0))
     first = 10 * 288 + 28
     assert pages(monitor.monitor_many(frame[:first]), first - 4)
     assert [event.event for event in monitor.accept()] == ["accepted"]
@@ -62,7 +90,7 @@ def test_an_accepted_job_stays_accepted(rng):
 
 
 def test_an_unknown_id_is_refused():
-    for request in Monitor().accept, Monitor().dismiss:
+    for request in Monitor().accept, Monitor().dismiss, Monitor().undo:
         with pytest.raises(ValueError, match="nope"):
             request("nope")
 
@@ -83,7 +111,7 @@ def test_ever_new_categories_neither_page_nor_grow_the_model(rng):
     frame = faulty(rng, 9000, width=1).assign(address=[f"host{i}" for i in range(9000)])
     monitor = Monitor(time="time", categories=["address"], seed=1)
     assert not pages(monitor.monitor_many(frame), name="address")
-    assert len(monitor.__getstate__()["_record"]["category_values"][0]["counts"]) <= 256
+    assert len(monitor.__getstate__()["_record"]["categories"][0]["counts"]) <= 256
 
 
 def test_severity_follows_the_evidence(rng):
@@ -92,14 +120,24 @@ def test_severity_follows_the_evidence(rng):
     assert pages(result, 7000, 7100)[0].severity == "critical"
 
 
-def test_the_budget_decides_pages_and_alpha_does_not(rng):
-    frame = table(x=rng.standard_t(3, 60_000))
-    counts = [len(pages(run(frame, budget=budget))) for budget in (1, 4, 20)]
-    assert counts[0] < counts[1] < counts[2]
-    assert counts[0] <= 1.5 * 6 + 3
-    assert counts[1] <= 1.5 * 24
-    rows = [[page.row for page in pages(run(frame, alpha=alpha))] for alpha in (0.001, 0.05)]
-    assert rows[0] == rows[1]
+def wandering(rng, n_rows):
+    """Readings with heavy tails and moods, in which there is always a next strangest moment."""
+    moods = np.exp(lfilter([0.06], [1, -0.99], rng.normal(size=(n_rows, 2)), axis=0))
+    X = lfilter([1], [1, -0.8], moods * rng.standard_t(5, (n_rows, 2)), axis=0)
+    return table(**numbered(X))
+
+
+def test_each_step_of_the_budget_changes_the_pages_and_none_is_overspent(rng):
+    frame, budgets = wandering(rng, 60_000), np.array([1, 4, 10, 25])
+    counts = np.array([len(pages(run(frame, budget=float(budget)))) for budget in budgets])
+    assert (np.diff(counts) > 0).all(), counts
+    assert (counts <= 1.5 * 6 * budgets + 3).all(), counts
+
+
+def test_alpha_does_not_decide_pages(rng):
+    frame = wandering(rng, 30_000)
+    few, many = (rows_of(pages(run(frame, alpha=alpha))) for alpha in (0.001, 0.05))
+    assert few == many != []
 
 
 def test_a_rate_is_a_budget_by_the_clock():

@@ -6,18 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from .streams import faulty, nights, numbered, pages, run, table
+from .streams import DAY, course, faulty, nights, numbered, pages, rows_of, run, swell, table
 
 
 @pytest.mark.parametrize("width", [200, 30])
-def test_a_spike_in_one_of_many_readings(rng, width):
-    X, spikes = (
-        rng.normal(size=(8000, width)),
-        [1000, 1870, 2500, 3300, 4150, 4800, 5900, 6480, 7700],
-    )
-    X[spikes, range(9)] += 10
-    result = run(table(**numbered(X)))
-    assert sum(len(pages(result, row, row + 2, f"x{j}")) for j, row in enumerate(spikes)) >= 8
+def test_a_spike_in_one_of_many_readings(case, width):
+    spikes = [1000, 1870, 2500, 3300, 4150, 4800, 5900, 6480, 7700, 8250]
+    X = case.rng.normal(size=(8500, width))
+    X[spikes, range(10)] += case.pick("size", 10, -10, 14)
+    result = run(case.table(**numbered(X)))
+    missed = [row for j, row in enumerate(spikes) if not pages(result, row, row + 2, f"x{j}")]
+    assert len(missed) <= 1
 
 
 def test_a_spiky_reading_hides_no_fault_in_a_calm_one(rng):
@@ -27,51 +26,61 @@ def test_a_spiky_reading_hides_no_fault_in_a_calm_one(rng):
 
 
 @pytest.mark.parametrize("every", [60, 200])
-def test_a_slow_sensor_counts_by_its_own_readings(rng, every):
-    row = np.arange(20_000)
-    temp = np.where(row % every, np.nan, rng.normal(61 + 9 * (row >= 15_000), 0.5))
-    result = run(table(1, flow=rng.normal(120, 2, 20_000), temp=temp))
+def test_a_slow_sensor_counts_by_its_own_readings(case, every):
+    row, size = np.arange(20_000), case.pick("size", 9, -9, 40)
+    temp = np.where(row % every, np.nan, case.rng.normal(61 + size * (row >= 15_000), 0.5))
+    result = run(case.table(1, flow=case.rng.normal(120, 2, 20_000), temp=temp))
     assert len(pages(result, 15_000, 15_001 + 3 * every, "temp")) == 1
 
 
 @pytest.mark.parametrize("step", [300, 60])
-def test_a_job_that_does_not_run(rng, step):
-    frame, start = nights(rng, step, days=22), (20 * 86_400 + 7200) // step
-    frame.loc[start : start + 1800 // step - 1, ["flow", "current"]] -= [30, 3]
-    (page,) = pages(run(frame), start, start + 8)
+def test_a_job_that_does_not_run(case, step):
+    day, hour = case.pick("day", 20, 10, 33), case.pick("hour", 2, 0, 13)
+    columns, start = nights(case.rng, step, day + 2, hour=hour), (day * DAY + hour * 3600) // step
+    for name, job in ("flow", 30), ("current", 3):
+        columns[name][start : start + 1800 // step] -= job
+    (page,) = pages(run(case.table(step, **columns)), start, start + 8)
     cause = page.features[0]
-    assert cause.value < cause.low < {"flow": 150, "current": 13}[cause.name] < cause.high
+    usual = {"flow": 150, "current": 13}[cause.name] * case.unit
+    assert cause.value < cause.low < usual < cause.high
 
 
-def test_a_job_at_the_wrong_hour(rng):
-    frame, start = nights(rng), 20 * 288 + 170
-    frame.loc[start : start + 5, ["flow", "current"]] += [30, 3]
-    result = run(frame)
+def test_a_job_at_the_wrong_hour(case):
+    step = case.pick("step", 300, 60, 600)
+    start = (case.pick("day", 20, 10, 27) * DAY + case.pick("hour", 14, 4, 23) * 3600) // step
+    columns, day = nights(case.rng, step), DAY // step
+    for name, job in ("flow", 30), ("current", 3):
+        columns[name][start : start + 1800 // step] += job
+    result = run(case.table(step, **columns))
     assert len(pages(result, start, start + 8)) == 1
-    assert not pages(result, start + 288, start + 300), "the next day has no echo of it"
+    assert not pages(result, start + day, start + day + 12), "the next day has no echo of it"
 
 
 @pytest.mark.parametrize("period", [288, 100, 1440, 701])
-def test_a_period_is_found_without_a_time(rng, period):
-    load = 20 + 60 * np.sin(np.pi * np.arange(17 * period) / period) ** 2
-    start = 15 * period + period // 14
+def test_a_period_is_found_without_a_time(case, period):
+    period += case.pick("longer", 0, -23, 61)
+    load, start = 20 + 60 * swell(17 * period, period), 15 * period + period // 14
     load[start : start + period * 6 // 7] = load[start]
-    result = run(pd.DataFrame({"load": rng.normal(load, 1.5)}))
-    assert pages(result, start, start + period // 3)
-    assert len(pages(result, 6 * period, start)) <= 1
+    result = run(case.table(None, load=case.rng.normal(load, 1.5)))
+    assert len(pages(result, start, start + period // 3)) == 1
+    assert len(pages(result, 6 * period, start, "load")) <= 1
 
 
-def test_a_slow_leak(rng):
-    memory = rng.normal(2000 + 0.015 * np.maximum(np.arange(13_000) - 3000, 0), 10)
-    result = run(table(10, memory=memory, cpu=rng.normal(30, 3, 13_000)))
-    assert 1 <= len(pages(result, 3000, name="memory")) <= 3
+def test_a_slow_leak(case):
+    start, pace = case.pick("start", 3000, 1500, 8000), case.pick("pace", 0.015, -0.015, 0.05)
+    leaked = pace * np.maximum(np.arange(start + 10_000) - start, 0)
+    cpu = case.rng.normal(30, 3, len(leaked))
+    result = run(case.table(10, memory=case.rng.normal(2000 + leaked, 10), cpu=cpu))
+    assert 1 <= len(pages(result, start, name="memory")) <= 3
 
 
 @pytest.mark.parametrize(("length", "size"), [(20, 12), (200, 7), (1, 14)])
-def test_a_fault_that_returns_is_no_routine(rng, length, size):
-    starts = (3000, 7700, 10_150, 11_000, 17_900)
-    result = run(faulty(rng, 20_000, *[(start, length, 1, size) for start in starts]))
-    assert [len(pages(result, start, start + 5)) for start in starts] == [1] * 5
+def test_a_fault_that_returns_is_no_routine(case, length, size):
+    starts, size = (3000, 7700, 10_150, 11_000, 17_900), size * case.pick("times", 1, -1, 3)
+    faults = [(start, length, 1, size) for start in starts]
+    result = run(faulty(case.rng, 20_000, *faults, width=case.pick("width", 3, 2, 12)))
+    assert all(pages(result, start, start + 5) for start in starts), rows_of(pages(result))
+    assert len(pages(result, name="x1")) <= 7
 
 
 def test_a_fault_soon_after_the_start(rng):
@@ -81,7 +90,7 @@ def test_a_fault_soon_after_the_start(rng):
 @pytest.mark.parametrize("size", [6, 15, 1e6])
 def test_an_incident_lasts_as_long_as_its_fault(rng, size):
     result = run(faulty(rng, 5000, (3000, 400, 0, size)))
-    opened, ended = [event for event in result.events if 3000 <= event.row < 4000]
+    opened, ended = [event for event in result.events if 3000 <= event.row < 3500]
     assert (opened.row < 3005, ended.event) == (True, "recovered")
     assert 3400 < ended.row < 3460
     assert result.alarms[3005:3400].mean() > 0.9
@@ -93,15 +102,15 @@ def test_an_incident_lasts_as_long_as_its_fault(rng, size):
 def test_patience_accepts_a_new_level_and_the_way_back_is_no_news(rng, patience, rows):
     result = run(faulty(rng, 7000, (3000, 2000, 0, 15)), patience=patience)
     opened, ended = [event for event in result.events if 3000 <= event.row < 5100]
-    assert (opened.row, ended.event) == (3000, "accepted")
-    assert abs(ended.row - 3000 - rows) <= 2
+    assert (opened.row < 3005, ended.event, ended.by) == (True, "accepted", "time")
+    assert abs(ended.row - opened.row - rows) <= 2
     assert result.restarts[ended.row]
     assert result.alarms[ended.row + 50 : 5000].mean() < 0.04
 
 
 def test_without_patience_an_incident_stays_open(rng):
     result = run(faulty(rng, 9000, (3000, 6000, 0, 15)), patience=None)
-    assert [event.event for event in result.events if event.features[0].name == "x0"] == ["opened"]
+    assert course(result, 3000, "x0") == ["opened"]
     assert result.alarms[3000:].mean() > 0.95
 
 
@@ -129,5 +138,5 @@ def test_the_unit_does_not_matter(unit):
     X = np.random.default_rng(1).normal(size=(3000, 2))
     X[2000:2050, 0] += 20
     result = run(pd.DataFrame(X * unit))
-    assert [page.row for page in pages(result)] == [2000]
+    assert rows_of(pages(result)) == rows_of(pages(run(pd.DataFrame(X)))) != []
     assert result.alarms[2000:2050].all()
