@@ -139,7 +139,7 @@ def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
 SHAPES = (noise, noise, growth, spiky, wandering, wandering, rare, daily, daily, on_and_off, sawtooth)
 
 
-def generated(seed: int) -> Data:
+def generated(seed: list[int]) -> Data:
     rng = np.random.default_rng(seed)
     width = int(rng.choice([1, 1, 1, 1, 2, 2, 3, 3, 4, 8, 20, 60, 200]))
     n_rows = int(_between(rng, 5000, 30_000 if width < 60 else 7000))

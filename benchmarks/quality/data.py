@@ -15,6 +15,10 @@ class Data(NamedTuple):
     labels: np.ndarray
     times: np.ndarray | None = None  # epoch seconds
 
+    def part(self, rows: slice) -> Data:
+        times = None if self.times is None else self.times[rows]
+        return Data(self.readings[rows], self.labels[rows], times)
+
     def filled(self) -> np.ndarray:
         """For peers that cannot skip a missing reading: the last one stands in."""
         return np.asarray(pd.DataFrame(self.readings).ffill().fillna(0))
@@ -22,6 +26,10 @@ class Data(NamedTuple):
 
 def files(folder: Path, kind: str) -> list[Path]:
     return sorted((folder / kind).glob("*.csv.gz"))
+
+
+def family_of(path: Path) -> str:
+    return path.name.split("_")[0]
 
 
 @functools.cache

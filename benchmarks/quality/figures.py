@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from river_sonar.incidents import Event
 
+SLACK = 5  # rows by which a page may miss a labelled run
 _NAB_FALSE_COST = 0.11  # its standard profile
 
 

@@ -6,7 +6,7 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 from .baseline.baseline cimport Baseline
 from .baseline.peaks cimport RECORD, USUAL, VIEWS
 from .dev cimport K
-from .score.reading cimport CEILING, FLOOR, QUICK_ROUGH, ROUGH, VALUE, LATELY, M2, M8, MEAN8, R8, R32, R128, SLOW, M32
+from .score.views cimport *
 from .structs cimport Schema
 
 cdef long long QUIET_ROWS = 30, FEWEST_QUIET_ROWS = 12, QUIET_VALUES = 3
@@ -61,7 +61,7 @@ cdef class Departure:
             if u > extent.above + margin or u < -extent.below - margin:
                 extent.is_worse |= extent.n_values > ONSET or (not extent.is_critical and self._is_critical(u))
             elif extent.distance > (4 if extent.is_critical else 1.5) * extent.paged_distance and extent.n_values > ONSET * extent.is_critical:
-                extent.is_worse |= self._is_critical(reading.next.levels[<int>M2]) and self._is_critical(u) and self._is_critical(extent.distance if u > 0 else -extent.distance)
+                extent.is_worse |= self._is_critical(reading.next.means[<int>MEAN_2]) and self._is_critical(u) and self._is_critical(extent.distance if u > 0 else -extent.distance)
             if extent.is_worse:
                 extent.is_critical |= self._is_critical(u)
             if extent.is_worse or (extent.n_values <= ONSET and (extent.is_critical or extent.n_values == 1)):
@@ -82,19 +82,19 @@ cdef class Departure:
         """Outside its range, or still as it was in whichever way it stood out."""
         cdef Reading reading = self.reading
         cdef Py_ssize_t v, i
-        cdef float* levels = reading.next.levels
-        cdef float below = reading.peaks.sizes[<int>RECORD][<int>MEAN8]
-        cdef float above = reading.peaks.sizes[<int>RECORD][<int>MEAN8 + VIEWS]
+        cdef float* levels = reading.next.means
+        cdef float below = reading.peaks.sizes[<int>RECORD][<int>LATELY]
+        cdef float above = reading.peaks.sizes[<int>RECORD][<int>LATELY + VIEWS]
         # Slow means would outlast the fault by hundreds of values.
-        for i in (<int>M32, <int>R32, <int>R128):
-            levels[i] = max(levels[<int>M8] - above, min(levels[<int>M8] + below, levels[i]))
+        for i in (<int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128):
+            levels[i] = max(levels[<int>MEAN_8] - above, min(levels[<int>MEAN_8] + below, levels[i]))
         if not reading.is_judged:
             return False
         cdef Extent* extent = &self.extent
         cdef bint is_wrong = reading.beyond > 0.25 + K[29] or (reading.beyond > 0 and extent.was_outside)
         cdef float size
         extent.was_outside = 4 if reading.beyond > 0 else max(0, extent.was_outside - 1)
-        for v in range(VIEWS):
+        for v in range(<int>SCORED):
             size = reading.views[v] * (1 if v == ROUGH or v == QUICK_ROUGH else extent.side)
             if v == extent.lead:
                 size = fabs(reading.views[v]) if v == ROUGH or v == QUICK_ROUGH else size

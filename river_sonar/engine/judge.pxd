@@ -6,7 +6,7 @@ from .departure cimport Departure
 from .floats cimport Floats
 from .model cimport Model
 from .rows cimport Rows
-from .score.features cimport N_FEATURES, Features
+from .score.features cimport Features, Inputs, Summary
 from .score.network cimport Network
 from .score.reading cimport Reading
 
@@ -26,7 +26,7 @@ cdef class Judge:
     cdef tuple names
     cdef dict departures  # by name, of the readings that incidents hold
     cdef Rows held_rows
-    cdef double lasting  # SONARC's strangeness of late, with the held readings
+    cdef double lasting, longer  # SONARC's strangeness of late, with the held readings
     cdef Floats times
     cdef double bar
     cdef bint holds_out
@@ -36,8 +36,8 @@ cdef class Judge:
     cdef Floats values, whole, free
     cdef bint has_readings, has_labels, is_plain, is_outside, has_news
     cdef double strangeness, evidence, score, share
-    cdef float* page_features
-    cdef float* row_features
+    cdef Inputs* page_features
+    cdef Summary* row_features
     cdef Floats blame
 
     cdef int admit(self) except -1

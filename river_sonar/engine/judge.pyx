@@ -10,8 +10,9 @@ from .departure cimport begin_departure, restore_departure
 from .dev cimport K
 from .model cimport RECENT_ROWS
 from .score.category cimport Category, restore_category
-from .score.network cimport weigh
-from .score.reading cimport *
+from .score.features cimport LASTING, STRANGE
+from .score.views cimport *
+from .baseline.bits cimport octaves, power_of_two
 from .scorer cimport Learner, shares
 
 from .faults import Cause, Fault, Mark, Size
@@ -26,17 +27,15 @@ NOTES = (
     ("a sudden fall", "a sudden rise"),
     ("lower than it has lately been", "higher than it has lately been"),
     ("lower than usual for a while", "higher than usual for a while"),
-    ("lower than it has lately been", "higher than it has lately been"),
     ("lower than usual for a while", "higher than usual for a while"),
     ("lower than usual for a while", "higher than usual for a while"),
+    ("smoother than usual", "rougher than usual"),
     ("smoother than usual", "rougher than usual"),
     ("low for longer than usual", "high for longer than usual"),
     ("", "its lows are higher than usual"),
     ("its highs are lower than usual", ""),
-    (DOWN, UP),
-    (DOWN, UP),
-    ("smoother than usual", "rougher than usual"),
     ("", "unchanged for longer than usual"),
+    (DOWN, UP),
 )
 
 
@@ -112,30 +111,27 @@ cdef class Judge:
             if has_held:
                 self.sonarc.look(self.free.at)
                 strangeness = self.sonarc.strangeness
-            features.describe_readings(self.readings, False)
-            features.describe_together(strangeness)
+            score = 2 * octaves(1 + self.strangeness)
+            features.sum_up(self.readings, True)
             if features.worst is not None:
-                features.add_traces(True, strangeness)
-                self.evidence = weigh(&self.network.page, features.vector)
-                if self.page_features != NULL:
-                    memcpy(self.page_features, features.vector, sizeof(features.vector))
-            reading = features.worst
-            if has_held:
-                features.describe_readings(self.readings, True)
-            score = 2 * log1p(self.strangeness)
-            if features.worst is not None:
-                features.add_traces(False, self.strangeness)
                 order = features.state.order - 3.5 / sqrt(features.state.n_ordered + 1)
-                self.share = max(0.0, min(1.0, 60 * order))
-                if features.worst.baseline.rhythm.swing:
-                    self.share = 1.0
-                calm = weigh(&self.network.row, features.vector)
+                self.share = 1.0 if features.worst.baseline.rhythm.swing else max(0.0, min(1.0, 60 * order))
+                features.summary.strangeness = octaves(1 + self.strangeness)
+                features.summary.lasting = octaves(1 + follow(self.lasting, self.strangeness, 12))
+                features.summary.longer = octaves(1 + follow(self.longer, self.strangeness, 4 + K[43]))
+                calm = self.network.rank(&features.summary)
                 if self.row_features != NULL:
-                    memcpy(self.row_features, features.vector, sizeof(features.vector))
-                score += self.share * (log1p(exp(min(calm, 50.0) + 3)) - score)
+                    self.row_features[0] = features.summary
+                score += self.share * (octaves(1 + power_of_two(max(-20.0, min(calm, 50.0)))) - score)
                 if beyond > 2:
                     score += log(beyond / 2) / 16
-            features.worst = reading
+            if has_held:
+                features.sum_up(self.readings, False)
+            if features.follow(strangeness):
+                features.describe(strangeness)
+                self.evidence = self.network.evidence(&features.inputs)
+                if self.page_features != NULL:
+                    self.page_features[0] = features.inputs
         self.has_labels = False
         for category in self.categories:
             self.has_labels |= category.value is not None
@@ -149,7 +145,7 @@ cdef class Judge:
         cdef Reading reading
         cdef Floats parts = self.sonarc.blame(self.whole.at)
         cdef double most = 0.0
-        cdef double joint = max(-4.0, min(4.0, self.features.joint_excess(0, exp(min(self.strangeness, 20.0) / 2) - 1)))
+        cdef double joint = max(-4.0, min(4.0, self.features.over_record(STRANGE, self.strangeness)))
         for j in range(parts.size):
             most = max(most, parts.at[j])
         for j, reading in enumerate(self.readings):
@@ -186,12 +182,12 @@ cdef class Judge:
         cdef list suspects = None
         self.has_news = self.has_restarted = False
         self.times.at[self.now.row % TIMES_KEPT] = self.now.time
-        self.lasting += min(self.strangeness - self.lasting, 3.0) / 12
-        self.lasting = min(self.lasting, 2 * self.strangeness + 2)
+        self.lasting = follow(self.lasting, self.strangeness, 12)
+        self.longer = follow(self.longer, self.strangeness, 4 + K[43])
         if not K[40] and (self.is_plain or self.evidence > self.bar):
             suspects = self._suspects()
         if self.departures:
-            is_out_of_step = self.features.joint_excess(1, exp(self.lasting / 2) - 1) > K[9]
+            is_out_of_step = self.features.over_record(LASTING, self.lasting) > K[9]
             for departure in self.departures.values():
                 self.has_news |= departure.follow(&self.now, is_out_of_step)
             self.held_rows.append(self.whole.at)
@@ -215,10 +211,12 @@ cdef class Judge:
             if learn:
                 category.learn(is_first_sight or not self.holds_out)
 
-        self.features.take(learn, len(self.departures) > 0)
+        self.features.take(learn)
         if suspects:
             self.features.calm_down()
-        if learn and self.has_readings:
+        if K[44] and self.holds_out and self.departures and min([(<Departure>one).extent.n_values for one in self.departures.values()]) < K[44]:
+            pass
+        elif learn and self.has_readings:
             for j in range(len(self.readings)):
                 if not isnan((self.free if self.holds_out else self.whole).at[j]):
                     self.has_restarted = self.sonarc.learn((self.free if self.holds_out else self.whole).at)
@@ -235,7 +233,7 @@ cdef class Judge:
             (not is_plain(reading), -self.blame.at[j], j) for j, reading in enumerate(self.readings)
             if reading.is_judged and not reading.is_held
         ])
-        cdef double joint = max(self.features.vector[6 * VIEWS + 1], self.features.vector[6 * VIEWS + 5])
+        cdef double joint = max(self.features.inputs.joint[0].over_record, self.features.inputs.joint[1].over_record)
         for place, (_, blame, j) in enumerate(ranked):
             reading = self.readings[j]
             if place and not is_plain(reading) and not (blame < ranked[0][1] * 0.25 and reading.beyond > 0.15 + K[10]):
@@ -253,7 +251,7 @@ cdef class Judge:
     cdef bint _goes_back(self, Reading reading) except -1:
         """One return to where it was before a change was accepted is no news."""
         cdef Baseline baseline = reading.baseline
-        cdef double former = reading.former, lately = reading.next.levels[<int>M8] * baseline.widening
+        cdef double former = reading.former, lately = reading.next.means[<int>MEAN_8] * baseline.widening
         cdef double near = max(baseline.state.below, baseline.state.above) * baseline.widening
         if baseline.state.n_values >= reading.former_until:
             return False
@@ -272,7 +270,7 @@ cdef class Judge:
         cdef Py_ssize_t v, lead = leading_view(reading)
         cdef long long first_row
         cdef double back = 1
-        for v in range(VIEWS):
+        for v in range(<int>SCORED):
             if v == lead or reading.over_record[v] > 0:
                 back = max(back, reading.next.runs[v])
         if reading.beyond > 0 and reading.next.runs[<int>VALUE] <= 1 and reading.over_record[<int>JUMP] > 0:
@@ -350,9 +348,9 @@ cdef class Judge:
         cdef Departure departure = self._let_go(name)
         cdef Reading reading = departure.reading
         if lesson == "routine" or (lesson == "fault" and departure.is_in_character()):
-            reading.peaks.learn_fault()
+            reading.peaks.end_fault(VIEWS, VIEWS)
         else:
-            reading.peaks.end_fault(lesson == "fault")
+            reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), <int>SCORED * (lesson == "fault" and (K[42] == 1 or (K[42] == 0 and reading.tail > 1.3))))
         reading.set_range()
         reading.settle()
         if not self.departures:
@@ -369,7 +367,7 @@ cdef class Judge:
         cdef Py_ssize_t i, j = self.columns.position[name]
         cdef double moved = baseline.state.moved, stretch = departure.stretch()
         cdef long long n_blocks = reading.peaks.past.n_blocks, age = <long long>baseline.state.age
-        reading.peaks.end_fault(True)
+        reading.peaks.end_fault(SCORED, 0)
         reading.take_as_normal(departure.extent.n_values, stretch)
         moved = baseline.state.moved - moved
         reading.former, reading.former_until = -moved, baseline.state.n_values + min(age, 24_000)
@@ -454,6 +452,10 @@ cdef class Judge:
         return self.features.restore(fields.part("features"))
 
 
+cdef inline double follow(double mean, double strangeness, double n_rows) noexcept:
+    return min(mean + min(strangeness - mean, 3.0) / n_rows, 2 * strangeness + 2)
+
+
 cdef inline bint is_drifting(Reading reading) noexcept:
     cdef Baseline baseline = reading.baseline
     cdef double drift = baseline.drift()
@@ -469,7 +471,7 @@ cdef inline bint is_plain(Reading reading) noexcept:
 
 cdef Py_ssize_t leading_view(Reading reading) noexcept:
     cdef Py_ssize_t v, lead = 0
-    for v in range(VIEWS):
+    for v in range(<int>SCORED):
         if reading.over_record[v] > reading.over_record[lead]:
             lead = v
     return lead

@@ -314,6 +314,9 @@ class Monitor(Estimator, AnomalyFilter):
         """
         batch = self.open_batch(X, learn, times, **more)
         rows = None if rows is None else by_row("rows", rows, int, batch.size)
+        return self.watch_batch(batch, rows)
+
+    def watch_batch(self, batch: MonitorBatch, rows: Any) -> MonitorResult:
         with self.locked():
             self.check_rows(batch, None)
             with self.tracker.locked():

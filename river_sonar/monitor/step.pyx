@@ -16,7 +16,7 @@ from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock, acquire, release
 from ..engine.policy cimport Policy
 from ..engine.score.category cimport Category
-from ..engine.score.features cimport N_FEATURES
+from ..engine.score.features cimport Inputs, Summary
 from ..engine.score.network cimport Network
 from ..engine.score.reading cimport Reading
 from ..engine.scorer cimport Learner, heed_signals
@@ -39,8 +39,8 @@ cdef class Sheet:
     cdef dict labels  # by category
     cdef double[:, :, ::1] ends
     cdef dict places  # of each reading among the ends
-    cdef public float[:, :, ::1] features  # for the fit: each row's, for paging and for ranking
-    cdef public double[:] evidence
+    cdef float[:, ::1] features, summaries  # for the fit: each row's, for paging and for ranking
+    cdef double[:] evidence
     cdef readonly Verdicts verdicts
     cdef readonly dict causes, expected
     cdef readonly list events  # each with its position
@@ -57,6 +57,14 @@ cdef class Sheet:
             ends = np.full((len(source.names), source.size, 2), NAN)
             self.ends, self.expected = ends, dict(zip(source.names, ends))
             self.places = {name: j for j, name in enumerate(source.names)}
+
+    def keep_features(self):
+        """For the fit: arrays that will hold each row's inputs, summary and evidence."""
+        features = np.zeros((self.source.size, sizeof(Inputs) // sizeof(float)), np.float32)
+        summaries = np.full((self.source.size, sizeof(Summary) // sizeof(float)), NAN, np.float32)
+        evidence = np.zeros(self.source.size)
+        self.features, self.summaries, self.evidence = features, summaries, evidence
+        return features, summaries, evidence
 
     def number(self, rows, digests):
         """Say how events are to report each row, and give the digests that their ids come from."""
@@ -221,7 +229,7 @@ cdef class Step:
                 self._run(sheet, positions)
             finally:
                 self.policy.calibration.answer()
-                self.judge.page_features = self.judge.row_features = NULL
+                self.judge.page_features, self.judge.row_features = NULL, NULL
 
     cdef int _run(self, Sheet sheet, positions) except -1:
         cdef Py_ssize_t i, position
@@ -230,8 +238,8 @@ cdef class Step:
             position = i if positions is None else positions[i]
             learn = sheet.learn[position]
             if sheet.features is not None:
-                self.judge.page_features = &sheet.features[0, position, 0]
-                self.judge.row_features = &sheet.features[1, position, 0]
+                self.judge.page_features = <Inputs*>&sheet.features[position, 0]
+                self.judge.row_features = <Summary*>&sheet.summaries[position, 0]
             self.read_at(sheet, position, learn)
             self.note(sheet, position)
             events = self.step(learn, sheet.rows[position], sheet.digests[position])

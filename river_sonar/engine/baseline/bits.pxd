@@ -29,6 +29,14 @@ cdef inline float octaves(float size) noexcept:
     return ((bits >> 23) - 127) + part * (<float>1.3466 - <float>0.3466 * part)
 
 
+cdef inline float power_of_two(float exponent) noexcept:
+    """To within a hundredth, for an exponent from -100 to 100."""
+    cdef int32_t whole = <int32_t>(exponent + 127), bits = whole << 23
+    cdef float part = exponent + 127 - whole, power = 0
+    memcpy(&power, &bits, sizeof(float))
+    return power * (1 + part * (<float>0.6565 + <float>0.3435 * part))
+
+
 cdef inline double fraction(double x) noexcept:
     """From 0 to 1. A cast is several times quicker than `floor` on plain x86-64."""
     if not -1e18 < x < 1e18:

@@ -24,7 +24,6 @@ cdef struct Blocks:
     double least  # no mark is lower than this
     float block[CHANNELS]  # the peaks so far of the block under way
     int16_t span[CHANNELS]
-    int16_t faults[CHANNELS]  # the peaks of faults, which halve in 128 blocks
     int16_t recent[RECENT][CHANNELS]
     int16_t spans[SPANS][CHANNELS]
 
@@ -38,8 +37,8 @@ cdef class Peaks:
     cdef void end_block(self, double least) noexcept
     cdef void take_at_once(self, double least) noexcept
     cdef void set_aside(self) noexcept
-    cdef void end_fault(self, bint is_remembered) noexcept
-    cdef void learn_fault(self) noexcept
+    cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept
+    cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept
     cdef void outdate(self, long long n_values) noexcept
     cdef void forget_since(self, long long n_blocks) noexcept
     cdef void _set_marks(self) noexcept

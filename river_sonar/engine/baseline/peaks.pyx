@@ -5,10 +5,10 @@ long blocks nearly are independent. So marks among them need no model of the rea
 """
 
 cimport cython
+from libc.math cimport fabsf
 from libc.string cimport memcpy, memset
 
 from ..structs cimport Schema
-from ..dev cimport K
 from .bits cimport lengthen, octaves, shorten
 
 cdef enum:
@@ -29,7 +29,6 @@ cdef class Peaks:
             # The block before counts from now on, so that a slow rise is not its own measure.
             past.span[c] = max(past.span[c], past.recent[(past.n_blocks + RECENT - 1) % RECENT][c])
             newest[c], past.block[c] = shorten(past.block[c]), 0
-            past.faults[c] -= past.faults[c] > 0
         past.n_blocks += 1
         if past.n_blocks % SPAN == 0:
             memcpy(past.spans[past.n_spans % SPANS], past.span, sizeof(past.span))
@@ -59,25 +58,55 @@ cdef class Peaks:
             past.block[c] = max(past.block[c], lengthen(newest[c]))
             newest[c] = min(newest[c], shorten(self.sizes[<int>USUAL][c]))
 
-    cdef void end_fault(self, bint is_remembered) noexcept:
-        """However long it was, a fault counts in one span, and never among the recent blocks."""
-        cdef Blocks* past = &self.past
-        cdef Py_ssize_t c
-        for c in range(CHANNELS):
-            if is_remembered:
-                past.faults[c] = max(past.faults[c], shorten(past.block[c]))
-            past.block[c] = 0
-        self._set_marks()
+    cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept:
+        """However long it was, a fault counts once, and only in so many of the first views.
 
-    cdef void learn_fault(self) noexcept:
-        """It counts at once, as any peak of the latest block that does."""
+        Those that remember it count it in a span. Those that learn it count it in a recent block.
+        """
         cdef Blocks* past = &self.past
         cdef int16_t* counted = past.recent[(past.n_blocks + RECENT - 2) % RECENT]
         cdef Py_ssize_t c
         for c in range(CHANNELS):
-            counted[c] = max(counted[c], shorten(past.block[c]))
-            past.span[c] = max(past.span[c], counted[c])
-        self.end_fault(True)
+            if c % VIEWS < n_remembered:
+                past.span[c] = max(past.span[c], shorten(past.block[c]))
+            if c % VIEWS < n_learned:
+                counted[c] = max(counted[c], shorten(past.block[c]))
+            past.block[c] = 0
+        self._set_marks()
+
+    cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept:
+        """For each view: the blocks and older spans that were as high, and the blocks since one."""
+        cdef Blocks* past = &self.past
+        cdef int16_t sizes[CHANNELS]
+        cdef int16_t counts[CHANNELS]
+        cdef int16_t ages[CHANNELS]
+        cdef int16_t* peaks
+        cdef int16_t age
+        cdef Py_ssize_t c, v
+        cdef long long i, first_span = max(past.first_span, past.n_spans - SPANS)
+        cdef long long first = max(min(past.first_block, past.n_blocks - 2), past.n_blocks - RECENT)
+        for v in range(VIEWS):
+            sizes[v] = sizes[VIEWS + v] = shorten(fabsf(views[v]))
+        age = <int16_t>min(past.n_blocks, SPAN * SPANS)
+        for c in range(CHANNELS):
+            counts[c], ages[c] = 0, age
+        for i in range(first_span, past.n_spans + 1):
+            peaks = &past.spans[i % SPANS][0] if i < past.n_spans else &past.span[0]
+            age = <int16_t>(past.n_blocks - SPAN * i)
+            if age > past.n_blocks - first:
+                for c in range(CHANNELS):
+                    counts[c] += peaks[c] >= sizes[c]
+            for c in range(CHANNELS):
+                ages[c] = age if peaks[c] >= sizes[c] else ages[c]
+        for i in range(max(0, first), past.n_blocks - 1):
+            peaks, age = past.recent[i % RECENT], <int16_t>(past.n_blocks - 1 - i)
+            for c in range(CHANNELS):
+                counts[c] += peaks[c] >= sizes[c]
+                ages[c] = min(ages[c], age if peaks[c] >= sizes[c] else ages[c])
+        for v in range(VIEWS):
+            c = v + VIEWS * (views[v] > 0)
+            is_none = fabsf(views[v]) <= past.least
+            as_high[v], ago[v] = RECENT if is_none else counts[c], 0 if is_none else ages[c]
 
     cdef void outdate(self, long long n_values) noexcept:
         """The past is no longer a guide. Keep it only until this many new values have come."""
@@ -97,7 +126,7 @@ cdef class Peaks:
                 sizeof(past.span),
             )
         memset(past.span, 0, sizeof(past.span))
-        self.end_fault(False)
+        self.end_fault(0, 0)
 
     cdef void _set_marks(self) noexcept:
         cdef Blocks* past = &self.past
@@ -140,7 +169,7 @@ cdef class Peaks:
                     peak[c], highest[k][c] = min(highest[k][c], peak[c]), higher
         for c in range(CHANNELS):
             marks[<int>ROUTINE][c] = highest[OFTEN - 1][c]
-            marks[<int>EVER][c] = max(highest[0][c], marks[<int>RECORD][c], past.faults[c])
+            marks[<int>EVER][c] = max(highest[0][c], marks[<int>RECORD][c], past.span[c])
 
         for mark in range(<int>MARKS):
             for c in range(CHANNELS):

@@ -1,16 +1,18 @@
 """A row's features: its worst reading's own, a summary of all readings, and SONARC's."""
 
 cimport cython
-from libc.math cimport exp, fabsf
+from libc.math cimport fabsf, sqrtf
 
 from ..baseline.baseline cimport Baseline
-from ..baseline.bits cimport octaves
-from ..baseline.peaks cimport EVER, MARKS, RECORD, ROUTINE, USUAL, count_value, note_peaks
+from ..baseline.bits cimport octaves, power_of_two
+from ..baseline.peaks cimport EVER, RECORD, USUAL, count_value, note_peaks
 from ..dev cimport K
 from ..structs cimport Schema
-from .reading cimport JUMP, LATELY, MEDIUM, ROUGH, SHORT, SLOW, VALUE, LONG
+from .views cimport JUMP, LATELY, LONG, MEDIUM, ROUGH, SHORT, SLOW, VALUE
 
 cdef float[4] TRACE_SHARES = [1 / 3., 1 / 10., 1 / 40., 1 / 300.]
+cdef float ROUSING = 0.3  # octaves over a usual peak, below which no row is weighed
+cdef double ORDER_ROWS = 4000
 
 cdef Together[1] one_together
 cdef Together[:] together_view = one_together
@@ -21,103 +23,110 @@ cdef inline float within(float value, float low, float high) noexcept:
     return max(low, min(high, value))
 
 
+cdef inline float as_size(double strangeness) noexcept:
+    """Strangeness grows as a logarithm, and peaks are kept of sizes."""
+    return power_of_two(<float>(0.72 * within(strangeness, 0, 20))) - 1
+
+
+cdef inline float pool(const float* pooled, int a, int b, int c, int d) noexcept:
+    return power_of_two((pooled[a] + pooled[b] + pooled[c] + pooled[d]) / 4)
+
+
 @cython.final
 cdef class Features:
     def __cinit__(self):
         self.peaks = Peaks()
 
-    cdef void describe_readings(self, list readings, bint with_held) noexcept:
+    cdef void sum_up(self, list readings, bint with_held) noexcept:
+        """Set `summary`, and find the worst reading, if any is judged."""
         cdef Reading reading, worst = None
-        cdef Py_ssize_t v, c
-        cdef float n = 0, second = -3, beyond = -1, order = 0, n_outside = 0
-        cdef float* vector = self.vector
-        cdef float* most = vector + 4 * VIEWS
-        cdef float* mean = vector + 5 * VIEWS
-        cdef float* context = vector + 6 * VIEWS + 4 * JOINTS
+        cdef Py_ssize_t v
+        cdef float n = 0, second = -3, order = 0, over
+        cdef float most[VIEWS]
+        cdef float pooled[VIEWS]
         for v in range(VIEWS):
-            most[v], mean[v] = -4, 0
+            most[v], pooled[v] = -4, 0
         for item in readings:
             reading = <Reading>item
             if not reading.is_judged or (reading.is_held and not with_held):
                 continue
-            n, order, beyond = n + 1, order + reading.order(), max(beyond, <float>min(reading.beyond, 99.0))
-            n_outside += reading.beyond > 0
+            n, order = n + 1, order + reading.order()
             for v in range(VIEWS):
                 most[v] = max(most[v], reading.over_record[v])
-                mean[v] += max(<float>0, min(<float>4, reading.over_usual[v] + 1))
+                over = within(reading.over_usual[v] + 2, 0, 6)
+                pooled[v] += over * over
             if worst is None or reading.rank > worst.rank:
                 second, worst = second if worst is None else worst.rank, reading
             else:
                 second = max(second, reading.rank)
-        self.worst, self.size = worst, -1
+        self.worst, self.second, self.n_readings = worst, second, n
         if worst is None:
             return
-        self.size = 0
+        self.order, self.summary.size = order / n, 0
         for v in range(VIEWS):
-            c = v + VIEWS * (worst.views[v] > 0)
-            vector[v], vector[VIEWS + v] = worst.over_usual[v], worst.over_record[v]
-            vector[2 * VIEWS + v] = within(worst.sizes[v] - worst.peaks.logs[<int>EVER][c], -4, 4)
-            vector[3 * VIEWS + v] = within(worst.sizes[v] - worst.peaks.logs[<int>ROUTINE][c], -3, 6)
-            mean[v] = octaves(mean[v] / n + <float>0.1)
-            self.size += max(<float>-1.5, worst.over_usual[v]) * <float>(1.0 / VIEWS)
-        if not with_held or self.next.n_ordered == self.state.n_ordered:
-            self.next.n_ordered = min(self.state.n_ordered + 1, 4000.0)
-            self.next.order = self.state.order + (order / n - self.state.order) / self.next.n_ordered
+            self.summary.most[v], self.summary.pooled[v] = most[v], sqrtf(pooled[v] / n) - 2
+        for v in range(OWN):
+            self.summary.size += max(<float>-1.5, worst.over_usual[v]) * <float>(1.0 / OWN)
 
-        cdef Baseline baseline = worst.baseline
-        context[0] = 1 if worst.views[<int>VALUE] > 0 else -1
-        context[1] = within(octaves(<float>min(worst.beyond, 99.0) + 0.55), -3, 3)
-        context[2] = within(octaves(beyond + <float>0.55), -3, 3) if beyond > -0.5 else -3
-        context[3] = within(octaves(worst.course.mean_step / worst.course.mean_size), -6, 2)
-        context[4] = worst.course.moving
-        context[5] = within(octaves(baseline.rhythm.swing / (baseline.state.spread + 1e-30) + 0.5), -1, 4)
-        context[6] = within(octaves((baseline.state.below + baseline.state.above) / worst.course.mean_size), 1, 10)
-        context[7] = octaves(min(worst.peaks.past.n_values, 8000))
-        context[8] = octaves(min(baseline.state.age, 4000.0))
-        context[9] = within(second, -3, 8)
-        context[10] = octaves(n)
-        context[11] = octaves(1 + n_outside)
-        context[12] = within(octaves(baseline.widening), -3, 3)
-        context[16] = within(octaves(fabsf(baseline.error) / (fabsf(baseline.expected) + 1e-30)), -8, 3)
-        context[17] = octaves(worst.tail)
-        context[13] = within(self.state.order * 4, 0, 1)
-
-    cdef void describe_together(self, double strangeness) noexcept:
-        """After `describe_readings`, of those that no incident holds."""
+    cdef bint follow(self, double strangeness) noexcept:
+        """Move the joint views on, after `sum_up`. Returns whether the row is worth weighing."""
         cdef Together* state = &self.next
-        cdef float* mean = self.vector + 5 * VIEWS
-        cdef float* out = self.vector + 6 * VIEWS
-        cdef Py_ssize_t j, mark
-        cdef float size
+        cdef Py_ssize_t i
+        cdef float most = -99
+        state[0] = self.state
         strangeness = min(strangeness, 20.0)
         state.lasting += min(strangeness - state.lasting, 3.0) / 12
         state.quick += (strangeness + 1e-30 - state.quick) / 3
         state.lasting = min(state.lasting, state.quick + 1)
-        self.joint[0], self.joint[1] = exp(strangeness / 2) - 1, exp(state.lasting / 2) - 1
-        self.joint[2] = self.joint[3] = 0
-        if self.worst is not None:
-            self.joint[2] = exp((mean[<int>VALUE] + mean[<int>JUMP] + mean[<int>SHORT] + mean[<int>MEDIUM]) * 0.25)
-            self.joint[3] = exp((mean[<int>LONG] + mean[<int>LATELY] + mean[<int>ROUGH] + mean[<int>SLOW]) * 0.25)
-        for j in range(JOINTS):
-            size = octaves(max(self.joint[j], <float>0))
-            for mark in range(<int>MARKS):
-                out[4 * j + mark] = within(size - self.peaks.logs[mark][VIEWS + j], -3, 5) if self.peaks.past.n_blocks >= 3 else -1
-        self.vector[6 * VIEWS + 4 * JOINTS + 15] = octaves(1 + state.lasting)
-
-    cdef void add_traces(self, bint of_free, double strangeness) noexcept:
-        cdef float* traces = &self.next.free_traces[0] if of_free else &self.next.traces[0]
-        cdef float* out = self.vector + N_FEATURES - TRACES
-        cdef Py_ssize_t i
+        if self.worst is None:
+            return False
+        state.n_ordered = min(state.n_ordered + 1, ORDER_ROWS)
+        state.order += (self.order - state.order) / state.n_ordered
         for i in range(TRACES):
-            out[i] = traces[i]
-            traces[i] += (self.size - traces[i]) * TRACE_SHARES[i]
-        self.vector[6 * VIEWS + 4 * JOINTS + 14] = octaves(1 + min(strangeness, 30.0))
+            state.traces[i] += (self.summary.size - state.traces[i]) * TRACE_SHARES[i]
+        self.joint[<int>STRANGE] = as_size(strangeness)
+        self.joint[<int>LASTING] = as_size(state.lasting)
+        self.joint[<int>QUICK] = pool(self.summary.pooled, VALUE, JUMP, SHORT, MEDIUM)
+        self.joint[<int>STEADY] = pool(self.summary.pooled, LONG, LATELY, ROUGH, SLOW)
+        for i in range(OWN):
+            most = max(most, self.worst.over_usual[i])
+        if self.peaks.past.n_blocks >= 3:
+            for i in range(<int>JOINTS):
+                most = max(most, octaves(self.joint[i]) - self.peaks.logs[<int>USUAL][VIEWS + i])
+        return most > ROUSING
 
-    cdef float joint_excess(self, Py_ssize_t joint, float value) noexcept:
-        """In octaves over its record."""
-        return octaves(max(value, <float>0)) - self.peaks.logs[<int>RECORD][VIEWS + joint]
+    cdef void describe(self, double strangeness) noexcept:
+        """Set `inputs`, after `follow`."""
+        cdef Inputs* inputs = &self.inputs
+        cdef Reading worst = self.worst
+        cdef Baseline baseline = worst.baseline
+        cdef Py_ssize_t i
+        cdef float size = worst.course.mean_size
+        stand(worst.peaks, worst.views, OWN, inputs.own)
+        stand(self.peaks, self.joint, JOINTS, inputs.joint)
+        for i in range(OWN):
+            inputs.most[i], inputs.pooled[i] = self.summary.most[i], self.summary.pooled[i]
+        inputs.traces = self.state.traces
+        inputs.second, inputs.n_readings = within(self.second, -3, 8), octaves(self.n_readings)
+        inputs.order = within(4 * self.state.order, 0, 1)
+        inputs.strangeness = octaves(1 + within(strangeness, 0, 30))
+        inputs.lasting = octaves(1 + within(self.next.lasting, 0, 30))
+        inputs.side = 1 if worst.views[<int>VALUE] > 0 else -1
+        inputs.smoothness = within(octaves(worst.course.mean_step / size), -6, 2)
+        inputs.moving = worst.course.moving
+        inputs.rhythm = within(octaves(baseline.rhythm.swing / size + 0.5), -1, 4)
+        inputs.spikiness = within(octaves(worst.usual_width() / size), 0, 6)
+        inputs.tail = octaves(worst.tail)
+        inputs.n_values = octaves(min(worst.peaks.past.n_values, 8000))
+        inputs.age = octaves(min(baseline.state.age, 4000.0))
+        inputs.widening = within(octaves(baseline.widening), -3, 3)
+        size = fabsf(baseline.expected) + <float>1e-30
+        inputs.change = within(octaves(fabsf(baseline.error) / size), -8, 3)
 
-    cdef void take(self, bint learn, bint is_open) noexcept:
+    cdef float over_record(self, Joint joint, double strangeness) noexcept:
+        return octaves(as_size(strangeness)) - self.peaks.logs[<int>RECORD][VIEWS + <int>joint]
+
+    cdef void take(self, bint learn) noexcept:
         if not learn:
             self.next.n_ordered, self.next.order = self.state.n_ordered, self.state.order
         self.state = self.next
@@ -130,9 +139,9 @@ cdef class Features:
         """What made the row strange now belongs to an incident, and is no more news."""
         self.state.lasting = self.state.quick = 0.0
         for i in range(TRACES - 1):
-            self.state.free_traces[i] = self.state.free_traces[TRACES - 1]
+            self.state.traces[i] = self.state.traces[TRACES - 1]
         self.peaks.set_aside()
-        self.peaks.end_fault(True)
+        self.peaks.end_fault(VIEWS, VIEWS if K[41] else 0)
 
     cdef dict record(self):
         return TOGETHER.record(&self.state) | {"peaks": self.peaks.record()}
@@ -140,3 +149,24 @@ cdef class Features:
     cdef int restore(self, fields) except -1:
         TOGETHER.restore(&self.state, fields)
         return self.peaks.restore(fields.part("peaks"))
+
+
+cdef void stand(Peaks peaks, const float* views, Py_ssize_t n, Standing* standings) noexcept:
+    """Set the first `n` views against their past."""
+    cdef Py_ssize_t v, c
+    cdef float size
+    cdef float as_high[VIEWS]
+    cdef float ago[VIEWS]
+    peaks.look_back(views, as_high, ago)
+    for v in range(n):
+        c, size = v + VIEWS * (views[v] > 0), octaves(fabsf(views[v]))
+        if peaks.past.n_blocks < 2:
+            standings[v] = Standing(-1, -1, -1, 2, 0)
+            continue
+        standings[v] = Standing(
+            within(size - peaks.logs[<int>USUAL][c], -3, 6),
+            within(size - peaks.logs[<int>RECORD][c], -4, 4),
+            within(size - peaks.logs[<int>EVER][c], -4, 4),
+            octaves(1 + as_high[v]),
+            octaves(1 + ago[v]),
+        )

@@ -1,23 +1,27 @@
 cimport cython
 
-from .features cimport N_FEATURES
+from .features cimport Inputs, Summary
 
 cdef enum:
-    UNITS = 16
+    N_INPUTS = 137
+    N_SUMMED = 36
+    UNITS = 32
 
 
-cdef struct Layers:
-    float first[N_FEATURES][UNITS]
+cdef struct Weights:
+    float first[N_INPUTS][UNITS]
     float biases[UNITS]
     float second[UNITS]
     float offset
+    float ranking[N_SUMMED]
+    float ranking_offset
 
 
 @cython.final
 cdef class Network:
-    cdef Layers page, row
+    cdef Weights layers
     cdef readonly object weights
     cdef object __weakref__
 
-
-cdef float weigh(const Layers* layers, const float* features) noexcept
+    cdef float evidence(self, const Inputs* inputs) noexcept
+    cdef float rank(self, const Summary* summary) noexcept

@@ -1,31 +1,42 @@
-"""The fitted score: two small networks, one for paging and one for ranking rows."""
+"""The fitted score: a small network that weighs a row for a page, and a line that ranks it."""
 
 cimport cython
 from libc.string cimport memcpy
 
 import numpy as np
 
-N_WEIGHTS = sizeof(Layers) // sizeof(float)
-SHAPE = N_FEATURES, UNITS
+assert sizeof(Inputs) == N_INPUTS * sizeof(float) and sizeof(Summary) == N_SUMMED * sizeof(float)
+
+N_WEIGHTS = sizeof(Weights) // sizeof(float)
+SHAPE = N_INPUTS, UNITS, N_SUMMED
 
 
 @cython.final
 cdef class Network:
     def __init__(self, weights):
-        cdef const float[:, ::1] cells = np.ascontiguousarray(weights, np.float32).reshape(2, N_WEIGHTS)
+        """From one vector, in the order of the struct `Weights`."""
+        cdef const float[::1] cells = np.ascontiguousarray(weights, np.float32).reshape(N_WEIGHTS)
         self.weights = weights
-        memcpy(&self.page, &cells[0, 0], sizeof(Layers))
-        memcpy(&self.row, &cells[1, 0], sizeof(Layers))
+        memcpy(&self.layers, &cells[0], sizeof(Weights))
 
-
-cdef float weigh(const Layers* layers, const float* features) noexcept:
-    cdef float units[UNITS]
-    cdef float total = layers.offset
-    cdef Py_ssize_t i, k
-    memcpy(units, layers.biases, sizeof(units))
-    for i in range(N_FEATURES):
+    cdef float evidence(self, const Inputs* inputs) noexcept:
+        """The logarithm of the odds for a page, at the default budget."""
+        cdef const float* features = <const float*>inputs
+        cdef float units[UNITS]
+        cdef float total = self.layers.offset
+        cdef Py_ssize_t i, k
+        memcpy(units, self.layers.biases, sizeof(units))
+        for i in range(N_INPUTS):
+            for k in range(UNITS):
+                units[k] += features[i] * self.layers.first[i][k]
         for k in range(UNITS):
-            units[k] += features[i] * layers.first[i][k]
-    for k in range(UNITS):
-        total += max(units[k], <float>0) * layers.second[k]
-    return total
+            total += max(units[k], <float>0) * self.layers.second[k]
+        return total
+
+    cdef float rank(self, const Summary* summary) noexcept:
+        cdef const float* features = <const float*>summary
+        cdef float total = self.layers.ranking_offset
+        cdef Py_ssize_t i
+        for i in range(N_SUMMED):
+            total += features[i] * self.layers.ranking[i]
+        return total

@@ -1,39 +1,9 @@
 cimport cython
 
 from ..baseline.baseline cimport Baseline
-from ..baseline.peaks cimport MARKS, VIEWS, Peaks
+from ..baseline.peaks cimport VIEWS, Peaks
 from ..baseline.rhythm cimport Moment
-
-cdef enum View:
-    VALUE  # the deviation from the baseline
-    JUMP
-    SHORT
-    MEDIUM
-    LONG
-    SHIFT
-    LATELY
-    SLOW
-    ROUGH
-    DWELL
-    FLOOR
-    CEILING
-    RAW
-    MEAN8
-    QUICK_ROUGH
-    STILL
-
-cdef enum Follower:
-    M2, M8, M32, R8, R32, R128, R500, SPARE, FOLLOWERS
-
-
-cdef struct Course:
-    float levels[8]
-    float pulls[8]
-    float last, step, quick_step, roughness
-    float floor, ceiling, usual_floor, usual_ceiling
-    float dwell, still, age, n_far
-    float mean_step, mean_size, moving
-    float runs[VIEWS]  # values for which each view has been above its usual peak
+from .views cimport Course
 
 
 @cython.final
@@ -53,7 +23,6 @@ cdef class Reading:
     cdef bint is_ignored, is_held
     cdef Course next
     cdef float views[VIEWS]
-    cdef float sizes[VIEWS]
     cdef float over_usual[VIEWS]
     cdef float over_record[VIEWS]
     cdef float rank
@@ -71,6 +40,7 @@ cdef class Reading:
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
     cdef void take_back_drift(self) noexcept
     cdef void settle(self) noexcept
+    cdef float usual_width(self) noexcept
     cdef double order(self) noexcept
     cdef dict record(self)
     cdef int restore(self, fields) except -1

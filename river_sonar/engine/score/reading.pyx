@@ -9,72 +9,13 @@ from ..baseline.bits cimport octaves
 from ..baseline.peaks cimport EVER, RECORD, ROUTINE, USUAL, count_value, note_peaks
 from ..dev cimport K
 from ..structs cimport Schema
+from .views cimport *
 
-cdef float[8] SHARES = [1 / 2., 1 / 8., 1 / 32., 1 / 8., 1 / 32., 1 / 128., 1 / 500., 0]
-cdef float[8] PULLS = [1e30, 1e30, 1e30, 3, 3, 3, 3, 3]
 cdef double ROUNDING = 1e-11
-cdef float TINY = 1e-20  # means that sink towards 0 would become subnormal, and slow
 
 cdef Course[1] one_course
 cdef Course[:] course_view = one_course
 cdef Schema COURSE = Schema(course_view)
-
-
-cdef inline void advance(
-    Course* course, float u, float raw, float width, float least, bint is_held, float* views
-) noexcept:
-    cdef Py_ssize_t i
-    cdef float pull, limit, young, slow
-    cdef float* levels = course.levels
-    cdef float r32 = levels[<int>R32], r128 = levels[<int>R128], r500 = levels[<int>R500]
-    u += TINY
-    course.age += course.age < 1e6
-    young = 1 / course.age
-    views[<int>VALUE], views[<int>JUMP] = u, u - levels[<int>M2]
-    for i in range(8):
-        limit = min(PULLS[i] * course.pulls[i], <float>1e30) + least
-        pull = max(-limit, min(limit, u - levels[i]))
-        if not is_held:
-            course.pulls[i] += (fabsf(pull) + TINY - course.pulls[i]) * max(young, <float>0.005)
-        levels[i] += pull * max(SHARES[i], min(young, <float>(1 / 32.0)))
-    slow = 0.0 if is_held else max(young, <float>0.002)
-    if is_held:
-        levels[<int>R500] = r500
-    views[<int>SHORT] = levels[<int>M2] - r32
-    views[<int>MEDIUM] = levels[<int>M8] - r128
-    views[<int>LONG] = levels[<int>M32] - r500
-    views[<int>SHIFT] = levels[<int>R8] - r128
-    views[<int>LATELY], views[<int>SLOW] = levels[<int>R32], levels[<int>R128]
-    views[<int>RAW], views[<int>MEAN8] = raw, levels[<int>M8]
-
-    cdef float step = fabsf(u - course.last)
-    cdef bint has_moved = step > least
-    step = min(step, 2 * width) + TINY
-    course.last = u
-    course.step += (step - course.step) * <float>(1 / 16.0)
-    course.quick_step += (step - course.quick_step) * <float>(1 / 5.0)
-    cdef float rough = sqrtf(course.step)
-    views[<int>ROUGH] = (rough - course.roughness) * (rough + course.roughness)
-    views[<int>QUICK_ROUGH] = course.quick_step - course.roughness * course.roughness
-    course.roughness += (rough - course.roughness) * slow
-    course.mean_step += (step - course.mean_step) * slow
-    course.mean_size += (min(fabsf(u), width) + TINY - course.mean_size) * slow
-    course.moving += (has_moved + TINY - course.moving) * slow
-
-    cdef float near = max(-width, min(width, u))
-    course.floor = min(near, course.floor + (near - course.floor) * <float>(1 / 32.0))
-    course.ceiling = max(near, course.ceiling + (near - course.ceiling) * <float>(1 / 32.0))
-    views[<int>FLOOR] = max(<float>0, course.floor - course.usual_floor)
-    views[<int>CEILING] = min(<float>0, course.ceiling - course.usual_ceiling)
-    slow = 0.0 if is_held else max(young, <float>0.0004)
-    course.usual_floor += (course.floor - course.usual_floor) * slow
-    course.usual_ceiling += (course.ceiling - course.usual_ceiling) * slow
-
-    cdef float side = (u > least) - (u < -least)
-    course.dwell = side + course.dwell * (course.dwell * side > 0)
-    course.still = (course.still + 1) * (not has_moved)
-    views[<int>DWELL] = (course.dwell + 2 * side) * <float>1e12
-    views[<int>STILL] = (course.still + 2) * <float>1e12 * (not has_moved)
 
 
 cdef inline double reach(Peaks peaks, Py_ssize_t channel) noexcept:
@@ -90,8 +31,9 @@ cdef class Reading:
         """Weigh a value, or NaN. Nothing that was learned changes."""
         cdef Baseline baseline = self.baseline
         cdef Peaks peaks = self.peaks
-        cdef Py_ssize_t v, c
-        cdef float total = 0, most = -99
+        cdef Py_ssize_t v
+        cdef bint is_up
+        cdef float size, low, high, total = 0, most = -99
         cdef double u, width
         self.value, self.is_judged, self.is_ignored = value, False, False
         self.is_plain = False
@@ -103,22 +45,23 @@ cdef class Reading:
         u, width = baseline.deviation, baseline.state.below + baseline.state.above
         self.beyond = max(baseline.error - baseline.above, -baseline.error - baseline.below) / (baseline.below + baseline.above)
         self.next = self.course
-        advance(
-            &self.next, u, baseline.error, width, peaks.past.least, self.is_held,
-            self.views,
-        )
+        advance(&self.next, u, Scale(width, peaks.past.least, self.is_held), self.views)
+        self.views[<int>HEIGHT] = baseline.value - baseline.level
+        self.views[<int>RANGE], self.views[<int>RAW] = u, baseline.error
         self.is_judged = True
         if self.direction or self.least_change:
             self._heed_options()
         for v in range(VIEWS):
-            c = v + VIEWS * (self.views[v] > 0)
-            self.sizes[v] = octaves(fabsf(self.views[v]))
-            self.over_usual[v] = max(<float>-3, min(<float>6, self.sizes[v] - peaks.logs[<int>USUAL][c]))
-            self.over_record[v] = max(<float>-4, min(<float>4, self.sizes[v] - peaks.logs[<int>RECORD][c]))
+            size, is_up = octaves(fabsf(self.views[v])), self.views[v] > 0
+            low, high = peaks.logs[<int>USUAL][v], peaks.logs[<int>USUAL][VIEWS + v]
+            self.over_usual[v] = max(<float>-3, min(<float>6, size - (high if is_up else low)))
+            low, high = peaks.logs[<int>RECORD][v], peaks.logs[<int>RECORD][VIEWS + v]
+            self.over_record[v] = max(<float>-4, min(<float>4, size - (high if is_up else low)))
             self.next.runs[v] = (self.next.runs[v] + 1) * (self.over_usual[v] > 0)
+        for v in range(<int>SCORED):
             total += max(<float>-1, self.over_usual[v]) + max(<float>-1.5, self.over_record[v])
             most = max(most, self.over_record[v])
-        self.rank = total * <float>(1.0 / VIEWS) + most
+        self.rank = total * <float>(1.0 / <int>SCORED) + most
         self.next.n_far = 0
         if self.beyond > 0.9 + K[5] and self.is_judged:
             self._weigh_plainness()
@@ -126,7 +69,7 @@ cdef class Reading:
     cdef void _weigh_plainness(self) noexcept:
         cdef Baseline baseline = self.baseline
         cdef double n = self.peaks.past.n_values, width = baseline.below + baseline.above
-        cdef double leap = fabs(baseline.deviation - self.course.levels[<int>M8]) * baseline.widening / width
+        cdef double leap = fabs(baseline.deviation - self.course.means[<int>MEAN_8]) * baseline.widening / width
         cdef double far = (0.9 + K[5]) * (1 + (30 + K[18]) / n) * self.tail**(0.5 + K[19])
         cdef bint is_mature = n >= 1000 + K[31]
         if not baseline.state.grain and (fabs(baseline.error) < 0.05 * fabs(baseline.expected) or not is_mature):
@@ -141,7 +84,7 @@ cdef class Reading:
         cdef Py_ssize_t v
         cdef double before, move
         cdef bint counts = False
-        for before in (0.0, self.course.levels[<int>R32] * baseline.widening):
+        for before in (0.0, self.course.means[<int>ROBUST_32] * baseline.widening):
             move = self.value - baseline.in_own_units(before)
             counts |= fabs(move) >= self.least_change and move * self.direction >= 0
         # Far the other way, it must leave no trace, or its return would be a move that counts.
@@ -194,9 +137,9 @@ cdef class Reading:
     cdef void set_range(self) noexcept:
         cdef Peaks peaks = self.peaks
         cdef Level* state = &self.baseline.state
-        state.below, state.above = reach(peaks, VALUE), reach(peaks, VALUE + VIEWS)
+        state.below, state.above = reach(peaks, RANGE), reach(peaks, RANGE + VIEWS)
         state.most_below, state.most_above = reach(peaks, RAW), reach(peaks, RAW + VIEWS)
-        self.tail = max(1.0, (state.below + state.above) / (1.5 * (peaks.sizes[<int>USUAL][<int>VALUE] + peaks.sizes[<int>USUAL][<int>VALUE + VIEWS])))
+        self.tail = max(1.0, (state.below + state.above) / (1.5 * self.usual_width()))
         if state.below + state.above < state.grain:
             self.tail = 8.0
             state.above = state.most_above = state.below = state.most_below = state.grain
@@ -240,14 +183,15 @@ cdef class Reading:
             self.course.usual_floor, self.course.usual_ceiling = -size, size
             self.peaks.past.least = ROUNDING
             for i in range(8):
-                self.course.pulls[i] = size + TINY
+                self.course.pulls[i] = size + tiny()
         if is_first or n >= KEPT_ERRORS // 2:
             self.course.roughness = sqrtf(step)
         self.settle()
         self.course.last = baseline.past_error(n - 1)
         for back in reversed(range(n)):
             error = baseline.past_error(back)
-            advance(&self.course, error, error, width, self.peaks.past.least, False, views)
+            advance(&self.course, error, Scale(width, self.peaks.past.least, False), views)
+            views[<int>HEIGHT] = views[<int>RANGE] = views[<int>RAW] = error
             note_peaks(self.peaks, views)
         self.end_block(True)
         return 0
@@ -260,17 +204,21 @@ cdef class Reading:
         baseline.move(-drift, 1.0, baseline.state.age)
         baseline.state.slope = 0.0
         for i in range(8):
-            self.course.levels[i] += drift
+            self.course.means[i] += drift
         self.course.last += drift
 
     cdef void settle(self) noexcept:
         """Go on as if the reading had long been as expected."""
         cdef Course* course = &self.course
-        memset(course.levels, 0, sizeof(course.levels))
+        memset(course.means, 0, sizeof(course.means))
         memset(course.runs, 0, sizeof(course.runs))
         course.last = course.dwell = course.still = 0
         course.step = course.quick_step = course.roughness * course.roughness
         course.floor, course.ceiling = course.usual_floor, course.usual_ceiling
+
+    cdef float usual_width(self) noexcept:
+        cdef float* usual = self.peaks.sizes[<int>USUAL]
+        return usual[<int>RANGE] + usual[<int>RANGE + VIEWS]
 
     cdef double order(self) noexcept:
         """1 if the value is nearer the last than an older one, or -1. Shuffled, 0 on average."""
