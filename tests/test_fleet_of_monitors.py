@@ -63,6 +63,24 @@ def test_a_keys_page_can_be_answered_after_a_restart(answer):
     assert not monitors.open_incidents
 
 
+@pytest.mark.parametrize("answer", [Fleet.accept, Fleet.dismiss])
+def test_a_keys_mute_is_listed_and_undone_after_a_restart(answer):
+    keys, rows = stream(3060)
+    monitors = fleet()
+    monitors.monitor_many(keys[:3030], rows[:3030])
+    (opened,) = monitors.open_incidents
+    answer(monitors, "b", opened.id)
+    monitors = state.from_bytes(state.to_bytes(monitors))
+    assert [(mute.id, mute.key, mute.name) for mute in monitors.mutes] == [
+        (opened.id, "b", "north")
+    ]
+    with pytest.raises(ValueError, match=opened.id):
+        monitors.undo("a", opened.id)
+    monitors.undo("b", opened.id)
+    (again,) = monitors.monitor_many(keys[3030:], rows[3030:]).events
+    assert (again.event, again.key, monitors.mutes) == ("opened", "b", [])
+
+
 def test_a_bad_row_of_a_new_key_drops_no_other():
     monitors = fleet(max_keys=1, drop_idle=True)
     monitors.watch_one("a", {"flow": 1.0})

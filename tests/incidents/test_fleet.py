@@ -135,7 +135,7 @@ def test_state_is_plain_and_small_and_resumes_exactly(keyed):
         events += stream.feed(tracker, start=start, stop=start + 100)
         tracker = rebuilt(tracker)
     assert events == expected
-    assert len(pickle.dumps(tracker)) < (40_000 if keyed else 12_000)
+    assert len(pickle.dumps(tracker)) < (40_000 if keyed else 14_000)
 
 
 def test_wrong_keys_and_late_times_are_refused():

@@ -1,78 +1,84 @@
-"""A `Monitor`'s pages as incidents, their ids and their words."""
+"""A `Monitor`'s incidents, their ids and their words."""
 
-import math
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from river_sonar import Monitor, state
-from river_sonar.evaluate.incidents import IncidentTally
-from river_sonar.filters.result import Cause, Page, select
 from river_sonar.incidents import IncidentTracker
-from river_sonar.incidents.ledger import RECENT
+from river_sonar.incidents.machine import RECENT
 from tests.incidents.streams import Stream, brief, troubled
 
-PAGES = [
-    Page(100, "opened", 0, (Cause("a", 9.0, -2, 2),), "warning", 4),
-    Page(150, "opened", 1, (Cause("service", "irc\n", math.nan, math.nan, "new"),), "critical"),
-    Page(160, "recovered", 1, rows_since_wrong=10),
-    Page(200, "recovered", 0, rows_since_wrong=11),
-]
+
+def overlapping():
+    """The flow is wrong from row 2,000 to 2,200, and a new service shows at 2,100."""
+    flow = np.random.default_rng(0).normal(50, 1, 2_400)
+    flow[2_000:2_200] += 40
+    services = ["irc\n" if row == 2_100 else "http" for row in range(len(flow))]
+    return [{"t": 60.0 * row, "flow": flow[row], "service": services[row]} for row in range(2_400)]
 
 
-def feed(tracker, start=0, stop=300, pages=PAGES):
-    stream, at = Stream.quiet(300, times=60.0 * np.arange(300)), np.arange(start, stop)
-    stream.alarms[20:60] = True  # which would open an incident for a filter
-    result = select(replace(stream.result(), pages=pages), at)
-    return tracker.update(stream.names, stream.readings[at], result, times=stream.times[at])
+def plant():
+    return Monitor(time="t", categories=["service"], name="plant", seed=1)
 
 
-def test_pages_overlap_and_say_what_was_wrong_and_for_how_long():
-    events = feed(IncidentTracker(name="plant", key=("pump", 3)))
-    assert [event.summary.removeprefix("plant / pump / 3: ") for event in events] == [
-        "a 9 (usual -2 to 2)",
-        "service 'irc\\n' (new)",
-        "service back to normal after being wrong for 60 s",
-        "a back to normal after being wrong for 94 minutes",
-    ]
-    assert [event.severity for event in events] == ["warning", "critical", "critical", "warning"]
-    assert [event.wrong_rows for event in events] == [5, 1, 1, 94]
-    assert events[0].id == events[3].id != events[1].id == events[2].id
+def test_incidents_overlap_and_say_what_was_wrong_and_for_how_long():
+    events = plant().monitor_many(overlapping()).events
+    flow, service, service_back, flow_back = events
+    assert flow.summary.startswith("plant: flow ") and " (usual 4" in flow.summary
+    assert service.summary == "plant: service 'irc\\n' (never seen before)"
+    assert service_back.summary == "plant: service back to normal after being wrong for 60 s"
+    assert flow_back.story.startswith("flow back to normal after being wrong for 3.")
+    assert [event.severity for event in events] == ["critical", "warning", "warning", "critical"]
+    assert [event.since / 60 for event in events] == [2_000, 2_100, 2_100, 2_000]
+    assert flow.id == flow_back.id != service.id == service_back.id
 
 
-def test_open_pages_survive_a_restart():
-    tracker = IncidentTracker()
-    events = feed(tracker, stop=155)
-    events += feed(state.from_bytes(state.to_bytes(tracker)), start=155)
-    assert events == feed(IncidentTracker())
+def test_an_ending_says_for_how_many_rows_the_reading_was_wrong():
+    assert plant().monitor_many(overlapping()).events[-1].wrong_rows == pytest.approx(200, abs=2)
+
+
+def test_open_incidents_and_their_events_survive_a_restart():
+    rows, monitor = overlapping(), plant()
+    events = monitor.monitor_many(rows[:2_105]).events
+    assert monitor.open_incidents == events
+    events += state.from_bytes(state.to_bytes(monitor)).monitor_many(rows[2_105:]).events
+    assert events == plant().monitor_many(rows).events
     assert state.from_bytes(state.to_bytes(events)) == pickle.loads(pickle.dumps(events)) == events
 
 
 def test_a_dismissed_incident_ends_once():
-    tracker = IncidentTracker()
-    first, second, _ = feed(tracker, stop=170)
-    (ended,) = tracker.dismiss(first.id)
-    assert (ended.event, ended.dismissed, ended.row) == ("accepted", True, 169)
-    assert tracker.dismiss(second.id) == feed(tracker, start=170) == []
-    assert [(one.serial, one.dismissed) for one in tracker.incidents] == [(0, True), (1, True)]
+    rows, monitor = overlapping(), plant()
+    first, second, _ = monitor.monitor_many(rows[:2_170]).events
+    (ended,) = monitor.dismiss(first.id)
+    assert (ended.event, ended.dismissed, ended.by, ended.row) == (
+        "accepted",
+        True,
+        "person",
+        2_169,
+    )
+    assert monitor.dismiss(first.id) == monitor.dismiss(second.id) == []
+    assert monitor.monitor_many(rows[2_170:]).events == []
+    assert [one.dismissed for one in monitor.tracker.incidents] == [True, True]
+
+
+def test_a_worse_incident_opens_before_the_one_that_it_supersedes_ends():
+    rows = overlapping()[:2_060]
+    for x in rows[2_050:]:
+        x["flow"] += 500
+    first, second, ended = plant().monitor_many(rows).events
+    assert (second.event, ended.event, ended.id) == ("opened", "superseded", first.id)
+    assert second.row == ended.row and second.id != first.id
 
 
 def test_only_recent_incidents_are_kept():
-    pages = [Page(at, ("opened", "recovered")[at % 2], at // 2) for at in range(300)]
-    events = feed(tracker := IncidentTracker(), pages=pages)
+    stream, tracker = Stream.quiet(3_000), IncidentTracker()
+    stream.alarms[::100] = stream.extreme[::100] = True
+    events = stream.feed(tracker)
     assert [one.ended for one in tracker.incidents] == events[1::2][-RECENT:]
     with pytest.raises(ValueError, match=f"last {RECENT} that ended"):
         tracker.dismiss(events[0].id)
-
-
-def test_the_tally_counts_each_page():
-    result, tally = replace(Stream.quiet(300).result(), pages=PAGES), IncidentTally()
-    for at in np.split(np.arange(300), [155, 181]):
-        tally.update((at >= 180) & (at < 190), select(result, at))
-    counts = tally.counts()
-    assert (counts.caught, counts.false, counts.normal_rows_open) == (1, 1, 90)
 
 
 def test_only_a_replay_has_the_same_id():
@@ -106,18 +112,13 @@ def test_a_misshapen_record_is_refused(name, value):
         IncidentTracker().__setstate__(stored)
 
 
-def test_a_tracker_beside_a_monitor_reports_what_the_monitor_does():
-    stream = Stream.quiet(2_000)
-    stream.readings[1_000:1_050, 0] += 30
+def test_a_monitor_reports_its_sensors_health_as_a_tracker_does():
+    stream = Stream.quiet(2_000, times=60.0 * np.arange(2_000))
+    stream.readings[1_000:1_100, 0] = 0.5
     stream.readings[1_300:1_400, 1] = np.nan
-    stream.readings[1_700:, 1] += 30
-    rows = [{"t": 60.0 * at, "a": a, "b": b} for at, (a, b) in enumerate(stream.readings.tolist())]
-    expected = Monitor(time="t", seed=1).monitor_many(rows).events
-    assert {event.kind for event in expected} == {"anomaly", "missing"}
-    for is_own in True, False:
-        monitor = Monitor(time="t", seed=1)
-        tracker = monitor.tracker if is_own else IncidentTracker()
-        assert [event for x in rows for event in tracker.watch_one(monitor, x)] == expected
-        assert monitor.accept()
-        tracker.watch_one(monitor, rows[-1] | {"t": 120_000.0})
-        assert tracker.open_incidents == []
+    stream.times[1_700:] += 86_400
+    rows = [dict(zip("ab", values, strict=True)) for values in stream.readings.tolist()]
+    events = Monitor(seed=1).monitor_many(rows, times=stream.times).events
+    health = [event for event in events if event.kind != "anomaly"]
+    assert health == stream.feed(IncidentTracker())
+    assert {event.kind for event in health} == {"stuck", "missing", "silent"}

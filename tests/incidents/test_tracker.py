@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from river_sonar import SONARC, FalseAlarmFilter
+from river_sonar.engine.health import Health
 from river_sonar.incidents import Feature, IncidentTracker
 from river_sonar.incidents.rule import QUIET_ROWS, WINDOW_ROWS, AlarmRule
 from tests.incidents.streams import Stream, brief, troubled
 
-NEEDED = AlarmRule(0.01).needed
+NEEDED = AlarmRule(0.01, Health()).needed
 
 
 def with_alarms(*rows, size=1_000):

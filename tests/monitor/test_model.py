@@ -12,7 +12,9 @@ from river import checks
 
 from river_sonar import SONARC, FalseAlarmFilter, Monitor, load, save
 from river_sonar.records import StateError
+from river_sonar.state import to_bytes
 
+from .strategies import Plant
 from .streams import faulty, pages
 
 
@@ -59,7 +61,7 @@ def test_a_stored_monitor_continues_bit_for_bit(tmp_path, cut):
     for twin in twins:
         result = twin.monitor_many(frame[cut:])
         assert np.array_equal(result.scores, expected.scores)
-        assert (result.events, repr(result.pages)) == (expected.events, repr(expected.pages))
+        assert (result.events, repr(twin.mutes)) == (expected.events, repr(monitor.mutes))
 
 
 def test_a_record_that_lacks_any_field_is_refused():
@@ -79,7 +81,7 @@ def test_a_record_that_lacks_any_field_is_refused():
             yield from records(part)
 
     for record in list(records(state["_record"])):
-        for name in list(record):
+        for name in [name for name in record if name != "final"]:  # which SONARC may not have
             value = record.pop(name)
             with pytest.raises(StateError):
                 object.__new__(Monitor).__setstate__(state)
@@ -87,11 +89,19 @@ def test_a_record_that_lacks_any_field_is_refused():
     assert n_tried > 300
 
 
-def test_a_mature_monitor_saves_small(tmp_path):
-    monitor = Monitor(time="time", seed=1)
-    monitor.monitor_many(faulty(np.random.default_rng(1), 60_000, width=8))
-    save(monitor, tmp_path / "state")
-    assert (tmp_path / "state").stat().st_size < 256_000
+def mature_size(width):
+    plant, monitor = Plant(width=width, period=288), Monitor(time="time", seed=1)
+    monitor.monitor_many(plant.frame(plant.calm(25_000)))
+    return len(to_bytes(monitor))
+
+
+def test_a_mature_monitor_saves_in_under_200_kb():
+    assert mature_size(8) < 200_000
+
+
+def test_the_saved_size_grows_linearly_with_the_width():
+    narrow, middle, wide = map(mature_size, (2, 8, 32))
+    assert (wide - middle) / 24 == pytest.approx((middle - narrow) / 6, rel=0.15)
 
 
 def test_options_change_with_nothing_forgotten():
@@ -118,6 +128,7 @@ def test_options_change_with_nothing_forgotten():
         {"direction": {"a": "left"}},
         {"categories": "service"},
         {"patience": -1},
+        {"patience": "soon"},
     ],
     ids=str,
 )
@@ -165,7 +176,7 @@ def test_frozen_rows_page_but_teach_nothing():
     monitor.monitor_many(frame[:2500])
     n_learned = monitor.anomaly_detector.n_learned
     result = monitor.monitor_many(frame[2500:], learn=False)
-    assert [(event.event, event.row) for event in result.events] == [("opened", 3000)]
+    assert result.events == pages(result, 3000, 3005) != []
     assert result.alarms[500:].all()
     assert monitor.anomaly_detector.n_learned == n_learned
 
