@@ -1,4 +1,4 @@
-"""Time each contender on Gaussian rows."""
+"""Time each contender on rows with a daily cycle, and on plain noise."""
 
 from __future__ import annotations
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from rcf3 import Forest, MStream, OnlineIForest
 from river import anomaly, preprocessing
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import SGDOneClassSVM
 
+from benchmarks.speed.rows import Daily, Noise, moments, names
 from river_sonar import SONAR, SONARC, FalseAlarmFilter, Monitor
 
 YARDSTICK = "River HalfSpaceTrees"
@@ -19,12 +20,24 @@ SONAR_ROWS, SONAR_BATCH = "SONAR, rows", "SONAR, batches"
 FILTER_ROWS, FILTER_BATCH = "Filter, rows", "Filter, batches"
 MONITOR_ROWS, MONITOR_BATCH = "Monitor, rows", "Monitor, batches"
 OURS = (SONAR_ROWS, SONAR_BATCH, FILTER_ROWS, FILTER_BATCH, MONITOR_ROWS, MONITOR_BATCH)
+DAILY_ROWS, DAILY_BATCH = "Monitor with a daily cycle, rows", "Monitor with a daily cycle, batches"
+DAILY_YARDSTICK = f"{YARDSTICK} with a daily cycle"
 _MSTREAM_TICK = 100  # rows between two decays of its counts
 
 
 def _dicts(rows: np.ndarray) -> list[Any]:
-    names = [f"x{j}" for j in range(rows.shape[1])]
-    return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
+    fields = names(rows.shape[1])
+    return [dict(zip(fields, row, strict=True)) for row in rows.tolist()]
+
+
+def _dicts_with_times(rows: np.ndarray) -> list[Any]:
+    times = moments(rows[:, 0]).tolist()
+    return [{"time": time, **x} for time, x in zip(times, _dicts(rows[:, 1:]), strict=True)]
+
+
+def _frame_with_times(rows: np.ndarray) -> list[Any]:
+    frame = pd.DataFrame(rows[:, 1:], columns=names(rows.shape[1] - 1))
+    return [frame.assign(time=moments(rows[:, 0]))]
 
 
 def _one_batch(rows: np.ndarray) -> list[Any]:
@@ -46,6 +59,7 @@ class Contender(NamedTuple):
     step: Callable[[Any, Any], Any] = _score_learn
     inputs: Callable[[np.ndarray], list[Any]] = _dicts  # made before the clock starts
     by_row: bool = True
+    stream: type[Noise] = Noise
 
 
 class ScikitLearn:
@@ -72,11 +86,15 @@ def _monitor(width: int) -> Monitor:
     return Monitor(seed=1)
 
 
+def _timed_monitor(width: int) -> Monitor:
+    return Monitor(time="time", seed=1)
+
+
 def _mstream_step(model: MStream, x: list[float]) -> None:
     model.update_and_score(x, (), 1 + model.entries_seen() // _MSTREAM_TICK)
 
 
-CONTENDERS = {
+ON_NOISE = {
     SONAR_ROWS: Contender(lambda _: SONAR(seed=1)),
     SONAR_BATCH: Contender(lambda _: SONAR(seed=1), SONAR.score_learn_many, _one_batch, False),
     FILTER_ROWS: Contender(_filter, _classify_learn),
@@ -98,8 +116,9 @@ CONTENDERS = {
         lambda n: Forest(n, seed=1), Forest.update_and_score, np.ndarray.tolist
     ),
 }
-
-
-def stored_bytes(model: Any) -> int:
-    """Pickled, or as JSON for rcf3, which saves itself that way."""
-    return len(model.to_json() if hasattr(model, "to_json") else pickle.dumps(model))
+ON_A_DAILY_CYCLE = {
+    DAILY_ROWS: Contender(_timed_monitor, Monitor.watch_one, _dicts_with_times, True, Daily),
+    DAILY_BATCH: Contender(_timed_monitor, Monitor.monitor_many, _frame_with_times, False, Daily),
+    DAILY_YARDSTICK: Contender(_trees, inputs=lambda rows: _dicts(rows[:, 1:]), stream=Daily),
+}
+CONTENDERS = ON_NOISE | ON_A_DAILY_CYCLE

@@ -11,16 +11,19 @@ import numpy as np
 from benchmarks.common import markdown_table
 from benchmarks.speed import timing
 from benchmarks.speed.contenders import (
-    CONTENDERS,
+    DAILY_BATCH,
+    DAILY_ROWS,
+    DAILY_YARDSTICK,
     FILTER_BATCH,
-    MONITOR_BATCH,
+    ON_A_DAILY_CYCLE,
+    ON_NOISE,
     OURS,
     YARDSTICK,
-    stored_bytes,
 )
+from river_sonar import state
 
 WIDTH = 8
-BATCHES = {"Filter": FILTER_BATCH, "Monitor": MONITOR_BATCH}
+BATCHES = {"Filter": FILTER_BATCH, "Monitor": DAILY_BATCH}
 
 
 class Effort(NamedTuple):
@@ -39,12 +42,40 @@ def _micros(runner: timing.Runner) -> str:
     return f"{1e6 * np.median(runner.turns):,.2f}"
 
 
-def _kilobytes(runner: timing.Runner) -> str:
-    return f"{stored_bytes(runner.model) / 1e3:,.0f}"
+def _kilobytes(n_bytes: int) -> str:
+    return f"{n_bytes / 1e3:,.0f}"
+
+
+def _detect(effort: Effort, yardstick: str, source: Path, *options: str) -> tuple[float, float]:
+    """Its seconds, and its speed over that of the yardstick just before and after."""
+
+    def yardstick_turns() -> list[float]:
+        return timing.race([yardstick], WIDTH, effort.rounds, effort.turn / 2)[yardstick].turns
+
+    before = yardstick_turns()
+    seconds = timing.command_seconds(source, effort.file_rows, *options)
+    return seconds, float(np.median(before + yardstick_turns())) * effort.file_rows / seconds
+
+
+def daily(effort: Effort) -> str:
+    runners = timing.race(ON_A_DAILY_CYCLE, WIDTH, effort.rounds, effort.turn)
+    yardstick = runners[DAILY_YARDSTICK]
+    rows = [
+        [way, _micros(runners[name]), f"{timing.speed_ratio(runners[name], yardstick):.3g}"]
+        for way, name in (("Monitor, dict rows", DAILY_ROWS), ("Monitor, batches", DAILY_BATCH))
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        timing.write_daily_rows(source := Path(folder, "rows.csv"), effort.file_rows, WIDTH)
+        seconds, ratio = _detect(effort, DAILY_YARDSTICK, source, "--incidents")
+    rows.append(
+        ["`detect --incidents`", f"{1e6 * seconds / effort.file_rows:,.2f}", f"{ratio:.3g}"]
+    )
+    rows.append([YARDSTICK, _micros(yardstick), "1"])
+    return markdown_table(["Times and a daily cycle", "µs a row", "Times the yardstick"], rows)
 
 
 def peers(effort: Effort) -> str:
-    runners = timing.race(CONTENDERS, WIDTH, effort.rounds, effort.turn)
+    runners = timing.race(ON_NOISE, WIDTH, effort.rounds, effort.turn)
     rows = [
         [name, _micros(runner), f"{timing.speed_ratio(runner, runners[YARDSTICK]):.3g}"]
         for name, runner in runners.items()
@@ -53,13 +84,18 @@ def peers(effort: Effort) -> str:
 
 
 def features(effort: Effort) -> str:
-    names = [*BATCHES.values(), YARDSTICK]
-    races = timing.races(names, effort.widths, max(1, effort.rounds * 2 // 3), effort.turn / 2)
-    rows = [[f"{name}, µs", *(_micros(race[name]) for race in races.values())] for name in names]
-    rows += [
-        [f"{model}, kB stored", *(_kilobytes(race[name]) for race in races.values())]
-        for model, name in BATCHES.items()
+    timed = {**BATCHES, YARDSTICK: YARDSTICK}
+    rounds = max(1, effort.rounds * 2 // 3)
+    races = timing.races(timed.values(), effort.widths, rounds, effort.turn / 2).values()
+    rows = [
+        [f"{model}, µs", *(_micros(race[name]) for race in races)] for model, name in timed.items()
     ]
+    for model, name in BATCHES.items():
+        trained = [race[name].model for race in races]
+        rows += [
+            [f"{model}, kB stored", *(_kilobytes(len(state.to_bytes(one))) for one in trained)],
+            [f"{model}, kB in memory", *(_kilobytes(timing.held_bytes(one)) for one in trained)],
+        ]
     return markdown_table(["Features", *map(str, effort.widths)], rows)
 
 
@@ -83,26 +119,23 @@ def missing(effort: Effort) -> str:
 
 
 def command(effort: Effort) -> str:
-    def yardstick_turns() -> list[float]:
-        return timing.race([YARDSTICK], WIDTH, effort.rounds, effort.turn / 2)[YARDSTICK].turns
-
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        source, state = Path(folder, "rows.csv"), Path(folder, "filter.state")
+        source, old = Path(folder, "rows.csv"), Path(folder, "filter.state")
         timing.write_rows(source, effort.file_rows, WIDTH)
-        timing.write_filter_state(state)
+        timing.write_filter_state(old)
         runs = {
             "Monitor": [],
             "Monitor, `--incidents`": ["--incidents"],
-            "Filter, from an old state": ["--state", str(state)],
+            "Filter, from an old state": ["--state", str(old)],
         }
         for name, options in runs.items():
-            before = yardstick_turns()
-            seconds = timing.command_seconds(source, effort.file_rows, *options)
-            ratio = np.median(before + yardstick_turns()) * effort.file_rows / seconds
+            seconds, ratio = _detect(effort, YARDSTICK, source, *options)
             rows.append([name, f"{seconds:.1f}", f"{ratio:.3g}"])
     header = [f"`detect` on {effort.file_rows:,} rows", "Seconds", "Times the yardstick"]
     return markdown_table(header, rows)
 
 
-SECTIONS = {section.__name__: section for section in (peers, command, features, length, missing)}
+SECTIONS = {
+    section.__name__: section for section in (daily, peers, command, features, length, missing)
+}

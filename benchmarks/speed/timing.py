@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import subprocess
 import sys
@@ -14,8 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.speed.contenders import CONTENDERS, OURS
-from river_sonar import SONARC, FalseAlarmFilter
+from benchmarks.speed.contenders import CONTENDERS, DAILY_BATCH, DAILY_ROWS, OURS
+from benchmarks.speed.rows import Daily, Noise, moments, names
+from river_sonar import SONARC, FalseAlarmFilter, state
 from river_sonar.cli.settings import Settings
 from river_sonar.cli.state_file import StateFile
 from river_sonar.cli.watcher import Watcher
@@ -26,10 +28,9 @@ BLOCK = 10_000
 _PAST_FIRST_WINDOW = 300  # the trees and the forest do less work on their first 256 rows
 
 
-def blocks(n_rows: int, width: int, length: int = BLOCK, seed: int = 0) -> Iterator[np.ndarray]:
-    rng = np.random.default_rng(seed)
+def blocks(stream: Noise, n_rows: int, length: int = BLOCK) -> Iterator[np.ndarray]:
     for start in range(0, n_rows, length):
-        yield rng.standard_normal((min(length, n_rows - start), width))
+        yield stream.take(min(length, n_rows - start))
 
 
 class Runner:
@@ -38,6 +39,7 @@ class Runner:
     def __init__(self, name: str, width: int) -> None:
         self.contender = CONTENDERS[name]
         self.model = self.contender.make(width)
+        self.stream = self.contender.stream(width)
         self.turns: list[float] = []
 
     def feed(self, rows: np.ndarray) -> float:
@@ -50,29 +52,33 @@ class Runner:
         self.turns.append((time.perf_counter() - start) / len(rows))
         return self.turns[-1]
 
+    def run(self, n_rows: int) -> None:
+        for rows in blocks(self.stream, n_rows):
+            self.feed(rows)
 
-def race(names: Iterable[str], width: int, rounds: int, turn: float) -> dict[str, Runner]:
-    return races(names, [width], rounds, turn)[width]
+
+def race(contenders: Iterable[str], width: int, rounds: int, turn: float) -> dict[str, Runner]:
+    return races(contenders, [width], rounds, turn)[width]
 
 
 def races(
-    names: Iterable[str], widths: Sequence[int], rounds: int, turn: float
+    contenders: Iterable[str], widths: Sequence[int], rounds: int, turn: float
 ) -> dict[int, dict[str, Runner]]:
     """After a warm-up, each contender has `rounds` turns of about `turn` seconds at each width."""
-    entries = list(itertools.product(names, widths))
     runners: dict[int, dict[str, Runner]] = {width: {} for width in widths}
     lengths = {}
-    rng = np.random.default_rng(0)
-    for name, width in entries:
+    for name, width in itertools.product(contenders, widths):
         runner = runners[width][name] = Runner(name, width)
-        runner.feed(rng.standard_normal((2048 if name in OURS else _PAST_FIRST_WINDOW, width)))
-        cost = runner.feed(rng.standard_normal((512 if name in OURS else 30, width)))
+        is_daily = name in (DAILY_ROWS, DAILY_BATCH)
+        is_ours = is_daily or name in OURS
+        runner.run(Daily.MATURE_ROWS if is_daily else 2048 if is_ours else _PAST_FIRST_WINDOW)
+        cost = runner.feed(runner.stream.take(512 if is_ours else 30))
         # Whole refresh cycles give each of our turns its share of the periodic work.
-        unit = LONGEST_BLOCK if name in OURS else 10 if runner.contender.by_row else 512
-        lengths[name, width] = unit * max(1, min(round(turn / cost), 2**19 // width) // unit)
+        unit = LONGEST_BLOCK if is_ours else 10 if runner.contender.by_row else 512
+        lengths[runner] = unit * max(1, min(round(turn / cost), 2**19 // width) // unit)
         runner.turns = []
-    for _, (name, width) in itertools.product(range(rounds), entries):
-        runners[width][name].feed(rng.standard_normal((lengths[name, width], width)))
+    for _, (runner, length) in itertools.product(range(rounds), lengths.items()):
+        runner.feed(runner.stream.take(length))
     return runners
 
 
@@ -83,8 +89,7 @@ def speed_ratio(runner: Runner, yardstick: Runner) -> float:
 
 def long_run(name: str, n_rows: int, width: int) -> Runner:
     runner = Runner(name, width)
-    for rows in blocks(n_rows, width):
-        runner.feed(rows)
+    runner.run(n_rows)
     return runner
 
 
@@ -94,9 +99,24 @@ def peak_bytes(name: str, n_rows: int, width: int) -> int:
     tracemalloc.start()
     try:
         model = contender.make(width)
-        for rows in blocks(n_rows, width, length=1000):
-            contender.step(model, rows)
+        for rows in blocks(contender.stream(width), n_rows, length=1000):
+            contender.step(model, *contender.inputs(rows))
         return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def held_bytes(model: Any) -> int:
+    """What a copy of the model holds in memory."""
+    stored = state.to_bytes(model)
+    state.from_bytes(stored)  # so that what is cached once is not counted
+    tracemalloc.start()
+    try:
+        copy = state.from_bytes(stored)
+        gc.collect()
+        held = tracemalloc.get_traced_memory()[0]
+        del copy
+        return held
     finally:
         tracemalloc.stop()
 
@@ -104,8 +124,8 @@ def peak_bytes(name: str, n_rows: int, width: int) -> int:
 def cost_of_missing(name: str, width: int, share: float, rounds: int) -> float:
     """The time of rows that lack a share of their readings at random, over that of whole rows."""
     whole, holed = Runner(name, width), Runner(name, width)
-    rng = np.random.default_rng(0)
-    for rows in blocks(rounds * 4 * LONGEST_BLOCK, width, length=4 * LONGEST_BLOCK):
+    rng = np.random.default_rng(1)
+    for rows in blocks(whole.stream, rounds * 4 * LONGEST_BLOCK, length=4 * LONGEST_BLOCK):
         whole.feed(rows)
         holed.feed(np.where(rng.random(rows.shape) < share, np.nan, rows))
     return speed_ratio(whole, holed)
@@ -113,9 +133,18 @@ def cost_of_missing(name: str, width: int, share: float, rounds: int) -> float:
 
 def write_rows(path: Path, n_rows: int, width: int) -> None:
     with path.open("w") as file:
-        print(*(f"x{j}" for j in range(width)), sep=",", file=file)
-        for rows in blocks(n_rows, width):
+        print(*names(width), sep=",", file=file)
+        for rows in blocks(Noise(width), n_rows):
             np.savetxt(file, rows, fmt="%.5f", delimiter=",")
+
+
+def write_daily_rows(path: Path, n_rows: int, width: int) -> None:
+    with path.open("w") as file:
+        print("time", *names(width), sep=",", file=file)
+        for rows in blocks(Daily(width), n_rows):
+            cells = rows.astype(object)
+            cells[:, 0] = moments(rows[:, 0]).astype(str)
+            np.savetxt(file, cells, fmt="%s" + ",%.5f" * width)
 
 
 def write_filter_state(path: Path) -> None:
