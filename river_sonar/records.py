@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import format1
-
-FORMAT = 2
+FORMAT = 3
 MOST = 2**62  # a count that compiled code can still add to
 
 Record = dict[str, Any]
+
+# By format, what turns a model's kind and state into its state in the next. `migrations` fills it.
+CONVERTERS: dict[int, Callable[[str, Record], Record]] = {}
 
 
 class StateError(ValueError):
@@ -156,15 +157,8 @@ class Recorded:
         if "_format" not in added and any(map(_is_compiled, added.values())):
             vars(self).update(added)  # from a subclass that stores its attributes as they are
             return
-        if "_format" not in added:
-            try:
-                record = format1.take_record(self._kind, added)
-            except (LookupError, AttributeError, TypeError, ValueError, ArithmeticError) as error:
-                raise StateError(f"{self._kind} of format 1 is misshapen: {error!r:.200}") from None
-        elif (version := added.pop("_format")) == FORMAT:
-            record = added.pop("_record", {})
-        else:
-            raise StateError(f"{self._kind} has format {version!r:.20}. Upgrade river-sonar")
+        added = _converted(self._kind, added)
+        record = added.pop("_record", {})
         try:
             self._restore(Fields(record, self._kind))
         except StateError:
@@ -174,6 +168,18 @@ class Recorded:
         for name, value in added.items():
             if not hasattr(getattr(type(self), name, None), "__set__"):
                 object.__setattr__(self, name, value)
+
+
+def _converted(kind: str, state: Record) -> Record:
+    version = state.pop("_format", 1)
+    if version not in range(1, FORMAT + 1):
+        raise StateError(f"{kind} has format {version!r:.20}. Upgrade river-sonar")
+    try:
+        for older in range(version, FORMAT):
+            state = CONVERTERS[older](kind, state)
+    except (LookupError, AttributeError, TypeError, ValueError, ArithmeticError) as error:
+        raise StateError(f"{kind} of format {version} is misshapen: {error!r:.200}") from None
+    return state
 
 
 def _is_compiled(value: object) -> bool:

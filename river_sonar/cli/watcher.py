@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from .. import format1
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult
 from ..fleet import Fleet
@@ -21,7 +20,6 @@ from . import old_filter, transforms
 from .console import CommandError
 from .rows import Answers, Rows
 from .settings import Settings, needs_a_monitor
-from .values import seconds_in
 
 
 @dataclass
@@ -77,9 +75,6 @@ class Watcher:
         is_fleet = isinstance(model, Fleet)
         if is_fleet and not isinstance(model.model, kind):
             fields.refuse("model", f"a fleet of {kind.__name__}s")
-        if "held_since" in fields.value("watcher"):
-            patience = seconds_in(fields.part("settings").value("patience"))
-            format1.move_policy_into(model, dict(fields.value("watcher")), patience)
         return cls(
             settings,
             model,

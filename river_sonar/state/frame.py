@@ -8,6 +8,7 @@ import json
 import struct
 from typing import Any, BinaryIO
 
+from ..migrations import upgrade_file
 from ..records import FORMAT, StateError
 from .decode import Decoder
 from .encode import Encoder
@@ -56,6 +57,7 @@ def unpack(stream: BinaryIO, name: str) -> Any:
         tree = json.loads(stream.read(n_tree).decode("ascii"))
         decoder = Decoder(stream, n_data, version)
         value = decoder.decode(tree)
+        upgrade_file(value, version)
     except _MALFORMED as error:
         raise _corrupt(name, f"{type(error).__name__}: {error!s:.200}") from error
     if decoder.n_unread:

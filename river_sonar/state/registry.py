@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import format1
 from ..baselines import SGDOneClassSVM
 from ..context import Context
 from ..detectors.features import RandomFourierFeatures
@@ -14,6 +13,7 @@ from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.margin import MarginFilter
 from ..fleet import Fleet
 from ..incidents import Event, Feature, FleetTracker, IncidentTracker
+from ..migrations import format1
 from ..monitor import Monitor
 from . import river_steps
 

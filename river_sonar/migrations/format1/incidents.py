@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..format2.trackers import take_cadence
+
 Attributes = dict[str, Any]
 
 _TIMES_KEPT = 64
@@ -54,13 +56,9 @@ def _fleet_tracker(old: Attributes) -> Attributes:
     clock = min(roll.clock, max(filter(math.isfinite, latest), default=math.inf))
     trackers, members = [], []
     for key, tracker in old.pop("_trackers").items():
-        member, state = roll.members[key], tracker.__getstate__()
+        member = roll.members[key]
         # The roll call held each key's cadence. Its tracker, already converted, now does.
-        state["_record"]["health"] |= {
-            "cadence": _cadence(member.cadence),
-            "is_overdue": member.is_overdue,
-        }
-        tracker.__setstate__(state)
+        take_cadence(tracker, _cadence(member.cadence), member.is_overdue)
         trackers.append(tracker)
         members.append(
             {

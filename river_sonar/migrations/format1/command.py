@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import datetime as dt
 import math
+import re
 from typing import Any
 
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
-def move_policy_into(model: Any, watcher: dict[str, Any], patience_seconds: float | None) -> None:
-    """Give an opened model its patience by the clock, and a fleet its order of idle keys."""
+
+def convert_command(saved: dict[str, Any]) -> None:
+    """Give the opened model its patience by the clock, and a fleet its order of idle keys."""
+    model, watcher = saved["model"], saved["watcher"]
     held_since, keys = watcher.pop("held_since"), watcher.pop("keys")
     filters = [(model, held_since.get(None, math.nan))]
     record = model.__getstate__()["_record"]
@@ -17,9 +21,10 @@ def move_policy_into(model: Any, watcher: dict[str, Any], patience_seconds: floa
         _edit(model, models={key: models[key] for key in keys if key in models} | models)
         filters = [(own, held_since.get(key, math.nan)) for key, own in models.items()]
         filters += [(record["model"], math.nan), (record["new_model"], math.nan)]
-    if patience_seconds:
+    length = re.fullmatch(r"([\d.]+) ?(s|m|min|h|d)", str(saved["settings"]["patience"]))
+    if length and (seconds := float(length[1]) * _SECONDS[length[2]]):
         for own, since in filters:
-            _edit(own, patience=dt.timedelta(seconds=patience_seconds), held_since=since)
+            _edit(own, patience=dt.timedelta(seconds=seconds), held_since=since)
 
 
 def _edit(model: Any, **fields: Any) -> None:

@@ -1,0 +1,34 @@
+"""From format 2 to 3, in which `Monitor` has a new judge and all incidents one state machine."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...filters import result
+from ...records import Record
+from .monitor import convert_monitor, convert_patience
+from .trackers import convert_tracker
+
+_CONVERTERS = {"incident_tracker": convert_tracker, "monitor": convert_monitor}
+
+
+def convert(kind: str, state: Record) -> Record:
+    if kind not in _CONVERTERS:
+        return state
+    return state | {"_record": _CONVERTERS[kind](state["_record"])}
+
+
+def convert_command(saved: Record) -> None:
+    settings = saved["settings"]
+    if settings.get("has_monitor"):
+        settings["patience"] = convert_patience(settings["patience"])
+
+
+def register_old_classes() -> None:
+    """A pickled result holds the pages that its events were made from."""
+    vars(result)["Page"] = _Page
+
+
+class _Page(tuple[Any, ...]):
+    def __new__(cls, *fields: Any) -> Any:
+        return fields
