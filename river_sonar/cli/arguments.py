@@ -24,8 +24,8 @@ any, score, p_value, alarm, restart and reason."""
 _EVALUATE = """Run as detect does, and compare the alarms and incidents with a column of
 labels, which the model never sees."""
 
-_DEMO = """Run the default monitor and River's HalfSpaceTrees over the Shuttle data that
-ships with River, with and without labels. Needs no network."""
+_DEMO = """Watch River's WaterFlow data with the default monitor, and print its pages. Then
+compare SONARC with River's HalfSpaceTrees on the Shuttle data. Needs no network."""
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,5 +1,9 @@
-"""`river-sonar demo`: the default monitor beside River's own detector, on real data."""
+"""`river-sonar demo`: the default monitor on a real stream, and then the paper's setting."""
 
+import datetime as dt
+import os
+import shlex
+import subprocess
 import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -8,11 +12,12 @@ from typing import Any
 
 from river import anomaly, datasets, preprocessing
 
-from .. import Monitor
+from .. import SONARC, FalseAlarmFilter, Monitor
 from ..evaluate import progressive_errors
 from ..evaluate.progressive import LearnOn
+from ..incidents import Event
 from .arguments import DEFAULT_ALPHA, DEFAULT_SEED
-from .console import CommandError, progress, write
+from .console import count, progress, write
 
 Labelled = tuple[dict[str, float], int]
 
@@ -25,16 +30,50 @@ _ROWS_PER_UPDATE = 1000
 
 
 def run(arguments: Namespace) -> None:
-    if not hasattr(datasets, "Shuttle"):
-        raise CommandError(
-            f"The demo's Shuttle data ships with River 0.26 and later, and this is River "
-            f"{version('river')}. Run: pip install --upgrade river"
+    _watch_water_flow()
+    if hasattr(datasets, "Shuttle"):
+        _compare_on_shuttle()
+    else:
+        write(
+            "\nThe table of Type I and II errors needs the Shuttle data of River 0.26 and later,\n"
+            f"and this is River {version('river')}. Run: pip install --upgrade river\n"
         )
+
+
+def _watch_water_flow() -> None:
+    stream = datasets.WaterFlow()
+    rows = [{"time": x["Time"], "flow": flow} for x, flow in stream]
+    write(
+        f"WaterFlow: {len(rows):,} hourly readings of the flow through a pipeline, in litres a "
+        "second.\nMonitor watches them with its defaults and no labels. These are its pages:\n\n"
+    )
+    monitor, n_pages = Monitor(time="time", seed=DEFAULT_SEED), 0
+    for row in rows:
+        for event in monitor.watch_one(row):
+            n_pages += event.event == "opened"
+            write(_page(event, row["time"]))
+    words = ["river-sonar", "detect", str(stream.path), "--incidents", "--report", "flow.html"]
+    command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    write(
+        f"\n{count(n_pages, 'page')}, {len(monitor.open_incidents)} still open. "
+        f"To draw them, run this and open flow.html:\n\n  {command}\n"
+    )
+
+
+def _page(event: Event, now: dt.datetime) -> str:
+    state = event.severity.upper() if event.event == "opened" else event.event
+    line = f"  {now:%Y-%m-%d %H:%M}  {state:<10}  {event.summary}"
+    if event.event == "opened" and event.since is not None:
+        line += f", since {dt.datetime.fromtimestamp(event.since, now.tzinfo):%b %d %H:%M}"
+    return line + "\n"
+
+
+def _compare_on_shuttle() -> None:
     rows = list(datasets.Shuttle())
     write(
-        f"Shuttle: {len(rows):,} rows of {len(rows[0][0])} sensor readings, of which "
+        f"\nShuttle: {len(rows):,} rows of {len(rows[0][0])} sensor readings, of which "
         f"{sum(label for _, label in rows):,} are anomalous.\n"
-        "Each row is scored and then learned, one at a time.\n"
+        "This is the paper's setting: each row is judged by itself, and then learned.\n"
     )
     for learn_on, title in _PROTOCOLS.items():
         write(f"\n{title}\n")
@@ -48,7 +87,8 @@ def run(arguments: Namespace) -> None:
             write(_LINE.format(name, *shares, f"{report.roc_auc:.3f}", f"{speed:,.0f}"))
     write(
         "\nType I is the share of normal rows that alarmed, and Type II the share of anomalous\n"
-        "rows that did not. HalfSpaceTrees has River's MinMaxScaler and QuantileFilter.\n"
+        "rows that did not. SONARC is in a FalseAlarmFilter. HalfSpaceTrees has River's\n"
+        "MinMaxScaler and QuantileFilter.\n"
     )
 
 
@@ -59,7 +99,7 @@ def _models() -> dict[str, Any]:
         protect_anomaly_detector=False,
     )
     return {
-        "Monitor": Monitor(alpha=DEFAULT_ALPHA, seed=DEFAULT_SEED),
+        "SONARC": FalseAlarmFilter(SONARC(seed=DEFAULT_SEED), alpha=DEFAULT_ALPHA),
         "HalfSpaceTrees": preprocessing.MinMaxScaler() | trees,
     }
 
