@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import baselines, context, format1, incidents
+from . import baselines, context, incidents
 from .detectors.features import RandomFourierFeatures
 from .detectors.sonar import SONAR
 from .detectors.sonarc import SONARC
@@ -33,8 +33,6 @@ __all__ = [
     "metrics",
     "save",
 ]
-
-format1.register_old_modules()
 
 
 def __getattr__(name: str) -> Any:

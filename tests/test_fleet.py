@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from river import anomaly, compose
 
-from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, state
+from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, Monitor, state
 from river_sonar.context import Context
 
 X = {"a": 1.0, "b": 2.0}
@@ -151,3 +151,36 @@ def test_ten_thousand_mature_keys_fit_in_a_gigabyte():
     finally:
         tracemalloc.stop()
     assert 10_000 * peak / len(monitors) < 1e9
+
+
+def test_a_fleet_lists_each_keys_mutes_and_takes_one_back():
+    fleet, rng = Fleet(Monitor(seed=1), max_keys=2), np.random.default_rng(0)
+
+    def watch(n_rows, level):
+        X = rng.normal(level, size=(2 * n_rows, 1))
+        return fleet.monitor_many(["a", "b"] * n_rows, X).events
+
+    watch(1_000, 0)
+    watch(20, 50)
+    ids = {event.key: event.id for event in fleet.open_incidents}
+    fleet.dismiss("a", ids["a"])
+    fleet.accept("b", ids["b"])
+    fleet = state.from_bytes(state.to_bytes(fleet))
+    mutes = [(mute.key, mute.id, mute.reason) for mute in fleet.mutes]
+    assert mutes == [("a", ids["a"], "dismissed"), ("b", ids["b"], "accepted")]
+    assert not watch(10, 50)
+
+    with pytest.raises(ValueError, match="No mute"):
+        fleet.undo("a", ids["b"])
+    fleet.undo("a", ids["a"])
+    assert [(event.key, event.event) for event in watch(10, 50)] == [("a", "opened")]
+    fleet.tracker.undo(ids["b"])
+    assert [(event.key, event.event) for event in watch(10, 50)] == [("b", "opened")]
+    assert fleet.mutes == []
+
+
+def test_a_fleet_of_filters_has_no_mutes():
+    fleet = Fleet(monitor())
+    assert fleet.mutes == []
+    with pytest.raises(TypeError, match="Monitor"):
+        fleet.undo("a", "abc")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import functools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
@@ -20,7 +21,15 @@ from .locking import lock_of, locking
 from .machine import Incident
 from .mutes import Mute
 from .rule import check_alpha
-from .tracker import IncidentTracker, Placed, choose, clock_reading, oldest_first
+from .tracker import (
+    IncidentTracker,
+    Placed,
+    choose,
+    clock_reading,
+    oldest_first,
+    require_filters_result,
+    tracker_in,
+)
 
 
 class FleetTracker(Recorded):
@@ -162,10 +171,11 @@ class FleetTracker(Recorded):
     ) -> list[Event]:
         """Take a batch of interleaved rows, and return their events in order.
 
-        `keys` has each row's key, and `result` each row's answer from its own key's monitor, in
+        `keys` has each row's key, and `result` each row's answer from its own key's filter, in
         the order of the rows, with explanations under their positions in this batch.
         The rest is as for `IncidentTracker.update`.
         """
+        require_filters_result(result)
         batch = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows)
         keys = check_keys(keys, batch.size)
         return [event for _, event in self.scan(keys, batch, 0, batch.size)]
@@ -198,11 +208,11 @@ class FleetTracker(Recorded):
         """Have the key's own monitor score and learn a row. See `IncidentTracker.watch_one`."""
         with lock_of(monitor), self._lock:
             self._check_clock(time is not None or getattr(monitor, "time", None) is not None)
-            tracker, roll = self._trackers.get(key) or self.tracker_of(key), self._roll
+            tracker, roll = self._tracker_for(key, monitor), self._roll
             tracker.health.row_offset = roll.n_rows - tracker.health.n_rows
             roll.expect(roll.members[key])
-            is_inside = getattr(monitor, "tracker", None) is tracker
-            events = monitor.watch_one(x) if is_inside else tracker.watch_one(monitor, x, time=time)
+            is_plain = time is None and getattr(monitor, "tracker", None) is tracker
+            events = monitor.watch_one(x) if is_plain else tracker.watch_one(monitor, x, time=time)
             return self._with_silences(events) if roll.arrive(roll.members[key]) else events
 
     @locking
@@ -257,10 +267,24 @@ class FleetTracker(Recorded):
         self._n_backwards_forgotten += tracker.n_backwards
         return tracker.abandon(at=self.now)
 
+    def _tracker_for(self, key: Hashable, monitor: Any) -> IncidentTracker:
+        """A `Monitor` brings its own."""
+        known, own = self._trackers.get(key), tracker_in(monitor)
+        if own is None or own is known:
+            return known or self.tracker_of(key)
+        if known is not None:
+            self._roll.forget(key)
+            del self._trackers[key]
+        own.rename(key, self.name)
+        self._enrol(key, own)
+        return own
+
     def _enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
         tracker.lock = self._lock
         self._trackers[key] = tracker
-        self._roll.members[key] = Member(key, tracker.health)
+        member = self._roll.members[key] = Member(key, tracker.health)
+        # A key whose silence was muted sends no row at which it could page again.
+        tracker.on_undo = functools.partial(self._roll.call_again, member, 0.0)
 
     def _check_clock(self, has_times: bool) -> None:
         if not self._roll.n_rows:

@@ -9,16 +9,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..engine.faults import Cause, Fault, Mark
+from ..engine.faults import Cause, Mark
 from ..engine.health import Health
 from ..engine.lock import Lock
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult, blamed
 from ..records import Fields, Record, Recorded
 from .batch import CheckedRows, readings_of, seconds_of
-from .events import KINDS, Event, Kind
+from .events import Event, Kind
 from .locking import lock_of, locking
-from .machine import Incident, IncidentMachine, Now, Source
+from .machine import Incident, IncidentMachine, Now
 from .mutes import Mute
 from .rule import AlarmRule
 from .stored import machine_record, restore_machine
@@ -80,9 +80,12 @@ class IncidentTracker(Recorded):
 
     def _begin(self, rule: AlarmRule, key: Hashable, name: str | None) -> None:
         self._rule, self.lock = rule, Lock()
-        sources: dict[Kind, Source] = dict.fromkeys(_SENSORS, _Sensors(self.health))
-        self.machine = IncidentMachine(sources | {"anomaly": rule}, key, name)
+        # Only the source of a `Monitor`'s anomalies is ever asked to accept or undo.
+        sources: dict[Kind, Any] = dict.fromkeys(_SENSORS, _Sensors(self.health))
+        sources["anomaly"] = rule
+        self.machine = IncidentMachine(sources, key, name)
         self.on_answer: Callable[[], None] = lambda: None
+        self.on_undo: Callable[[], None] = lambda: None
 
     @property
     def alpha(self) -> float:
@@ -166,6 +169,7 @@ class IncidentTracker(Recorded):
             The number by which to report each row. By default rows count from 0. Ids do not depend
             on these numbers.
         """
+        require_filters_result(result)
         batch = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows)
         return [event for _, event in self.scan(batch)]
 
@@ -183,11 +187,13 @@ class IncidentTracker(Recorded):
         Parameters
         ----------
         monitor
-            A `FalseAlarmFilter`. Do not also call its `learn_one` on the row.
+            A `FalseAlarmFilter`, or a `Monitor`, whose own incidents this tracker then shares. Do
+            not also call its `learn_one` on the row.
         x
             A dict of readings.
         time
             The row's time, as seconds since the epoch or a datetime (in UTC if it has no zone).
+            Left out, it is the one that a `Monitor` finds in the row.
 
         Examples
         --------
@@ -203,13 +209,27 @@ class IncidentTracker(Recorded):
         opened anomaly temp
         recovered anomaly temp
         """
-        with lock_of(monitor), self.lock:
-            return self._watch_one(monitor, x, time)
-
-    def _watch_one(
-        self, monitor: Any, x: Mapping[Any, Any], time: dt.datetime | float | None
-    ) -> list[Event]:
         seconds = math.nan if time is None else seconds_of(time)
+        with lock_of(monitor), self.lock:
+            if tracker_in(monitor) is None:
+                return self._watch_filter(monitor, x, seconds)
+            return self._watch_monitor(monitor, x, seconds)
+
+    def _watch_monitor(self, monitor: Any, x: Mapping[Any, Any], seconds: float) -> list[Event]:
+        if monitor.tracker.machine is not self.machine:
+            monitor.tracker.rename(self.key, self.name)
+            vars(self).update(vars(monitor.tracker))
+        if math.isnan(seconds):
+            return list(monitor.watch_one(x))
+        row = self.n_rows + self.health.row_offset
+        return list(monitor.monitor_many([x], times=[seconds], rows=[row]).events)
+
+    def rename(self, key: Hashable, name: str | None) -> None:
+        """Take this key and this name, but for one that is None."""
+        self.key = self.key if key is None else key
+        self.name = self.name if name is None else name
+
+    def _watch_filter(self, monitor: Any, x: Mapping[Any, Any], seconds: float) -> list[Event]:
         self._check_filter(monitor)
         # Only an alarm needs the explanation that a batch gives, at ten times the cost.
         if type(monitor) is FalseAlarmFilter and not monitor.classify(monitor.score_one(x)):
@@ -251,7 +271,11 @@ class IncidentTracker(Recorded):
     @locking
     def undo(self, id: str) -> None:
         """Take back the mute with this id. What it was keeping quiet pages at the next row."""
+        is_silence = any(mute.id == id and mute.kind == "silent" for mute in self.machine.mutes)
         self.machine.undo(id)
+        # With no row in between, the new page would get the id of the one that was answered.
+        self.machine.generation += is_silence
+        self.on_undo()
         self._answered([])
 
     @locking
@@ -295,10 +319,16 @@ class IncidentTracker(Recorded):
         return events + self.machine.review("silent", self._now(at))
 
     def settle_anomalies(
-        self, names: Sequence[Hashable], learns: bool, *row: Any
+        self,
+        names: Sequence[Hashable],
+        learns: bool,
+        count: int,
+        row: int,
+        time: float,
+        digest: int,
     ) -> tuple[list[Event], float, float]:
         """After a `Monitor` has judged a row. Also says by which row and time to call again."""
-        now = Now(*row, learns)
+        now = Now(count, row, time, digest, learns)
         events = self.machine.report("anomaly", names, now) if names else []
         events += self.machine.review("anomaly", now)
         return events, *self.machine.due(["anomaly"], now)
@@ -338,11 +368,9 @@ class IncidentTracker(Recorded):
         self.health.wake_at = min(self._rule.due, self.machine.due(_SENSORS, self._now()).row) + 1
 
     def _check_filter(self, monitor: Any) -> None:
-        if hasattr(monitor, "watch_one"):
-            raise TypeError("A Monitor tracks its own incidents. Call monitor.watch_one(x).")
         if not hasattr(monitor, "monitor_many"):
             raise TypeError(
-                f"monitor must be a FalseAlarmFilter, got {type(monitor).__name__}. "
+                f"monitor must be a Monitor or a FalseAlarmFilter, got {type(monitor).__name__}. "
                 "Wrap a detector or a pipeline in a filter."
             )
         if monitor.alpha > self.alpha:
@@ -378,6 +406,20 @@ class _Sensors:
 
     def release(self, kind: Kind, name: Hashable, lesson: str) -> None:
         pass
+
+
+def tracker_in(monitor: Any) -> IncidentTracker | None:
+    """A `Monitor` has one, and a filter has none."""
+    tracker = getattr(monitor, "tracker", None)
+    return tracker if isinstance(tracker, IncidentTracker) else None
+
+
+def require_filters_result(result: MonitorResult) -> None:
+    if result.causes is not None:
+        raise TypeError(
+            "result is a Monitor's, which finds its own incidents. They are in result.events, "
+            "and its tracker is monitor.tracker or fleet.tracker."
+        )
 
 
 def in_order(*groups: Sequence[Placed]) -> list[Event]:

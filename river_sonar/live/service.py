@@ -192,7 +192,12 @@ class Service:
     def _beyond_doubt(self, events: list[Event]) -> list[Event]:
         """A gap that may be our own pages only if it outlasts the next comparison."""
         if self.source.may_cause_gaps:
-            self._in_doubt.update(e.id for e in events if (e.kind, e.event) == ("silent", "opened"))
+            silences = [event for event in events if event.kind == "silent"]
+            # One that takes over from a page must be out before that page ends.
+            paged = {event.key for event in silences if event.event == "superseded"}
+            self._in_doubt.update(
+                event.id for event in silences if event.event == "opened" and event.key not in paged
+            )
         return [e for e in events if e.event != "opened" or e.id not in self._in_doubt]
 
     def _end_history(self) -> None:
