@@ -167,13 +167,13 @@ class IncidentTally:
         counts = IncidentCounts(
             labelled=len(runs), normal_rows=normal_rows, normal_seconds=spacing * normal_rows
         )
-        if len(incidents):
-            overlay = _Overlay(runs, incidents, size)
-            totals = sum(map(overlay.counts, shifts), IncidentCounts())
-            n_shifts = len(shifts)
-            means = {name: n / n_shifts if n_shifts > 1 else n for name, n in vars(totals).items()}
-            counts += IncidentCounts(**means)
-        return counts
+        if not len(incidents):
+            return counts
+        totals = np.sum(list(map(_Overlay(runs, incidents, size).counts, shifts)), axis=0)
+        caught, delay, false, n_open = (totals / len(shifts) if shifts[1:] else totals).tolist()
+        return dataclasses.replace(
+            counts, caught=caught, delay_rows=delay, false=false, normal_rows_open=n_open
+        )
 
 
 class _Overlay:
@@ -186,21 +186,22 @@ class _Overlay:
         self._labelled_before = np.cumsum(np.diff(self._run_edges, prepend=0) * is_labelled)
         self._open_twice = np.concatenate([self._open - size, self._open, [[size, size]]])
 
-    def counts(self, shift: int) -> IncidentCounts:
-        """Those that depend on where the incidents are, once they are `shift` rows later."""
+    def counts(self, shift: int) -> tuple[int, int, int, int]:
+        """Caught runs, their delay, false incidents and normal rows open, `shift` rows later."""
         starts, stops = (self._runs - shift).T
         following = self._open_twice[np.searchsorted(self._open_twice[:-1, 1], starts, "right"), 0]
         is_caught = following < stops
         labelled_open = self._labelled_within(self._open + shift).sum()
-        return IncidentCounts(
-            caught=int(is_caught.sum()),
-            delay_rows=int((following - starts)[is_caught].clip(0).sum()),
-            false=int((self._labelled_within(self._incidents + shift) == 0).sum()),
-            normal_rows_open=int(np.diff(self._open).sum() - labelled_open),
+        return (
+            int(is_caught.sum()),
+            int((following - starts)[is_caught].clip(0).sum()),
+            int((self._labelled_within(self._incidents + shift) == 0).sum()),
+            int(np.diff(self._open).sum() - labelled_open),
         )
 
     def _labelled_within(self, spans: Spans) -> NDArray[np.float64]:
-        return np.diff(np.interp(spans, self._run_edges, self._labelled_before))
+        before: NDArray[np.float64] = np.interp(spans, self._run_edges, self._labelled_before)
+        return before[:, 1] - before[:, 0]
 
 
 def _merged(spans: Spans) -> Spans:

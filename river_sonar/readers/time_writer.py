@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from .clock import DAY, SPREADSHEET_EPOCH, TimeFormat, ticks_per_second
 from .numerals import parse_column
-from .times import parts_of, read_times, time_shape
+from .times import parts_of, read_times
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
@@ -31,8 +31,7 @@ class TimeWriter:
         """In ISO 8601 if there is no example, or if it has no room for this time."""
         like = (like or "").strip()
         try:
-            is_number = self.format.kind != "text" and "hour" not in time_shape(like)
-            written = self._number(seconds, like) if is_number else self._text(seconds, like)
+            written = self._number(seconds, like) or self._text(seconds, like)
             return written or self._moment(seconds, math.nan).isoformat()
         except OverflowError:  # beyond the calendar
             return repr(seconds)
@@ -40,7 +39,7 @@ class TimeWriter:
     def _number(self, seconds: float, like: str) -> str | None:
         format = self.format
         example = parse_column([like], format.decimal, "s")[0]
-        if not math.isfinite(example[0]):
+        if format.kind == "text" or not math.isfinite(example[0]):
             return None
         if format.kind == "spreadsheet":
             wall = self._moment(seconds, math.nan).replace(tzinfo=UTC).timestamp()

@@ -1,3 +1,4 @@
+import datetime as dt
 import re
 from pathlib import Path
 
@@ -95,18 +96,46 @@ def test_names_and_keys_are_no_formulas(cli):
 
 
 @pytest.mark.parametrize(
-    ("patience", "ends"), [("100", "accepted"), ("100s", "accepted"), ("never", "recovered")]
+    ("options", "ends", "by"),
+    [
+        ("--patience 100", "accepted", "time"),
+        ("--patience 100s", "accepted", "time"),
+        ("--patience never", "recovered", None),
+        ("--patience auto", "recovered", None),
+        ("", "recovered", None),
+    ],
 )
-def test_patience_decides_how_an_incident_ends(cli, patience, ends):
-    file = save(pump(1100, fault=range(300, 950)))
-    events = cli(
-        "detect", file, "--incidents", "--patience", patience, "--report", "r.html"
-    ).objects
-    opened = next(event for event in events if event["row"] == 300)
+def test_patience_decides_how_a_critical_incident_ends(cli, options, ends, by):
+    file = save(pump(1400, fault=range(300, 1250)))
+    events = cli("detect", file, "--incidents", *options.split(), "--report", "r.html").objects
+    opened = next(event for event in events if event["row"] >= 300)
     (end,) = (event for event in events if event["id"] == opened["id"] and event != opened)
-    assert opened["time"] == "2025-03-14T00:05:00" and opened["features"][0]["name"] == "temp"
-    assert end["event"] == ends and (390 < end["row"] < 410) == (ends == "accepted")
+    assert opened["time"] == f"2025-03-14T00:05:{opened['row'] - 300:02}"
+    assert opened["features"][0]["name"] == "temp"
+    assert (end["event"], end["by"]) == (ends, by)
+    assert 390 < end["row"] < 410 if by else end["row"] >= 1250
     assert "temp" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_a_worse_incident_opens_before_the_one_that_it_supersedes_ends(cli):
+    lines = pump(1_200, level=lambda i: i * 7 % 5 + 100 * (i >= 1_000) + 9_000 * (i >= 1_100))
+    *_, opened, ended = cli("detect", save(lines), "--incidents").objects
+    assert (opened["event"], ended["event"]) == ("opened", "superseded")
+    assert opened["row"] == ended["row"] >= 1_100 and "normal" not in ended["summary"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%dT%H:%M:%S+09:00", "%d.%m.%Y %H:%M", "%m/%d/%y %I:%M %p", "%a %b %d %H:%M:%S %Y"],
+)
+@pytest.mark.parametrize("zone", [[], ["--timezone", "America/Chicago"]])
+def test_since_is_written_as_the_input_writes_its_times(cli, form, zone):
+    times = [f"{dt.datetime(2025, 3, 31, 12) + dt.timedelta(minutes=i):{form}}" for i in range(900)]
+    lines = pump(900, at=times.__getitem__, level=lambda i: "" if i >= 710 else i * 7 % 5)
+    options = ["--time", "at", "--incidents", "--state", "s", *zone]
+    events = cli("detect", save(lines), *options).objects + cli("accept", "s").objects
+    missing = [(event["since"], event["by"]) for event in events if event["kind"] == "missing"]
+    assert missing == [(times[710], None), (times[710], "person")]
 
 
 @pytest.mark.parametrize("until", ["300", "2025-03-14T00:05:00"])

@@ -1,4 +1,4 @@
-"""`status`, `accept` and `dismiss`, on a stopped state and on one that `detect` is writing."""
+"""`status`, `accept`, `dismiss` and `undo`, on a stopped state and on one that `detect` writes."""
 
 import json
 import subprocess
@@ -13,7 +13,8 @@ from river_sonar.cli.state_file import StateFile
 from tests.cli.running import pump, save
 
 OPTIONS = ["--incidents", "--patience", "never", "--state", "s"]
-LINES = pump(1_000, fault=range(980, 1_000))
+LONGER = pump(1_040, fault=range(980, 1_040))
+LINES = LONGER[:1_001]
 
 
 @pytest.fixture
@@ -39,8 +40,8 @@ def follow(cli):
 
     yield follow
     for process in processes:
-        process.kill()
-        process.communicate()
+        with process:  # which closes its pipes
+            process.kill()
 
 
 def status(cli):
@@ -61,7 +62,9 @@ def test_status_lists_keys_and_incidents_and_changes_nothing(cli):
 
 def test_status_tells_the_time_by_the_rows_own_clock(cli):
     event = cli("detect", save(LINES), "--timezone", "Asia/Tokyo", *OPTIONS).objects[-1]
-    assert f"{event['time'].replace('T', ' ')} JST" in cli("status", "s").out
+    text = cli("status", "s").out
+    assert f"  {event['time'].replace('T', ' ')} JST" in text
+    assert f"since {event['since'].replace('T', ' ')} JST" in text
 
 
 def test_dismiss_ends_an_incident_in_a_stopped_state(cli, opened):
@@ -76,7 +79,52 @@ def test_a_closed_incident_can_be_dismissed(cli, opened):
     assert status(cli)["recent"][-1]["dismissed"]
 
 
-@pytest.mark.parametrize("command", [["status"], ["accept"], ["dismiss", "1"]])
+@pytest.mark.parametrize(("command", "reason"), [("accept", "accepted"), ("dismiss", "dismissed")])
+def test_an_answer_is_listed_as_a_mute_and_undo_brings_the_page_back(cli, opened, command, reason):
+    assert status(cli)["mutes"] == [] and "Mutes: none" in cli("status", "s").out
+    assert cli(command, "s", opened["id"]).objects[0]["by"] == "person"
+    (mute,) = status(cli)["mutes"]
+    assert (mute["id"], mute["reason"], mute["features"]) == (opened["id"], reason, ["temp"])
+    assert f"{mute['id']}  {mute['summary']}" in cli("status", "s").out
+    run = cli("detect", save(LONGER[:1_021]), *OPTIONS)
+    assert not run.out and "1 mute in force" in run.err
+
+    assert "mute on temp up" in cli("undo", "s", mute["id"]).err
+    assert status(cli)["mutes"] == []
+    (again,) = cli("detect", save(LONGER), *OPTIONS).objects
+    assert (again["event"], again["features"][0]["name"]) == ("opened", "temp")
+
+
+def test_undo_names_the_mutes_that_there_are_and_changes_nothing(cli, opened):
+    cli("dismiss", "s", opened["id"])
+    before = Path("s").read_bytes()
+    assert opened["id"] in cli("undo", "s", "unknown", status=2).err
+    assert Path("s").read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["accept", "dismiss"])
+def test_undo_pages_again_for_a_key_that_is_still_silent(cli, command):
+    lines = [line for i, line in enumerate(pump(600, keys="ab")) if i < 300 or i % 2]
+    options = ["--key", "pump", *OPTIONS]
+    silent = cli("detect", save(lines[:380]), *options).objects[-1]
+    cli(command, "s", silent["id"])
+    assert not cli("detect", save(lines[:420]), *options).out
+    assert [mute["key"] for mute in status(cli)["mutes"]] == ["b"]
+    cli("undo", "s", silent["id"])
+    (again,) = cli("detect", save(lines), *options).objects
+    assert (again["event"], again["kind"], again["key"]) == ("opened", "silent", "b")
+    assert again["since"] == silent["since"] and again["id"] != silent["id"]
+
+
+def test_an_evicted_keys_incident_is_accepted_by_time_and_leaves_no_mute(cli):
+    lines = pump(1_001, fault=range(980, 1_000), pump=lambda i: "ab"[i // 1_000])
+    options = ["--key", "pump", "--max-keys", 1, "--drop-idle", *OPTIONS]
+    ended = cli("detect", save(lines), *options).objects[-1]
+    assert (ended["event"], ended["by"], ended["key"]) == ("accepted", "time", "a")
+    assert status(cli)["mutes"] == []
+
+
+@pytest.mark.parametrize("command", [["status"], ["accept"], ["dismiss", "1"], ["undo", "1"]])
 def test_a_missing_state_is_named(cli, command):
     assert "none does not exist" in cli(command[0], "none", *command[1:], status=2).err
 
@@ -93,6 +141,16 @@ def test_a_running_detect_does_it_and_writes_the_event(cli, opened, follow, comm
     process.kill()
     process.wait()
     assert not status(cli)["running"] and not status(cli)["open"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a waiting detect needs a timer signal")
+def test_a_running_detect_takes_back_a_mute(cli, opened, follow):
+    cli("dismiss", "s", opened["id"])
+    process = follow(LINES)
+    assert "running process" in cli("undo", "s", opened["id"]).err
+    assert status(cli)["running"] and not status(cli)["mutes"]
+    output, _ = process.communicate("".join(LONGER[len(LINES) :]))
+    assert [json.loads(line)["event"] for line in output.splitlines()] == ["opened"]
 
 
 def test_a_request_that_no_writer_takes_is_withdrawn(cli, opened, monkeypatch):

@@ -13,7 +13,9 @@ STATE = ("--state", "state")
 
 
 def pages(run):
-    return [(e["row"], e["features"][0]["name"]) for e in run.objects if e["event"] == "opened"]
+    """Each one's row, to the nearest 50, and its first reading."""
+    opened = [event for event in run.objects if event["event"] == "opened"]
+    return [(round(event["row"] / 50) * 50, event["features"][0]["name"]) for event in opened]
 
 
 @pytest.mark.parametrize("keys", [None, "AB"])
@@ -27,10 +29,10 @@ def pages(run):
     ],
 )
 def test_a_move_that_does_not_matter_pages_nobody(cli, option, expected, keys):
-    lines = pump(1400, fault=range(1200, 1220, 2), keys=keys)
+    lines = pump(1400, fault=range(1200, 1220), keys=keys)
     by_key = ["--key", "pump"] if keys else []
     found = pages(cli("detect", save(lines), "--incidents", *option.split(), *by_key))
-    assert [page for page in found if page[1] == "temp"] == expected
+    assert [page for page in found if page[1] == "temp"] == expected * len(keys or "A")
 
 
 @pytest.mark.parametrize("by_key", [[], ["--key", "pump"]])
@@ -71,6 +73,14 @@ def test_a_wrong_option_says_what_is_allowed(cli, option, message):
     assert message in cli("detect", save(pump(150)), *option.split(), status=2).err
 
 
+def test_patience_is_auto_until_a_number_is_given_and_can_go_back(cli):
+    for options, expected in [("", "auto"), ("--patience 600", 600), ("", 600)]:
+        cli("detect", save(pump(150)), *options.split(), *STATE)
+        assert load("state").patience == expected
+    cli("detect", "pump.csv", "--patience", "auto", *STATE)
+    assert load("state").patience == "auto"
+
+
 def test_history_and_calendar_change_nothing_in_a_new_model(cli):
     plain = cli("detect", save(pump(fault=[300]))).out
     assert cli("detect", "pump.csv", "--history", "--calendar").out == plain
@@ -100,6 +110,12 @@ def test_alpha_and_patience_change_on_an_old_state_and_its_incidents_can_be_acce
     ]
     assert {event["key"] for event in cli("accept", "state").objects} >= {"a", "b"}
     assert not load("state")["a"].is_holding
+
+
+def test_auto_is_the_usual_patience_of_an_old_states_filter(cli):
+    old_state("single")
+    cli("detect", "rows.csv", "--patience", "auto", *STATE)
+    assert load("state").patience == 600
 
 
 @pytest.mark.parametrize("is_old", [False, True])

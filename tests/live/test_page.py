@@ -65,6 +65,14 @@ def test_the_page_follows_the_service_and_its_buttons_work(browser, watch, broke
     page.get_by_role("button", name="Dismiss").click()
     page.get_by_text(f"Dismissed incident {second}").wait_for()
     watching.raises(id=second, event="accepted")
+
+    page.goto(watching.url)
+    assert MARKUP in page.locator("#mutes").inner_text() and not page.locator("img").count()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    mute = page.locator("#mutes .card", has_text=second)
+    mute.get_by_role("button", name="Undo").click()
+    mute.wait_for(state="detached")
+    assert page.locator("#mutes .card", has_text=first).count() == 1
     assert complaints == []
     watching.stop()
     page.get_by_text("does not answer").wait_for()

@@ -18,10 +18,12 @@ class Handed:
 
     is_in_history, is_caught_up, may_cause_gaps = False, True, False
     batch, n_rows = None, 0
+    ends_history = False
 
     def take(self, wait):
         batch, self.batch = self.batch, None
         self.n_rows += len(batch or ())
+        self.is_in_history &= not self.ends_history
         return batch
 
     def clock(self):
@@ -94,3 +96,31 @@ def test_an_incident_accepted_while_stopped_ends_its_page_at_the_start(service):
     service.watcher.accept()
     service.start()
     assert pages(service) == [("opened", "b"), ("accepted", "b")]
+
+
+def test_a_page_says_since_when_in_the_form_of_its_time(service):
+    feed(service, "a" * 50, range(100, 150))
+    (entry,) = service.journal.firing()
+    assert entry.body["since"] == "2023-11-14T22:14:59+00:00" < entry.body["time"]
+
+
+def test_a_series_that_ended_in_the_history_leaves_no_mute_and_can_page_later(service):
+    service.source.is_in_history = service.source.ends_history = True
+    feed(service, "a" * 50, range(100, 150))
+    feed(service, "a" * 50, range(150, 200))
+    ended = service.watcher.recent_incidents[-1].ended
+    assert (ended.event, ended.by, ended.key) == ("accepted", "time", "b")
+    assert not pages(service) and not service.watcher.mutes
+
+    feed(service, "ab" * 100, np.repeat(np.arange(200, 300), 2))
+    feed(service, "a" * 50, range(300, 350))
+    assert pages(service) == [("opened", "b")]
+
+
+def test_undo_pages_again_for_a_silence_that_was_accepted(service):
+    feed(service, "a" * 50, range(100, 150))
+    service.publish(service.watcher.accept())
+    feed(service, "a" * 10, range(150, 160))
+    service.watcher.undo(service.watcher.mutes[0].id)
+    feed(service, "a", [160])
+    assert pages(service) == [("opened", "b"), ("accepted", "b"), ("opened", "b")]

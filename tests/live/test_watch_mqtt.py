@@ -169,3 +169,30 @@ def test_a_password_is_used_and_kept_nowhere(watch, start, broker, tmp_path):
     watching.stop()
     written = [path.read_bytes() for path in Path(tmp_path).iterdir() if path.is_file()]
     assert "webhook-1" in served and b"hush" not in b"".join([served.encode(), *written])
+
+
+def test_a_worse_page_is_out_before_the_one_that_it_supersedes_ends(
+    start, broker, alertmanager, receiver, cli
+):
+    source = ["--mqtt", broker.start().url, "--topic", "plant/#", "--state", "s"]
+    destinations = ["--alertmanager", alertmanager.start().url, "--webhook", receiver.url]
+    watching, pump = start("watch", *source, *destinations), Pump(broker)
+    watching.says("Watching")
+    pump.send(WARM_ROWS)
+    pump.send(60, temp=96)
+    first = watching.raises_fault()
+    (alert,) = until(lambda: alertmanager.firing(incident=first["id"]))
+    assert alert["annotations"]["since"] == first["since"] <= first["time"]
+
+    pump.send(20, temp=2_000)
+    ended = watching.raises(event="superseded", id=first["id"])
+    until(lambda: ended in receiver.bodies and not alertmanager.firing(incident=first["id"]))
+    worse = receiver.bodies[receiver.bodies.index(ended) - 1]
+    assert worse["event"] == "opened" and alertmanager.firing(incident=worse["id"])
+    assert "normal" not in ended["summary"]
+
+    cli("dismiss", "s", worse["id"])
+    until(lambda: not alertmanager.firing(incident=worse["id"]))
+    cli("undo", "s", worse["id"])
+    pump.send(5, temp=2_000)
+    until(lambda: alertmanager.firing(kind="anomaly"))

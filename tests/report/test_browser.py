@@ -44,7 +44,7 @@ def test_incidents_and_restarts_are_marked_where_they_happened(show):
     states = page.locator(".state").all_inner_texts()
     assert states == [
         "still open after 3 minutes",
-        "accepted, wrong for 8.3 minutes",
+        "accepted by time, wrong for 8.3 minutes",
         "recovered, stuck for 89 s",
     ]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from river_sonar import Monitor
 from river_sonar.incidents import FleetTracker, IncidentTracker
 from river_sonar.report import ReportCollector
 from river_sonar.report import findings as findings_module
@@ -91,7 +92,7 @@ def test_a_resumed_run_shows_an_incident_that_was_already_open(told):
     report.update(*batch, tracker.update(*batch), rows=np.arange(6_200, 7_000))
     page = report.render()
     assert (
-        "accepted, wrong for 500 rows" if told else "1 incident of an earlier run ended"
+        "accepted by time, wrong for 500 rows" if told else "1 incident of an earlier run ended"
     ) in page
     assert report._findings.timeline.any_open("anomaly").sum() == 300
 
@@ -133,7 +134,7 @@ def test_an_open_incident_is_drawn_first_however_many_have_come_since():
     stream.alarms[1_000::100] = stream.extreme[1_000::100] = True
     page = report_of(stream, [700]).render()
     assert re.findall(r'<summary><span class="badge (\w+)', page)[:2] == ["missing", "anomaly"]
-    assert re.findall(r"Opened at row ([\d,]+)", page)[:3] == ["519", "29,900", "29,800"]
+    assert re.findall(r"Opened at row ([\d,]*\d)", page)[:3] == ["519", "29,900", "29,800"]
 
 
 def test_only_the_rows_that_were_wrong_are_shaded():
@@ -158,7 +159,18 @@ def test_charts_have_the_rows_own_clock_and_the_range_of_each_moment():
     assert np.array_equal(excerpt.table[:, FIRST_READING + 1], excerpt.table[:, ROW] - 1)
     assert report.charts(events[0].id).count(">Mar 03 04:32<") == 3
     assert "UTC+01:00" in report.render() and "Opened at 2025-03-03 06:02:00" in report.render()
+    assert "since 2025-03-03 06:00:00" in report.render()
     assert report.charts("unknown") is None
+
+
+def test_an_incident_that_a_worse_one_took_over_is_not_called_recovered():
+    readings = np.random.default_rng(0).normal(size=(1_200, 1))
+    readings[1_000:] += 30
+    readings[1_100:] += 1_000
+    result, report = Monitor(seed=1).monitor_many(readings, expected=True), ReportCollector()
+    report.update([0], readings, result, [event for event in result.events if event.row >= 1_000])
+    states = re.findall(r'<span class="state[^>]*>(\w+)', report.render())
+    assert states[0] == "still" and set(states[1:]) == {"superseded"}
 
 
 def test_a_silence_seen_by_the_clock_is_drawn_after_the_last_row():
