@@ -5,13 +5,20 @@ from __future__ import annotations
 import os
 import platform
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
 _CLOSING = "<!-- /figures -->"
+
+Mapper = Callable[..., Iterator[Any]]
 
 
 def markdown_table(
@@ -50,6 +57,17 @@ def seconds(job: Callable[[], object], repeats: int = 1) -> float:
         job()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+@contextmanager
+def mapping(n_jobs: int) -> Iterator[Mapper]:
+    """`map` over so many processes, each on one thread, so that results do not depend on cores."""
+    with threadpool_limits(1):
+        if n_jobs == 1:
+            yield map
+            return
+        with ProcessPoolExecutor(n_jobs, None, threadpool_limits, (1,)) as pool:
+            yield pool.map
 
 
 def machine() -> str:

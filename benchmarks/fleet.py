@@ -71,6 +71,9 @@ def mature_fleet(new: Callable[[], Any], n_keys: int, states: list[bytes]) -> Fl
         fleet.admission([], []),
         {key: state.from_bytes(states[key % len(states)]) for key in range(n_keys)},
     )
+    (x,) = dicts(1, 0)
+    for key in fleet:  # a monitor joins the fleet's incidents at its first row, which is not timed
+        fleet.learn_one(key, x)
     return fleet
 
 

@@ -11,21 +11,25 @@ import numpy as np
 from benchmarks.fit.generated import generated
 from benchmarks.fit.planted import ALL_KINDS, plant
 from benchmarks.quality.data import Data, family_of, load
-from benchmarks.quality.figures import SLACK, runs_of
+from benchmarks.quality.figures import SLACK, covered, runs_of
 from river_sonar import Monitor
 from river_sonar.engine.score.network import N_WEIGHTS, SHAPE, Network
+
+Kind = Literal["normal", "labelled", "planted"]
 
 GENERATED = "generated"  # as a family
 _NORMAL_ROWS = 100  # in a bag
 _AFTERMATH = 30  # rows after a labelled run, which are in no bag
 _KEPT = {"normal": 10, "labelled": 40, "planted": 40}  # rows of a bag
+_VIEWS, _STANDING = 18, 6  # the first inputs: the worst reading's 14 views, and 4 joint ones
 _PLANTED_ROWS, _PLANTED_APART, _MILDEST = 20_000, 1200, 0.6
 
 
 class Bag(NamedTuple):
     family: str
-    kind: Literal["normal", "labelled", "planted"]
-    weight: float  # among those of its family and kind, so that each file counts alike
+    kind: Kind
+    is_single: bool  # its stream has one reading
+    weight: float  # its part in its file's false pages for 10,000 rows, or in its file's runs
     rows: np.ndarray
 
 
@@ -37,15 +41,20 @@ class Seen(NamedTuple):
     evidence: np.ndarray  # -inf if it was not worth weighing, and inf if it paged as plain
 
 
+def with_offset(weights: np.ndarray, change: float) -> np.ndarray:
+    """A copy whose evidence is higher by this much."""
+    changed = weights.astype(np.float32)
+    changed[-SHAPE[2] - 2] += change
+    return changed
+
+
 def silent_network() -> Network:
     """With it only plain faults page, so that no fit depends on an earlier one."""
-    weights = np.zeros(N_WEIGHTS, np.float32)
-    weights[-SHAPE[2] - 2] = -99
-    return Network(weights)
+    return Network(with_offset(np.zeros(N_WEIGHTS), -99))
 
 
 def look_at(data: Data, network: Network) -> Seen:
-    monitor = Monitor.with_network(network, patience=600, seed=1)
+    monitor = Monitor.with_network(network, alpha=1e-4, patience=600, seed=1)
     batch = monitor.open_batch(data.readings, True, data.times)
     seen = Seen(*batch.sheet.keep_features())
     monitor.watch_batch(batch, None)
@@ -56,7 +65,7 @@ def _telling(seen: Seen, rows: np.ndarray, n_kept: int) -> np.ndarray:
     """The rows that stand out most, by each of a few rough measures in turn."""
     rows = rows[np.isfinite(seen.evidence[rows])]
     if len(rows) > n_kept:
-        standings = seen.inputs[rows, :90].reshape(len(rows), -1, 5)
+        standings = seen.inputs[rows, : _VIEWS * _STANDING].reshape(len(rows), _VIEWS, _STANDING)
         usual, record = standings[..., 0], standings[..., 1]
         measures = usual.clip(-1).mean(1), record.max(1), record[:, :3].sum(1), usual[:, 14:].sum(1)
         places = np.argsort(np.argsort(-np.array(measures), kind="stable"), kind="stable").min(0)
@@ -64,39 +73,43 @@ def _telling(seen: Seen, rows: np.ndarray, n_kept: int) -> np.ndarray:
     return seen.inputs[rows].astype(np.float16)
 
 
-def _bags(seen: Seen, family: str, kind: str, weight: float, sets: list[np.ndarray]) -> list[Bag]:
+def _bags(
+    data: Data, seen: Seen, family: str, kind: Kind, weight: float, sets: list[np.ndarray]
+) -> list[Bag]:
     """Rows among which a plain fault has paged leave nothing for the score to decide."""
     undecided = (rows for rows in sets if not np.isposinf(seen.evidence[rows]).any())
     found = (_telling(seen, rows, _KEPT[kind]) for rows in undecided)
-    return [Bag(family, kind, weight, rows) for rows in found if len(rows)]  # type: ignore[arg-type]
+    is_single = data.readings.shape[1] == 1
+    return [Bag(family, kind, is_single, weight, rows) for rows in found if len(rows)]
 
 
-def _labelled_bags(data: Data, family: str) -> list[Bag]:
+def _labelled_bags(data: Data, family: str, share: float) -> list[Bag]:
     seen, runs = look_at(data, silent_network()), runs_of(data.labels)
-    rows, is_normal = np.arange(len(data.labels)), np.ones(len(data.labels), bool)
-    for start, end in runs:
-        is_normal[max(0, start - SLACK) : end + _AFTERMATH] = False
+    is_normal = ~covered(len(data.labels), runs + [-SLACK, _AFTERMATH])
+    rows = np.arange(len(data.labels))
     normal = np.split(rows[is_normal], np.arange(_NORMAL_ROWS, is_normal.sum(), _NORMAL_ROWS))
     faulty = [rows[start : end + SLACK // 2] for start, end in runs]
-    return _bags(seen, family, "normal", 1e4 / (~data.labels).sum(), normal) + _bags(
-        seen, family, "labelled", 1 / max(1, len(runs)), faulty
-    )
+    return [
+        *_bags(data, seen, family, "normal", share * 1e4 / (~data.labels).sum(), normal),
+        *_bags(data, seen, family, "labelled", share / max(1, len(runs)), faulty),
+    ]
 
 
-def bags_of_file(path: Path, seed: int) -> list[Bag]:
+def bags_of_file(path: Path, share: float, seed: int) -> list[Bag]:
+    """`share` is what the file counts for, where a whole family counts for 1."""
     data, family = load(path), family_of(path)
-    bags, (n_rows, width) = _labelled_bags(data, family), data.readings.shape
+    bags, (n_rows, width) = _labelled_bags(data, family, share), data.readings.shape
     rng = np.random.default_rng([seed, zlib.crc32(path.name.encode())])
-    for _ in range(4 if width > 1 else 1):
+    for _ in range(6 if width > 1 else 2):
         start = int(rng.integers(max(1, n_rows - _PLANTED_ROWS)))
         part = data.part(slice(start, start + _PLANTED_ROWS))
         readings, faults = plant(*part[:2], rng, ALL_KINDS, _PLANTED_APART, _MILDEST)
         if faults:
             seen = look_at(part._replace(readings=readings), silent_network())
             sets = [np.arange(fault.start, fault.end) for fault in faults]
-            bags += _bags(seen, family, "planted", 1.0, sets)
+            bags += _bags(data, seen, family, "planted", 1.0, sets)
     return bags
 
 
-def generated_bags(number: int, seed: int) -> list[Bag]:
-    return _labelled_bags(generated([seed, number]), GENERATED)
+def generated_bags(number: int, share: float, seed: int) -> list[Bag]:
+    return _labelled_bags(generated([seed, number]), GENERATED, share)

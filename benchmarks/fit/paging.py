@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.fit.bags import GENERATED, Bag
+from benchmarks.fit.bags import Bag
+from river_sonar.engine.score.network import SHAPE
 
 
 class Recipe(NamedTuple):
-    units: int = 32
-    decay: float = 0.03  # of the weights
-    noise: float = 0.0  # added to the inputs, in their own deviations
-    dropped: float = 0.0  # the share of units that each step does without
-    rounds: int = 8
+    """Chosen by leaving whole families out of the fit, at equal false rates."""
+
+    decay: float = 0.007  # of the weights
+    dropped: float = 0.3  # the share of units that each step does without
+    rounds: int = 16
     steps: int = 120
-    planted: float = 1.5  # what these kinds of bag count for, beside the labelled ones
-    normal: float = 3.0
-    generated: float = 3.0  # as so many families
+    # What these count for, where catching every labelled run counts for 1.
+    false: float = 0.067  # one false page in 10,000 rows
+    single: float = 3.0  # the runs of one reading, whose streams have budget to spare
+    planted_single: float = 0.8
+    planted_several: float = 1.6
     # The chances that a label is wrong, which bound what one bag can cost.
-    unseen: float = 0.15
+    unseen: float = 0.2
     unlabelled: float = 0.05
     without: tuple[int, ...] = ()  # inputs
 
@@ -38,24 +41,19 @@ class Layers(NamedTuple):
 
 
 def _weights(bags: list[Bag], recipe: Recipe) -> np.ndarray:
-    """Families count alike, unless they have few bags."""
-    sizes, totals = Counter(bag[:2] for bag in bags), defaultdict[tuple[str, str], float](float)
-    for bag in bags:
-        totals[bag[:2]] += bag.weight
-    weights = np.array(
-        [
-            bag.weight / totals[bag[:2]] * min(1, sizes[bag[:2]] / 40) ** 0.5
-            * (recipe.generated if bag.family == GENERATED else 1)
-            for bag in bags
-        ]
-    )  # fmt: skip
-    kinds = np.array([bag.kind for bag in bags])
-    for kind, total in ("labelled", 1), ("planted", recipe.planted), ("normal", recipe.normal):
-        weights[kinds == kind] *= total / weights[kinds == kind].sum()
+    """A family's planted faults count by the root of their number."""
+    is_single, kinds = np.array([bag.is_single for bag in bags]), np.array([b.kind for b in bags])
+    planted = Counter(bag.family for bag in bags if bag.kind == "planted")
+    weights = np.array([b.weight if b.kind != "planted" else planted[b.family] ** -0.5 for b in bags])
+    weights[kinds == "normal"] *= recipe.false
+    weights[(kinds == "labelled") & is_single] *= recipe.single
+    for chosen, total in (is_single, recipe.planted_single), (~is_single, recipe.planted_several):
+        chosen = chosen & (kinds == "planted")
+        weights[chosen] *= total / max(weights[chosen].sum(), 1e-9)
     return weights
 
 
-def fit_paging(bags: list[Bag], seed: int, recipe: Recipe = Recipe()) -> Layers:  # noqa: B008
+def fit_paging(bags: list[Bag], seed: int, recipe: Recipe) -> Layers:
     """Each round finds every bag's highest row again, and trains on the last three found."""
     rng, weights = np.random.default_rng(seed), _weights(bags, recipe)
     is_page = np.array([bag.kind != "normal" for bag in bags])
@@ -67,7 +65,7 @@ def fit_paging(bags: list[Bag], seed: int, recipe: Recipe = Recipe()) -> Layers:
     inputs -= centre
     inputs /= spread
 
-    shapes = (inputs.shape[1], recipe.units), (recipe.units,), (recipe.units,), ()
+    shapes = SHAPE[:2], SHAPE[1:2], SHAPE[1:2], ()
     layers = Layers(*(rng.uniform(-0.1, 0.1, shape).astype(np.float32) for shape in shapes))
     adam, highest, chance = _Adam(layers, recipe.decay), starts[:, None], np.ones(len(bags))
     for turn in range(recipe.rounds):
@@ -100,8 +98,6 @@ def _gradients(
 ) -> Layers:
     """Of −log(doubt + (1 − doubt)·p), where p is the chance given to a bag's label."""
     inputs = rows[np.arange(len(rows)), layers.evidence(rows).argmax(1)]
-    if recipe.noise:
-        inputs += recipe.noise * rng.standard_normal(inputs.shape, np.float32)
     units = (inputs @ layers.first + layers.biases).clip(0)
     kept = (rng.random(units.shape, np.float32) >= recipe.dropped) / np.float32(1 - recipe.dropped)
     units *= kept

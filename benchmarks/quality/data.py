@@ -32,6 +32,11 @@ def family_of(path: Path) -> str:
     return path.name.split("_")[0]
 
 
+def family_weight(n_runs: int) -> float:
+    """In a mean over families, one with few labelled runs counts for less."""
+    return min(1.0, n_runs / 20)
+
+
 @functools.cache
 def load(path: Path) -> Data:
     table, times = pd.read_csv(path), None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -34,6 +34,13 @@ def spans_of(events: Iterable[Event], n_rows: int) -> list[tuple[int, int]]:
 def runs_of(labels: np.ndarray) -> np.ndarray:
     """Each labelled run, as its first row and the row after its last."""
     return np.flatnonzero(np.diff(labels, prepend=False, append=False)).reshape(-1, 2)
+
+
+def covered(size: int, spans: Iterable[Sequence[Any]]) -> np.ndarray:
+    rows = np.zeros(size, bool)
+    for start, end, *_ in spans:
+        rows[max(0, start) : end] = True
+    return rows
 
 
 def figures(labels: np.ndarray, answers: Answers) -> dict[str, float]:

@@ -4,23 +4,29 @@ from .baseline.peaks cimport VIEWS
 from .baseline.rhythm cimport Moment
 from .score.reading cimport Reading
 
+cdef enum Way:
+    BELOW, ABOVE, ROUGHNESS
+
 
 cdef struct Extent:
-    long long n_values, n_quiet, n_outside
-    long long lead, was_outside
-    double side
-    float most[VIEWS]
+    long long n_values, n_quiet, n_outside, was_outside
+    long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
+    double side  # 1 if it went up, or -1
+    float most[VIEWS]  # each view's furthest on that side
     long long first_row, last_wrong_row  # the stream's own counts
-    double first_time, last_wrong_time, right_time  # the last of the row after it
-    double below, above  # the furthest deviations
-    double beyond
-    double span_low, span_high
-    double low, high  # the deviations of late
-    double distance, paged_distance
+    double first_time, last_wrong_time, right_time  # the last is of the row after it
+    double beyond  # its furthest outside the range, in widths
+    double fall, rise  # and its furthest errors
+    # How far it has gone in each `Way`: by now, and by the ends of the last two rounds.
+    double reach[3][3]
+    double distance, paged_distance  # the deviation's size of late, and when it last paged
+    long long paged_at, n_pages
     long long is_critical, is_worse, is_settled, is_over
-    double n_span, span_end, span_total, earlier_mean, span_steps
-    double n_offsets, offsets, errors, squares, products
+    # Sums over the span under way, to tell whether it has settled.
+    double n_span, span_end, span_total, span_steps, earlier_mean
+    # Sums for the regression of its errors on its rhythm.
+    double offsets, errors, squares, products
 
 
 @cython.final
@@ -29,15 +35,21 @@ cdef class Departure:
     cdef Extent extent
     cdef str way
 
-    cdef bint follow(self, const Moment* now, bint is_out_of_step) noexcept
-    cdef bint _is_wrong(self, bint is_out_of_step) noexcept
-    cdef bint _is_plain(self, double deviation) noexcept
-    cdef bint _is_critical(self, double deviation) noexcept
+    cdef bint stands_out(self, bint is_out_of_step) noexcept
+    cdef bint follow(self, const Moment* now, bint is_suspect) noexcept
+    cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept
+    cdef void _check_worsening(self) noexcept
+    cdef bint _is_worse(self) noexcept
     cdef void _check_settling(self) noexcept
+    cdef bint _is_critical(self, double deviation) noexcept
     cdef bint is_in_character(self) noexcept
     cdef double stretch(self) noexcept
+    cdef object fault(self)
     cdef dict record(self)
 
 
-cdef Departure begin_departure(Reading reading, const Moment* now, long long lead, bint is_joint, long long first_row, double first_time)
+cdef Departure begin_departure(
+    Reading reading, const Moment* now, long long lead, bint is_joint, long long first_row,
+    double first_time,
+)
 cdef Departure restore_departure(Reading reading, fields)

@@ -4,16 +4,32 @@ cimport cython
 from libc.math cimport NAN, fabs, isnan, sqrt
 
 from .baseline.baseline cimport Baseline
-from .baseline.peaks cimport RECORD, USUAL, VIEWS
-from .dev cimport K
-from .score.views cimport *
+from .baseline.peaks cimport RECORD, USUAL
+from .score.reading cimport FAR, MATURE, SMALL_SHARE, SPIKY
+from .score.views cimport (
+    CEILING,
+    FLOOR,
+    LATELY,
+    MEAN_2,
+    QUICK_ROUGH,
+    ROUGH,
+    SCORED,
+    SLOW,
+    VALUE,
+)
 from .structs cimport Schema
+
+from .faults import Fault, Mark, Size
 
 cdef long long QUIET_ROWS = 30, FEWEST_QUIET_ROWS = 12, QUIET_VALUES = 3
 cdef double QUIET_SECONDS = 7200
-cdef long long ONSET = 5  # values that a fault may take to reach its size
+cdef double STRAY = 0.25  # widths by which one lone value may be outside the range, and not wrong
+cdef double FADED = 0.4  # of its furthest, at which a view no longer stands out
+cdef long long ONSET = 5, ROUGH_ONSET = 30  # values that a fault may take to reach its size
+cdef long long ROUND = 150  # values; a fault is worse if it outgrows the round before last
+cdef double ROUGHER = 3, CREPT = 4  # or is this many times as rough, or as far as when it paged
 cdef double FIRST_SPAN = 300
-cdef long long PROVISIONAL = 100
+cdef long long PROVISIONAL = 100  # values, before which it may be the start that was odd
 
 cdef Extent[1] one_extent
 cdef Extent[:] extent_view = one_extent
@@ -22,12 +38,31 @@ cdef Schema EXTENT = Schema(extent_view)
 
 @cython.final
 cdef class Departure:
-    cdef bint follow(self, const Moment* now, bint is_out_of_step) noexcept:
+    cdef bint stands_out(self, bint is_out_of_step) noexcept:
+        """Whether it is still as it was, in whichever way it stood out or any slow one."""
+        cdef Reading reading = self.reading
+        cdef Extent* extent = &self.extent
+        cdef Py_ssize_t v
+        cdef float size
+        cdef bint found = extent.is_joint and is_out_of_step
+        for v in range(<int>SCORED):
+            if v != extent.lead and v not in (LATELY, SLOW, ROUGH, FLOOR, CEILING):
+                continue
+            size = reading.views[v]
+            if v != ROUGH and v != QUICK_ROUGH:
+                size *= extent.side
+            elif v == extent.lead:
+                size = fabs(size)
+            extent.most[v] = max(extent.most[v], size)
+            if size > FADED * extent.most[v]:
+                found |= reading.over_record[v] > (0 if v == extent.lead else 0.5)
+        return found and reading.beyond <= STRAY
+
+    cdef bint follow(self, const Moment* now, bint is_suspect) noexcept:
         """Take the row looked at. Returns whether there is news: it is worse, settled or over."""
         cdef Extent* extent = &self.extent
         cdef Reading reading = self.reading
-        cdef Baseline baseline = reading.baseline
-        cdef double u = baseline.deviation, margin, offset = baseline.rhythm.offset
+        cdef double offset = reading.baseline.rhythm.offset, error = reading.baseline.error
         cdef bint was_settled = extent.is_settled
         extent.is_worse = False
         if now.row == extent.last_wrong_row + 1:
@@ -37,105 +72,115 @@ cdef class Departure:
         extent.n_values += 1
         extent.n_outside += reading.beyond > 0
         extent.beyond = max(extent.beyond, reading.beyond)
-        if self._is_wrong(is_out_of_step) or extent.n_values == 1:
-            extent.n_quiet, extent.last_wrong_row = 0, now.row
-            extent.last_wrong_time = extent.right_time = now.time
-        else:
-            extent.n_quiet += 1
-            extent.is_over = extent.n_quiet >= QUIET_VALUES and reading.beyond <= 0 and (
-                now.row - extent.last_wrong_row >= QUIET_ROWS + K[4]
-                or (
-                    now.row - extent.last_wrong_row >= FEWEST_QUIET_ROWS
-                    and now.time - extent.last_wrong_time >= QUIET_SECONDS
-                )
-            )
-
-        if extent.n_values == 1:
-            extent.low = extent.high = u
-            extent.is_critical = self._is_critical(u)
-        extent.distance += (fabs(u) - extent.distance) / min(extent.n_values, 4)
-        if reading.is_judged:
-            margin = (0.9 + K[5]) * max((baseline.state.below + baseline.state.above) * reading.tail, 2 * (extent.high - extent.low))
-            if not baseline.state.grain:
-                margin = max(margin, 0.5 * max(extent.below, extent.above))
-            if u > extent.above + margin or u < -extent.below - margin:
-                extent.is_worse |= extent.n_values > ONSET or (not extent.is_critical and self._is_critical(u))
-            elif extent.distance > (4 if extent.is_critical else 1.5) * extent.paged_distance and extent.n_values > ONSET * extent.is_critical:
-                extent.is_worse |= self._is_critical(reading.next.means[<int>MEAN_2]) and self._is_critical(u) and self._is_critical(extent.distance if u > 0 else -extent.distance)
-            if extent.is_worse:
-                extent.is_critical |= self._is_critical(u)
-            if extent.is_worse or (extent.n_values <= ONSET and (extent.is_critical or extent.n_values == 1)):
-                extent.paged_distance = max(extent.paged_distance, fabs(u))
-            extent.below, extent.above = max(extent.below, -u), max(extent.above, u)
-        extent.low = min(u, extent.low + (u - extent.low) / 256)
-        extent.high = max(u, extent.high + (u - extent.high) / 256)
-
-        extent.n_offsets += 1
         extent.offsets += offset
-        extent.errors += baseline.error
+        extent.errors += error
         extent.squares += offset * offset
-        extent.products += offset * baseline.error
+        extent.products += offset * error
+        self._check_recovery(now, is_suspect)
+        if reading.is_judged:
+            self._check_worsening()
         self._check_settling()
+        reading.hasten_means()
         return extent.is_over or extent.is_worse or extent.is_settled != was_settled
 
-    cdef bint _is_wrong(self, bint is_out_of_step) noexcept:
-        """Outside its range, or still as it was in whichever way it stood out."""
-        cdef Reading reading = self.reading
-        cdef Py_ssize_t v, i
-        cdef float* levels = reading.next.means
-        cdef float below = reading.peaks.sizes[<int>RECORD][<int>LATELY]
-        cdef float above = reading.peaks.sizes[<int>RECORD][<int>LATELY + VIEWS]
-        # Slow means would outlast the fault by hundreds of values.
-        for i in (<int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128):
-            levels[i] = max(levels[<int>MEAN_8] - above, min(levels[<int>MEAN_8] + below, levels[i]))
-        if not reading.is_judged:
-            return False
+    cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept:
         cdef Extent* extent = &self.extent
-        cdef bint is_wrong = reading.beyond > 0.25 + K[29] or (reading.beyond > 0 and extent.was_outside)
-        cdef float size
-        extent.was_outside = 4 if reading.beyond > 0 else max(0, extent.was_outside - 1)
-        for v in range(<int>SCORED):
-            size = reading.views[v] * (1 if v == ROUGH or v == QUICK_ROUGH else extent.side)
-            if v == extent.lead:
-                size = fabs(reading.views[v]) if v == ROUGH or v == QUICK_ROUGH else size
-            elif v not in (LATELY, SLOW, ROUGH, FLOOR, CEILING):
-                continue
-            extent.most[v] = max(extent.most[v], size)
-            if size > (0.4 + K[30]) * extent.most[v] and reading.over_record[v] > (K[6] if v == extent.lead else 0.5 + K[11]):
-                is_wrong = True
-        return is_wrong or (extent.is_joint and is_out_of_step)
+        cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
+        cdef long long n_rows = now.row - extent.last_wrong_row
+        cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)
+        extent.was_outside = 4 if beyond > 0 else max(0, extent.was_outside - 1)
+        if is_outside or is_suspect or extent.n_values == 1:
+            extent.n_quiet, extent.last_wrong_row, extent.is_over = 0, now.row, False
+            extent.last_wrong_time = extent.right_time = now.time
+            return
+        extent.n_quiet += 1
+        extent.is_over = extent.n_quiet >= QUIET_VALUES and beyond <= 0 and (
+            n_rows >= QUIET_ROWS
+            or (n_rows >= FEWEST_QUIET_ROWS and now.time - extent.last_wrong_time >= QUIET_SECONDS)
+        )
 
-    cdef bint _is_plain(self, double deviation) noexcept:
+    cdef void _check_worsening(self) noexcept:
+        cdef Extent* extent = &self.extent
         cdef Baseline baseline = self.reading.baseline
-        cdef double margin = (0.9 + K[5]) * (baseline.state.below + baseline.state.above)
-        return deviation > baseline.state.above + margin or deviation < -baseline.state.below - margin
+        cdef double u = baseline.deviation
+        cdef double[3] sizes = [-u, u, self.reading.views[<int>ROUGH]]
+        cdef long long way, since
+        extent.distance += (fabs(u) - extent.distance) / min(extent.n_values, 4)
+        extent.is_worse = extent.n_values > 1 and self._is_worse()
+        if extent.is_worse:
+            extent.paged_at, extent.n_pages = extent.n_values - 1, extent.n_pages + 1
+        since = extent.n_values - extent.paged_at
+        if since == 1:
+            extent.is_critical |= self._is_critical(u)
+        # A warning's onset is not excused, so that it becomes critical as soon as it is.
+        if since == 1 or (since <= ONSET and extent.is_critical):
+            extent.paged_distance = max(extent.paged_distance, fabs(u))
+        extent.fall = max(extent.fall, -baseline.error)
+        extent.rise = max(extent.rise, baseline.error)
+        for way in range(3):
+            extent.reach[0][way] = max(extent.reach[0][way], sizes[way])
+            if since <= (ROUGH_ONSET if way == ROUGHNESS else ONSET):
+                extent.reach[2][way] = extent.reach[1][way] = extent.reach[0][way]
+            elif since % ROUND == 0:
+                extent.reach[2][way] = extent.reach[1][way]
+                extent.reach[1][way] = extent.reach[0][way]
+
+    cdef bint _is_worse(self) noexcept:
+        cdef Extent* extent = &self.extent
+        cdef Reading reading = self.reading
+        cdef double u = reading.baseline.deviation
+        cdef double below = extent.reach[2][<int>BELOW], above = extent.reach[2][<int>ABOVE]
+        cdef double rough = extent.reach[2][<int>ROUGHNESS]
+        cdef long long since = extent.n_values - extent.paged_at
+        # Each further page needs more, or a steady climb would page at every doubling.
+        cdef double margin = FAR * (below + above) * (1 + 0.5 * extent.n_pages)
+        if reading.baseline.state.n_values < MATURE // 2:
+            margin *= 2
+        if since <= ONSET and (extent.is_critical or not self._is_critical(u)):
+            return False
+        if u > above + margin or u < -below - margin:
+            return True
+        if extent.distance > (CREPT if extent.is_critical else 1.5) * extent.paged_distance:
+            return (
+                self._is_critical(u)
+                and self._is_critical(reading.next.means[<int>MEAN_2])
+                and self._is_critical(extent.distance if u > 0 else -extent.distance)
+            )
+        rough = max(rough, reading.peaks.sizes[<int>RECORD][<int>ROUGH + VIEWS])
+        return (
+            since > ROUGH_ONSET and reading.beyond > 0
+            and reading.views[<int>ROUGH] > ROUGHER * rough
+        )
 
     cdef bint _is_critical(self, double deviation) noexcept:
         """Far outside its range, or fallen to nearly nothing from a range well above that."""
         cdef Baseline baseline = self.reading.baseline
         cdef double expected = fabs(baseline.expected), error = deviation * baseline.widening
         if self.reading.peaks.past.n_values < PROVISIONAL:
-            return False  # it may be the start that was odd
-        if not baseline.state.grain and fabs(error) < 0.05 * expected:
-            return False  # a constant has no noise to be measured by
-        if deviation < -baseline.state.below and not baseline.is_log and baseline.state.lowest >= 0:
-            if error < -0.9 * expected and baseline.state.below * baseline.widening < 0.7 * expected:
+            return False
+        if not baseline.state.grain and fabs(error) < SMALL_SHARE * expected:
+            return False
+        if not baseline.is_log and baseline.state.lowest >= 0:
+            if error < -0.9 * expected and baseline.below < 0.7 * expected:
                 return True
-        return self._is_plain(deviation)
+        return (
+            max(error - baseline.above, -error - baseline.below)
+            > FAR * (baseline.below + baseline.above)
+        )
 
     cdef void _check_settling(self) noexcept:
         """Compare the mean distance over spans that grow, so that even a slow move shows."""
         cdef Extent* extent = &self.extent
         cdef Reading reading = self.reading
-        cdef double mean, doubt
+        cdef float* usual = reading.peaks.sizes[<int>USUAL]
         extent.n_span += 1
         extent.span_total += fabs(reading.baseline.deviation)
         extent.span_steps += fabs(reading.baseline.deviation - reading.course.last)
         if extent.n_values < extent.span_end:
             return
-        mean = extent.span_total / extent.n_span
-        doubt = 3 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
-        doubt = max(doubt, 0.05 * mean, 1.5 * reading.peaks.sizes[<int>USUAL][<int>SLOW], 1.5 * reading.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS])
+        cdef double mean = extent.span_total / extent.n_span
+        cdef double doubt = 3 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
+        doubt = max(doubt, SMALL_SHARE * mean, usual[<int>SLOW], usual[<int>SLOW + VIEWS])
         extent.is_settled = fabs(mean - extent.earlier_mean) <= doubt
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
         extent.earlier_mean, extent.n_span, extent.span_total, extent.span_steps = mean, 0, 0, 0
@@ -143,21 +188,36 @@ cdef class Departure:
     cdef bint is_in_character(self) noexcept:
         """Whether such faults are just what this reading does, and so are to be learned."""
         cdef Reading reading = self.reading
-        cdef bint is_brief = self.extent.n_outside <= 2 + K[25]
-        if reading.peaks.past.n_values < 300 + K[26]:
-            return is_brief or self.extent.beyond < 1
+        cdef bint is_brief = self.extent.n_outside <= 2
         if not reading.baseline.state.grain:
             return is_brief
-        return reading.tail > 1.3 + K[27] and (is_brief or self.extent.beyond < 1 + K[28])
+        if reading.tail > SPIKY or reading.peaks.past.n_values < 3 * PROVISIONAL:
+            return is_brief or self.extent.beyond < 1
+        return False
 
     cdef double stretch(self) noexcept:
         """How many times as large the rhythm has been, if enough of it has gone by to tell."""
         cdef Extent* e = &self.extent
-        cdef double swing = self.reading.baseline.rhythm.swing
-        cdef double variance = e.squares / e.n_offsets - (e.offsets / e.n_offsets)**2
+        cdef double swing = self.reading.baseline.rhythm.swing, n = e.n_values
+        cdef double variance = e.squares / n - (e.offsets / n)**2
         if not (swing and variance > swing * swing / 2):
             return 1.0
-        return max(0.01, 1 + (e.products / e.n_offsets - e.offsets * e.errors / e.n_offsets**2) / variance)
+        return max(0.01, 1 + (e.products / n - e.offsets * e.errors / n**2) / variance)
+
+    cdef object fault(self):
+        cdef Extent* extent = &self.extent
+        cdef double unit = self.reading.baseline.state.unit or 1.0
+        return Fault(
+            Mark(extent.first_row, extent.first_time),
+            Mark(extent.last_wrong_row + 1, extent.right_time),
+            extent.first_row,
+            extent.last_wrong_row + 1 - extent.first_row,
+            Size(self.way, unit * extent.fall, unit * extent.rise),
+            extent.is_over != 0,
+            extent.is_critical != 0,
+            extent.is_worse != 0,
+            extent.is_settled != 0,
+        )
 
     cdef dict record(self):
         return EXTENT.record(&self.extent) | {"way": self.way}
@@ -169,11 +229,18 @@ cdef Departure begin_departure(
 ):
     cdef Departure departure = Departure.__new__(Departure)
     cdef Extent* extent = &departure.extent
+    cdef Baseline baseline = reading.baseline
+    cdef long long shown = VALUE if reading.beyond > 0 else lead
+    cdef bint is_up = reading.views[shown] > 0
     departure.reading = reading
-    extent.lead, extent.is_joint = lead, is_joint
-    extent.side = 1 if reading.views[<int>VALUE if reading.beyond > 0 else lead] > 0 else -1
+    ways = ("smooth", "rough") if shown in (ROUGH, QUICK_ROUGH) else ("down", "up")
+    departure.way = ways[is_up]
+    extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
-    extent.below, extent.above = reading.baseline.state.below, reading.baseline.state.above
+    extent.fall, extent.rise = baseline.below, baseline.above
+    extent.reach[0][<int>BELOW] = baseline.state.below
+    extent.reach[0][<int>ABOVE] = baseline.state.above
+    # A fault that took long to show needs as long to show that it has stopped.
     extent.span_end, extent.earlier_mean = max(FIRST_SPAN, now.row - first_row - 100.0), NAN
     return departure
 

@@ -2,6 +2,7 @@
  * one. Sums have a fixed order and nothing is fused, so the copies give the same bits. AVX-512 was
  * slower, by `python -m benchmarks.speed`. */
 
+#pragma once
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>

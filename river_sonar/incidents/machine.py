@@ -24,8 +24,6 @@ from .events import KINDS, Event, Feature, Kind, Transition, finite_or_none, jso
 from .mutes import Mute, Reason
 from .repeats import Episode, Series
 
-import os
-_K = json.loads(os.environ.get("KNOBS", "{}"))
 Lesson = Literal["none", "fault", "routine"]
 Patience = int | dt.timedelta | Literal["auto"] | None
 
@@ -33,8 +31,8 @@ RECENT = 20  # ended incidents kept for each stream
 MOST_MUTES = 100  # of one kind, for each stream
 AUTO_ROWS = 600  # after which a mild change that has settled is accepted
 TOGETHER = 3  # this many sensors that fail at one row are one outage
-JOINING_ROWS = _K.get("join", 30)  # a mild fault that begins this soon after a page is part of its incident,
-JOINING_ROWS_IF_CRITICAL = _K.get("joinc", 10)  # and a critical one only this soon
+JOINING_ROWS = 30  # a mild fault that begins this soon after a page is part of its incident,
+JOINING_ROWS_IF_CRITICAL = 10  # and a critical one, or a turn for the worse, only this soon
 LINGERING_GAPS = 5  # usual gaps without an episode, after which a fault has stopped coming back
 MOST_NAMED = 3
 
@@ -70,6 +68,7 @@ class Incident:
     length: float = 0.0
     ended: Event | None = None
     dismissed: bool = False
+    worse: list[Hashable] = field(default_factory=list)  # fields that are owed a further page
     # While it is muted: the id of its mute, and whether a person answered this very incident.
     mute: str | None = None
     is_answered: bool = False
@@ -153,6 +152,8 @@ class IncidentMachine:
         for incident in (one for one in self.open if one.kind in kinds):
             if incident.episodes is not None and not incident.fields:
                 row = min(row, self._lingers_until(incident))
+            if incident.worse:
+                row = min(row, incident.began.row + JOINING_ROWS_IF_CRITICAL + 1)
             if incident.kind == "anomaly":
                 rows, seconds = self._patience()
                 is_waiting = self.patience == "auto" and now.count >= incident.began.row + rows
@@ -167,14 +168,21 @@ class IncidentMachine:
 
     def _review_open(self, incident: Incident, now: Now) -> list[Event]:
         faults = self._faults(incident.kind, incident.fields)
-        if worse := [name for name, fault in faults.items() if fault.is_worse]:
-            is_escalation = incident.opened.severity != "critical" and any(faults[name].is_critical for name in worse)
-            if now.count - incident.began.row > (0 if is_escalation else _K.get('again', 10)):
+        incident.worse += [name for name, fault in faults.items() if fault.is_worse]
+        if worse := [name for name in incident.worse if name in faults]:
+            is_escalation = incident.opened.severity != "critical" and any(
+                faults[name].is_critical for name in worse
+            )
+            if now.count - incident.began.row > (0 if is_escalation else JOINING_ROWS_IF_CRITICAL):
                 return self._supersede(incident, now, worse)
+        incident.worse = list(dict.fromkeys(worse))
         if any(fault.is_learned for fault in faults.values()):
             return [self._accept(incident, now, "time")]
-        if self._release_those_back(incident, faults) and not faults:
-            return self._finish(incident, now)
+        if self._release_those_back(incident, faults):
+            if not faults:
+                return self._finish(incident, now)
+            if unnamed := _unnamed_and_critical(incident, faults, now):
+                return self._supersede(incident, now, unnamed)
         if self._is_out_of_patience(incident, faults, now):
             return [self._accept(incident, now, "time")]
         if not faults and not self._episodes_of(incident):
@@ -187,7 +195,7 @@ class IncidentMachine:
         if mute is None:
             return self._unmute(incident, faults, now)
         if incident.is_answered:
-            if any(fault.is_worse for fault in faults.values()):
+            if any(_has_outgrown(incident.sizes.get(name), one) for name, one in faults.items()):
                 return self._unmute(incident, faults, now)
             if mute.reason == "dismissed":
                 mute.widen(*_extent(incident, faults))
@@ -218,7 +226,8 @@ class IncidentMachine:
         self.muted.remove(incident)
         page = self._draft(incident.kind, faults, now)
         if incident.kind == "silent" and not incident.is_answered:
-            page.opened = replace(page.opened, id=incident.id)  # the same however late it is noticed
+            # The same id, however late it is noticed.
+            page.opened = replace(page.opened, id=incident.id)
         hosts = [one for one in self.open if one.episodes and one.episodes.id == incident.mute]
         self.open.append(page)
         return [page.opened, *(self._end(host, "superseded", now) for host in hosts)]
@@ -294,9 +303,16 @@ class IncidentMachine:
 
     # What a person says.
 
-    def accept(self, id: str, now: Now, by: Literal["person", "time"] = "person") -> Event:
+    def accept(self, id: str, now: Now) -> Event:
         """End an open incident, and take what its fields now do as normal."""
-        return self._accept(Incident.find(self.open, id), now, by, is_between_rows=True)
+        return self._accept(Incident.find(self.open, id), now, "person", is_between_rows=True)
+
+    def abandon(self, id: str, now: Now) -> Event:
+        """End an open incident that nobody will wait for. It leaves no mute."""
+        ended = self._accept(Incident.find(self.open, id), now, "time", is_between_rows=True)
+        self.mutes = [mute for mute in self.mutes if mute.id != id]
+        self.muted = [incident for incident in self.muted if incident.mute != id]
+        return ended
 
     def dismiss(self, id: str, now: Now) -> list[Event]:
         """Mute the like of an open or recent incident. An open one ends, and goes on in silence."""
@@ -309,9 +325,12 @@ class IncidentMachine:
         if not sizes and not incident.ended:  # a filter's, which has nothing to tell it by
             return [self.accept(id, now)]
         if sizes:
-            self._add_mute(self._new_mute(incident, "dismissed", sizes, length, now), now)
+            mute = self._new_mute(incident, "dismissed", sizes, length, now)
+            mute.changes = next((one.changes for one in self.mutes if one.id == id), {})
+            self._add_mute(mute, now)
         if incident.ended:
             return []
+        incident.sizes = sizes
         self._go_on_muted(incident)
         return [self._end(incident, "accepted", now, "person", is_between_rows=True)]
 
@@ -321,6 +340,8 @@ class IncidentMachine:
         if mute is None:
             raise ValueError(f"No mute has the id {id!r}.")
         self.mutes.remove(mute)
+        # With no row in between, a silence's new page would get the id of the answered one.
+        self.generation += mute.kind == "silent"
         for name, change in mute.changes.items():
             self.sources[mute.kind].undo(mute.kind, name, change)
         for incident in self.closed:
@@ -339,7 +360,10 @@ class IncidentMachine:
         ended = self._end(incident, "accepted", now, by, is_between_rows)
         mute = self._new_mute(incident, "accepted", sizes, length, now)
         if incident.episodes is not None:
-            mute.reason = "routine" if by == "time" or incident.kind != "anomaly" else "accepted"
+            mute.reason = "routine" if incident.kind != "anomaly" else "accepted"
+            if by == "time":
+                self._stop_lingering(incident)
+                return ended
         elif incident.kind != "anomaly":
             mute.length = 0  # only this pause is excused
             self._go_on_muted(incident)
@@ -349,6 +373,14 @@ class IncidentMachine:
                 return ended
         self._add_mute(mute, now)
         return ended
+
+    def _stop_lingering(self, incident: Incident) -> None:
+        """Time makes no mute, so the next episode pages."""
+        for item in incident.sizes.items():
+            self._series(incident.kind, *item).start_again()
+        for episode in self._episodes_of(incident):
+            self.muted.remove(episode)
+            self._take_as_normal(episode)
 
     def _take_as_normal(self, incident: Incident) -> dict[Hashable, list[Any]]:
         source, fields = self.sources[incident.kind], incident.fields
@@ -491,6 +523,22 @@ def _extent(
     sizes = {name: fault.size for name, fault in faults.items() if fault.size is not None}
     length = max([incident.length, *(fault.length for fault in faults.values())])
     return incident.sizes | sizes, length
+
+
+def _unnamed_and_critical(
+    incident: Incident, faults: dict[Hashable, Fault], now: Now
+) -> list[Hashable]:
+    """The fields that joined it and are still far out, once all that its page named are back."""
+    if incident.kind != "anomaly" or any(one.name in faults for one in incident.opened.features):
+        return []
+    return [name for name, one in faults.items() if one.is_critical and one.end.row > now.count]
+
+
+def _has_outgrown(answered: Size | None, fault: Fault) -> bool:
+    """Whether a fault that a person answered has since leapt, or crept to twice as far."""
+    if answered is None or fault.size is None:
+        return fault.is_worse
+    return fault.is_worse or max(fault.size[1:]) > max(answered[1:]) + sum(answered[1:])
 
 
 def _latest_end(incident: Incident, faults: dict[Hashable, Fault]) -> Mark | None:

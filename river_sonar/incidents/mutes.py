@@ -76,13 +76,14 @@ class Mute:
         return all(self._covers(name, fault) for name, fault in faults.items())
 
     def _covers(self, name: Hashable, fault: Fault) -> bool:
+        """The other side's size is that of the range at the time, so it is given more room."""
         own, size = self.sizes.get(name), fault.size
         return (
             own is not None
             and size is not None
             and size.way == own.way
-            and size.below <= FURTHER * own.below
-            and size.above <= FURTHER * own.above
+            and size.below <= FURTHER * max(own.below, own.above * (own.way == "up") / 2)
+            and size.above <= FURTHER * max(own.above, own.below * (own.way == "down") / 2)
             and fault.length <= self.longest
             and (self.schedule is None or self.schedule.fits(self.schedule.moment_of(fault)))
         )

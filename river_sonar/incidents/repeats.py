@@ -35,7 +35,8 @@ class Series:
             self.calm_since = self.episodes.pop(0).row
 
     def start_again(self) -> None:
-        self.calm_since, self.episodes = self.episodes[-1].row, []
+        if self.episodes:
+            self.calm_since, self.episodes = self.episodes[-1].row, []
 
     def relapse_gap(self) -> float | None:
         """The mean rows between episodes, if they have begun to come at irregular times."""

@@ -271,10 +271,7 @@ class IncidentTracker(Recorded):
     @locking
     def undo(self, id: str) -> None:
         """Take back the mute with this id. What it was keeping quiet pages at the next row."""
-        is_silence = any(mute.id == id and mute.kind == "silent" for mute in self.machine.mutes)
         self.machine.undo(id)
-        # With no row in between, the new page would get the id of the one that was answered.
-        self.machine.generation += is_silence
         self.on_undo()
         self._answered([])
 
@@ -282,14 +279,7 @@ class IncidentTracker(Recorded):
     def abandon(self, id: str | None = None, *, at: Mark | None = None) -> list[Event]:
         """End an open incident, or all, that nobody will wait for. They leave no mute."""
         chosen = choose(self.open_incidents, id)
-        return self._answered([self._abandon(one.id, self._now(at)) for one in chosen])
-
-    def _abandon(self, id: str, now: Now) -> Event:
-        machine = self.machine
-        ended = machine.accept(id, now, "time")
-        machine.mutes = [mute for mute in machine.mutes if mute.id != id]
-        machine.muted = [incident for incident in machine.muted if incident.mute != id]
-        return ended
+        return self._answered([self.machine.abandon(one.id, self._now(at)) for one in chosen])
 
     def _answered(self, events: list[Event]) -> list[Event]:
         self._set_wake()

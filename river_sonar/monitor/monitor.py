@@ -142,7 +142,7 @@ class Monitor(Estimator, AnomalyFilter):
     @tracker.setter
     def tracker(self, tracker: IncidentTracker) -> None:
         self._tracker, tracker.on_answer = tracker, self._step.wake
-        tracker.machine.sources["anomaly"] = self._step.judge
+        tracker.machine.sources["anomaly"] = self._step.judge.holds
         tracker.machine.patience = vars(self).get("patience")
         self._step.attend(tracker)
 
@@ -354,7 +354,7 @@ class Monitor(Estimator, AnomalyFilter):
     def _record(self) -> Record:
         return {
             "arguments": self._arguments() | {name: getattr(self, name) for name in _MUTABLE},
-            "weights": self._network.weights,
+            "weights": self._network.weights.view("int16"),
             # Taken now, under the lock, so that it has seen the same rows as the rest.
             "detector": self._detector.__getstate__(),
             "tracker": self.tracker,

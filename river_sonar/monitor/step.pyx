@@ -10,7 +10,6 @@ from ..engine.baseline.rhythm cimport Moment
 from ..engine.calibration cimport Calibration
 from ..engine.clock cimport Clock
 from ..engine.columns cimport Source
-from ..engine.dev cimport K
 from ..engine.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock, acquire, release
@@ -86,7 +85,7 @@ cdef class Step:
     cdef object time_field
     cdef tuple category_fields
     cdef double per_row, per_second, rate  # the budget, and what it comes to for each row
-    cdef double last_time, gap, n_gaps, spent
+    cdef double last_time, gap, n_gaps
     cdef double wake_row, wake_time  # when the incidents want to look at the faults again
     cdef readonly bint drift_detected
 
@@ -133,14 +132,13 @@ cdef class Step:
         """Learn the row that has been looked at. Returns its events, or None."""
         cdef Judge judge = self.judge
         cdef list events = None
-        cdef bint is_held = len(judge.departures) > 0
+        cdef bint is_held = len(judge.holds.departures) > 0
         cdef list suspects = judge.take(learn)
         if learn and (judge.has_readings or judge.has_labels):  # others would spend the alarms
-            if not (judge.holds_out and (is_held or suspects) and judge.score > self.policy.threshold()):
+            is_held = judge.holds_out and (is_held or suspects is not None)
+            if not (is_held and judge.score > self.policy.threshold()):
                 self.policy.judge(judge.score, self.now.time)
-            if judge.sonarc.lift and not judge.share:
-                self.policy.calibration.lift(judge.sonarc.lift * K[14])
-        self.spend_budget(1 if suspects else 0)
+        self.follow_budget()
         if (
             suspects
             or judge.has_news
@@ -151,25 +149,27 @@ cdef class Step:
                 suspects or (), learn, self.now.row, row, self.now.time, digest
             )
         if learn:
-            self.drift_detected = judge.has_restarted
+            self.drift_detected = judge.has_restarted or (
+                events is not None and any([event.event == "accepted" for event in events])
+            )
         self.now.row += 1
         return events
 
-    cdef void spend_budget(self, double n_pages) noexcept:
-        """Each tenfold of the budget lowers the bar by as much, and pages beyond it raise it."""
+    cdef void follow_budget(self) noexcept:
+        """A budget by the clock comes to a rate for each row, by the mean gap between rows."""
         cdef double gap = self.now.time - self.last_time
         if gap >= 0:
             self.n_gaps = min(self.n_gaps + 1, 1000)
             self.gap += ((min(gap, 100 * self.gap) if self.gap else gap) - self.gap) / self.n_gaps
         if not isnan(self.now.time):
             self.last_time = self.now.time
-        self.spent = max(0.0, self.spent + n_pages - self.rate)
-        if n_pages or not self.now.row % 16:
+        if not self.now.row % 16:
             self.set_bar()
 
     cdef void set_bar(self) noexcept:
+        """The evidence is a logarithm of odds, so twice the budget pages at half the odds."""
         self.rate = self.per_row or self.per_second * self.gap or USUAL_RATE
-        self.judge.bar = log(USUAL_RATE / self.rate) + K[15] * max(0.0, self.spent - 2) + K[16]
+        self.judge.bar = log(USUAL_RATE / self.rate)
 
     cdef int note(self, Sheet sheet, Py_ssize_t position) except -1:
         cdef Judge judge = self.judge
@@ -177,7 +177,7 @@ cdef class Step:
         cdef Py_ssize_t j
         if sheet.verdicts.note(position, judge.score, self.policy, True):
             judge.assign_blame()
-            causes = tuple([judge.cause(None, name) for name in judge.most_blamed(True)])
+            causes = tuple([judge.holds.cause(None, name) for name in judge.most_blamed()])
             sheet.causes[position] = causes
             ranges = {name: (low, high) for name, _, low, high, note in causes if not note}
             sheet.verdicts.note_reasons(position, judge.explanation(), ranges)
@@ -185,7 +185,8 @@ cdef class Step:
             for reading in judge.readings:
                 if not isnan(reading.value) and reading.peaks.past.n_blocks:
                     j = sheet.places[reading.name]
-                    sheet.ends[j, position, 0], sheet.ends[j, position, 1] = reading.baseline.range()
+                    low, high = reading.baseline.range()
+                    sheet.ends[j, position, 0], sheet.ends[j, position, 1] = low, high
         if sheet.evidence is not None:
             sheet.evidence[position] = INFINITY if judge.is_plain else judge.evidence
         return 0
@@ -276,7 +277,7 @@ cdef class Step:
 
     @property
     def is_holding(self):
-        return self.judge.holds_out and len(self.judge.departures) > 0
+        return self.judge.holds_out and len(self.judge.holds.departures) > 0
 
     @property
     def warm_up(self):
@@ -317,7 +318,7 @@ cdef class Step:
                 "drift_detected": self.drift_detected,
                 "budget": {
                     "last_time": self.last_time, "gap": self.gap, "gaps": self.n_gaps,
-                    "spent": self.spent, "rate": self.rate, "bar": self.judge.bar,
+                    "rate": self.rate, "bar": self.judge.bar,
                 },
             }
 
@@ -329,6 +330,6 @@ cdef class Step:
         self.now.row, self.drift_detected = fields.integer("rows"), fields.flag("drift_detected")
         budget = fields.part("budget")
         self.last_time, self.judge.bar = budget.number("last_time", nan=True), budget.number("bar")
-        self.gap, self.n_gaps, self.spent, self.rate = [
-            budget.number(name, 0) for name in ("gap", "gaps", "spent", "rate")
+        self.gap, self.n_gaps, self.rate = [
+            budget.number(name, 0) for name in ("gap", "gaps", "rate")
         ]

@@ -170,7 +170,9 @@ def _incident(excerpt: Excerpt, unfolded: bool) -> str:
     when = moment(opened.time) or f"row {opened.row:,}"
     if opened.since is not None:
         when = f"since {moment(opened.since)}"
-    story = f"Opened at {_place(opened)}{opened.lasted and f', after {opened.lasted}'}."
+    elif (opened.wrong_rows or 0) > 1:
+        when += f", after {opened.lasted}"
+    story = f"Opened at {_place(opened)}."
     if closed is None:
         so_far = _so_far(excerpt)
         state = f'<span class="state open">still open{so_far and f" after {so_far}"}</span>'
@@ -202,14 +204,15 @@ def _subject(excerpt: Excerpt) -> str:
 
 
 def _so_far(excerpt: Excerpt) -> str:
-    """From the page to the key's latest row."""
+    """From the first wrong row to the key's latest."""
     opened = excerpt.opened
-    since = excerpt.table[excerpt.table[:, ROW] > opened.row]
-    if not len(since):
+    later = excerpt.table[excerpt.table[:, ROW] > opened.row]
+    if not len(later):
         return ""
-    if opened.time is not None and since[-1, TIME] > opened.time:
-        return duration(since[-1, TIME] - opened.time)
-    return plural(len(since) + excerpt.n_left_out, "row")
+    start = opened.time if opened.since is None else opened.since
+    if start is not None and later[-1, TIME] > start:
+        return duration(later[-1, TIME] - start)
+    return plural((opened.wrong_rows or 0) + len(later) + excerpt.n_left_out, "row")
 
 
 def _place(event: Event) -> str:

@@ -9,6 +9,7 @@ import pytest
 from river import preprocessing
 
 from river_sonar import SONARC, FalseAlarmFilter
+from river_sonar.records import FORMAT
 from river_sonar.state import StateError
 from tests.state import stored
 
@@ -112,8 +113,8 @@ def test_any_wrong_value_is_refused_or_leaves_a_model_that_runs(name):
 
 
 def test_a_pickle_of_a_later_format_says_to_upgrade():
-    with pytest.raises(StateError, match="format 3. Upgrade"):
-        restored(SONARC(), SONARC().__getstate__() | {"_format": 3})
+    with pytest.raises(StateError, match=f"format {FORMAT + 1}. Upgrade"):
+        restored(SONARC(), SONARC().__getstate__() | {"_format": FORMAT + 1})
 
 
 def test_attributes_that_a_user_added_are_kept():

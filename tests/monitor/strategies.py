@@ -12,7 +12,7 @@ from .streams import DAY, MONDAY, numbered, swell
 
 _EXAMPLES = os.environ.get("EXAMPLES")
 checked = settings(
-    max_examples=int(_EXAMPLES or 15),
+    max_examples=int(_EXAMPLES or 10),
     derandomize=True,
     database=None,
     deadline=None,

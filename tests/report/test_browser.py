@@ -43,7 +43,7 @@ def test_incidents_and_restarts_are_marked_where_they_happened(show):
     assert page.locator("#overview path.threshold").bounding_box()["width"] > 0.99 * frame["width"]
     states = page.locator(".state").all_inner_texts()
     assert states == [
-        "still open after 3 minutes",
+        "still open after 3.3 minutes",
         "accepted by time, wrong for 8.3 minutes",
         "recovered, stuck for 89 s",
     ]

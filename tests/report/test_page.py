@@ -134,7 +134,7 @@ def test_an_open_incident_is_drawn_first_however_many_have_come_since():
     stream.alarms[1_000::100] = stream.extreme[1_000::100] = True
     page = report_of(stream, [700]).render()
     assert re.findall(r'<summary><span class="badge (\w+)', page)[:2] == ["missing", "anomaly"]
-    assert re.findall(r"Opened at row ([\d,]*\d)", page)[:3] == ["519", "29,900", "29,800"]
+    assert re.findall(r"Opened at row ([\d,]+)", page)[:3] == ["519", "29,900", "29,800"]
 
 
 def test_only_the_rows_that_were_wrong_are_shaded():

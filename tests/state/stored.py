@@ -16,6 +16,7 @@ FIXTURES = pathlib.Path(__file__).parent / "fixtures"
 NAMES = ["flow", "temp", "late"]
 N_BEFORE, N_AFTER = 700, 400
 SMALL = {"n_components": 16, "seed": 1}
+MONITORS = ("timed", "timed_fleet")  # whose scores a later release may change
 BARE = ("margin", "adagrad", "gradient", "paper", "untuned", "young", "scaled_inside")
 
 # The options of `detect` for each --state file, and for the run that goes on from it.
@@ -74,6 +75,10 @@ def savable():
     models["young"] = SONARC(**SMALL)
     models["young"].learn_many(stream()[1:4, 1:3])
     return models
+
+
+def without_monitors(models):
+    return {name: model for name, model in models.items() if name not in MONITORS}
 
 
 def only_picklable():

@@ -44,7 +44,7 @@ def ids_of_what_was_open(events):
 
 
 def assert_goes_on_as_recorded(models, recorded):
-    answers, events = stored.advance(models, AFTER)
+    answers, events = stored.advance(stored.without_monitors(models), AFTER)
     assert answers.keys() == recorded[0].keys()
     for name, values in recorded[0].items():
         np.testing.assert_allclose(answers[name], values, atol=1e-4, err_msg=name)
@@ -81,30 +81,69 @@ def test_a_pickled_subclass_keeps_its_own_attributes(folder):
     assert detector.n_calls > 0
 
 
-@pytest.mark.parametrize("name", stored.COMMANDS)
-def test_detect_goes_on_from_a_released_state(folder, name, tmp_path, capsys):
-    def resumed(*options):
+@pytest.fixture
+def resumed(tmp_path, capsys):
+    """What `detect` prints when it goes on from a copy of a state."""
+
+    def run(path, *options):
         (tmp_path / "rows.csv").write_text(stored.csv_text(None))
-        path = shutil.copy(folder / f"{name}.state", tmp_path)
-        assert main(["detect", str(tmp_path / "rows.csv"), "--state", path, *options]) == 0
+        copy = shutil.copy(path, tmp_path)
+        assert main(["detect", str(tmp_path / "rows.csv"), "--state", copy, *options]) == 0
         return capsys.readouterr().out
 
-    def rows(text):
-        return list(csv.DictReader(io.StringIO(text)))
+    return run
 
-    def events(text):
-        found = map(json.loads, text.splitlines())
-        fields = ("event", "kind", "row", "id")
-        return ids_of_what_was_open([[event[field] for field in fields] for event in found])
 
-    old_rows, old_events = expected(folder, name)
-    found, wanted = rows(resumed()), rows(old_rows)
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def events(text):
+    found = map(json.loads, text.splitlines())
+    fields = ("event", "kind", "row", "id")
+    return ids_of_what_was_open([[event[field] for field in fields] for event in found])
+
+
+@pytest.mark.parametrize("name", stored.COMMANDS)
+def test_detect_goes_on_with_the_filter_in_a_state_of_format_1(name, resumed):
+    path = FOLDERS[0] / f"{name}.state"
+    old_rows, old_events = expected(FOLDERS[0], name)
+    found, wanted = rows(resumed(path)), rows(old_rows)
     assert len(found) == stored.N_AFTER and any(row["restart"] == "1" for row in found)
     for field in ("row", "time", "alarm", "restart", "reason"):
         assert [row[field] for row in found] == [row[field] for row in wanted], field
     scores = [float(row["score"]) for row in wanted]
     assert [float(row["score"]) for row in found] == pytest.approx(scores, abs=1e-4)
-    assert events(resumed("--incidents")) == events(old_events) != []
+    assert events(resumed(path, "--incidents")) == events(old_events) != []
+
+
+@pytest.mark.parametrize("name", stored.COMMANDS)
+@pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda path: path.name)
+def test_detect_goes_on_from_where_a_monitor_was_and_ends_its_incidents(folder, name, resumed):
+    path = folder / f"{name}.state"
+    assert [int(row["row"]) for row in rows(resumed(path))] == [
+        *range(stored.N_BEFORE, stored.N_BEFORE + stored.N_AFTER)
+    ]
+    was_open = {event.id for event in load(path).open_incidents if event.kind == "anomaly"}
+    found = events(resumed(path, "--incidents"))
+    assert was_open == {id for event, _, _, id in found if event == "accepted" and id} != set()
+
+
+def test_the_default_patience_of_format_2_becomes_auto_and_a_later_600_stays():
+    saved = state.read(stored.FIXTURES / "format2" / "young.state")
+    assert saved["settings"]["patience"] == saved["model"].patience == "auto"
+    saved["settings"]["patience"] = saved["model"].patience = 600
+    saved = state.from_bytes(state.to_bytes(saved))
+    assert saved["settings"]["patience"] == saved["model"].patience == 600
+
+
+@pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda path: path.name)
+def test_a_pickled_monitor_keeps_its_open_incident(folder):
+    monitor = unpickled(folder / "models.pickle")["timed"]
+    (opened,) = monitor.open_incidents
+    assert (monitor.is_ready, monitor.patience, monitor.least_change) == (True, 60, {"flow": 1})
+    first, *_ = stored.advance({"timed": monitor}, AFTER)[1]
+    assert (first[0], first[3]) == ("accepted", opened.id)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ cdef enum:
     KEPT_ERRORS = 128
     HEIGHTS = 32  # half-octaves of the expected value, each with its own spread
 
+cdef double ROUNDING  # a move this small beside the level is none
+
 
 cdef struct Level:
     long long n_values, is_timed
@@ -46,6 +48,7 @@ cdef class Baseline:
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1
     cdef void _follow(self) noexcept
     cdef double past_error(self, long long back) noexcept
+    cdef bint leapt(self, long long back) noexcept
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept
     cdef double drift(self) noexcept

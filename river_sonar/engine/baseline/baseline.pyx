@@ -12,10 +12,9 @@ from libc.math cimport copysign, expm1, fabs, frexp, isnan, ldexp, log1p
 from libc.string cimport memset
 
 from ..structs cimport Schema
-from ..dev cimport K
 from .bits cimport bits_of, clip
 from .profile cimport Lesson
-from .trend cimport ERAS, add_to_eras, older_line, parting_tick, steady_slope
+from .trend cimport add_to_eras, older_line, parting_tick, steady_slope
 
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
@@ -23,7 +22,7 @@ cdef double PULL = 3.0  # spreads by which one value can pull the level
 cdef double NARROWEST = 1 / 16.0  # the least widening
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
-cdef double ROUNDING = 1e-11  # a move this small beside the level is none
+ROUNDING = 1e-11
 
 cdef Level[1] one_level
 cdef Level[:] level_view = one_level
@@ -65,7 +64,7 @@ cdef class Baseline:
         if self.rhythm.swing and state.spread:
             n = state.n_spreads[self.height]
             spread = (n * state.spreads[self.height] + 8 * state.spread) / (n + 8)
-            spread = max(spread, min(state.grain / 2, state.spread), NARROWEST * 2**K[17] * state.spread)
+            spread = max(spread, min(state.grain / 2, state.spread), NARROWEST * state.spread)
             self.by_height = spread / state.spread
             self.widening = self.by_height * max(1.0, self.rhythm.spread / (WIDE_BIN * state.spread))
             self.deviation = self.error / self.widening
@@ -86,9 +85,12 @@ cdef class Baseline:
         A value of an incident, which has had `wrong_for` of them, can teach only the rhythm.
         """
         cdef Level* state = &self.state
-        cdef Lesson lesson = Lesson(self.level, self.error, state.spread, self.by_height, wrong_for > 0)
+        cdef Lesson lesson = Lesson(
+            self.level, self.error, state.spread, self.by_height, wrong_for > 0
+        )
         if state.n_values == 1:
-            state.is_timed, state.level, state.last_value = not isnan(now.time), self.value, self.value
+            state.is_timed = not isnan(now.time)
+            state.level = state.last_value = self.value
             state.tick = state.last_tick = self.tick = now.time if state.is_timed else now.row
         if self.value:
             state.unit = self.unit
@@ -106,6 +108,7 @@ cdef class Baseline:
         cdef double step = fabs(self.value - state.last_value), share, certainty
         cdef double reach = max(state.below, state.above), miss = fabs(self.error)
         cdef double pull = self.deviation
+        cdef Py_ssize_t i = self.height
         state.lowest, state.last_value = min(state.lowest, self.value), self.value
         if step > ROUNDING and not 0 < state.grain < step:
             state.grain = step
@@ -114,23 +117,32 @@ cdef class Baseline:
             miss, pull = min(miss, reach * self.widening), clip(pull, PULL * state.spread)
         state.spread += (miss - state.spread) / min(state.n_values, SPREAD_VALUES)
         if self.rhythm.swing:
-            state.n_spreads[self.height] = min(state.n_spreads[self.height] + 1, SPREAD_VALUES)
-            state.spreads[self.height] += <float>(miss - state.spreads[self.height]) / state.n_spreads[self.height]
+            state.n_spreads[i] = min(state.n_spreads[i] + 1, SPREAD_VALUES)
+            state.spreads[i] += <float>(miss - state.spreads[i]) / state.n_spreads[i]
             # A quiet hour says more of the level than a noisy one.
             certainty = 1 / (self.widening * self.widening)
             state.certainty += (certainty - state.certainty) / min(state.age, LEVEL_VALUES)
             pull *= self.widening * min(certainty / state.certainty, 8.0)
         if state.n_values > FIRST_VALUES:
-            share = max(1 / LEVEL_VALUES, (2.0 + K[3]) / (state.age + 2 + K[3]))
+            share = max(1 / LEVEL_VALUES, 2 / (state.age + 2))
             state.level, state.tick = self.level + share * pull, self.tick
         step = self.level + clip(self.error, reach * self.widening)
         if state.n_values > FIRST_VALUES and add_to_eras(&self.eras, step, self.tick):
             self.older = older_line(&self.eras)
-            state.slope = steady_slope(&self.eras, self.eras.n_eras) if self.eras.doublings >= 2 or (self.eras.doublings and state.n_values > 1000) else 0.0
+            # A young reading's slope may be the morning of its first day.
+            if self.eras.doublings >= (1 if state.n_values > 1000 else 2):
+                state.slope = steady_slope(&self.eras, self.eras.n_eras)
+            else:
+                state.slope = 0.0
 
     cdef double past_error(self, long long back) noexcept:
         """0 is the latest."""
         return self.state.errors[(self.state.n_values - 1 - back) & (KEPT_ERRORS - 1)]
+
+    cdef bint leapt(self, long long back) noexcept:
+        """Whether a value was half a range from the one before. 0 is the one looked at."""
+        cdef double error = self.past_error(back - 1) if back else self.error
+        return 2 * fabs(error - self.past_error(back)) > self.below + self.above
 
     cdef double median_error(self, Py_ssize_t n) except? -1:
         """Of the latest `n` values."""
@@ -159,7 +171,8 @@ cdef class Baseline:
     cdef double least_move(self) noexcept:
         """No rhythm or trend is taken to repeat more exactly than this."""
         cdef double gap = self.rhythm.pace.gap if self.state.is_timed else 1.0
-        return 0.02 * self.rhythm.swing + fabs(self.state.slope) * gap
+        cdef double rounding = ROUNDING * (1 + fabs(self.state.level))
+        return 0.02 * self.rhythm.swing + fabs(self.state.slope) * gap + rounding
 
     cdef double in_own_units(self, double error) noexcept:
         cdef double value = (self.expected + error) * self.unit
@@ -169,6 +182,8 @@ cdef class Baseline:
         """At the moment looked at, in the reading's own units."""
         cdef double low = self.in_own_units(-self.below)
         cdef double high = self.in_own_units(self.above)
+        if not self.state.grain and self.below + self.above < 1e-9:  # a constant
+            low = high = self.in_own_units(self.state.last_value - self.expected)
         return max(low, min(0.0, high)) if self.state.lowest >= 0 else low, high
 
     cdef dict record(self):

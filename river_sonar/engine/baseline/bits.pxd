@@ -4,6 +4,10 @@ from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy
 
 
+cdef extern from "peak_loops.h" nogil:
+    float octaves(float size)
+
+
 cdef inline int32_t bits_of(float value) noexcept:
     cdef int32_t bits = 0
     memcpy(&bits, &value, sizeof(float))
@@ -20,13 +24,6 @@ cdef inline float lengthen(int16_t half) noexcept:
     cdef float value = 0
     memcpy(&value, &bits, sizeof(float))
     return value
-
-
-cdef inline float octaves(float size) noexcept:
-    """log2 of a size of 0 or more, to within 0.01. It is -127 at 0."""
-    cdef int32_t bits = bits_of(size)
-    cdef float part = (bits & 0x7FFFFF) * <float>2.0**-23
-    return ((bits >> 23) - 127) + part * (<float>1.3466 - <float>0.3466 * part)
 
 
 cdef inline float power_of_two(float exponent) noexcept:

@@ -7,13 +7,14 @@ cdef enum:
     BLOCK = 50  # values in a block
     RECENT = 40  # blocks that are kept one by one
     SPAN = 10  # blocks in a span
-    SPANS = 48  # spans that are kept
+    SPANS = 24  # spans that are kept
 
 cdef enum Mark:
     USUAL  # what a quarter of the recent blocks reached
     RECORD  # the most that any of them did
+    EARLIER  # the same but for the last few, so that a ramp is not its own measure
     EVER  # the most that any span did, faults and all
-    ROUTINE  # what so many spans reached that it is no fault
+    ROUTINE  # what three spans reached, which makes it no fault
     MARKS
 
 
@@ -22,6 +23,7 @@ cdef struct Blocks:
     long long n_blocks, first_block, n_spans, first_span
     long long stale_blocks, stale_spans, stale_until
     double least  # no mark is lower than this
+    int16_t usual[CHANNELS]
     float block[CHANNELS]  # the peaks so far of the block under way
     int16_t span[CHANNELS]
     int16_t recent[RECENT][CHANNELS]
@@ -41,7 +43,7 @@ cdef class Peaks:
     cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept
     cdef void outdate(self, long long n_values) noexcept
     cdef void forget_since(self, long long n_blocks) noexcept
-    cdef void _set_marks(self) noexcept
+    cdef void _set_marks(self, bint with_usual=*) noexcept
     cdef dict record(self)
     cdef int restore(self, fields) except -1
 

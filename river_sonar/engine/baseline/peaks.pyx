@@ -9,10 +9,10 @@ from libc.math cimport fabsf
 from libc.string cimport memcpy, memset
 
 from ..structs cimport Schema
-from .bits cimport lengthen, octaves, shorten
+from .bits cimport lengthen, shorten
+from .loops cimport first_and_third, highest_peaks, unpack_marks, upper_quartiles
 
-cdef enum:
-    OFTEN = 3  # spans that make a peak routine
+cdef Py_ssize_t LAST_FEW = 4  # blocks
 
 cdef Blocks[1] one_blocks
 cdef Blocks[:] blocks_view = one_blocks
@@ -39,7 +39,8 @@ cdef class Peaks:
             past.first_span = max(past.first_span, past.stale_spans)
         past.block_end = past.n_values + max(4, min(<long long>BLOCK, past.n_values // 8))
         past.least = least
-        self._set_marks()
+        # A full window's quartiles move little from one block to the next.
+        self._set_marks(past.n_blocks % 4 == 0 or past.n_blocks - past.first_block <= RECENT)
 
     cdef void take_at_once(self, double least) noexcept:
         """End the block, and let it count without the usual wait."""
@@ -128,63 +129,34 @@ cdef class Peaks:
         memset(past.span, 0, sizeof(past.span))
         self.end_fault(0, 0)
 
-    cdef void _set_marks(self) noexcept:
+    cdef void _set_marks(self, bint with_usual=True) noexcept:
         cdef Blocks* past = &self.past
         cdef int16_t marks[<int>MARKS][CHANNELS]
         cdef int16_t recent[RECENT][CHANNELS]
-        cdef int16_t highest[OFTEN][CHANNELS]
-        cdef int16_t peak[CHANNELS]
-        cdef int16_t above[CHANNELS]
-        cdef int16_t bit, higher, quarter
-        cdef Py_ssize_t c, k, mark, n = 0
-        cdef long long i
-        cdef float size, least = past.least
-        memset(marks, 0, sizeof(marks))
-        memset(highest, 0, sizeof(highest))
-
-        for i in range(max(0, past.n_blocks - RECENT), past.n_blocks - 1):
-            if i >= min(past.first_block, past.n_blocks - 2):
-                memcpy(recent[n], past.recent[i % RECENT], sizeof(peak))
-                n += 1
-        for k in range(n):
-            for c in range(CHANNELS):
-                marks[<int>RECORD][c] = max(marks[<int>RECORD][c], recent[k][c])
-        # All channels' quartiles at once, a bit at a time, which needs no sorting.
-        quarter, bit = <int16_t>(n // 4), 1 << 14
-        while bit >= 4:
-            for c in range(CHANNELS):
-                peak[c], above[c] = marks[<int>USUAL][c] | bit, 0
-            for k in range(n):
-                for c in range(CHANNELS):
-                    above[c] += recent[k][c] >= peak[c]
-            for c in range(CHANNELS):
-                marks[<int>USUAL][c] |= bit if above[c] > quarter else 0
-            bit >>= 1
-
+        cdef int16_t spans[SPANS][CHANNELS]
+        cdef Py_ssize_t c, mark, n = 0, n_spans = 0
+        cdef long long i, first = max(0, min(past.first_block, past.n_blocks - 2))
+        for i in range(max(first, past.n_blocks - RECENT), past.n_blocks - 1):
+            memcpy(recent[n], past.recent[i % RECENT], sizeof(past.span))
+            n += 1
         for i in range(max(past.first_span, past.n_spans - SPANS), past.n_spans):
-            memcpy(peak, past.spans[i % SPANS], sizeof(peak))
-            for k in range(OFTEN):
-                for c in range(CHANNELS):
-                    higher = max(highest[k][c], peak[c])
-                    peak[c], highest[k][c] = min(highest[k][c], peak[c]), higher
+            memcpy(spans[n_spans], past.spans[i % SPANS], sizeof(past.span))
+            n_spans += 1
+        if with_usual:
+            upper_quartiles(past.usual, recent[0], n)
+        memcpy(marks[<int>USUAL], past.usual, sizeof(past.usual))
+        highest_peaks(marks[<int>RECORD], recent[0], n)
+        highest_peaks(marks[<int>EARLIER], recent[0], n - min(n // 5, LAST_FEW))
+        first_and_third(marks[<int>EVER], marks[<int>ROUTINE], spans[0], n_spans)
         for c in range(CHANNELS):
-            marks[<int>ROUTINE][c] = highest[OFTEN - 1][c]
-            marks[<int>EVER][c] = max(highest[0][c], marks[<int>RECORD][c], past.span[c])
-
+            marks[<int>EVER][c] = max(marks[<int>EVER][c], marks[<int>RECORD][c], past.span[c])
         for mark in range(<int>MARKS):
-            for c in range(CHANNELS):
-                self.sizes[mark][c] = max(lengthen(marks[mark][c]), least)
-            for c in range(CHANNELS):
-                # A reading that has only strayed one way is not surprised by every step the other.
-                size = max(self.sizes[mark][c], <float>0.25 * self.sizes[mark][c ^ VIEWS])
-                if mark == ROUTINE:
-                    size = max(size, self.sizes[<int>USUAL][c], <float>0.25 * self.sizes[<int>USUAL][c ^ VIEWS])
-                self.logs[mark][c] = octaves(max(size, <float>1e-30))
+            unpack_marks(self.sizes[mark], self.logs[mark], marks[mark], <float>past.least)
 
     cdef dict record(self):
         return BLOCKS.record(&self.past)
 
     cdef int restore(self, fields) except -1:
         BLOCKS.restore(&self.past, fields)
-        self._set_marks()
+        self._set_marks(False)
         return 0

@@ -5,7 +5,6 @@ from libc.math cimport copysign, fabs, floor, sqrt
 from libc.string cimport memset
 
 from ..structs cimport Schema
-from ..dev cimport K
 from .bits cimport clip, fraction, lengthen, shorten
 
 cdef double STEP = 0.2  # how far one cycle moves a bin
@@ -21,6 +20,11 @@ cdef Schema BINS = Schema(bins_view)
 cdef inline double lesser_slope(double a, double b) noexcept:
     """0 if they differ in sign. It has no branch, which noise would mislead."""
     return (copysign(0.5, a) + copysign(0.5, b)) * min(fabs(a), fabs(b))
+
+
+cdef inline double own_spread(double variance, const Lesson* lesson) noexcept:
+    """The mean miss of one visit's values from their own mean."""
+    return 0.8 * sqrt(max(0.0, variance)) / lesson.widening
 
 
 @cython.final
@@ -74,28 +78,33 @@ cdef class Profile:
         cdef double usual = BELIEVED * lesson.spread * lesson.widening
         cdef double limit = max(usual, BELIEVED * spread * lesson.widening)
         cdef bint is_surprising = fabs(error) > usual
-        cdef double within = sqrt(max(0.0, bins.squares / bins.n_values - error * error)) / lesson.widening
+        cdef double variance = bins.squares / bins.n_values - error * error
         bins.error = bins.miss = bins.squares = bins.n_values = 0
         bins.visits[i], bins.surprises[i] = <uint8_t>min(visits + 1, 100), 0
-        cdef bint agrees = is_surprising and fabs(error - surprise) < 0.5 * min(fabs(error), fabs(surprise))
-        bins.repeats[i] = bins.repeats[i] + 1 if agrees else 0
-        if visits and not (visits == 1 and surprise and is_surprising):
+        cdef bint agrees = 2 * fabs(error - surprise) < min(fabs(error), fabs(surprise))
+        # A fault that was not there last time says nothing of a rhythm that has proved itself.
+        cdef bint is_fault = lesson.is_wrong and bins.is_trusted and visits > 2 and not surprise
+        bins.repeats[i] = bins.repeats[i] + 1 if is_surprising and agrees else 0
+        if visits and not is_fault and not (visits == 1 and surprise and is_surprising):
             self._compare(bins.means[i] + error, bins.means[i])
 
         if not visits:
-            spread = within * 0.8
+            spread = own_spread(variance, lesson)
             if lesson.is_wrong:  # the next visit will tell, and until then either will do
                 bins.surprises[i] = shorten(error)
         elif visits == 1 and surprise:
-            step, spread = 1.0 if is_surprising else step, within * 0.8
+            step, spread = 1.0 if is_surprising else step, own_spread(variance, lesson)
         elif bins.repeats[i] > (bins.period <= 86_400):
-            step, error, spread = 1.0, (error + surprise) / 2, max(spread / 2, within * 0.8)
+            step, error = 1.0, (error + surprise) / 2
+            spread = max(spread / 2, own_spread(variance, lesson))
         elif visits == 1 and not lesson.is_wrong:
             spread = miss * 0.7
         else:
             bins.surprises[i] = shorten(error) if is_surprising else 0
             error, miss = clip(error, limit), min(miss, 2 * limit / lesson.widening)
             spread += max(STEP, 1 / visits) * (miss - spread)
+            if is_fault:
+                return
         bins.means[i] += <float>(step * error)
         bins.spreads[i] = shorten(spread)
         if i == 0:
@@ -108,17 +117,19 @@ cdef class Profile:
             bins.reading, bins.shape = reading, shape
         cdef double move = reading - bins.reading, expected = shape - bins.shape
         cdef double quick = min(0.25, max(2.0 / bins.n_bins, 1 / 32.0))
-        if bins.n_compared >= FEWEST_VISITS:  # a fault says nothing of the profile
+        # A fault says nothing of the profile.
+        if bins.n_compared >= FEWEST_VISITS and move * move > 25 * max(bins.moved, bins.alone):
             move = clip(move, 3 * fabs(expected) + 5 * sqrt(max(bins.moved, bins.alone)))
         bins.reading += quick * move
         bins.shape += quick * expected
         move, expected = move - bins.move, expected - bins.expected  # a trend is no rhythm
         bins.move += quick * move
         bins.expected += quick * expected
-        bins.n_compared = min(bins.n_compared + 1, max(JUDGED_CYCLES * bins.n_bins, 4 * FEWEST_VISITS))
-        bins.together += (move * expected - bins.together) / bins.n_compared
-        bins.alone += (expected * expected - bins.alone) / bins.n_compared
-        bins.moved += (move * move - bins.moved) / bins.n_compared
+        bins.n_compared = min(bins.n_compared + 1, JUDGED_CYCLES * max(bins.n_bins, FEWEST_VISITS))
+        cdef double share = 1 / bins.n_compared
+        bins.together += (move * expected - bins.together) * share
+        bins.alone += (expected * expected - bins.alone) * share
+        bins.moved += (move * move - bins.moved) * share
 
     cdef bint is_worth_trusting(self) noexcept:
         """Past a slope of a half, the profile explains more than it adds."""
@@ -127,11 +138,11 @@ cdef class Profile:
             return bins.is_trusted
         cdef double slope = bins.together / bins.alone
         if bins.is_trusted:
-            return slope > 0.4 + K[2]
+            return slope > 0.4
         if fabs(bins.reading - bins.shape) > 3 * sqrt(bins.alone):
             return False  # it has not come back to where it was
         cdef double unexplained = max(0.0, bins.moved / bins.alone - slope * slope)
-        return slope - DOUBT * sqrt(unexplained / bins.n_compared) > 0.55 + K[1]
+        return slope - DOUBT * sqrt(unexplained / bins.n_compared) > 0.55
 
     cdef double trust(self) noexcept:
         """From now on the means are measured from the reading's level. Returns where that is."""

@@ -34,12 +34,14 @@ cdef class Rhythm:
     cdef void look(self, const Moment* now) noexcept
     cdef inline double _consult(self, Profile profile, double moment) noexcept
     cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
-    cdef inline bint _teach(self, Profile profile, const Lesson* lesson, double gap, long long wrong_for) noexcept
-    cdef bint _review(self, Profile profile, const Lesson* lesson, double gap, long long wrong_for) noexcept
+    cdef inline bint _teach(
+        self, Profile profile, const Lesson* lesson, double gap, long long wrong_for
+    ) noexcept
+    cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept
     cdef void move(self, double shift, double stretch) noexcept
     cdef void _set_swing(self) noexcept
     cdef int _start_clocks(self, const Moment* now, double level) except -1
     cdef bint _search(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
-    cdef inline double _rows_apart(self) noexcept
+    cdef double rows_apart(self) noexcept
     cdef dict record(self)
     cdef int restore(self, fields) except -1

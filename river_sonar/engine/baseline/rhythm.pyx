@@ -4,7 +4,6 @@ cimport cython
 from libc.math cimport NAN, fabs, floor, isnan
 
 from ..structs cimport Schema
-from ..dev cimport K
 from .bits cimport lengthen
 from .period cimport KEPT, add_sample, search, stride_of, unroll
 from .profile cimport MOST_BINS, new_profile, restore_profile
@@ -64,7 +63,7 @@ cdef class Rhythm:
             if not pace.gap:
                 self._start_clocks(now, lesson.level)
         if not is_new and self.cycle is not None:
-            is_new = self._teach(self.cycle, lesson, self._rows_apart(), wrong_for)
+            is_new = self._teach(self.cycle, lesson, self.rows_apart(), wrong_for)
         elif is_new:
             self.history.n_rows, pace.search_at, pace.last_row = 0, FIRST_SEARCH, now.row
             self.history.sums = [0, 0, 0]
@@ -93,11 +92,14 @@ cdef class Rhythm:
             profile.bins.is_trusted or (self.pace.n_values - wrong_for) * gap > 2 * period
         ):
             return False
-        return profile.learn(lesson) and self._review(profile, lesson, gap, wrong_for)
+        if not profile.learn(lesson):
+            return False
+        # One that has been judged for a whole cycle changes its standing slowly.
+        if profile.bins.n_compared > profile.bins.n_bins > 64 and profile.bin & 7:
+            return False
+        return self._review(profile, lesson, gap)
 
-    cdef bint _review(
-        self, Profile profile, const Lesson* lesson, double gap, long long wrong_for
-    ) noexcept:
+    cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept:
         """Trust a profile or cease to. Returns whether it has just taken hold."""
         cdef Profile other
         cdef bint is_new = False
@@ -127,7 +129,7 @@ cdef class Rhythm:
     cdef void _set_swing(self) noexcept:
         self.swing = trusted_swing(self.cycle) + trusted_swing(self.day) + trusted_swing(self.week)
 
-    cdef inline double _rows_apart(self) noexcept:
+    cdef double rows_apart(self) noexcept:
         return (self.pace.last_row - self.pace.first_row + 2.0) / self.pace.n_values
 
     cdef int _start_clocks(self, const Moment* now, double level) except -1:
@@ -148,7 +150,7 @@ cdef class Rhythm:
     cdef bint _search(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1:
         """Look for a period, and teach a new profile the history in which it was found."""
         cdef Repeat found = search(&self.history)
-        cdef double rows_apart = self._rows_apart(), period = found.period
+        cdef double rows_apart = self.rows_apart(), period = found.period
         cdef double days = period / rows_apart * self.pace.gap / DAY
         if not period or (wrong_for and (self.pace.n_values - wrong_for) * rows_apart > 2 * period):
             return False
@@ -176,7 +178,7 @@ cdef class Rhythm:
         if not cycle.is_worth_trusting():
             return False
         self.cycle = cycle
-        return self._review(cycle, lesson, rows_apart, wrong_for)
+        return self._review(cycle, lesson, rows_apart)
 
     cdef dict record(self):
         return PACE.record(&self.pace) | {

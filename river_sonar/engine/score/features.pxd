@@ -2,7 +2,6 @@ cimport cython
 
 from ..baseline.peaks cimport VIEWS, Peaks
 from .reading cimport Reading
-from .views cimport SCORED
 
 cdef enum Joint:
     STRANGE  # SONARC's score of the row
@@ -13,38 +12,38 @@ cdef enum Joint:
 
 cdef enum:
     OWN = 14  # SCORED, which an array's length cannot name
-    TRACES = 4
 
 
-# What the fitted score is given. Sizes and counts are in octaves.
+# One view against its own past. Sizes and counts are in octaves.
 cdef struct Standing:
-    float over_usual, over_record, over_ever
+    float over_usual, over_record, over_ever, over_earlier
     float as_high  # past blocks that reached this size
     float ago  # blocks since the last of them
 
 
+# What the network weighs for a page.
 cdef struct Inputs:
     Standing own[OWN]  # each view of the worst reading
     Standing joint[4]
-    float most[OWN]  # over its record, of any reading
-    float pooled[OWN]  # over its usual peak, of all readings
-    float traces[TRACES]  # the worst reading's standing before this row, over several lengths
     float second, n_readings, order, strangeness, lasting
     # What kind of reading the worst one is.
-    float side, smoothness, moving, rhythm, spikiness, tail, n_values, age, widening, change
+    float smoothness, moving, rhythm, spikiness, tail, n_values, age, widening, change
+    # How far it is outside its range, and outside all its values whatever their hour.
+    float beyond, beyond_height, most_beyond, beyond_earlier, beyond_height_earlier, beyond_ever
 
 
-# The readings of a row, summed up.
+# What the row's score is made from.
 cdef struct Summary:
-    float most[VIEWS]
-    float pooled[VIEWS]
-    float strangeness, lasting, longer, size
+    float most[VIEWS]  # over its record, of any reading
+    float pooled[VIEWS]  # over its usual peak, of all readings
+    float strangeness, lately, quick  # SONARC's, of this row, of a dozen and of four
+    float is_held, held_octaves, held_share  # whether a reading is held, and since how long
 
 
 cdef struct Together:
-    double lasting, quick  # SONARC's strangeness over a dozen rows, and over three
+    double lasting, quick  # SONARC's strangeness over a dozen rows and three, of the free readings
+    double lately, just  # and over a dozen and four, of all
     double order, n_ordered  # how much nearer readings are to their last values than to older ones
-    float traces[TRACES]
 
 
 @cython.final
@@ -54,16 +53,22 @@ cdef class Features:
     # Of the row looked at last.
     cdef Together next
     cdef Reading worst
-    cdef float second, n_readings, order
+    cdef float second, n_readings
+    cdef double beyond  # the furthest that any reading is outside its range
     cdef Summary summary
     cdef float joint[VIEWS]
     cdef Inputs inputs
 
+    cdef void begin_row(self) noexcept
     cdef void sum_up(self, list readings, bint with_held) noexcept
+    cdef void complete_summary(self, double strangeness, long long held_for) noexcept
+    cdef double ordered(self) noexcept
     cdef bint follow(self, double strangeness) noexcept
-    cdef void describe(self, double strangeness) noexcept
+    cdef void describe(self, double strangeness, double lasting) noexcept
+    cdef void describe_alone(self, Reading reading, double strangeness) noexcept
+    cdef void _set_joint(self, double strangeness, double lasting) noexcept
     cdef float over_record(self, Joint joint, double strangeness) noexcept
-    cdef void take(self, bint learn) noexcept
+    cdef void take(self, bint learn, double strangeness, list readings) noexcept
     cdef void calm_down(self) noexcept
     cdef dict record(self)
     cdef int restore(self, fields) except -1

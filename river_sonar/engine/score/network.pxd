@@ -3,8 +3,8 @@ cimport cython
 from .features cimport Inputs, Summary
 
 cdef enum:
-    N_INPUTS = 137
-    N_SUMMED = 36
+    N_INPUTS = 128
+    N_SUMMED = 38
     UNITS = 32
 
 

@@ -14,9 +14,9 @@ SHAPE = N_INPUTS, UNITS, N_SUMMED
 @cython.final
 cdef class Network:
     def __init__(self, weights):
-        """From one vector, in the order of the struct `Weights`."""
-        cdef const float[::1] cells = np.ascontiguousarray(weights, np.float32).reshape(N_WEIGHTS)
-        self.weights = weights
+        """From one vector, in the order of the struct `Weights`. Half precision is enough."""
+        self.weights = np.asarray(weights, np.float16).reshape(N_WEIGHTS)
+        cdef const float[::1] cells = self.weights.astype(np.float32)
         memcpy(&self.layers, &cells[0], sizeof(Weights))
 
     cdef float evidence(self, const Inputs* inputs) noexcept:

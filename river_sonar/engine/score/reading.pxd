@@ -5,6 +5,11 @@ from ..baseline.peaks cimport VIEWS, Peaks
 from ..baseline.rhythm cimport Moment
 from .views cimport Course
 
+cdef double FAR  # widths outside its range, at which a fault is critical
+cdef double SPIKY  # a `tail` above this is heavier than that of noise
+cdef double SMALL_SHARE  # of its level: a constant has no noise to measure a move by
+cdef long long MATURE  # values, by which it has shown most of what it does
+
 
 @cython.final
 cdef class Reading:
@@ -14,6 +19,7 @@ cdef class Reading:
     cdef Course course
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
+    cdef double tail  # its range over that of a usual block, scaled to be 1 for noise
     cdef long long n_ignored
     cdef double former  # from the level to where it was before a change was accepted
     cdef long long former_until  # the count of values up to which going back there is no news
@@ -25,13 +31,17 @@ cdef class Reading:
     cdef float views[VIEWS]
     cdef float over_usual[VIEWS]
     cdef float over_record[VIEWS]
-    cdef float rank
-    cdef bint is_plain
-    cdef double tail
+    cdef float rank  # among the readings, for blame
+    cdef bint is_plain  # it pages, whatever the score
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept
     cdef void _weigh_plainness(self) noexcept
+    cdef bint is_drifting(self) noexcept
+    cdef Py_ssize_t leading_view(self) noexcept
+    cdef double values_wrong(self) noexcept
+    cdef bint goes_back(self, const Moment* now) noexcept
+    cdef void hasten_means(self) noexcept
     cdef void _heed_options(self) noexcept
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1
     cdef void end_block(self, bint at_once) noexcept
@@ -40,6 +50,7 @@ cdef class Reading:
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
     cdef void take_back_drift(self) noexcept
     cdef void settle(self) noexcept
+    cdef float beyond_mark(self, int mark, int view) noexcept
     cdef float usual_width(self) noexcept
     cdef double order(self) noexcept
     cdef dict record(self)

@@ -1,17 +1,37 @@
 """One reading's features: several views of its deviations, each against its own past peaks."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, fabsf, isnan, sqrtf
+from libc.math cimport INFINITY, fabs, fabsf, isnan, sqrt, sqrtf
 from libc.string cimport memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, Level
-from ..baseline.bits cimport octaves
-from ..baseline.peaks cimport EVER, RECORD, ROUTINE, USUAL, count_value, note_peaks
-from ..dev cimport K
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
+from ..baseline.peaks cimport RECORD, ROUTINE, USUAL, count_value, note_peaks
 from ..structs cimport Schema
-from .views cimport *
+from .loops cimport stand_views
+from .views cimport (
+    HEIGHT,
+    LATELY,
+    MEAN_8,
+    MEAN_32,
+    QUICK_ROUGH,
+    RANGE,
+    RAW,
+    ROBUST_32,
+    ROBUST_128,
+    ROUGH,
+    SCORED,
+    SLOW,
+    VALUE,
+    Scale,
+    advance,
+    tiny,
+)
 
-cdef double ROUNDING = 1e-11
+FAR, SPIKY, SMALL_SHARE, MATURE = 0.9, 1.3, 0.05, 1000
+cdef double PLAIN = 1.5  # widths outside its range, at which three values page by themselves
+cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift does
+cdef double HEAVIEST = 8  # tail
+cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
 
 cdef Course[1] one_course
 cdef Course[:] course_view = one_course
@@ -31,52 +51,115 @@ cdef class Reading:
         """Weigh a value, or NaN. Nothing that was learned changes."""
         cdef Baseline baseline = self.baseline
         cdef Peaks peaks = self.peaks
-        cdef Py_ssize_t v
-        cdef bint is_up
-        cdef float size, low, high, total = 0, most = -99
-        cdef double u, width
-        self.value, self.is_judged, self.is_ignored = value, False, False
-        self.is_plain = False
+        self.value = value
+        self.is_judged = self.is_ignored = self.is_plain = False
         if isnan(value):
             return
         baseline.look(value, now)
         if baseline.state.n_values < FIRST_VALUES:
             return
-        u, width = baseline.deviation, baseline.state.below + baseline.state.above
-        self.beyond = max(baseline.error - baseline.above, -baseline.error - baseline.below) / (baseline.below + baseline.above)
+        cdef double u = baseline.deviation, width = baseline.state.below + baseline.state.above
+        self.beyond = max(baseline.error - baseline.above, -baseline.error - baseline.below)
+        self.beyond /= baseline.below + baseline.above
         self.next = self.course
         advance(&self.next, u, Scale(width, peaks.past.least, self.is_held), self.views)
         self.views[<int>HEIGHT] = baseline.value - baseline.level
         self.views[<int>RANGE], self.views[<int>RAW] = u, baseline.error
-        self.is_judged = True
+        self.is_judged, self.next.n_far = True, 0
         if self.direction or self.least_change:
             self._heed_options()
-        for v in range(VIEWS):
-            size, is_up = octaves(fabsf(self.views[v])), self.views[v] > 0
-            low, high = peaks.logs[<int>USUAL][v], peaks.logs[<int>USUAL][VIEWS + v]
-            self.over_usual[v] = max(<float>-3, min(<float>6, size - (high if is_up else low)))
-            low, high = peaks.logs[<int>RECORD][v], peaks.logs[<int>RECORD][VIEWS + v]
-            self.over_record[v] = max(<float>-4, min(<float>4, size - (high if is_up else low)))
-            self.next.runs[v] = (self.next.runs[v] + 1) * (self.over_usual[v] > 0)
-        for v in range(<int>SCORED):
-            total += max(<float>-1, self.over_usual[v]) + max(<float>-1.5, self.over_record[v])
-            most = max(most, self.over_record[v])
-        self.rank = total * <float>(1.0 / <int>SCORED) + most
-        self.next.n_far = 0
-        if self.beyond > 0.9 + K[5] and self.is_judged:
-            self._weigh_plainness()
+        self.rank = stand_views(
+            self.views, peaks.logs[<int>USUAL], peaks.logs[<int>RECORD], self.over_usual,
+            self.over_record, self.next.runs,
+        )
+        if self.is_judged:
+            if self.beyond > PLAIN:
+                self._weigh_plainness()
+            self.is_plain |= self.is_drifting()
 
     cdef void _weigh_plainness(self) noexcept:
+        """The younger or spikier a reading, the less its range says, and the further it must go."""
         cdef Baseline baseline = self.baseline
         cdef double n = self.peaks.past.n_values, width = baseline.below + baseline.above
-        cdef double leap = fabs(baseline.deviation - self.course.means[<int>MEAN_8]) * baseline.widening / width
-        cdef double far = (0.9 + K[5]) * (1 + (30 + K[18]) / n) * self.tail**(0.5 + K[19])
-        cdef bint is_mature = n >= 1000 + K[31]
-        if not baseline.state.grain and (fabs(baseline.error) < 0.05 * fabs(baseline.expected) or not is_mature):
+        cdef double leap = fabs(baseline.deviation - self.course.means[<int>MEAN_8])
+        cdef double far = PLAIN * (1 + FIRST_VALUES / n) * sqrt(self.tail)
+        cdef bint is_constant = not baseline.state.grain
+        if is_constant and n < MATURE:
             return
-        if self.beyond > far and (self.course.n_far or leap > far or self.beyond > far * (3 + (1000 + K[20]) / n)):
+        if is_constant and fabs(baseline.error) < SMALL_SHARE * fabs(baseline.expected):
+            return
+        # One that climbed there smoothly may be on the first swing of a rhythm.
+        cdef bint is_sudden = self.course.n_far or leap * baseline.widening > far * width
+        if self.beyond > far * (1 if is_sudden else 3 + MATURE / n):
             self.next.n_far = self.course.n_far + 1
-            self.is_plain = self.next.n_far >= 3 + K[21] or (is_mature and self.tail < 1.3 + K[27] and self.beyond > (2.5 + K[22]) * far and baseline.state.grain > 0)
+            self.is_plain = self.next.n_far >= 3 or (
+                n >= MATURE and self.tail < SPIKY and self.beyond > 2.5 * far and not is_constant
+            )
+
+    cdef bint is_drifting(self) noexcept:
+        """Whether its level has followed a climb too slow for any view to see."""
+        cdef Baseline baseline = self.baseline
+        cdef double drift = baseline.drift()
+        if not fabs(drift) > DRIFT * baseline.older.width:
+            return False
+        if drift * self.direction < 0 or baseline.state.age < MATURE or self.course.moving < 0.5:
+            return False
+        cdef double noise = self.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)]
+        noise = max(noise + self.peaks.past.least, 0.1 * baseline.state.spread)
+        return fabs(drift) > DRIFT * (baseline.older.width + noise)
+
+    cdef Py_ssize_t leading_view(self) noexcept:
+        cdef Py_ssize_t v, lead = 0
+        for v in range(<int>SCORED):
+            if self.over_record[v] > self.over_record[lead]:
+                lead = v
+        return lead
+
+    cdef double values_wrong(self) noexcept:
+        """For how many values the views that stand out have been above their usual peaks."""
+        cdef Py_ssize_t v, lead = self.leading_view()
+        cdef double n_values = 1
+        cdef float* runs = self.next.runs
+        if self.beyond > 0:  # a step began with its run of high values, whatever came before
+            for v in range(1, min(<Py_ssize_t>runs[<int>VALUE], 4) + 1):
+                if self.baseline.leapt(v - 1):
+                    return v
+        for v in range(<int>SCORED):
+            if v == lead or self.over_record[v] > 0:
+                n_values = max(n_values, runs[v])
+        return n_values
+
+    cdef bint goes_back(self, const Moment* now) noexcept:
+        """One return to where it was before a change was accepted is no news. Follow it there."""
+        cdef Baseline baseline = self.baseline
+        cdef long long n_values = baseline.state.n_values
+        cdef double former = self.former, error = baseline.error
+        cdef double lately = self.next.means[<int>MEAN_8] * baseline.widening
+        cdef double near = max(baseline.state.below, baseline.state.above) * baseline.widening
+        if n_values >= self.former_until or not (
+            fabs(error - former) < min(near, fabs(error))
+            or (self.beyond <= 0 and fabs(lately - former) < min(near, fabs(lately)))
+        ):
+            return False
+        baseline.move(former, 1.0, baseline.state.age)
+        baseline.state.moved += former
+        self.settle()
+        self.former = -former
+        self.former_until = 0 if self.former_until - n_values < BOUNCE else n_values + BOUNCE
+        self.look(self.value, now)
+        return True
+
+    cdef void hasten_means(self) noexcept:
+        """While it is held. Left alone, its means would outlast the fault by hundreds of values."""
+        cdef float* means = self.next.means
+        cdef float* records = self.peaks.sizes[<int>RECORD]
+        cdef float below = records[<int>LATELY], above = records[<int>LATELY + VIEWS]
+        cdef Py_ssize_t i
+        if self.beyond <= 0:
+            means[<int>MEAN_8] = max(means[<int>MEAN_8], -self.baseline.state.below)
+            means[<int>MEAN_8] = min(means[<int>MEAN_8], self.baseline.state.above)
+        for i in (<int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128):
+            means[i] = max(means[<int>MEAN_8] - above, min(means[<int>MEAN_8] + below, means[i]))
 
     cdef void _heed_options(self) noexcept:
         """A move counts if it is far enough, the right way, from the level or the last values."""
@@ -97,7 +180,7 @@ cdef class Reading:
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1:
         """Move on past the value looked at. Returns whether the reading has started afresh."""
         cdef Baseline baseline = self.baseline
-        cdef long long n_values = baseline.state.n_values
+        cdef long long period, n_values = baseline.state.n_values
         if n_values < FIRST_VALUES and not learn:
             return False
         baseline.note()
@@ -107,7 +190,8 @@ cdef class Reading:
         if not learn:
             return False
         if baseline.learn(now, wrong_for) and n_values >= FIRST_VALUES:
-            self.peaks.outdate(<long long>max(min(baseline.rhythm.new_period, 1e9), min(n_values, 2000)))
+            period = <long long>min(baseline.rhythm.new_period, 1e9)
+            self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
             self.settle()
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
@@ -127,7 +211,7 @@ cdef class Reading:
         return False
 
     cdef void end_block(self, bint at_once) noexcept:
-        cdef double least = self.baseline.least_move() + ROUNDING * (1 + fabs(self.baseline.state.level))
+        cdef double least = self.baseline.least_move()
         if at_once:
             self.peaks.take_at_once(least)
         else:
@@ -141,9 +225,9 @@ cdef class Reading:
         state.most_below, state.most_above = reach(peaks, RAW), reach(peaks, RAW + VIEWS)
         self.tail = max(1.0, (state.below + state.above) / (1.5 * self.usual_width()))
         if state.below + state.above < state.grain:
-            self.tail = 8.0
+            self.tail = HEAVIEST
             state.above = state.most_above = state.below = state.most_below = state.grain
-        self.tail = min(self.tail, 8.0 + K[24])
+        self.tail = min(self.tail, HEAVIEST)
 
     cdef bint _began_badly(self) noexcept:
         """Whether its first values, which nothing judged, lie far from all that came after."""
@@ -153,11 +237,18 @@ cdef class Reading:
         for back in range(n // 2):
             low, high = min(low, baseline.past_error(back)), max(high, baseline.past_error(back))
         cdef Py_ssize_t n_odd = 0
+        cdef double leap = 0, furthest = 0
+        for back in range(1, n):
+            error = baseline.past_error(back)
+            leap = max(leap, fabs(error - baseline.past_error(back - 1)))
+            furthest = max(furthest, error - high, low - error)
+        if leap < furthest / 4:  # a smooth course, such as the evening of a daily cycle
+            return False
         for back in range(n - min(n // 2, FIRST_VALUES), n):
             error = baseline.past_error(back)
             if max(error - high, low - error) > 3 * (high - low):
                 n_odd += 3 if back == n - 1 else high > low
-        return n_odd >= 3 and (high > low or max(error - high, low - error) > 0.05 * fabs(baseline.level))
+        return n_odd >= 3 and (high > low or furthest > SMALL_SHARE * fabs(baseline.level))
 
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1:
         """Go on from the level of the latest values, and take the later half as usual for it."""
@@ -215,6 +306,12 @@ cdef class Reading:
         course.last = course.dwell = course.still = 0
         course.step = course.quick_step = course.roughness * course.roughness
         course.floor, course.ceiling = course.usual_floor, course.usual_ceiling
+
+    cdef float beyond_mark(self, int mark, int view) noexcept:
+        """How far a view is outside its peaks, in widths of the range between them."""
+        cdef float* sizes = self.peaks.sizes[mark]
+        cdef float below = sizes[view], above = sizes[view + VIEWS]
+        return max(self.views[view] - above, -self.views[view] - below) / (below + above)
 
     cdef float usual_width(self) noexcept:
         cdef float* usual = self.peaks.sizes[<int>USUAL]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -12,7 +11,7 @@ import numpy as np
 from ...records import Fields
 from .network import N_WEIGHTS, Network
 
-PATH = Path(os.environ.get("W") or Path(__file__).with_name("weights.npy"))
+PATH = Path(__file__).with_name("weights.npy")
 
 # The keys of a fleet share one copy.
 _in_use: WeakValueDictionary[bytes, Network] = WeakValueDictionary()
@@ -24,10 +23,13 @@ def fitted_network() -> Network:
 
 
 def network_of(fields: Fields) -> Network:
-    return _shared(fields.array("weights", N_WEIGHTS, dtype=np.float32))
+    weights = fields.array("weights", N_WEIGHTS, dtype=np.int16).view(np.float16)
+    if not np.isfinite(weights).all():
+        fields.refuse("weights", "finite")
+    return _shared(weights)
 
 
 def _shared(weights: np.ndarray) -> Network:
     content = weights.tobytes()
-    network = _in_use.get(content) or Network(np.frombuffer(content, np.float32))
+    network = _in_use.get(content) or Network(np.frombuffer(content, np.float16))
     return _in_use.setdefault(content, network)

@@ -8,7 +8,7 @@ from ...engine.faults import Mark, Size
 from ...incidents import Mute
 from ...incidents.machine import Incident, IncidentMachine
 from ...records import Record
-from .trackers import go_on_muted, mute_id
+from .trackers import count_episode, go_on_muted, mute_id
 
 _UNKNOWN_LENGTH = 240  # rows, so that a mute covers a fault as long as format 2's patience
 
@@ -47,11 +47,11 @@ class Anomalies:
         machine, pages = self.machine, {page["serial"]: page for page in self.pages}
         for incident in self._own(machine.closed):
             page = pages.get(incident.fields.pop()) if incident.fields else None
-            named = [one.name for one in incident.opened.features if one.name in self.names]
             if page is not None:
                 incident.sizes = self._sizes(page, ranges)
             elif incident.dismissed:
-                incident.sizes = self._pardoned_sizes(incident, named, ranges)
+                incident.sizes = self._pardoned_sizes(incident, ranges)
+            count_episode(machine, incident)
             if incident.dismissed and incident.sizes:
                 is_whole = page is not None and page["extents"] is not None
                 length = incident.length if is_whole else max(incident.length, _UNKNOWN_LENGTH)
@@ -74,6 +74,11 @@ class Anomalies:
         """Each field that is wrong, and its incident."""
         incidents = self._own(self.machine.open + self.machine.muted)
         return {name: incident for incident in incidents for name in incident.fields}
+
+    def accepted_values(self, name: Hashable) -> list[str]:
+        """Of a category: those that were pardoned, and that no mute covers."""
+        muted = {mute.sizes[name].way for mute in self.machine.mutes if name in mute.sizes}
+        return [value for value in self.categories[name]["pardoned"] if value not in muted]
 
     def way_of(self, name: Hashable) -> str:
         """Of a field that is wrong."""
@@ -116,12 +121,12 @@ class Anomalies:
         return [main] if lesser[1:] == ranges[name][1:] or not min(fall, rise) else [main, lesser]
 
     def _pardoned_sizes(
-        self, incident: Incident, names: list[Hashable], ranges: dict[Hashable, Size]
+        self, incident: Incident, ranges: dict[Hashable, Size]
     ) -> dict[Hashable, Size]:
         """Of an incident that was dismissed while open, whose page is therefore gone."""
         sizes = {}
         for feature in incident.opened.features:
-            pardons = self._pardons(feature.name, ranges) if feature.name in names else []
+            pardons = self._pardons(feature.name, ranges) if feature.name in self.names else []
             way = feature.value
             if isinstance(way, float) and feature.low is not None and feature.high is not None:
                 way = "up" if 2 * way >= feature.low + feature.high else "down"

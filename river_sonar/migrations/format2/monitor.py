@@ -24,6 +24,7 @@ from .rhythms import trusted_rhythm, whole_rhythm
 from .stand_in import FIRST_VALUES, KEPT, LONGEST, Past, Timeline
 
 _OLD_PATIENCE = 600
+_KNOWN_COUNT = 6.0  # of a category's value that no longer pages
 _FIRST_SPAN = 300.0  # values, after which the judge first asks whether a change has settled
 _FORMER_VALUES = 24_000  # for which a return to the level before an accepted change is no news
 
@@ -78,10 +79,7 @@ def convert_monitor(old: Record) -> Record:
         **kept,
         "arguments": fresh["arguments"],
         "readings": list(map(_last_reading, pasts.values(), record["readings"])),
-        "categories": [
-            _category(name, category) | _held_values(anomalies, name)
-            for name, category in anomalies.categories.items()
-        ],
+        "categories": [_last_category(anomalies, name) for name in anomalies.categories],
         "departures": departures,
         "held_rows": record["held_rows"] if departures else record["held_rows"][:0],
         "alarms": record["alarms"] | {"threshold": _threshold(old, record)},
@@ -168,14 +166,17 @@ def _departure(anomalies: Anomalies, name: Hashable, reading: Record) -> Record:
     first, way = incident.first or incident.began, anomalies.way_of(name)
     scale = (old["unit"] or 1.0) / (baseline["unit"] or 1.0)
     fresh = blank("departure")
+    fall = max(baseline["below"], scale * old["fall"])
+    rise = max(baseline["above"], scale * old["rise"])
     return fresh | {
         "way": way,
         "side": 1.0 if way == "up" else -1.0,
         "first_row": max(0, first.row),
         "first_time": first.time,
         "last_wrong_row": max(0, first.row),
-        "below": max(baseline["below"], scale * old["fall"]),
-        "above": max(baseline["above"], scale * old["rise"]),
+        "fall": fall,
+        "rise": rise,
+        "reach": np.array([[fall, rise, 0.0]] * 3),
         "span_end": _FIRST_SPAN,
         "earlier_mean": math.nan,
         "paged_distance": scale * max(old["fall"], old["rise"]),
@@ -198,18 +199,21 @@ def _claimed(departures: list[Record], anomalies: Anomalies) -> list[Record]:
 def _category(name: Hashable, old: Record) -> Record:
     return blank("category") | {
         "name": name,
-        "counts": old["counts"],
+        "counts": dict(old["counts"]),
         "rows": old["rows"],
         "arrivals": np.array(list(old["arrivals"].values())),
     }
 
 
-def _held_values(anomalies: Anomalies, name: Hashable) -> Record:
-    incident = anomalies.held().get(name)
+def _last_category(anomalies: Anomalies, name: Hashable) -> Record:
+    """With the values that were accepted, and the one that an incident holds."""
+    category, incident = _category(name, anomalies.categories[name]), anomalies.held().get(name)
+    for value in anomalies.accepted_values(name):
+        category["counts"][value] = max(category["counts"].get(value, 0.0), _KNOWN_COUNT)
     if incident is None:
-        return {}
+        return category
     first, old = incident.first or incident.began, anomalies.old
-    return {
+    return category | {
         "held": [anomalies.way_of(name)],
         "first_row": max(0, first.row),
         "first_time": first.time,

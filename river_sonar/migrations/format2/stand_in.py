@@ -146,8 +146,10 @@ class Past:
             is_blamed = (jumps > 2 * values) & (jumps > returns)
             spikes = np.where(is_blamed, jumps, np.minimum(values, jumps))
             spikes = np.minimum(spikes, spikes[-min(n_peaks, _OFTEN)])
-            for start in range(_BLOCK, len(deviations) - _BLOCK + 1, _BLOCK):
-                block, spike = deviations[start : start + _BLOCK], rng.choice(spikes)
+            starts = range(_BLOCK, len(deviations) - _BLOCK + 1, _BLOCK)
+            drawn = np.resize(rng.permutation(spikes), len(starts))
+            for start, spike in zip(starts, drawn, strict=True):
+                block = deviations[start : start + _BLOCK]
                 place = np.argmax(sign * block)
                 block[place] = sign * max(spike, sign * block[place])
 

@@ -42,7 +42,7 @@ def convert_tracker(old: Record) -> Record:
         health[kind] = _spells(machine, kind, health["sensors"], health[kind], now)
     health |= _silence(machine, health, health["cadence"], health["is_overdue"])
     for incident in machine.closed:
-        _count_pause(machine, incident)
+        count_episode(machine, incident)
 
     anomaly = next((one for one in machine.open if one.kind == "anomaly"), None)
     first = (anomaly and anomaly.first) or now
@@ -73,6 +73,17 @@ def go_on_muted(incident: Incident, fields: list[Hashable]) -> Incident:
     return replace(
         incident, fields=fields, sizes={}, ended=None, mute=incident.id, is_answered=True
     )
+
+
+def count_episode(machine: IncidentMachine, incident: Incident) -> None:
+    """Faults that paged and passed count towards a routine."""
+    first, ended = incident.first, incident.ended
+    if first and ended and ended.event == "recovered" and incident.length:
+        start = first.time if incident.kind == "silent" else first.row
+        for name, size in incident.sizes.items():
+            way = size.way if size.way in ("up", "down") else ""
+            series = machine.series.setdefault((incident.kind, name, way), Series())
+            series.add(Episode(*first, start, incident.length))
 
 
 def _incident(old: Record, health: Record) -> Incident:
@@ -167,13 +178,3 @@ def _join_muted(machine: IncidentMachine, incident: Incident, name: Hashable) ->
     if not any(one.id == incident.id for one in machine.muted):
         machine.muted.append(go_on_muted(incident, []))
     Incident.find(machine.muted, incident.id).fields.append(name)
-
-
-def _count_pause(machine: IncidentMachine, incident: Incident) -> None:
-    """Pauses that have paged count towards a routine."""
-    first = incident.first
-    if first and incident.kind != "anomaly" and incident.ended and incident.length:
-        start = first.time if incident.kind == "silent" else first.row
-        for name in incident.sizes if incident.ended.event == "recovered" else ():
-            series = machine.series.setdefault((incident.kind, name, ""), Series())
-            series.add(Episode(*first, start, incident.length))

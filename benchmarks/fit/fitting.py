@@ -1,0 +1,67 @@
+"""From a folder of labelled streams to the network's weights."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.common import Mapper
+from benchmarks.fit.bags import GENERATED, Bag, bags_of_file, generated_bags, with_offset
+from benchmarks.fit.paging import Recipe, fit_paging
+from benchmarks.fit.ranking import Sample, fit_ranking, sample_of
+from benchmarks.quality.data import family_of, family_weight, load
+from benchmarks.quality.figures import runs_of
+from river_sonar.engine.score.network import SHAPE
+
+NOT_FITTED = ("skab",)  # its licence is the GPL
+N_GENERATED, GENERATED_FAMILIES = 200, 3  # streams, which count as so many families
+# Added to the evidence, so that the default budget holds on the streams. The fit cannot see that
+# one incident often covers several bags.
+LENIENCY = 0.5
+_CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder
+
+
+class Lessons(NamedTuple):
+    bags: list[Bag]
+    samples: list[Sample]
+
+
+def gather(paths: list[Path], seed: int, mapper: Mapper, n_generated: int = N_GENERATED) -> Lessons:
+    paths = [path for path in paths if family_of(path) not in NOT_FITTED]
+    n_files, n_runs = Counter(map(family_of, paths)), Counter[str]()
+    for path in paths:
+        n_runs[family_of(path)] += len(runs_of(load(path).labels))
+    families = {family: family_weight(n) ** 0.5 for family, n in n_runs.items()}
+    total = sum(families.values()) + GENERATED_FAMILIES
+    shares = [families[family] / total / n_files[family] for family in map(family_of, paths)]
+    own_share = GENERATED_FAMILIES / total / n_generated
+    found = [
+        *mapper(partial(bags_of_file, seed=seed), paths, shares),
+        *mapper(partial(generated_bags, share=own_share, seed=seed), range(n_generated)),
+    ]
+    bags = [bag for some in found for bag in some]
+    # The rows that the ranking learns from depend on pages. Those come from a fit to the
+    # generated streams alone, so that a family can be left out afterwards.
+    paging = _paging([bag for bag in bags if bag.family == GENERATED], seed, Recipe())
+    weights = with_offset(np.r_[paging, np.zeros(SHAPE[2] + 1)], -_CAUTION)
+    samples = mapper(partial(sample_of, weights=weights, seed=seed), paths, shares)
+    return Lessons(bags, [sample for sample in samples if sample is not None])
+
+
+def fit(
+    lessons: Lessons, seed: int, left_out: Collection[str] = (), without: tuple[int, ...] = ()
+) -> np.ndarray:
+    """One vector for `Network`. It learns nothing from the families that are left out."""
+    bags = [bag for bag in lessons.bags if bag.family not in left_out]
+    ranking = fit_ranking([one for one in lessons.samples if one.family not in left_out])
+    weights = np.r_[_paging(bags, seed, Recipe(without=without)), ranking]
+    return with_offset(weights, LENIENCY).astype(np.float16)
+
+
+def _paging(bags: list[Bag], seed: int, recipe: Recipe) -> np.ndarray:
+    return np.concatenate([layer.ravel() for layer in fit_paging(bags, seed, recipe)])

@@ -1,0 +1,169 @@
+"""The fields that are wrong now. They are held out of learning until an incident lets them go."""
+
+cimport cython
+from libc.math cimport NAN
+
+from .baseline.baseline cimport Baseline
+from .baseline.peaks cimport VIEWS
+from .departure cimport begin_departure, restore_departure
+from .model cimport RECENT_ROWS
+from .score.causes cimport cause_of
+from .score.views cimport SCORED, SLOW
+
+cdef Py_ssize_t TIMES_KEPT = 64
+cdef long long FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
+
+
+@cython.final
+cdef class Holds:
+    def __init__(self, Columns columns, Model sonarc, list readings, list categories):
+        self.columns, self.sonarc = columns, sonarc
+        self.readings, self.categories = readings, categories
+        self.departures, self.rows, self.times = {}, Rows(RECENT_ROWS), Floats(TIMES_KEPT, NAN)
+
+    cdef void note(self, const Moment* now) noexcept:
+        self.times.at[now.row % TIMES_KEPT] = now.time
+
+    cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1:
+        cdef Baseline baseline = reading.baseline
+        cdef Py_ssize_t lead = reading.leading_view()
+        cdef double n_earlier = reading.values_wrong() - 1
+        if reading.is_drifting() and reading.beyond <= 0:
+            lead, n_earlier = SLOW, baseline.values_drifting()
+            reading.take_back_drift()
+            reading.look(reading.value, now)
+        cdef long long first = now.row - <long long>(n_earlier * baseline.rhythm.rows_apart() + 0.5)
+        first = max(0, first)
+        self.departures[reading.name] = begin_departure(
+            reading, now, lead, is_joint, first, self._time_of(first, now)
+        )
+        reading.is_held = True
+        return 0
+
+    cdef long long values_since_page(self) noexcept:
+        """Of the held reading that paged last, or 0 if none is held."""
+        cdef Departure departure
+        cdef long long since, least = 0
+        if self.departures:
+            for departure in self.departures.values():
+                since = 1 + departure.extent.n_values - departure.extent.paged_at
+                least = min(least or since, since)
+        return least
+
+    cdef double _time_of(self, long long row, const Moment* now) noexcept:
+        """For an old row it is worked out from the spacing."""
+        cdef long long kept = max(row, now.row - TIMES_KEPT + 1)
+        cdef double time = self.times.at[kept % TIMES_KEPT]
+        return time if kept == row else time - (kept - row) * (now.time - time) / (TIMES_KEPT - 1)
+
+    # What the incident state machine asks.
+
+    def cause(self, kind, name):
+        cdef Category category = self.category(name)
+        if category is not None:
+            return category.cause()
+        return cause_of(self._reading(name), len(self.readings) > 1)
+
+    def fault(self, kind, name):
+        if name not in self.departures:
+            return self._held_category(name).fault()
+        return (<Departure>self.departures[name]).fault()
+
+    def release(self, kind, name, str lesson):
+        """The field is back. Its range learns the fault only if that is just what it does."""
+        if name not in self.departures:
+            self._held_category(name).held = None
+            return
+        cdef Departure departure = self._let_go(name)
+        cdef Reading reading = departure.reading
+        if lesson == "routine" or (lesson == "fault" and departure.is_in_character()):
+            reading.peaks.end_fault(VIEWS, VIEWS)
+        else:
+            reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), 0)
+        reading.set_range()
+        reading.settle()
+        if not self.departures:
+            self.rows.clear()
+
+    def accept(self, kind, name):
+        """What the field now does is normal. Returns what `undo` needs."""
+        if name not in self.departures:
+            return self._held_category(name).accept()
+        cdef Departure departure = self._let_go(name)
+        cdef Reading reading = departure.reading
+        cdef Baseline baseline = reading.baseline
+        cdef Py_ssize_t i, j = self.columns.position[name]
+        cdef double moved = baseline.state.moved, stretch = departure.stretch()
+        cdef long long n_blocks = reading.peaks.past.n_blocks, age = <long long>baseline.state.age
+        reading.peaks.end_fault(SCORED, 0)
+        reading.take_as_normal(departure.extent.n_values, stretch)
+        moved = baseline.state.moved - moved
+        reading.former = -moved
+        reading.former_until = baseline.state.n_values + min(age, FORMER_VALUES)
+        for i in range(self.rows.count):
+            self.rows.row(i)[j] -= moved * baseline.state.unit
+        if not self.departures:
+            if departure.extent.is_joint and departure.extent.n_values >= RECENT_ROWS:
+                for i in range(self.rows.count):
+                    self.sonarc.learn(self.rows.row(i))
+                self.sonarc.restart_warm(self.rows.count)
+            self.rows.clear()
+        return [moved, stretch, float(n_blocks)]
+
+    def has_gone_back(self, name, list change not None):
+        """Whether the field has left the level that this change took it to."""
+        return self.category(name) is not None or self._reading(name).former != -change[0]
+
+    def undo(self, kind, name, list change not None):
+        cdef Category category = self.category(name)
+        if category is not None:
+            category.undo(change)
+            return
+        cdef Reading reading = self._reading(name)
+        moved, stretch, n_blocks = change
+        if not self.has_gone_back(name, change):
+            reading.baseline.move(-moved, 1 / stretch, reading.baseline.state.n_values)
+            reading.baseline.state.moved -= moved
+            reading.former, reading.former_until = 0.0, 0
+        reading.peaks.forget_since(int(n_blocks))
+        reading.set_range()
+
+    cdef Category category(self, name):
+        """None if it is no category."""
+        for category in self.categories:
+            if (<Category>category).name == name:
+                return category
+        return None
+
+    cdef Category _held_category(self, name):
+        cdef Category category = self.category(name)
+        if category is None or category.held is None:
+            raise ValueError(f"An incident is about {name!r}, which the monitor does not hold.")
+        return category
+
+    cdef Reading _reading(self, name):
+        return self.readings[self.columns.position[name]]
+
+    cdef Departure _let_go(self, name):
+        cdef Departure departure = self.departures.pop(name)
+        departure.reading.is_held = False
+        return departure
+
+    cdef dict record(self):
+        return {
+            "departures": [
+                (<Departure>departure).record() | {"column": self.columns.position[name]}
+                for name, departure in self.departures.items()
+            ],
+            "held_rows": self.rows.record(),
+            "times": self.times.to_array(),
+        }
+
+    cdef int restore(self, fields) except -1:
+        cdef Reading reading
+        for part in fields.parts("departures"):
+            reading = self.readings[part.integer("column", 0, len(self.readings) - 1)]
+            self.departures[reading.name], reading.is_held = restore_departure(reading, part), True
+        self.rows.restore(fields, "held_rows")
+        self.times.assign(fields.array("times", TIMES_KEPT, finite=False))
+        return 0

@@ -1,0 +1,4 @@
+from .reading cimport Reading
+
+
+cdef object cause_of(Reading reading, bint has_others)

@@ -1,0 +1,13 @@
+import pytest
+
+from benchmarks import fleet
+
+
+@pytest.mark.parametrize("name", fleet.MODELS)
+def test_each_key_of_a_loaded_fleet_learns_every_timed_row(name, monkeypatch):
+    monkeypatch.setattr(fleet, "MATURE_ROWS", 300)
+    new = fleet.MODELS[name]
+    loaded = fleet.mature_fleet(new, 3, fleet.mature_states(new, 1))
+    before = [loaded[key].anomaly_detector.n_learned for key in loaded]
+    assert min(fleet.fleet_rates(loaded, 30)) > 0
+    assert [loaded[key].anomaly_detector.n_learned - 20 for key in loaded] == before
