@@ -48,9 +48,8 @@ def with_offset(weights: np.ndarray, change: float) -> np.ndarray:
     return changed
 
 
-def silent_network() -> Network:
-    """With it only plain faults page, so that no fit depends on an earlier one."""
-    return Network(with_offset(np.zeros(N_WEIGHTS), -99))
+# With these only plain faults page, so that no fit depends on an earlier one.
+SILENT = with_offset(np.zeros(N_WEIGHTS), -99)
 
 
 def look_at(data: Data, network: Network) -> Seen:
@@ -83,8 +82,8 @@ def _bags(
     return [Bag(family, kind, is_single, weight, rows) for rows in found if len(rows)]
 
 
-def _labelled_bags(data: Data, family: str, share: float) -> list[Bag]:
-    seen, runs = look_at(data, silent_network()), runs_of(data.labels)
+def _labelled_bags(data: Data, family: str, share: float, network: Network) -> list[Bag]:
+    seen, runs = look_at(data, network), runs_of(data.labels)
     is_normal = ~covered(len(data.labels), runs + [-SLACK, _AFTERMATH])
     rows = np.arange(len(data.labels))
     normal = np.split(rows[is_normal], np.arange(_NORMAL_ROWS, is_normal.sum(), _NORMAL_ROWS))
@@ -98,18 +97,19 @@ def _labelled_bags(data: Data, family: str, share: float) -> list[Bag]:
 def bags_of_file(path: Path, share: float, seed: int) -> list[Bag]:
     """`share` is what the file counts for, where a whole family counts for 1."""
     data, family = load(path), family_of(path)
-    bags, (n_rows, width) = _labelled_bags(data, family, share), data.readings.shape
+    bags = _labelled_bags(data, family, share, Network(SILENT))
+    n_rows, width = data.readings.shape
     rng = np.random.default_rng([seed, zlib.crc32(path.name.encode())])
     for _ in range(6 if width > 1 else 2):
         start = int(rng.integers(max(1, n_rows - _PLANTED_ROWS)))
         part = data.part(slice(start, start + _PLANTED_ROWS))
         readings, faults = plant(*part[:2], rng, ALL_KINDS, _PLANTED_APART, _MILDEST)
         if faults:
-            seen = look_at(part._replace(readings=readings), silent_network())
+            seen = look_at(part._replace(readings=readings), Network(SILENT))
             sets = [np.arange(fault.start, fault.end) for fault in faults]
             bags += _bags(data, seen, family, "planted", 1.0, sets)
     return bags
 
 
-def generated_bags(number: int, share: float, seed: int) -> list[Bag]:
-    return _labelled_bags(generated([seed, number]), GENERATED, share)
+def generated_bags(number: int, seed: int, weights: np.ndarray) -> list[Bag]:
+    return _labelled_bags(generated([seed, number]), GENERATED, 1.0, Network(weights))

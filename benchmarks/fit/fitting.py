@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.common import Mapper
-from benchmarks.fit.bags import GENERATED, Bag, bags_of_file, generated_bags, with_offset
+from benchmarks.fit.bags import SILENT, Bag, bags_of_file, generated_bags, with_offset
 from benchmarks.fit.paging import Recipe, fit_paging
 from benchmarks.fit.ranking import Sample, fit_ranking, sample_of
 from benchmarks.quality.data import family_of, family_weight, load
@@ -19,7 +19,7 @@ from benchmarks.quality.figures import runs_of
 from river_sonar.engine.score.network import SHAPE
 
 NOT_FITTED = ("skab",)  # its licence is the GPL
-N_GENERATED, GENERATED_FAMILIES = 200, 3  # streams, which count as so many families
+N_GENERATED = 700  # streams
 # Added to the evidence, so that the default budget holds on the streams. The fit cannot see that
 # one incident often covers several bags.
 LENIENCY = 0.5
@@ -37,20 +37,29 @@ def gather(paths: list[Path], seed: int, mapper: Mapper, n_generated: int = N_GE
     for path in paths:
         n_runs[family_of(path)] += len(runs_of(load(path).labels))
     families = {family: family_weight(n) ** 0.5 for family, n in n_runs.items()}
-    total = sum(families.values()) + GENERATED_FAMILIES
+    total = sum(families.values())
     shares = [families[family] / total / n_files[family] for family in map(family_of, paths)]
-    own_share = GENERATED_FAMILIES / total / n_generated
-    found = [
-        *mapper(partial(bags_of_file, seed=seed), paths, shares),
-        *mapper(partial(generated_bags, share=own_share, seed=seed), range(n_generated)),
-    ]
-    bags = [bag for some in found for bag in some]
-    # The rows that the ranking learns from depend on pages. Those come from a fit to the
-    # generated streams alone, so that a family can be left out afterwards.
-    paging = _paging([bag for bag in bags if bag.family == GENERATED], seed, Recipe())
-    weights = with_offset(np.r_[paging, np.zeros(SHAPE[2] + 1)], -_CAUTION)
+    real = [bag for bags in mapper(partial(bags_of_file, seed=seed), paths, shares) for bag in bags]
+    bags, weights = gather_generated(n_generated, seed, mapper)
     samples = mapper(partial(sample_of, weights=weights, seed=seed), paths, shares)
-    return Lessons(bags, [sample for sample in samples if sample is not None])
+    return Lessons(real + bags, [sample for sample in samples if sample is not None])
+
+
+def gather_generated(n_streams: int, seed: int, mapper: Mapper) -> tuple[list[Bag], np.ndarray]:
+    """A page changes what is learned, so most are watched with weights fitted to the first few.
+
+    Those weights are also returned. They have seen no real stream, so a family can be left out of
+    whatever is made with them.
+    """
+
+    def bags_of(numbers: range, weights: np.ndarray) -> list[Bag]:
+        found = mapper(partial(generated_bags, seed=seed, weights=weights), numbers)
+        return [bag._replace(weight=bag.weight / len(numbers) / 2) for one in found for bag in one]
+
+    n_first = max(1, n_streams // 3)
+    first = bags_of(range(n_first), SILENT)
+    weights = np.r_[_paging(first, seed, Recipe()), np.zeros(SHAPE[2] + 1)]
+    return first + bags_of(range(n_first, n_streams), weights), with_offset(weights, -_CAUTION)
 
 
 def fit(

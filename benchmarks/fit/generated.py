@@ -11,7 +11,7 @@ from benchmarks.quality.data import Data
 
 Rng = np.random.Generator
 # A reading's values, and what it would do in a fault that suits it, given the rows of the fault.
-Reading = tuple[np.ndarray, Callable[[slice], np.ndarray] | None]
+Reading = tuple[np.ndarray, Callable[[slice], np.ndarray | None] | None]
 
 _MONDAY = 1_740_960_000.0
 
@@ -27,7 +27,7 @@ def _moved(rng: Rng, values: np.ndarray, noise: float | np.ndarray) -> Reading:
     def fault(rows: slice) -> np.ndarray:
         n_rows = rows.stop - rows.start
         size = rng.choice([-1, 1]) * _between(rng, 1, 2) * (2 + 6 / n_rows**0.35)
-        shape = np.linspace(0.3, 1.5, n_rows) if n_rows > 150 and rng.random() < 0.5 else 1
+        shape = np.linspace(0.1, 2, n_rows) if n_rows > 150 and rng.random() < 0.5 else 1
         if n_rows > 40 and rng.random() < 0.15:
             shape, size = rng.normal(size=n_rows), _between(rng, 3, 6)
         return np.asarray(values[rows] + size * shape * np.broadcast_to(noise, len(values))[rows])
@@ -62,27 +62,60 @@ def rare(rng: Rng, day: np.ndarray) -> Reading:
     return rng.poisson(_between(rng, 1e-3, 1), len(day)).astype(float), None
 
 
+def flag(rng: Rng, day: np.ndarray) -> Reading:
+    return 1.0 * (rng.random(len(day)) < _between(rng, 7e-4, 0.01)), None
+
+
 def daily(rng: Rng, day: np.ndarray) -> Reading:
     hour = (day + rng.uniform(-0.1, 0.1)) % 1
     shapes = (
         np.sin(np.pi * hour) ** rng.choice([2, 4]),
+        np.sin(np.pi * hour) ** rng.choice([2, 4]),
         1.0 * ((hour > 0.33) & (hour < 0.75)),
         1.0 * (np.abs(hour - rng.random()) < rng.uniform(0.01, 0.05)),
     )
-    shape = shapes[rng.integers(3)] * np.where(day // 1 % 7 < 5, 1, rng.choice([1, 1, 0.5, 0.1]))
+    shape, week = shapes[rng.integers(4)], np.where(day // 1 % 7 < 5, 1, rng.choice([1, 0.5, 0.1]))
     if rng.random() < 0.4:
-        expected = _between(rng, 3, 30) + _between(rng, 100, 2000) * shape
-        values, spread = rng.poisson(expected).astype(float), np.sqrt(expected)
+        expected = (_between(rng, 3, 30) + _between(rng, 100, 5000) * shape) * week
+        values, spread = rng.poisson(expected).astype(float), np.sqrt(expected + 1)
     else:
-        expected = _between(rng, 8, 80) * shape
+        expected = _between(rng, 8, 80) * shape * (week if rng.random() < 0.3 else 1)
         values, spread = rng.normal(expected), np.ones(len(day))
     _, moved = _moved(rng, values, spread)
-    assert moved is not None
 
-    def fault(rows: slice) -> np.ndarray:
-        """The rhythm stops, if that would show."""
-        missed = expected[rows] - expected[rows.start]
-        return values[rows] - missed if np.abs(missed / spread[rows]).max() > 8 else moved(rows)
+    def fault(rows: slice) -> np.ndarray | None:
+        """It falls to nothing or its rhythm stops, if that would show. First it must be known."""
+        if moved is None or day[rows.start] < (22 if week.min() < 1 else 5):
+            return None
+        missed = expected[rows] - expected[rows.start] * (rng.random() < 0.5)
+        if np.abs(missed / spread[rows])[:30].mean() > 4 and rng.random() < 0.7:
+            return np.asarray(np.maximum(values[rows] - missed, values.min()))
+        return moved(rows)
+
+    return values, fault
+
+
+def solar(rng: Rng, day: np.ndarray) -> Reading:
+    sun = np.maximum(-np.cos(2 * np.pi * day), 0)
+    clouds = rng.uniform(rng.uniform(0.3, 0.8), 1, int(day[-1]) + 1)[day.astype(int)]
+    values = (1000 * sun * clouds * rng.uniform(0.8, 1, len(day))).round(1)
+
+    def fault(rows: slice) -> np.ndarray | None:
+        if day[rows.start] < 8 or sun[rows][:12].any() or rows.stop - rows.start < 10:
+            return None
+        return np.asarray(values[rows] + rng.normal(_between(rng, 30, 300), 2, len(sun[rows])))
+
+    return values, fault
+
+
+def total(rng: Rng, day: np.ndarray) -> Reading:
+    """One value a day, which may grow and be smaller at weekends."""
+    expected = (1 + rng.uniform(0, 0.006) * day) * np.where(day % 7 < 5, 1, rng.uniform(0.2, 1))
+    values = expected * rng.normal(1, rng.uniform(0.01, 0.05), len(day))
+
+    def fault(rows: slice) -> np.ndarray | None:
+        share = rng.choice([rng.uniform(0, 0.6), rng.uniform(1.5, 3)])
+        return values[rows] * share if day[rows.start] % 7 < 5 else None
 
     return values, fault
 
@@ -95,14 +128,16 @@ def _turns(rng: Rng, n_rows: int, *lengths: float, jitter: float) -> np.ndarray:
 
 
 def on_and_off(rng: Rng, day: np.ndarray) -> Reading:
-    on = _between(rng, 5, 300)
+    on = _between(rng, 5, rng.choice([50, 300]))
     turns = _turns(rng, len(day), on, on * _between(rng, 0.5, 3), jitter=rng.choice([0, 0.3, 0.5]))
     height, spread = _between(rng, 15, 300), _between(rng, 1, 8)
     values = rng.normal(height * (turns % 2 == 0), np.where(turns % 2, 1, spread))
 
-    def fault(rows: slice) -> np.ndarray:
+    def fault(rows: slice) -> np.ndarray | None:
         n_rows = rows.stop - rows.start
-        return rng.normal(height, spread, n_rows) if n_rows > 5 * on else values[rows] + 2 * height
+        if n_rows > 4 * on and rows.start > 40 * on:
+            return rng.normal(height, spread, n_rows)
+        return values[rows] + 2 * height if rng.random() < 0.2 else None
 
     return values, fault
 
@@ -112,10 +147,10 @@ def sawtooth(rng: Rng, day: np.ndarray) -> Reading:
     rise = np.arange(len(day)) - np.searchsorted(turns, turns)
     values = rng.normal(rise / np.bincount(turns)[turns], 0.01)
 
-    def fault(rows: slice) -> np.ndarray:
+    def fault(rows: slice) -> np.ndarray | None:
         if rows.stop - rows.start < 3 * length:
-            return values[rows] + 2
-        floor = np.linspace(0.3, 0.8, rows.stop - rows.start)
+            return values[rows] + 2 if rng.random() < 0.2 else None
+        floor = np.linspace(rng.choice([0, 0.3]), 0.65, rows.stop - rows.start)
         return np.asarray(floor + (1 - floor) * values[rows])
 
     return values, fault
@@ -123,40 +158,68 @@ def sawtooth(rng: Rng, day: np.ndarray) -> Reading:
 
 def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
     """Readings that all follow one load, so that a fault can lie within its reading's range."""
-    if rng.random() < 0.6:
-        turns = _turns(rng, n_rows, _between(rng, 40, 400), jitter=0.3)
+    if rng.random() < 0.75:
+        turns = _turns(rng, n_rows, _between(rng, 40, 500), jitter=0.3)
         load = rng.choice(rng.uniform(0, 1, rng.integers(3, 6)), turns[-1] + 1)[turns]
     else:
         load = lfilter([0.2 / 4], [1, -0.98], rng.normal(size=n_rows))
     spreads = [_between(rng, 0.004, 0.025) for _ in range(width)]
     powers = rng.choice([1, 1, 2], width)
+
+    def reading(values: np.ndarray, spread: float) -> Reading:
+        def fault(rows: slice) -> np.ndarray | None:
+            """It moves towards the middle of its range, so only the others can show it."""
+            way = np.sign(values.mean() - values[rows].mean())
+            if rows.start < 3000 or not 10 < rows.stop - rows.start < 400:
+                return None
+            return np.asarray(values[rows] + way * spread * _between(rng, 9, 25))
+
+        return values, fault
+
     return [
-        _moved(rng, rng.normal(np.abs(load + 0.3) ** power, spread), 3 * spread)
+        reading(rng.normal(np.abs(load + 0.3) ** power, spread), spread)
         for spread, power in zip(spreads, powers, strict=True)
     ]
 
 
-SHAPES = (noise, noise, growth, spiky, wandering, wandering, rare, daily, daily, on_and_off, sawtooth)
+SHAPES = (
+    *(noise, noise, noise, growth, spiky, wandering, wandering, wandering, rare, flag),
+    *(daily, daily, daily, solar, on_and_off, sawtooth, sawtooth),
+)
+
+
+def _readings(rng: Rng) -> tuple[np.ndarray, list[Reading]]:
+    """Each row's time in days, and the readings."""
+    width = int(rng.choice([1, 1, 1, 1, 1, 2, 2, 3, 3, 3, 4, 8, 20, 60, 200]))
+    if width <= 3 and rng.random() < 0.12:
+        day = np.arange(float(rng.integers(120, 500)))
+        return day, [total(rng, day) for _ in range(width)]
+    n_rows = int(_between(rng, 5000, 35_000 if width < 60 else 7000))
+    day = np.arange(n_rows) / rng.choice([24, 96, 144, 288, 288, 288, 1440])
+    day += rng.random() * (rng.random() < 0.5)
+    if 2 <= width <= 20 and rng.random() < 0.3:
+        return day, machine(rng, n_rows, width)
+    if width >= 20 and rng.random() < 0.6:
+        shape = noise if width > 20 else flag
+        return day, [noise(rng, day), *(shape(rng, day) for _ in range(width - 1))]
+    # The readings of one stream are often all of a kind.
+    shapes = rng.choice(len(SHAPES), rng.choice([1, 1, 2, 5]))
+    return day, [SHAPES[rng.choice(shapes)](rng, day) for _ in range(width)]
 
 
 def generated(seed: list[int]) -> Data:
     rng = np.random.default_rng(seed)
-    width = int(rng.choice([1, 1, 1, 1, 2, 2, 3, 3, 4, 8, 20, 60, 200]))
-    n_rows = int(_between(rng, 5000, 30_000 if width < 60 else 7000))
-    day = np.arange(n_rows) / rng.choice([24, 96, 288, 288, 1440]) + rng.random() * (rng.random() < 0.5)
-    if 2 <= width <= 20 and rng.random() < 0.25:
-        readings = machine(rng, n_rows, width)
-    else:
-        # The readings of one stream are often all of a kind.
-        shapes = rng.choice(len(SHAPES), rng.choice([1, 1, 2, 5]))
-        readings = [SHAPES[rng.choice(shapes)](rng, day) for _ in range(width)]
-
-    table, labels = np.column_stack([values for values, _ in readings]), np.zeros(n_rows, bool)
-    start = int(_between(rng, 300, 6000))
-    while start < n_rows - 1000:
-        rows, column = slice(start, start + int(_between(rng, 1, 400))), rng.integers(width)
-        if (fault := readings[column][1]) is not None:
-            table[rows, column], labels[rows] = fault(rows), True
-        start = rows.stop + int(_between(rng, 500, 6000))
+    day, readings = _readings(rng)
+    table, labels = np.column_stack([values for values, _ in readings]), np.zeros(len(day), bool)
+    is_short, width = len(day) < 1000, len(readings)
+    gaps = (60, 200) if is_short else (400, 4000) if width < 20 else (200, 900)
+    start = int(_between(rng, 60 if is_short else 100, gaps[1]))
+    while start < len(day):
+        longest = 2 if is_short else rng.choice([3, 60, 60, 400, 1500, 4000] if width < 20 else [3, 60])
+        rows = slice(start, min(len(day), start + int(rng.uniform(1, longest))))
+        fault, start = readings[column := rng.integers(width)][1], start + gaps[0] // 3
+        if fault is not None and (values := fault(rows)) is not None:
+            table[rows, column], labels[rows] = values, True
+            start = rows.stop + int(_between(rng, *gaps))
     times = _MONDAY + np.round(86_400 * day) if rng.random() < 0.8 else None
     return Data(table, labels, times)

@@ -8,25 +8,29 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.fit.bags import Bag
+from benchmarks.fit.bags import GENERATED, Bag
 from river_sonar.engine.score.network import SHAPE
 
 
 class Recipe(NamedTuple):
     """Chosen by leaving whole families out of the fit, at equal false rates."""
 
-    decay: float = 0.007  # of the weights
+    decay: float = 0.004  # of the weights
     dropped: float = 0.3  # the share of units that each step does without
     rounds: int = 16
-    steps: int = 120
+    steps: int = 200
     # What these count for, where catching every labelled run counts for 1.
-    false: float = 0.067  # one false page in 10,000 rows
-    single: float = 3.0  # the runs of one reading, whose streams have budget to spare
+    false: float = 0.1  # one false page in 10,000 rows
+    several: float = 1.8
+    single: float = 6.0  # the runs of one reading, whose streams have budget to spare
     planted_single: float = 0.8
     planted_several: float = 1.6
+    generated: float = 3.0
+    generated_false: float = 0.12
     # The chances that a label is wrong, which bound what one bag can cost.
     unseen: float = 0.2
     unlabelled: float = 0.05
+    unseen_if_made: float = 0.003
     without: tuple[int, ...] = ()  # inputs
 
 
@@ -43,10 +47,16 @@ class Layers(NamedTuple):
 def _weights(bags: list[Bag], recipe: Recipe) -> np.ndarray:
     """A family's planted faults count by the root of their number."""
     is_single, kinds = np.array([bag.is_single for bag in bags]), np.array([b.kind for b in bags])
+    is_made = np.array([bag.family == GENERATED for bag in bags])
     planted = Counter(bag.family for bag in bags if bag.kind == "planted")
-    weights = np.array([b.weight if b.kind != "planted" else planted[b.family] ** -0.5 for b in bags])
-    weights[kinds == "normal"] *= recipe.false
-    weights[(kinds == "labelled") & is_single] *= recipe.single
+    weights = np.array([bag.weight for bag in bags])
+    weights[kinds == "planted"] = [planted[b.family] ** -0.5 for b in bags if b.kind == "planted"]
+    weights[kinds == "normal"] *= np.where(is_made, recipe.generated_false, recipe.false)[
+        kinds == "normal"
+    ]
+    weights[kinds == "labelled"] *= np.where(
+        is_made, recipe.generated, np.where(is_single, recipe.single, recipe.several)
+    )[kinds == "labelled"]
     for chosen, total in (is_single, recipe.planted_single), (~is_single, recipe.planted_several):
         chosen = chosen & (kinds == "planted")
         weights[chosen] *= total / max(weights[chosen].sum(), 1e-9)
@@ -57,6 +67,9 @@ def fit_paging(bags: list[Bag], seed: int, recipe: Recipe) -> Layers:
     """Each round finds every bag's highest row again, and trains on the last three found."""
     rng, weights = np.random.default_rng(seed), _weights(bags, recipe)
     is_page = np.array([bag.kind != "normal" for bag in bags])
+    is_real = np.array([bag.kind == "labelled" and bag.family != GENERATED for bag in bags])
+    doubts = np.where(is_real, recipe.unseen, recipe.unseen_if_made)
+    doubts[~is_page] = recipe.unlabelled
     inputs = np.concatenate([bag.rows for bag in bags]).astype(np.float32)
     sizes = np.array([len(bag.rows) for bag in bags])
     starts = np.cumsum(sizes) - sizes
@@ -77,7 +90,8 @@ def fit_paging(bags: list[Bag], seed: int, recipe: Recipe) -> Layers:
             [np.full(pages.shape, 1 / 128), of_normal.sum() / (chance[normal] + 0.01) / 384]
         )
         for drawn, count in zip(np.hstack([pages, normal]), counts, strict=True):
-            gradients = _gradients(layers, inputs[highest[drawn]], is_page[drawn], count, recipe, rng)
+            rows, signs = inputs[highest[drawn]], np.where(is_page[drawn], 1, -1)
+            gradients = _gradients(layers, rows, signs, doubts[drawn], count, recipe, rng)
             adam.step(gradients, 0.01 * (1 - turn / recipe.rounds))
         evidence = layers.evidence(inputs)
         best = np.maximum.reduceat(evidence, starts)
@@ -91,7 +105,8 @@ def fit_paging(bags: list[Bag], seed: int, recipe: Recipe) -> Layers:
 def _gradients(
     layers: Layers,
     rows: np.ndarray,
-    is_page: np.ndarray,
+    sign: np.ndarray,
+    doubt: np.ndarray,
     counts: np.ndarray,
     recipe: Recipe,
     rng: np.random.Generator,
@@ -101,7 +116,6 @@ def _gradients(
     units = (inputs @ layers.first + layers.biases).clip(0)
     kept = (rng.random(units.shape, np.float32) >= recipe.dropped) / np.float32(1 - recipe.dropped)
     units *= kept
-    sign, doubt = np.where(is_page, 1, -1), np.where(is_page, recipe.unseen, recipe.unlabelled)
     p = expit(sign * (units @ layers.second + layers.offset))
     pull = (-sign * counts * (1 - doubt) * p * (1 - p) / (doubt + (1 - doubt) * p)).astype("f")
     inner = pull[:, None] * layers.second * (units > 0) * kept

@@ -52,7 +52,7 @@ def sample_of(path: Path, share: float, weights: np.ndarray, seed: int) -> Sampl
 
 
 def fit_ranking(
-    samples: list[Sample], rarity: float = 30.0, doubt: float = 0.1, decay: float = 0.01
+    samples: list[Sample], rarity: float = 15.0, doubt: float = 0.1, decay: float = 0.0007
 ) -> np.ndarray:
     """The line's slopes and offset, by a logistic fit in which each file has its own offset.
 

@@ -9,9 +9,10 @@ cdef enum Way:
 
 
 cdef struct Extent:
-    long long n_values, n_quiet, n_outside, was_outside
+    long long n_values, n_quiet, n_remainders, n_outside, was_outside
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
+    long long is_gradual  # it had been creeping for a while when it paged
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
     long long first_row, last_wrong_row  # the stream's own counts
@@ -20,7 +21,8 @@ cdef struct Extent:
     double fall, rise  # and its furthest errors
     # How far it has gone in each `Way`: by now, and by the ends of the last two rounds.
     double reach[3][3]
-    double distance, paged_distance  # the deviation's size of late, and when it last paged
+    double distance, paged_distance  # the error's size of late, and when it last paged
+    double paged_error, paged_value
     long long paged_at, n_pages
     long long is_critical, is_worse, is_settled, is_over
     # Sums over the span under way, to tell whether it has settled.
@@ -38,10 +40,13 @@ cdef class Departure:
     cdef bint stands_out(self, bint is_out_of_step) noexcept
     cdef bint follow(self, const Moment* now, bint is_suspect) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept
+    cdef bint _is_off(self) noexcept
+    cdef bint _is_remainder(self) noexcept
     cdef void _check_worsening(self) noexcept
+    cdef double _visible_error(self) noexcept
     cdef bint _is_worse(self) noexcept
     cdef void _check_settling(self) noexcept
-    cdef bint _is_critical(self, double deviation) noexcept
+    cdef bint _is_critical(self, double error) noexcept
     cdef bint is_in_character(self) noexcept
     cdef double stretch(self) noexcept
     cdef object fault(self)

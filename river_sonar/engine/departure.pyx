@@ -4,13 +4,15 @@ cimport cython
 from libc.math cimport NAN, fabs, isnan, sqrt
 
 from .baseline.baseline cimport Baseline
+from .baseline.bits cimport clip
 from .baseline.peaks cimport RECORD, USUAL
 from .score.reading cimport FAR, MATURE, SMALL_SHARE, SPIKY
 from .score.views cimport (
     CEILING,
     FLOOR,
     LATELY,
-    MEAN_2,
+    MEAN_8,
+    MEAN_32,
     QUICK_ROUGH,
     ROUGH,
     SCORED,
@@ -87,10 +89,14 @@ cdef class Departure:
         cdef Extent* extent = &self.extent
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
+        is_suspect |= extent.is_gradual and self._is_off()
+        if self._is_remainder():
+            beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)
         extent.was_outside = 4 if beyond > 0 else max(0, extent.was_outside - 1)
         if is_outside or is_suspect or extent.n_values == 1:
-            extent.n_quiet, extent.last_wrong_row, extent.is_over = 0, now.row, False
+            extent.n_quiet = extent.n_remainders = extent.is_over = 0
+            extent.last_wrong_row = now.row
             extent.last_wrong_time = extent.right_time = now.time
             return
         extent.n_quiet += 1
@@ -99,10 +105,30 @@ cdef class Departure:
             or (n_rows >= FEWEST_QUIET_ROWS and now.time - extent.last_wrong_time >= QUIET_SECONDS)
         )
 
+    cdef bint _is_off(self) noexcept:
+        """Whether its slow means lie to its side. A creep raises that side's peaks, so it is
+        measured by the other side's."""
+        cdef Reading reading = self.reading
+        cdef double side = self.extent.side
+        cdef double usual = reading.peaks.sizes[<int>RECORD][<int>SLOW + VIEWS * (side < 0)]
+        usual = max(usual, reading.course.mean_step / 5)
+        return side * reading.views[<int>SLOW] > 2 * usual and (
+            side * reading.next.means[<int>MEAN_32] > usual
+        )
+
+    cdef bint _is_remainder(self) noexcept:
+        """A young range is too tight, so what is small beside both the fault and the level is in."""
+        cdef Baseline baseline = self.reading.baseline
+        cdef double size = min(max(self.extent.fall, self.extent.rise), fabs(baseline.expected))
+        cdef double outside = max(baseline.error - baseline.above, -baseline.error - baseline.below)
+        if self.reading.peaks.past.n_values >= MATURE:
+            return False
+        return 0 < outside < SMALL_SHARE * size
+
     cdef void _check_worsening(self) noexcept:
         cdef Extent* extent = &self.extent
         cdef Baseline baseline = self.reading.baseline
-        cdef double u = baseline.deviation
+        cdef double u = self._visible_error() if extent.n_values > 1 else baseline.error
         cdef double[3] sizes = [-u, u, self.reading.views[<int>ROUGH]]
         cdef long long way, since
         extent.distance += (fabs(u) - extent.distance) / min(extent.n_values, 4)
@@ -111,7 +137,8 @@ cdef class Departure:
             extent.paged_at, extent.n_pages = extent.n_values - 1, extent.n_pages + 1
         since = extent.n_values - extent.paged_at
         if since == 1:
-            extent.is_critical |= self._is_critical(u)
+            extent.is_critical |= self._is_critical(baseline.error)
+            extent.paged_error, extent.paged_value = baseline.error, baseline.value
         # A warning's onset is not excused, so that it becomes critical as soon as it is.
         if since == 1 or (since <= ONSET and extent.is_critical):
             extent.paged_distance = max(extent.paged_distance, fabs(u))
@@ -125,10 +152,17 @@ cdef class Departure:
                 extent.reach[2][way] = extent.reach[1][way]
                 extent.reach[1][way] = extent.reach[0][way]
 
+    cdef double _visible_error(self) noexcept:
+        """Without the growth that comes only from its rhythm, as when an outage lasts into noon."""
+        cdef Baseline baseline = self.reading.baseline
+        cdef double moved = fabs(baseline.value - self.extent.paged_value)
+        return clip(baseline.error, fabs(self.extent.paged_error) + moved)
+
     cdef bint _is_worse(self) noexcept:
         cdef Extent* extent = &self.extent
         cdef Reading reading = self.reading
-        cdef double u = reading.baseline.deviation
+        cdef double u = self._visible_error(), error = reading.baseline.error
+        cdef double widening = reading.baseline.widening
         cdef double below = extent.reach[2][<int>BELOW], above = extent.reach[2][<int>ABOVE]
         cdef double rough = extent.reach[2][<int>ROUGHNESS]
         cdef long long since = extent.n_values - extent.paged_at
@@ -138,24 +172,28 @@ cdef class Departure:
             margin *= 2
         if since <= ONSET and (extent.is_critical or not self._is_critical(u)):
             return False
+        # One that has only just paged may go on as it began. Only a leap is news so soon.
+        cdef double leap = fabs(error - reading.course.means[<int>MEAN_8] * widening)
+        if since < ROUND and leap < margin / 2:
+            return False
         if u > above + margin or u < -below - margin:
-            return True
-        if extent.distance > (CREPT if extent.is_critical else 1.5) * extent.paged_distance:
-            return (
-                self._is_critical(u)
-                and self._is_critical(reading.next.means[<int>MEAN_2])
-                and self._is_critical(extent.distance if u > 0 else -extent.distance)
-            )
+            return reading.beyond > 0
+        if (
+            extent.distance > CREPT * extent.paged_distance if extent.is_critical
+            else fabs(error) > 1.5 * extent.paged_distance
+        ):
+            if self._is_critical(error):
+                return self._is_critical(reading.next.means[<int>MEAN_8] * widening)
         rough = max(rough, reading.peaks.sizes[<int>RECORD][<int>ROUGH + VIEWS])
         return (
             since > ROUGH_ONSET and reading.beyond > 0
             and reading.views[<int>ROUGH] > ROUGHER * rough
         )
 
-    cdef bint _is_critical(self, double deviation) noexcept:
+    cdef bint _is_critical(self, double error) noexcept:
         """Far outside its range, or fallen to nearly nothing from a range well above that."""
         cdef Baseline baseline = self.reading.baseline
-        cdef double expected = fabs(baseline.expected), error = deviation * baseline.widening
+        cdef double expected = fabs(baseline.expected)
         if self.reading.peaks.past.n_values < PROVISIONAL:
             return False
         if not baseline.state.grain and fabs(error) < SMALL_SHARE * expected:
@@ -179,8 +217,8 @@ cdef class Departure:
         if extent.n_values < extent.span_end:
             return
         cdef double mean = extent.span_total / extent.n_span
-        cdef double doubt = 3 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
-        doubt = max(doubt, SMALL_SHARE * mean, usual[<int>SLOW], usual[<int>SLOW + VIEWS])
+        cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
+        doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
         extent.is_settled = fabs(mean - extent.earlier_mean) <= doubt
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
         extent.earlier_mean, extent.n_span, extent.span_total, extent.span_steps = mean, 0, 0, 0
@@ -237,9 +275,9 @@ cdef Departure begin_departure(
     departure.way = ways[is_up]
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
+    extent.is_gradual = (lead == SLOW or not reading.is_smooth()) and departure._is_off()
     extent.fall, extent.rise = baseline.below, baseline.above
-    extent.reach[0][<int>BELOW] = baseline.state.below
-    extent.reach[0][<int>ABOVE] = baseline.state.above
+    extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.
     extent.span_end, extent.earlier_mean = max(FIRST_SPAN, now.row - first_row - 100.0), NAN
     return departure

@@ -21,6 +21,7 @@ cdef class Holds:
 
     cdef void note(self, const Moment* now) noexcept
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1
+    cdef bint is_any(self) noexcept
     cdef long long values_since_page(self) noexcept
     cdef double _time_of(self, long long row, const Moment* now) noexcept
     cdef Category category(self, name)

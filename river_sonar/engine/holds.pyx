@@ -8,10 +8,11 @@ from .baseline.peaks cimport VIEWS
 from .departure cimport begin_departure, restore_departure
 from .model cimport RECENT_ROWS
 from .score.causes cimport cause_of
+from .score.reading cimport FAR
 from .score.views cimport SCORED, SLOW
 
 cdef Py_ssize_t TIMES_KEPT = 64
-cdef long long FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
+cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
 
 
 @cython.final
@@ -28,7 +29,9 @@ cdef class Holds:
         cdef Baseline baseline = reading.baseline
         cdef Py_ssize_t lead = reading.leading_view()
         cdef double n_earlier = reading.values_wrong() - 1
-        if reading.is_drifting() and reading.beyond <= 0:
+        if (n_earlier >= 4 or reading.beyond <= FAR) and reading.is_drifting(SOME_DRIFT) and (
+            reading.beyond <= 0 or baseline.drift() * baseline.error > 0
+        ):
             lead, n_earlier = SLOW, baseline.values_drifting()
             reading.take_back_drift()
             reading.look(reading.value, now)
@@ -39,6 +42,14 @@ cdef class Holds:
         )
         reading.is_held = True
         return 0
+
+    cdef bint is_any(self) noexcept:
+        if self.departures:
+            return True
+        for category in self.categories:
+            if (<Category>category).held is not None:
+                return True
+        return False
 
     cdef long long values_since_page(self) noexcept:
         """Of the held reading that paged last, or 0 if none is held."""
@@ -81,7 +92,10 @@ cdef class Holds:
         else:
             reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), 0)
         reading.set_range()
-        reading.settle()
+        if departure.extent.n_remainders:
+            reading.take_as_normal(departure.extent.n_quiet, 1.0)
+        else:
+            reading.resume()
         if not self.departures:
             self.rows.clear()
 
@@ -93,13 +107,10 @@ cdef class Holds:
         cdef Reading reading = departure.reading
         cdef Baseline baseline = reading.baseline
         cdef Py_ssize_t i, j = self.columns.position[name]
-        cdef double moved = baseline.state.moved, stretch = departure.stretch()
-        cdef long long n_blocks = reading.peaks.past.n_blocks, age = <long long>baseline.state.age
+        cdef double moved, stretch = departure.stretch()
+        cdef long long n_blocks = reading.peaks.past.n_blocks
         reading.peaks.end_fault(SCORED, 0)
-        reading.take_as_normal(departure.extent.n_values, stretch)
-        moved = baseline.state.moved - moved
-        reading.former = -moved
-        reading.former_until = baseline.state.n_values + min(age, FORMER_VALUES)
+        moved = reading.accept(departure.extent.n_values, stretch)
         for i in range(self.rows.count):
             self.rows.row(i)[j] -= moved * baseline.state.unit
         if not self.departures:

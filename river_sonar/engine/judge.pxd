@@ -41,6 +41,7 @@ cdef class Judge:
     cdef double _rank_row(self) noexcept
     cdef int _weigh_page(self) except -1
     cdef list take(self, bint learn)
+    cdef double lift(self) noexcept
     cdef bint _pages(self) noexcept
     cdef list _hold_suspects(self)
     cdef int _follow_departures(self) except -1

@@ -1,14 +1,15 @@
 """Judges a row: baselines, features, score. It finds faults, and leaves incidents to its caller."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, isnan, log
+from libc.math cimport INFINITY, NAN, atanh, isnan, log
 
 from .baseline.baseline cimport Baseline
 from .baseline.bits cimport clip, octaves, power_of_two
 from .departure cimport Departure
+from .model cimport SCORE_SCALE
 from .score.category cimport Category, restore_category
 from .score.features cimport LASTING, STRANGE
-from .score.reading cimport FAR
+from .score.reading cimport FAR, SPIKY
 from .scorer cimport Learner, shares
 
 from .readings import digest
@@ -18,7 +19,16 @@ cdef Py_ssize_t MOST_CAUSES = 3
 cdef double WHILE_HOLDING = 2.0
 cdef double STILL_WRONG = -1.0  # the evidence that keeps a reading held inside its range
 cdef double ACCOMPLICE = 0.25  # of the worst reading's blame, for another to be named beside it
-cdef double NEW_VALUE = 6.0  # what a category's new value adds to the row's rank
+cdef double NEW_VALUE = 12.0  # what a category's new value adds to the row's rank
+
+
+cdef inline double sonarc_rank(double strangeness) noexcept:
+    return 2 * octaves(1 + max(strangeness, 0.0))
+
+
+cdef inline double as_score(double rank) noexcept:
+    """From 0 to 1, in single precision so that the scores that set the threshold store small."""
+    return <float>(rank / (rank + 4))
 
 
 @cython.final
@@ -46,7 +56,7 @@ cdef class Judge:
         for category in self.categories:
             self.has_labels |= category.value is not None
             rank += max(category.surprise, NEW_VALUE * category.is_new)
-        self.score = <float>(rank / (rank + 4))
+        self.score = as_score(rank)
         return 0
 
     cdef bint _look_at_readings(self) except -1:
@@ -77,7 +87,7 @@ cdef class Judge:
     cdef double _rank_row(self) noexcept:
         """From 0 up. Where the order of the rows tells nothing, it is SONARC's alone."""
         cdef Features features = self.features
-        cdef double fitted, rank = 2 * octaves(1 + self.strangeness)
+        cdef double fitted, rank = sonarc_rank(self.strangeness)
         features.sum_up(self.readings, True)
         if features.worst is None:
             return rank
@@ -119,9 +129,19 @@ cdef class Judge:
         self._learn_readings(learn)
         return self._learn_categories(learn, suspects) if self.categories else suspects
 
+    cdef double lift(self) noexcept:
+        """How far SONARC has just moved the scores, as `Calibration.lift` counts it."""
+        cdef double moved = self.strangeness + SCORE_SCALE * self.sonarc.lift
+        return (1 - self.ordered) * (
+            atanh(as_score(sonarc_rank(moved))) - atanh(as_score(sonarc_rank(self.strangeness)))
+        )
+
     cdef bint _pages(self) noexcept:
-        """A small budget does not raise the bar for a reading far outside its range."""
-        cdef double bar = min(self.bar, 0.0) if self.features.beyond > FAR else self.bar
+        """A small budget does not raise the bar for a steady reading far outside its range."""
+        cdef Reading worst = self.features.worst
+        cdef double bar = self.bar
+        if worst is not None and worst.beyond > FAR and worst.tail < SPIKY:
+            bar = min(bar, 0.0)
         return self.is_plain or self.evidence > bar + WHILE_HOLDING * bool(self.holds.departures)
 
     cdef list _hold_suspects(self):

@@ -9,6 +9,8 @@ from .space cimport Space
 cdef enum:
     RECENT_ROWS = 128  # what a warm restart learns the new normal from
 
+cdef double SCORE_SCALE
+
 
 @cython.final
 cdef class Model:

@@ -25,7 +25,7 @@ cdef long long RESTART_AGE = 64
 cdef bytes DRAW_BYTES = hashlib.shake_128(b"sample").digest(LONGEST_BLOCK)
 cdef const unsigned char* DRAWS = DRAW_BYTES
 
-cdef double SCORE_SCALE = 3.0
+SCORE_SCALE = 3.0
 cdef double FAR_BONUS = 24.0
 # Only a row that is far outside all that was seen scores above this.
 CERTAIN = tanh(FAR_BONUS / SCORE_SCALE)

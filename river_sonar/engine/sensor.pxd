@@ -65,6 +65,11 @@ cdef inline bint act(Spell* spell, double floor) noexcept:
 
 cdef inline double stuck_floor(const Sensor* sensor) noexcept:
     cdef double n_readings = sensor.missing.activity - sensor.stuck.length - sensor.stuck.n_faulty
+    # A flag, or a count of errors, often repeats itself and may rest at an end of its range.
+    if 2 * n_readings > 3 * sensor.stuck.activity and not (
+        min(sensor.low, sensor.earlier_low) < sensor.last < max(sensor.high, sensor.earlier_high)
+    ):
+        return INFINITY
     return max(<double>MIN_STUCK_ROWS, STUCK_DWELLS * n_readings / sensor.stuck.activity)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self, cast
@@ -11,6 +12,7 @@ from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
 from ..engine.clock import Clock
 from ..engine.guard import by_row
+from ..engine.holds import Holds
 from ..engine.readings import Explanation, Row
 from ..engine.score.network import Network
 from ..engine.score.weights import fitted_network, network_of
@@ -364,6 +366,8 @@ class Monitor(Estimator, AnomalyFilter):
     def _restore(self, fields: Fields) -> None:
         self._restore_arguments(fields)
         tracker = fields.value("tracker", IncidentTracker)
+        if isinstance(tracker.machine.sources["anomaly"], Holds):  # a live monitor's own
+            tracker = copy.copy(tracker)
         detector = object.__new__(SONARC)
         detector.__setstate__(fields.value("detector", dict))
         self._begin(detector, network_of(fields), IncidentTracker())

@@ -132,12 +132,14 @@ cdef class Step:
         """Learn the row that has been looked at. Returns its events, or None."""
         cdef Judge judge = self.judge
         cdef list events = None
-        cdef bint is_held = len(judge.holds.departures) > 0
+        cdef bint is_held = judge.holds.is_any()
         cdef list suspects = judge.take(learn)
         if learn and (judge.has_readings or judge.has_labels):  # others would spend the alarms
             is_held = judge.holds_out and (is_held or suspects is not None)
             if not (is_held and judge.score > self.policy.threshold()):
                 self.policy.judge(judge.score, self.now.time)
+            if judge.sonarc.lift:
+                self.policy.calibration.lift(judge.lift())
         self.follow_budget()
         if (
             suspects
@@ -277,7 +279,7 @@ cdef class Step:
 
     @property
     def is_holding(self):
-        return self.judge.holds_out and len(self.judge.holds.departures) > 0
+        return self.judge.holds_out and self.judge.holds.is_any()
 
     @property
     def warm_up(self):

@@ -101,7 +101,7 @@ def test_a_new_category_pages_and_is_named(rng):
     )
     frame.loc[4000:4100, "service"] = "irc"
     result = run(frame, categories=["service"])
-    (page,) = pages(result, name="service")
+    (page,) = pages(result, 1000, name="service")
     assert (page.row, page.features[0].value) == (4000, "irc")
     assert "never seen before" in page.summary
     assert result.alarms[4000:4101].all()

@@ -23,6 +23,7 @@ cdef struct Level:
     double most_below, most_above  # and how far at any height or hour
     double lowest  # or 0 if it was never negative
     double grain, last_value  # the least step between two values
+    double latest  # the last value, learned or not
     double certainty  # the mean of 1/widening²
     float spreads[HEIGHTS]
     float n_spreads[HEIGHTS]
@@ -51,6 +52,8 @@ cdef class Baseline:
     cdef bint leapt(self, long long back) noexcept
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept
+    cdef void shift(self, double shift, double stretch) noexcept
+    cdef bint has_moved(self) noexcept
     cdef double drift(self) noexcept
     cdef long long values_drifting(self) noexcept
     cdef double least_move(self) noexcept

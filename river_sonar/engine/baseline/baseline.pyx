@@ -77,7 +77,7 @@ cdef class Baseline:
         cdef Level* state = &self.state
         state.errors[state.n_values & (KEPT_ERRORS - 1)] = self.error
         state.n_values += 1
-        state.last_tick = self.tick
+        state.last_tick, state.latest = self.tick, self.value
 
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1:
         """Take the value looked at. Returns whether a rhythm has just taken hold.
@@ -132,8 +132,6 @@ cdef class Baseline:
             # A young reading's slope may be the morning of its first day.
             if self.eras.doublings >= (1 if state.n_values > 1000 else 2):
                 state.slope = steady_slope(&self.eras, self.eras.n_eras)
-            else:
-                state.slope = 0.0
 
     cdef double past_error(self, long long back) noexcept:
         """0 is the latest."""
@@ -151,14 +149,20 @@ cdef class Baseline:
 
     cdef void move(self, double shift, double stretch, double age) noexcept:
         """Go on from a new level, which rests on `age` values, with the rhythms at a new size."""
-        cdef Level* state = &self.state
-        cdef Py_ssize_t i
-        state.level, state.age = state.level + shift, age
-        for i in range(KEPT_ERRORS):
-            state.errors[i] -= shift
-        self.rhythm.move(shift, stretch)
+        self.shift(shift, stretch)
+        self.state.age = age
         memset(&self.eras, 0, sizeof(Eras))
         self.older = older_line(&self.eras)
+
+    cdef void shift(self, double shift, double stretch) noexcept:
+        cdef Py_ssize_t i
+        self.state.level += shift
+        for i in range(KEPT_ERRORS):
+            self.state.errors[i] -= shift
+        self.rhythm.move(shift, stretch)
+
+    cdef bint has_moved(self) noexcept:
+        return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)
 
     cdef double drift(self) noexcept:
         """How far the level is from where the older half of its past was heading."""

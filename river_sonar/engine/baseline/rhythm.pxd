@@ -16,6 +16,8 @@ cdef struct Moment:
 
 cdef struct Pace:
     long long n_values, first_row, last_row, search_at, n_gaps
+    long long found_at  # the count of values when the period was found
+    long long n_failed  # found periods that did not last
     double gap, last_time, last_value
     double gaps[FIRST_GAPS]
 

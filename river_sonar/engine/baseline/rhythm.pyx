@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport NAN, fabs, floor, isnan
 
 from ..structs cimport Schema
-from .bits cimport lengthen
+from .bits cimport clip, lengthen
 from .period cimport KEPT, add_sample, search, stride_of, unroll
 from .profile cimport MOST_BINS, new_profile, restore_profile
 
@@ -12,6 +12,8 @@ cdef double DAY = 86_400, WEEK = 7 * DAY
 cdef Py_ssize_t DAY_BINS = 288
 cdef long long FIRST_SEARCH = 64, LONGEST_WAIT = 4096  # rows between searches for a period
 cdef long long LONGEST_FILL = 64  # rows without a value that the history bridges
+cdef double LEAST_REPEAT = 0.5, SURER = 0.2, SUREST = 0.9  # the autocorrelation asked of a period
+cdef double SETTLED = 1000, WILDEST = 10  # after so many values, a fault counts for so many misses
 cdef double SAME = 0.03  # periods this close are one
 
 cdef Pace[1] one_pace
@@ -62,8 +64,9 @@ cdef class Rhythm:
                 self.month.learn(now.wall, self.month_offset, lesson)
             if not pace.gap:
                 self._start_clocks(now, lesson.level)
-        if not is_new and self.cycle is not None:
-            is_new = self._teach(self.cycle, lesson, self.rows_apart(), wrong_for)
+        cdef Profile cycle = self.cycle  # which a review may drop
+        if not is_new and cycle is not None:
+            is_new = self._teach(cycle, lesson, self.rows_apart(), wrong_for)
         elif is_new:
             self.history.n_rows, pace.search_at, pace.last_row = 0, FIRST_SEARCH, now.row
             self.history.sums = [0, 0, 0]
@@ -71,7 +74,11 @@ cdef class Rhythm:
 
         for _ in range(min(now.row - pace.last_row - 1, LONGEST_FILL)):
             add_sample(&self.history, pace.last_value)
-        pace.last_row, pace.last_value = now.row, lesson.level + lesson.error + self.cycle_offset
+        # Two huge faults would look like a period, and drown a real one.
+        cdef double error = lesson.error
+        if wrong_for and pace.n_values - wrong_for > SETTLED:
+            error = clip(error, WILDEST * lesson.spread or fabs(error))
+        pace.last_row, pace.last_value = now.row, lesson.level + error + self.cycle_offset
         add_sample(&self.history, pace.last_value)
         if not is_new and self.history.n_rows >= pace.search_at:
             pace.search_at = self.history.n_rows + min(self.history.n_rows // 6, LONGEST_WAIT)
@@ -94,6 +101,8 @@ cdef class Rhythm:
             return False
         if not profile.learn(lesson):
             return False
+        if wrong_for and (self.pace.n_values - wrong_for) * gap > 2 * period:
+            return False
         # One that has been judged for a whole cycle changes its standing slowly.
         if profile.bins.n_compared > profile.bins.n_bins > 64 and profile.bin & 7:
             return False
@@ -113,6 +122,8 @@ cdef class Rhythm:
                         other.start_again(self.new_level)
             else:
                 profile.bins.is_trusted, profile.bins.origin = False, lesson.level
+                if profile is self.cycle:
+                    self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
         self._set_swing()
         return is_new
 
@@ -154,12 +165,19 @@ cdef class Rhythm:
         cdef double days = period / rows_apart * self.pace.gap / DAY
         if not period or (wrong_for and (self.pace.n_values - wrong_for) * rows_apart > 2 * period):
             return False
+        # A machine that works in turns of uneven length seems periodic for a while, again and again.
+        if found.height < min(SUREST, LEAST_REPEAT + SURER * self.pace.n_failed):
+            return False
         if days > 0.5 + SAME and fabs(days / max(1.0, floor(days + 0.5)) - 1) < 3 * SAME:
             return False  # the day or the week has it in hand
-        if self.cycle is not None and (
-            period == self.cycle.bins.period
-            or (self.cycle.bins.is_trusted and period < (1 + SAME) * self.cycle.bins.period)
-        ):
+        cdef double known = self.cycle.bins.period if self.cycle is not None else 0.0
+        cdef bint is_same = fabs(period - known) < SAME * known
+        if is_same:  # twice the history tells it more exactly
+            if self.pace.n_values < 2 * self.pace.found_at or fabs(period - known) < (
+                0.6 if known == floor(known) else 0.002 * known
+            ):
+                return False
+        elif period < known and self.cycle.bins.is_trusted:
             return False
 
         cdef double values[KEPT]
@@ -177,7 +195,8 @@ cdef class Rhythm:
             cycle.learn(&past)
         if not cycle.is_worth_trusting():
             return False
-        self.cycle = cycle
+        self.pace.n_failed += self.cycle is not None and not is_same
+        self.cycle, self.pace.found_at = cycle, self.pace.n_values
         return self._review(cycle, lesson, rows_apart)
 
     cdef dict record(self):

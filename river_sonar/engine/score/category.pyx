@@ -62,7 +62,8 @@ cdef class Category:
             self.surprise = log(RARE * n / as_rare)
             # Where new values come all the time, as with addresses, one more is no news.
             is_settled = self.arrivals[0] < SPARE_NEWS + budget * n
-            self.is_new = is_settled and self.count < min(STILL_NEW, 2 + n / 2000)
+            self.is_new = is_settled and self.count < min(STILL_NEW, n / 1000)
+        self.is_new |= self.held is not None and self.value in self.held and self.count < STILL_NEW
         return 0
 
     cdef bint follow(self, const Moment* now) except -1:

@@ -29,7 +29,8 @@ cdef struct Inputs:
     # What kind of reading the worst one is.
     float smoothness, moving, rhythm, spikiness, tail, n_values, age, widening, change
     # How far it is outside its range, and outside all its values whatever their hour.
-    float beyond, beyond_height, most_beyond, beyond_earlier, beyond_height_earlier, beyond_ever
+    float beyond, beyond_height, beyond_earlier, beyond_height_earlier, beyond_ever
+    float drift
 
 
 # What the row's score is made from.

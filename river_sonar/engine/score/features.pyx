@@ -131,7 +131,8 @@ cdef class Features:
         inputs.n_values = octaves(min(worst.peaks.past.n_values, 8000))
         inputs.age = octaves(min(baseline.state.age, 4000.0))
         inputs.widening = within(octaves(baseline.widening), -3, 3)
-        inputs.beyond, inputs.most_beyond = as_octaves(worst.beyond), as_octaves(self.beyond)
+        inputs.beyond = as_octaves(worst.beyond)
+        inputs.drift = octaves(within(worst.drift_ratio(), 1, 32))
         inputs.beyond_height = as_octaves(worst.beyond_mark(RECORD, HEIGHT))
         inputs.beyond_earlier = as_octaves(worst.beyond_mark(EARLIER, RANGE))
         inputs.beyond_height_earlier = as_octaves(worst.beyond_mark(EARLIER, HEIGHT))
@@ -175,7 +176,7 @@ cdef class Features:
         """What made the row strange now belongs to an incident, and is no more news."""
         self.state.lasting = self.state.quick = 0.0
         self.peaks.set_aside()
-        self.peaks.end_fault(VIEWS, VIEWS)
+        self.peaks.end_fault(VIEWS, 0)
 
     cdef dict record(self):
         return TOGETHER.record(&self.state) | {"peaks": self.peaks.record()}

@@ -5,7 +5,7 @@ from .features cimport Inputs, Summary
 cdef enum:
     N_INPUTS = 128
     N_SUMMED = 38
-    UNITS = 32
+    UNITS = 48
 
 
 cdef struct Weights:

@@ -37,7 +37,8 @@ cdef class Reading:
 
     cdef void look(self, double value, const Moment* now) noexcept
     cdef void _weigh_plainness(self) noexcept
-    cdef bint is_drifting(self) noexcept
+    cdef bint is_drifting(self, double times) noexcept
+    cdef double drift_ratio(self) noexcept
     cdef Py_ssize_t leading_view(self) noexcept
     cdef double values_wrong(self) noexcept
     cdef bint goes_back(self, const Moment* now) noexcept
@@ -48,8 +49,11 @@ cdef class Reading:
     cdef void set_range(self) noexcept
     cdef bint _began_badly(self) noexcept
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
+    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1
     cdef void take_back_drift(self) noexcept
     cdef void settle(self) noexcept
+    cdef void resume(self) noexcept
+    cdef bint is_smooth(self) noexcept
     cdef float beyond_mark(self, int mark, int view) noexcept
     cdef float usual_width(self) noexcept
     cdef double order(self) noexcept

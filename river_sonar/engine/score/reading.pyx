@@ -1,7 +1,7 @@
 """One reading's features: several views of its deviations, each against its own past peaks."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, fabsf, isnan, sqrt, sqrtf
+from libc.math cimport INFINITY, fabs, fabsf, isnan, sqrtf
 from libc.string cimport memset
 
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
@@ -11,6 +11,7 @@ from .loops cimport stand_views
 from .views cimport (
     HEIGHT,
     LATELY,
+    MEAN_2,
     MEAN_8,
     MEAN_32,
     QUICK_ROUGH,
@@ -18,6 +19,7 @@ from .views cimport (
     RAW,
     ROBUST_32,
     ROBUST_128,
+    ROBUST_500,
     ROUGH,
     SCORED,
     SLOW,
@@ -28,9 +30,10 @@ from .views cimport (
 )
 
 FAR, SPIKY, SMALL_SHARE, MATURE = 0.9, 1.3, 0.05, 1000
-cdef double PLAIN = 1.5  # widths outside its range, at which three values page by themselves
+cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
 cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift does
 cdef double HEAVIEST = 8  # tail
+cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
 
 cdef Course[1] one_course
@@ -62,7 +65,8 @@ cdef class Reading:
         self.beyond = max(baseline.error - baseline.above, -baseline.error - baseline.below)
         self.beyond /= baseline.below + baseline.above
         self.next = self.course
-        advance(&self.next, u, Scale(width, peaks.past.least, self.is_held), self.views)
+        cdef Scale scale = Scale(width, peaks.past.least, baseline.has_moved(), self.is_held)
+        advance(&self.next, u, scale, self.views)
         self.views[<int>HEIGHT] = baseline.value - baseline.level
         self.views[<int>RANGE], self.views[<int>RAW] = u, baseline.error
         self.is_judged, self.next.n_far = True, 0
@@ -75,14 +79,16 @@ cdef class Reading:
         if self.is_judged:
             if self.beyond > PLAIN:
                 self._weigh_plainness()
-            self.is_plain |= self.is_drifting()
+            self.is_plain |= self.is_drifting(DRIFT)
 
     cdef void _weigh_plainness(self) noexcept:
-        """The younger or spikier a reading, the less its range says, and the further it must go."""
+        """The younger or spikier a reading, the less its range says, and the further it goes."""
         cdef Baseline baseline = self.baseline
         cdef double n = self.peaks.past.n_values, width = baseline.below + baseline.above
         cdef double leap = fabs(baseline.deviation - self.course.means[<int>MEAN_8])
-        cdef double far = PLAIN * (1 + FIRST_VALUES / n) * sqrt(self.tail)
+        cdef double far = PLAIN * (1 + FIRST_VALUES / n) * self.tail**0.7
+        if self.is_smooth():  # a smooth one has shown less of itself
+            far *= 1.5
         cdef bint is_constant = not baseline.state.grain
         if is_constant and n < MATURE:
             return
@@ -93,20 +99,26 @@ cdef class Reading:
         if self.beyond > far * (1 if is_sudden else 3 + MATURE / n):
             self.next.n_far = self.course.n_far + 1
             self.is_plain = self.next.n_far >= 3 or (
-                n >= MATURE and self.tail < SPIKY and self.beyond > 2.5 * far and not is_constant
+                n >= MATURE and self.tail < SPIKY and self.beyond > 1.5 * far and not is_constant
             )
 
-    cdef bint is_drifting(self) noexcept:
-        """Whether its level has followed a climb too slow for any view to see."""
+    cdef bint is_drifting(self, double times) noexcept:
+        """Whether its level has followed a slow climb, so many times its older wander."""
         cdef Baseline baseline = self.baseline
         cdef double drift = baseline.drift()
-        if not fabs(drift) > DRIFT * baseline.older.width:
+        if not fabs(drift) > times * baseline.older.width:
             return False
         if drift * self.direction < 0 or baseline.state.age < MATURE or self.course.moving < 0.5:
             return False
         cdef double noise = self.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)]
         noise = max(noise + self.peaks.past.least, 0.1 * baseline.state.spread)
-        return fabs(drift) > DRIFT * (baseline.older.width + noise)
+        return fabs(drift) > times * (baseline.older.width + noise)
+
+    cdef double drift_ratio(self) noexcept:
+        """How far it has lately been from its older past, in the wander of that past."""
+        cdef Baseline baseline = self.baseline
+        cdef double drift = baseline.drift() + self.next.means[<int>ROBUST_500]
+        return fabs(drift) / (baseline.older.width + 0.1 * baseline.state.spread + tiny())
 
     cdef Py_ssize_t leading_view(self) noexcept:
         cdef Py_ssize_t v, lead = 0
@@ -189,19 +201,19 @@ cdef class Reading:
             self.course = self.next
         if not learn:
             return False
-        if baseline.learn(now, wrong_for) and n_values >= FIRST_VALUES:
+        if baseline.learn(now, wrong_for or self.n_ignored) and n_values >= FIRST_VALUES:
             period = <long long>min(baseline.rhythm.new_period, 1e9)
             self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
             self.settle()
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
-            self.take_as_normal(KEPT_ERRORS, 1.0)
+            self.accept(KEPT_ERRORS, 1.0)
         elif n_values >= FIRST_VALUES and not self.is_ignored:
             note_peaks(self.peaks, self.views)
             if not wrong_for and count_value(self.peaks):
                 self.end_block(False)
         if n_values + 1 in (FIRST_VALUES, 2 * FIRST_VALUES, 4 * FIRST_VALUES):
-            if not self.is_held and self._began_badly():
+            if not (self.is_held or baseline.rhythm.swing) and self._began_badly():
                 self.baseline, self.peaks = Baseline(baseline.is_log), Peaks()
                 memset(&self.course, 0, sizeof(Course))
                 return True
@@ -228,6 +240,10 @@ cdef class Reading:
             self.tail = HEAVIEST
             state.above = state.most_above = state.below = state.most_below = state.grain
         self.tail = min(self.tail, HEAVIEST)
+        # A count's level lies between its values, which must not be outside the range for that.
+        cdef double least = state.grain / 4
+        state.below, state.most_below = max(state.below, least), max(state.most_below, least)
+        state.above, state.most_above = max(state.above, least), max(state.most_above, least)
 
     cdef bint _began_badly(self) noexcept:
         """Whether its first values, which nothing judged, lie far from all that came after."""
@@ -279,21 +295,32 @@ cdef class Reading:
             self.course.roughness = sqrtf(step)
         self.settle()
         self.course.last = baseline.past_error(n - 1)
+        cdef Scale scale = Scale(width, self.peaks.past.least, False, False)
         for back in reversed(range(n)):
             error = baseline.past_error(back)
-            advance(&self.course, error, Scale(width, self.peaks.past.least, False), views)
+            scale.has_moved = fabsf(error - self.course.last) > scale.least
+            advance(&self.course, error, scale, views)
             views[<int>HEIGHT] = views[<int>RANGE] = views[<int>RAW] = error
             note_peaks(self.peaks, views)
         self.end_block(True)
         return 0
+
+    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1:
+        """The same, and remember the way back. Returns how far the level has moved."""
+        cdef Level* state = &self.baseline.state
+        cdef double before = state.moved, age = state.age
+        self.take_as_normal(n_values, stretch)
+        self.former = before - state.moved
+        self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
+        return -self.former
 
     cdef void take_back_drift(self) noexcept:
         """Return the level to where its older past was heading."""
         cdef Baseline baseline = self.baseline
         cdef double drift = baseline.drift()
         cdef Py_ssize_t i
-        baseline.move(-drift, 1.0, baseline.state.age)
-        baseline.state.slope = 0.0
+        baseline.shift(-drift, 1.0)
+        baseline.state.slope = baseline.older.slope
         for i in range(8):
             self.course.means[i] += drift
         self.course.last += drift
@@ -306,6 +333,17 @@ cdef class Reading:
         course.last = course.dwell = course.still = 0
         course.step = course.quick_step = course.roughness * course.roughness
         course.floor, course.ceiling = course.usual_floor, course.usual_ceiling
+
+    cdef void resume(self) noexcept:
+        """Go on as if the reading had long been where it is now, which is inside its range."""
+        cdef Course before = self.course
+        self.settle()
+        self.course.last, self.course.means[<int>MEAN_2] = before.last, before.means[<int>MEAN_2]
+        for i in (<int>MEAN_8, <int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128, <int>ROBUST_500):
+            self.course.means[i] = before.means[<int>ROBUST_32] if self.is_smooth() else 0
+
+    cdef bint is_smooth(self) noexcept:
+        return self.course.mean_step < 0.7 * self.course.mean_size
 
     cdef float beyond_mark(self, int mark, int view) noexcept:
         """How far a view is outside its peaks, in widths of the range between them."""
@@ -321,7 +359,9 @@ cdef class Reading:
         """1 if the value is nearer the last than an older one, or -1. Shuffled, 0 on average."""
         cdef double near = fabs(self.baseline.error - self.baseline.past_error(0))
         cdef double far = fabs(self.baseline.error - self.baseline.past_error(15))
-        return (near < far) - (near > far)
+        # Equal values differ a little in their errors, as the level moves on.
+        cdef double doubt = max(self.baseline.state.spread, self.baseline.state.grain) / 2
+        return (near < far - doubt) - (near > far + doubt)
 
     cdef dict record(self):
         return COURSE.record(&self.course) | {

@@ -42,6 +42,7 @@ cdef struct Course:
 cdef struct Scale:
     float width  # of the range
     float least  # a smaller move is none
+    bint has_moved  # the value differs from the one before
     bint is_held  # an incident holds what is usual
 
 
@@ -56,7 +57,7 @@ cdef inline void advance(Course* course, float deviation, Scale scale, float* vi
     deviation += tiny()
     cdef float young = 1 / course.age
     cdef float step = fabsf(deviation - course.last)
-    cdef bint has_moved = step > scale.least
+    cdef bint has_moved = scale.has_moved
     course.last = deviation
     _follow_means(course, deviation, young, scale, views)
     _follow_steps(course, min(step, 2 * scale.width) + tiny(), young, scale, views)
