@@ -23,12 +23,12 @@ class Recipe(NamedTuple):
     false: float = 0.1  # one false page in 10,000 rows
     several: float = 1.8
     single: float = 6.0  # the runs of one reading, whose streams have budget to spare
-    planted_single: float = 0.8
+    planted_single: float = 1.5
     planted_several: float = 1.6
-    generated: float = 3.0
-    generated_false: float = 0.12
+    generated: float = 2.0
+    generated_false: float = 0.07
     # The chances that a label is wrong, which bound what one bag can cost.
-    unseen: float = 0.2
+    unseen: float = 0.05
     unlabelled: float = 0.05
     unseen_if_made: float = 0.003
     without: tuple[int, ...] = ()  # inputs

@@ -3,6 +3,8 @@
 cimport cython
 from libc.math cimport INFINITY, atanh, ceil, fabs, isfinite, isnan, tanh
 
+import numpy as np
+
 cdef double SHORTEST_WINDOW = 2000, LONGEST_WINDOW = 3_000_000
 cdef Py_ssize_t LONGEST_STEP = 256  # scores between two updates of the threshold
 cdef double HEADROOM = 0.75  # share of the way from the threshold to 1 that caution may ask for
@@ -153,9 +155,12 @@ cdef class Calibration:
         return young + <double>self.tuning.lasting_caution * max(0.0, slowness - 1)
 
     def record(self):
+        window = self.window.by_arrival()
+        with np.errstate(all="ignore"):
+            singles = window.astype(np.float32)
         return {
             "scores_seen": self.n_seen,
-            "window": self.window.by_arrival(),
+            "window": singles if np.array_equal(singles, window) else window,
             "waiting": self.waiting.to_array()[: self.n_waiting],
             "alarms_owed": self.balance,
             "is_ready": self.is_ready,
@@ -163,7 +168,9 @@ cdef class Calibration:
 
     def restore(self, fields):
         self.is_ready = fields.flag("is_ready")
-        self.window.add(fields.array("window", range(self.is_ready, 2**31)))
+        kind = np.float32 if fields.value("window", np.ndarray).dtype == np.float32 else np.float64
+        window = fields.array("window", range(self.is_ready, 2**31), dtype=kind)
+        self.window.add(window.astype(np.float64))
         self.n_seen = fields.integer("scores_seen", self.window.size)
         self.waiting.assign(fields.array("waiting", None, finite=False))
         self.n_waiting = self.waiting.size

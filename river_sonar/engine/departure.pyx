@@ -11,6 +11,7 @@ from .score.views cimport (
     CEILING,
     FLOOR,
     LATELY,
+    MEAN_2,
     MEAN_8,
     MEAN_32,
     QUICK_ROUGH,
@@ -173,8 +174,8 @@ cdef class Departure:
         if since <= ONSET and (extent.is_critical or not self._is_critical(u)):
             return False
         # One that has only just paged may go on as it began. Only a leap is news so soon.
-        cdef double leap = fabs(error - reading.course.means[<int>MEAN_8] * widening)
-        if since < ROUND and leap < margin / 2:
+        cdef double leap = fabs(error - reading.course.means[<int>MEAN_2] * widening)
+        if since < ROUND and leap < 0.7 * margin:
             return False
         if u > above + margin or u < -below - margin:
             return reading.beyond > 0
@@ -275,7 +276,7 @@ cdef Departure begin_departure(
     departure.way = ways[is_up]
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
-    extent.is_gradual = (lead == SLOW or not reading.is_smooth()) and departure._is_off()
+    extent.is_gradual = not reading.is_smooth() and departure._is_off()
     extent.fall, extent.rise = baseline.below, baseline.above
     extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.

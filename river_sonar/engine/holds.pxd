@@ -7,6 +7,7 @@ from .floats cimport Floats
 from .model cimport Model
 from .rows cimport Rows
 from .score.category cimport Category
+from .score.pairs cimport Pairs
 from .score.reading cimport Reading
 
 
@@ -14,6 +15,7 @@ from .score.reading cimport Reading
 cdef class Holds:
     cdef Columns columns
     cdef Model sonarc
+    cdef Pairs pairs
     cdef list readings, categories  # the judge's own lists
     cdef dict departures  # by name, of the readings that are held
     cdef Rows rows  # SONARC's view of the rows since the first of those

@@ -17,8 +17,8 @@ cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part o
 
 @cython.final
 cdef class Holds:
-    def __init__(self, Columns columns, Model sonarc, list readings, list categories):
-        self.columns, self.sonarc = columns, sonarc
+    def __init__(self, Columns columns, Model sonarc, Pairs pairs, list readings, list categories):
+        self.columns, self.sonarc, self.pairs = columns, sonarc, pairs
         self.readings, self.categories = readings, categories
         self.departures, self.rows, self.times = {}, Rows(RECENT_ROWS), Floats(TIMES_KEPT, NAN)
 
@@ -111,6 +111,7 @@ cdef class Holds:
         cdef long long n_blocks = reading.peaks.past.n_blocks
         reading.peaks.end_fault(SCORED, 0)
         moved = reading.accept(departure.extent.n_values, stretch)
+        self.pairs.forget(j)
         for i in range(self.rows.count):
             self.rows.row(i)[j] -= moved * baseline.state.unit
         if not self.departures:

@@ -7,6 +7,7 @@ from .holds cimport Holds
 from .model cimport Model
 from .score.features cimport Features, Inputs, Summary
 from .score.network cimport Network
+from .score.pairs cimport Pairs
 from .score.reading cimport Reading
 
 
@@ -14,6 +15,7 @@ from .score.reading cimport Reading
 cdef class Judge:
     cdef Columns columns
     cdef Model sonarc
+    cdef Pairs pairs
     cdef Network network
     cdef Features features
     cdef readonly Holds holds
@@ -23,12 +25,16 @@ cdef class Judge:
     cdef tuple names
     cdef double bar  # the evidence that pages
     cdef bint holds_out
+    cdef long long n_untied  # rows on end with a plainly broken tie
     # Of the row looked at last.
     cdef Moment now
     cdef Floats values, blame
     cdef Floats whole, free  # what SONARC is shown, with the held readings and without
     cdef bint has_readings, has_labels, is_plain, has_news, has_restarted
-    cdef double strangeness, evidence, score
+    cdef double strangeness  # SONARC's
+    cdef double untied  # and that of a broken tie between free readings
+    cdef double whole_joint, free_joint  # the two together
+    cdef double evidence, score
     cdef double ordered  # from 0 to 1: how much the order of the rows tells
     # Where the fit wants the row's features, or NULL.
     cdef Inputs* page_features
@@ -38,6 +44,7 @@ cdef class Judge:
     cdef int add_readings(self) except -1
     cdef int look(self, const Moment* now) except -1
     cdef bint _look_at_readings(self) except -1
+    cdef double _untied(self, Floats shown) noexcept
     cdef double _rank_row(self) noexcept
     cdef int _weigh_page(self) except -1
     cdef list take(self, bint learn)
@@ -48,6 +55,7 @@ cdef class Judge:
     cdef int _learn_readings(self, bint learn) except -1
     cdef list _learn_categories(self, bint learn, list suspects)
     cdef int assign_blame(self) except -1
+    cdef void _blame_tie(self, Py_ssize_t first, Py_ssize_t second) noexcept
     cdef dict explanation(self)
     cdef list most_blamed(self)
     cdef int set_limits(self, dict least_change, dict direction) except -1

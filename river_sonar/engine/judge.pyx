@@ -10,6 +10,7 @@ from .model cimport SCORE_SCALE
 from .score.category cimport Category, restore_category
 from .score.features cimport LASTING, STRANGE
 from .score.reading cimport FAR, SPIKY
+from .score.views cimport SHORT
 from .scorer cimport Learner, shares
 
 from .readings import digest
@@ -18,6 +19,8 @@ cdef Py_ssize_t MOST_CAUSES = 3
 # While a reading is held, the others echo its fault. A page of their own needs more evidence.
 cdef double WHILE_HOLDING = 2.0
 cdef double STILL_WRONG = -1.0  # the evidence that keeps a reading held inside its range
+cdef double UNTIED = 3.0  # a tie this strange, which is 8 usual misses, pages
+cdef long long UNTIED_ROWS = 8  # once it has lasted this long
 cdef double ACCOMPLICE = 0.25  # of the worst reading's blame, for another to be named beside it
 cdef double NEW_VALUE = 12.0  # what a category's new value adds to the row's rank
 
@@ -35,9 +38,9 @@ cdef inline double as_score(double rank) noexcept:
 cdef class Judge:
     def __init__(self, Learner learner not None, Network network not None, logs):
         self.columns, self.sonarc, self.network = learner.columns, learner.model, network
-        self.features, self.logs = Features(), frozenset(logs)
+        self.features, self.pairs, self.logs = Features(), Pairs(), frozenset(logs)
         self.readings, self.categories, self.least_change, self.direction = [], [], {}, {}
-        self.holds = Holds(self.columns, self.sonarc, self.readings, self.categories)
+        self.holds = Holds(self.columns, self.sonarc, self.pairs, self.readings, self.categories)
         self.values, self.whole, self.free, self.blame = Floats(), Floats(), Floats(), Floats()
         self.add_readings()
 
@@ -46,10 +49,13 @@ cdef class Judge:
         cdef Category category
         cdef double rank = 0.0
         self.now, self.evidence, self.strangeness, self.ordered = now[0], -INFINITY, 0.0, 0.0
+        self.whole_joint = self.free_joint = self.untied = 0.0
         self.features.begin_row()
         if self._look_at_readings():
             self.sonarc.look(self.whole.at)
             self.strangeness = self.sonarc.strangeness
+            self.untied = self._untied(self.whole)
+            self.whole_joint = self.strangeness + self.untied
             rank = self._rank_row()
             self._weigh_page()
         self.has_labels = False
@@ -84,6 +90,9 @@ cdef class Judge:
             self.whole.at[j], self.free.at[j] = shown, NAN if reading.is_held else shown
         return counts
 
+    cdef double _untied(self, Floats shown) noexcept:
+        return self.pairs.strangeness(self.values.at, shown.at)
+
     cdef double _rank_row(self) noexcept:
         """From 0 up. Where the order of the rows tells nothing, it is SONARC's alone."""
         cdef Features features = self.features
@@ -92,7 +101,7 @@ cdef class Judge:
         if features.worst is None:
             return rank
         self.ordered = features.ordered()
-        features.complete_summary(self.strangeness, self.holds.values_since_page())
+        features.complete_summary(self.whole_joint, self.holds.values_since_page())
         if self.row_features != NULL:
             self.row_features[0] = features.summary
         fitted = octaves(1 + power_of_two(clip(self.network.rank(&features.summary), 50)))
@@ -104,11 +113,16 @@ cdef class Judge:
     cdef int _weigh_page(self) except -1:
         """Of the readings that no incident holds."""
         cdef Features features = self.features
+        self.free_joint = self.whole_joint
         if self.holds.departures:
             self.sonarc.look(self.free.at)
+            self.untied = self._untied(self.free)
+            self.free_joint = self.sonarc.strangeness + self.untied
             features.sum_up(self.readings, False)
-        if features.follow(self.sonarc.strangeness):
-            features.describe(self.sonarc.strangeness, features.next.lasting)
+        if self.untied > UNTIED and self.n_untied >= UNTIED_ROWS:
+            self.is_plain |= self.pairs.is_clean
+        if features.follow(self.free_joint):
+            features.describe(self.free_joint, features.next.lasting)
             self.evidence = self.network.evidence(&features.inputs)
             if self.page_features != NULL:
                 self.page_features[0] = features.inputs
@@ -119,9 +133,10 @@ cdef class Judge:
         cdef list suspects = None
         self.has_news = self.has_restarted = False
         self.holds.note(&self.now)
+        self.n_untied = (self.n_untied + 1) * (self.untied > UNTIED)
         if self._pages():
             suspects = self._hold_suspects()
-        self.features.take(learn, self.strangeness, self.readings)
+        self.features.take(learn, self.whole_joint, self.readings)
         if suspects:
             self.features.calm_down()
         if self.holds.departures:
@@ -150,7 +165,8 @@ cdef class Judge:
         cdef Py_ssize_t j
         cdef list suspects = []
         cdef bint is_joint = len(self.readings) > 1 and (
-            self.features.over_record(STRANGE, self.sonarc.strangeness) > 0
+            self.untied > 0
+            or self.features.over_record(STRANGE, self.free_joint) > 0
             or self.features.over_record(LASTING, self.features.next.lasting) > 0
         )
         self.assign_blame()
@@ -179,15 +195,16 @@ cdef class Judge:
         """Inside its range, a reading can be wrong only while the fitted score still says so."""
         cdef Features features = self.features
         cdef Departure departure
-        cdef bint is_suspect
+        cdef bint is_suspect, is_untied = self.whole_joint - self.strangeness > UNTIED / 2
         cdef bint is_out_of_step = features.over_record(LASTING, features.state.lately) > 0
         for departure in self.holds.departures.values():
             is_suspect = False
             if departure.reading.is_judged and departure.stands_out(is_out_of_step):
-                features.describe_alone(departure.reading, self.strangeness)
+                features.describe_alone(departure.reading, self.whole_joint)
                 is_suspect = (
                     self.network.evidence(&features.inputs) > min(self.bar, 0.0) + STILL_WRONG
                 )
+            is_suspect |= is_untied and departure.extent.is_joint
             self.has_news |= departure.follow(&self.now, is_suspect)
         self.holds.rows.append(self.whole.at)
         return 0
@@ -206,9 +223,11 @@ cdef class Judge:
                 wrong_for = (<Departure>self.holds.departures[reading.name]).extent.n_values
             if reading.take(&self.now, learn, wrong_for):
                 self.sonarc.forget(j)
+                self.pairs.forget(j)
                 shown[j] = NAN
             has_shown |= not isnan(shown[j])
         if learn and has_shown:
+            self.pairs.learn(self.values.at, shown, self.now.row)
             self.has_restarted = self.sonarc.learn(shown)
         return 0
 
@@ -242,7 +261,15 @@ cdef class Judge:
                 self.blame.at[j] = 1e-9 + (joint * parts.at[j] / most if most else 0.0)
             if reading.is_judged:
                 self.blame.at[j] += 2**reading.rank * (1 + max(0.0, min(reading.beyond, 1e6)))
+        if self._untied(self.free) > UNTIED:
+            self._blame_tie(self.pairs.first, self.pairs.second)
         return 0
+
+    cdef void _blame_tie(self, Py_ssize_t first, Py_ssize_t second) noexcept:
+        """Of two readings that have parted, blame the one that has moved more of late."""
+        cdef Reading one = <Reading>self.readings[first], other = <Reading>self.readings[second]
+        cdef bint is_first = one.over_usual[<int>SHORT] > other.over_usual[<int>SHORT]
+        self.blame.at[first if is_first else second] += 2**self.untied
 
     cdef dict explanation(self):
         """After `assign_blame`."""
@@ -275,6 +302,7 @@ cdef class Judge:
         for row in (self.values, self.whole, self.free, self.blame):
             row.resize(len(self.readings))
         self.holds.rows.widen(len(self.readings))
+        self.pairs.widen(len(self.readings))
         return self.set_limits(self.least_change, self.direction)
 
     cdef int set_limits(self, dict least_change, dict direction) except -1:
@@ -297,6 +325,8 @@ cdef class Judge:
         return self.holds.record() | {
             "readings": [(<Reading>reading).record() for reading in self.readings],
             "categories": [(<Category>category).record() for category in self.categories],
+            "pairs": self.pairs.record(),
+            "n_untied": self.n_untied,
             "features": self.features.record(),
         }
 
@@ -309,4 +339,6 @@ cdef class Judge:
             reading.restore(part)
         self.categories[:] = [restore_category(part) for part in fields.parts("categories")]
         self.holds.restore(fields)
+        self.pairs.restore(fields, "pairs")
+        self.n_untied = fields.integer("n_untied")
         return self.features.restore(fields.part("features"))

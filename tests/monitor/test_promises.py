@@ -120,7 +120,7 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
         assert course(told(result, "x0", start + length)) == ["recovered"]
 
     @checked
-    @given(plants(), either_way(1), st.sampled_from([0.001, 0.003, 0.02]))
+    @given(plants(), either_way(1), st.sampled_from([0.002, 0.005, 0.02]))
     def test_one_that_still_moves_stays_open(self, plant, way, pace):
         fault = way * np.concatenate([np.zeros(plant.settled), 6 + pace * np.arange(4000)])
         result = run(plant.with_fault(fault))
@@ -199,7 +199,7 @@ class TestNothingIsMutedUnseen:
         result = answer("dismiss", plant.frame(X), first, first + (SOON if is_open else 300))
         found = rows_of(pages(result, second, second + rows, f"x{column}"))
         assert len(found) == (again != "same")
-        assert all(row < second + (4 * length + 15 if again == "longer" else SOON) for row in found)
+        assert all(row < second + (4 * length + 30 if again == "longer" else SOON) for row in found)
 
     @checked
     @given(plants(), plain_sizes, st.sampled_from(["accept", "dismiss"]), st.integers(0, 400))

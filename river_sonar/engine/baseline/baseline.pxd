@@ -18,7 +18,7 @@ cdef struct Level:
     double age  # the values that the level rests on
     double last_tick
     double moved  # by accepted changes, in all
-    double spread  # the mean miss
+    double spread, spread_age  # the mean miss, and the values that it rests on
     double below, above  # how far the range reaches, where the spread is the mean one
     double most_below, most_above  # and how far at any height or hour
     double lowest  # or 0 if it was never negative

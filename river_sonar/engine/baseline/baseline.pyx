@@ -100,6 +100,7 @@ cdef class Baseline:
             return False
         state.level, state.tick, state.slope = self.rhythm.new_level, self.tick, 0.0
         self.move(0.0, 1.0, max(<double>FIRST_VALUES, self.rhythm.new_period))
+        state.spread_age = 1  # the old misses were mostly the rhythm
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
 
@@ -115,7 +116,8 @@ cdef class Baseline:
         state.age += 1
         if state.n_values > FIRST_VALUES:
             miss, pull = min(miss, reach * self.widening), clip(pull, PULL * state.spread)
-        state.spread += (miss - state.spread) / min(state.n_values, SPREAD_VALUES)
+        state.spread_age = min(state.spread_age + 1, SPREAD_VALUES)
+        state.spread += (miss - state.spread) / state.spread_age
         if self.rhythm.swing:
             state.n_spreads[i] = min(state.n_spreads[i] + 1, SPREAD_VALUES)
             state.spreads[i] += <float>(miss - state.spreads[i]) / state.n_spreads[i]

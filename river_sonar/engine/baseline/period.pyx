@@ -94,12 +94,17 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
 
 
 cdef bint is_coincidence(const double* values, Py_ssize_t n, Py_ssize_t lag) noexcept:
-    """Whether the likeness at a lag rests on a pair or two of stray spikes."""
-    cdef Py_ssize_t i
-    cdef double largest = 0.0
+    """Whether the likeness at a lag rests on a pair or two of stray spikes, or one of bursts."""
+    cdef Py_ssize_t i, half = lag // 2
+    cdef double largest = 0.0, burst = 0.0, largest_burst = 0.0
+    cdef double total = dot(values, values + lag, n - lag)
     for i in range(n - lag):
         largest = max(largest, values[i] * values[i + lag])
-    return 3.3 * largest > dot(values, values + lag, n - lag)
+        burst += values[i] * values[i + lag]
+        if i >= half:
+            burst -= values[i - half] * values[i - half + lag]
+        largest_burst = max(largest_burst, burst)
+    return 3.3 * largest > total or (n >= 3 * lag and largest_burst > 0.8 * total)
 
 
 cdef bint remove_trend(double* values, Py_ssize_t n) noexcept:

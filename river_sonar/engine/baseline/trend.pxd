@@ -20,4 +20,5 @@ cdef struct Line:
 cdef bint add_to_eras(Eras* eras, double value, double tick) noexcept
 cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept
 cdef Line older_line(const Eras* eras) noexcept
+cdef bint is_creeping(const Eras* eras, double way) noexcept
 cdef double parting_tick(const Eras* eras) noexcept

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs
 from libc.stdlib cimport qsort
 
-cdef Py_ssize_t FEWEST_ERAS = ERAS // 2
+cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
 
 
 cdef bint add_to_eras(Eras* eras, double value, double tick) noexcept:
@@ -55,6 +55,16 @@ cdef Line older_line(const Eras* eras) noexcept:
         low, high = min(low, off), max(high, off)
     line.width = high - low + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
     return line
+
+
+cdef bint is_creeping(const Eras* eras, double way) noexcept:
+    """Whether each of the last few eras has gone on this way, at about one pace."""
+    cdef Py_ssize_t i, n = min(eras.n_eras, ERAS)
+    cdef double step, least = INFINITY, most = 0.0
+    for i in range(max(1, n - CREEPING_ERAS), n):
+        step = (eras.means[i] - eras.means[i - 1]) * way
+        least, most = min(least, step), max(most, step)
+    return least > most / 3
 
 
 cdef double parting_tick(const Eras* eras) noexcept:

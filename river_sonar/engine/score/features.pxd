@@ -45,6 +45,7 @@ cdef struct Together:
     double lasting, quick  # SONARC's strangeness over a dozen rows and three, of the free readings
     double lately, just  # and over a dozen and four, of all
     double order, n_ordered  # how much nearer readings are to their last values than to older ones
+    double order_squares
 
 
 @cython.final

@@ -89,7 +89,8 @@ cdef class Features:
         """1 for readings with a rhythm or a memory, and 0 for rows that might be shuffled."""
         if self.worst.baseline.rhythm.swing:
             return 1.0
-        return within(60 * (self.state.order - 3.5 / sqrt(self.state.n_ordered + 1)), 0, 1)
+        cdef double doubt = sqrt((self.state.order_squares + 1e-9) / (self.state.n_ordered + 1))
+        return within(self.state.order / doubt - 3.5, 0, 1)
 
     cdef bint follow(self, double strangeness) noexcept:
         """Move the joint views on, after `sum_up`. Returns whether the row is worth weighing."""
@@ -167,7 +168,9 @@ cdef class Features:
                 for reading in readings:
                     order += reading.order() if reading.is_judged and not reading.is_held else 0
                 state.n_ordered = min(state.n_ordered + 1, ORDER_ROWS)
-                state.order += (order / self.n_readings - state.order) / state.n_ordered
+                order /= self.n_readings
+                state.order += (order - state.order) / state.n_ordered
+                state.order_squares += (order * order - state.order_squares) / state.n_ordered
             note_peaks(self.peaks, self.joint)
             if count_value(self.peaks):
                 self.peaks.end_block(0.01)

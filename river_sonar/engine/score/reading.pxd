@@ -21,6 +21,7 @@ cdef class Reading:
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef double tail  # its range over that of a usual block, scaled to be 1 for noise
     cdef long long n_ignored
+    cdef long long renew_at  # the count of values at which its peaks are outdated again
     cdef double former  # from the level to where it was before a change was accepted
     cdef long long former_until  # the count of values up to which going back there is no news
     # Of the row looked at last.

@@ -6,6 +6,7 @@ from libc.string cimport memset
 
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.peaks cimport RECORD, ROUTINE, USUAL, count_value, note_peaks
+from ..baseline.trend cimport is_creeping
 from ..structs cimport Schema
 from .loops cimport stand_views
 from .views cimport (
@@ -31,7 +32,8 @@ from .views cimport (
 
 FAR, SPIKY, SMALL_SHARE, MATURE = 0.9, 1.3, 0.05, 1000
 cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
-cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift does
+cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
+cdef long long DRIFT_CHECK = 16  # values between looks for a drift
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
@@ -79,7 +81,10 @@ cdef class Reading:
         if self.is_judged:
             if self.beyond > PLAIN:
                 self._weigh_plainness()
-            self.is_plain |= self.is_drifting(DRIFT)
+            if baseline.state.n_values % DRIFT_CHECK == 0:
+                self.is_plain |= self.is_drifting(DRIFT)
+                if self.drift_ratio() > DRIFT / 2:  # no view shows it, but the score should see it
+                    self.rank = max(self.rank, <float>-0.5)
 
     cdef void _weigh_plainness(self) noexcept:
         """The younger or spikier a reading, the less its range says, and the further it goes."""
@@ -105,20 +110,23 @@ cdef class Reading:
     cdef bint is_drifting(self, double times) noexcept:
         """Whether its level has followed a slow climb, so many times its older wander."""
         cdef Baseline baseline = self.baseline
-        cdef double drift = baseline.drift()
-        if not fabs(drift) > times * baseline.older.width:
-            return False
+        cdef double drift = baseline.drift(), wander = baseline.older.width
         if drift * self.direction < 0 or baseline.state.age < MATURE or self.course.moving < 0.5:
             return False
-        cdef double noise = self.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)]
-        noise = max(noise + self.peaks.past.least, 0.1 * baseline.state.spread)
-        return fabs(drift) > times * (baseline.older.width + noise)
+        if not self.is_smooth():
+            wander += 0.1 * self.course.mean_step + self.peaks.past.least
+            return fabs(drift) > times * wander
+        # A smooth reading also changes its mode, or wanders more than it swings.
+        if wander > self.course.pulls[<int>MEAN_32]:
+            return fabs(drift) > 2 * DRIFT * wander and is_creeping(&baseline.eras, drift)
+        return self.drift_ratio() > 0.6 * DRIFT and is_creeping(&baseline.eras, drift)
 
     cdef double drift_ratio(self) noexcept:
         """How far it has lately been from its older past, in the wander of that past."""
         cdef Baseline baseline = self.baseline
         cdef double drift = baseline.drift() + self.next.means[<int>ROBUST_500]
-        return fabs(drift) / (baseline.older.width + 0.1 * baseline.state.spread + tiny())
+        cdef double noise = 0.1 * baseline.state.spread + self.peaks.past.least
+        return fabs(drift) / (baseline.older.width + noise)
 
     cdef Py_ssize_t leading_view(self) noexcept:
         cdef Py_ssize_t v, lead = 0
@@ -205,6 +213,9 @@ cdef class Reading:
             period = <long long>min(baseline.rhythm.new_period, 1e9)
             self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
             self.settle()
+            self.renew_at = n_values + 2 * period
+        elif self.renew_at == n_values > 0:  # a rhythm's first cycles were rough guesses
+            self.peaks.outdate(MATURE // 5)
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
             self.accept(KEPT_ERRORS, 1.0)
@@ -343,7 +354,7 @@ cdef class Reading:
             self.course.means[i] = before.means[<int>ROBUST_32] if self.is_smooth() else 0
 
     cdef bint is_smooth(self) noexcept:
-        return self.course.mean_step < 0.7 * self.course.mean_size
+        return self.course.mean_step < 0.9 * self.course.pulls[<int>MEAN_32]
 
     cdef float beyond_mark(self, int mark, int view) noexcept:
         """How far a view is outside its peaks, in widths of the range between them."""
@@ -368,6 +379,7 @@ cdef class Reading:
             "baseline": self.baseline.record(),
             "peaks": self.peaks.record(),
             "n_ignored": self.n_ignored,
+            "renew_at": self.renew_at,
             "former": self.former,
             "former_until": self.former_until,
         }
@@ -375,7 +387,7 @@ cdef class Reading:
     cdef int restore(self, fields) except -1:
         COURSE.restore(&self.course, fields)
         self.baseline.restore(fields.part("baseline"))
-        self.n_ignored = fields.integer("n_ignored")
+        self.n_ignored, self.renew_at = fields.integer("n_ignored"), fields.integer("renew_at")
         self.former, self.former_until = fields.number("former"), fields.integer("former_until")
         self.peaks.restore(fields.part("peaks"))
         self.set_range()

@@ -1,0 +1,25 @@
+cimport cython
+
+from ..floats cimport Floats
+
+
+cdef struct Pair:
+    double n, x, y  # the count of rows, and the two readings' means
+    double xx, xy, yy  # their variances and covariance
+    double furthest  # its largest miss of late
+    double slope, per_miss  # of y on x; and 1 over its usual miss, or 0 if they are not tied
+
+
+@cython.final
+cdef class Pairs:
+    cdef Floats cells
+    cdef Py_ssize_t width
+    cdef Py_ssize_t first, second  # the columns of the most broken tie that was last found
+    cdef bint is_clean  # and whether it has lately missed by no more than noise does
+
+    cdef int widen(self, Py_ssize_t width) except -1
+    cdef double strangeness(self, const double* row, const double* shown) noexcept
+    cdef void learn(self, const double* row, const double* shown, long long count) noexcept
+    cdef void forget(self, Py_ssize_t column) noexcept
+    cdef object record(self)
+    cdef int restore(self, fields, str name) except -1
