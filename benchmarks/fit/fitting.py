@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from river_sonar.engine.score.network import SHAPE
 
 from benchmarks.common import Mapper
 from benchmarks.fit.bags import SILENT, Bag, bags_of_file, generated_bags, with_offset
@@ -16,13 +17,12 @@ from benchmarks.fit.paging import Recipe, fit_paging
 from benchmarks.fit.ranking import Sample, fit_ranking, sample_of
 from benchmarks.quality.data import family_of, family_weight, load
 from benchmarks.quality.figures import runs_of
-from river_sonar.engine.score.network import SHAPE
 
 NOT_FITTED = ("skab",)  # its licence is the GPL
 N_GENERATED = 700  # streams
 # Added to the evidence, so that the default budget holds on the streams. The fit cannot see that
 # one incident often covers several bags.
-LENIENCY = 0.5
+LENIENCY = 0.2
 _CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder
 
 

@@ -46,7 +46,10 @@ def growth(rng: Rng, day: np.ndarray) -> Reading:
 
 
 def spiky(rng: Rng, day: np.ndarray) -> Reading:
-    tails = rng.standard_t(rng.uniform(2.5, 6), len(day)), rng.lognormal(0, rng.uniform(0.4, 1.5), len(day))
+    tails = (
+        rng.standard_t(rng.uniform(2.5, 6), len(day)),
+        rng.lognormal(0, rng.uniform(0.4, 1.5), len(day)),
+    )
     return tails[rng.integers(2)], None
 
 
@@ -123,7 +126,9 @@ def total(rng: Rng, day: np.ndarray) -> Reading:
 def _turns(rng: Rng, n_rows: int, *lengths: float, jitter: float) -> np.ndarray:
     """The number of each row's turn."""
     n_rounds = int(n_rows / min(lengths) / (1 - jitter)) + 1
-    drawn = np.tile(lengths, n_rounds) * rng.uniform(1 - jitter, 1 + jitter, n_rounds * len(lengths))
+    drawn = np.tile(lengths, n_rounds) * rng.uniform(
+        1 - jitter, 1 + jitter, n_rounds * len(lengths)
+    )
     return np.repeat(np.arange(len(drawn)), drawn.astype(int).clip(1))[:n_rows]
 
 
@@ -215,7 +220,9 @@ def generated(seed: list[int]) -> Data:
     gaps = (60, 200) if is_short else (400, 4000) if width < 20 else (200, 900)
     start = int(_between(rng, 60 if is_short else 100, gaps[1]))
     while start < len(day):
-        longest = 2 if is_short else rng.choice([3, 60, 60, 400, 1500, 4000] if width < 20 else [3, 60])
+        longest = (
+            2 if is_short else rng.choice([3, 60, 60, 400, 1500, 4000] if width < 20 else [3, 60])
+        )
         rows = slice(start, min(len(day), start + int(rng.uniform(1, longest))))
         fault, start = readings[column := rng.integers(width)][1], start + gaps[0] // 3
         if fault is not None and (values := fault(rows)) is not None:

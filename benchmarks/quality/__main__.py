@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import argparse
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from benchmarks.common import DOCS, ROOT, cores, fill_figures
+from benchmarks.common import DOCS, ROOT, cores, fill_figures, mapping
+from benchmarks.fit.fitting import N_GENERATED
 from benchmarks.quality import report
 from benchmarks.quality.data import files
-from benchmarks.quality.runs import CONTENDERS, GROUPS, Job
+from benchmarks.quality.monitors import SHIPPED, fit_without_each_family
+from benchmarks.quality.runs import CONTENDERS, GROUPS, Job, cache_folder
 
-SEEDS = {"ours": 2, "budgets": 2, "feedback": 2}  # the other groups have one
-ON_TABLES = ("ours", "detector", "peers")
+ON_TABLES = {f"{SHIPPED}@4", "FalseAlarmFilter", *GROUPS["detector"], *GROUPS["peers"]}
 
 
 def plan(data: Path, cache: Path) -> list[Job]:
     return [
-        Job(contender, path, seed, cache)
-        for group, contenders in GROUPS.items()
-        for seed in range(1, 1 + SEEDS.get(group, 1))
-        for contender in contenders
-        for path in files(data, "streams") + files(data, "tables") * (group in ON_TABLES)
+        Job(contender, path, 1, cache)
+        for contender in CONTENDERS
+        for path in files(data, "streams") + files(data, "tables") * (contender in ON_TABLES)
     ]
 
 
@@ -35,6 +32,7 @@ def main(argv: list[str] | None = None) -> None:
     add("--out", type=Path, default=ROOT / ".benchmarks" / "quality", metavar="FOLDER")
     add("--only", nargs="*", choices=names, default=GROUPS, help="with no names, only report")
     add("--jobs", type=int, default=cores(), help="processes")
+    add("--generated", type=int, default=N_GENERATED, metavar="N", help="streams for the fit")
     add("--docs", action="store_true", help="fill the marked tables of docs/quality.md")
     options = parser.parse_args(argv)
     jobs = plan(options.data, options.out)
@@ -43,12 +41,11 @@ def main(argv: list[str] | None = None) -> None:
 
     chosen = {member for name in options.only for member in GROUPS.get(name, [name])}
     waiting = [job for job in jobs if job.contender in chosen and not job.file().exists()]
-    if options.jobs == 1:
-        for job in tqdm(waiting, unit="job"):
-            job.run()
-    else:
-        with ProcessPoolExecutor(options.jobs, None, threadpool_limits, (1,)) as pool:
-            list(tqdm(pool.map(Job.run, waiting), total=len(waiting), unit="job"))
+    fits = sorted({job.contender.partition("@")[0] for job in waiting})
+    streams, folder = files(options.data, "streams"), cache_folder(options.out)
+    with mapping(options.jobs) as mapper:
+        fit_without_each_family(fits, streams, folder, mapper, options.generated)
+        list(tqdm(mapper(Job.run, waiting), total=len(waiting), unit="job"))
 
     found, page = report.collect(jobs), DOCS / "quality.md"
     options.out.mkdir(parents=True, exist_ok=True)

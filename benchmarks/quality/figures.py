@@ -2,32 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from benchmarks.fit.planted import Planted
 from river_sonar.incidents import Event
 
 SLACK = 5  # rows by which a page may miss a labelled run
 _NAB_FALSE_COST = 0.11  # its standard profile
 
 
+class Span(NamedTuple):
+    """An incident."""
+
+    start: int
+    end: int  # the row after its last
+    named: Hashable = None  # first
+
+
 class Answers(NamedTuple):
     scores: np.ndarray
     alarms: np.ndarray
-    incidents: list[tuple[int, int]]  # each one's first row, and the row after its last
+    incidents: list[Span]
 
 
-def spans_of(events: Iterable[Event], n_rows: int) -> list[tuple[int, int]]:
-    spans: dict[str, tuple[int, int]] = {}
+def spans_of(events: Iterable[Event], n_rows: int) -> list[Span]:
+    spans: dict[str, Span] = {}
     for event in events:
-        if event.kind == "anomaly":
-            is_opening = event.event == "opened"
-            spans[event.id] = (
-                (event.row, n_rows) if is_opening else (spans[event.id][0], event.row + 1)
-            )
+        if event.kind == "anomaly" and event.event == "opened":
+            named = event.features[0].name if event.features else None
+            spans[event.id] = Span(event.row, n_rows, named)
+        elif event.kind == "anomaly":
+            spans[event.id] = spans[event.id]._replace(end=event.row + 1)
     return list(spans.values())
 
 
@@ -36,7 +46,7 @@ def runs_of(labels: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(labels, prepend=False, append=False)).reshape(-1, 2)
 
 
-def covered(size: int, spans: Iterable[Sequence[Any]]) -> np.ndarray:
+def covered(size: int, spans: Iterable[Any]) -> np.ndarray:
     rows = np.zeros(size, bool)
     for start, end, *_ in spans:
         rows[max(0, start) : end] = True
@@ -44,23 +54,38 @@ def covered(size: int, spans: Iterable[Sequence[Any]]) -> np.ndarray:
 
 
 def figures(labels: np.ndarray, answers: Answers) -> dict[str, float]:
-    is_open, normal, runs = np.zeros(len(labels), bool), ~labels, runs_of(labels)
-    for start, end in answers.incidents:
-        is_open[start:end] = True
-    n_false = sum(not labels[start:end].any() for start, end in answers.incidents)
+    normal, runs = ~labels, runs_of(labels)
+    is_near = covered(len(labels), runs + [-SLACK, SLACK])
+    true = [(span.start - SLACK, span.end) for span in answers.incidents if is_near[span.start]]
     found = {
-        "False": 1e4 * n_false / normal.sum(),
-        "Open": is_open[normal].mean(),
+        "False": 1e4 * (len(answers.incidents) - len(true)) / normal.sum(),
+        "Open": covered(len(labels), answers.incidents)[normal].mean(),
         "Type-I": answers.alarms[normal].mean(),
         "runs": len(runs),
-        "gain": nab_gain(labels, [start for start, _ in answers.incidents]),
+        "gain": nab_gain(labels, [span.start for span in answers.incidents]),
     }
     if len(runs):
-        found["Caught"] = np.mean([is_open[start:end].any() for start, end in runs])
+        is_met = covered(len(labels), true)
+        found["Caught"] = np.mean([is_met[start:end].any() for start, end in runs])
         found["AUC"] = roc_auc_score(labels, answers.scores)
         found["AP"] = average_precision_score(labels, answers.scores)
         found["Recall"] = answers.alarms[labels].mean()
     return {name: float(value) for name, value in found.items()}
+
+
+def fault_counts(faults: list[Planted], incidents: list[Span], width: int) -> dict[str, float]:
+    """For each figure of planted faults: how many passed, and as `name/of`, how many were tried."""
+    counts = Counter[str]()
+    for fault in faults:
+        pages = [span for span in incidents if fault.start <= span.start < fault.end + SLACK]
+        passed = {"One" if width == 1 else "Several": bool(pages)}
+        if width > 1:
+            passed["Named"] = any(span.named == fault.column for span in pages)
+        if pages and fault.kind != "spike":
+            passed["Kept"] = any(span.end >= fault.end for span in pages)
+        counts.update({name: int(value) for name, value in passed.items()})
+        counts.update(f"{name}/of" for name in passed)
+    return dict(counts)
 
 
 def nab_gain(labels: np.ndarray, openings: list[int]) -> float:

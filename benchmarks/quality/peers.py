@@ -11,7 +11,7 @@ import pandas as pd
 from river import anomaly, preprocessing
 
 from benchmarks.quality.data import Data
-from benchmarks.quality.figures import Answers, spans_of
+from benchmarks.quality.figures import Answers, Span, spans_of
 from river_sonar import FalseAlarmFilter
 from river_sonar.compat import AnomalyDetector
 from river_sonar.incidents import IncidentTracker
@@ -89,10 +89,10 @@ def records(data: Data, seed: int) -> Answers:
     alarms = ((table < low) | (table > high)).any(axis=1).to_numpy(copy=True)
     alarms[:_MEDIAN_ROWS] = False
     reach = (2 * table - low - high).abs() / (high - low).where(high > low)
-    spans: list[tuple[int, int]] = []
+    spans: list[Span] = []
     for row in np.flatnonzero(alarms).tolist():
         start = spans.pop()[0] if spans and row < spans[-1][1] else row
-        spans.append((start, row + _QUIET_ROWS + 1))
+        spans.append(Span(start, row + _QUIET_ROWS + 1))
     return Answers(reach.max(axis=1).fillna(0).to_numpy(), alarms, spans)
 
 

@@ -1,17 +1,23 @@
-"""The figures as tables: means over seeds, then over a family's files, then over families."""
+"""The figures as tables: means over a family's files, then over families."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.common import machine, markdown_table
-from benchmarks.quality.runs import GROUPS, Job
+from benchmarks.quality.data import family_weight
+from benchmarks.quality.monitors import BUDGETS, FITS, SHIPPED
+from benchmarks.quality.runs import GROUPS, WITH_FAULTS, Job
 
-_FORMATS = {"Caught": ".1%", "False": ".2f", "Open": ".1%", "NAB": ".1f"}
 _PAGES, _ROWS = ["Caught", "False", "Open", "NAB"], ["AUC", "AP", "Recall", "Type-I"]
+_FAULTS = ["One", "Several", "Named", "Kept"]
+_FORMATS = dict.fromkeys(["Caught", "Open", "At 5", *_FAULTS], ".0%")
+_FORMATS |= {"Open": ".1%", "False": ".1f", "NAB": ".0f"}
+_LABELS = {"Monitor@4": "Monitor, family left out", f"{SHIPPED}@4": "Monitor, as shipped"}
 
 
 def collect(jobs: Iterable[Job]) -> pd.DataFrame:
@@ -28,8 +34,9 @@ def collect(jobs: Iterable[Job]) -> pd.DataFrame:
         if all(job.file().exists() for job in group)
         for job in group
     ]
+    counts = [*_FAULTS, *(f"{name}/of" for name in _FAULTS)]
     keys = ["kind", "contender", "file"]
-    files = pd.DataFrame(rows, columns=[*keys, *_PAGES[:3], *_ROWS, "runs", "gain"])
+    files = pd.DataFrame(rows, columns=[*keys, *_PAGES[:3], *_ROWS, "runs", "gain", *counts])
     files = files.groupby(keys, sort=False, as_index=False).mean()
     return files.assign(family=[name.split("_")[0] for name in files.file])
 
@@ -39,16 +46,28 @@ def by_family(files: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_contender(files: pd.DataFrame) -> pd.DataFrame:
-    nab = files[files.family == "nab"].groupby("contender")[["gain", "runs"]].sum()
-    families = by_family(files).groupby("contender", sort=False)
+    if files.empty:
+        return pd.DataFrame()
+    families, sums = by_family(files), files.groupby("contender").sum(numeric_only=True)
+    n_runs = files.drop_duplicates("file").groupby("family").runs.sum()
+    weights = families.notna().mul(n_runs.map(family_weight), axis=0, level="family")
+    means = (families * weights).groupby("contender").sum() / weights.groupby("contender").sum()
     # A mean over only some families could not be compared with the others.
-    means = families.mean().where(families.size() == files.family.nunique(), axis=0)
-    return means.assign(NAB=50 * nab.gain / nab.runs)
+    means = means.where(families.groupby("contender").size() == len(n_runs), axis=0)
+    nab = files[files.family == "nab"].groupby("contender")[["gain", "runs"]].sum()
+    means["NAB"] = 50 * nab.gain / nab.runs
+    for name in _FAULTS:
+        means[name] = sums[name] / sums[f"{name}/of"]
+    for fit in (*FITS, SHIPPED):
+        curve = means.reindex([f"{fit}@{budget}" for budget in BUDGETS]).dropna(subset="False")
+        if len(curve) > 1:
+            means.loc[f"{fit}@4", "At 5"] = np.interp(5, curve["False"], curve["Caught"])
+    return means
 
 
 def _table(title: str, frame: pd.DataFrame, names: Iterable[str], columns: list[str]) -> str:
     rows = [
-        [name, *(_cell(frame.loc[name, column], column) for column in columns)]
+        [_LABELS.get(name, name), *(_cell(frame.loc[name, column], column) for column in columns)]
         for name in names
         if name in frame.index
     ]
@@ -62,23 +81,28 @@ def _cell(value: float, column: str) -> str:
 def tables(files: pd.DataFrame) -> dict[str, str]:
     streams = files[files.kind == "streams"]
     means, shuffled = by_contender(streams), by_contender(files[files.kind == "tables"])
-    ours, peers, parts = GROUPS["ours"], GROUPS["peers"], GROUPS["detector"]
+    means = means.reindex(columns=[*_PAGES, *_ROWS, *_FAULTS, "At 5"])
+    ours, peers, parts = [*_LABELS, "FalseAlarmFilter"], GROUPS["peers"], GROUPS["detector"]
+    planted = [name for name in (*ours, *peers) if name in WITH_FAULTS]
+    budgets = [f"Monitor@{budget}" for budget in BUDGETS]
+    fits = means.rename(index={f"{fit}@4": fit for fit in FITS})
     found = {
         "machine": machine(),
-        "streams": _table("Contender", means, [*ours, *peers], _PAGES + _ROWS),
-        "budgets": _table("Option", means, GROUPS["budgets"], _PAGES[:2]),
-        "feedback": _table("Contender", means, ["Monitor", *GROUPS["feedback"]], _PAGES[:2]),
-        "ablations": _table(
-            "Without", means, GROUPS["ablations"], ["Caught", "False", "NAB", "AP"]
+        "streams": _table("Contender", means, [*ours, *peers], ["At 5", *_PAGES, *_ROWS]),
+        "faults": _table("Contender", means, planted, _FAULTS),
+        "budgets": _table(
+            "Budget",
+            means.rename(index=dict(zip(budgets, map(str, BUDGETS), strict=True))),
+            map(str, BUDGETS),
+            _PAGES[:3],
         ),
+        "ablations": _table("Fit", fits, list(FITS)[1:], ["At 5"]),
         "tables": _table("Contender", shuffled, ours, _ROWS),
         "tables-peers": _table("Contender", shuffled, peers, _ROWS),
         "detector-streams": _table("Variant", means, ["FalseAlarmFilter", *parts], _ROWS),
         "detector-tables": _table("Variant", shuffled, ["FalseAlarmFilter", *parts], _ROWS),
     }
-    if ours.keys() <= set(means.index):
-        families = by_family(streams)
-        both = families.loc["Monitor"].join(families.loc["FalseAlarmFilter"].add_prefix("Filter/"))
-        columns = ["Caught", "False", "AP", "Filter/Caught", "Filter/False", "Filter/AP"]
-        found["families"] = _table("Family", both, both.index, columns)
+    if "Monitor@4" in means.index:
+        own = by_family(streams).loc["Monitor@4"]
+        found["families"] = _table("Family", own, own.index, ["Caught", "False", "Open", "AP"])
     return found

@@ -13,6 +13,7 @@ cdef struct Extent:
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
     long long is_gradual  # it had been creeping for a while when it paged
+    long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
     long long first_row, last_wrong_row  # the stream's own counts

@@ -15,6 +15,7 @@ from .score.views cimport (
     MEAN_8,
     MEAN_32,
     QUICK_ROUGH,
+    ROBUST_128,
     ROUGH,
     SCORED,
     SLOW,
@@ -31,6 +32,7 @@ cdef double FADED = 0.4  # of its furthest, at which a view no longer stands out
 cdef long long ONSET = 5, ROUGH_ONSET = 30  # values that a fault may take to reach its size
 cdef long long ROUND = 150  # values; a fault is worse if it outgrows the round before last
 cdef double ROUGHER = 3, CREPT = 4  # or is this many times as rough, or as far as when it paged
+cdef double STILL_DRIFTED = 2  # times the wander of its older past
 cdef double FIRST_SPAN = 300
 cdef long long PROVISIONAL = 100  # values, before which it may be the start that was odd
 
@@ -91,6 +93,8 @@ cdef class Departure:
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
         is_suspect |= extent.is_gradual and self._is_off()
+        if extent.is_drift:
+            is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         if self._is_remainder():
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)

@@ -29,18 +29,25 @@ cdef class Holds:
         cdef Baseline baseline = reading.baseline
         cdef Py_ssize_t lead = reading.leading_view()
         cdef double n_earlier = reading.values_wrong() - 1
-        if (n_earlier >= 4 or reading.beyond <= FAR) and reading.is_drifting(SOME_DRIFT) and (
-            reading.beyond <= 0 or baseline.drift() * baseline.error > 0
-        ):
+        cdef double drift = baseline.drift()
+        cdef bint is_drift = (
+            (n_earlier >= 4 or reading.beyond <= FAR)
+            and (reading.beyond <= 0 or drift * baseline.error > 0)
+            and reading.is_drifting(SOME_DRIFT)
+        )
+        if is_drift:
             lead, n_earlier = SLOW, baseline.values_drifting()
             reading.take_back_drift()
             reading.look(reading.value, now)
         cdef long long first = now.row - <long long>(n_earlier * baseline.rhythm.rows_apart() + 0.5)
         first = max(0, first)
-        self.departures[reading.name] = begin_departure(
+        cdef Departure departure = begin_departure(
             reading, now, lead, is_joint, first, self._time_of(first, now)
         )
-        reading.is_held = True
+        if is_drift:
+            departure.extent.is_drift, departure.extent.side = True, 1 if drift > 0 else -1
+            departure.way = "up" if drift > 0 else "down"
+        self.departures[reading.name], reading.is_held = departure, True
         return 0
 
     cdef bint is_any(self) noexcept:

@@ -10,7 +10,7 @@ from .model cimport SCORE_SCALE
 from .score.category cimport Category, restore_category
 from .score.features cimport LASTING, STRANGE
 from .score.reading cimport FAR, SPIKY
-from .score.views cimport SHORT
+from .score.views cimport MEDIUM
 from .scorer cimport Learner, shares
 
 from .readings import digest
@@ -77,8 +77,12 @@ cdef class Judge:
             self.add_readings()
         self.has_readings = self.is_plain = False
         for j in range(self.columns.width):
+            (<Reading>self.readings[j]).expect(cells[j], &self.now)
+        for j in range(self.columns.width):
+            (<Reading>self.readings[j]).view()
+        for j in range(self.columns.width):
             reading = <Reading>self.readings[j]
-            reading.look(cells[j], &self.now)
+            reading.stand()
             self.values.at[j], shown = cells[j], NAN
             if not isnan(cells[j]):
                 self.has_readings = True
@@ -268,7 +272,7 @@ cdef class Judge:
     cdef void _blame_tie(self, Py_ssize_t first, Py_ssize_t second) noexcept:
         """Of two readings that have parted, blame the one that has moved more of late."""
         cdef Reading one = <Reading>self.readings[first], other = <Reading>self.readings[second]
-        cdef bint is_first = one.over_usual[<int>SHORT] > other.over_usual[<int>SHORT]
+        cdef bint is_first = one.over_usual[<int>MEDIUM] > other.over_usual[<int>MEDIUM]
         self.blame.at[first if is_first else second] += 2**self.untied
 
     cdef dict explanation(self):

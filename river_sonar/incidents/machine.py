@@ -252,7 +252,9 @@ class IncidentMachine:
         for series in all_series:
             if gap := series.relapse_gap():
                 longest = max(episode.length for episode in series.episodes)
-                incident.episodes = self._new_mute(incident, "routine", incident.sizes, longest, now)
+                incident.episodes = self._new_mute(
+                    incident, "routine", incident.sizes, longest, now
+                )
                 incident.gap = gap
                 return []
         return [self._end(incident, "recovered", now)]
@@ -287,7 +289,9 @@ class IncidentMachine:
             return math.inf, patience.total_seconds() or math.inf
         return AUTO_ROWS if patience == "auto" else patience or math.inf, math.inf
 
-    def _is_out_of_patience(self, incident: Incident, faults: dict[Hashable, Fault], now: Now) -> bool:
+    def _is_out_of_patience(
+        self, incident: Incident, faults: dict[Hashable, Fault], now: Now
+    ) -> bool:
         rows, seconds = self._patience()
         is_due = now.count - incident.began.row >= rows or now.time - incident.began.time >= seconds
         if not (is_due and now.learns and incident.kind == "anomaly"):
@@ -295,7 +299,9 @@ class IncidentMachine:
         # One that may be about to recover is left to do so.
         if faults and not any(fault.end.row > now.count for fault in faults.values()):
             return False
-        return self.patience != "auto" or incident.is_answered or self._is_mild_and_settled(incident)
+        return (
+            self.patience != "auto" or incident.is_answered or self._is_mild_and_settled(incident)
+        )
 
     def _is_mild_and_settled(self, incident: Incident) -> bool:
         faults = self._faults(incident.kind, incident.fields).values()
@@ -354,7 +360,11 @@ class IncidentMachine:
         return [replace(mute, key=self.key, name=self.name) for mute in mutes]
 
     def _accept(
-        self, incident: Incident, now: Now, by: Literal["person", "time"], is_between_rows: bool = False
+        self,
+        incident: Incident,
+        now: Now,
+        by: Literal["person", "time"],
+        is_between_rows: bool = False,
     ) -> Event:
         sizes, length = _extent(incident, self._faults(incident.kind, incident.fields))
         ended = self._end(incident, "accepted", now, by, is_between_rows)
@@ -395,7 +405,12 @@ class IncidentMachine:
     # Mutes.
 
     def _new_mute(
-        self, incident: Incident, reason: Reason, sizes: dict[Hashable, Size], length: float, now: Now
+        self,
+        incident: Incident,
+        reason: Reason,
+        sizes: dict[Hashable, Size],
+        length: float,
+        now: Now,
     ) -> Mute:
         if incident.episodes is not None:
             return replace(incident.episodes, reason=reason)

@@ -138,7 +138,7 @@ def test_a_bad_alpha_is_refused(alpha):
 
 
 def test_an_unsuitable_monitor_is_refused():
-    with pytest.raises(TypeError, match="must be a FalseAlarmFilter"):
+    with pytest.raises(TypeError, match="must be a Monitor or a FalseAlarmFilter"):
         IncidentTracker().watch_one(object(), {"a": 1})
     with pytest.raises(ValueError, match="alpha is 0.1 but"):
         IncidentTracker().watch_one(SimpleNamespace(alpha=0.1, monitor_many=None), {"a": 1})

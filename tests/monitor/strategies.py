@@ -38,7 +38,7 @@ class Plant:
     @property
     def settled(self):
         """The rows after which the range is tight and any rhythm is known."""
-        return max(1200, 10 * self.period)
+        return max(1200, 10 * self.period, 2000 * (self.period > 0))
 
     @property
     def step(self):

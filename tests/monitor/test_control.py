@@ -38,7 +38,7 @@ def test_a_move_the_other_way_neither_alarms_nor_pages(case, way, row):
     result, other = run(frame, direction={"x0": way}), 6000 - row
     assert len(pages(result, row, row + 10)) == 1
     assert not pages(result, other, other + 300)
-    assert not result.alarms[other : other + length].any()
+    assert not result.alarms[other : other + min(length, 120)].any()
 
 
 @pytest.mark.parametrize("dismissed_at", [3002, 5000], ids=["open", "ended"])

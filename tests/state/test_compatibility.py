@@ -45,8 +45,9 @@ def ids_of_what_was_open(events):
 
 def assert_goes_on_as_recorded(models, recorded):
     answers, events = stored.advance(stored.without_monitors(models), AFTER)
-    assert answers.keys() == recorded[0].keys()
-    for name, values in recorded[0].items():
+    wanted = stored.without_monitors(recorded[0])
+    assert answers.keys() == wanted.keys()
+    for name, values in wanted.items():
         np.testing.assert_allclose(answers[name], values, atol=1e-4, err_msg=name)
     assert ids_of_what_was_open(events) == ids_of_what_was_open(recorded[1])
 

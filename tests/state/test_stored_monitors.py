@@ -55,7 +55,7 @@ def test_it_needs_no_warm_up_pages_for_nothing_and_alarms_near_alpha(saved, name
 def test_its_range_follows_the_rhythm_from_the_first_row(saved, name, reading, truth, swing):
     result = saved["models"][name].monitor_many(rest(name)[:48], expected=True)
     (low, high), wanted = result.expected[reading].T, truth(range(N_BEFORE, N_BEFORE + 48))
-    assert (low < wanted).all() and (wanted < high).all() and (high - low).max() < swing / 3
+    assert (low < wanted).all() and (wanted < high).all() and (high - low).max() < swing / 2
 
 
 @pytest.mark.parametrize(

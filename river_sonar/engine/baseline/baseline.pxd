@@ -55,6 +55,7 @@ cdef class Baseline:
     cdef void shift(self, double shift, double stretch) noexcept
     cdef bint has_moved(self) noexcept
     cdef double drift(self) noexcept
+    cdef long long n_recorded(self) noexcept
     cdef long long values_drifting(self) noexcept
     cdef double least_move(self) noexcept
     cdef double in_own_units(self, double error) noexcept

@@ -14,7 +14,7 @@ from libc.string cimport memset
 from ..structs cimport Schema
 from .bits cimport bits_of, clip
 from .profile cimport Lesson
-from .trend cimport add_to_eras, older_line, parting_tick, steady_slope
+from .trend cimport add_to_eras, era_length, older_line, parting_tick, steady_slope
 
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
@@ -97,9 +97,12 @@ cdef class Baseline:
         if not wrong_for:
             self._follow()
         if not self.rhythm.learn(now, &lesson, wrong_for):
+            state.level += self.rhythm.shed
             return False
         state.level, state.tick, state.slope = self.rhythm.new_level, self.tick, 0.0
-        self.move(0.0, 1.0, max(<double>FIRST_VALUES, self.rhythm.new_period))
+        state.age = max(<double>FIRST_VALUES, self.rhythm.new_period)
+        if self.rhythm.new_period > era_length(&self.eras):  # or else they average it out
+            self.move(0.0, 1.0, state.age)
         state.spread_age = 1  # the old misses were mostly the rhythm
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
@@ -170,9 +173,13 @@ cdef class Baseline:
         """How far the level is from where the older half of its past was heading."""
         return self.level - self.older.level - self.older.slope * (self.tick - self.older.tick)
 
+    cdef long long n_recorded(self) noexcept:
+        """The values in its eras."""
+        return self.eras.n_eras * era_length(&self.eras)
+
     cdef long long values_drifting(self) noexcept:
         cdef double share = (self.tick - parting_tick(&self.eras)) / (self.tick - self.eras.ticks[0])
-        return <long long>(share * self.state.age) if 0 < share <= 1 else 0
+        return <long long>(share * self.n_recorded()) if 0 < share <= 1 else 0
 
     cdef double least_move(self) noexcept:
         """No rhythm or trend is taken to repeat more exactly than this."""

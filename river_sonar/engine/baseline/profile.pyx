@@ -107,8 +107,8 @@ cdef class Profile:
                 return
         bins.means[i] += <float>(step * error)
         bins.spreads[i] = shorten(spread)
-        if i == 0:
-            self.set_swing()
+        if i == 0 and bins.is_trusted:
+            self.shed = self._centre()
 
     cdef void _compare(self, double reading, double shape) noexcept:
         """Regress the reading's moves on the profile's, both apart from their recent levels."""
@@ -130,8 +130,10 @@ cdef class Profile:
         bins.together += (move * expected - bins.together) * share
         bins.alone += (expected * expected - bins.alone) * share
         bins.moved += (move * move - bins.moved) * share
+        bins.lagged += ((move - expected) * bins.left - bins.lagged) * share
+        bins.left = move - expected
 
-    cdef bint is_worth_trusting(self) noexcept:
+    cdef bint is_worth_trusting(self, bint is_wrong) noexcept:
         """Past a slope of a half, the profile explains more than it adds."""
         cdef Bins* bins = &self.bins
         if not (bins.alone > 0 and bins.n_compared >= FEWEST_VISITS):
@@ -142,10 +144,25 @@ cdef class Profile:
         if fabs(bins.reading - bins.shape) > 3 * sqrt(bins.alone):
             return False  # it has not come back to where it was
         cdef double unexplained = max(0.0, bins.moved / bins.alone - slope * slope)
-        return slope - DOUBT * sqrt(unexplained / bins.n_compared) > 0.55
+        if bins.n_compared < bins.n_bins / (2.0 if is_wrong else 4.0):
+            return False
+        if is_wrong and unexplained > 0.1 * slope * slope:
+            return False  # nothing could correct it while the reading is held
+        # Visits that miss alike, as those of one operating mode do, count as fewer.
+        cdef double left = max(bins.moved - 2 * bins.together + bins.alone, 1e-300)
+        cdef double alike = max(0.0, min(0.9, bins.lagged / left))
+        cdef double n_visits = bins.n_compared * (1 - alike) / (1 + alike)
+        return slope - DOUBT * sqrt(unexplained / n_visits) > 0.55
 
     cdef double trust(self) noexcept:
         """From now on the means are measured from the reading's level. Returns where that is."""
+        cdef Bins* bins = &self.bins
+        bins.is_trusted = True
+        cdef double mean = self._centre()
+        return bins.origin + mean + bins.reading - bins.shape
+
+    cdef double _centre(self) noexcept:
+        """Make the mean of the means 0, or the level could wander off. Returns what it was."""
         cdef Bins* bins = &self.bins
         cdef Py_ssize_t i, n_known = 0
         cdef double mean = 0.0
@@ -156,9 +173,9 @@ cdef class Profile:
         for i in range(bins.n_bins):
             if bins.visits[i]:
                 bins.means[i] -= <float>mean
-        bins.reading, bins.shape, bins.is_trusted = bins.reading - mean, bins.shape - mean, True
+        bins.reading, bins.shape = bins.reading - mean, bins.shape - mean
         self.set_swing()
-        return bins.origin + mean + bins.reading - bins.shape
+        return mean
 
     cdef void start_again(self, double level) noexcept:
         cdef Bins* bins = &self.bins

@@ -29,6 +29,7 @@ cdef class Rhythm:
     cdef Profile cycle, day, week  # each may be None
     cdef Month month
     cdef double swing  # the mean size of the offset
+    cdef double shed  # what the profiles have just handed to the level
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
     # Of the moment looked at last.
     cdef double offset, cycle_offset, month_offset, spread

@@ -54,7 +54,7 @@ cdef class Rhythm:
         cdef bint is_new = False
         if not pace.n_values:
             pace.first_row, pace.last_row = now.row, now.row - 1
-        pace.n_values += 1
+        pace.n_values, self.shed = pace.n_values + 1, 0.0
         if not isnan(now.wall):
             if self._teach(self.day, lesson, pace.gap, wrong_for):
                 is_new = True
@@ -95,13 +95,15 @@ cdef class Rhythm:
         if profile is None:
             return False
         cdef double period = profile.bins.period
-        if wrong_for * gap >= period and (
-            profile.bins.is_trusted or (self.pace.n_values - wrong_for) * gap > 2 * period
-        ):
-            return False
+        cdef bint is_known = (self.pace.n_values - wrong_for) * gap > 2 * period
+        profile.bins.is_on_trial &= wrong_for > 0
+        if wrong_for * gap >= period and not profile.bins.is_on_trial:
+            if is_known or profile.bins.is_trusted:
+                return False
         if not profile.learn(lesson):
             return False
-        if wrong_for and (self.pace.n_values - wrong_for) * gap > 2 * period:
+        self.shed, profile.shed = self.shed + profile.shed, 0.0
+        if wrong_for and is_known:
             return False
         # One that has been judged for a whole cycle changes its standing slowly.
         if profile.bins.n_compared > profile.bins.n_bins > 64 and profile.bin & 7:
@@ -109,12 +111,13 @@ cdef class Rhythm:
         return self._review(profile, lesson, gap)
 
     cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept:
-        """Trust a profile or cease to. Returns whether it has just taken hold."""
+        """Trust a profile or cease to. Returns whether that gives the reading a new level."""
         cdef Profile other
         cdef bint is_new = False
-        if profile.is_worth_trusting() != profile.bins.is_trusted:
+        if profile.is_worth_trusting(lesson.is_wrong) != profile.bins.is_trusted:
             is_new = not profile.bins.is_trusted
             if is_new:
+                profile.bins.is_on_trial, profile.bins.level_before = lesson.is_wrong, lesson.level
                 self.new_level, self.new_period = profile.trust(), profile.bins.period / gap
                 # The others have been learning this rhythm too, so they begin again.
                 for other in (self.cycle, self.day, self.week):
@@ -122,6 +125,9 @@ cdef class Rhythm:
                         other.start_again(self.new_level)
             else:
                 profile.bins.is_trusted, profile.bins.origin = False, lesson.level
+                if profile.bins.is_on_trial:  # the reading could never be back at a false level
+                    is_new, self.new_level, self.new_period = True, profile.bins.level_before, 0
+                    profile.start_again(self.new_level)
                 if profile is self.cycle:
                     self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
         self._set_swing()
@@ -193,7 +199,7 @@ cdef class Rhythm:
             cycle.look(row + i)
             past.error = self.history.origin + values[i // stride] - lesson.level
             cycle.learn(&past)
-        if not cycle.is_worth_trusting():
+        if not cycle.is_worth_trusting(lesson.is_wrong):
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
         self.cycle, self.pace.found_at = cycle, self.pace.n_values

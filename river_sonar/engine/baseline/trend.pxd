@@ -17,6 +17,10 @@ cdef struct Line:
     double width  # between the eras furthest above and below it, or infinity if there are too few
 
 
+cdef inline long long era_length(const Eras* eras) noexcept:
+    return <long long>FIRST_ERA << (eras.doublings & 31)
+
+
 cdef bint add_to_eras(Eras* eras, double value, double tick) noexcept
 cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept
 cdef Line older_line(const Eras* eras) noexcept

@@ -12,7 +12,7 @@ cdef bint add_to_eras(Eras* eras, double value, double tick) noexcept:
     eras.n_values += 1
     eras.total += value
     eras.total_ticks += tick
-    if eras.n_values < (<long long>FIRST_ERA << (eras.doublings & 31)):
+    if eras.n_values < era_length(eras):
         return False
     i = eras.n_eras % ERAS
     eras.means[i], eras.ticks[i] = eras.total / eras.n_values, eras.total_ticks / eras.n_values
@@ -50,7 +50,7 @@ cdef Line older_line(const Eras* eras) noexcept:
     for i in range(n):
         line.level += eras.means[i] / n
         line.tick += eras.ticks[i] / n
-    for i in range(n):
+    for i in range(1, n):  # the first may hold the start-up
         off = eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)
         low, high = min(low, off), max(high, off)
     line.width = high - low + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
@@ -58,13 +58,13 @@ cdef Line older_line(const Eras* eras) noexcept:
 
 
 cdef bint is_creeping(const Eras* eras, double way) noexcept:
-    """Whether each of the last few eras has gone on this way, at about one pace."""
+    """Whether each of the last few eras has gone on this way, and none in one step."""
     cdef Py_ssize_t i, n = min(eras.n_eras, ERAS)
-    cdef double step, least = INFINITY, most = 0.0
+    cdef double step, least = INFINITY, most = 0.0, total = 0.0
     for i in range(max(1, n - CREEPING_ERAS), n):
         step = (eras.means[i] - eras.means[i - 1]) * way
-        least, most = min(least, step), max(most, step)
-    return least > most / 3
+        least, most, total = min(least, step), max(most, step), total + step
+    return least > 0 and most < 0.6 * total
 
 
 cdef double parting_tick(const Eras* eras) noexcept:

@@ -8,7 +8,7 @@ from ..baseline.bits cimport octaves, power_of_two
 from ..baseline.peaks cimport EARLIER, EVER, RECORD, USUAL, count_value, note_peaks
 from ..structs cimport Schema
 from .loops cimport pool_views
-from .views cimport HEIGHT, JUMP, LATELY, LONG, MEDIUM, RANGE, ROUGH, SHORT, SLOW, VALUE
+from .views cimport HEIGHT, JUMP, LATELY, LONG, MEDIUM, RANGE, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
 
 # A row is weighed only if its worst reading's rank, or a joint view over its usual peak, is above
 # these. That spares nine rows in ten, and loses about one page in a thousand.
@@ -133,7 +133,7 @@ cdef class Features:
         inputs.age = octaves(min(baseline.state.age, 4000.0))
         inputs.widening = within(octaves(baseline.widening), -3, 3)
         inputs.beyond = as_octaves(worst.beyond)
-        inputs.drift = octaves(within(worst.drift_ratio(), 1, 32))
+        inputs.drift = octaves(within(fabsf(worst.drift_ratio(ROBUST_500)), 1, 32))
         inputs.beyond_height = as_octaves(worst.beyond_mark(RECORD, HEIGHT))
         inputs.beyond_earlier = as_octaves(worst.beyond_mark(EARLIER, RANGE))
         inputs.beyond_height_earlier = as_octaves(worst.beyond_mark(EARLIER, HEIGHT))

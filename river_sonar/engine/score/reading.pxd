@@ -37,9 +37,12 @@ cdef class Reading:
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept
+    cdef void expect(self, double value, const Moment* now) noexcept
+    cdef void view(self) noexcept
+    cdef void stand(self) noexcept
     cdef void _weigh_plainness(self) noexcept
     cdef bint is_drifting(self, double times) noexcept
-    cdef double drift_ratio(self) noexcept
+    cdef double drift_ratio(self, int mean) noexcept
     cdef Py_ssize_t leading_view(self) noexcept
     cdef double values_wrong(self) noexcept
     cdef bint goes_back(self, const Moment* now) noexcept

@@ -54,14 +54,23 @@ cdef class Reading:
 
     cdef void look(self, double value, const Moment* now) noexcept:
         """Weigh a value, or NaN. Nothing that was learned changes."""
-        cdef Baseline baseline = self.baseline
-        cdef Peaks peaks = self.peaks
+        self.expect(value, now)
+        self.view()
+        self.stand()
+
+    # A judge takes each of these three steps for all readings in turn, so that the processor can
+    # work on several readings at once.
+
+    cdef void expect(self, double value, const Moment* now) noexcept:
         self.value = value
         self.is_judged = self.is_ignored = self.is_plain = False
-        if isnan(value):
-            return
-        baseline.look(value, now)
-        if baseline.state.n_values < FIRST_VALUES:
+        if not isnan(value):
+            self.baseline.look(value, now)
+
+    cdef void view(self) noexcept:
+        cdef Baseline baseline = self.baseline
+        cdef Peaks peaks = self.peaks
+        if isnan(self.value) or baseline.state.n_values < FIRST_VALUES:
             return
         cdef double u = baseline.deviation, width = baseline.state.below + baseline.state.above
         self.beyond = max(baseline.error - baseline.above, -baseline.error - baseline.below)
@@ -74,6 +83,12 @@ cdef class Reading:
         self.is_judged, self.next.n_far = True, 0
         if self.direction or self.least_change:
             self._heed_options()
+
+    cdef void stand(self) noexcept:
+        cdef Baseline baseline = self.baseline
+        cdef Peaks peaks = self.peaks
+        if isnan(self.value) or baseline.state.n_values < FIRST_VALUES:
+            return
         self.rank = stand_views(
             self.views, peaks.logs[<int>USUAL], peaks.logs[<int>RECORD], self.over_usual,
             self.over_record, self.next.runs,
@@ -83,7 +98,8 @@ cdef class Reading:
                 self._weigh_plainness()
             if baseline.state.n_values % DRIFT_CHECK == 0:
                 self.is_plain |= self.is_drifting(DRIFT)
-                if self.drift_ratio() > DRIFT / 2:  # no view shows it, but the score should see it
+                # No view shows it, but the score should see it.
+                if fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2:
                     self.rank = max(self.rank, <float>-0.5)
 
     cdef void _weigh_plainness(self) noexcept:
@@ -111,7 +127,7 @@ cdef class Reading:
         """Whether its level has followed a slow climb, so many times its older wander."""
         cdef Baseline baseline = self.baseline
         cdef double drift = baseline.drift(), wander = baseline.older.width
-        if drift * self.direction < 0 or baseline.state.age < MATURE or self.course.moving < 0.5:
+        if drift * self.direction < 0 or baseline.n_recorded() < MATURE or self.course.moving < 0.5:
             return False
         if not self.is_smooth():
             wander += 0.1 * self.course.mean_step + self.peaks.past.least
@@ -119,14 +135,16 @@ cdef class Reading:
         # A smooth reading also changes its mode, or wanders more than it swings.
         if wander > self.course.pulls[<int>MEAN_32]:
             return fabs(drift) > 2 * DRIFT * wander and is_creeping(&baseline.eras, drift)
-        return self.drift_ratio() > 0.6 * DRIFT and is_creeping(&baseline.eras, drift)
+        return fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2 and (
+            is_creeping(&baseline.eras, drift)
+        )
 
-    cdef double drift_ratio(self) noexcept:
-        """How far it has lately been from its older past, in the wander of that past."""
+    cdef double drift_ratio(self, int mean) noexcept:
+        """How far one of its means is from its older past, in the wander of that past."""
         cdef Baseline baseline = self.baseline
-        cdef double drift = baseline.drift() + self.next.means[<int>ROBUST_500]
-        cdef double noise = 0.1 * baseline.state.spread + self.peaks.past.least
-        return fabs(drift) / (baseline.older.width + noise)
+        cdef double drift = baseline.drift() + self.next.means[mean]
+        cdef double noise = 0.05 * baseline.state.spread + self.peaks.past.least
+        return drift / (baseline.older.width + noise)
 
     cdef Py_ssize_t leading_view(self) noexcept:
         cdef Py_ssize_t v, lead = 0

@@ -122,6 +122,8 @@ def _spells(machine: IncidentMachine, kind: Kind, names: list[Any], old: Any, no
     n_faulty = habits[:, _FAULT] + habits[:, _EARLIER_FAULT]
     spells = np.column_stack([old[:, :_HABIT], n_faulty, habits[:, :2]])
     spells[:, _STATUS] = old[:, _STATUS] != 0
+    # A pause under way that a mute now excuses counts afresh, or it would become a habit again.
+    spells[(old[:, _HABIT] > 0) & (habits[:, 0] == 0) & (old[:, _STATUS] == 0), 0] = 0
     return spells
 
 
