@@ -69,7 +69,7 @@ def _telling(seen: Seen, rows: np.ndarray, n_kept: int) -> np.ndarray:
         measures = usual.clip(-1).mean(1), record.max(1), record[:, :3].sum(1), usual[:, 14:].sum(1)
         places = np.argsort(np.argsort(-np.array(measures), kind="stable"), kind="stable").min(0)
         rows = rows[np.argsort(places, kind="stable")[:n_kept]]
-    return seen.inputs[rows].astype(np.float16)
+    return np.asarray(seen.inputs[rows], np.float16)
 
 
 def _bags(

@@ -22,7 +22,7 @@ NOT_FITTED = ("skab",)  # its licence is the GPL
 N_GENERATED = 700  # streams
 # Added to the evidence, so that the default budget holds on the streams. The fit cannot see that
 # one incident often covers several bags.
-LENIENCY = 0.2
+LENIENCY = 0.1
 _CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder
 
 

@@ -141,7 +141,7 @@ def on_and_off(rng: Rng, day: np.ndarray) -> Reading:
     def fault(rows: slice) -> np.ndarray | None:
         n_rows = rows.stop - rows.start
         if n_rows > 4 * on and rows.start > 40 * on:
-            return rng.normal(height, spread, n_rows)
+            return np.asarray(rng.normal(height, spread, n_rows))
         return values[rows] + 2 * height if rng.random() < 0.2 else None
 
     return values, fault

@@ -42,16 +42,18 @@ def _shift(place: Place, n_rows: int) -> float:
 
 def spike(place: Place) -> np.ndarray:
     n_rows = int(place.rng.integers(1, 4))
-    return place.ahead[:n_rows] + _shift(place._replace(size=max(place.size, 0.6)), n_rows)
+    return np.asarray(
+        place.ahead[:n_rows] + _shift(place._replace(size=max(place.size, 0.6)), n_rows)
+    )
 
 
 def step(place: Place) -> np.ndarray:
     n_rows = int(place.rng.integers(40, 200))
-    return place.ahead[:n_rows] + _shift(place, n_rows)
+    return np.asarray(place.ahead[:n_rows] + _shift(place, n_rows))
 
 
 def ramp(place: Place) -> np.ndarray:
-    return place.ahead + np.linspace(0, _shift(place, LONGEST), LONGEST)
+    return np.asarray(place.ahead + np.linspace(0, _shift(place, LONGEST), LONGEST))
 
 
 def shaking(place: Place) -> np.ndarray:
@@ -100,7 +102,7 @@ def plant(
     copy, faults = readings.copy(), []
     start = rows_apart // 3 + int(rng.integers(LONGEST))
     while start + LONGEST < len(readings):
-        kind = kinds[rng.integers(len(kinds))]
+        kind = kinds[int(rng.integers(len(kinds)))]
         is_normal = not labels[max(0, start - 200) : start + LONGEST + 50].any()
         for column in rng.permutation(readings.shape[1]).tolist() if is_normal else ():
             past = readings[max(0, start - PAST) : start, column]

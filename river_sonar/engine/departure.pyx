@@ -122,7 +122,7 @@ cdef class Departure:
         )
 
     cdef bint _is_remainder(self) noexcept:
-        """A young range is too tight, so what is small beside both the fault and the level is in."""
+        """A young range is too tight, so what is small beside the fault and the level is in."""
         cdef Baseline baseline = self.reading.baseline
         cdef double size = min(max(self.extent.fall, self.extent.rise), fabs(baseline.expected))
         cdef double outside = max(baseline.error - baseline.above, -baseline.error - baseline.below)

@@ -203,7 +203,8 @@ cdef class Health:
                 Mark(self.silent_row, self.silent_since), Mark(self.silent_row, NAN),
                 self.absent_since, self.absence, PAUSE, not self.is_overdue, self.is_overdue,
             )
-        cdef Spell* spell = &self.sensor(name).stuck if kind == "stuck" else &self.sensor(name).missing
+        cdef Sensor* own = self.sensor(name)
+        cdef Spell* spell = &own.stuck if kind == "stuck" else &own.missing
         cdef bint is_over = not spell.is_reported
         first, end = int(spell.first_row), self.n_rows - is_over
         return Fault(

@@ -185,9 +185,9 @@ class IncidentMachine:
                 return self._supersede(incident, now, unnamed)
         if self._is_out_of_patience(incident, faults, now):
             return [self._accept(incident, now, "time")]
-        if not faults and not self._episodes_of(incident):
-            if now.count >= self._lingers_until(incident):
-                return [self._end(incident, "recovered", now)]
+        is_between_episodes = not faults and not self._episodes_of(incident)
+        if is_between_episodes and now.count >= self._lingers_until(incident):
+            return [self._end(incident, "recovered", now)]
         return []
 
     def _review_muted(self, incident: Incident, now: Now) -> list[Event]:

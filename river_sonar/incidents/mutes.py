@@ -102,7 +102,7 @@ class Mute:
 
     @property
     def expires(self) -> float | None:
-        """When it ends unless it is matched again, in seconds since the epoch, if rows have times."""
+        """When it ends unless it is matched again, in epoch seconds, if rows have times."""
         return None if math.isnan(self.matched.time) else self.matched.time + EXPIRY_SECONDS
 
     @property

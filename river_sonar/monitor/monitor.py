@@ -37,7 +37,8 @@ _MUTABLE = (
 class Monitor(Estimator, AnomalyFilter):
     """Watches rows that come in time order, and opens an incident when something is new.
 
-    Each reading is judged against its own past and its rhythm, and all of them together by SONARC.
+    Each reading is judged against its own level, trend and rhythm, and all of them together by
+    SONARC. A small network, whose weights ship with the package, weighs that evidence.
     Every option but `log` and `seed` can be changed on a trained monitor, with nothing forgotten.
 
     Parameters
@@ -52,10 +53,11 @@ class Monitor(Estimator, AnomalyFilter):
         none. Left out, a time's own offset counts, or UTC.
     budget
         The most false pages that you will bear: a number for each 10,000 rows or, with times, a
-        rate such as `"1/day"`. A calm stream pages far less, and strong evidence always pages.
+        rate such as `"1/day"`. A calm stream pages far less, and a plain fault always pages.
     patience
-        Rows, or a `timedelta` by the rows' clock, after which an incident is accepted as the new
-        normal. `0` holds nothing out of learning, and `None` never accepts.
+        With `"auto"`, a mild change that has settled is accepted as the new normal after 600 rows,
+        and any other stays open. Rows, or a `timedelta` by the rows' clock, apply to every
+        incident. `0` holds nothing out of learning, and `None` never accepts.
     least_change
         By reading, such as `{"setpoint": 0.5}`. A smaller move neither alarms nor pages.
     direction
@@ -72,7 +74,7 @@ class Monitor(Estimator, AnomalyFilter):
     Attributes
     ----------
     anomaly_detector
-        The `SONARC` inside, which sees the readings without their rare routines.
+        The `SONARC` inside, which sees the readings less their rhythms.
     tracker
         The `IncidentTracker` that gives incidents their ids, and watches the sensors' health.
 
@@ -267,7 +269,7 @@ class Monitor(Estimator, AnomalyFilter):
             return events
 
     def dismiss(self, id: str, *, at: Any = None) -> list[Event]:
-        """That page was false: the same again stays quiet, and a far worse one still pages.
+        """That page was false: the same again stays quiet, and a larger or longer one pages.
 
         It takes an open incident, which ends as `accepted`, or one of the 20 that ended last.
         """
@@ -281,7 +283,7 @@ class Monitor(Estimator, AnomalyFilter):
             return self.tracker.mutes
 
     def undo(self, id: str) -> None:
-        """Take back a mute, or an `accept`. Both go by the id of the incident that they came from."""
+        """Take back a mute, or an `accept`. Both go by the id of their incident."""
         with self.locked():
             self.tracker.undo(id)
 

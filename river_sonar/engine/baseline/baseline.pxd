@@ -6,14 +6,14 @@ from .trend cimport Eras, Line
 cdef enum:
     FIRST_VALUES = 29  # before which a reading is not judged
     KEPT_ERRORS = 128
-    HEIGHTS = 32  # half-octaves of the expected value, each with its own spread
+    HEIGHTS = 32  # half-octaves above 0 or the trough, each with its own spread
 
 cdef double ROUNDING  # a move this small beside the level is none
 
 
 cdef struct Level:
     long long n_values, is_timed
-    double unit  # a power of two near the reading's size, in which all else is kept; 0 while it is 0
+    double unit  # a power of two near its size, in which all else is kept; 0 while it is 0
     double level, tick, slope  # the line that it follows; a tick is a second, or else a row
     double age  # the values that the level rests on
     double last_tick
@@ -23,6 +23,7 @@ cdef struct Level:
     double most_below, most_above  # and how far at any height or hour
     double lowest  # or 0 if it was never negative
     double grain, last_value  # the least step between two values
+    double trough  # the lowest that its rhythm has lately been
     double latest  # the last value, learned or not
     double certainty  # the mean of 1/widening²
     float spreads[HEIGHTS]

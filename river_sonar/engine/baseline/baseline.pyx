@@ -20,6 +20,7 @@ cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
 cdef double PULL = 3.0  # spreads by which one value can pull the level
 cdef double NARROWEST = 1 / 16.0  # the least widening
+cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
 ROUNDING = 1e-11
@@ -59,14 +60,16 @@ cdef class Baseline:
             self.error = 0.0
         self.widening = self.by_height = 1.0
         self.deviation = self.error
-        spread = max(fabs(self.expected), self.rhythm.swing * NARROWEST)
+        spread = min(fabs(self.expected), self.rhythm.offset - state.trough)
+        spread = max(spread, self.rhythm.swing * NARROWEST)
         self.height = (bits_of(spread) >> 22) & (HEIGHTS - 1)
         if self.rhythm.swing and state.spread:
             n = state.n_spreads[self.height]
             spread = (n * state.spreads[self.height] + 8 * state.spread) / (n + 8)
             spread = max(spread, min(state.grain / 2, state.spread), NARROWEST * state.spread)
             self.by_height = spread / state.spread
-            self.widening = self.by_height * max(1.0, self.rhythm.spread / (WIDE_BIN * state.spread))
+            spread = self.rhythm.spread / (WIDE_BIN * state.spread)
+            self.widening = self.by_height * max(1.0, spread)
             self.deviation = self.error / self.widening
         spread = 3 * self.rhythm.spread * self.by_height
         self.below = min(state.below * self.widening, max(state.most_below, spread))
@@ -103,6 +106,7 @@ cdef class Baseline:
         state.age = max(<double>FIRST_VALUES, self.rhythm.new_period)
         if self.rhythm.new_period > era_length(&self.eras):  # or else they average it out
             self.move(0.0, 1.0, state.age)
+        state.trough = 0.0
         state.spread_age = 1  # the old misses were mostly the rhythm
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
@@ -122,6 +126,7 @@ cdef class Baseline:
         state.spread_age = min(state.spread_age + 1, SPREAD_VALUES)
         state.spread += (miss - state.spread) / state.spread_age
         if self.rhythm.swing:
+            state.trough = min(state.trough * TROUGH_KEPT, self.rhythm.offset)
             state.n_spreads[i] = min(state.n_spreads[i] + 1, SPREAD_VALUES)
             state.spreads[i] += <float>(miss - state.spreads[i]) / state.n_spreads[i]
             # A quiet hour says more of the level than a noisy one.
@@ -178,7 +183,8 @@ cdef class Baseline:
         return self.eras.n_eras * era_length(&self.eras)
 
     cdef long long values_drifting(self) noexcept:
-        cdef double share = (self.tick - parting_tick(&self.eras)) / (self.tick - self.eras.ticks[0])
+        cdef double since = self.tick - parting_tick(&self.eras)
+        cdef double share = since / (self.tick - self.eras.ticks[0])
         return <long long>(share * self.n_recorded()) if 0 < share <= 1 else 0
 
     cdef double least_move(self) noexcept:

@@ -171,7 +171,7 @@ cdef class Rhythm:
         cdef double days = period / rows_apart * self.pace.gap / DAY
         if not period or (wrong_for and (self.pace.n_values - wrong_for) * rows_apart > 2 * period):
             return False
-        # A machine that works in turns of uneven length seems periodic for a while, again and again.
+        # A machine that works in turns of uneven length keeps seeming periodic for a while.
         if found.height < min(SUREST, LEAST_REPEAT + SURER * self.pace.n_failed):
             return False
         if days > 0.5 + SAME and fabs(days / max(1.0, floor(days + 0.5)) - 1) < 3 * SAME:

@@ -1,4 +1,4 @@
-"""A reading's course over its whole past: a trend that it has always had, or a drift that is new."""
+"""A reading's course over its whole past: a trend that it has always had, or a new drift."""
 
 from libc.math cimport INFINITY, fabs
 from libc.stdlib cimport qsort
@@ -79,4 +79,5 @@ cdef double parting_tick(const Eras* eras) noexcept:
 
 
 cdef int smaller_first(const void* a, const void* b) noexcept nogil:
-    return ((<const double*>a)[0] > (<const double*>b)[0]) - ((<const double*>a)[0] < (<const double*>b)[0])
+    cdef double first = (<const double*>a)[0], second = (<const double*>b)[0]
+    return (first > second) - (first < second)

@@ -116,7 +116,6 @@ cdef class Features:
         cdef Inputs* inputs = &self.inputs
         cdef Reading worst = self.worst
         cdef Baseline baseline = worst.baseline
-        cdef Py_ssize_t i
         cdef float size = worst.course.mean_size
         stand(worst.peaks, worst.views, OWN, inputs.own)
         stand(self.peaks, self.joint, JOINTS, inputs.joint)

@@ -127,15 +127,21 @@ cdef class Reading:
         """Whether its level has followed a slow climb, so many times its older wander."""
         cdef Baseline baseline = self.baseline
         cdef double drift = baseline.drift(), wander = baseline.older.width
-        if drift * self.direction < 0 or baseline.n_recorded() < MATURE or self.course.moving < 0.5:
+        if drift * self.direction < 0 or baseline.n_recorded() < MATURE:
+            return False
+        if self.course.moving < 0.5 or self.tail > 2:  # its means would follow steps or spikes
             return False
         if not self.is_smooth():
-            wander += 0.1 * self.course.mean_step + self.peaks.past.least
+            # The creep has raised its own side's peaks.
+            wander += max(
+                self.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)],
+                0.1 * self.course.mean_step,
+            )
             return fabs(drift) > times * wander
         # A smooth reading also changes its mode, or wanders more than it swings.
         if wander > self.course.pulls[<int>MEAN_32]:
             return fabs(drift) > 2 * DRIFT * wander and is_creeping(&baseline.eras, drift)
-        return fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2 and (
+        return fabs(self.drift_ratio(ROBUST_500)) > 0.8 * DRIFT and (
             is_creeping(&baseline.eras, drift)
         )
 
