@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
-from river_sonar.engine.score.network import N_WEIGHTS, SHAPE, Network
 
 from benchmarks.fit.generated import generated
 from benchmarks.fit.planted import ALL_KINDS, plant
 from benchmarks.quality.data import Data, family_of, load
 from benchmarks.quality.figures import SLACK, covered, runs_of
 from river_sonar import Monitor
+from river_sonar.engine.score.network import N_WEIGHTS, SHAPE, Network
 
 Kind = Literal["normal", "labelled", "planted"]
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from river_sonar.engine.score.network import SHAPE
 
 from benchmarks.common import Mapper
 from benchmarks.fit.bags import SILENT, Bag, bags_of_file, generated_bags, with_offset
@@ -17,12 +16,14 @@ from benchmarks.fit.paging import Recipe, fit_paging
 from benchmarks.fit.ranking import Sample, fit_ranking, sample_of
 from benchmarks.quality.data import family_of, family_weight, load
 from benchmarks.quality.figures import runs_of
+from river_sonar.engine.score.network import SHAPE
 
 NOT_FITTED = ("skab",)  # its licence is the GPL
 N_GENERATED = 700  # streams
 # Added to the evidence, so that the default budget holds on the streams. The fit cannot see that
 # one incident often covers several bags.
 LENIENCY = 0.1
+_HEAVIEST = 3.0  # or one page in a short generated stream would outweigh all its faults
 _CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder
 
 
@@ -54,7 +55,8 @@ def gather_generated(n_streams: int, seed: int, mapper: Mapper) -> tuple[list[Ba
 
     def bags_of(numbers: range, weights: np.ndarray) -> list[Bag]:
         found = mapper(partial(generated_bags, seed=seed, weights=weights), numbers)
-        return [bag._replace(weight=bag.weight / len(numbers) / 2) for one in found for bag in one]
+        bags = [bag for some in found for bag in some]
+        return [bag._replace(weight=min(bag.weight, _HEAVIEST) / len(numbers) / 2) for bag in bags]
 
     n_first = max(1, n_streams // 3)
     first = bags_of(range(n_first), SILENT)

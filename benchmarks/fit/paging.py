@@ -6,10 +6,10 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from river_sonar.engine.score.network import SHAPE
 from scipy.special import expit
 
 from benchmarks.fit.bags import GENERATED, Bag
+from river_sonar.engine.score.network import SHAPE
 
 
 class Recipe(NamedTuple):

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from river_sonar.engine.score.network import Network
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from benchmarks.fit.bags import look_at
 from benchmarks.quality.data import family_of, load
+from river_sonar.engine.score.network import Network
 
 _LABELLED_ROWS, _CALM_ROWS, _ROUSED_ROWS = 400, 500, 1500  # that are drawn from a file
 

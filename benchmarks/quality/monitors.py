@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from river_sonar.engine.score.network import Network
 
 from benchmarks.common import Mapper
 from benchmarks.fit.fitting import fit, gather
 from benchmarks.quality.data import Data, family_of
 from benchmarks.quality.figures import Answers, spans_of
 from river_sonar import Monitor
+from river_sonar.engine.score.network import Network
 from river_sonar.engine.score.weights import fitted_network
 
 BUDGETS = 1, 4, 10, 25

@@ -58,6 +58,7 @@ def by_contender(files: pd.DataFrame) -> pd.DataFrame:
     means["NAB"] = 50 * nab.gain / nab.runs
     for name in _FAULTS:
         means[name] = sums[name] / sums[f"{name}/of"]
+    means.loc[means.index.isin(GROUPS["peers"]), "Named"] = np.nan  # they name nothing
     for fit in (*FITS, SHIPPED):
         curve = means.reindex([f"{fit}@{budget}" for budget in BUDGETS]).dropna(subset="False")
         if len(curve) > 1:

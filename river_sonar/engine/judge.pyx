@@ -231,7 +231,8 @@ cdef class Judge:
                 shown[j] = NAN
             has_shown |= not isnan(shown[j])
         if learn and has_shown:
-            self.pairs.learn(self.values.at, shown, self.now.row)
+            if not 0 < self.n_untied <= UNTIED_ROWS:  # it may be about to page
+                self.pairs.learn(self.values.at, shown, self.now.row)
             self.has_restarted = self.sonarc.learn(shown)
         return 0
 

@@ -7,8 +7,6 @@ import pytest
 for package in "tqdm", "rcf3":
     pytest.importorskip(package, reason="needs the bench extra")
 
-from river_sonar.engine.score.network import Network  # noqa: E402
-
 from benchmarks.fit import fitting  # noqa: E402
 from benchmarks.fit.__main__ import main as fit  # noqa: E402
 from benchmarks.fit.planted import Planted  # noqa: E402
@@ -18,6 +16,7 @@ from benchmarks.quality.data import Data  # noqa: E402
 from benchmarks.quality.figures import Answers, Span, fault_counts, figures, nab_gain  # noqa: E402
 from benchmarks.quality.runs import CONTENDERS  # noqa: E402
 from river_sonar import Monitor  # noqa: E402
+from river_sonar.engine.score.network import Network  # noqa: E402
 from tests.monitor.streams import faulty  # noqa: E402
 
 

@@ -7,7 +7,7 @@ from river import datasets
 
 from river_sonar import Monitor
 
-from .streams import DAY, numbered, pages, rows_of, run, steps, swell, working_weeks
+from .streams import DAY, numbered, pages, rows_of, run, steps, swell, table, working_weeks
 
 
 def assert_pages(frame, start, within, **options):
@@ -79,7 +79,7 @@ def test_a_daily_total_that_falls_short_on_a_weekday(case):
     total = 50_000 + case.pick("growth", 150, 0, 300) * day
     total = total * np.where(day % 7 >= 5, 0.3, 1) * case.rng.normal(1, 0.03, len(day))
     total[failure] *= case.pick("share", 0.4, 0.3, 0.5)
-    assert_pages(case.table(DAY, loaded=total.round()), failure, 1)
+    assert_pages(table(DAY, loaded=total.round() * case.unit), failure, 1)
 
 
 def test_a_pump_that_delivers_too_little_for_its_speed(case):

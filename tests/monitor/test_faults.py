@@ -117,7 +117,7 @@ def test_without_patience_an_incident_stays_open(rng):
 
 def test_a_reason_never_quotes_a_range_that_holds_the_value(rng):
     x = np.sin(np.arange(6000) / 37) * 20 + rng.normal(size=6000).cumsum() / 5
-    x[5000:5100] += rng.normal(0, 2, 100)
+    x[5000:5100] += rng.normal(0, 4, 100)
     result = run(pd.DataFrame({"x": x, "y": rng.normal(size=6000)}))
     causes = [cause for found in result.causes.values() for cause in found]
     assert result.causes.keys() == set(np.flatnonzero(result.alarms))

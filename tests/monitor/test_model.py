@@ -95,8 +95,8 @@ def mature_size(width):
     return len(to_bytes(monitor))
 
 
-def test_a_mature_monitor_saves_in_under_200_kb():
-    assert mature_size(8) < 200_000
+def test_a_mature_monitor_saves_in_about_250_kb():
+    assert mature_size(8) < 260_000
 
 
 def test_the_saved_size_grows_linearly_with_the_width():

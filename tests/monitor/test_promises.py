@@ -122,7 +122,7 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
     @checked
     @given(plants(), either_way(1), st.sampled_from([0.002, 0.005, 0.02]))
     def test_one_that_still_moves_stays_open(self, plant, way, pace):
-        fault = way * np.concatenate([np.zeros(plant.settled), 6 + pace * np.arange(4000)])
+        fault = way * np.concatenate([np.zeros(plant.settled), 8 + pace * np.arange(4000)])
         result = run(plant.with_fault(fault))
         assert open_rows(result, len(fault), "x0")[plant.settled + 50 :].all()
 

@@ -138,10 +138,11 @@ cdef class Baseline:
             state.level, state.tick = self.level + share * pull, self.tick
         step = self.level + clip(self.error, reach * self.widening)
         if state.n_values > FIRST_VALUES and add_to_eras(&self.eras, step, self.tick):
-            self.older = older_line(&self.eras)
             # A young reading's slope may be the morning of its first day.
             if self.eras.doublings >= (1 if state.n_values > 1000 else 2):
                 state.slope = steady_slope(&self.eras, self.eras.n_eras)
+                self.eras.has_trend |= state.slope != 0
+            self.older = older_line(&self.eras)
 
     cdef double past_error(self, long long back) noexcept:
         """0 is the latest."""

@@ -136,6 +136,7 @@ cdef class Rhythm:
     cdef void move(self, double shift, double stretch) noexcept:
         """The reading has a new level, and its rhythms a new size."""
         cdef Profile profile
+        self.history.origin += shift
         for profile in (self.cycle, self.day, self.week):
             if profile is not None:
                 profile.bins.origin += shift

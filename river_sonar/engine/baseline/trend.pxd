@@ -6,6 +6,7 @@ cdef enum:
 # A reading's whole past since its last accepted change, as the means of up to ERAS equal stretches.
 cdef struct Eras:
     long long n_eras, doublings
+    long long has_trend  # all of them have at some time shown one; half would do so by chance
     double n_values, total, total_ticks  # of the era under way
     double means[ERAS]
     double ticks[ERAS]  # their mean times, or rows

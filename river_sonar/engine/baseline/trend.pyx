@@ -43,7 +43,7 @@ cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept:
 
 cdef Line older_line(const Eras* eras) noexcept:
     cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) // 2
-    cdef Line line = Line(0.0, 0.0, steady_slope(eras, n), INFINITY)
+    cdef Line line = Line(0.0, 0.0, steady_slope(eras, n) if eras.has_trend else 0.0, INFINITY)
     cdef double off, low = INFINITY, high = -INFINITY
     if 2 * n < FEWEST_ERAS:
         return line

@@ -120,7 +120,7 @@ cdef class Reading:
         if self.beyond > far * (1 if is_sudden else 3 + MATURE / n):
             self.next.n_far = self.course.n_far + 1
             self.is_plain = self.next.n_far >= 3 or (
-                n >= MATURE and self.tail < SPIKY and self.beyond > 1.5 * far and not is_constant
+                n >= MATURE and self.tail < SPIKY and self.beyond > 1.2 * far and not is_constant
             )
 
     cdef bint is_drifting(self, double times) noexcept:

@@ -89,7 +89,7 @@ cdef inline void _follow_means(
     for i in range(8):
         limit = min(reaches[i] * course.pulls[i], <float>1e30) + scale.least
         pull = max(-limit, min(limit, deviation - means[i]))
-        course.pulls[i] += (fabsf(pull) + tiny() - course.pulls[i]) * share
+        course.pulls[i] += (min(fabsf(pull), scale.width) + tiny() - course.pulls[i]) * share
         means[i] += pull * max(shares[i], min(young, <float>(1 / 32.0)))
     if scale.is_held:
         means[<int>ROBUST_500] = of_500
