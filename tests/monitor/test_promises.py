@@ -124,7 +124,8 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
     def test_one_that_still_moves_stays_open(self, plant, way, pace):
         fault = way * np.concatenate([np.zeros(plant.settled), 8 + pace * np.arange(4000)])
         result = run(plant.with_fault(fault))
-        assert open_rows(result, len(fault), "x0")[plant.settled + 50 :].all()
+        first = pages(told(result, "x0", plant.settled))[0]
+        assert open_rows(result, len(fault), "x0")[first.row :].all()
 
     @checked
     @given(plants(), delays, either_way(5, 6))

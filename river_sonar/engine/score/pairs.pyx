@@ -71,7 +71,7 @@ cdef inline void learn_pair(Pair* pair, double x, double y) noexcept:
     cdef double dx = x - pair.x, dy = y - pair.y, left
     if not fabs(dx) + fabs(dy) < 1e100:
         return
-    if pair.n >= FEWEST / 2:
+    if pair.per_miss:
         pair.furthest = max(pair.furthest * (1 - 1 / MOST), fabs(dy - pair.slope * dx))
     else:
         pair.furthest = 0.0
