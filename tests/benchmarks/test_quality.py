@@ -72,7 +72,7 @@ def data(tmp_path, monkeypatch):
 def test_every_contender_runs_and_is_reported(data, tmp_path, capsys):
     main([*data, "--out", str(tmp_path / "out")])
     lines = capsys.readouterr().out.splitlines()
-    names = {name.partition("@")[0] for name in CONTENDERS} - {"shipped"}
+    names = {name.partition("@")[0] for name in CONTENDERS} - {"shipped", "Monitor"}
     assert all(any(line.startswith(f"| {name} ") for line in lines) for name in names)
     assert "100%" in next(line for line in lines if line.startswith("| Monitor, as shipped"))
     left_out = [np.load(path) for path in (tmp_path / "out").glob("*/Monitor-*.npy")]

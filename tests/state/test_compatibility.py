@@ -44,12 +44,15 @@ def ids_of_what_was_open(events):
 
 
 def assert_goes_on_as_recorded(models, recorded):
+    monitors = [models[name] for name in stored.MONITORS if name in models]
+    of_monitors = {event.id for monitor in monitors for event in monitor.open_incidents}
     answers, events = stored.advance(stored.without_monitors(models), AFTER)
     wanted = stored.without_monitors(recorded[0])
     assert answers.keys() == wanted.keys()
     for name, values in wanted.items():
         np.testing.assert_allclose(answers[name], values, atol=1e-4, err_msg=name)
-    assert ids_of_what_was_open(events) == ids_of_what_was_open(recorded[1])
+    others = [event for event in recorded[1] if event[-1] not in of_monitors]
+    assert ids_of_what_was_open(events) == ids_of_what_was_open(others)
 
 
 def test_there_are_fixtures_of_every_format():
