@@ -20,8 +20,7 @@ from river_sonar.engine.score.network import SHAPE
 
 NOT_FITTED = ("skab",)  # its licence is the GPL
 N_GENERATED = 700  # streams
-# Added to the evidence, so that the default budget holds on the streams. The fit cannot see that
-# one incident often covers several bags.
+# Added to the evidence, since the fit cannot see that one incident often covers several bags.
 LENIENCY = 0.1
 _HEAVIEST = 3.0  # or one page in a short generated stream would outweigh all its faults
 _CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder

@@ -13,7 +13,7 @@ from river_sonar.engine.score.network import SHAPE
 
 
 class Recipe(NamedTuple):
-    """Chosen by leaving whole families out of the fit, at equal false rates."""
+    """Chosen by left-out families, then by the fitted streams and the scenario tests."""
 
     decay: float = 0.004  # of the weights
     dropped: float = 0.3  # the share of units that each step does without

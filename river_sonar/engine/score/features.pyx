@@ -11,7 +11,7 @@ from .loops cimport pool_views
 from .views cimport HEIGHT, JUMP, LATELY, LONG, MEDIUM, RANGE, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
 
 # A row is weighed only if its worst reading's rank, or a joint view over its usual peak, is above
-# these. That spares nine rows in ten, and loses about one page in a thousand.
+# these. That spares most rows of a calm stream.
 cdef float ROUSING_RANK = -1.0, ROUSING_OCTAVES = 0.5
 cdef double ORDER_ROWS = 4000
 cdef long long LONG_HELD = 600
