@@ -7,10 +7,10 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from river_sonar.live.endpoints import Endpoint, tls_context
-from river_sonar.live.prometheus import WINDOW_POINTS
-from river_sonar.live.promql import Prometheus as Client
-from river_sonar.live.trouble import Trouble
+from river_sonar.servers.endpoints import Endpoint, tls_context
+from river_sonar.servers.trouble import Trouble
+from river_sonar.sources.prometheus import WINDOW_POINTS
+from river_sonar.sources.promql import Prometheus as Client
 
 from ..common import seconds
 from .servers import Prometheus

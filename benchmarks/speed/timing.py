@@ -18,11 +18,11 @@ import numpy as np
 from benchmarks.speed.contenders import CONTENDERS, DAILY_BATCH, DAILY_ROWS, OURS
 from benchmarks.speed.rows import Daily, Noise, moments, names
 from river_sonar import SONARC, FalseAlarmFilter, state
-from river_sonar.cli.settings import Settings
-from river_sonar.cli.state_file import StateFile
-from river_sonar.cli.watcher import Watcher
 from river_sonar.engine.model import LONGEST_BLOCK
 from river_sonar.incidents import IncidentTracker
+from river_sonar.run.settings import Settings
+from river_sonar.run.state_file import StateFile
+from river_sonar.run.watcher import Watcher
 
 BLOCK = 10_000
 _PAST_FIRST_WINDOW = 300  # the trees and the forest do less work on their first 256 rows

@@ -10,16 +10,16 @@ from ..incidents import Event
 from ..readers import Batch, Table
 from ..records import Record
 from ..report import ReportCollector
+from ..run.handover import Inbox
+from ..run.settings import Settings
+from ..run.state_file import StateFile
+from ..run.watcher import Watcher
 from . import unfinished
 from .console import CommandError, count, say, write
-from .handover import Inbox
 from .narrator import Narrator
 from .output import EventFormat, RowFormat
 from .reading import batches_of, open_input
-from .settings import Settings
 from .signals import Signals, Stopped
-from .state_file import StateFile
-from .watcher import Watcher
 
 
 def run(arguments: Namespace) -> None:

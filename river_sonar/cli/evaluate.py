@@ -9,13 +9,13 @@ from typing import Any
 from ..evaluate.incidents import IncidentCounts, IncidentTally
 from ..evaluate.tally import ErrorTally
 from ..readers.results import Flags
+from ..run.rows import Answers, group_by_key
+from ..run.settings import Settings
+from ..run.watcher import Watcher
 from .console import CommandError, count, warn, write
 from .narrator import Narrator
 from .reading import batches_of, open_input
-from .rows import Answers, group_by_key
-from .settings import Settings
 from .signals import Signals
-from .watcher import Watcher
 
 _ROW_FIGURES = (
     ("n_rows", "Rows", ","),

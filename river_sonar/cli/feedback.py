@@ -4,11 +4,11 @@ import contextlib
 import time
 
 from ..incidents import Event
-from . import handover
+from ..run import handover
+from ..run.state_file import StateFile, StateInUse
+from ..run.watcher import Watcher
 from .console import CommandError, say, write
 from .output import EventFormat
-from .state_file import StateFile, StateInUse
-from .watcher import Watcher
 
 
 def give(state: str, command: str, id: str | None) -> None:

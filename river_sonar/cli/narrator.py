@@ -6,9 +6,9 @@ import numpy as np
 
 from ..incidents import Event
 from ..readers import Batch, Table
+from ..run.rows import Answers
+from ..run.watcher import Watcher
 from .console import count, listed, progress, say, warn
-from .rows import Answers
-from .watcher import Watcher
 
 # A frozen model draws a warning if it alarms on most of this many rows in a row.
 _FROZEN_ROWS = 200

@@ -7,10 +7,10 @@ import numpy as np
 from ..filters.result import MonitorResult
 from ..incidents import Event
 from ..inputs import Matrix
-from . import transforms
+from ..run import transforms
+from ..run.rows import UNNAMED_TIME, Rows
+from ..run.settings import Settings
 from .console import warn
-from .rows import UNNAMED_TIME, Rows
-from .settings import Settings
 
 
 def judge(model: Any, tracker: Any, settings: Settings, rows: Rows) -> MonitorResult:

@@ -15,10 +15,10 @@ from ..readers import InputError, Layout
 from ..readers.bookmark import Bookmark
 from ..readers.clock import TimeFormat
 from ..readers.time_writer import TimeWriter
+from ..run.rows import Answers
+from ..run.watcher import Watcher
 from .console import CommandError, harmless
 from .lines import join_lines
-from .rows import Answers
-from .watcher import Watcher
 
 _OWN_COLUMNS = ("row", "score", "p_value", "alarm", "restart", "reason")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@＝＋－＠]|[\t\r])")

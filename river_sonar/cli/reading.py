@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..readers import OPENING_ROWS, Batch, InputError, ReadOptions, Table, open_table
+from ..run.settings import Settings
 from .console import CommandError, count, say
-from .settings import Settings
 from .signals import Signals
 
 

@@ -9,10 +9,10 @@ from typing import Any
 from ..filters.reasons import duration
 from ..monitor.options import zone_of
 from ..report.text import EARLIEST_DATE, LATEST_DATE
-from . import handover
+from ..run import handover
+from ..run.state_file import StateFile, StateInUse
+from ..run.watcher import Watcher
 from .console import CommandError, count, warn, write
-from .state_file import StateFile, StateInUse
-from .watcher import Watcher
 
 _MOST_RECENT = 20
 

@@ -12,28 +12,28 @@ from ..monitor.options import zone_of
 from ..readers import Layout
 from ..records import Fields, Record, StateError
 from ..report import ReportCollector
+from ..run.handover import Inbox
+from ..run.rows import UNNAMED_TIME
+from ..run.settings import Settings
+from ..run.state_file import StateFile
+from ..run.watcher import Watcher
 from .console import CommandError, count, listed, say, warn
-from .handover import Inbox
-from .rows import UNNAMED_TIME
-from .settings import Settings
 from .signals import Signals, Stopped
-from .state_file import StateFile
-from .watcher import Watcher
 
 try:
+    from ..destinations.courier import Courier
+    from ..destinations.destinations import Alertmanager, Destination, StandardOutput, Webhook
     from ..live import web
     from ..live.access import Access
-    from ..live.courier import Courier
-    from ..live.destinations import Alertmanager, Destination, StandardOutput, Webhook
-    from ..live.endpoints import Endpoint, secret, tls_context
-    from ..live.journal import Journal
-    from ..live.messages import Rows
-    from ..live.mqtt import MqttSource
-    from ..live.prometheus import PrometheusSource
-    from ..live.promql import Query
-    from ..live.service import Service
-    from ..live.source import Source
-    from ..live.trouble import LiveError, Trouble
+    from ..run.service import Service
+    from ..servers.endpoints import Endpoint, secret, tls_context
+    from ..servers.trouble import LiveError, Trouble
+    from ..sources.messages import Rows
+    from ..sources.mqtt import MqttSource
+    from ..sources.prometheus import PrometheusSource
+    from ..sources.promql import Query
+    from ..sources.source import Source
+    from ..state.journal import Journal
 except ModuleNotFoundError as error:
     raise CommandError(
         f"watch needs the package {error.name}. In river-sonar's folder, run: pip install '.[live]'"

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..destinations.destinations import key_parts, label_names
 from ..incidents.events import KINDS
-from .destinations import key_parts, label_names
-from .service import Service
+from ..run.service import Service
 
 
 class Metrics(Collector):

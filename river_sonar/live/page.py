@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from ..destinations.destinations import key_parts
 from ..filters.reasons import duration
 from ..incidents import Event
 from ..incidents.machine import Incident
 from ..report.text import moment
-from .destinations import key_parts
-from .service import Service
+from ..run.service import Service
 
 # The rest are a link away, or in `status`.
 MOST_DRAWN = 10

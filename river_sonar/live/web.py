@@ -12,12 +12,12 @@ from waitress.server import create_server
 
 from .. import report
 from ..cli.console import CommandError
-from ..cli.handover import perform
+from ..run.handover import perform
+from ..run.service import Service
+from ..servers.trouble import LiveError
 from . import page
 from .access import Access
 from .metrics import Metrics
-from .service import Service
-from .trouble import LiveError
 
 MOST_REQUEST_BYTES = 16 * 2**10
 IDLE_SECONDS = 20

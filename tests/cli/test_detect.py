@@ -7,7 +7,7 @@ import pytest
 
 from river_sonar import Monitor
 from river_sonar.cli.output import csv_cell
-from river_sonar.cli.transforms import to_rates
+from river_sonar.run.transforms import to_rates
 from tests.cli.running import assert_same, pump, save
 from tests.shared import shared_path
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from river_sonar.cli import handover
-from river_sonar.cli.state_file import StateFile
+from river_sonar.run import handover
+from river_sonar.run.state_file import StateFile
 from tests.cli.running import pump, save
 
 OPTIONS = ["--incidents", "--patience", "never", "--state", "s"]

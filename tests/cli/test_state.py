@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from river_sonar import load
-from river_sonar.cli.state_file import StateFile
+from river_sonar.run.state_file import StateFile
 from tests.cli.running import assert_same, pump, save
 
 STATE = ("--state", "state")

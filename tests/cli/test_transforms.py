@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from river_sonar.cli.transforms import to_rates
+from river_sonar.run.transforms import to_rates
 from tests.cli.running import save
 
 NO = np.nan

@@ -6,13 +6,16 @@ import pytest
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
 from benchmarks.live.servers import until  # noqa: E402
-from river_sonar.live import courier, destinations  # noqa: E402
-from river_sonar.live import journal as journal_module  # noqa: E402
-from river_sonar.live.courier import Courier  # noqa: E402
-from river_sonar.live.destinations import Alertmanager, Webhook  # noqa: E402
-from river_sonar.live.endpoints import Endpoint, tls_context  # noqa: E402
-from river_sonar.live.journal import Journal  # noqa: E402
-from river_sonar.live.trouble import LiveError  # noqa: E402
+from river_sonar.destinations import (
+    courier,
+    destinations,  # noqa: E402
+)
+from river_sonar.destinations.courier import Courier  # noqa: E402
+from river_sonar.destinations.destinations import Alertmanager, Webhook  # noqa: E402
+from river_sonar.servers.endpoints import Endpoint, tls_context  # noqa: E402
+from river_sonar.servers.trouble import LiveError  # noqa: E402
+from river_sonar.state import journal as journal_module  # noqa: E402
+from river_sonar.state.journal import Journal  # noqa: E402
 from tests.live.running import Receiver, certificate  # noqa: E402
 
 

@@ -7,9 +7,9 @@ import pytest
 
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
-from river_sonar.live import messages  # noqa: E402
-from river_sonar.live.messages import BadMessage, Rows  # noqa: E402
-from river_sonar.live.trouble import Trouble  # noqa: E402
+from river_sonar.servers.trouble import Trouble  # noqa: E402
+from river_sonar.sources import messages  # noqa: E402
+from river_sonar.sources.messages import BadMessage, Rows  # noqa: E402
 
 NOW = 1_741_910_400.0
 

@@ -9,13 +9,13 @@ pytest.importorskip("tests.live.running", reason="needs the extra live")
 
 from benchmarks.live import servers  # noqa: E402
 from benchmarks.live.servers import until  # noqa: E402
-from river_sonar.live import prometheus as source_module  # noqa: E402
-from river_sonar.live import promql  # noqa: E402
-from river_sonar.live.endpoints import Endpoint, tls_context  # noqa: E402
-from river_sonar.live.prometheus import PrometheusSource  # noqa: E402
-from river_sonar.live.promql import Query  # noqa: E402
-from river_sonar.live.trouble import LiveError  # noqa: E402
 from river_sonar.records import Fields  # noqa: E402
+from river_sonar.servers.endpoints import Endpoint, tls_context  # noqa: E402
+from river_sonar.servers.trouble import LiveError  # noqa: E402
+from river_sonar.sources import prometheus as source_module  # noqa: E402
+from river_sonar.sources import promql  # noqa: E402
+from river_sonar.sources.prometheus import PrometheusSource  # noqa: E402
+from river_sonar.sources.promql import Query  # noqa: E402
 
 N_STORED = 12_000  # more than Prometheus gives in one answer
 

@@ -5,12 +5,12 @@ import pytest
 
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
-from river_sonar.cli.settings import Settings  # noqa: E402
-from river_sonar.cli.watcher import Watcher  # noqa: E402
-from river_sonar.live import service as service_module  # noqa: E402
-from river_sonar.live.journal import Journal  # noqa: E402
-from river_sonar.live.service import Service  # noqa: E402
-from river_sonar.live.source import batch_of  # noqa: E402
+from river_sonar.run import service as service_module  # noqa: E402
+from river_sonar.run.service import Service  # noqa: E402
+from river_sonar.run.settings import Settings  # noqa: E402
+from river_sonar.run.watcher import Watcher  # noqa: E402
+from river_sonar.sources.source import batch_of  # noqa: E402
+from river_sonar.state.journal import Journal  # noqa: E402
 
 
 class Handed:

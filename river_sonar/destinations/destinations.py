@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from .endpoints import Endpoint
-from .http import Client
-from .journal import Entry
-from .source import time_text
-from .trouble import LiveError
+from ..servers.endpoints import Endpoint
+from ..servers.http import Client
+from ..servers.trouble import LiveError
+from ..sources.source import time_text
+from ..state.journal import Entry
 
 REPLY_SECONDS = 10.0
 MOST_REPLY_BYTES = 2**20

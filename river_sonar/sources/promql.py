@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from ..readers.results import Floats
-from .endpoints import Endpoint
-from .http import Client, TooMuch
-from .trouble import LiveError, Trouble
+from ..servers.endpoints import Endpoint
+from ..servers.http import Client, TooMuch
+from ..servers.trouble import LiveError, Trouble
 
 REPLY_SECONDS = 30.0
 MOST_REPLY_BYTES = 64 * 2**20

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
+from ..cli.console import CommandError, count, listed, warn
+from ..cli.narrator import describe_incident
 from ..incidents import Event
-from .console import CommandError, count, listed, warn
-from .narrator import describe_incident
 from .watcher import Watcher
 
 # The writer looks between batches, and a large fleet's batch and checkpoint take seconds.

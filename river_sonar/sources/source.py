@@ -9,7 +9,7 @@ import numpy as np
 from ..readers import Batch
 from ..readers.results import Floats, Position
 from ..records import Record
-from .trouble import Trouble
+from ..servers.trouble import Trouble
 
 Key = tuple[str, ...]
 

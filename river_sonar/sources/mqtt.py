@@ -17,9 +17,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from ..readers import Batch
 from ..records import Fields, Record
-from .endpoints import Endpoint
+from ..servers.endpoints import Endpoint
+from ..servers.trouble import LiveError, Say, Trouble
 from .messages import MOST_MESSAGE_BYTES, BadMessage, Rows
-from .trouble import LiveError, Say, Trouble
 
 CONNECT_SECONDS = 10.0
 KEEPALIVE_SECONDS = 15

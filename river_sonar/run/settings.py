@@ -9,14 +9,14 @@ from typing import Any, Self, get_args, get_origin
 
 import numpy as np
 
+from ..cli.arguments import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
+from ..cli.console import CommandError, listed, warn
+from ..cli.values import seconds_at, seconds_in
 from ..filters.false_alarm import DEFAULT_PATIENCE
 from ..inputs import Flags, Floats
 from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
-from .arguments import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
-from .console import CommandError, listed, warn
-from .values import seconds_at, seconds_in
 
 # Built into what was learned, so that a later run cannot change them.
 _FIXED = ("seed", "log", "counter")

@@ -10,11 +10,11 @@ import numpy as np
 from ..readers import Batch
 from ..readers.results import Floats
 from ..records import Fields, Record
-from .endpoints import Endpoint
-from .http import TooMuch
+from ..servers.endpoints import Endpoint
+from ..servers.http import TooMuch
+from ..servers.trouble import LiveError, Say, Trouble
 from .promql import BadQuery, Prometheus, Query, Series, Unanswerable
 from .source import Key, batch_of, time_text
-from .trouble import LiveError, Say, Trouble
 
 DEFAULT_STEP_SECONDS = 60.0
 # A scrape is stamped when it starts, and stored only when it ends.

@@ -3,9 +3,9 @@
 import threading
 import time
 
+from ..servers.trouble import LiveError, Say, Trouble
+from ..state.journal import Journal
 from .destinations import Destination, Rejected
-from .journal import Journal
-from .trouble import LiveError, Say, Trouble
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 5.0
 # Alertmanager resolves an alert that is not sent again, and forgets all of them when it restarts.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .. import state
-from .console import CommandError
+from ..cli.console import CommandError
 
 _VERSION = 1  # of what the command line keeps beside the model
 CHECKPOINT_SECONDS = 5.0

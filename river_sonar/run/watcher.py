@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from ..cli import old_filter
+from ..cli.console import CommandError
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult
 from ..fleet import Fleet
@@ -16,8 +18,7 @@ from ..inputs import Flags, Matrix
 from ..monitor import Monitor
 from ..readers import Batch
 from ..records import Fields, StateError
-from . import old_filter, transforms
-from .console import CommandError
+from . import transforms
 from .rows import Answers, Rows
 from .settings import Settings, needs_a_monitor
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .trouble import LiveError
+from ..servers.trouble import LiveError
 
 # Besides these, the opening of each incident that has not ended is kept.
 MOST_EVENTS = 10_000

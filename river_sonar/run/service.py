@@ -10,16 +10,16 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 import numpy as np
 
 from ..cli.console import count, listed, say, warn
-from ..cli.rows import Answers
-from ..cli.watcher import Watcher
+from ..destinations.courier import Courier
 from ..incidents import Event
 from ..monitor.options import zone_of
 from ..readers import Batch
 from ..records import Record
 from ..report import ReportCollector
-from .courier import Courier
-from .journal import Body, Journal
-from .source import Source, only, time_text
+from ..sources.source import Source, only, time_text
+from ..state.journal import Body, Journal
+from .rows import Answers
+from .watcher import Watcher
 
 POLL_SECONDS = 0.1
 FINISH_SECONDS = 3.0

@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 
 from ..readers import Batch
+from ..servers.trouble import Trouble
 from .source import Key, batch_of
-from .trouble import Trouble
 
 MOST_MESSAGE_BYTES = 64 * 2**10
 MOST_READINGS = 1_000

@@ -1,0 +1,1 @@
+"""Events to servers. They need the extra `live`, and none of them is public."""

@@ -1,0 +1,1 @@
+"""What sources and destinations share: addresses, secrets, requests and their troubles."""
