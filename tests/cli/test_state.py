@@ -89,7 +89,8 @@ def test_a_state_in_use_is_refused(cli):
 
 
 def start(*arguments):
-    code = "import sys; from river_sonar.cli import main, state_file as s; "
+    code = "import sys; from river_sonar.cli import main; "
+    code += "from river_sonar.run import state_file as s; "
     code += f"s.CHECKPOINT_SECONDS = {arguments[0]}; sys.exit(main())"
     command = [sys.executable, "-c", code, "detect", *arguments[1:], *STATE]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
