@@ -8,7 +8,7 @@ import httpx
 import numpy as np
 
 from river_sonar.servers.endpoints import Endpoint, tls_context
-from river_sonar.servers.trouble import Trouble
+from river_sonar.servers.problems import Problems
 from river_sonar.sources.prometheus import WINDOW_POINTS
 from river_sonar.sources.promql import Prometheus as Client
 
@@ -67,7 +67,7 @@ def _with_json(server: Prometheus, windows: list[tuple[int, int]]) -> None:
 
 def _with_our_decoder(server: Prometheus, windows: list[tuple[int, int]]) -> None:
     endpoint = Endpoint.of("Prometheus", server.url, "http", tls_context(None))
-    client = Client(endpoint, STEP * 1000, Trouble(print))
+    client = Client(endpoint, STEP * 1000, Problems(print))
     for start, n_steps in windows:
         for query in QUERIES:
             client.ask(query, start * 1000, n_steps)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..monitor.options import zone_of
-from .values import seconds_in
+from .server_options import add_destinations, add_sources
 
 _WATCH = """Learn from Prometheus or MQTT as the readings come, and send each incident's
 events to standard output, Alertmanager and webhooks. Needs the extra "live"."""
@@ -48,8 +48,9 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
         description=_WATCH,
         epilog=_WATCH_NOTES,
     )
-    _add_sources(watch)
-    _add_destinations(watch)
+    add_sources(watch)
+    add_destinations(watch)
+    _add_page_and_state(watch)
     _add_readings(watch)
     add_learning(watch, True)
 
@@ -68,29 +69,8 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
     add("id", metavar="ID", help="the mute's id, which is that of the incident it came from")
 
 
-def _add_sources(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("from Prometheus").add_argument
-    add("--prometheus", metavar="URL", help="the server, such as http://localhost:9090")
-    add("--query", action="append", metavar="[NAME=]PROMQL", help="a reading; can be repeated")
-    length: dict[str, Any] = {"type": _length, "metavar": "LENGTH"}
-    add("--step", **length, help="the time between rows (default: 1m)")
-    add("--backfill", **length, help="on the first start, learn this much history, such as 14d")
-    add("--delay", **length, help="ask for each step this late (default: a step, at most 10s)")
-
-    add = parser.add_argument_group("from MQTT").add_argument
-    add("--mqtt", metavar="URL", help="the broker: mqtt://HOST:PORT, or mqtts:// for TLS")
-    add("--topic", action="append", metavar="FILTER", help="such as plant/#; can be repeated")
-    add("--time", metavar="FIELD", help="the field with the time (default: time, timestamp or ts)")
-    add("--ignore", action="append", metavar="NAME", help="leave this field or topic out")
-    add("--category", action="append", metavar="FIELD", help="this field holds codes or text")
-    add("--missing", action="append", type=float, metavar="CODE", help="a code for no reading")
-
-
-def _add_destinations(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("pages and state").add_argument
-    repeated: dict[str, Any] = {"action": "append", "metavar": "URL"}
-    add("--alertmanager", **repeated, help="send alerts here; repeat it for each of a cluster")
-    add("--webhook", **repeated, help="POST each event's JSON here; can be repeated")
+def _add_page_and_state(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the page and the state").add_argument
     add(
         "--listen",
         type=_address,
@@ -98,7 +78,6 @@ def _add_destinations(parser: ArgumentParser) -> None:
         help="serve the page, /metrics and /healthz (default host: 127.0.0.1)",
     )
     add("--public-url", type=_page_url, metavar="URL", help="the page's address in alerts' links")
-    add("--ca-file", metavar="FILE", help="also trust the certificate authorities in this file")
     add("--state", metavar="FILE", help="go on from this file, and keep what is learned in it")
 
 
@@ -115,15 +94,6 @@ def _add_readings(parser: ArgumentParser) -> None:
     reading: dict[str, Any] = {"action": "append", "metavar": "NAME"}
     add("--log", **reading, help="learn the logarithm of this heavy-tailed reading")
     add("--counter", **reading, help="watch the rate of this running total")
-
-
-def _length(text: str) -> float:
-    seconds = seconds_in(text)
-    if seconds is None and (parts := re.fullmatch(r"(\d+)(ms|w)", text)):
-        seconds = int(parts[1]) * {"ms": 0.001, "w": 604_800}[parts[2]]
-    if seconds is None:
-        raise ArgumentTypeError(f"{text!r} is not a length of time, such as 15s, 5m, 2h or 14d")
-    return seconds
 
 
 def _zone(text: str) -> str:

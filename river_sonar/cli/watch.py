@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-import ssl
 from argparse import Namespace
 from typing import Any
 
-from ..monitor.options import zone_of
 from ..readers import Layout
 from ..records import Fields, Record, StateError
 from ..report import ReportCollector
@@ -21,53 +19,26 @@ from .console import CommandError, count, listed, say, warn
 from .signals import Signals, Stopped
 
 try:
-    from ..destinations.courier import Courier
-    from ..destinations.destinations import Alertmanager, Destination, StandardOutput, Webhook
+    from ..destinations.sender import Sender
     from ..live import web
     from ..live.access import Access
     from ..run.service import Service
-    from ..servers.endpoints import Endpoint, secret, tls_context
-    from ..servers.trouble import LiveError, Trouble
-    from ..sources.messages import Rows
-    from ..sources.mqtt import MqttSource
-    from ..sources.prometheus import PrometheusSource
-    from ..sources.promql import Query
-    from ..sources.source import Source
+    from ..servers.problems import LiveError
     from ..state.journal import Journal
+    from .servers import destinations_of, reading_names, source_kind, source_of
 except ModuleNotFoundError as error:
     raise CommandError(
         f"watch needs the package {error.name}. In river-sonar's folder, run: pip install '.[live]'"
     ) from None
 
-# The first of each is required.
-_OPTIONS = {
-    "prometheus": ("query", "step", "backfill", "delay"),
-    "mqtt": ("topic", "time", "ignore", "missing", "category"),
-}
-
 
 def run(arguments: Namespace) -> None:
-    kind = _check(arguments)
+    kind = source_kind(arguments)
     try:
         with contextlib.ExitStack() as stack:
             _run(arguments, kind, stack)
     except (LiveError, StateError) as error:
         raise CommandError(str(error)) from None
-
-
-def _check(arguments: Namespace) -> str:
-    chosen = [kind for kind in _OPTIONS if getattr(arguments, kind)]
-    if len(chosen) != 1:
-        raise CommandError("watch needs one source: --prometheus URL or --mqtt URL.")
-    for kind, options in _OPTIONS.items():
-        given = [option for option in options if getattr(arguments, option) is not None]
-        if kind in chosen and options[0] not in given:
-            raise CommandError(f"--{kind} needs at least one --{options[0]}.")
-        if kind not in chosen and given:
-            raise CommandError(f"--{given[0]} applies only to --{kind}.")
-    if arguments.step == 0:
-        raise CommandError("--step must be longer than 0.")
-    return chosen[0]
 
 
 def _run(arguments: Namespace, kind: str, stack: contextlib.ExitStack) -> None:
@@ -76,16 +47,15 @@ def _run(arguments: Namespace, kind: str, stack: contextlib.ExitStack) -> None:
     own = Fields(saved.get("watch", {}), "watch")
     keys = _keys(arguments, own.value("keys", list) if "watch" in saved else None)
     watcher = _watcher(arguments, saved, keys)
-    tls = tls_context(arguments.ca_file)
     position = own.part(kind) if kind in saved.get("watch", ()) else None
-    source = _source(arguments, keys, watcher.settings, tls, position)
+    source = source_of(arguments, keys, watcher.settings, position)
 
     access = Access.open(arguments.listen, arguments.public_url) if arguments.listen else None
     page = access.url if access else None
-    destinations = _destinations(arguments, keys, page, tls)
+    destinations = destinations_of(arguments, keys, page)
     journal_path = f"{os.path.realpath(arguments.state)}.journal" if state_file else None
     journal = Journal(journal_path, list(destinations))
-    couriers = [Courier(name, to, journal, say) for name, to in destinations.items()]
+    senders = [Sender(name, to, journal, say) for name, to in destinations.items()]
 
     def save(position: Record) -> None:
         if state_file:
@@ -94,7 +64,7 @@ def _run(arguments: Namespace, kind: str, stack: contextlib.ExitStack) -> None:
 
     report = ReportCollector() if access else None
     service = Service(
-        watcher, source, journal, couriers, save, freeze=arguments.no_learn, report=report
+        watcher, source, journal, senders, save, freeze=arguments.no_learn, report=report
     )
     signals = stack.enter_context(Signals())
     inbox = stack.enter_context(Inbox(arguments.state)) if state_file else None
@@ -151,8 +121,7 @@ def _watcher(arguments: Namespace, saved: dict[str, Any], keys: list[str]) -> Wa
     if arguments.no_learn and not saved:
         raise CommandError("--no-learn needs a model that has learned. Pass its --state file.")
     settings = Settings.of(arguments, saved.get("settings"))
-    if arguments.query:  # the names of MQTT's readings are not known yet
-        names = tuple(Query.of(option).name for option in arguments.query)
+    if names := reading_names(arguments):
         layout = Layout("prometheus", names, UNNAMED_TIME, tuple(keys), None, {}, ())
         settings = settings.fitted_to(layout, "Prometheus")
     if not saved:
@@ -169,53 +138,3 @@ def _watcher(arguments: Namespace, saved: dict[str, Any], keys: list[str]) -> Wa
             "Start again with a new state file."
         )
     return watcher
-
-
-def _source(
-    arguments: Namespace,
-    keys: list[str],
-    settings: Settings,
-    tls: ssl.SSLContext,
-    saved: Fields | None,
-) -> Source:
-    if arguments.prometheus:
-        return PrometheusSource(
-            Endpoint.of("Prometheus", arguments.prometheus, "http", tls),
-            [Query.of(option) for option in arguments.query],
-            keys,
-            say,
-            step=arguments.step,
-            backfill=arguments.backfill,
-            delay=arguments.delay,
-            saved=saved,
-        )
-    trouble = Trouble(say)
-    rows = Rows(
-        keys,
-        trouble,
-        time=arguments.time,
-        zone=zone_of(settings.timezone),
-        ignore=arguments.ignore or (),
-        categories=settings.category,
-        missing=arguments.missing or (),
-        names=map(str, saved.value("names", list)) if saved else (),
-    )
-    endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", tls)
-    keeps_session = bool(arguments.state)
-    return MqttSource(
-        endpoint, arguments.topic, rows, trouble, say, keeps_session=keeps_session, saved=saved
-    )
-
-
-def _destinations(
-    arguments: Namespace, keys: list[str], page: str | None, tls: ssl.SSLContext
-) -> dict[str, Destination]:
-    """Named by kind and place: a URL may be a secret, and a mended one must get what waited."""
-    found: dict[str, Destination] = {"stdout": StandardOutput()}
-    for place, url in enumerate(arguments.alertmanager or [], start=1):
-        endpoint = Endpoint.of("Alertmanager", url, "http", tls)
-        found[f"alertmanager-{place}"] = Alertmanager(endpoint, keys, page)
-    webhooks = [*(secret("WEBHOOK_URL") or "").split(), *(arguments.webhook or [])]
-    for place, url in enumerate(webhooks, start=1):
-        found[f"webhook-{place}"] = Webhook(Endpoint.of("Webhook", url, "http", tls))
-    return found

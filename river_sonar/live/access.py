@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import flask
 
 from ..servers import endpoints
-from ..servers.trouble import LiveError
+from ..servers.problems import LiveError
 
 # Only a script of this page can send it: a form cannot, and another site's script is not let.
 BUTTON_HEADER = "X-River-Sonar"

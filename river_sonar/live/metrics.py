@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ..destinations.destinations import key_parts, label_names
+from ..destinations.labels import key_parts, label_names
 from ..incidents.events import KINDS
 from ..run.service import Service
 
@@ -19,7 +19,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         service = self._service
-        source, journal, couriers = service.source, service.journal, service.couriers
+        source, journal, senders = service.source, service.journal, service.senders
         with service.paused() as watcher:
             n_open = Counter(event.kind for event in watcher.open_incidents)
             n_keys, n_ready = watcher.n_keys, watcher.n_ready
@@ -33,13 +33,13 @@ class Metrics(Collector):
         yield _one("rows_total", "Rows judged.", service.n_rows)
         skipped = service.n_skipped
         yield _one("skipped_total", "Bad messages or series, and rows beyond --max-keys.", skipped)
-        yield _one("source_up", "Whether the source answers.", source.trouble.problem is None)
+        yield _one("source_up", "Whether the source answers.", source.problems.outage is None)
         yield _one("lag_seconds", "How far the rows are behind the present.", source.lag)
         by_destination = [
             (
                 "failed_deliveries_total",
                 "Tries that failed.",
-                {c.name: c.n_failures for c in couriers},
+                {c.name: c.n_failures for c in senders},
             ),
             ("waiting_events", "Events not yet delivered.", journal.n_waiting()),
             ("dropped_events_total", "Events that will never be delivered.", journal.n_dropped),

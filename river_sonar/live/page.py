@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from ..destinations.destinations import key_parts
+from ..destinations.labels import key_parts
 from ..filters.reasons import duration
 from ..incidents import Event
 from ..incidents.machine import Incident
@@ -32,8 +32,8 @@ class Card(NamedTuple):
 
 
 def problems(service: Service) -> list[str]:
-    troubles = [service.source.trouble, *(courier.trouble for courier in service.couriers)]
-    return [problem for trouble in troubles if (problem := trouble.problem)]
+    parts = [service.source.problems, *(sender.problems for sender in service.senders)]
+    return [problem.text for part in parts for problem in part.current]
 
 
 def overview(service: Service) -> dict[str, Any]:

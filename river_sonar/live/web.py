@@ -14,7 +14,7 @@ from .. import report
 from ..cli.console import CommandError
 from ..run.handover import perform
 from ..run.service import Service
-from ..servers.trouble import LiveError
+from ..servers.problems import LiveError
 from . import page
 from .access import Access
 from .metrics import Metrics
@@ -86,7 +86,7 @@ def _application(service: Service, access: Access, keys: Sequence[str]) -> flask
 
     @app.get("/healthz")
     def health() -> ResponseReturnValue:
-        is_ok = service.source.trouble.problem is None
+        is_ok = service.source.problems.outage is None
         return {"ok": is_ok, "problems": page.problems(service)}, 200 if is_ok else 503
 
     @app.get("/page.css")

@@ -10,13 +10,14 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 import numpy as np
 
 from ..cli.console import count, listed, say, warn
-from ..destinations.courier import Courier
+from ..destinations.sender import Sender
 from ..incidents import Event
 from ..monitor.options import zone_of
 from ..readers import Batch
 from ..records import Record
 from ..report import ReportCollector
-from ..sources.source import Source, only, time_text
+from ..servers.times import time_text
+from ..sources.source import Source, only
 from ..state.journal import Body, Journal
 from .rows import Answers
 from .watcher import Watcher
@@ -44,7 +45,7 @@ class Service:
         watcher: Watcher,
         source: Source,
         journal: Journal,
-        couriers: Sequence[Courier],
+        senders: Sequence[Sender],
         save: Callable[[Record], None],
         *,
         freeze: bool = False,
@@ -53,7 +54,7 @@ class Service:
         self.watcher = watcher
         self.source = source
         self.journal = journal
-        self.couriers = couriers
+        self.senders = senders
         self.report = report
         self.zone = zone_of(watcher.settings.timezone)
         self.scores: dict[Hashable, float] = {}
@@ -91,8 +92,8 @@ class Service:
         self.journal.add(
             body_of(past.ended) for past in self.watcher.recent_incidents if past.ended
         )
-        for courier in self.couriers:
-            courier.start()
+        for sender in self.senders:
+            sender.start()
 
     def step(self) -> None:
         is_history = self.source.is_in_history
@@ -124,8 +125,8 @@ class Service:
             self._judge(self.source.stop(), is_history=False)
             self.checkpoint()
         deadline = time.monotonic() + FINISH_SECONDS
-        for courier in self.couriers:
-            courier.finish(deadline)
+        for sender in self.senders:
+            sender.finish(deadline)
 
     def _judge(self, batch: Batch | None, is_history: bool) -> None:
         if batch is not None and (batch := self._within_max_keys(batch)) is not None:
@@ -181,7 +182,7 @@ class Service:
         new = [key for key in distinct if (key if len(key) > 1 else key[0]) not in known]
         if not (refused := set(new[max(0, settings.max_keys - len(known)) :])):
             return batch
-        self.source.trouble.mention(
+        self.source.problems.warn_once(
             f"Rows of keys beyond --max-keys {settings.max_keys} are skipped. Raise it, or pass "
             "--drop-idle to forget the longest idle key."
         )
@@ -236,5 +237,5 @@ class Service:
         if bodies:
             self.journal.add(bodies, again=again)
             self.n_opened.update(body["kind"] for body in bodies if body["event"] == "opened")
-            for courier in self.couriers:
-                courier.wake()
+            for sender in self.senders:
+                sender.wake()

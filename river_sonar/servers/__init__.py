@@ -1,1 +1,1 @@
-"""What sources and destinations share: addresses, secrets, requests and their troubles."""
+"""What sources and destinations share: addresses, secrets, requests and their problems."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
-from .trouble import LiveError
+from .problems import LiveError
 
 _PORTS = {"http": 80, "https": 443, "mqtt": 1883, "mqtts": 8883}
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from .endpoints import Endpoint
-from .trouble import LiveError
+from .problems import LiveError
 
 CONNECT_SECONDS = 5.0
 

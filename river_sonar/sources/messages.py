@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from ..readers import Batch
-from ..servers.trouble import Trouble
+from ..servers.problems import Problems
 from .source import Key, batch_of
 
 MOST_MESSAGE_BYTES = 64 * 2**10
@@ -39,13 +39,13 @@ class _Row:
     codes: Sequence[str] = ()  # one for each category, or none
 
 
-class Rows:
+class MessageParser:
     """Each key is `topic`, `topic:N` for the topic's Nth level, or the name of a JSON field."""
 
     def __init__(
         self,
         keys: Sequence[str],
-        trouble: Trouble,
+        problems: Problems,
         *,
         time: str | None = None,
         zone: dt.tzinfo | None = None,
@@ -58,7 +58,7 @@ class Rows:
         self.uses_arrival_times = False
         self._keys = keys
         self._levels = {key: int(at[1]) - 1 for key in keys if (at := _LEVEL.fullmatch(key))}
-        self._trouble = trouble
+        self._problems = problems
         self._time = time
         self._zone = zone
         self._categories = categories
@@ -167,7 +167,7 @@ class Rows:
                 return time
             if self._time:
                 raise BadMessage(f"its {field!r} is no ISO 8601 or epoch time")
-            self._trouble.mention(f"{field!r} is no ISO 8601 or epoch time, so arrivals count.")
+            self._problems.warn_once(f"{field!r} is no ISO 8601 or epoch time, so arrivals count.")
         self.uses_arrival_times = True
         return arrived, 0.0
 
@@ -186,7 +186,7 @@ class Rows:
         if self._first_topic is None:
             self._first_topic = topic
         elif readings.keys() & self.columns.keys():
-            self._trouble.mention(
+            self._problems.warn_once(
                 "Objects from several topics go to one model. If they are from different "
                 "devices, pass --key topic."
             )

@@ -18,8 +18,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from ..readers import Batch
 from ..records import Fields, Record
 from ..servers.endpoints import Endpoint
-from ..servers.trouble import LiveError, Say, Trouble
-from .messages import MOST_MESSAGE_BYTES, BadMessage, Rows
+from ..servers.problems import OUTAGE, LiveError, Problems
+from .messages import MOST_MESSAGE_BYTES, BadMessage, MessageParser
 
 CONNECT_SECONDS = 10.0
 KEEPALIVE_SECONDS = 15
@@ -34,29 +34,29 @@ _LOOK_SECONDS = 0.1
 class MqttSource:
     """Subscribes at QoS 1, since the client can lose a message of QoS 2 across a restart."""
 
-    is_in_history = False
+    is_in_history = needs_save = False
 
     def __init__(
         self,
         endpoint: Endpoint,
         topics: Sequence[str],
-        rows: Rows,
-        trouble: Trouble,
-        say: Say,
+        rows: MessageParser,
+        problems: Problems,
         *,
         keeps_session: bool,
         saved: Fields | None = None,
     ) -> None:
         for topic in topics:
             _check_filter(topic)
-        self.trouble = trouble
+        self.problems = problems
         self.n_skipped = 0
         self.lag = 0.0
         self._endpoint = endpoint
         self._topics = list(topics)
         self._rows = rows
-        self._say = say
+        self._say = problems.say
         self._is_new = saved is None
+        self._first_failure = ""
         self._id = saved.value("client_id", str) if saved else f"sonar{secrets.token_hex(8)}"
         self._old_topics = {*map(str, saved.value("topics", list))} - {*topics} if saved else set()
         self._last_time = saved.number("last_time") if saved else time.time()
@@ -94,7 +94,7 @@ class MqttSource:
             if self._subscribed_at == math.inf:
                 self._stopping.set()
                 late = f"{self._endpoint} did not answer within {CONNECT_SECONDS:g} seconds."
-                raise LiveError(self.trouble.problem or late)
+                raise LiveError(self._first_failure or late)
 
     def take(self, wait: float) -> Batch | None:
         if len(self._waiting) < MOST_WAITING // 2:
@@ -102,7 +102,7 @@ class MqttSource:
         if not self._thread.is_alive():
             raise LiveError(f"Reading from {self._endpoint} has stopped.")
         if not self._rows.columns and time.monotonic() > self._subscribed_at + CONNECT_SECONDS:
-            self.trouble.mention(
+            self.problems.warn_once(
                 f"No reading has come on {', '.join(self._topics)}. Check --topic."
             )
         return self._take_waiting(time.time())
@@ -124,6 +124,12 @@ class MqttSource:
             "last_time": self._last_time,
         }
 
+    def acknowledge(self, position: Record) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
     def _connect_for_ever(self) -> None:
         pause = FIRST_RETRY_SECONDS
         while not self._stopping.is_set():
@@ -132,7 +138,7 @@ class MqttSource:
                 self._listen()
             except (OSError, UnicodeError) as error:
                 self._fail(f"{self._endpoint} cannot be reached: {error}.")
-            if self.trouble.problem is None:
+            if self.problems.outage is None:
                 self._fail(f"{self._endpoint} closed the connection.")
                 pause = FIRST_RETRY_SECONDS
             self._stopping.wait(pause)
@@ -179,9 +185,9 @@ class MqttSource:
 
     def _fail(self, problem: str) -> None:
         if self._is_new and self._subscribed_at == math.inf:
-            self.trouble.problem = self.trouble.problem or problem  # `start` raises it
+            self._first_failure = self._first_failure or problem  # `start` raises it
         elif not self._stopping.is_set():
-            self.trouble.report(problem)
+            self.problems.report(OUTAGE, problem)
         self._has_answered.set()
 
     def _on_connect(
@@ -208,7 +214,7 @@ class MqttSource:
                 return
         self._old_topics = set()
         self._subscribed_at = time.monotonic()
-        self.trouble.clear(f"{self._endpoint} answers again.")
+        self.problems.clear(OUTAGE, f"{self._endpoint} answers again.")
         self._has_answered.set()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:

@@ -12,9 +12,10 @@ from ..readers.results import Floats
 from ..records import Fields, Record
 from ..servers.endpoints import Endpoint
 from ..servers.http import TooMuch
-from ..servers.trouble import LiveError, Say, Trouble
+from ..servers.problems import OUTAGE, LiveError, Problems, Say
+from ..servers.times import time_text
 from .promql import BadQuery, Prometheus, Query, Series, Unanswerable
-from .source import Key, batch_of, time_text
+from .source import Key, batch_of
 
 DEFAULT_STEP_SECONDS = 60.0
 # A scrape is stamped when it starts, and stored only when it ends.
@@ -28,7 +29,7 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 10.0
 class PrometheusSource:
     """Fetches in a thread, a window ahead. Times are milliseconds, on multiples of the step."""
 
-    may_cause_gaps = False
+    may_cause_gaps = needs_save = False
 
     def __init__(
         self,
@@ -42,7 +43,7 @@ class PrometheusSource:
         delay: float | None = None,
         saved: Fields | None = None,
     ) -> None:
-        self.trouble = Trouble(say)
+        self.problems = Problems(say)
         self.n_skipped = 0
         self._say = say
         self._queries = queries
@@ -59,7 +60,7 @@ class PrometheusSource:
             self._next = max(self._next, 2 * self._step)
         else:
             self._first_live, self._next = saved.integer("first_live"), saved.integer("next")
-        self._server = Prometheus(endpoint, self._step, self.trouble)
+        self._server = Prometheus(endpoint, self._step, self.problems)
         self._n_series = 0  # in the widest answer of the last window
         self._most_steps = MOST_STEPS
         self._has_found_nothing = False
@@ -86,7 +87,7 @@ class PrometheusSource:
             # A service that has run before has pages to deliver, and may boot before its server.
             if self._is_new or isinstance(error, BadQuery):
                 raise
-            self.trouble.report(str(error))
+            self.problems.report(OUTAGE, str(error))
         if not self.is_caught_up:
             doing = "Learning the history" if self.is_in_history else "Catching up"
             self._say(f"{doing} since {time_text(self._next / 1000)}.")
@@ -107,13 +108,19 @@ class PrometheusSource:
     def clock(self) -> float | None:
         if self.is_in_history:
             return None
-        return (self._latest() if self.trouble.problem else self._next - self._step) / 1000
+        return (self._latest() if self.problems.outage else self._next - self._step) / 1000
 
     def stop(self) -> None:
         self._stopping.set()
 
     def record(self) -> Record:
         return {"step": self._step, "next": self._next, "first_live": self._first_live}
+
+    def acknowledge(self, position: Record) -> None:
+        """Prometheus keeps its history by itself."""
+
+    def close(self) -> None:
+        pass
 
     def _latest(self) -> int:
         return int((time.time() - self._delay) * 1000) // self._step * self._step
@@ -133,7 +140,7 @@ class PrometheusSource:
             raise self._nothing_found()
 
     def _mention_empty(self, query: Query) -> None:
-        self.trouble.mention(f"The answer to {query.text!r} is empty: no series matches it now.")
+        self.problems.warn_once(f"The answer to {query.text!r} is empty: no series matches it now.")
 
     def _nothing_found(self) -> LiveError:
         return LiveError(
@@ -154,11 +161,11 @@ class PrometheusSource:
                 if isinstance(error, TooMuch) and n_steps > 1:
                     self._most_steps = max(1, n_steps // 4)
                     continue
-                self.trouble.report(str(error))
+                self.problems.report(OUTAGE, str(error))
                 self._stopping.wait(pause)
                 pause = min(2 * pause, LAST_RETRY_SECONDS)
                 continue
-            self.trouble.clear(f"{self._server.endpoint} answers again.")
+            self.problems.clear(OUTAGE, f"{self._server.endpoint} answers again.")
             start, pause = start + n_steps * self._step, FIRST_RETRY_SECONDS
             self._most_steps = min(MOST_STEPS, self._most_steps * 3 // 2 + 1)
             self._windows.put((batch, start))
@@ -178,13 +185,13 @@ class PrometheusSource:
                 if n_steps > 1:
                     raise
                 # It would fail on this step for ever, and hold up every later one.
-                self.trouble.mention(f"{error} Its reading is left out wherever that happens.")
+                self.problems.warn_once(f"{error} Its reading is left out wherever that happens.")
                 self.n_skipped += 1
                 columns.append({})
                 continue
             column, doubts = self._by_key(query, found)
             for doubt in doubts:
-                self.trouble.mention(f"{doubt} Until then, those readings are left out.")
+                self.problems.warn_once(f"{doubt} Until then, those readings are left out.")
             if not found and start + n_steps * self._step > self._latest():
                 self._mention_empty(query)
             self.n_skipped += len(doubts)

@@ -9,7 +9,7 @@ import numpy as np
 from ..readers.results import Floats
 from ..servers.endpoints import Endpoint
 from ..servers.http import Client, TooMuch
-from ..servers.trouble import LiveError, Trouble
+from ..servers.problems import LiveError, Problems
 
 REPLY_SECONDS = 30.0
 MOST_REPLY_BYTES = 64 * 2**20
@@ -69,11 +69,11 @@ class _Answer(msgspec.Struct):
 class Prometheus:
     """Times are whole milliseconds, as they are in the server."""
 
-    def __init__(self, endpoint: Endpoint, step: int, trouble: Trouble) -> None:
+    def __init__(self, endpoint: Endpoint, step: int, problems: Problems) -> None:
         self.endpoint = endpoint
         self._client = Client(endpoint, REPLY_SECONDS, MOST_REPLY_BYTES)
         self._step = step
-        self._trouble = trouble
+        self._problems = problems
 
     def readings(self, query: str, start: int, n_steps: int) -> list[Series]:
         """As `ask`, without the repeats of a sample that is more than two steps old.
@@ -103,7 +103,7 @@ class Prometheus:
             answer = msgspec.json.decode(body, type=_Answer)
             if answer.status == "success" and answer.data is not None:
                 for warning in answer.warnings:
-                    self._trouble.mention(f"{self.endpoint} says: {self._quoted(warning)}.")
+                    self._problems.warn_once(f"{self.endpoint} says: {self._quoted(warning)}.")
                 if len(answer.data.result) * n_steps > MOST_POINTS:
                     raise TooMuch(f"{query!r} gives too many series.")
                 return [self._on_steps(series, start, n_steps) for series in answer.data.result]

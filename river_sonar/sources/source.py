@@ -1,6 +1,5 @@
 """What the service asks of a source of rows."""
 
-import datetime as dt
 from dataclasses import replace
 from typing import Protocol
 
@@ -9,13 +8,14 @@ import numpy as np
 from ..readers import Batch
 from ..readers.results import Floats, Position
 from ..records import Record
-from ..servers.trouble import Trouble
+from ..servers.problems import Problems
+from ..servers.times import time_text
 
 Key = tuple[str, ...]
 
 
 class Source(Protocol):
-    trouble: Trouble
+    problems: Problems  # all that leaves it blind, wholly (`problems.outage`) or in part
     n_skipped: int
 
     @property
@@ -34,6 +34,10 @@ class Source(Protocol):
     def lag(self) -> float:
         """Seconds by which the rows taken are behind the present."""
 
+    @property
+    def needs_save(self) -> bool:
+        """Whether the server may be holding rows back until `acknowledge` is called."""
+
     def start(self) -> None:
         """Raises `LiveError` for what trying again would not mend."""
 
@@ -41,7 +45,7 @@ class Source(Protocol):
         """The next rows, in time order, if any come within `wait` seconds."""
 
     def clock(self) -> float | None:
-        """The time up to which rows should have come, or None while that cannot be told."""
+        """The time up to which rows should have come, or None, as in an outage."""
 
     def stop(self) -> Batch | None:
         """Returns the rows that no later run could get again."""
@@ -49,10 +53,11 @@ class Source(Protocol):
     def record(self) -> Record:
         """Where a later run goes on, after the rows taken so far."""
 
+    def acknowledge(self, position: Record) -> None:
+        """This `record` is on disk, with the rows before it, so the server may forget them."""
 
-def time_text(seconds: float) -> str:
-    moment = dt.datetime.fromtimestamp(seconds, dt.UTC)
-    return moment.isoformat(timespec="milliseconds" if seconds % 1 else "seconds")
+    def close(self) -> None:
+        """Comes last, after `stop` and the last `acknowledge`."""
 
 
 def batch_of(

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..servers.trouble import LiveError
+from ..servers.problems import LiveError
 
 # Besides these, the opening of each incident that has not ended is kept.
 MOST_EVENTS = 10_000
@@ -102,6 +102,9 @@ class Journal:
 
     def firing(self) -> list[Entry]:
         return self._entries("is_firing ORDER BY number")
+
+    def ended(self, since: float) -> list[Entry]:
+        return self._entries("is_end AND written >= ? ORDER BY number", since)
 
     def mark_sent(self, destination: str, number: int) -> None:
         with self._transaction() as db:

@@ -6,14 +6,12 @@ import pytest
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
 from benchmarks.live.servers import until  # noqa: E402
-from river_sonar.destinations import (
-    courier,
-    destinations,  # noqa: E402
-)
-from river_sonar.destinations.courier import Courier  # noqa: E402
-from river_sonar.destinations.destinations import Alertmanager, Webhook  # noqa: E402
+from river_sonar.destinations import destination, sender  # noqa: E402
+from river_sonar.destinations.alertmanager import Alertmanager  # noqa: E402
+from river_sonar.destinations.sender import Sender  # noqa: E402
+from river_sonar.destinations.webhook import Webhook  # noqa: E402
 from river_sonar.servers.endpoints import Endpoint, tls_context  # noqa: E402
-from river_sonar.servers.trouble import LiveError  # noqa: E402
+from river_sonar.servers.problems import LiveError  # noqa: E402
 from river_sonar.state import journal as journal_module  # noqa: E402
 from river_sonar.state.journal import Journal  # noqa: E402
 from tests.live.running import Receiver, certificate  # noqa: E402
@@ -34,14 +32,14 @@ def bodies(entries):
 
 @pytest.fixture
 def deliver(cleanup, monkeypatch):
-    """Starts a courier, and returns it with its journal and what it said."""
-    monkeypatch.setattr(courier, "FIRST_RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(courier, "LAST_RETRY_SECONDS", 0.02)
+    """Starts a sender, and returns it with its journal and what it said."""
+    monkeypatch.setattr(sender, "FIRST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(sender, "LAST_RETRY_SECONDS", 0.02)
 
     def deliver(destination, *events):
         journal, said = Journal(None, ["to"]), []
         journal.add(events)
-        running = Courier("to", destination, journal, said.append)
+        running = Sender("to", destination, journal, said.append)
         running.start()
         cleanup(lambda: running.finish(time.monotonic() + 5))
         return running, journal, said
@@ -87,7 +85,7 @@ def test_a_webhook_that_fails_gets_each_event_later_and_in_order(receiver, deliv
     receiver.reply = lambda _: (503, b"")
     events = [event("a"), event("b"), event("a", "recovered")]
     running, _, said = deliver(Webhook(endpoint(f"{receiver.url}/T0/hush?k=hush")), *events)
-    until(lambda: running.n_failures > courier.MOST_REJECTIONS)
+    until(lambda: running.n_failures > sender.MOST_REJECTIONS)
     receiver.reply = lambda _: (200, b"")
     until(lambda: len(receiver.bodies) == 3)
     assert receiver.bodies == events
@@ -102,7 +100,7 @@ def test_an_event_that_is_always_refused_does_not_block_the_next(receiver, deliv
 
 
 def test_an_alert_fires_again_in_a_restarted_alertmanager(alertmanager, deliver, monkeypatch):
-    monkeypatch.setattr(courier, "REMINDER_SECONDS", 0.1)
+    monkeypatch.setattr(sender, "REMINDER_SECONDS", 0.1)
     key = ['<b>"é\n{{ 1 }}', "x", "y"]
     to = endpoint(alertmanager.start().url, "Alertmanager")
     destination = Alertmanager(to, ["topic:2", "kind", "2"], "http://localhost:1")
@@ -127,8 +125,8 @@ def test_an_alert_fires_again_in_a_restarted_alertmanager(alertmanager, deliver,
 
 
 def test_a_reply_has_a_limit_of_size_and_of_time(receiver, deliver, monkeypatch):
-    receiver.reply = lambda _: (200, b"x" * (destinations.MOST_REPLY_BYTES + 1))
-    monkeypatch.setattr(destinations, "REPLY_SECONDS", 0.5)
+    receiver.reply = lambda _: (200, b"x" * (destination.MOST_REPLY_BYTES + 1))
+    monkeypatch.setattr(destination, "REPLY_SECONDS", 0.5)
     *_, said = deliver(Webhook(endpoint(receiver.url)), event("a"))
     until(lambda: "more than 1 MiB" in "".join(said))
     receiver.reply = lambda _: time.sleep(2) or (200, b"")

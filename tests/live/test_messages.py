@@ -7,16 +7,16 @@ import pytest
 
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
-from river_sonar.servers.trouble import Trouble  # noqa: E402
+from river_sonar.servers.problems import Problems  # noqa: E402
 from river_sonar.sources import messages  # noqa: E402
-from river_sonar.sources.messages import BadMessage, Rows  # noqa: E402
+from river_sonar.sources.messages import BadMessage, MessageParser  # noqa: E402
 
 NOW = 1_741_910_400.0
 
 
 def rows_of(*sent, keys=(), said=None, **options):
     """Each message is a topic, a payload and perhaps the seconds after NOW at which it arrives."""
-    rows = Rows(keys, Trouble((said if said is not None else []).append), **options)
+    rows = MessageParser(keys, Problems((said if said is not None else []).append), **options)
     for topic, payload, *delay in sent:
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         rows.add(topic, data, NOW + sum(delay))
@@ -47,7 +47,7 @@ def test_numbers_of_sensors_with_different_rates_share_rows_and_each_counts_once
 
 
 def test_a_lone_number_waits_no_longer_than_a_second():
-    rows = Rows(["topic"], Trouble(print))
+    rows = MessageParser(["topic"], Problems(print))
     rows.add("p/temp", b"60", NOW)
     assert rows.take(NOW + 0.5) is None
     assert readings(rows.take(NOW + 1)) == [{"value": 60}]

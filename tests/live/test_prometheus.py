@@ -11,7 +11,7 @@ from benchmarks.live import servers  # noqa: E402
 from benchmarks.live.servers import until  # noqa: E402
 from river_sonar.records import Fields  # noqa: E402
 from river_sonar.servers.endpoints import Endpoint, tls_context  # noqa: E402
-from river_sonar.servers.trouble import LiveError  # noqa: E402
+from river_sonar.servers.problems import LiveError  # noqa: E402
 from river_sonar.sources import prometheus as source_module  # noqa: E402
 from river_sonar.sources import promql  # noqa: E402
 from river_sonar.sources.prometheus import PrometheusSource  # noqa: E402
@@ -161,7 +161,7 @@ def test_a_server_that_hangs_times_out_and_the_clock_goes_on(receiver, source_of
     receiver.reply = answer
     source = source_of(receiver, "sum(x)", keys=[])
     receiver.reply = lambda body: time.sleep(2) or answer(body)
-    assert "did not answer within 0.2 seconds" in until(lambda: source.trouble.problem)
+    assert "did not answer within 0.2 seconds" in until(lambda: source.problems.outage).text
     stalled = source.record()["next"] / 1000
     until(lambda: source.clock() > stalled + 1)
 

@@ -2,10 +2,11 @@
 
 import threading
 import time
+from typing import Protocol
 
-from ..servers.trouble import LiveError, Say, Trouble
-from ..state.journal import Journal
-from .destinations import Destination, Rejected
+from ..servers.problems import OUTAGE, LiveError, Problems, Say
+from ..state.journal import Entry
+from .destination import Destination, Rejected
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 5.0
 # Alertmanager resolves an alert that is not sent again, and forgets all of them when it restarts.
@@ -14,10 +15,27 @@ REMINDER_SECONDS = 10.0
 MOST_REJECTIONS = 10
 
 
-class Courier:
-    def __init__(self, name: str, destination: Destination, journal: Journal, say: Say) -> None:
+class Outbox(Protocol):
+    """What senders need of the journal. Their threads call it, and no call fails on a full disk."""
+
+    n_dropped: dict[str, int]  # by destination
+
+    def waiting(self, destination: str, most: int) -> list[Entry]:
+        """The oldest events that this destination has not had."""
+
+    def mark_sent(self, destination: str, number: int) -> None: ...
+
+    def firing(self) -> list[Entry]:
+        """The openings of the incidents that have not ended."""
+
+    def ended(self, since: float) -> list[Entry]:
+        """The endings written at this time or later, oldest first."""
+
+
+class Sender:
+    def __init__(self, name: str, destination: Destination, journal: Outbox, say: Say) -> None:
         self.name = name
-        self.trouble = Trouble(say)
+        self.problems = Problems(say)
         self.n_failures = 0
         self._destination = destination
         self._journal = journal
@@ -51,7 +69,7 @@ class Courier:
                 self._remind()
             except LiveError as error:
                 self.n_failures += 1
-                self.trouble.report(str(error))
+                self.problems.report(OUTAGE, str(error))
                 if self._is_finishing:
                     return
                 time.sleep(pause)
@@ -91,6 +109,6 @@ class Courier:
         self._reminder_due = time.monotonic() + REMINDER_SECONDS
 
     def _note_success(self) -> None:
-        if self.trouble.problem:
+        if self.problems.outage:
             self._reminder_due = 0.0  # it may have restarted
-        self.trouble.clear(f"{self._destination} takes events again.")
+        self.problems.clear(OUTAGE, f"{self._destination} takes events again.")

@@ -1,0 +1,98 @@
+"""Sources and destinations, built from their options."""
+
+from argparse import Namespace
+
+from ..destinations.alertmanager import Alertmanager
+from ..destinations.destination import Destination
+from ..destinations.stdout import StandardOutput
+from ..destinations.webhook import Webhook
+from ..monitor.options import zone_of
+from ..records import Fields
+from ..run.settings import Settings
+from ..servers.endpoints import Endpoint, secret, tls_context
+from ..servers.problems import Problems
+from ..sources.messages import MessageParser
+from ..sources.mqtt import MqttSource
+from ..sources.prometheus import PrometheusSource
+from ..sources.promql import Query
+from ..sources.source import Source
+from .console import CommandError, say
+
+# The first of each is required.
+_OPTIONS = {
+    "prometheus": ("query", "step", "backfill", "delay"),
+    "mqtt": ("topic", "time", "ignore", "missing", "category"),
+}
+
+
+def source_kind(arguments: Namespace) -> str:
+    """The name of the chosen source, once the options are found to fit it."""
+    chosen = [kind for kind in _OPTIONS if getattr(arguments, kind)]
+    if len(chosen) != 1:
+        raise CommandError("watch needs one source: --prometheus URL or --mqtt URL.")
+    for kind, options in _OPTIONS.items():
+        given = [option for option in options if getattr(arguments, option) is not None]
+        if kind in chosen and options[0] not in given:
+            raise CommandError(f"--{kind} needs at least one --{options[0]}.")
+        if kind not in chosen and given:
+            raise CommandError(f"--{given[0]} applies only to --{kind}.")
+    if arguments.step == 0:
+        raise CommandError("--step must be longer than 0.")
+    return chosen[0]
+
+
+def reading_names(arguments: Namespace) -> tuple[str, ...]:
+    """Empty for MQTT, whose readings are not known before they come."""
+    return tuple(Query.of(option).name for option in arguments.query or ())
+
+
+def source_of(
+    arguments: Namespace,
+    keys: list[str],
+    settings: Settings,
+    saved: Fields | None,
+) -> Source:
+    """`saved` is the source's last `record`."""
+    tls = tls_context(arguments.ca_file)
+    if arguments.prometheus:
+        return PrometheusSource(
+            Endpoint.of("Prometheus", arguments.prometheus, "http", tls),
+            [Query.of(option) for option in arguments.query],
+            keys,
+            say,
+            step=arguments.step,
+            backfill=arguments.backfill,
+            delay=arguments.delay,
+            saved=saved,
+        )
+    problems = Problems(say)
+    rows = MessageParser(
+        keys,
+        problems,
+        time=arguments.time,
+        zone=zone_of(settings.timezone),
+        ignore=arguments.ignore or (),
+        categories=settings.category,
+        missing=arguments.missing or (),
+        names=map(str, saved.value("names", list)) if saved else (),
+    )
+    endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", tls)
+    keeps_session = bool(arguments.state)
+    return MqttSource(
+        endpoint, arguments.topic, rows, problems, keeps_session=keeps_session, saved=saved
+    )
+
+
+def destinations_of(
+    arguments: Namespace, keys: list[str], page: str | None
+) -> dict[str, Destination]:
+    """Named by kind and place: a URL may be a secret, and a mended one must get what waited."""
+    tls = tls_context(arguments.ca_file)
+    found: dict[str, Destination] = {"stdout": StandardOutput()}
+    for place, url in enumerate(arguments.alertmanager or [], start=1):
+        endpoint = Endpoint.of("Alertmanager", url, "http", tls)
+        found[f"alertmanager-{place}"] = Alertmanager(endpoint, keys, page)
+    webhooks = [*(secret("WEBHOOK_URL") or "").split(), *(arguments.webhook or [])]
+    for place, url in enumerate(webhooks, start=1):
+        found[f"webhook-{place}"] = Webhook(Endpoint.of("Webhook", url, "http", tls))
+    return found

@@ -1,0 +1,47 @@
+"""Incidents as Alertmanager's alerts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..servers.endpoints import Endpoint
+from ..servers.times import time_text
+from ..state.journal import Entry
+from .destination import HttpDestination
+from .labels import key_parts, label_names
+
+_OWN_LABELS = ("alertname", "incident", "kind", "severity", "monitor")
+
+
+class Alertmanager(HttpDestination):
+    most_at_once = 200
+    needs_reminders = True
+
+    def __init__(self, endpoint: Endpoint, keys: Sequence[str], page: str | None) -> None:
+        super().__init__(endpoint)
+        self._key_labels = label_names(keys, _OWN_LABELS)
+        self._page = page
+
+    def send(self, entries: Sequence[Entry]) -> None:
+        # Apart, so that an incident which ended while it waited here is first seen to fire.
+        for is_end in (False, True):
+            if alerts := [self._alert(entry) for entry in entries if entry.is_end == is_end]:
+                self._post("/api/v2/alerts", alerts)
+
+    def _alert(self, entry: Entry) -> dict[str, Any]:
+        """Labels are an alert's identity, so they come from the opening and hold no reading."""
+        opening = entry.opening
+        own = ["RiverSonar", opening["id"], opening["kind"], opening["severity"], opening["name"]]
+        labels = dict(zip(_OWN_LABELS, own, strict=True))
+        labels.update(zip(self._key_labels, key_parts(opening["key"]), strict=False))
+        since = opening.get("since") or opening["time"]  # an earlier release wrote none
+        alert: dict[str, Any] = {
+            "labels": {name: value for name, value in labels.items() if value},
+            "annotations": {"summary": opening["summary"], "since": since or ""},
+            "startsAt": time_text(entry.opened),
+        }
+        if entry.is_end:
+            alert["endsAt"] = time_text(max(entry.written, entry.opened))
+            alert["annotations"]["outcome"] = entry.body["summary"]
+        if self._page:
+            alert["generatorURL"] = f"{self._page}/incidents/{opening['id']}"
+        return alert
