@@ -15,6 +15,7 @@ from ..fleet import Fleet
 from ..incidents import Event, Feature, FleetTracker, IncidentTracker
 from ..migrations import format1
 from ..monitor import Monitor
+from ..records import FORMAT
 from . import river_steps
 
 Attributes = dict[str, Any]
@@ -51,7 +52,7 @@ def state_of(instance: Any) -> Attributes:
     return river_steps.STEPS[type(instance).__name__].record(instance)
 
 
-def rebuild(tag: str, state: Attributes, version: int) -> Any:
+def rebuild(tag: str, state: Attributes, version: int = FORMAT) -> Any:
     """The object that a file of this version describes."""
     if version == 1 and tag in format1.PARTS:
         part = format1.Part()
