@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import math
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
@@ -18,6 +17,7 @@ from .engine.scorer import shares
 from .estimator import Estimator
 from .inputs import Floats
 from .records import Fields, Record
+from .times import Clock
 
 __all__ = ["Context"]
 
@@ -30,7 +30,6 @@ _WEEK_SLOTS = 7 * _DAY_SLOTS
 _VISITS_NEEDED = 2  # days or weeks seen before a slot is trusted
 _VISITS_REMEMBERED = 6
 _KINDS = ("change", "against recent", "for the time")
-_EPOCH = dt.datetime(1970, 1, 1)
 
 _Checked = tuple[dict[Any, float], float, float]
 
@@ -146,7 +145,15 @@ class Context(Estimator, base.Transformer):
                 readings[name] = number
         if self.time is None:
             return readings, math.nan, math.nan
-        return readings, *_seconds(self.time, x.get(self.time))
+        try:
+            instant, wall_clock = Clock().read_one(x.get(self.time))
+        except ValueError as error:
+            raise ValueError(f"in {self.time!r}, {error}") from None
+        return (
+            (readings, math.nan, math.nan)
+            if math.isnan(instant)
+            else (readings, instant, wall_clock)
+        )
 
     def _is_after_gap(self, instant: float) -> bool:
         return instant - self._last_time > _GAP * self._spacing
@@ -274,19 +281,3 @@ def _limited(pull: float, usual: float) -> float:
 def _cells(slot: int) -> tuple[int, int]:
     """A profile's cell for that half hour of the week, then of the day."""
     return slot % _WEEK_SLOTS, _WEEK_SLOTS + slot % _DAY_SLOTS
-
-
-def _seconds(name: Hashable, time: Any) -> tuple[float, float]:
-    """Epoch seconds of the instant and of its wall clock. A time with no zone is taken as UTC."""
-    if isinstance(time, str):
-        try:
-            time = dt.datetime.fromisoformat(time)
-        except ValueError:
-            raise ValueError(f"time {name!r} is {time[:60]!r}, which is not ISO 8601") from None
-    if isinstance(time, np.datetime64):
-        time = time.astype("datetime64[us]").item()
-    if isinstance(time, dt.datetime) and time == time:
-        wall_clock = (time.replace(tzinfo=None) - _EPOCH).total_seconds()
-        return wall_clock - (time.utcoffset() or dt.timedelta()).total_seconds(), wall_clock
-    seconds = to_number(name, time)
-    return seconds, seconds

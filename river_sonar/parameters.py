@@ -9,6 +9,8 @@ import secrets
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .lengths import as_timedelta
+
 
 def require(name: str, value: object, holds: bool, allowed: str) -> None:
     if not holds:
@@ -38,12 +40,15 @@ def require_alpha(alpha: float) -> None:
     require_number("alpha", alpha, lambda a: 0 < a < 1, "in (0, 1)")
 
 
-def require_patience(patience: int | dt.timedelta | None, also: str = "") -> None:
-    allowed = f"{also}a number of rows or a timedelta, 0 or more, or None"
+def checked_patience(patience: Any, also: str = "") -> Any:
+    """Rows, a `timedelta` or None."""
+    allowed = f"{also}a number of rows, a length such as '2h' or a timedelta, 0 or more, or None"
+    patience = as_timedelta(patience)
     if isinstance(patience, dt.timedelta):
         require("patience", patience, patience >= dt.timedelta(), allowed)
     elif patience is not None:
         require_integer("patience", patience, lambda n: n >= 0, allowed)
+    return patience
 
 
 def require_components(n_components: int) -> None:

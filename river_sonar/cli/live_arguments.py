@@ -7,7 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
-from ..monitor.options import zone_of
+from ..times import zone_of
 from .server_options import add_destinations, add_sources
 
 _WATCH = """Learn from Prometheus or MQTT as the readings come, and send each incident's

@@ -10,13 +10,13 @@ import numpy as np
 
 from ..filters.reasons import reasons_of
 from ..incidents import Event
-from ..monitor.options import zone_of
 from ..readers import InputError, Layout
 from ..readers.bookmark import Bookmark
 from ..readers.clock import TimeFormat
 from ..readers.time_writer import TimeWriter
 from ..run.rows import Answers
 from ..run.watcher import Watcher
+from ..times import zone_of
 from .console import CommandError, harmless
 from .lines import join_lines
 

@@ -1,17 +1,16 @@
 """The options of sources and destinations. Unlike `servers`, this needs no extra."""
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from typing import Any
 
-from .values import seconds_in
+from . import values
 
 
 def add_sources(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("from Prometheus").add_argument
     add("--prometheus", metavar="URL", help="the server, such as http://localhost:9090")
     add("--query", action="append", metavar="[NAME=]PROMQL", help="a reading; can be repeated")
-    length: dict[str, Any] = {"type": _length, "metavar": "LENGTH"}
+    length: dict[str, Any] = {"type": values.length, "metavar": "LENGTH"}
     add("--step", **length, help="the time between rows (default: 1m)")
     add("--backfill", **length, help="on the first start, learn this much history, such as 14d")
     add("--delay", **length, help="ask for each step this late (default: a step, at most 10s)")
@@ -33,12 +32,3 @@ def add_destinations(parser: ArgumentParser) -> None:
     repeated: dict[str, Any] = {"action": "append", "metavar": "URL"}
     add("--alertmanager", **repeated, help="send alerts here; repeat it for each of a cluster")
     add("--webhook", **repeated, help="POST each event's JSON here; can be repeated")
-
-
-def _length(text: str) -> float:
-    seconds = seconds_in(text)
-    if seconds is None and (parts := re.fullmatch(r"(\d+)(ms|w)", text)):
-        seconds = int(parts[1]) * {"ms": 0.001, "w": 604_800}[parts[2]]
-    if seconds is None:
-        raise ArgumentTypeError(f"{text!r} is not a length of time, such as 15s, 5m, 2h or 14d")
-    return seconds

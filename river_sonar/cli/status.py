@@ -6,12 +6,12 @@ import time
 from argparse import Namespace
 from typing import Any
 
-from ..filters.reasons import duration
-from ..monitor.options import zone_of
+from ..lengths import duration
 from ..report.text import EARLIEST_DATE, LATEST_DATE
 from ..run import handover
 from ..run.state_file import StateFile, StateInUse
 from ..run.watcher import Watcher
+from ..times import zone_of
 from .console import CommandError, count, warn, write
 
 _MOST_RECENT = 20

@@ -1,13 +1,12 @@
 """The values that options take, parsed for argparse."""
 
-import datetime as dt
 import math
-import re
 from argparse import ArgumentTypeError
 
-from ..monitor.options import budget_rates, zone_of
+from ..lengths import EXAMPLES, seconds_in
+from ..monitor.options import budget_rates
+from ..times import seconds_of
 
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 _EPOCH_LIKE = 1_000_000_000
 
 
@@ -36,8 +35,7 @@ def patience(text: str) -> int | str:
         return int(text)
     if text not in ("auto", "never") and not seconds_in(text):
         raise ArgumentTypeError(
-            f"{text!r} is not a number of rows (500), a length of time (90s, 30m, 2h, 1d), "
-            "auto or never"
+            f"{text!r} is not a number of rows (500), a length of time ({EXAMPLES}), auto or never"
         )
     return text
 
@@ -76,10 +74,11 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def seconds_in(length: object) -> float | None:
-    """The seconds in a length of time such as "2h", or None for anything else."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d)", str(length))
-    return float(match[1]) * _SECONDS[match[2]] if match else None
+def length(text: str) -> float:
+    """A length of time, in seconds."""
+    if (seconds := seconds_in(text)) is None:
+        raise ArgumentTypeError(f"{text!r} is not a length of time, such as {EXAMPLES}")
+    return seconds
 
 
 def row_or_time(text: str) -> int | str:
@@ -91,15 +90,11 @@ def row_or_time(text: str) -> int | str:
             )
         return int(text)
     try:
-        seconds_at(text)
+        is_time = math.isnan(_number(text)) and not math.isnan(seconds_of(text))
     except ValueError:
+        is_time = False
+    if not is_time:
         raise ArgumentTypeError(
             f"{text!r} is neither a row (5000) nor a time (2025-03-14 or 2025-03-14T09:00:00)"
-        ) from None
+        )
     return text
-
-
-def seconds_at(time: str, timezone: str | None = None) -> float:
-    """Seconds since 1970. As in files, a time with no zone is in `timezone`, or else in UTC."""
-    moment = dt.datetime.fromisoformat(time)
-    return moment.replace(tzinfo=moment.tzinfo or zone_of(timezone) or dt.UTC).timestamp()

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..engine.columns import Source
-from ..engine.guard import Plan
+from ..engine.guard import Plan, by_row
 from ..engine.readings import Explanation, Ranges, Row
 from ..engine.verdicts import Verdicts
+from ..times import Clock
 from .result import MonitorResult, frame_kind
 
 
@@ -15,6 +16,8 @@ class FilterBatch:
     def __init__(self, X: Any, source: Source, learn: Any, times: Any) -> None:
         self.size = source.size
         self.source = source
+        if times is not None:
+            times = Clock().read_all(by_row("times", times, None, source.size))[0]
         self.plan = Plan(source, learn, times)
         self.verdicts = Verdicts(source.size)
         self._frame = frame_kind(X)

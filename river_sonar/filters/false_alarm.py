@@ -43,8 +43,8 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         first 1/`alpha` rows. It can be changed at any time, as can `patience`.
     patience
         Rows for which a run of alarms is held out of learning before it is accepted as the new
-        normal. `0` holds nothing out, and `None` never accepts. A `timedelta` goes by the
-        `times` that are given to `monitor_many`.
+        normal. `0` holds nothing out, and `None` never accepts. A length, such as `"2h"` or a
+        `timedelta`, goes by the `times` that are given to `monitor_many`.
     context
         A transformer that adds history or time of day, such as `river_sonar.context.Context`. It
         sees every row, held out or not, and transforms each before it learns it.
@@ -72,7 +72,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         anomaly_detector: Any,
         alpha: float = 0.01,
         *,
-        patience: int | dt.timedelta | None = DEFAULT_PATIENCE,
+        patience: int | str | dt.timedelta | None = DEFAULT_PATIENCE,
         context: Any = None,
     ) -> None:
         self._begin(anomaly_detector, alpha, patience, context)
@@ -81,7 +81,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         if context is not None and not isinstance(last_step(context), base.Transformer):
             raise TypeError(f"context must be a River transformer or None, not {context!r}")
         parameters.require_alpha(alpha)
-        parameters.require_patience(patience)
+        parameters.checked_patience(patience)
         self._alpha, self._patience, self.context = alpha, patience, context
         AnomalyFilter.__init__(self, anomaly_detector)
 
@@ -110,7 +110,11 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             )
         scorer = scorer_of(model)
         policy = Policy(
-            self._alpha, self._patience, scorer.certain, scorer.is_calibrated, tuning_of(model)
+            self._alpha,
+            parameters.checked_patience(self._patience),
+            scorer.certain,
+            scorer.is_calibrated,
+            tuning_of(model),
         )
         self._detector, self._guard = model, Guard(scorer, policy)
 
@@ -126,15 +130,15 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             self._alpha = alpha
 
     @property
-    def patience(self) -> int | dt.timedelta | None:
-        patience: int | dt.timedelta | None = self._patience
+    def patience(self) -> int | str | dt.timedelta | None:
+        patience: int | str | dt.timedelta | None = self._patience
         return patience
 
     @patience.setter
-    def patience(self, patience: int | dt.timedelta | None) -> None:
-        parameters.require_patience(patience)
+    def patience(self, patience: int | str | dt.timedelta | None) -> None:
+        checked = parameters.checked_patience(patience)
         with self.locked():
-            self._guard.policy.set_patience(patience)
+            self._guard.policy.set_patience(checked)
             self._patience = patience
 
     @property
@@ -224,7 +228,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             `False` leaves the detector and the threshold as they are, as `skip_one` does. A
             sequence says so for each row.
         times
-            Each row's time in epoch seconds, for a `patience` that is a `timedelta`.
+            Each row's time, for a `patience` that is a length of time.
         """
         batch = self.open_batch(X, learn, times)
         with self.locked():

@@ -80,18 +80,6 @@ def usual(low: float, high: float) -> str:
     return f" (usual {_number(low, digits)} to {_number(high, digits)})"
 
 
-def duration(seconds: float) -> str:
-    """A length of time in a unit that suits it.
-
-    >>> duration(90), duration(5_400), duration(86_400 * 3)
-    ('90 s', '90 minutes', '3 days')
-    """
-    for unit, size in ("days", 86_400), ("hours", 3_600), ("minutes", 60):
-        if seconds >= 2 * size:
-            return f"{round(seconds / size, 1):,.6g} {unit}"
-    return f"{seconds:.3g} s"
-
-
 def _digits(low: float, high: float, least: int) -> int:
     if not 0 < high - low < math.inf:
         return least

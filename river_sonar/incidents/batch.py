@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import math
-import numbers
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -14,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..engine.health import Scan
 from ..filters.result import MonitorResult
+from ..times import Clock
 
 
 class CheckedRows:
@@ -65,11 +64,10 @@ def check_times(times: ArrayLike | None, size: int) -> NDArray[np.float64] | Non
     """Seconds since the epoch, with NaN for a row that has no usable time."""
     if times is None:
         return None
-    array = np.asarray(times)
-    if array.dtype.kind == "M":  # a plain cast would give the array's own unit, often nanoseconds
-        array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    seconds = _array("times", array, np.float64, (size,))
-    return np.where(np.isinf(seconds), np.nan, seconds)
+    if (shape := np.shape(times)) != (size,):
+        raise ValueError(f"times must have shape {(size,)} to match the rows, got {shape}.")
+    seconds: NDArray[np.float64] = Clock().read_all(times)[0]
+    return seconds
 
 
 def check_keys(keys: Sequence[Hashable] | NDArray[Any], size: int) -> Sequence[Hashable]:
@@ -97,15 +95,6 @@ def _is_reading(value: Any) -> bool:
     return isinstance(value, float) or (
         not isinstance(value, str | bytes) and hasattr(value, "__float__")
     )
-
-
-def seconds_of(time: dt.datetime | float) -> float:
-    if isinstance(time, dt.datetime):
-        # Local time would make gaps depend on where the code runs, and on daylight saving.
-        return (time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp()
-    if not isinstance(time, numbers.Real):
-        raise TypeError(f"time must be a datetime or seconds since the epoch, got {time!r}.")
-    return float(time)
 
 
 def _array(name: str, values: ArrayLike, dtype: type, shape: tuple[int, ...]) -> NDArray[Any]:

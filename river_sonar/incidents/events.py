@@ -10,7 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine.faults import Cause
-from ..filters.reasons import duration, reason, usual
+from ..filters.reasons import reason, usual
+from ..lengths import duration
 
 Transition = Literal["opened", "recovered", "accepted", "superseded"]
 Kind = Literal["anomaly", "stuck", "missing", "silent"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..engine.faults import Fault, Mark, Size
-from ..filters.reasons import duration
+from ..lengths import duration
 from .events import Kind, jsonable, listed, placed
 
 Reason = Literal["dismissed", "accepted", "routine"]

@@ -15,7 +15,8 @@ from ..engine.lock import Lock
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult, blamed
 from ..records import Fields, Record, Recorded
-from .batch import CheckedRows, readings_of, seconds_of
+from ..times import seconds_of
+from .batch import CheckedRows, readings_of
 from .events import Event, Kind
 from .locking import lock_of, locking
 from .machine import Incident, IncidentMachine, Now

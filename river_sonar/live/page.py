@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from ..destinations.labels import key_parts
-from ..filters.reasons import duration
 from ..incidents import Event
 from ..incidents.machine import Incident
+from ..lengths import duration
 from ..report.text import moment
 from ..run.service import Service
 

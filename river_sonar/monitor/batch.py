@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.clock import Clock
 from ..engine.columns import Source, checked_names
 from ..engine.guard import by_row
 from ..engine.readings import require_room, to_number
@@ -18,6 +17,7 @@ from ..filters.result import MonitorResult, frame_kind
 from ..incidents.batch import CheckedRows
 from ..incidents.tracker import Placed, in_order
 from ..inputs import Floats, Matrix, as_matrix, column_names, is_row_list
+from ..times import Clock
 from .step import Sheet
 
 
@@ -46,9 +46,9 @@ class MonitorBatch:
         self.size = len(self.readings)
         self.times: Floats | None = None
         if given.times is not None:
-            self.times, walls = clock.read_epochs(by_row("times", given.times, float, self.size))
+            self.times, walls = clock.read_all(by_row("times", given.times, None, self.size))
         elif time in apart:
-            self.times, walls = read_times(clock, apart[time])
+            self.times, walls = clock.read_all(apart[time])
         elif time is not None and self.size and not is_row_list(X):
             warnings.warn(
                 f"the batch has no column {time!r}, so its rows have no time", stacklevel=4
@@ -126,15 +126,3 @@ def _cells(column: Any) -> Any:
     if isinstance(dtype, np.dtype) and dtype.kind in "fiuM":
         return np.asarray(column)
     return column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
-
-
-def read_times(clock: Clock, column: Any) -> Floats:
-    """Epoch seconds and the same on the wall clock, as two rows."""
-    if isinstance(column, np.ndarray):
-        if column.dtype.kind != "M":
-            return clock.read_epochs(column.astype(np.float64))
-        moments = column.astype("datetime64[us]")
-        if clock.zone is None:
-            return clock.read_epochs((moments - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
-        column = moments.tolist()
-    return clock.read_all(column)

@@ -10,7 +10,6 @@ from typing import Any, Self, cast
 from .. import parameters
 from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
-from ..engine.clock import Clock
 from ..engine.guard import by_row
 from ..engine.holds import Holds
 from ..engine.readings import Explanation, Row
@@ -24,6 +23,7 @@ from ..incidents import Event, IncidentTracker, Mute
 from ..incidents.machine import Patience
 from ..inputs import Floats
 from ..records import Fields, Record
+from ..times import Clock, zone_of
 from . import options
 from .batch import Given, MonitorBatch
 from .step import Step
@@ -56,7 +56,7 @@ class Monitor(Estimator, AnomalyFilter):
         rate such as `"1/day"`. A calm stream pages far less, and a plain fault always pages.
     patience
         With `"auto"`, a mild change that has settled is accepted as the new normal after 600 rows,
-        and any other stays open. Rows, or a `timedelta` by the rows' clock, apply to every
+        and any other stays open. Rows, or a length such as `"2h"` or a `timedelta`, apply to every
         incident. `0` holds nothing out of learning, and `None` never accepts.
     least_change
         By reading, such as `{"setpoint": 0.5}`. A smaller move neither alarms nor pages.
@@ -103,7 +103,7 @@ class Monitor(Estimator, AnomalyFilter):
         time: Hashable = None,
         timezone: str | None = None,
         budget: float | str = options.DEFAULT_BUDGET,
-        patience: Patience = "auto",
+        patience: Patience | str = "auto",
         least_change: Mapping[Any, float] | None = None,
         direction: Mapping[Any, str] | None = None,
         categories: Collection[Hashable] = (),
@@ -147,7 +147,7 @@ class Monitor(Estimator, AnomalyFilter):
     def tracker(self, tracker: IncidentTracker) -> None:
         self._tracker, tracker.on_answer = tracker, self._step.wake
         tracker.machine.sources["anomaly"] = self._step.judge.holds
-        tracker.machine.patience = vars(self).get("patience")
+        tracker.machine.patience = options.checked_patience(vars(self).get("patience"))
         self._step.attend(tracker)
 
     def __setattr__(self, option: str, value: Any) -> None:
@@ -167,13 +167,13 @@ class Monitor(Estimator, AnomalyFilter):
             parameters.require("time", value, isinstance(value, Hashable), "the name of a field")
             step.set_time(value)
         elif option == "timezone":
-            step.set_zone(options.zone_of(value))
+            step.set_zone(zone_of(value))
         elif option == "budget":
             step.set_budget(*options.budget_rates(value))
         elif option == "patience":
-            options.require_patience(value)
-            step.set_holds_out(value is None or bool(value))
-            self.tracker.machine.patience = value
+            patience = options.checked_patience(value)
+            step.set_holds_out(patience is None or bool(patience))
+            self.tracker.machine.patience = patience
             step.wake()
         elif option == "least_change":
             step.set_least_change(options.least_changes(value))
@@ -342,7 +342,7 @@ class Monitor(Estimator, AnomalyFilter):
         **ignored: Any,
     ) -> MonitorBatch:
         given, fields = Given(times, offsets, categories), list(self.categories)
-        clock = Clock(options.zone_of(self.timezone))
+        clock = Clock(zone_of(self.timezone))
         return MonitorBatch(X, clock, self.time, fields, learn, given, expected)
 
     def check_rows(self, batch: MonitorBatch, positions: Sequence[int] | None) -> None:

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from .. import parameters
+from ..lengths import seconds_in
 from ..parameters import require, require_choice, require_number
 
 DEFAULT_BUDGET = 4.0  # set by `python -m benchmarks.quality`
 BUDGET_ROWS = 10_000
-
-_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
-_SECONDS |= {"month": 30 * 86_400, "year": 365 * 86_400}
-_SECONDS |= {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_RATE = re.compile(r"\s*([0-9.e+-]+)\s*(?:/\s*([0-9.]*)\s*([a-z]+)\s*)?")
 
 
 def budget_rates(budget: float | str) -> tuple[float, float]:
@@ -30,34 +24,19 @@ def budget_rates(budget: float | str) -> tuple[float, float]:
     if not isinstance(budget, str):
         require_number("budget", budget, lambda pages: pages > 0, allowed)
         return float(budget) / BUDGET_ROWS, 0.0
-    match = _RATE.fullmatch(budget.lower())
-    pages, count, unit = match.groups() if match else ("", "", None)
+    pages, slash, length = budget.partition("/")
+    seconds = seconds_in("1" + length if length.strip().isalpha() else length)
     try:
-        if unit is None:
-            rates = float(pages) / BUDGET_ROWS, 0.0
-        else:
-            seconds = _SECONDS.get(unit) or _SECONDS[unit.removesuffix("s")]
-            rates = 0.0, float(pages) / (float(count or 1) * seconds)
-    except (KeyError, ValueError, ZeroDivisionError):
+        rates = (0.0, float(pages) / (seconds or 0)) if slash else (float(pages) / BUDGET_ROWS, 0.0)
+    except (ValueError, ZeroDivisionError):
         rates = 0.0, 0.0
     require("budget", budget, 0 < sum(rates) < math.inf, allowed)
     return rates
 
 
-def require_patience(patience: Any) -> None:
-    if not (isinstance(patience, str) and patience == "auto"):
-        parameters.require_patience(patience, also='"auto", ')
-
-
-def zone_of(timezone: str | None) -> ZoneInfo | None:
-    if timezone is None:
-        return None
-    try:
-        return ZoneInfo(timezone)
-    except (KeyError, ValueError, TypeError, OSError):
-        raise ValueError(
-            f"timezone must be a name such as 'Europe/Berlin', not {timezone!r}"
-        ) from None
+def checked_patience(patience: Any) -> Any:
+    is_auto = isinstance(patience, str) and patience == "auto"
+    return patience if is_auto else parameters.checked_patience(patience, also='"auto", ')
 
 
 def least_changes(sizes: Mapping[Any, float] | None) -> dict[Hashable, float]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..engine.baseline.rhythm cimport Moment
 from ..engine.calibration cimport Calibration
-from ..engine.clock cimport Clock
 from ..engine.columns cimport Source
 from ..engine.health cimport Health
 from ..engine.judge cimport Judge
@@ -20,6 +19,7 @@ from ..engine.score.network cimport Network
 from ..engine.score.reading cimport Reading
 from ..engine.scorer cimport Learner, heed_signals
 from ..engine.verdicts cimport Verdicts
+from ..times.clock cimport Clock
 
 from ..engine.readings import require_row
 

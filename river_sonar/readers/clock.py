@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from ..times import Clock
+from ..times.written import YEAR_IF_UNWRITTEN, read_times, time_shape
 from .numerals import parse_column
 from .results import Floats
-from .times import YEAR_IF_UNWRITTEN, read_times, time_shape
 
 DAY = 86400
 SPREADSHEET_EPOCH = 25569  # 1970, in a spreadsheet's days
@@ -41,10 +42,10 @@ class TimeFormat:
         if self.kind == "text":
             return read_times(cells, self.order, zone)
         values = parse_column(cells, self.decimal, "s")[0]
-        values[~(np.abs(values) < 1e20)] = np.nan
+        values[~(np.abs(values) < 1e20) | (values < -6e10)] = np.nan
         if self.kind == "spreadsheet":
             return np.round((values - SPREADSHEET_EPOCH) * DAY, 3), np.full(len(values), np.nan)
-        seconds = values * self.unit if self.unit else values / ticks_per_second(values)
+        seconds = values * self.unit if self.unit else Clock().read_all(values)[0]
         return seconds, np.zeros(len(values))
 
     def follow(
@@ -80,11 +81,6 @@ class TimeFormat:
                 first[row] = second[row]
         self.last_offset = float(first[-1])
         return first
-
-
-def ticks_per_second(values: Floats) -> Floats:
-    """Whether each count since 1970 is of nanoseconds, microseconds, milliseconds or seconds."""
-    return np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], 1.0)
 
 
 def _turns(before: Floats, after: Floats) -> Floats:

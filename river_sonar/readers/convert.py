@@ -3,10 +3,11 @@
 import itertools
 import unicodedata
 from collections import Counter
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from ..times import zone_of
+from ..times.written import read_times, time_shape
 from .decide import judge_column
 from .errors import MAX_LATE_READINGS, InputError, check_column_count, excerpt
 from .hints import Hints
@@ -19,7 +20,6 @@ from .plan import Column, Plan
 from .results import Batch, Block, BrokenRow, Floats, Position
 from .source import Source
 from .time_column import time_format_of
-from .times import read_times, time_shape
 
 _NOTICES_FOR_EACH_COLUMN = 3
 # An empty column that gets this many words before any number is text.
@@ -153,7 +153,7 @@ class Converter:
 
     def _seconds(self, times: list[str], block: Block) -> tuple[Floats, Floats]:
         written, name = self._plan.time_format, self._options.timezone
-        zone = ZoneInfo(name) if name else None
+        zone = zone_of(name)
         wall, offsets = written.read(times, zone)
         if written.guessed and np.isnan(wall).any():
             order = "mdy" if written.order == "dmy" else "dmy"

@@ -5,8 +5,8 @@ import io
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
-from zoneinfo import ZoneInfo
 
+from ..times import zone_of
 from .errors import InputError, excerpt
 from .names import fold
 
@@ -62,8 +62,8 @@ class ReadOptions:
         if self.header_line is not None and (self.no_header or self.header_line < 1):
             raise self._wrong("header_line", "a line counted from 1, and leave out --no-header")
         try:
-            ZoneInfo(self.timezone) if self.timezone is not None else None
-        except (LookupError, ValueError, OSError):
+            zone_of(self.timezone)
+        except ValueError:
             raise self._wrong("timezone", "a name such as Europe/Berlin") from None
         try:
             io.TextIOWrapper(io.BytesIO(), "ascii" if self.encoding is None else self.encoding)

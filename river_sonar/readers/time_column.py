@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..times.written import parse_times, time_shape
 from .clock import TimeFormat
 from .dialect import HALF_DAYS
 from .errors import InputError, excerpt
@@ -13,7 +14,6 @@ from .names import TIME_WORDS, name_words, words
 from .numerals import is_missing, parse_column
 from .options import ReadOptions
 from .plan import Column, Plan
-from .times import parse_times, time_shape
 
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
 _UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86400}

@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from .clock import DAY, SPREADSHEET_EPOCH, TimeFormat, ticks_per_second
+from ..times import ticks_per_second
+from ..times.written import parts_of, read_times
+from .clock import DAY, SPREADSHEET_EPOCH, TimeFormat
 from .numerals import parse_column
-from .times import parts_of, read_times
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
@@ -45,7 +46,7 @@ class TimeWriter:
             wall = self._moment(seconds, math.nan).replace(tzinfo=UTC).timestamp()
             value, places = Decimal(wall / DAY + SPREADSHEET_EPOCH), 10
         else:
-            ticks = 1 / format.unit if format.unit else ticks_per_second(example)[0]
+            ticks = 1 / format.unit if format.unit else ticks_per_second(example[0])
             value = Decimal(f"{seconds:.6f}") * Decimal(f"{ticks:.15g}")
             places = 6 if ticks >= 1 else 10
         whole, _, fraction = f"{value:.{places}f}".partition(".")

@@ -10,9 +10,9 @@ from importlib import resources
 
 import numpy as np
 
-from ..filters.reasons import duration
 from ..incidents import Event
 from ..incidents.events import KINDS, Kind
+from ..lengths import duration
 from .charts import incident_charts, key_strip, overview
 from .chunk import ROW, TIME
 from .excerpt import Excerpt

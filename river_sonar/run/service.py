@@ -12,13 +12,13 @@ import numpy as np
 from ..cli.console import count, listed, say, warn
 from ..destinations.sender import Sender
 from ..incidents import Event
-from ..monitor.options import zone_of
 from ..readers import Batch
 from ..records import Record
 from ..report import ReportCollector
 from ..servers.times import time_text
 from ..sources.source import Source, only
 from ..state.journal import Body, Journal
+from ..times import zone_of
 from .rows import Answers
 from .watcher import Watcher
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from ..cli.arguments import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
 from ..cli.console import CommandError, listed, warn
-from ..cli.values import seconds_at, seconds_in
 from ..filters.false_alarm import DEFAULT_PATIENCE
 from ..inputs import Flags, Floats
+from ..lengths import seconds_in
 from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
+from ..times import seconds_of, zone_of
 
 # Built into what was learned, so that a later run cannot change them.
 _FIXED = ("seed", "log", "counter")
@@ -113,7 +114,7 @@ class Settings:
         if isinstance(self.learn_until, int):
             return np.arange(first_row, first_row + n_rows) >= self.learn_until
         assert seconds is not None
-        is_past = seconds >= seconds_at(self.learn_until, self.timezone)
+        is_past = seconds >= seconds_of(self.learn_until, zone_of(self.timezone))
         timed = np.where(np.isnan(seconds), 0, np.arange(1, n_rows + 1))
         return np.concatenate([[was_past], is_past])[np.maximum.accumulate(timed)]
 

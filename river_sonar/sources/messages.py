@@ -11,6 +11,7 @@ import numpy as np
 
 from ..readers import Batch
 from ..servers.problems import Problems
+from ..times import Clock
 from .source import Key, batch_of
 
 MOST_MESSAGE_BYTES = 64 * 2**10
@@ -163,7 +164,7 @@ class MessageParser:
     def _time_of(self, content: dict[str, Any], arrived: float) -> tuple[float, float]:
         field = self._time or next(filter(content.__contains__, TIME_FIELDS), None)
         if field is not None:
-            if time := _time(content.get(field), self._zone or dt.UTC):
+            if time := _time(content.get(field), self._zone):
                 return time
             if self._time:
                 raise BadMessage(f"its {field!r} is no ISO 8601 or epoch time")
@@ -212,17 +213,10 @@ def _number(value: object) -> float | None:
     return value if isinstance(value, float) else None
 
 
-def _time(value: object, zone: dt.tzinfo) -> tuple[float, float] | None:
-    """Seconds and offset, from ISO 8601 or from a count of s, ms, µs or ns since 1970."""
-    if (number := _number(value)) is not None:
-        for ticks in (1, 1e3, 1e6, 1e9):
-            if _FIRST_EPOCH <= number / ticks < _LAST_EPOCH:
-                return number / ticks, 0.0
-        return None
+def _time(value: object, zone: dt.tzinfo | None) -> tuple[float, float] | None:
+    """Seconds since 1970, and the wall clock's offset. A device's uptime is no time."""
     try:
-        moment = dt.datetime.fromisoformat(str(value))
-        moment = moment.replace(tzinfo=moment.tzinfo or zone)
-        time, offset = moment.timestamp(), moment.utcoffset() or dt.timedelta()
-    except (ValueError, OverflowError):
+        time, wall = Clock(zone).read_one(value)
+    except (ValueError, TypeError, OverflowError):
         return None
-    return (time, offset.total_seconds()) if _FIRST_EPOCH <= time < _LAST_EPOCH else None
+    return (time, round(wall - time)) if _FIRST_EPOCH <= time < _LAST_EPOCH else None

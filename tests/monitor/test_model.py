@@ -139,7 +139,7 @@ def test_a_bad_option_is_named_and_changes_nothing(option):
     assert getattr(monitor, name) == getattr(Monitor(), name)
 
 
-@pytest.mark.parametrize("bad", [{"x0": "high"}, {"time": "noon"}, {"time": 1.7e12}], ids=str)
+@pytest.mark.parametrize("bad", [{"x0": "high"}, {"time": "noon"}, {"time": 1.7e22}], ids=str)
 def test_a_bad_row_is_refused_before_anything_is_learned(bad):
     rows, monitor = untidy()[:500].to_dict("records"), make()
     monitor.learn_many(rows[:400])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from river_sonar.readers import InputError
 from river_sonar.readers.numerals import parse_column
-from river_sonar.readers.times import parse_times
+from river_sonar.times.written import parse_times
 from tests.readers.reading import Pipe, read, stamp
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)

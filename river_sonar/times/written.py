@@ -7,14 +7,13 @@ says where the year, the month and so on sit, and NumPy reads those digits from 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .results import Floats
+Floats = NDArray[np.float64]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ZONE_HOURS = {"wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
@@ -76,8 +75,26 @@ def parse_times(cells: Sequence[str], order: str = "dmy") -> Floats:
     return wall - np.nan_to_num(offsets)
 
 
+def read_time(text: str, zone: tzinfo | None) -> datetime:
+    """One time, which must need no other to show what it means."""
+    shape = time_shape(text)
+    (wall,), (offset,) = read_times([text], "dmy", zone)
+    if "a" in shape and (shape["mark"] != "." or len(shape.get("c", "")) < 4):
+        doubt = "could have the day or the month first"
+    elif np.isnan(wall):
+        doubt = "is in no known form"
+    elif not shape.keys() & {"year", "c"}:
+        doubt = "has no year"
+    elif "zone" in shape and np.isnan(offset) and zone is None:
+        doubt = "is in an unknown zone"
+    else:
+        own_zone = None if np.isnan(offset) else timezone(timedelta(seconds=offset))
+        return datetime(1970, 1, 1, tzinfo=own_zone) + timedelta(seconds=wall)
+    raise ValueError(f"the time {text!r:.60} {doubt}. Write it in ISO 8601, as 2025-03-14T09:00:00")
+
+
 def read_times(
-    cells: Sequence[str], order: str, zone: ZoneInfo | None = None
+    cells: Sequence[str], order: str, zone: tzinfo | None = None
 ) -> tuple[Floats, Floats]:
     """Each cell's wall clock in seconds, and its offset from UTC: NaN if it gives no known one."""
     wall, offsets = np.full((2, len(cells)), np.nan)
@@ -116,7 +133,7 @@ def _spans(match: re.Match[str], order: str) -> dict[str, tuple[int, int]]:
 
 
 def _parse_alike(
-    text: str, match: re.Match[str], order: str, zone: ZoneInfo | None
+    text: str, match: re.Match[str], order: str, zone: tzinfo | None
 ) -> tuple[Floats, Floats | float]:
     """Times from lines of `text` that all have the shape that `match` matched."""
     characters = np.frombuffer(text.encode(), np.uint8).reshape(-1, len(match.string) + 1)
