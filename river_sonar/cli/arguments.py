@@ -163,8 +163,6 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
     if can_resume:
         add("--no-learn", action="store_true", help="score with the --state model, frozen")
     flag: dict[str, Any] = {"action": "store_true", "default": None}
-    add("--history", **flag, help="not needed: a new model always judges the recent past")
-    add("--calendar", **flag, help="not needed: a new model always learns the day and the week")
     add(
         "--seed",
         type=values.whole_number,

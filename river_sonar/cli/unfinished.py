@@ -8,8 +8,6 @@ import os
 import time
 from typing import Any
 
-import numpy as np
-
 from ..readers import Batch
 from ..readers.results import Position
 
@@ -32,8 +30,6 @@ def keep(batch: Batch) -> dict[str, Any]:
 
 def restore(kept: dict[str, Any]) -> Batch:
     row = kept["row"]
-    if "offsets" not in row and row["seconds"] is not None:  # kept by release 0.1
-        row = row | {"offsets": np.zeros(len(row["seconds"]))}
     return Batch(
         **row,
         labels=None,

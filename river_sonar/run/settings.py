@@ -1,6 +1,5 @@
 """The options that shape the model, and that a saved state remembers."""
 
-import datetime as dt
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
@@ -11,9 +10,8 @@ import numpy as np
 
 from ..cli.arguments import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
 from ..cli.console import CommandError, listed, warn
-from ..filters.false_alarm import DEFAULT_PATIENCE
 from ..inputs import Flags, Floats
-from ..lengths import seconds_in
+from ..lengths import as_timedelta, seconds_in
 from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
@@ -21,19 +19,15 @@ from ..times import seconds_of, zone_of
 
 # Built into what was learned, so that a later run cannot change them.
 _FIXED = ("seed", "log", "counter")
-_FIXED_IN_A_FILTER = ("history", "calendar")
-_ONLY_FOR_A_MONITOR = ("budget", "least_change", "direction", "category")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field but the last is the option of the same name."""
+    """Each field is the option of the same name."""
 
     alpha: float = DEFAULT_ALPHA
     seed: int = DEFAULT_SEED
     patience: int | str = "auto"
-    history: bool = False
-    calendar: bool = False
     log: tuple[str, ...] = ()
     counter: tuple[str, ...] = ()
     learn_until: int | str | None = None
@@ -45,12 +39,11 @@ class Settings:
     category: tuple[str, ...] = ()
     name: str | None = None
     timezone: str | None = None
-    has_monitor: bool = False  # a state from release 0.1 holds a filter, and lacks this field
 
     @classmethod
     def of(cls, arguments: Namespace, saved: dict[str, Any] | None = None) -> Self:
         """The options given, and the saved ones or the defaults for the rest."""
-        old = cls(has_monitor=True) if saved is None else cls.restored(saved)
+        old = cls() if saved is None else cls.restored(saved)
         changes: dict[str, Any] = {}
         for name in (option.name for option in fields(cls)):
             given = getattr(arguments, name, None)
@@ -75,13 +68,9 @@ class Settings:
         return cls(**saved)
 
     def _allow(self, name: str, given: Any) -> None:
-        if name in _ONLY_FOR_A_MONITOR and not self.has_monitor:
-            raise CommandError(needs_a_monitor(f"--{name.replace('_', '-')}"))
-        is_fixed = name in _FIXED or (name in _FIXED_IN_A_FILTER and not self.has_monitor)
         old = getattr(self, name)
-        if is_fixed and _meaning(given) != _meaning(old):
-            unset = old is False or old == ()
-            before = f"without --{name}" if unset else f"with {_shown(name, old)}"
+        if name in _FIXED and _meaning(given) != _meaning(old):
+            before = f"without --{name}" if old == () else f"with {_shown(name, old)}"
             raise CommandError(
                 f"{_shown(name, given)} contradicts the saved state, which was made {before}. "
                 "Leave the option out, or start again with a new state file."
@@ -90,20 +79,10 @@ class Settings:
     @property
     def model_options(self) -> dict[str, Any]:
         """The model's arguments that may change while it keeps what it has learned."""
-        options = {"alpha": self.alpha, "patience": self._model_patience}
-        if self.has_monitor:
-            same = ("budget", "least_change", "direction", "name", "timezone")
-            options |= {name: getattr(self, name) for name in same}
-            options["categories"] = self.category
-        return options
-
-    @property
-    def _model_patience(self) -> object:
-        if seconds := seconds_in(self.patience):
-            return dt.timedelta(seconds=seconds)
-        if self.patience == "auto" and not self.has_monitor:
-            return DEFAULT_PATIENCE
-        return None if self.patience == "never" else self.patience
+        same = ("alpha", "budget", "least_change", "direction", "name", "timezone")
+        patience = None if self.patience == "never" else as_timedelta(self.patience)
+        options = {"patience": patience, "categories": self.category}
+        return options | {name: getattr(self, name) for name in same}
 
     def past_learn_until(
         self, first_row: int, n_rows: int, seconds: Floats | None, was_past: bool
@@ -121,7 +100,6 @@ class Settings:
     def fitted_to(self, layout: Layout, name: str) -> Self:
         """With columns spelled as the input does. Refuses options that need one which it lacks."""
         needs_time = {
-            "--calendar": self.calendar,
             f"--patience {self.patience}": seconds_in(self.patience),
             f"--learn-until {self.learn_until}": isinstance(self.learn_until, str),
             f"--budget {self.budget}": isinstance(self.budget, str),
@@ -142,13 +120,6 @@ class Settings:
             direction={reading(c, "--direction"): way for c, way in self.direction.items()},
             category=layout.categories,
         )
-
-
-def needs_a_monitor(what: str) -> str:
-    return (
-        f"{what} needs a Monitor, and this state holds the FalseAlarmFilter of an earlier release, "
-        "which goes on as it was. To get a Monitor, start again with a new state file."
-    )
 
 
 def _kinds(annotation: Any) -> tuple[type, ...]:
@@ -179,6 +150,4 @@ def _meaning(value: Any) -> object:
 
 
 def _shown(name: str, value: Any) -> str:
-    if value is True:
-        return f"--{name}"
     return " ".join(f"--{name} {item}" for item in (value if isinstance(value, tuple) else [value]))

@@ -1,4 +1,4 @@
-"""`--counter` and `--log`: from readings as written to readings that can be learned."""
+"""`--counter`: from running totals to their rates."""
 
 import functools
 import itertools
@@ -7,15 +7,12 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ..filters.result import MonitorResult
 from ..readers.names import fold
 from ..readers.results import Floats
 from .rows import group_by_key
 
 # For each key and counter, its last total and the time of that, and then both ends of any fall.
 Totals = dict[Hashable, dict[str, tuple[float, ...]]]
-
-_LARGEST_LOGARITHM = 700.0
 
 
 @functools.lru_cache(maxsize=16)
@@ -84,29 +81,3 @@ def _hide_returns(totals: Floats, rise: Floats, last: float, fall: list[float]) 
                 if high <= totals[past] and (was_still or totals[past] - high < high - low):
                     rise[past] = np.nan
     return fall
-
-
-def to_logarithms(names: tuple[str, ...], values: Floats, logged: tuple[str, ...]) -> Floats:
-    """log(1 + |x|) with the sign of x, so that zeros and negative readings stay readings."""
-    if not logged:
-        return values
-    columns = _columns(names, logged)
-    values = values.copy()
-    values[:, columns] = np.copysign(np.log1p(np.abs(values[:, columns])), values[:, columns])
-    return values
-
-
-def restore_units(names: tuple[str, ...], result: MonitorResult, logged: tuple[str, ...]) -> None:
-    """Undo the logarithm in a filter's usual ranges."""
-    if not logged:
-        return
-    changed = {names[column] for column in _columns(names, logged)}
-    for position, ranges in result.usual_ranges.items():
-        result.usual_ranges[position] = {
-            name: (_undo(low), _undo(high)) if name in changed else (low, high)
-            for name, (low, high) in ranges.items()
-        }
-
-
-def _undo(logarithm: float) -> float:
-    return math.copysign(math.expm1(min(abs(logarithm), _LARGEST_LOGARITHM)), logarithm)

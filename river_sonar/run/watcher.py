@@ -5,12 +5,10 @@ from collections.abc import Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from ..cli import old_filter
 from ..cli.console import CommandError
-from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult
 from ..fleet import Fleet
-from ..incidents import Event, FleetTracker, IncidentTracker, Mute
+from ..incidents import Event, Mute
 from ..incidents.events import jsonable
 from ..incidents.machine import Incident
 from ..incidents.tracker import choose
@@ -20,20 +18,15 @@ from ..readers import Batch
 from ..records import Fields, StateError
 from . import transforms
 from .rows import Answers, Rows
-from .settings import Settings, needs_a_monitor
+from .settings import Settings
 
 
 @dataclass
 class Watcher:
-    """A model or a fleet, its incidents, and all else that one run hands to the next.
-
-    The model is a `Monitor`, whose tracker is its own. A state from release 0.1 holds a filter,
-    with a tracker beside it.
-    """
+    """A model or a fleet, its incidents, and all else that one run hands to the next."""
 
     settings: Settings
     model: Any
-    tracker: Any
     n_rows: int = 0
     last_time: str | None = None
     is_frozen: bool = False
@@ -46,7 +39,7 @@ class Watcher:
         )
         if keyed:
             model = Fleet(model, max_keys=settings.max_keys, drop_idle=settings.drop_idle)
-        return cls(settings, model, model.tracker)
+        return cls(settings, model)
 
     @classmethod
     def from_data(cls, data: dict[str, Any], settings: Settings | None = None) -> Self:
@@ -66,20 +59,16 @@ class Watcher:
             limits = {"max_keys": settings.max_keys, "drop_idle": settings.drop_idle}
             options = limits | {"model": options}
         self.model.mutate(options)
-        if not settings.has_monitor:
-            self.tracker.alpha, self.tracker.name = settings.alpha, settings.name
 
     @classmethod
     def _restore(cls, fields: Fields, settings: Settings) -> Self:
-        kind = Monitor if settings.has_monitor else FalseAlarmFilter
-        model, rest = fields.value("model", kind, Fleet), fields.part("watcher")
+        model, rest = fields.value("model", Monitor, Fleet), fields.part("watcher")
         is_fleet = isinstance(model, Fleet)
-        if is_fleet and not isinstance(model.model, kind):
-            fields.refuse("model", f"a fleet of {kind.__name__}s")
+        if is_fleet and not isinstance(model.model, Monitor):
+            fields.refuse("model", "a fleet of Monitors")
         return cls(
             settings,
             model,
-            rest.value("tracker", FleetTracker if is_fleet else IncidentTracker),
             rest.integer("n_rows"),
             rest.value("last_time", str, type(None)),
             rest.flag("is_frozen"),
@@ -93,6 +82,10 @@ class Watcher:
             "settings": asdict(rest.pop("settings")),
             "watcher": rest,
         }
+
+    @property
+    def tracker(self) -> Any:
+        return self.model.tracker
 
     @property
     def is_fleet(self) -> bool:
@@ -155,16 +148,14 @@ class Watcher:
         events = []
         for opened in choose(self.open_incidents, id):
             model = self._model_of(opened.key)
-            if isinstance(model, Monitor):
-                events += model.accept(opened.id, at=self._now)
+            if model is None:
+                events += self.tracker.accept(opened.id)
             else:
-                events += old_filter.accept(model, self.tracker, opened)
+                events += model.accept(opened.id, at=self._now)
         return events
 
     def dismiss(self, id: str) -> list[Event]:
         """Tell the model that an open or recent page was false."""
-        if not self.settings.has_monitor:
-            raise ValueError(needs_a_monitor("dismiss"))
         model = self._model_of(self.tracker.find(id).opened.key)
         return list(self.tracker.dismiss(id) if model is None else model.dismiss(id, at=self._now))
 
@@ -255,8 +246,6 @@ class Watcher:
         )
 
     def _judge(self, rows: Rows, expected: bool) -> MonitorResult:
-        if not self.settings.has_monitor:
-            return old_filter.judge(self.model, self.tracker, self.settings, rows)
         result: MonitorResult = self.model.monitor_many(
             *(() if rows.keys is None else (rows.keys,)),
             Matrix(list(rows.names), rows.values),

@@ -153,7 +153,7 @@ def test_a_frozen_model_keeps_alarming_and_warns(cli, until):
         ("--patience soon", "or never"),
         ("--log nothing", "Its readings are flow, temp"),
         ("--counter nothing", "for --counter"),
-        ("--calendar --ignore time", "needs times"),
+        ("--patience 1w --ignore time", "needs times"),
         ("--no-learn", "--state"),
         ("--report pump.csv", "overwrite"),
         ("--report no/r.html", "cannot be written"),

@@ -81,25 +81,9 @@ def test_patience_is_auto_until_a_number_is_given_and_can_go_back(cli):
     assert load("state").patience == "auto"
 
 
-def test_history_and_calendar_change_nothing_in_a_new_model(cli):
-    plain = cli("detect", save(pump(fault=[300]))).out
-    assert cli("detect", "pump.csv", "--history", "--calendar").out == plain
-
-
 def old_state(name):
     shutil.copy(stored.FIXTURES / "format1" / f"{name}.state", "state")
     Path("rows.csv").write_text(stored.csv_text(stored.N_BEFORE))
-
-
-@pytest.mark.parametrize(
-    "option", ["--budget 1", "--least-change temp=1", "--direction temp=up", "--category pump"]
-)
-def test_an_old_state_refuses_what_only_a_monitor_can_do(cli, option):
-    old_state("single")
-    before = Path("state").read_bytes()
-    assert "needs a Monitor" in cli("detect", "rows.csv", *option.split(), *STATE, status=2).err
-    assert "needs a Monitor" in cli("dismiss", "state", "abc", status=2).err
-    assert Path("state").read_bytes() == before
 
 
 def test_alpha_and_patience_change_on_an_old_state_and_its_incidents_can_be_accepted(cli):
@@ -110,12 +94,6 @@ def test_alpha_and_patience_change_on_an_old_state_and_its_incidents_can_be_acce
     ]
     assert {event["key"] for event in cli("accept", "state").objects} >= {"a", "b"}
     assert not load("state")["a"].is_holding
-
-
-def test_auto_is_the_usual_patience_of_an_old_states_filter(cli):
-    old_state("single")
-    cli("detect", "rows.csv", "--patience", "auto", *STATE)
-    assert load("state").patience == 600
 
 
 @pytest.mark.parametrize("is_old", [False, True])

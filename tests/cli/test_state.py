@@ -20,7 +20,7 @@ STATE = ("--state", "state")
     [
         "",
         "--patience 1m",
-        "--history --calendar --log flow",
+        "--log flow",
         "--key pump --patience 1m --counter total",
         "--key pump --key site --max-keys 3 --drop-idle --counter total",
     ],

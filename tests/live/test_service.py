@@ -37,7 +37,7 @@ class Handed:
 def service(monkeypatch):
     """Has seen the keys a and b, each second until 100. `saves` has what it saved."""
     monkeypatch.setattr(service_module, "COMPARE_SECONDS", 0.0)
-    watcher, saves = Watcher.new(Settings(has_monitor=True), time="time", keyed=True), []
+    watcher, saves = Watcher.new(Settings(), time="time", keyed=True), []
     service = Service(watcher, Handed(), Journal(None, ["to"]), [], saves.append)
     service.saves = saves
     feed(service, "ab" * 100, np.repeat(np.arange(100), 2))

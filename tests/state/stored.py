@@ -21,7 +21,7 @@ BARE = ("margin", "adagrad", "gradient", "paper", "untuned", "young", "scaled_in
 
 # The options of `detect` for each --state file, and for the run that goes on from it.
 COMMANDS = {
-    "single": ["--ignore", "pump", "--patience", "9h", "--history", "--calendar", "--log", "flow"],
+    "single": ["--ignore", "pump", "--patience", "9h", "--log", "flow"],
     "fleet": ["--key", "pump", "--patience", "9h", "--max-keys", "3", "--drop-idle"],
 }
 

@@ -1,4 +1,5 @@
 import csv
+import datetime as dt
 import gzip
 import io
 import json
@@ -9,7 +10,7 @@ import warnings
 import numpy as np
 import pytest
 
-from river_sonar import load, state
+from river_sonar import Monitor, load, state
 from river_sonar.cli import main
 from river_sonar.records import FORMAT
 from tests.state import stored
@@ -109,21 +110,20 @@ def events(text):
 
 
 @pytest.mark.parametrize("name", stored.COMMANDS)
-def test_detect_goes_on_with_the_filter_in_a_state_of_format_1(name, resumed):
+def test_a_state_of_release_0_1_becomes_a_warm_monitor_with_its_options(name, resumed):
     path = FOLDERS[0] / f"{name}.state"
-    old_rows, old_events = expected(FOLDERS[0], name)
-    found, wanted = rows(resumed(path)), rows(old_rows)
-    assert len(found) == stored.N_AFTER and any(row["restart"] == "1" for row in found)
-    for field in ("row", "time", "alarm", "restart", "reason"):
-        assert [row[field] for row in found] == [row[field] for row in wanted], field
-    scores = [float(row["score"]) for row in wanted]
-    assert [float(row["score"]) for row in found] == pytest.approx(scores, abs=1e-4)
-    assert events(resumed(path, "--incidents")) == events(old_events) != []
+    model = load(path)
+    monitor = model["a"] if name == "fleet" else model
+    assert isinstance(monitor, Monitor) and monitor.is_ready
+    assert (monitor.patience, monitor.time) == (dt.timedelta(hours=9), "time")
+    assert rows(resumed(path, "--budget", "1/day"))[0]["alarm"] == "1"
+    # The fault that was open is accepted, and its end is the only other news.
+    opened = [e for e in events(resumed(path, "--incidents")) if e[:2] == ["opened", "anomaly"]]
+    assert all(row >= stored.N_BEFORE + 90 for _, _, row, _ in opened) and len(opened) <= 2
 
 
 @pytest.mark.parametrize("name", stored.COMMANDS)
-@pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda path: path.name)
-def test_detect_goes_on_from_where_a_monitor_was_and_ends_its_incidents(folder, name, resumed):
+def test_detect_goes_on_from_where_a_state_was_and_ends_its_incidents(folder, name, resumed):
     path = folder / f"{name}.state"
     assert [int(row["row"]) for row in rows(resumed(path))] == [
         *range(stored.N_BEFORE, stored.N_BEFORE + stored.N_AFTER)

@@ -15,18 +15,22 @@ def convert_command(saved: dict[str, Any]) -> None:
     model, watcher = saved["model"], saved["watcher"]
     held_since, keys = watcher.pop("held_since"), watcher.pop("keys")
     filters = [(model, held_since.get(None, math.nan))]
-    record = model.__getstate__()["_record"]
+    record = record_of(model)
     if "models" in record:
         models = record["models"]
-        _edit(model, models={key: models[key] for key in keys if key in models} | models)
+        edit(model, models={key: models[key] for key in keys if key in models} | models)
         filters = [(own, held_since.get(key, math.nan)) for key, own in models.items()]
         filters += [(record["model"], math.nan), (record["new_model"], math.nan)]
     length = re.fullmatch(r"([\d.]+) ?(s|m|min|h|d)", str(saved["settings"]["patience"]))
     if length and (seconds := float(length[1]) * _SECONDS[length[2]]):
         for own, since in filters:
-            _edit(own, patience=dt.timedelta(seconds=seconds), held_since=since)
+            edit(own, patience=dt.timedelta(seconds=seconds), held_since=since)
 
 
-def _edit(model: Any, **fields: Any) -> None:
+def record_of(model: Any) -> dict[str, Any]:
+    return dict(model.__getstate__()["_record"])
+
+
+def edit(model: Any, **fields: Any) -> None:
     state = model.__getstate__()
     model.__setstate__(state | {"_record": state["_record"] | fields})

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ...filters import result
 from ...records import Record
+from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
 from .trackers import convert_tracker
 
@@ -20,8 +23,14 @@ def convert(kind: str, state: Record) -> Record:
 
 def convert_command(saved: Record) -> None:
     settings = saved["settings"]
-    if settings.get("has_monitor"):
-        settings["patience"] = convert_patience(settings["patience"])
+    settings["patience"] = convert_patience(settings["patience"])
+    del settings["history"], settings["calendar"]
+    if not settings.pop("has_monitor", False):
+        convert_filter_state(saved)
+    del saved["watcher"]["tracker"]
+    row = (saved.get("waiting_line") or {}).get("row")
+    if row and "offsets" not in row:
+        row["offsets"] = None if row["seconds"] is None else np.zeros(len(row["seconds"]))
 
 
 def register_old_classes() -> None:
