@@ -12,11 +12,11 @@ from ..filters.reasons import reasons_of
 from ..incidents import Event
 from ..readers import InputError, Layout
 from ..readers.bookmark import Bookmark
-from ..readers.clock import TimeFormat
-from ..readers.time_writer import TimeWriter
 from ..run.rows import Answers
 from ..run.watcher import Watcher
 from ..times import zone_of
+from ..times.column import TimeFormat
+from ..times.writer import TimeWriter
 from .console import CommandError, harmless
 from .lines import join_lines
 

@@ -4,13 +4,13 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .clock import TimeFormat
-from .dialect import Dialect
+from ..times.column import TimeFormat
+from .columns.plan import Column, Plan
 from .errors import InputError
+from .formats.dialect import Dialect
 from .history import History
 from .names import fold
 from .options import ReadOptions, flag_of
-from .plan import Column, Plan
 from .results import Position
 
 _VERSION = 1

@@ -5,18 +5,18 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
+from ..times.column import TimeFormat
 from .bookmark import Bookmark
-from .clock import TimeFormat
-from .convert import Converter
-from .decide import decide
+from .columns.convert import Converter
+from .columns.decide import decide
 from .errors import InputError, excerpt
+from .formats.stream import ByteStream
+from .formats.text import TextReader
 from .options import OPENING_ROWS, ReadOptions
 from .results import Batch, Block, Layout
-from .source import Source
-from .text import TextReader
 
 if TYPE_CHECKING:
-    from .parquet import ParquetReader
+    from .formats.parquet import ParquetReader
 
 
 def open_table(
@@ -32,7 +32,7 @@ def open_table(
     cell that is no number. Broken rows and `Layout.warnings` do not go through it. `resume` is an
     earlier `Table.bookmark`.
     """
-    opened = Source(source, notify or (lambda message: None))
+    opened = ByteStream(source, notify or (lambda message: None))
     try:
         return Table(opened, options or ReadOptions(), resume)
     except BaseException:
@@ -48,7 +48,9 @@ class Table:
     headers met since.
     """
 
-    def __init__(self, source: Source, options: ReadOptions, resume: dict[str, Any] | None) -> None:
+    def __init__(
+        self, source: ByteStream, options: ReadOptions, resume: dict[str, Any] | None
+    ) -> None:
         saved = None if resume is None else Bookmark.from_data(resume)
         options = self._options = saved.continue_with(options) if saved else options
         self._source, self.name = source, source.name
@@ -169,7 +171,7 @@ class Table:
 
 
 def _reader_for(
-    source: Source, options: ReadOptions, plain: set[str]
+    source: ByteStream, options: ReadOptions, plain: set[str]
 ) -> "TextReader | ParquetReader":
     # The byte after the signature tells it from a CSV whose first column is named PAR1.
     is_parquet = source.is_folder or source.read_from_start()[0].startswith(b"PAR1\x15")
@@ -177,6 +179,6 @@ def _reader_for(
         return TextReader(source, options, plain)
     if not importlib.util.find_spec("pyarrow"):
         raise InputError(f'{source.name} needs the parquet extra: pip install ".[parquet]"')
-    from .parquet import ParquetReader
+    from .formats.parquet import ParquetReader
 
     return ParquetReader(source, options, plain)

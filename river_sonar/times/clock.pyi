@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any
 
@@ -5,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 def ticks_per_second(count: float) -> float: ...
+def read_written(
+    cells: Sequence[str], order: str, zone: tzinfo | None = None
+) -> NDArray[np.float64]: ...
 
 class Clock:
     @property

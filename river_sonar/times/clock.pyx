@@ -15,6 +15,7 @@ from cpython.datetime cimport (
     datetime_year,
     import_datetime,
 )
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport NAN, floor, isinf, isnan
 
 import datetime as dt
@@ -24,7 +25,7 @@ import re
 
 import numpy as np
 
-from .written import read_time
+from . import written
 
 import_datetime()
 
@@ -43,6 +44,102 @@ cpdef double ticks_per_second(double count) noexcept:
     while count >= LATEST * ticks and ticks < 1e9:
         ticks *= 1e3
     return ticks
+
+
+cdef enum:
+    YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, FRACTION, ZONE_HOUR, ZONE_MINUTE, N_PARTS
+
+
+cdef struct Form:  # as `written.Form`
+    int spans[2 * N_PARTS]
+    int month, half_day, offset_sign
+    double offset
+
+
+def read_written(cells, str order, zone=None):
+    """For stripped cells: the wall clock in seconds, and the offset from UTC. Either may be NaN.
+
+    `order` is that of day, month and year where the shape leaves it open, such as "dmy".
+    """
+    cdef Py_ssize_t row, size
+    cdef const char* text
+    cdef bytes shape = b""
+    cdef Form form
+    cdef int year = written.YEAR_IF_UNWRITTEN
+    both = np.full((2, len(cells)), NAN)
+    cdef double[:, ::1] out = both
+    found = None
+    for row, cell in enumerate(cells):
+        if not cell.isascii() and not (cell := written.in_ascii(cell)).isascii():
+            continue
+        text = PyUnicode_AsUTF8AndSize(cell, &size)
+        if size != len(shape) or not has_shape(text, shape, size):
+            shape = written.shape_of(cell).encode()
+            if found := written.form_of(shape.decode(), order, zone):
+                spans, form.month, form.half_day, form.offset_sign, form.offset = found
+                form.spans = spans
+        if found is not None:
+            out[0, row] = read_digits(text, &form, year, &out[1, row])
+    return both
+
+
+cdef inline bint has_shape(const char* text, const char* shape, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t at
+    for at in range(size):
+        if (c"0" if c"0" <= text[at] <= c"9" else text[at]) != shape[at]:
+            return False
+    return True
+
+
+cdef double read_digits(const char* text, Form* form, int year, double* offset) noexcept:
+    """The wall clock in seconds, or NaN for a date or a clock that does not exist."""
+    cdef int values[N_PARTS]
+    cdef int scales[N_PARTS]  # 1 for a part that is not written
+    cdef int part, at
+    for part in range(N_PARTS):
+        values[part], scales[part] = 0, 1
+        for at in range(form.spans[2 * part], form.spans[2 * part + 1]):
+            values[part] = 10 * values[part] + (text[at] - c"0")
+            scales[part] *= 10
+    offset[0] = form.offset
+    if form.offset_sign:
+        offset[0] = form.offset_sign * (3600 * values[ZONE_HOUR] + 60 * values[ZONE_MINUTE])
+    if values[HOUR] > 24 or values[MINUTE] >= 60 or values[SECOND] > 60:
+        return NAN
+    cdef int hour = values[HOUR] if form.half_day < 0 else values[HOUR] % 12 + form.half_day
+    cdef double seconds = 3600 * hour + 60 * values[MINUTE] + values[SECOND]
+    cdef int month = form.month or values[MONTH], day = values[DAY] if scales[DAY] > 1 else 1
+    if form.month or scales[MONTH] > 1:
+        if scales[YEAR] > 100:
+            year = values[YEAR]
+        elif scales[YEAR] > 1:
+            year = values[YEAR] + (2000 if values[YEAR] < 69 else 1900)
+        # Databases write the first and the last year for "no time".
+        if not (1 < year < 9999 and 1 <= month <= 12 and day >= 1):
+            return NAN
+        days = days_since_1970(year, month, day)
+        if day > 28 and days >= days_since_1970(year + month // 12, month % 12 + 1, 1):
+            return NAN
+        seconds += 86_400.0 * days
+    return seconds + <double>values[FRACTION] / scales[FRACTION]
+
+
+cdef read_alone(str text, zone):
+    """The datetime in a text, which must need no other to show what it means."""
+    shape = written.time_shape(text)
+    wall, offset = read_written([text], "dmy", zone).ravel().tolist()
+    if "a" in shape and (shape["mark"] != "." or len(shape.get("c", "")) < 4):
+        doubt = "could have the day or the month first"
+    elif isnan(wall):
+        doubt = "is in no known form"
+    elif "year" not in shape and "c" not in shape:
+        doubt = "has no year"
+    elif "zone" in shape and isnan(offset) and zone is None:
+        doubt = "is in an unknown zone"
+    else:
+        own_zone = None if isnan(offset) else dt.timezone(dt.timedelta(seconds=offset))
+        return dt.datetime(1970, 1, 1, tzinfo=own_zone) + dt.timedelta(seconds=wall)
+    raise ValueError(f"the time {text!r:.60} {doubt}. Write it in ISO 8601, as 2025-03-14T09:00:00")
 
 
 @cython.final
@@ -102,7 +199,7 @@ cdef class Clock:
             moment = None if text.isdigit() else dt.datetime.fromisoformat(text)
         except ValueError:
             moment = None
-        return self._read_datetime(moment or read_time(text, self.zone))
+        return self._read_datetime(moment or read_alone(text, self.zone))
 
     cdef int _read_datetime(self, value) except -1:
         cdef double wall = 86_400.0 * days_since_1970(

@@ -8,9 +8,9 @@ from river_sonar.readers import (
     MAX_LINE_LENGTH,
     OPENING_ROWS,
     InputError,
-    delimited,
     open_table,
 )
+from river_sonar.readers.formats import delimited
 from tests.readers.reading import HEADER, START, Pipe, body, expected, line, read, stamp
 
 ROWS = 130

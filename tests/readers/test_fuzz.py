@@ -7,12 +7,13 @@ import random
 from datetime import UTC, datetime, timedelta, timezone
 from unittest import mock
 
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from river_sonar.readers import InputError
 from river_sonar.readers.numerals import parse_column
-from river_sonar.times.written import parse_times
+from river_sonar.times.clock import read_written
 from tests.readers.reading import Pipe, read, stamp
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -65,7 +66,7 @@ def test_the_fast_path_agrees_with_the_careful_one(delimiter, changes):
     opening, rest = ("".join(delimiter.join(r) + "\n" for r in rows) for rows in (opening, rest))
     line_by_line = Pipe([opening.encode(), *rest.encode().splitlines(keepends=True)])
     fast = outcome(line_by_line, keys=["note"])
-    with mock.patch("river_sonar.readers.delimited.split_plain", return_value=0):
+    with mock.patch("river_sonar.readers.formats.delimited.split_plain", return_value=0):
         assert outcome(opening + rest, keys=["note"]) == fast
 
 
@@ -126,4 +127,5 @@ def test_times_agree_with_strptime(moments, form, quarters):
     cells = [moment.replace(tzinfo=zone).strftime(form) for moment in moments]
     parsed = [datetime.strptime(cell, form) for cell in cells]
     right = [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() for moment in parsed]
-    assert abs(parse_times(cells) - right).max() < 1e-6
+    wall, offsets = read_written(cells, "dmy")
+    assert abs(wall - np.nan_to_num(offsets) - right).max() < 1e-6

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from .errors import excerpt
-from .names import name_words, words
-from .numerals import parse_number
+from ..errors import excerpt
+from ..names import name_words, words
+from ..numerals import parse_number
 from .plan import Column
 
 DEVICE_WORDS = words("device machine unit station node sensor asset channel host site meter pump")

@@ -12,15 +12,15 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, BinaryIO
 
-from .errors import InputError
-from .layouts import check_signature
+from ..errors import InputError
+from .refusals import check_signature
 
 CHUNK_SIZE = 1 << 19
 _HEAD_SIZE = 64
 _BACKLOG_SECONDS = 1.0
 
 
-class Source:
+class ByteStream:
     """An open input. A stream that the caller passed in is left open."""
 
     def __init__(

@@ -5,16 +5,16 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from ..errors import MAX_COLUMNS, check_column_count
+from ..names import distinct_names, fold
+from ..numerals import MISSING
+from ..results import Block, BrokenRow
+from ..units import is_units
 from . import zeek
 from .dialect import SEPARATOR_LINE, Dialect, is_value, name_the_clock
-from .errors import MAX_COLUMNS, check_column_count
 from .header import repeats_header
 from .lines import is_comment
-from .names import distinct_names, fold
-from .numerals import MISSING
 from .plain import split_plain
-from .results import Block, BrokenRow
-from .units import is_units
 
 # Each block has a cost of its own, so the two paths take turns in stretches of lines.
 _LEAST_PLAIN_LINES, _MOST_CAREFUL_LINES = 200, 1000

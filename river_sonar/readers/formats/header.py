@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from ..errors import InputError, check_column_count, excerpt
+from ..names import TIME_WORDS, distinct_names, fold, name_words, words
+from ..numerals import is_missing
+from ..options import ReadOptions
+from ..units import is_units
 from . import dialect as dialects
 from .dialect import Dialect, fits_width, is_value, kind_of
-from .errors import InputError, check_column_count, excerpt
 from .lines import is_comment, is_content
-from .names import TIME_WORDS, distinct_names, fold, name_words, words
-from .numerals import is_missing
-from .options import ReadOptions
-from .units import is_units
 
 _END_OF_PREAMBLE = re.compile(r"\W*(end.of.(the.)?header|\[data\])\W*", re.IGNORECASE)
 _REMARKS = words("comment comments note notes remark remarks")

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..times.written import parse_times, time_shape
-from .clock import TimeFormat
-from .dialect import HALF_DAYS
-from .errors import InputError, excerpt
-from .names import TIME_WORDS, name_words, words
-from .numerals import is_missing, parse_column
-from .options import ReadOptions
+from ...times.clock import read_written
+from ...times.column import TimeFormat
+from ...times.written import time_shape
+from ..errors import InputError, excerpt
+from ..formats.dialect import HALF_DAYS
+from ..names import TIME_WORDS, name_words, words
+from ..numerals import is_missing, parse_column
+from ..options import ReadOptions
 from .plan import Column, Plan
 
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
@@ -36,7 +37,7 @@ def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
     shaped = [cell for cell in filled if (named_so or not cell.isdigit()) and time_shape(cell)]
     if 2 * len(shaped) > len(filled):
         written = _text_format(shaped, options.date_order)
-        times = written.read(shaped)[0]
+        times = read_written(shaped, written.order)[0]
         # Digits alone are a date (20250314) only if the year is a likely one.
         likely = not shaped[0].isdigit() or shaped[0].startswith(("19", "20"))
         if likely and 2 * np.isfinite(times).sum() > len(filled):
@@ -58,7 +59,7 @@ def _text_format(cells: Sequence[str], order: str | None) -> TimeFormat:
     orders = ["mdy", "dmy"] if american else ["dmy", "mdy"]
     if len(shapes[0].get("c", "")) == 2:
         orders.append("ymd")
-    times = {order: parse_times(cells, order) for order in orders}
+    times = {order: read_written(cells, order)[0] for order in orders}
     valid = {order: np.isfinite(times[order]).sum() for order in orders}
     fitting = [order for order in orders if valid[order] == max(valid.values())]
     if len(fitting) > 1 and valid[fitting[0]]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from charset_normalizer import from_bytes
 
-from .errors import MAX_LINE_LENGTH, InputError
+from ..errors import MAX_LINE_LENGTH, InputError
 
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
 _NARROW = ["utf_8", "cp1252"]

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..times.written import time_shape
-from .errors import check_column_count
+from ...times.written import time_shape
+from ..errors import check_column_count
+from ..numerals import TRUTH, is_missing, parse_number
 from .lines import is_content
-from .numerals import TRUTH, is_missing, parse_number
 
 # In order of trust: a comma is the likeliest to be there for another reason.
 _DELIMITERS = "\t;|,"

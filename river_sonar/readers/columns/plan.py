@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .clock import TimeFormat
+from ...times.column import TimeFormat
 
 # A "waiting" column has been empty so far, and becomes a reading if numbers arrive.
 Role = Literal["reading", "waiting", "left out", "time", "key", "label", "category"]

@@ -11,14 +11,14 @@ import pyarrow
 import pyarrow.parquet
 from pyarrow import types
 
-from .bookmark import Bookmark
+from ..bookmark import Bookmark
+from ..errors import InputError, check_column_count
+from ..names import distinct_names, fold
+from ..numerals import Exact
+from ..options import OPENING_ROWS, ReadOptions
+from ..results import Block, Floats, Position
 from .dialect import Dialect
-from .errors import InputError, check_column_count
-from .names import distinct_names, fold
-from .numerals import Exact
-from .options import OPENING_ROWS, ReadOptions
-from .results import Block, Floats, Position
-from .source import Source
+from .stream import ByteStream
 
 _BATCH_CELLS = 200_000
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -31,7 +31,7 @@ class ParquetReader:
     dialect: Dialect | None = None
     warnings: Collection[str] = ()
 
-    def __init__(self, source: Source, options: ReadOptions, plain: Collection[str]) -> None:
+    def __init__(self, source: ByteStream, options: ReadOptions, plain: Collection[str]) -> None:
         self._source, self._plain = source, plain
         self._as_text = {*map(fold, [*options.keys, *options.categories])}
         self._rows_known = 0

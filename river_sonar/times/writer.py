@@ -1,17 +1,16 @@
 """A time that no row at hand has, written the way that the input writes its own."""
 
 import math
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from ..times import ticks_per_second
-from ..times.written import parts_of, read_times
-from .clock import DAY, SPREADSHEET_EPOCH, TimeFormat
-from .numerals import parse_column
+from .clock import read_written, ticks_per_second
+from .column import DAY, EPOCH, SPREADSHEET_EPOCH, TimeFormat
+from .written import in_ascii, spans_of
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 _ONE_DIGIT = (("day", "month"), ("hour",))  # those in a group are padded alike
 
@@ -39,14 +38,14 @@ class TimeWriter:
 
     def _number(self, seconds: float, like: str) -> str | None:
         format = self.format
-        example = parse_column([like], format.decimal, "s")[0]
-        if format.kind == "text" or not math.isfinite(example[0]):
+        example = re.match(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?", like.replace(format.decimal, "."))
+        if format.kind == "text" or not example:
             return None
         if format.kind == "spreadsheet":
             wall = self._moment(seconds, math.nan).replace(tzinfo=UTC).timestamp()
             value, places = Decimal(wall / DAY + SPREADSHEET_EPOCH), 10
         else:
-            ticks = 1 / format.unit if format.unit else ticks_per_second(example[0])
+            ticks = 1 / format.unit if format.unit else ticks_per_second(float(example[0]))
             value = Decimal(f"{seconds:.6f}") * Decimal(f"{ticks:.15g}")
             places = 6 if ticks >= 1 else 10
         whole, _, fraction = f"{value:.{places}f}".partition(".")
@@ -55,11 +54,11 @@ class TimeWriter:
         return whole + (fraction and format.decimal + fraction)
 
     def _text(self, seconds: float, like: str) -> str | None:
-        like, spans = parts_of(like, self.format.order)
-        if not spans:
+        like = in_ascii(like)
+        if not (spans := spans_of(like, self.format.order)):
             return None
         old = {part: like[start:end] for part, (start, end) in spans.items()}
-        _, offsets = read_times([like], self.format.order, self.zone)
+        _, offsets = read_written([like], self.format.order, self.zone)
         new = _parts(self._moment(seconds, offsets[0]), old)
         if new is None:
             return None
@@ -70,7 +69,7 @@ class TimeWriter:
 
     def _moment(self, seconds: float, offset: float) -> datetime:
         """By the clock that is `offset` ahead of UTC, or for NaN by that of the zone."""
-        moment = _EPOCH + timedelta(seconds=seconds)
+        moment = EPOCH + timedelta(seconds=seconds)
         if math.isnan(offset):
             return moment.astimezone(self.zone or UTC)
         return moment + timedelta(seconds=offset)

@@ -6,19 +6,20 @@ from collections import Counter
 
 import numpy as np
 
-from ..times import zone_of
-from ..times.written import read_times, time_shape
+from ...times import zone_of
+from ...times.clock import read_written
+from ...times.written import time_shape
+from ..errors import MAX_LATE_READINGS, InputError, check_column_count, excerpt
+from ..formats.stream import ByteStream
+from ..names import fold, words
+from ..numerals import code_values, decimal_mark, is_missing, parse_column, parse_number
+from ..options import ReadOptions
+from ..results import Batch, Block, BrokenRow, Floats, Position
 from .decide import judge_column
-from .errors import MAX_LATE_READINGS, InputError, check_column_count, excerpt
 from .hints import Hints
 from .labels import parse_labels
 from .lookalikes import judge_type
-from .names import fold, words
-from .numerals import code_values, decimal_mark, is_missing, parse_column, parse_number
-from .options import ReadOptions
 from .plan import Column, Plan
-from .results import Batch, Block, BrokenRow, Floats, Position
-from .source import Source
 from .time_column import time_format_of
 
 _NOTICES_FOR_EACH_COLUMN = 3
@@ -35,7 +36,9 @@ _TOTALS = frozenset(
 class Converter:
     """Updates the plan as columns join. No result depends on where one block ends."""
 
-    def __init__(self, plan: Plan, options: ReadOptions, source: Source, plain: set[str]) -> None:
+    def __init__(
+        self, plan: Plan, options: ReadOptions, source: ByteStream, plain: set[str]
+    ) -> None:
         self._plan, self._options, self._plain = plan, options, plain
         self._name, self._notify = source.name, source.notify
         self._notices: Counter[str] = Counter()
@@ -154,10 +157,13 @@ class Converter:
     def _seconds(self, times: list[str], block: Block) -> tuple[Floats, Floats]:
         written, name = self._plan.time_format, self._options.timezone
         zone = zone_of(name)
-        wall, offsets = written.read(times, zone)
+        if written.kind == "text":
+            wall, offsets = read_written(times, written.order, zone)
+        else:
+            wall, offsets = written.read_numbers(parse_column(times, written.decimal, "s")[0])
         if written.guessed and np.isnan(wall).any():
             order = "mdy" if written.order == "dmy" else "dmy"
-            other = read_times(times, order)[0]
+            other = read_written(times, order)[0]
             if len(proofs := np.flatnonzero(np.isnan(wall) & ~np.isnan(other))):
                 row = proofs[0]
                 wall[row:] = other[row:]

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from .errors import excerpt
+from ..errors import excerpt
+from ..names import name_words, words
+from ..results import Block, Floats
 from .lookalikes import DEVICE_WORDS
-from .names import name_words, words
 from .plan import Plan
-from .results import Block, Floats
 
 _SENSOR_WORDS = words(
     "sensor tag metric field variable parameter channel signal measurement name kind type topic "

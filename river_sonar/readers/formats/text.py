@@ -6,23 +6,23 @@ import zlib
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+from ..bookmark import Bookmark
+from ..history import History, Numbered
+from ..options import OPENING_ROWS, ReadOptions
+from ..results import Block, Position
 from . import jsonl, zeek
-from .bookmark import Bookmark
 from .delimited import DelimitedParser
 from .dialect import Dialect, is_value
 from .header import find_header
-from .history import History, Numbered
-from .layouts import check_layout
 from .lines import Cursor, is_content
-from .options import OPENING_ROWS, ReadOptions
-from .results import Block, Position
-from .source import Source
+from .refusals import check_layout
+from .stream import ByteStream
 
 
 class TextReader:
     """`format` and `dialect` are known once `start` or `resume` has been called."""
 
-    def __init__(self, source: Source, options: ReadOptions, plain: Collection[str]) -> None:
+    def __init__(self, source: ByteStream, options: ReadOptions, plain: Collection[str]) -> None:
         self._source, self._options, self._plain = source, options, plain
         self._history = History()
         self.format = "csv"

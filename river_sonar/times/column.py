@@ -1,4 +1,4 @@
-"""What written times leave out: the zone, and sometimes the year or the day."""
+"""A column of times, whose rows show what one cell leaves out: the zone, the year or the day."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,15 +6,16 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..times import Clock
-from ..times.written import YEAR_IF_UNWRITTEN, read_times, time_shape
-from .numerals import parse_column
-from .results import Floats
+from .clock import Clock
+from .written import YEAR_IF_UNWRITTEN, time_shape
+
+Floats = NDArray[np.float64]
 
 DAY = 86400
 SPREADSHEET_EPOCH = 25569  # 1970, in a spreadsheet's days
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LEAP_DAY = datetime(YEAR_IF_UNWRITTEN, 2, 29, tzinfo=UTC).timestamp()
 _ZONE_STEP = 900  # clocks change on the quarter hour
 
@@ -37,21 +38,24 @@ class TimeFormat:
     last: float | None = None
     last_offset: float | None = None
 
-    def read(self, cells: Sequence[str], zone: ZoneInfo | None = None) -> tuple[Floats, Floats]:
-        """Each cell's wall clock in seconds, and its offset from UTC: NaN if it gives none."""
-        if self.kind == "text":
-            return read_times(cells, self.order, zone)
-        values = parse_column(cells, self.decimal, "s")[0]
-        values[~(np.abs(values) < 1e20) | (values < -6e10)] = np.nan
+    def read_numbers(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each number's wall clock in seconds, and its offset from UTC: NaN if it gives none."""
         if self.kind == "spreadsheet":
-            return np.round((values - SPREADSHEET_EPOCH) * DAY, 3), np.full(len(values), np.nan)
-        seconds = values * self.unit if self.unit else Clock().read_all(values)[0]
-        return seconds, np.zeros(len(values))
+            seconds, offset = (
+                np.round((values.clip(-1e9, 1e9) - SPREADSHEET_EPOCH) * DAY, 3),
+                np.nan,
+            )
+        elif self.unit:
+            seconds, offset = values.clip(-1e22, 1e22) * self.unit, 0.0
+        else:
+            seconds, offset = Clock().read_all(values.clip(-6e10, 2.4e20))[0], 0.0
+        is_date = (seconds > -6e10) & (seconds < 2.3e11)
+        return np.where(is_date, seconds, np.nan), np.full(len(values), offset)
 
     def follow(
         self, cells: Sequence[str], wall: Floats, offsets: Floats, zone: ZoneInfo | None
     ) -> tuple[Floats, Floats]:
-        """From what `read` gave for the next rows: seconds since 1970, and offsets from UTC."""
+        """From the next rows' wall clocks and offsets: seconds since 1970, and offsets from UTC."""
         seconds, shown = np.full(len(wall), np.nan), np.zeros(len(wall))
         if not len(rows := np.flatnonzero(~np.isnan(wall))):
             return seconds, shown
@@ -97,7 +101,7 @@ def _turns(before: Floats, after: Floats) -> Floats:
 
 def _to_latest_year(wall: float) -> float:
     """The shift that puts a date with no year within the last twelve months."""
-    written, now = _EPOCH + timedelta(seconds=wall), datetime.now(UTC) + timedelta(days=2)
+    written, now = EPOCH + timedelta(seconds=wall), datetime.now(UTC) + timedelta(days=2)
     year = now.year - ((written.month, written.day) > (now.month, now.day))
     return (written.replace(year, day=1) - written.replace(day=1)).total_seconds()
 
@@ -105,7 +109,7 @@ def _to_latest_year(wall: float) -> float:
 def _offsets_at(seconds: Floats, zone: ZoneInfo, fold: int | None = None) -> Floats:
     """The zone's offsets at moments since 1970 or, given a `fold`, at times on its own clock."""
     steps, places = np.unique(seconds.clip(-6e10, 2e11) // _ZONE_STEP, return_inverse=True)
-    moments = (_EPOCH + timedelta(seconds=step * _ZONE_STEP) for step in steps.tolist())
+    moments = (EPOCH + timedelta(seconds=step * _ZONE_STEP) for step in steps.tolist())
     local = (
         m.astimezone(zone) if fold is None else m.replace(tzinfo=zone, fold=fold) for m in moments
     )

@@ -8,16 +8,17 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from . import lookalikes, units
-from .dialect import Dialect
-from .errors import InputError, excerpt
+from .. import units
+from ..errors import InputError, excerpt
+from ..formats.dialect import Dialect
+from ..names import original_name
+from ..numerals import TRUTH, code_values, decimal_mark, is_missing, parse_column, parse_number
+from ..options import ReadOptions
+from ..results import Block
+from . import lookalikes
 from .hints import code_bounds, mixed_sensors
 from .labels import choose_normal_number
-from .names import original_name
-from .numerals import TRUTH, code_values, decimal_mark, is_missing, parse_column, parse_number
-from .options import ReadOptions
 from .plan import Column, Plan
-from .results import Block
 from .time_column import plan_time
 
 _BARE = re.compile(r" *[-+]?[\d.]+([eE][-+]?\d+)? *")

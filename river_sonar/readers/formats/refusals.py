@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from .errors import InputError
+from ..errors import InputError
+from ..options import ReadOptions
 from .lines import is_content
-from .options import ReadOptions
 
 _SIGNATURES = {
     rb"PK\x03\x04": "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive.",

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from ..errors import InputError, check_column_count
+from ..names import distinct_names
 from .dialect import Dialect
-from .errors import InputError, check_column_count
-from .names import distinct_names
 
 
 def is_zeek(lines: Sequence[str]) -> bool:

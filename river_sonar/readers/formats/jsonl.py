@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .errors import MAX_JSON_DEPTH, InputError, check_column_count
+from ..errors import MAX_JSON_DEPTH, InputError, check_column_count
+from ..numerals import Exact
+from ..results import Block, BrokenRow
 from .lines import is_content
-from .numerals import Exact
-from .results import Block, BrokenRow
 
 # Each row gets a cell for every field in its block, so sparse rows need small blocks.
 _MAX_BLOCK_CELLS = 50_000

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from river_sonar.readers.clock import TimeFormat
-from river_sonar.readers.time_writer import TimeWriter
+from river_sonar.times.column import TimeFormat
+from river_sonar.times.writer import TimeWriter
 
 MOMENT = datetime.fromisoformat("2025-02-01T23:05:00Z").timestamp()
 
