@@ -6,7 +6,6 @@ from ..destinations.alertmanager import Alertmanager
 from ..destinations.destination import Destination
 from ..destinations.stdout import StandardOutput
 from ..destinations.webhook import Webhook
-from ..monitor.options import zone_of
 from ..records import Fields
 from ..run.settings import Settings
 from ..servers.endpoints import Endpoint, secret, tls_context
@@ -16,6 +15,7 @@ from ..sources.mqtt import MqttSource
 from ..sources.prometheus import PrometheusSource
 from ..sources.promql import Query
 from ..sources.source import Source
+from ..times import zone_of
 from .console import CommandError, say
 
 # The first of each is required.
