@@ -29,8 +29,8 @@ def open_table(
     """Open a path or a binary stream, which is left open, and decide its columns.
 
     `notify` is called with a sentence for each thing worth telling while rows are read, such as a
-    cell that is no number. Broken rows and `Layout.warnings` do not go through it. `resume` is an
-    earlier `Table.bookmark`.
+    cell that is no number, and with totals at the end. Broken rows and `Layout.warnings` do not go
+    through it. `resume` is an earlier `Table.bookmark`.
     """
     opened = ByteStream(source, notify or (lambda message: None))
     try:
@@ -62,7 +62,7 @@ class Table:
             plan.set_categories(options.matched(plan.columns, self.name, []).categories)
         else:
             self._decide(reader.start())
-        converter = Converter(self._plan, options, source, plain)
+        converter = Converter(self._plan, options, source.notices, plain)
         if saved:
             self.lines_skipped = reader.resume(saved)
             self._check_is_the_same_table(reader.dialect.names if reader.dialect else plan.columns)
@@ -106,6 +106,7 @@ class Table:
 
     def close(self) -> None:
         self._source.close()
+        self._source.notices.tell_totals()  # if the reading was stopped
 
     def __iter__(self) -> Iterator[Batch]:
         return self._batches
@@ -127,6 +128,11 @@ class Table:
         if not rows:
             raise InputError(f"{self.name} has a header but no rows. Check the export.")
         self._plan = decide(opening, self._options, self.name, self._reader.dialect)
+        if len(broken) > rows + 10:
+            self._plan.warnings.append(
+                f"Most of the opening lines do not fit the table: line {broken[0].line} is broken, "
+                f"as {broken[0].why}. Check --header-line and --delimiter."
+            )
         may_join = opening[0].open_ended or self._plan.named("waiting")
         if not (may_join and rows + len(broken) >= OPENING_ROWS):
             self._check_has_readings()
@@ -141,13 +147,16 @@ class Table:
                     self._check_is_the_same_table(header)
                 roles = {name: self._plan.columns[name].role for name in sorted(before - header)}
                 if gone := [excerpt(n) for n in roles if roles[n] not in ("left out", "waiting")]:
-                    self._source.notify(
-                        f"{self.name}, line {block.lines[0]}: the header no longer has "
-                        f"{', '.join(gone[:10])}, which counts as missing from here on."
+                    self._source.notices.about_line(
+                        "lost",
+                        block.lines[0],
+                        f"the header no longer has {', '.join(gone[:10])}, which counts as missing "
+                        "from here on.",
                     )
             batch = converter.convert(block, position)
             if len(batch) or batch.broken:
                 yield batch
+        self._source.notices.tell_totals()
         self._check_has_readings()
 
     def _check_is_the_same_table(self, names: Collection[str]) -> None:

@@ -51,6 +51,7 @@ _PATTERNS = [
         rf"(?P<a>00?)(?P<mark>[-/.])(?P<b>00?)\.? +{_CLOCK}",
         rf"(?P<year>0000)[-/ ]{_MONTH}[-/ ](?P<day>00?){_THEN_CLOCK}",
         rf"(?P<year>0000)(?P<month>00)(?P<day>00)(?:[-t _]?(?=0000|00:){_LOOSE_CLOCK})?",
+        r"(?P<year>0000)(?P<month>00)(?P<day>00)(?P<hour>00)",
         r"(?P<year>0000)[-/](?P<month>00)",
         _CLOCK,
     )

@@ -78,8 +78,27 @@ def test_declared_codes_are_missing():
     assert read_cell("-9999") == (-9999, [])
 
 
-def test_bad_cells_are_told_only_a_few_times():
-    assert len(read("x,y\n" + "1.5,2\n" * 100 + "oops,2\n" * 50).notices) == 3
+def test_bad_cells_are_told_only_a_few_times_and_then_in_total():
+    *few, total = read("x,y\n" + "1.5,2\n" * 100 + "oops,2\n" * 50).notices
+    assert (len(few), total) == (3, "In all, 50 cells of the input are no numbers: 50 in 'x'.")
+    names = ",".join(f"x{n}" for n in range(60))
+    *few, total = read(
+        f"{names},y\n" + ("1.5," * 60 + "2\n") * 100 + ("oops," * 60 + "2\n") * 9
+    ).notices
+    assert len(few) <= 15 and "540 cells" in total
+
+
+def test_rows_that_lose_their_time_are_counted():
+    good, lost = "14.3.2025,09:57,1.5\n", ["14.3.2025,,2.5\n", "14.3.2025,9h,2.5\n", ",,2.5\n"]
+    result = read("date,time,x\n" + good * 100 + "".join(lost) * 10 + "Total,,99\n")
+    assert result.seconds == [START] * 100 + [None] * 30
+    assert len(result.notices) == 4 and "30 rows have no time" in result.notices[-1]
+
+
+def test_times_in_an_unknown_form_are_warned_of():
+    assert (
+        "'Date/Time' seems to hold times" in read("Date/Time,x\n" + "14|III|2025,1.5\n" * 9).warned
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,6 +109,8 @@ def test_bad_cells_are_told_only_a_few_times():
         "14.03.2025 09:57:00", "14-Mar-2025 09:57:00", "March 14, 2025 9:57:00 am",
         "Fri, 14 Mar 2025 09:57:00 GMT", "Fri Mar 14 09:57:00 2025", "14/Mar/2025:09:57:00 +0000",
         "20250314T095700Z", "20250314095700", "2025-03-14-09-57-00", "2025年3月14日 09:57",
+        "14 03 2025 09:57", "2025 03 14 09 57 00", "2025. 3. 14. 9:57", "14.3.2025 9:57:0.000",
+        "09:57:00 14/03/2025", "2025_03_14_09_57_00",
         "1741946220", "1741946220000", "1741946220000000000", "45730.4145833333",
     ],
 )  # fmt: skip

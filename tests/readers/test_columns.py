@@ -93,7 +93,7 @@ def test_keys_are_text_and_never_readings():
 def test_a_long_export_is_warned_of_until_it_has_a_key(name, interleaved):
     rows = (f"{stamp(n // 2)},{'ab'[n % 2 * interleaved]},{n % 7}.5\n" for n in range(120))
     text = f"time,{name},value\n" + "".join(rows)
-    assert f"--key '{name}'" in read(text).warned
+    assert f"--key {name}" in read(text).warned
     assert read(text, keys=[name]).warned == ""
 
 

@@ -37,8 +37,7 @@ SAME_AS_CLEAN = {
     "thousands spaces": re.sub(THOUSANDS, "\\1\xa0\\2,\\3", SEMICOLONS, flags=re.M),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
-    "utf-32": CLEAN.encode("utf-32"),
+    "utf-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -61,6 +60,10 @@ SAME_AS_CLEAN = {
     "quoted and padded": each_line(lambda text: '"' + text.replace(",", '", "') + '"'),
     "trailing delimiter": each_line(lambda text: text + ","),
     "trailing delimiter in the rows": HEADER + each_line(lambda text: text + ",", BODY),
+    "trailing delimiter under a wide preamble": "Log 1.2\nHost:,a,,,,User:,b\nAt:,,,,,,2025-03-14\n"
+    + "system,pump,\n"
+    + HEADER
+    + each_line(lambda text: text + ",", BODY),
     "trailing delimiter in the header": "time,flow,power,\n" + BODY,
     "repeated header": HEADER + body(0, 20) + HEADER + body(20, 120) + HEADER + body(120, ROWS),
     "pandas index": "," + HEADER + "".join(f"{n * 7 % ROWS},{line(n)}" for n in range(ROWS)),
@@ -84,15 +87,6 @@ def test_untidy_files_give_the_clean_rows(form):
     assert read(Pipe.of(SAME_AS_CLEAN[form], 101)).content == result.content
 
 
-def test_windows_1252_is_read_even_if_it_first_shows_late():
-    text = "site,temp\n" + "Bonn,1.5\n" * 200 + "Köln,2.5\n"
-    assert read(text.encode("cp1252"), keys=["site"]).keys[-1] == ("Köln",)
-
-
-def test_another_encoding_can_be_named():
-    assert read("поток\n1.5\n".encode("cp1251"), encoding="cp1251").rows == [{"поток": 1.5}]
-
-
 def test_no_header_loses_no_row():
     result = read(BODY)
     assert result.column("column_2") == [row["flow"] for row in expected(0, ROWS)]
@@ -108,6 +102,17 @@ def test_a_bad_cell_does_not_make_the_first_row_a_header():
 def test_names_may_look_like_values(names):
     result = read(names + "\n" + "1.5,2.5,3.5\n" * 9)
     assert result.rows == [dict(zip(names.split(","), [1.5, 2.5, 3.5], strict=True))] * 9
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["Timestamp,50%,95%,99%", "at,1min,5min,15min", "epoch,0.5,0.9,0.99", "a,b,400,410,420"],
+)
+def test_names_may_be_numbers_if_others_show_the_header(names):
+    row = ",1.5" * names.count(",")
+    result = read(f"{names}\n" + "".join(f"{START + 7 * n:.0f}{row}\n" for n in range(20)))
+    assert list(result.layout.readings[-3:]) == names.split(",")[-3:]
+    assert result.lines == list(range(2, 22))
 
 
 @pytest.mark.parametrize("note", ["1;2;3;4", "1|2|3|4", "error 1 2 3 4 at 5"])
@@ -248,8 +253,9 @@ def test_a_missing_file_is_refused(tmp_path):
         read(tmp_path / "nope.csv")
 
 
-def test_an_endless_line_is_refused_at_the_limit():
-    pipe = Pipe(iter(lambda: b"1" * 500_000, None))
+@pytest.mark.parametrize("byte", [b"1", b"\0"])
+def test_an_endless_line_is_refused_at_the_limit(byte):
+    pipe = Pipe(iter(lambda: byte * 500_000, None))
     with pytest.raises(InputError, match="line 1: longer than"):
         read(pipe)
     assert pipe.reads == MAX_LINE_LENGTH // 500_000 + 1
@@ -257,7 +263,7 @@ def test_an_endless_line_is_refused_at_the_limit():
 
 def test_progress_runs_to_the_size_of_the_file(tmp_path):
     path = tmp_path / "log.csv"
-    path.write_text(HEADER + BODY * 300)
+    path.write_text(HEADER + BODY * 400)
     with open_table(path) as table:
         progress = [table.bytes_read for _ in table]
         assert progress[0] < progress[-1] == table.bytes_total == path.stat().st_size

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import tempfile
 from datetime import UTC, datetime
 
@@ -184,18 +185,6 @@ def test_zeek_says_what_is_no_reading_and_what_is_unset():
     assert read(log).rows == [{"n": 5}] * 300 + [{}, {"n": 6}]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-le", "utf-32-be"])
-def test_a_key_that_is_not_ascii_may_first_come_after_20000_rows(encoding):
-    data = ("site,temp\n" + "Bonn,1.5\n" * 20_000 + "Köln,2.5\nSão – €,3.5\n").encode(encoding)
-    for source in data, Pipe.of(data, 4097), Pipe.of(gzip.compress(data), 3):
-        assert read(source, keys=["site"]).keys[-2:] == [("Köln",), ("São – €",)]
-
-
-def test_a_stray_byte_garbles_no_other_key():
-    data = "site,temp\nKöln,1.5\n".encode() + b"K\xf6ln,2.5\n\x81,3.5\n"
-    assert read(data, keys=["site"]).keys == [("Köln",), ("Köln",), ("\ufffd",)]
-
-
 def test_gzip_from_a_pipe_is_answered_as_it_arrives():
     buffer, pieces = io.BytesIO(), []
     with gzip.GzipFile(fileobj=buffer, mode="wb") as file:
@@ -245,3 +234,39 @@ def test_a_commented_setting_above_the_header_is_no_row(header, end):
 def test_a_surge_that_passes_through_a_codes_value_is_not_warned_of():
     cells = [n % 9 for n in range(200)] + [*range(80, 120)] * 5
     assert read("x\n" + "".join(f"{cell}.0\n" for cell in cells), use=["x"]).notices == []
+
+
+@pytest.mark.parametrize(
+    "name, n_rows, time",
+    [
+        ("hwinfo_unpadded_clock.csv", 300, "Date Time"),
+        ("scada_spaced_date.csv", None, "Date/Time"),
+        ("locust_history.csv", None, "Timestamp"),
+        ("dstat_trailing_comma.csv", 400, "time"),
+    ],
+)
+def test_every_row_of_a_case_has_a_later_time(name, n_rows, time):
+    result = case(name)
+    assert (result.layout.time, result.broken) == (time, [])
+    assert n_rows in (None, len(result.rows)) and min(np.diff(result.seconds)) > 0
+
+
+@pytest.mark.parametrize("size", [40, 10**6])
+def test_rows_in_no_order_are_to_be_sorted_and_need_no_key(size):
+    order = np.random.default_rng(0).permutation(300).tolist()
+    text = "state," + HEADER + "".join(f"{'ab'[n % 2]},{line(n)}" for n in order)
+    (notice,) = read(Pipe.of(text, size)).notices
+    assert "Sort the rows" in notice and "--key" not in notice
+
+
+@pytest.mark.parametrize("name", ["label", "step"])
+def test_the_key_that_is_advised_is_the_one_that_names_the_series(name):
+    kinds = [("login", "OK", "text", 0), ("search", "OK", "text", 1), ("visit", "2 of 2", "", 0)]
+    text = f"responseMessage,dataType,{name},{HEADER}" + "".join(
+        f"{message},{data},{kind},{line(3 * n + late)}"
+        for n in range(100)
+        for kind, message, data, late in kinds
+    )
+    result = read(text)
+    assert set(re.findall(r"--key (\w+)", " ".join([result.warned, *result.notices]))) == {name}
+    assert read(text, keys=[name]).notices == []

@@ -2,7 +2,6 @@
 
 import itertools
 import unicodedata
-from collections import Counter
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from ...times import zone_of
 from ...times.clock import read_written
 from ...times.written import time_shape
 from ..errors import MAX_LATE_READINGS, InputError, check_column_count, excerpt
-from ..formats.stream import ByteStream
 from ..names import fold, words
+from ..notices import Notices
 from ..numerals import code_values, decimal_mark, is_missing, parse_column, parse_number
 from ..options import ReadOptions
 from ..results import Batch, Block, BrokenRow, Floats, Position
+from .date_parts import date_parts_warning, find_date_parts
 from .decide import judge_column
 from .hints import Hints
 from .labels import parse_labels
@@ -22,7 +22,6 @@ from .lookalikes import judge_type
 from .plan import Column, Plan
 from .time_column import time_format_of
 
-_NOTICES_FOR_EACH_COLUMN = 3
 # An empty column that gets this many words before any number is text.
 _WORDS_TO_BE_TEXT = 20
 _TOTALS = frozenset(
@@ -36,48 +35,35 @@ _TOTALS = frozenset(
 class Converter:
     """Updates the plan as columns join. No result depends on where one block ends."""
 
-    def __init__(
-        self, plan: Plan, options: ReadOptions, source: ByteStream, plain: set[str]
-    ) -> None:
+    def __init__(self, plan: Plan, options: ReadOptions, notices: Notices, plain: set[str]) -> None:
         self._plan, self._options, self._plain = plan, options, plain
-        self._name, self._notify = source.name, source.notify
-        self._notices: Counter[str] = Counter()
-        self._hints = Hints(plan)
+        self._notices, self._hints = notices, Hints(plan, notices)
         self._missing_numbers = code_values(options.missing, plan.decimal)
-        self._n_joined = 0
         plain.update(name for name, column in plan.columns.items() if column.plain)
 
     def convert(self, block: Block, position: Position) -> Batch:
         plan, count = self._plan, len(block.lines)
         self._admit_columns(block)
         names = tuple(plan.named("reading"))
-        values = np.full((count, len(names)), np.nan)
+        values = np.empty((count, len(names)))
         unreadable: list[tuple[int, str]] = []
         for place, name in enumerate(names):
-            if name in block.numbers:
-                values[:, place] = block.numbers[name]
-            elif name in block.cells:
-                column = plan.columns[name]
-                values[:, place], odd = parse_column(
-                    block.cells[name], column.decimal, column.unit, self._options.missing
-                )
-                unreadable += [(row, name) for row in odd]
-        if self._missing_numbers:
-            values[np.isin(values, self._missing_numbers)] = np.nan
+            values[:, place], rows_of_words = self._numbers(block, name)
+            unreadable += [(row, name) for row in rows_of_words]
 
         times = seconds = offsets = None
         if plan.time:
-            parts = [self._text(block, name) for name in plan.time]
-            times = parts[0]
-            if len(parts) > 1:
-                times = [" ".join(pair).strip() for pair in zip(*parts, strict=True)]
+            times = self._text(block, plan.time[0])
+            if len(plan.time) > 1:
+                parts = list(zip(*(self._text(block, name) for name in plan.time), strict=True))
+                # A date alone would be taken for midnight.
+                times = [" ".join(cells).strip() if all(cells[:2]) else "" for cells in parts]
             seconds, offsets = self._seconds(times, block)
+            self._hints.on_times(seconds, block)
         reasons = self._screen(block, values, times, seconds, unreadable)
         broken = [BrokenRow(int(block.lines[row]), why) for row, why in reasons.items()]
         keep = np.ones(count, bool)
         keep[list(reasons)] = False
-        for hint in self._hints.on_rows(block, names, values, seconds):
-            self._notify(f"Warning: {hint}")
 
         def texts(name: str) -> list[str]:
             cells = self._text(block, name)
@@ -103,11 +89,28 @@ class Converter:
             position=position,
         )
 
+    def _numbers(self, block: Block, name: str) -> tuple[Floats | float, list[int]]:
+        """A reading's values, and the rows in which it is neither a number nor missing."""
+        column, missing = self._plan.columns[name], self._options.missing
+        unreadable: list[int] = []
+        if name in block.numbers:
+            values = block.numbers[name]
+        elif name in block.cells:
+            values, unreadable = parse_column(
+                block.cells[name], column.decimal, column.unit, missing
+            )
+        else:
+            return np.nan, []
+        if self._missing_numbers:
+            values = np.where(np.isin(values, self._missing_numbers), np.nan, values)
+        self._hints.on_values(name, values)
+        return values, unreadable
+
     def _admit_columns(self, block: Block) -> None:
         columns = self._plan.columns
         for name, cells in block.cells.items():
             if name not in columns:
-                check_column_count(len(columns) + 1, self._name)
+                check_column_count(len(columns) + 1, self._notices.name)
                 ignored = fold(name) in map(fold, self._options.ignore)
                 known = Column("left out", "named by --ignore") if ignored else None
                 known = known or judge_type(name, block.types.get(name), ())
@@ -133,20 +136,24 @@ class Converter:
             decimal = options.decimal or (shown if shown in (".", ",") else self._plan.decimal)
             if number and not forced and time_format_of(name, [cell], options):
                 columns[name] = Column("left out", "another time")
+            elif not forced and find_date_parts({name: [cell]}):
+                warning = date_parts_warning([name], bool(self._plan.time))
+                columns[name] = Column("left out", "part of a date", warning)
             else:
                 columns[name] = judge_column(name, [cell], decimal, forced, columns)
-            where = f"{self._name}, line {block.lines[row]}"
+            notices, line = self._notices, block.lines[row]
             if columns[name].role == "reading":
-                self._n_joined += 1
-                if self._n_joined > MAX_LATE_READINGS:
+                notices.n_joined += 1
+                if notices.n_joined > MAX_LATE_READINGS:
                     raise InputError(
-                        f"{where}: more than {MAX_LATE_READINGS:,} readings joined late, which is "
-                        "the limit. If names hold ids or times, move those to a field for --key."
+                        f"{notices.name}, line {line}: more than {MAX_LATE_READINGS:,} readings "
+                        "joined late, which is the limit. If names hold ids or times, move those "
+                        "to a field for --key."
                     )
-                self._notify(f"{where}: column {excerpt(name)} joins the readings.")
+                notices.about_line("joined", line, f"column {excerpt(name)} joins the readings.")
                 block.cells[name] = [""] * row + list(cells[row:])
             elif columns[name].warning:
-                self._notify(f"{where}: {columns[name].warning}")
+                notices.about_line("left out", line, columns[name].warning)
             if columns[name].plain:
                 self._plain.add(name)
             return
@@ -168,15 +175,18 @@ class Converter:
                 row = proofs[0]
                 wall[row:] = other[row:]
                 written.order, written.guessed = order, False
-                self._notify(
-                    f"{self._name}, line {block.lines[row]}: {excerpt(times[row])} shows that "
-                    f"earlier dates were read in the wrong order. Pass --date-order {order}."
+                self._notices.about_line(
+                    "date order",
+                    block.lines[row],
+                    f"{excerpt(times[row])} shows that earlier dates were read in the wrong order. "
+                    f"Pass --date-order {order}.",
                 )
         for row in np.flatnonzero(np.isnan(offsets) & ~np.isnan(wall))[:1]:
-            if not zone and "zone" in time_shape(times[row]) and self._hints.is_first("zone"):
-                self._notify(
+            if not zone and "zone" in time_shape(times[row]):
+                self._notices.once(
+                    "zone",
                     f"Warning: the zone of {excerpt(times[row])} is not known, so it counts as "
-                    "UTC. Pass --timezone with a name such as Asia/Kolkata."
+                    "UTC. Pass --timezone with a name such as Asia/Kolkata.",
                 )
         return written.follow(times, wall, offsets, zone)
 
@@ -202,24 +212,28 @@ class Converter:
             if (times is not None or not is_text) and not _TOTALS.isdisjoint(cells):
                 totals = (row for row, c in enumerate(cells) if c in _TOTALS and timeless[row])
                 reasons |= dict.fromkeys(totals, "it is a row of totals")
+        if times is not None:
+            self._notices.n_timeless += int(timeless.sum()) - len(reasons)
         for row, name in sorted(unreadable):
-            if row not in reasons and self._notices[name] < _NOTICES_FOR_EACH_COLUMN:
-                cell = block.cells[name][row] if name or times is None else times[row]
-                self._report_cell(int(block.lines[row]), name, cell)
+            if row in reasons:
+                continue
+            if name:
+                self._report_cell(block.lines[row], name, block.cells[name][row])
+            elif times is not None:
+                what = f"{excerpt(times[row])} in column {excerpt(self._plan.time[0])}"
+                problem = "cannot be read as a time, so the row has none."
+                self._notices.about_line("time", block.lines[row], f"{what} {problem}")
         return reasons
 
     def _report_cell(self, line: int, name: str, cell: str) -> None:
-        """`name` is empty for the time."""
-        self._notices[name] += 1
-        if not name:
-            problem = "cannot be read as a time, so the row has none."
-        elif decimal_mark(cell) == ",?" and not self._plan.columns[name].decimal:
+        self._notices.bad_cells[name] += 1
+        if not self._notices.has_room_for(("cell", name)):
+            return
+        column = self._plan.columns[name]
+        if decimal_mark(cell) == ",?" and not column.decimal:
             problem = "could be read two ways, so it counts as missing. Pass --decimal , or ."
         else:
-            unit = self._plan.columns[name].unit
-            problem = f"is not a number{unit and f' in {unit}'}, so it counts as missing. "
-            problem += "If it is a code for that, name it with --missing."
-        if self._notices[name] == _NOTICES_FOR_EACH_COLUMN:
-            problem += " Further such cells in this column are not reported."
-        what = f"{excerpt(cell.strip())} in column {excerpt(name or self._plan.time[0])}"
-        self._notify(f"{self._name}, line {line}: {what} {problem}")
+            problem = f"is not a number{column.unit and f' in {column.unit}'}, so it counts as "
+            problem += "missing. If it is a code for that, name it with --missing."
+        what = f"{excerpt(cell.strip())} in column {excerpt(name)}"
+        self._notices.about_line(("cell", name), line, f"{what} {problem}")

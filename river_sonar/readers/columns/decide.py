@@ -16,10 +16,11 @@ from ..numerals import TRUTH, code_values, decimal_mark, is_missing, parse_colum
 from ..options import ReadOptions
 from ..results import Block
 from . import lookalikes
+from .date_parts import date_parts_warning, find_date_parts
 from .hints import code_bounds, mixed_sensors
 from .labels import choose_normal_number
 from .plan import Column, Plan
-from .time_column import plan_time
+from .time_column import plan_time, time_format_of
 
 _BARE = re.compile(r" *[-+]?[\d.]+([eE][-+]?\d+)? *")
 
@@ -40,7 +41,16 @@ def decide(blocks: list[Block], options: ReadOptions, where: str, dialect: Diale
         coded = np.isin(parse_column(cells)[0], code_values(options.missing, "."))
         pairs = zip(cells, coded, strict=True)
         cells[:] = ["" if code or c.strip() in options.missing else c for c, code in pairs]
-    given |= plan_time(plan, free, options)
+    parts = find_date_parts({n: free[n] for n in free if n not in (options.time, *options.use)})
+    # 20250314 is a time by itself, where its name says so.
+    parts = [
+        n for n in parts if not ((f := time_format_of(n, free[n], options)) and f.kind == "text")
+    ]
+    given |= plan_time(plan, {n: free[n] for n in free if n not in parts}, options)
+    given |= {name: Column("left out", "part of a date") for name in parts}
+    if parts:
+        n_times = len(set(zip(*(sample[name] for name in plan.time), strict=True)))
+        plan.warnings.append(date_parts_warning(parts, has_time=2 * n_times > len(lines)))
     marks = {n: Counter(map(decimal_mark, cells)) for n, cells in free.items() if n not in given}
     numeric = (marks[name] for name in marks if _holds_numbers(sample[name]))
     plan.decimal = options.decimal or _shown_decimal(sum(numeric, Counter()))

@@ -1,13 +1,14 @@
-"""Signs that a file needs an option: stacked sensors, falling time, a code for no reading."""
+"""Signs that a file needs an option: stacked sensors, rows out of order, a code for no reading."""
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
 from ..errors import excerpt
 from ..names import name_words, words
+from ..notices import Notices
 from ..results import Block, Floats
 from .lookalikes import DEVICE_WORDS
 from .plan import Plan
@@ -16,11 +17,16 @@ _SENSOR_WORDS = words(
     "sensor tag metric field variable parameter channel signal measurement name kind type topic "
     "entity series item"
 )
+_KEY_WORDS = DEVICE_WORDS | _SENSOR_WORDS | {"id"}
+_OUTCOME_WORDS = words("message msg status code result success type error")
 _VALUE_WORDS = words("value val reading measurement result state")
 _NINES = [10**digits - last for digits in range(2, 10) for last in (1, 0.1, 0.01)]
-_CODES = [*_NINES, *(-nines for nines in _NINES), *range(-1000, 0, 100), -1, -127, -888, -8888]
-_CODES += [255, 6999, -6999, -7999, 32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 9.9e37]
+_OTHER_CODES = [*range(-1000, 0, 100), -1, -127, -888, -8888, 255, 6999, -6999, -7999]
+_OTHER_CODES += [32767, -32767, -32768, 65535, 2**31 - 1, -(2**31)]
+_CODES = np.unique([*_NINES, *(-nines for nines in _NINES), *_OTHER_CODES, 9.9e37])
 _ROWS_TO_TELL = 2
+# The order of rows is judged from this many on each side of a step back, and only so often.
+_ROWS_AROUND, _MOST_LOOKS = 100, 50
 
 
 def mixed_sensors(plan: Plan, sample: Mapping[str, Sequence[str]]) -> list[str]:
@@ -35,23 +41,18 @@ def mixed_sensors(plan: Plan, sample: Mapping[str, Sequence[str]]) -> list[str]:
         count = len(set(cells) - {""})
         tells_apart = times_repeat and len(set(zip(times, cells, strict=True))) == len(cells)
         names_sensors = bool(one_value and parts & _SENSOR_WORDS)
-        names_devices = parts and parts <= DEVICE_WORDS | _SENSOR_WORDS | {"id"}
         repeats = 1 < count <= len(cells) / 2
         # An export sorted by sensor opens with one name only.
-        if (repeats and (tells_apart or names_devices)) or (names_sensors and count):
-            suspects.append((repeats, names_sensors, name))
-    if not suspects:
-        return []
-    name = excerpt(max(suspects, key=lambda suspect: suspect[:2])[2])
-    return [
-        f"Column {name} seems to say which sensor or device each row is from, and one model would "
-        f"mix them. Pass --key {name} for a model each, or export a column for each sensor."
-    ]
+        if (repeats and (tells_apart or parts and parts <= _KEY_WORDS)) or (
+            names_sensors and count
+        ):
+            suspects.append((repeats, names_sensors, _merit_as_key(name, cells), name))
+    return [_key_advice(max(suspects, key=lambda suspect: suspect[:3])[3])] if suspects else []
 
 
 def code_bounds(values: Sequence[float]) -> list[float]:
     """Past these, a value such as -999 is too far from the opening rows to be a reading."""
-    usual = set(values).difference(_CODES)
+    usual = set(values).difference(_CODES.tolist())
     if len(usual) <= _ROWS_TO_TELL:
         return []
     low, high = min(usual), max(usual)
@@ -61,52 +62,97 @@ def code_bounds(values: Sequence[float]) -> list[float]:
 class Hints:
     """Watches every row, since the opening ones may show nothing. Gives each warning once."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._seen: Counter[object] = Counter()
-        self._last_time = np.nan
-        self._first_cells: dict[str, str] = {}
+    def __init__(self, plan: Plan, notices: Notices) -> None:
+        self._plan, self._notices = plan, notices
+        self._n_far: Counter[Hashable] = Counter()
+        self._n_looks = 0
+        self._last_seconds: Floats = np.zeros(0)
+        self._last_cells: dict[str, list[str]] = {}
 
-    def on_rows(
-        self, block: Block, names: Sequence[str], values: Floats, seconds: Floats | None
-    ) -> Iterator[str]:
-        if seconds is not None and len(seconds):
-            yield from self._on_times(seconds, block)
-        bounds = [self._plan.columns[name].bounds or (-np.inf, np.inf) for name in names]
-        low, high = np.reshape(bounds, (-1, 2)).T
-        far = (values < low) | (values > high)
-        for place in np.flatnonzero(far.any(axis=0)).tolist() if far.any() else ():
-            # A code is most of what lies that far out. A reading passes through it on its way.
-            cells = values[far[:, place], place]
-            self._seen["far", place] += len(cells)
-            for code in np.intersect1d(cells, _CODES).tolist():
-                self._seen[place, code] += int((cells == code).sum())
-                is_code = self._seen[place, code] > max(_ROWS_TO_TELL, self._seen["far", place] / 2)
-                if is_code and self.is_first(code):
-                    yield (
-                        f"Column {excerpt(names[place])} keeps holding {code:.12g}, far from its "
-                        f"other values. If that means no reading, pass --missing {code:.12g}"
-                    )
+    def on_values(self, name: str, values: Floats) -> None:
+        """A code is most of what lies far out. A reading passes through it on its way."""
+        low, high = self._plan.columns[name].bounds or (-np.inf, np.inf)
+        if not len(far := values[(values < low) | (values > high)]):
+            return
+        self._n_far[name] += len(far)
+        codes = far[_CODES.take(_CODES.searchsorted(far), mode="clip") == far]
+        for code, count in Counter(codes.tolist()).items():
+            self._n_far[name, code] += count
+            if self._n_far[name, code] > max(_ROWS_TO_TELL, self._n_far[name] / 2):
+                self._notices.once(
+                    code,
+                    f"Warning: Column {excerpt(name)} keeps holding {code:.12g}, far from its "
+                    f"other values. If that means no reading, pass --missing {code:.12g}",
+                )
 
-    def _on_times(self, seconds: Floats, block: Block) -> Iterator[str]:
-        steps = np.diff(seconds, prepend=self._last_time)
-        self._seen.update(falls=int((steps < 0).sum()), rises=int((steps > 0).sum()))
-        if self._seen["falls"] > 4 * self._seen["rises"] + 4 and self.is_first("order"):
-            yield "The time falls from row to row. Sort the rows oldest first, as they are learned."
-        for name in () if self._plan.keys else _name_columns(self._plan):
-            cells = block.cells.get(name) or [""] * len(seconds)
-            first = self._first_cells.setdefault(name, cells[0])
-            if cells.count(first) == len(cells) or not self.is_first(("changed", name)):
-                continue
-            row = next(row for row, cell in enumerate(cells) if cell != first)
-            if steps[row] < 0 and self._seen["falls"] < self._seen["rises"]:
-                yield f"The time starts again as a column changes. Pass --key {shlex.quote(name)}"
-        self._last_time = seconds[-1]
+    def on_times(self, seconds: Floats, block: Block) -> None:
+        if self._n_looks > _MOST_LOOKS or self._notices.has_told("order"):
+            return
+        n_old = len(self._last_seconds)
+        seconds = np.concatenate([self._last_seconds, seconds])
 
-    def is_first(self, what: object) -> bool:
-        self._seen[what] += 1
-        return self._seen[what] == 1
+        def cells_at(rows: slice) -> dict[str, list[str]]:
+            blank = [""] * len(block.lines)
+            return {
+                name: [*self._last_cells.get(name, [""] * n_old), *block.cells.get(name, blank)][
+                    rows
+                ]
+                for name in self._plan.keys or _name_columns(self._plan)
+            }
+
+        looked_at = n_old - 1
+        for row in (np.flatnonzero(np.diff(seconds) < 0) + 1).tolist():
+            if row > looked_at and self._n_looks <= _MOST_LOOKS:
+                self._n_looks, looked_at = self._n_looks + 1, row + _ROWS_AROUND
+                around = slice(max(0, row - _ROWS_AROUND), row + _ROWS_AROUND)
+                if advice := self._on_order(seconds[around].tolist(), cells_at(around)):
+                    self._notices.once("order", f"Warning: {advice}")
+                    return
+        latest = slice(-_ROWS_AROUND, None)
+        self._last_seconds, self._last_cells = seconds[latest], cells_at(latest)
+
+    def _on_order(self, seconds: list[float], cells: dict[str, list[str]]) -> str:
+        """Why the time steps back: the rows are unsorted, or a column tells series apart."""
+        keys = list(zip(*cells.values(), strict=True)) if self._plan.keys else [()] * len(seconds)
+        falls, rises = _count_steps(seconds, keys)
+        merits = {}
+        for name, column in () if self._plan.keys else cells.items():
+            own_falls, own_rises = _count_steps(seconds, column)
+            if own_falls <= falls / 10 and own_rises >= len(column) / 2:
+                merits[name] = _merit_as_key(name, column)
+        if merits:
+            is_told = any("--key" in warning for warning in self._plan.warnings)
+            return "" if is_told else _key_advice(max(merits, key=merits.__getitem__))
+        if falls <= rises / 10 + 4:
+            return ""
+        found = "falls from row to row" if falls > 4 * rises else "keeps jumping back and forth"
+        return f"The time {found}. Sort the rows oldest first, as they are learned in order."
+
+
+def _count_steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> tuple[int, int]:
+    """How often the time falls and rises, from one row of a key to its next."""
+    last: dict[Hashable, float] = {}
+    falls = rises = 0
+    for time, key in zip(seconds, keys, strict=True):
+        before, last[key] = last.get(key, time), time
+        falls, rises = falls + (time < before), rises + (time > before)
+    return falls, rises
 
 
 def _name_columns(plan: Plan) -> list[str]:
-    return [n for n, c in plan.columns.items() if c.why.startswith(("text", "looks like an id"))]
+    whys = ("text", "looks like an id", "looks like a label")
+    return [name for name, column in plan.columns.items() if column.why.startswith(whys)]
+
+
+def _merit_as_key(name: str, cells: Sequence[str]) -> tuple[bool, bool, bool, int]:
+    parts = set(name_words(name))
+    is_named_so = bool(parts & (_KEY_WORDS | {"label"}))
+    return all(cells), parts.isdisjoint(_OUTCOME_WORDS), is_named_so, len(set(cells))
+
+
+def _key_advice(name: str) -> str:
+    return (
+        f"Column {excerpt(name)} seems to say which sensor or device each row is from, and one "
+        f"model would mix them. Pass --key {shlex.quote(name)} for a model each, or export a "
+        "column for each sensor."
+    )

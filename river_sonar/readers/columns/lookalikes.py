@@ -20,7 +20,6 @@ _ID_WORDS = words("id uid uuid guid pid serial sn identifier imei")
 _CODE_WORDS = words("protocol proto service code status flags type qtype qclass rcode opcode vlan")
 _NUMBER_WORDS = words("no nr num number")
 _INDEX_NAMES = words("index idx row rownum record recno seq sequence line sample step table")
-_CALENDAR_NAMES = words("year month day hour minute second weekday")
 _PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _MOST_CODES = 12
 _ROWS_TO_TELL_A_COUNTER = 10  # fewer may count up by chance
@@ -76,17 +75,14 @@ def judge_numbers(name: str, values: Sequence[float], others: Collection[str]) -
         return _suspect(name, "a code")
     # A shuffled frame keeps its old index, which has no name or one from pandas.
     is_unnamed = name == "column_1" and "column_2" not in others and len(others) > 1
-    is_index = (not stem or name == "#" or alone in _INDEX_NAMES) and np.sum(steps < 0) <= len(
-        values
-    ) / 10
+    seldom_falls = np.sum(steps < 0) <= len(values) / 10
+    is_index = (not stem or name == "#" or alone in _INDEX_NAMES) and seldom_falls
     if is_index or is_unnamed or _PANDAS_INDEX.fullmatch(name):
         return Column("left out", "an index")
     is_id = parts[-1] in _ID_WORDS or alone in DEVICE_WORDS | _ID_WORDS
     # One short word may mean anything: vmstat's id, beside us and sy, is the idle share.
     if is_id and not (len(parts) == 1 and ({"us", "sy"} <= {*others} or _clusters(values))):
         return _suspect(name, "an identifier", "--key for a model for each of its values, ")
-    if name.lower() in _CALENDAR_NAMES and sum(o.lower() in _CALENDAR_NAMES for o in others) > 1:
-        return Column("left out", "part of a date")
     return None
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...times.written import time_shape
 from ..errors import InputError, excerpt
 from ..formats.dialect import HALF_DAYS
 from ..names import TIME_WORDS, name_words, words
-from ..numerals import is_missing, parse_column
+from ..numerals import is_missing, parse_column, parse_number
 from ..options import ReadOptions
 from .plan import Column, Plan
 
@@ -21,6 +22,7 @@ _UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86
 _ELAPSED_WORDS = words("t elapsed seconds millis micros")
 _MOMENT_WORDS = words("at before after since until till from created updated expires")
 _QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _UNIT_SECONDS.keys()
+_REWRITE = "ISO 8601, as in 2025-03-14T09:57:00, is always understood."
 # From 2001 to 2039, in seconds, milliseconds, microseconds and nanoseconds.
 _EPOCH_RANGES = [(1e9 * ticks, 2.2e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
 # From 1990 to 2050, in a spreadsheet's days.
@@ -124,7 +126,17 @@ def plan_time(plan: Plan, sample: dict[str, list[str]], options: ReadOptions) ->
     if best in formats:
         plan.time_format = formats[plan.time[0]]
     elif best:
-        plan.warnings.append(f"Column {excerpt(best)} opens with no readable times. Check --time.")
+        plan.warnings.append(
+            f"Column {excerpt(best)} opens with no readable times. Check --time. {_REWRITE}"
+        )
+    for name, cells in () if best else sample.items():
+        # Text with several numbers in it, under such a name, is a time in a form that is not known.
+        unread = [c for c in cells if len(re.findall(r"\d+", c)) > 1 and not parse_number(c)]
+        if TIME_WORDS.intersection(name_words(name)) and 2 * len(unread) > len(cells):
+            plan.warnings.append(
+                f"Column {excerpt(name)} seems to hold times, but {excerpt(unread[0])} is in no "
+                f"known form, so the rows have none. {_REWRITE}"
+            )
     if plan.time_format.guessed:
         first = "day" if plan.time_format.order == "dmy" else "month"
         plan.warnings.append(

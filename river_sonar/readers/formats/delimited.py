@@ -67,7 +67,8 @@ class DelimitedParser:
         texts: list[list[str] | None] = [None if name in plain else [] for name in names]
         numbers = np.empty((len(names), len(lines)))
         delimiter = ord(dialect.delimiter or "\x1f")
-        if delimiter < 128 and not (self._numbered or dialect.spaces_as_tabs or dialect.unset):
+        needs_care = dialect.spaces_as_tabs or dialect.unset or dialect.delimiter in (".", "+", "-")
+        if delimiter < 128 and not (self._numbered or needs_care):
             count = split_plain(lines, delimiter, texts, numbers, _MISSING)
             count = min([count, *map(lines.index, filter(lines.__contains__, dialect.trimmings))])
         block = Block(np.arange(first_line, first_line + count), {}, types=dialect.types)

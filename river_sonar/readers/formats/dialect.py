@@ -21,6 +21,7 @@ _TIME_OR_WORD = re.compile(
     r"(?:(?:\d+[-/.]\d\S*|[A-Z][a-z]{2} +\d+) )?\d+:\d\S*(?: [AaPp][Mm]\b)?|\S+"
 )
 _UP_TO_CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*+" *')
+_DIGITS = re.compile(r"[\d. ]* [\d. ]*")
 HALF_DAYS = ("AM", "PM")
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 
@@ -129,7 +130,9 @@ def find_delimiter(lines: Sequence[str], name: str) -> str:
     best = max(merits, key=merits.__getitem__)
     has_header, values = merits[best]
     compared = content[-_LINES_COMPARED:]
-    if 2 * sum(map(is_value, compared)) >= len(compared):
+    # "14 03 2025" alone on a line is three readings.
+    alone = [x for x in compared if is_value(x) and not (time_shape(x) and _DIGITS.fullmatch(x))]
+    if 2 * len(alone) >= len(compared):
         # "12,5" under one name is a decimal comma, and under two names or none is two cells.
         one_name = not has_header and not is_value(content[0])
         if best != "," or not values or one_name:

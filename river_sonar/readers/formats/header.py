@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from ..errors import InputError, check_column_count, excerpt
 from ..names import TIME_WORDS, distinct_names, fold, name_words, words
-from ..numerals import is_missing
+from ..numerals import is_missing, parse_number
 from ..options import ReadOptions
 from ..units import is_units
 from . import dialect as dialects
@@ -73,6 +73,14 @@ def repeats_header(cells: Sequence[str], known: Collection[str]) -> bool:
     return not any(is_value(cell) or is_missing(cell) for cell in new) and len(set(new)) == len(new)
 
 
+def _is_time_name(cell: str) -> bool:
+    return cell != "TS" and not TIME_WORDS.isdisjoint(name_words(cell))  # Campbell's unit
+
+
+def _used_width(row: Sequence[str]) -> int:
+    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
 class _Opening:
     """`rows` holds cells by the index of their line. `later` rows are clear of any header."""
 
@@ -103,6 +111,11 @@ class _Opening:
                 rows[index] = dialects.name_the_clock(dialect.split_to_width(lines[index], width))
             elif dialect.optional and len(row) == width:
                 row.append("")
+        # A delimiter may end each row and not the header.
+        used = max((_used_width(row) for row in rows.values() if len(row) == width), default=width)
+        for row in rows.values():
+            if used <= len(row) < width and not any(map(is_value, row)):
+                row += [""] * (width - len(row))
         self.rows, self.width = rows, width + dialect.optional
         self._fitting = {index: row for index, row in rows.items() if fits_width(row, self.width)}
         self._later = [r[: self.width] for r in self._fitting.values()][len(self._fitting) // 2 :]
@@ -161,17 +174,18 @@ class _Opening:
             # "T" and "No" are names only in a line that has no values.
             is_words = not any(map(is_value, row)) and "text" in map(kind_of, row)
             compared = [column for column in usual if not is_missing(row[column])]
-            named = [column for column in compared if is_words or kind_of(row[column]) == "text"]
+            named = [c for c in compared if is_words or self._is_name(row[c], c)]
             values = len(compared) - len(named)
             run = run + 1 if not named and 2 * values > len(usual) else 0
             if run == _RUN_OF_ROWS:
                 break
             rows_began = rows_began or bool(run and ranks)
-            names_a_time = any(usual[column] == "time" for column in named)
-            if not (len(named) > values or names_a_time) or 2 * len(filled) < self.width:
+            # Other names may be numbers, as wavelengths and quantiles are.
+            is_telling = any(usual[c] == "time" or _is_time_name(row[c]) for c in named)
+            is_telling |= index == first and len(named) > 1 and len({*filled}) == len(filled)
+            if not (len(named) > values or is_telling) or 2 * len(filled) < self.width:
                 continue
-            # TS is Campbell's unit for a time.
-            timed = any(TIME_WORDS.intersection(name_words(c)) for c in filled if c != "TS")
+            timed = any(map(_is_time_name, filled))
             # Words among the rows, or beside a device that later rows name too, are a bad row.
             if timed or not ranks or not (rows_began or self._shares_text(row)):
                 # Between equals: two columns have settings above their names, more units below.
@@ -187,6 +201,12 @@ class _Opening:
             i for i, row in above if i < last.get(len(row), 0) and repeats_header(row, known)
         )
         return next(earlier, best)
+
+    def _is_name(self, cell: str, column: int) -> bool:
+        """A word is, and so is "95%" or "5min" above bare numbers."""
+        if (number := parse_number(cell)) is None or not number[1]:
+            return kind_of(cell) == "text"
+        return not any((below := parse_number(row[column])) and below[1] for row in self._later)
 
     def _commented(self) -> int | None:
         """NumPy and many loggers write the names as a comment."""
@@ -204,8 +224,10 @@ class _Opening:
     def _of_other_width(self) -> int | None:
         """A line of names just above the rows, with more or fewer cells than they have."""
         rows, dialect = self.rows, self._dialect
-        first = next((i for i, row in rows.items() if any(map(is_value, row))), len(self._lines))
+        starts = (index for index, row in self._fitting.items() if any(map(is_value, row)))
+        first = next(starts, len(self._lines))
         above = [i for i, row in rows.items() if i < first and sum(map(bool, row)) > 1]
+        above = [index for index in above if not any(map(is_value, rows[index]))]
         if not above:
             return None
         place = max(above, key=lambda index: (not is_units(rows[index]), index))

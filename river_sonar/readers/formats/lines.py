@@ -1,20 +1,14 @@
 """Bytes to lines of text, and a place among those lines."""
 
 import codecs
-import math
+import itertools
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-
-from charset_normalizer import from_bytes
 
 from ..errors import MAX_LINE_LENGTH, InputError
+from ..notices import Notices
 
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
-_NARROW = ["utf_8", "cp1252"]
-# Read in the wrong width or byte order, text has no two plain characters in a row, or has NULs.
-_TABLE_TEXT = re.compile(r"[^\0]*[\t-~]{2}[^\0]*").fullmatch
-_NOT_ASCII = re.compile("[\x80-\xff]+")
+_NOT_ASCII_TO_LINE_END = re.compile(rb"[\x80-\xff][^\r\n]*")
 # "#N/A" and "#998" are cells, and so is "#hall" with a number in a later cell.
 is_comment = re.compile(
     r"```|(?:#|//)(?!N/A|[A-Z/0]+[!?]|#+[,;\t]|\d{1,8}(?![\d.:/-])"
@@ -34,8 +28,8 @@ def is_content(line: str) -> bool:
 class Cursor:
     """`waiting` holds the lines that have arrived, and follow the `passed` ones."""
 
-    def __init__(self, head: bytes, chunks: Iterator[bytes], encoding: str | None, name: str):
-        self._arriving = _split_lines(head, chunks, encoding, name)
+    def __init__(self, chunks: Iterator[bytes], encoding: str | None, notices: Notices) -> None:
+        self._arriving = _split_lines(_decode(chunks, encoding, notices), notices)
         self.passed = 0
         self.waiting: list[str] = []
         self.unterminated = False  # of the input's last line, once that has arrived
@@ -58,52 +52,77 @@ class Cursor:
         return self.waiting[:end]
 
     def take(self, count: int) -> list[str]:
-        lines, self.waiting = self.waiting[:count], self.waiting[count:]
+        lines = self.waiting[:count]
+        del self.waiting[:count]
         self.passed += len(lines)
         return lines
 
 
-def _split_lines(
-    head: bytes, chunks: Iterator[bytes], encoding: str | None, name: str
-) -> Iterator[tuple[list[str], bool]]:
-    """Lines as their ends arrive, wherever the chunks are cut, and whether the end is missing."""
-    if encoding is None or codecs.lookup(encoding).name in ("utf-16", "utf-32"):
-        fitting = from_bytes(head[: len(head) // 4 * 4], cp_isolation=_WIDE, threshold=math.inf)
-        wide = (match.encoding for match in fitting if match.bom or _TABLE_TEXT(str(match)))
-        encoding = next(wide, encoding and f"{encoding}-le")
+def _decode(chunks: Iterator[bytes], encoding: str | None, notices: Notices) -> Iterator[str]:
+    """Text as it arrives. The first line that is not ASCII shows an encoding that is not given."""
+    held, line = b"", None
+    for chunk in chunks if encoding is None else ():
+        held += chunk
+        line = None if held.isascii() else _NOT_ASCII_TO_LINE_END.search(held)
+        start = line.start() if line else len(held)
+        yield held[:start].decode()
+        held = held[start:]
+        if line and (len(line[0]) < len(held) or len(held) > MAX_LINE_LENGTH):
+            break
+    try:
+        if line:
+            from ftfy import guess_bytes  # slow to import, and most files are ASCII
 
-    def tidy(text: str) -> list[str]:
-        if not (encoding or text.isascii()):
-            text = _NOT_ASCII.sub(lambda stretch: _decode(stretch[0]), text)
-        # Byte-order marks turn up mid-stream when a log rotates. Ctrl-Z ends old DOS files.
-        text = text.replace("\ufeff", "").replace("\x1a", "")
-        if "\0" in text:
-            # A crash leaves NULs after a cut line. Those ahead of a line did it no harm.
-            text = _NULS.sub("\0", text).replace("\n\0", "\n").removeprefix("\0")
-        return (_COLOUR.sub("", text) if "\x1b" in text else text).split("\n")
+            encoding = guess_bytes(line[0] + b"\n" * (len(line[0]) % 2))[1]  # UTF-16 comes in pairs
+            if not encoding.startswith("utf"):
+                notices.once(
+                    "encoding",
+                    f"{notices.name} is not UTF-8, so it is read as Windows-1252. If names or keys "
+                    "look wrong, pass --encoding.",
+                )
+        yield from codecs.iterdecode(
+            itertools.chain([held], chunks), encoding or "ascii", "replace"
+        )
+    except UnicodeError as error:
+        raise InputError(
+            f"{notices.name} cannot be read as text ({error}). Name its encoding exactly, as in "
+            "--encoding utf-16-le."
+        ) from None
 
+
+def _split_lines(texts: Iterator[str], notices: Notices) -> Iterator[tuple[list[str], bool]]:
+    """Lines as their ends arrive, wherever the text is cut, and whether the end is missing."""
     unfinished, after_return, count = "", False, 0
-    for text in codecs.iterdecode(chunks, encoding or "latin-1", "replace"):
+    for text in filter(None, texts):
         text, after_return = text.removeprefix("\n" * after_return), text.endswith("\r")
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        text = _NULS.sub("\0", text) if "\0" in text else text
         # No chunk is as long as the limit, so only a line carried over can pass it.
-        if len(unfinished) + len(text.partition("\n")[0]) > MAX_LINE_LENGTH:
+        if len(unfinished) + (text.index("\n") if "\n" in text else len(text)) > MAX_LINE_LENGTH:
             raise InputError(
-                f"{name}, line {count + 1}: longer than {MAX_LINE_LENGTH:,} characters, which is "
-                "the limit. Write one row to a line (for a JSON array: jq -c '.[]')."
+                f"{notices.name}, line {count + 1}: longer than {MAX_LINE_LENGTH:,} characters, "
+                "which is the limit. Write one row to a line (for a JSON array: jq -c '.[]'), and "
+                "take out any padding (tr -d '\\000')."
             )
         whole, end, unfinished = (unfinished + text).rpartition("\n")
+        if (place := whole.find("\ufffd")) >= 0:
+            line = count + whole.count("\n", 0, place) + 1
+            notices.once(
+                "garbled",
+                f"{notices.name}, line {line}: some bytes do not fit the encoding of the rest, so "
+                "names and keys may be garbled. Pass --encoding, or convert the file to UTF-8.",
+            )
         if end:
-            count += len(lines := tidy(whole))
+            count += len(lines := _tidy(whole))
             yield lines, False
-    if any(last := tidy(unfinished)):
+    if any(last := _tidy(unfinished.rstrip("\ufffd"))):  # which may end inside a character
         yield last, True
 
 
-@lru_cache(maxsize=1 << 14)
-def _decode(stretch: str) -> str:
-    """Bytes between ASCII ones, on their own: a stray byte then garbles no other row's key."""
-    fitting = from_bytes(stretch.encode("latin-1"), cp_isolation=_NARROW, threshold=math.inf)
-    return str(min(fitting, key=lambda match: _NARROW.index(match.encoding), default="\ufffd"))
+def _tidy(text: str) -> list[str]:
+    # Byte-order marks turn up mid-stream when a log rotates. Ctrl-Z ends old DOS files.
+    text = text.replace("\ufeff", "").replace("\x1a", "")
+    if "\0" in text:
+        # A crash leaves NULs after a cut line. Those ahead of a line did it no harm.
+        text = _NULS.sub("\0", text).replace("\n\0", "\n").removeprefix("\0")
+    return (_COLOUR.sub("", text) if "\x1b" in text else text).split("\n")

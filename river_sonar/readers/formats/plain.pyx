@@ -1,11 +1,8 @@
 """The fast path for delimited lines that need no care."""
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
-from libc.float cimport LDBL_MANT_DIG
+from libc.float cimport DBL_DIG, LDBL_MANT_DIG
 from libc.math cimport NAN, isnan
-
-cdef extern from "Python.h":
-    double PyOS_string_to_double(const char*, char**, void*) except? -1
 
 # A long double holds this many digits, and their power of ten, exactly.
 cdef int EXACT_DIGITS = 19 if LDBL_MANT_DIG == 64 else 15
@@ -17,7 +14,7 @@ def split_plain(list lines, char delimiter, list texts, double[:, ::1] out, miss
 
     A column's cells go to its list in `texts` or, if that is None, to its row of `out`.
     """
-    cdef Py_ssize_t row, column, size, at, start, end
+    cdef Py_ssize_t row, column, size, at, start, end, number_end = 0
     cdef const char* text
     cdef bint blanks = delimiter == c" ", has_number, quoted
     for row, line in enumerate(lines):
@@ -31,6 +28,9 @@ def split_plain(list lines, char delimiter, list texts, double[:, ::1] out, miss
                 at += 1
             quoted = text[at] == c'"'
             start = at = at + quoted
+            cells = texts[column]
+            if cells is None:
+                number_end = at = at + read_decimal(text + at, &out[column, row])
             while text[at] != c'"' and text[at] and (quoted or text[at] != delimiter):
                 if blanks and text[at] < c" ":  # another kind of blank, perhaps
                     return row
@@ -41,38 +41,43 @@ def split_plain(list lines, char delimiter, list texts, double[:, ::1] out, miss
             if end - start > LONGEST_CELL or (blanks and start == size):
                 return row
             at += 1
-            if texts[column] is not None:
-                (<list>texts[column]).append(PyUnicode_DecodeUTF8(text + start, end - start, NULL))
+            if cells is not None:
+                (<list>cells).append(PyUnicode_DecodeUTF8(text + start, end - start, NULL))
                 continue
-            if not read_decimal(text + start, end - start, &out[column, row]):
-                if PyUnicode_DecodeUTF8(text + start, end - start, NULL) not in missing:
+            while end > start and text[end - 1] == c" ":
+                end -= 1
+            if not start < number_end == end:
+                cell = PyUnicode_DecodeUTF8(text + start, end - start, NULL)
+                if "_" in cell:  # float would take 1_5 for 15
                     return row
-                out[column, row] = NAN
+                try:
+                    out[column, row] = NAN if cell in missing else float(cell)
+                except ValueError:
+                    return row
             has_number |= not isnan(out[column, row])
         if at < size or not has_number:
             return row
     return len(lines)
 
 
-cdef int read_decimal(const char* text, Py_ssize_t size, double* value) except -1:
-    cdef Py_ssize_t at, digits = 0
+cdef inline Py_ssize_t read_decimal(const char* text, double* value) noexcept:
+    """The length of the plain decimal that `text` starts with, or 0 if it needs `float`."""
+    cdef Py_ssize_t at = text[0] in b"-+", digits = 0
     cdef unsigned long long whole = 0, power = 0  # 0 until the point
-    cdef long double quotient, mirror
-    cdef char* end = NULL
-    while size and text[size - 1] == c" ":
-        size -= 1
-    for at in range(text[0] in b"-+", size):
-        if c"0" <= text[at] <= c"9" and digits < EXACT_DIGITS:
+    cdef double sign = -1.0 if text[0] == c"-" else 1.0
+    while True:
+        if c"0" <= text[at] <= c"9":
             whole, power, digits = 10 * whole + (text[at] - c"0"), 10 * power, digits + 1
         elif text[at] == c"." and not power:
             power = 1
         else:
             break
-    else:
-        quotient = (-1.0 if text[0] == c"-" else 1.0) * <long double>whole / (power or 1)
-        value[0] = <double>quotient
-        mirror = 2 * quotient - value[0]  # another double only if rounding again met a tie
-        if quotient == value[0] or <double>mirror != mirror:
-            return digits > 0
-    value[0] = PyOS_string_to_double(text, &end, NULL) if digits else NAN
-    return digits and end == text + size
+        at += 1
+    if digits <= DBL_DIG:
+        value[0] = sign * <long long>whole / <long long>(power or 1)
+        return at if digits else 0
+    cdef long double quotient = sign * <long double>whole / (power or 1)
+    value[0] = <double>quotient
+    cdef long double mirror = 2 * quotient - value[0]  # another double only if rounding met a tie
+    cdef bint is_exact = quotient == value[0] or <double>mirror != mirror
+    return at if is_exact and digits <= EXACT_DIGITS else 0

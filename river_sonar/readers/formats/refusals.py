@@ -46,10 +46,10 @@ def check_layout(lines: Sequence[str], options: ReadOptions, is_json: bool, name
         found = "has no rows" if any(map(str.strip, lines)) else "is empty"
         raise InputError(f"{name} {found}. Check that the export finished.")
     text = "\n".join(content) + "\n"
-    if len(_CONTROL.findall(text)) > len(text) / 25:
+    if len(_CONTROL.findall(text)) > len(text) / 25 or text.count("\0") > len(text) / 3:
         raise InputError(
             f"{name} is not text in an encoding that could be recognised. Pass CSV, JSON Lines, "
-            "a Zeek log or Parquet, or name the encoding with --encoding."
+            "a Zeek log or Parquet, or name the encoding, as in --encoding utf-16-le."
         )
     for pattern, advice in _OPENINGS.items():
         if re.match(pattern, lines[0] + "\n" + text if lines[0].startswith("# ") else text):

@@ -1,7 +1,6 @@
 """Bytes from a file or a pipe, unpacked if they are gzip, handed over as they arrive."""
 
 import contextlib
-import gzip
 import io
 import itertools
 import os
@@ -13,10 +12,12 @@ from collections.abc import Callable, Iterator
 from typing import IO, BinaryIO
 
 from ..errors import InputError
+from ..notices import Notices
 from .refusals import check_signature
 
-CHUNK_SIZE = 1 << 19
+CHUNK_SIZE = 1 << 20
 _HEAD_SIZE = 64
+_GZIP = 16 + zlib.MAX_WBITS
 _BACKLOG_SECONDS = 1.0
 
 
@@ -26,7 +27,6 @@ class ByteStream:
     def __init__(
         self, origin: str | os.PathLike[str] | BinaryIO, notify: Callable[[str], None]
     ) -> None:
-        self.notify = notify
         self.bytes_read = 0
         self.size: int | None = None
         self.packed = self.is_folder = False
@@ -40,7 +40,7 @@ class ByteStream:
             except OSError as error:
                 raise InputError(f"{self.name}: {error.strerror}. Check the path.") from None
             self._owned.append(origin)
-        self.stream = origin
+        self.stream, self.notices = origin, Notices(self.name, notify)
         # A terminal claims to be seekable on some systems.
         if origin.seekable() and not origin.isatty():
             self._start = origin.tell()
@@ -54,7 +54,7 @@ class ByteStream:
         head, chunks = _peek(self._raw_chunks(for_good))
         if head.startswith(b"\x1f\x8b"):
             self.packed = True
-            head, chunks = _peek(self._unpack(chunks, for_good))
+            head, chunks = _peek(self._unpack(chunks))
         check_signature(head, self.name)
         return head, chunks
 
@@ -69,7 +69,7 @@ class ByteStream:
     def store(self, chunks: Iterator[bytes], file: IO[bytes] | None = None) -> IO[bytes]:
         """Add chunks to a temporary file, or to a new one."""
         if file is None:
-            self._owned.append(file := tempfile.SpooledTemporaryFile(8 * CHUNK_SIZE))  # noqa: SIM115
+            self._owned.append(file := tempfile.SpooledTemporaryFile(4 * CHUNK_SIZE))  # noqa: SIM115
         try:
             for chunk in chunks:
                 file.write(chunk)
@@ -101,38 +101,21 @@ class ByteStream:
             if for_good:
                 self._aside.close()
 
-    def _unpack(self, chunks: Iterator[bytes], for_good: bool) -> Iterator[bytes]:
-        file, unpacked = gzip.GzipFile(fileobj=_Arrivals(chunks), mode="rb"), b""
-        try:
-            while piece := file.read1(CHUNK_SIZE):
-                unpacked += piece
-                if self.size is None or len(unpacked) > CHUNK_SIZE:  # few batches are quicker
-                    yield unpacked
-                    unpacked = b""
-        except EOFError:
-            if for_good:
-                self.notify(f"{self.name}: the gzip data is cut short, so rows may be missing.")
-            unpacked += b"\0"  # marks a line that the cut fell in as broken
-        except (gzip.BadGzipFile, zlib.error) as error:
-            yield unpacked
-            raise InputError(f"{self.name}: the gzip data is damaged ({error}).") from None
-        yield unpacked
-
-
-class _Arrivals(io.BytesIO):
-    """A file for gzip, which waits for a header's few bytes, but not for a full buffer."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-
-    def read(self, size: int | None = -1) -> bytes:
-        data = super().read(size)
-        while size and len(data) < (size if size < _HEAD_SIZE else 1):
-            if not (chunk := next(self._chunks, b"")):
-                break
-            super().__init__(chunk)
-            data += super().read(size - len(data))
-        return data
+    def _unpack(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """`gzip.open` would wait for a full buffer, and so hold up the rows of a pipe."""
+        member = zlib.decompressobj(_GZIP)
+        for packed in chunks:
+            while packed := packed.lstrip(b"\0") if member.eof else packed:
+                member = zlib.decompressobj(_GZIP) if member.eof else member
+                try:
+                    yield member.decompress(packed, CHUNK_SIZE)
+                except zlib.error as error:
+                    raise InputError(f"{self.name}: the gzip data is damaged ({error}).") from None
+                packed = member.unused_data if member.eof else member.unconsumed_tail
+        if not member.eof:
+            cut = f"{self.name}: the gzip data is cut short, so rows may be missing."
+            self.notices.once("cut", cut)
+            yield member.flush() + b"\0"  # marks a line that the cut fell in as broken
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -18,6 +18,8 @@ from .lines import Cursor, is_content
 from .refusals import check_layout
 from .stream import ByteStream
 
+_MOST_BLOCK_LINES = 50_000
+
 
 class TextReader:
     """`format` and `dialect` are known once `start` or `resume` has been called."""
@@ -65,10 +67,8 @@ class TextReader:
         for _ in self.blocks(until=last):
             pass
         if last and last == known.lines and known.unterminated_checksum is not None:
-            self._source.notify(
-                f"{self._source.name}, line {last + 1}: this line was unfinished when it was last "
-                "read, so it is read again."
-            )
+            again = "this line was unfinished when it was last read, so it is read again."
+            self._source.notices.about_line("again", last + 1, again)
         return last
 
     def blocks(self, until: float = math.inf) -> Iterator[tuple[Block, Position]]:
@@ -87,7 +87,7 @@ class TextReader:
         """Each block, its lines and the last one's number. A line with no end comes alone."""
         cursor, parser = self._cursor, self._parser(dialect)
         while cursor.passed < until and (cursor.waiting or cursor.fill()):
-            lines = cursor.waiting[: int(min(until - cursor.passed, len(cursor.waiting)))]
+            lines = cursor.waiting[: int(min(until - cursor.passed, _MOST_BLOCK_LINES))]
             whole = lines[:-1] if cursor.unterminated and len(lines) > 1 else lines
             block, used = parser.parse(whole, cursor.passed + 1, self._plain, final=False)
             if not used:
@@ -101,8 +101,8 @@ class TextReader:
         return jsonl.JsonParser(name) if dialect is None else DelimitedParser(dialect, name)
 
     def _rewind(self, for_good: bool = False) -> None:
-        head, chunks = self._source.read_from_start(for_good)
-        self._cursor = Cursor(head, chunks, self._options.encoding, self._source.name)
+        chunks = self._source.read_from_start(for_good)[1]
+        self._cursor = Cursor(chunks, self._options.encoding, self._source.notices)
 
     def _more_is_coming(self) -> bool:
         return bool(self._cursor.waiting) or self._source.has_backlog()

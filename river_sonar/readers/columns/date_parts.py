@@ -1,0 +1,149 @@
+"""Columns of numbers that hold a part of the date or the clock, such as `Year`, `DOY` or hhmm.
+
+As readings they would page at each midnight or new month.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...times.clock import read_written
+from ..errors import excerpt
+from ..names import name_words, words
+from ..numerals import parse_column
+from ..results import Floats
+
+# Names, under the largest value that each may have. An hour may be written as hhmm.
+_NAMES = {
+    2200: "year yyyy jahr annee année año ano anno",
+    367: "day doy jday yday julian julianday dayofyear tag jour dia día giorno",
+    2400: "hour hhmm hrmin hourminute stunde heure hora",
+    1440: "minute minuto millisecond",
+    60: "month monat mois mes mese second sekunde week woche weekday dayofweek dow wday quarter",
+    240_000: "hhmmss",
+    2_200_000: "yymmdd ddmmyy mmddyy yyddd yyyyddd yyyymm",
+}
+_LARGEST = {name: largest for largest, names in _NAMES.items() for name in names.split()}
+# These name a part only beside another: "hr" may be a heart rate, and "mm" the rain.
+_SHORT_NAMES = words("y yy yr mo mon mnth mm m d dd da dy jd h hh hr he mi mn min s ss sec")
+_FILLERS = words("of the in utc gmt local lst lt solar dec decimal start end ending obs no")
+_PERIODS = (7, 12, 24, 31, 60, 366)
+_NEARLY_ALL, _BEYOND_DOUBT = 0.85, 0.95
+
+
+def find_date_parts(sample: Mapping[str, Sequence[str]]) -> list[str]:
+    """Those that their name or their values give away, and likely ones that stand beside them."""
+    columns = {name: _numbers(cells) for name, cells in sample.items()}
+    sure = {name for name, values in columns.items() if _is_sure(name, values)}
+    found = []
+    for is_run, names in itertools.groupby(
+        columns, lambda name: name in sure or _is_likely(name, columns[name], sample)
+    ):
+        run = list(names) if is_run else []
+        # A steady number with no telling name is a part only between a year and one that moves.
+        hinted = [n for n in run if n in sure or _is_hinted(n, columns[n])]
+        years = [n for n in run if _is_year(columns[n])]
+        moving = [n for n in run if np.ptp(columns[n]) and _moves_evenly(columns[n])]
+        between = run[run.index(years[0]) : run.index(moving[-1]) + 1] if years and moving else []
+        named = [name for name in hinted if set(name_words(name)) <= _SHORT_NAMES]
+        if len(between) > 2 or len(named) > 2 or sure.intersection(run):
+            found += [name for name in run if name in hinted or name in between]
+    return found
+
+
+def date_parts_warning(names: Sequence[str], has_time: bool) -> str:
+    one = len(names) == 1
+    what = "Column {} looks like a part" if one else "Columns {} look like parts"
+    advice = (
+        "" if has_time else "To give the rows times, join such parts into one ISO 8601 column. "
+    )
+    return (
+        f"{what.format(', '.join(map(excerpt, names)))} of a date or a clock, so "
+        f"{'it is' if one else 'they are'} left out. {advice}"
+        "Pass --ignore to confirm, or --use for one that is a reading."
+    )
+
+
+def _numbers(cells: Sequence[str]) -> Floats:
+    """Nothing, unless most cells are numbers and none is negative."""
+    values, unreadable = parse_column(cells)
+    values = values[np.isfinite(values)]
+    return values if len(values) > len(unreadable) and values.min() >= 0 else values[:0]
+
+
+def _is_sure(name: str, values: Floats) -> bool:
+    if not len(values):
+        return False
+    parts = set(name_words(name)) - _FILLERS
+    if parts and parts <= _LARGEST.keys() and values.max() <= max(_LARGEST[p] for p in parts):
+        return True
+    if not _is_whole(values):
+        return False
+    if parts and parts <= {"date", "datum"} and 6e4 < values.min() <= values.max() < 2.2e6:
+        return True  # 250314 or 2025073, and too late for a spreadsheet's day
+    if values.min() > 19e6 and values.max() < 21e6:  # 20250314
+        days = read_written([f"{value:.0f}" for value in values], "ymd")[0]
+        return bool(np.isfinite(days).all() and np.sum(np.diff(days) < 0) <= len(days) / 10)
+    # A clock steps evenly in minutes or seconds, and as a plain number it jumps from 59 to 100.
+    return _is_clock(values, share=_BEYOND_DOUBT) and len(set(np.diff(values)) - {0}) > 1
+
+
+def _is_likely(name: str, values: Floats, names: Mapping[str, object]) -> bool:
+    if _is_ramp(values):
+        return True
+    if not _is_whole(values) or (name.lower() == "min" and "max" in map(str.lower, names)):
+        return False
+    return _is_hinted(name, values) or _is_year(values) or (values.max() < 367 and _cycles(values))
+
+
+def _is_hinted(name: str, values: Floats) -> bool:
+    parts = set(name_words(name)) - _FILLERS
+    if parts and parts <= _SHORT_NAMES:
+        return bool(values.max() <= (2400 if parts & {"y", "yy", "yr", "hr", "hh"} else 366))
+    if parts & (_LARGEST.keys() | {"time"}) and values.max() <= 2400 and _cycles(values):
+        return True
+    return _is_clock(values) or _is_ramp(values)
+
+
+def _is_ramp(values: Floats) -> bool:
+    """Whether a number rises by the same step in nearly every row, as a decimal hour does."""
+    steps = np.diff(values)
+    if len(steps) < 10 or (usual := np.median(steps)) <= 0:
+        return False
+    return bool(np.mean(abs(steps - usual) <= usual / 10) >= _BEYOND_DOUBT)
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool(len(values) and (values % 1 == 0).all())
+
+
+def _is_year(values: Floats) -> bool:
+    return bool(
+        values.min() > 1900 and values.max() < 2100 and np.isin(np.diff(values), (0, 1)).all()
+    )
+
+
+def _cycles(values: Floats) -> bool:
+    """Whether a number stands still, or else moves by one step and starts over."""
+    steps = np.diff(values)
+    return not steps.any() or any(_is_even(steps % period) for period in _PERIODS)
+
+
+def _is_clock(values: Floats, share: float = _NEARLY_ALL) -> bool:
+    """Whether numbers are evenly spaced times of day, as hhmm or hhmmss."""
+    places = np.arange(2 if values.max() <= 2400 else 3)
+    parts = values[:, np.newaxis] // 100**places % 100
+    if not 100 <= values.max() <= 240_000 or parts.max() >= 60:
+        return False
+    steps = np.diff(parts @ 60**places) % (24 * 60 ** places[-1])
+    return np.count_nonzero(steps) > 2 and _is_even(steps, share)
+
+
+def _moves_evenly(values: Floats) -> bool:
+    return _cycles(values) or _is_clock(values)
+
+
+def _is_even(steps: Floats, share: float = _NEARLY_ALL) -> bool:
+    moves = steps[steps != 0]
+    return bool(len(moves) and np.mean(moves == np.median(moves)) >= share)

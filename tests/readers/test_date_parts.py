@@ -1,0 +1,68 @@
+"""A part of a date is no reading, whatever it is called."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from tests.readers.reading import read
+
+
+def log(names, form, minutes, start="2025-03-14 16:00"):
+    moments = (datetime.fromisoformat(start) + timedelta(minutes=minutes * n) for n in range(150))
+    rows = (f"{moment:{form}},0,{n * 37 % 50},{n % 7}.5\n" for n, moment in enumerate(moments))
+    return f"{names},rain_mm,wind,temp\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("minutes", [1, 10, 30, 60])
+@pytest.mark.parametrize(
+    "names, form",
+    [
+        ("Year,DOY,MST", "%Y,%j,%H%M"),
+        ("Year,Julian Day,Time", "%Y,%j,%H%M"),
+        ("YY,MM,DD,hh,mm", "%y,%m,%d,%H,%M"),
+        ("YEAR,MO,DY,HR", "%Y,%m,%d,%H"),
+        ("Year_RTM,Day_RTM,Hour_Minute_RTM", "%Y,%j,%H%M"),
+        ("Jahr,Monat,Tag,Stunde", "%Y,%m,%d,%H"),
+        ("rok,miesiac,dzien,godzina", "%Y,%m,%d,%H"),
+        ("day,UTC", "%Y%m%d,%H%M%S"),
+        ("Date,Time", "%y%m%d,%H%M%S"),
+        ("date,hour", "%Y-%m-%d,%H"),
+        ("date,PST", "%Y%m%d,%H%M"),
+        ("time,day_of_week", "%Y-%m-%d %H:%M,%w"),
+    ],
+)
+def test_parts_of_a_date_are_left_out_with_a_warning(names, form, minutes):
+    result = read(log(names, form, minutes))
+    assert result.layout.readings == ("rain_mm", "wind", "temp")
+    parts = [name for name in names.split(",") if name != result.layout.time]
+    assert all(repr(name) in result.warned for name in parts)
+
+
+def test_a_decimal_hour_beside_other_parts_is_one_too():
+    rows = (f"2025,73,{n / 60:.3f},{n % 7}.5\n" for n in range(150))
+    assert read("year,jday,dt,temp\n" + "".join(rows)).layout.readings == ("temp",)
+
+
+def test_a_date_with_its_hour_is_not_taken_for_epoch_seconds():
+    assert set(np.diff(read(log("MESS_DATUM", "%Y%m%d%H", 60)).seconds)) == {3600}
+
+
+def test_a_part_that_is_named_by_use_is_a_reading():
+    assert "DOY" in read(log("Year,DOY", "%Y,%j", 60), use=["DOY"]).layout.readings
+
+
+def test_readings_that_resemble_parts_stay():
+    rng = np.random.default_rng(0)
+    rows = (
+        f"2000,50,{rng.integers(55, 90)},{rng.integers(9)},{rng.integers(9, 20)},{100 + n // 20},"
+        f"{rng.integers(900)}\n"
+        for n in range(150)
+    )
+    names = "rpm_set,hz,hr,min,max,oil,kwh per hour"
+    assert read(f"{names}\n" + "".join(rows)).layout.readings == tuple(names.split(","))
+
+
+def test_a_part_that_first_comes_late_is_told_of():
+    result = read('{"x": 1.5}\n' * 120 + '{"x": 1.5, "hour": 9}\n')
+    assert result.layout.readings == ("x",) and "'hour' looks like a part" in result.notices[0]
