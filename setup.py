@@ -14,6 +14,7 @@ FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
 SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
 # Cython's own support code, built once and not into every module.
 SUPPORT = "river_sonar.engine.support"
+HEADERS = glob("river_sonar/**/*.h", recursive=True)
 
 options = {
     "include_dirs": ["river_sonar/engine"],
@@ -21,7 +22,7 @@ options = {
     "extra_link_args": SANITISERS,
 }
 extensions = [
-    Extension("*", ["river_sonar/**/*.pyx"], depends=glob("river_sonar/engine/*.h"), **options),
+    Extension("*", ["river_sonar/**/*.pyx"], depends=HEADERS, **options),
     Extension(SUPPORT, ["river_sonar/engine/support.c"], **options),
 ]
 directives = {

@@ -18,7 +18,7 @@ import numpy as np
 from river import anomaly
 
 from river_sonar import SONARC, FalseAlarmFilter, Fleet, Monitor, spark, state
-from river_sonar.engine.model import LONGEST_BLOCK
+from river_sonar.engine.sonar.model import LONGEST_BLOCK
 from river_sonar.inputs import Matrix
 
 from .common import DOCS, fill_figures, machine, markdown_table, seconds

@@ -15,6 +15,7 @@ import numpy as np
 from . import parameters
 from .admission import Admission, admit, has_nan
 from .compat import AnomalyDetector, AnomalyFilter, last_step
+from .detectors.sonar import SONAR
 from .engine.guard import by_row
 from .engine.lock import Lock
 from .engine.readings import Explanation, Row
@@ -92,6 +93,10 @@ class Fleet(Estimator):
         self._models: OrderedDict[Hashable, Any] = OrderedDict()  # with drop_idle, idlest first
         self._mould: bytes | None = None
         self._lock = Lock()
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": SONAR()}
 
     @property
     def _mutable_attributes(self) -> set[str]:

@@ -1,7 +1,6 @@
 """Records: what a model has learned, as plain data, and the one check of that data.
 
-A public model pickles and saves as its record. Its inner parts have `record()`, and
-`restore(fields)` to read one back. `docs/saved-state.md` lists the fields.
+A public model pickles and saves as its record. `schema.py` makes one from a declaration.
 """
 
 from __future__ import annotations
@@ -31,6 +30,8 @@ class StateError(ValueError):
 class Fields:
     """Reads a record. Each method refuses a field that is missing or misshapen."""
 
+    __slots__ = ("_record", "_where")
+
     def __init__(self, record: object, where: str) -> None:
         if type(record) is not dict:
             raise StateError(f"{where} must be a record, not {record!r:.60}")
@@ -50,9 +51,10 @@ class Fields:
 
     def value(self, name: str, *kinds: type) -> Any:
         """A field of one of these types, or of any type if none is named."""
-        if name not in self._record:
-            raise StateError(f"{self._where} has no field {name!r}")
-        value = self._record[name]
+        try:
+            value = self._record[name]
+        except KeyError:
+            raise StateError(f"{self._where} has no field {name!r}") from None
         if kinds and not isinstance(value, kinds):
             self.refuse(name, " or ".join(kind.__name__ for kind in kinds))
         return value
@@ -78,6 +80,9 @@ class Fields:
         return sys.intern(str(self._record[name]))  # a fleet has the same one many times
 
     def integer(self, name: str, low: int = 0, high: int = MOST) -> int:
+        value = self._record.get(name)
+        if type(value) is int and low <= value <= high:
+            return value
         if not low <= self.value(name, int) <= high:
             self.refuse(name, f"from {low} to {high}")
         return int(self._record[name])
@@ -85,7 +90,9 @@ class Fields:
     def number(
         self, name: str, low: float = -math.inf, high: float = math.inf, *, nan: bool = False
     ) -> float:
-        value = self.value(name, float, int)
+        value: Any = self._record.get(name)
+        if type(value) is not float:
+            value = self.value(name, float, int)
         if isinstance(value, int):
             value = self.integer(name, -MOST)
         if not (low <= value <= high or (nan and value != value)):
@@ -97,11 +104,7 @@ class Fields:
     ) -> NDArray[Any]:
         """A copy in C order. Each length is a number, a range of them, or None for any."""
         value = self.value(name, np.ndarray)
-        fits = value.ndim == len(shape) and all(
-            wanted is None or length == wanted or (type(wanted) is range and length in wanted)
-            for length, wanted in zip(value.shape, shape, strict=True)
-        )
-        if not fits or value.dtype.type is not dtype:
+        if value.dtype.type is not dtype or not (value.shape == shape or _fits(value.shape, shape)):
             self.refuse(name, f"an array of {np.dtype(dtype)} {shape}")
         if finite and not np.isfinite(value).all():
             self.refuse(name, "finite")
@@ -121,6 +124,13 @@ class Fields:
     def keys(self, name: str) -> Fields:
         """A dict's keys, as a record in which each is its own name."""
         return Fields({key: key for key in self.part(name)}, f"a key of {self._where}.{name}")
+
+
+def _fits(found: tuple[int, ...], shape: tuple[int | range | None, ...]) -> bool:
+    return len(found) == len(shape) and all(
+        wanted is None or length == wanted or (type(wanted) is range and length in wanted)
+        for length, wanted in zip(found, shape, strict=True)
+    )
 
 
 class Recorded:
@@ -145,9 +155,7 @@ class Recorded:
         with self.locked():
             record, cls = self._record(), type(self)
         if cls not in self._own_attributes:
-            twin = object.__new__(cls)
-            twin._restore(Fields(record, self._kind))
-            self._own_attributes[cls] = frozenset(vars(twin))
+            self._own_attributes[cls] = frozenset(vars(_example(cls)))
         own = self._own_attributes[cls]
         added = {name: value for name, value in vars(self).items() if name not in own}
         return {"_format": FORMAT, "_record": record, **added}
@@ -168,6 +176,12 @@ class Recorded:
         for name, value in added.items():
             if not hasattr(getattr(type(self), name, None), "__set__"):
                 object.__setattr__(self, name, value)
+
+
+def _example(cls: type) -> Any:
+    """A new model of the class of ours that this one is, or derives from."""
+    ours: Any = next(base for base in cls.__mro__ if "_kind" in vars(base))
+    return ours(**next(iter(getattr(ours, "_unit_test_params", lambda: [{}])())))
 
 
 def _converted(kind: str, state: Record) -> Record:

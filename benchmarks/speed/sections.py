@@ -121,14 +121,9 @@ def missing(effort: Effort) -> str:
 def command(effort: Effort) -> str:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        source, old = Path(folder, "rows.csv"), Path(folder, "filter.state")
+        source = Path(folder, "rows.csv")
         timing.write_rows(source, effort.file_rows, WIDTH)
-        timing.write_filter_state(old)
-        runs = {
-            "Monitor": [],
-            "Monitor, `--incidents`": ["--incidents"],
-            "Filter, from an old state": ["--state", str(old)],
-        }
+        runs = {"Monitor": [], "Monitor, `--incidents`": ["--incidents"]}
         for name, options in runs.items():
             seconds, ratio = _detect(effort, YARDSTICK, source, *options)
             rows.append([name, f"{seconds:.1f}", f"{ratio:.3g}"])

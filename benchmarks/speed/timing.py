@@ -17,12 +17,8 @@ import numpy as np
 
 from benchmarks.speed.contenders import CONTENDERS, DAILY_BATCH, DAILY_ROWS, OURS
 from benchmarks.speed.rows import Daily, Noise, moments, names
-from river_sonar import SONARC, FalseAlarmFilter, state
-from river_sonar.engine.model import LONGEST_BLOCK
-from river_sonar.incidents import IncidentTracker
-from river_sonar.run.settings import Settings
-from river_sonar.run.state_file import StateFile
-from river_sonar.run.watcher import Watcher
+from river_sonar import state
+from river_sonar.engine.sonar.model import LONGEST_BLOCK
 
 BLOCK = 10_000
 _PAST_FIRST_WINDOW = 300  # the trees and the forest do less work on their first 256 rows
@@ -145,13 +141,6 @@ def write_daily_rows(path: Path, n_rows: int, width: int) -> None:
             cells = rows.astype(object)
             cells[:, 0] = moments(rows[:, 0]).astype(str)
             np.savetxt(file, cells, fmt="%s" + ",%.5f" * width)
-
-
-def write_filter_state(path: Path) -> None:
-    """A state that has learned nothing and holds the filter, as one from release 0.1 does."""
-    watcher = Watcher(Settings(), FalseAlarmFilter(SONARC(seed=1)), IncidentTracker())
-    with StateFile(str(path)) as state_file:
-        state_file.write(watcher.to_data() | {"bookmark": None})
 
 
 def command_seconds(source: Path, n_rows: int, *options: str) -> float:

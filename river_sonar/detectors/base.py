@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 from .. import parameters
 from ..compat import AnomalyDetector
-from ..engine import settings
-from ..engine.model import Model
 from ..engine.readings import Explanation, Row
 from ..engine.scorer import Learner, restore_learner
-from ..engine.settings import Settings
+from ..engine.sonar import settings
+from ..engine.sonar.model import Model
+from ..engine.sonar.settings import Settings
 from ..engine.tuning import DEFAULT, Tuning
 from ..estimator import Estimator
 from ..inputs import Floats, numeric_source

@@ -11,12 +11,13 @@ from river import base
 
 from .. import parameters
 from ..engine.columns import Columns, restore_columns
-from ..engine.fourier import PAPER_GAMMA, FourierMap
 from ..engine.lock import Lock
 from ..engine.readings import Row, digest
-from ..engine.settings import FOURIER_COMPONENTS
+from ..engine.sonar.settings import FOURIER_COMPONENTS
+from ..engine.sonar.space import PAPER_GAMMA, FourierMap
 from ..estimator import Estimator
 from ..records import Fields, Record
+from ..schema import record, restore
 
 
 class RandomFourierFeatures(Estimator, base.Transformer):
@@ -96,7 +97,7 @@ class RandomFourierFeatures(Estimator, base.Transformer):
             "arguments": self._arguments(),
             "settings": dict(self._settings),
             "features": list(self._columns.names),
-            "map": None if self._map is None else self._map.record(),
+            "map": None if self._map is None else record(self._map),
         }
 
     def _restore(self, fields: Fields) -> None:
@@ -107,4 +108,5 @@ class RandomFourierFeatures(Estimator, base.Transformer):
         self._begin({name: settings.value(name) for name in self._fixed} | {"seed": seed})
         self._columns = restore_columns(fields)
         if self._map is not None:
-            self._map.restore(fields.part("map"), [digest(name) for name in self._columns.names])
+            self._map.widen([digest(name) for name in self._columns.names])
+            restore(self._map, fields.part("map"))

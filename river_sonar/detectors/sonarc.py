@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import parameters
-from ..engine.settings import BASE_LIMIT, RESTARTS, Settings
+from ..engine.sonar.settings import BASE_LIMIT, RESTARTS, Settings
 from .sonar import SONAR
 
 

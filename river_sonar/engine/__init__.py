@@ -1,4 +1,4 @@
-"""The compiled loop: views of a row, scale, feature map, update rule, change test and policy."""
+"""The compiled engine: the paper's detector, baselines, the fitted score, alarms and health."""
 
 import importlib.util
 

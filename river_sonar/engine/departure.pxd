@@ -1,7 +1,7 @@
 cimport cython
 
-from .baseline.peaks cimport VIEWS
 from .baseline.rhythm cimport Moment
+from .score.peaks cimport VIEWS
 from .score.reading cimport Reading
 
 cdef enum Way:
@@ -35,8 +35,9 @@ cdef struct Extent:
 @cython.final
 cdef class Departure:
     cdef Reading reading
+    cdef public Py_ssize_t column
     cdef Extent extent
-    cdef str way
+    cdef public str way
 
     cdef bint stands_out(self, bint is_out_of_step) noexcept
     cdef bint follow(self, const Moment* now, bint is_suspect) noexcept
@@ -51,11 +52,9 @@ cdef class Departure:
     cdef bint is_in_character(self) noexcept
     cdef double stretch(self) noexcept
     cdef object fault(self)
-    cdef dict record(self)
 
 
 cdef Departure begin_departure(
-    Reading reading, const Moment* now, long long lead, bint is_joint, long long first_row,
-    double first_time,
+    Reading reading, Py_ssize_t column, const Moment* now, long long lead, bint is_joint,
+    long long first_row, double first_time,
 )
-cdef Departure restore_departure(Reading reading, fields)

@@ -3,10 +3,10 @@
 cimport cython
 from libc.math cimport NAN, fabs, isnan, sqrt
 
-from .baseline.baseline cimport Baseline
+from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
-from .baseline.peaks cimport RECORD, USUAL
-from .score.reading cimport FAR, MATURE, SMALL_SHARE, SPIKY
+from .score.peaks cimport RECORD, USUAL
+from .score.reading cimport FAR, MATURE, SPIKY
 from .score.views cimport (
     CEILING,
     FLOOR,
@@ -21,7 +21,6 @@ from .score.views cimport (
     SLOW,
     VALUE,
 )
-from .structs cimport Schema
 
 from .faults import Fault, Mark, Size
 
@@ -36,13 +35,12 @@ cdef double STILL_DRIFTED = 2  # times the wander of its older past
 cdef double FIRST_SPAN = 300
 cdef long long PROVISIONAL = 100  # values, before which it may be the start that was odd
 
-cdef Extent[1] one_extent
-cdef Extent[:] extent_view = one_extent
-cdef Schema EXTENT = Schema(extent_view)
-
 
 @cython.final
 cdef class Departure:
+    def __init__(self, Reading reading not None, Py_ssize_t column):
+        self.reading, self.column = reading, column
+
     cdef bint stands_out(self, bint is_out_of_step) noexcept:
         """Whether it is still as it was, in whichever way it stood out or any slow one."""
         cdef Reading reading = self.reading
@@ -125,10 +123,9 @@ cdef class Departure:
         """A young range is too tight, so what is small beside the fault and the level is in."""
         cdef Baseline baseline = self.reading.baseline
         cdef double size = min(max(self.extent.fall, self.extent.rise), fabs(baseline.expected))
-        cdef double outside = max(baseline.error - baseline.above, -baseline.error - baseline.below)
         if self.reading.peaks.past.n_values >= MATURE:
             return False
-        return 0 < outside < SMALL_SHARE * size
+        return 0 < baseline.outside(baseline.error) < SMALL_SHARE * size
 
     cdef void _check_worsening(self) noexcept:
         cdef Extent* extent = &self.extent
@@ -206,10 +203,7 @@ cdef class Departure:
         if not baseline.is_log and baseline.state.lowest >= 0:
             if error < -0.9 * expected and baseline.below < 0.7 * expected:
                 return True
-        return (
-            max(error - baseline.above, -error - baseline.below)
-            > FAR * (baseline.below + baseline.above)
-        )
+        return baseline.outside(error) > FAR * (baseline.below + baseline.above)
 
     cdef void _check_settling(self) noexcept:
         """Compare the mean distance over spans that grow, so that even a slow move shows."""
@@ -262,20 +256,16 @@ cdef class Departure:
             extent.is_settled != 0,
         )
 
-    cdef dict record(self):
-        return EXTENT.record(&self.extent) | {"way": self.way}
-
 
 cdef Departure begin_departure(
-    Reading reading, const Moment* now, long long lead, bint is_joint, long long first_row,
-    double first_time,
+    Reading reading, Py_ssize_t column, const Moment* now, long long lead, bint is_joint,
+    long long first_row, double first_time,
 ):
-    cdef Departure departure = Departure.__new__(Departure)
+    cdef Departure departure = Departure(reading, column)
     cdef Extent* extent = &departure.extent
     cdef Baseline baseline = reading.baseline
     cdef long long shown = VALUE if reading.beyond > 0 else lead
     cdef bint is_up = reading.views[shown] > 0
-    departure.reading = reading
     ways = ("smooth", "rough") if shown in (ROUGH, QUICK_ROUGH) else ("down", "up")
     departure.way = ways[is_up]
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
@@ -285,12 +275,4 @@ cdef Departure begin_departure(
     extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.
     extent.span_end, extent.earlier_mean = max(FIRST_SPAN, now.row - first_row - 100.0), NAN
-    return departure
-
-
-cdef Departure restore_departure(Reading reading, fields):
-    cdef Departure departure = Departure.__new__(Departure)
-    departure.reading = reading
-    EXTENT.restore(&departure.extent, fields)
-    departure.way = fields.value("way", str)
     return departure

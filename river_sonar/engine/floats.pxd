@@ -4,7 +4,7 @@ cimport cython
 @cython.final
 cdef class Floats:
     cdef double* at
-    cdef Py_ssize_t size
+    cdef readonly Py_ssize_t size
     cdef char* block  # as allocated
 
     cdef int resize(self, Py_ssize_t size, double fill=*) except -1
@@ -12,3 +12,17 @@ cdef class Floats:
     cdef Floats copy(self)
     cpdef object to_array(self)
     cpdef int assign(self, object values) except -1
+
+
+@cython.final
+cdef class Rows:
+    cdef Floats cells
+    cdef readonly Py_ssize_t width, capacity
+    cdef Py_ssize_t count, first, stride
+
+    cdef double* row(self, Py_ssize_t i) noexcept
+    cdef int append(self, const double* row) except -1
+    cdef int clear(self) except -1
+    cdef int widen(self, Py_ssize_t width) except -1
+    cdef Rows last(self, Py_ssize_t count)
+    cdef list observed(self, Py_ssize_t column)

@@ -11,7 +11,7 @@ from ..records import Fields
 
 from .columns cimport Source
 from .lock cimport acquire, release
-from .model cimport RECENT_ROWS
+from .sonar.model cimport RECENT_ROWS
 from .policy cimport ACCEPT, LEARN
 from .scorer cimport heed_signals
 from .verdicts cimport MAIN_FEATURES

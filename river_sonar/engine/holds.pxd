@@ -3,9 +3,8 @@ cimport cython
 from .baseline.rhythm cimport Moment
 from .columns cimport Columns
 from .departure cimport Departure
-from .floats cimport Floats
-from .model cimport Model
-from .rows cimport Rows
+from .floats cimport Floats, Rows
+from .sonar.model cimport Model
 from .score.category cimport Category
 from .score.pairs cimport Pairs
 from .score.reading cimport Reading
@@ -16,10 +15,11 @@ cdef class Holds:
     cdef Columns columns
     cdef Model sonarc
     cdef Pairs pairs
-    cdef list readings, categories  # the judge's own lists
+    cdef readonly list readings  # the judge's own list
+    cdef public list categories
     cdef dict departures  # by name, of the readings that are held
-    cdef Rows rows  # SONARC's view of the rows since the first of those
-    cdef Floats times  # of the latest rows
+    cdef readonly Rows rows  # SONARC's view of the rows since the first of those
+    cdef readonly Floats times  # of the latest rows
 
     cdef void note(self, const Moment* now) noexcept
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1
@@ -30,5 +30,3 @@ cdef class Holds:
     cdef Category _held_category(self, name)
     cdef Reading _reading(self, name)
     cdef Departure _let_go(self, name)
-    cdef dict record(self)
-    cdef int restore(self, fields) except -1

@@ -1,25 +1,50 @@
 """The fields that are wrong now. They are held out of learning until an incident lets them go."""
 
 cimport cython
-from libc.math cimport NAN
+from libc.math cimport NAN, isnan
 
 from .baseline.baseline cimport Baseline
-from .baseline.peaks cimport VIEWS
-from .departure cimport begin_departure, restore_departure
-from .model cimport RECENT_ROWS
-from .score.causes cimport cause_of
+from .score.peaks cimport VIEWS
+from .departure cimport begin_departure
+from .sonar.model cimport RECENT_ROWS
 from .score.reading cimport FAR
 from .score.views cimport SCORED, SLOW
 
+from .faults import Cause
+
 cdef Py_ssize_t TIMES_KEPT = 64
 cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
+cdef float STANDS_OUT = 0.5  # octaves over its usual peak, for a view to be worth a sentence
+
+_UNUSUAL = "an unusual course"
+_LEVEL = "lower than usual", "higher than usual"
+_SUDDEN = "a sudden fall", "a sudden rise"
+_LASTING = "lower than usual for a while", "higher than usual for a while"
+_ROUGH = "smoother than usual", "rougher than usual"
+# For each view, downwards and upwards.
+_NOTES = (
+    _LEVEL,
+    _SUDDEN,
+    _SUDDEN,
+    ("lower than it has lately been", "higher than it has lately been"),
+    _LASTING,
+    _LASTING,
+    _LASTING,
+    _ROUGH,
+    _ROUGH,
+    ("low for longer than usual", "high for longer than usual"),
+    (_UNUSUAL, "its lows are higher than usual"),
+    ("its highs are lower than usual", _UNUSUAL),
+    (_UNUSUAL, "unchanged for longer than usual"),
+    _LEVEL,
+)
 
 
 @cython.final
 cdef class Holds:
-    def __init__(self, Columns columns, Model sonarc, Pairs pairs, list readings, list categories):
+    def __init__(self, Columns columns, Model sonarc, Pairs pairs, list readings):
         self.columns, self.sonarc, self.pairs = columns, sonarc, pairs
-        self.readings, self.categories = readings, categories
+        self.readings, self.categories = readings, []
         self.departures, self.rows, self.times = {}, Rows(RECENT_ROWS), Floats(TIMES_KEPT, NAN)
 
     cdef void note(self, const Moment* now) noexcept:
@@ -42,7 +67,8 @@ cdef class Holds:
         cdef long long first = now.row - <long long>(n_earlier * baseline.rhythm.rows_apart() + 0.5)
         first = max(0, first)
         cdef Departure departure = begin_departure(
-            reading, now, lead, is_joint, first, self._time_of(first, now)
+            reading, self.columns.position[reading.name], now, lead, is_joint, first,
+            self._time_of(first, now),
         )
         if is_drift:
             departure.extent.is_drift, departure.extent.side = True, 1 if drift > 0 else -1
@@ -113,7 +139,7 @@ cdef class Holds:
         cdef Departure departure = self._let_go(name)
         cdef Reading reading = departure.reading
         cdef Baseline baseline = reading.baseline
-        cdef Py_ssize_t i, j = self.columns.position[name]
+        cdef Py_ssize_t i, j = departure.column
         cdef double moved, stretch = departure.stretch()
         cdef long long n_blocks = reading.peaks.past.n_blocks
         reading.peaks.end_fault(SCORED, 0)
@@ -168,21 +194,27 @@ cdef class Holds:
         departure.reading.is_held = False
         return departure
 
-    cdef dict record(self):
-        return {
-            "departures": [
-                (<Departure>departure).record() | {"column": self.columns.position[name]}
-                for name, departure in self.departures.items()
-            ],
-            "held_rows": self.rows.record(),
-            "times": self.times.to_array(),
-        }
+    @property
+    def held(self):
+        return list(self.departures.values())
 
-    cdef int restore(self, fields) except -1:
-        cdef Reading reading
-        for part in fields.parts("departures"):
-            reading = self.readings[part.integer("column", 0, len(self.readings) - 1)]
-            self.departures[reading.name], reading.is_held = restore_departure(reading, part), True
-        self.rows.restore(fields, "held_rows")
-        self.times.assign(fields.array("times", TIMES_KEPT, finite=False))
-        return 0
+    @held.setter
+    def held(self, list departures):
+        cdef Departure departure
+        for departure in departures:
+            self.departures[departure.reading.name], departure.reading.is_held = departure, True
+
+
+cdef object cause_of(Reading reading, bint has_others):
+    """What a page says of a reading: the range that it left, or what else is wrong."""
+    cdef double low, high
+    if isnan(reading.value) or not reading.peaks.past.n_blocks:
+        return Cause(reading.name, reading.value, NAN, NAN, _UNUSUAL)
+    low, high = reading.baseline.range()
+    if reading.value < low or reading.value > high:
+        return Cause(reading.name, reading.value, low, high)
+    cdef Py_ssize_t lead = reading.leading_view()
+    note = _NOTES[lead][reading.views[lead] > 0]
+    if has_others and reading.over_usual[lead] < STANDS_OUT:
+        note = "out of step with the other readings"
+    return Cause(reading.name, reading.value, low, high, note)

@@ -4,7 +4,7 @@ from .baseline.rhythm cimport Moment
 from .columns cimport Columns
 from .floats cimport Floats
 from .holds cimport Holds
-from .model cimport Model
+from .sonar.model cimport Model
 from .score.features cimport Features, Inputs, Summary
 from .score.network cimport Network
 from .score.pairs cimport Pairs
@@ -15,17 +15,17 @@ from .score.reading cimport Reading
 cdef class Judge:
     cdef Columns columns
     cdef Model sonarc
-    cdef Pairs pairs
+    cdef readonly Pairs pairs
     cdef Network network
-    cdef Features features
+    cdef readonly Features features
     cdef readonly Holds holds
     cdef frozenset logs
     cdef dict least_change, direction
-    cdef list readings, categories
+    cdef readonly list readings
     cdef tuple names
     cdef double bar  # the evidence that pages
     cdef bint holds_out
-    cdef long long n_untied  # rows on end with a plainly broken tie
+    cdef public long long n_untied  # rows on end with a plainly broken tie
     # Of the row looked at last.
     cdef Moment now
     cdef Floats values, blame
@@ -41,7 +41,7 @@ cdef class Judge:
     cdef Summary* row_features
 
     cdef int admit(self) except -1
-    cdef int add_readings(self) except -1
+    cpdef int add_readings(self) except -1
     cdef int look(self, const Moment* now) except -1
     cdef bint _look_at_readings(self) except -1
     cdef double _untied(self, Floats shown) noexcept
@@ -60,5 +60,3 @@ cdef class Judge:
     cdef list most_blamed(self)
     cdef int set_limits(self, dict least_change, dict direction) except -1
     cdef int set_categories(self, names) except -1
-    cdef dict record(self)
-    cdef int restore(self, fields) except -1

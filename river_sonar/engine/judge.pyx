@@ -6,8 +6,8 @@ from libc.math cimport INFINITY, NAN, atanh, isnan, log
 from .baseline.baseline cimport Baseline
 from .baseline.bits cimport clip, octaves, power_of_two
 from .departure cimport Departure
-from .model cimport SCORE_SCALE
-from .score.category cimport Category, restore_category
+from .sonar.model cimport SCORE_SCALE
+from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
 from .score.reading cimport FAR, SPIKY
 from .score.views cimport MEDIUM
@@ -39,8 +39,8 @@ cdef class Judge:
     def __init__(self, Learner learner not None, Network network not None, logs):
         self.columns, self.sonarc, self.network = learner.columns, learner.model, network
         self.features, self.pairs, self.logs = Features(), Pairs(), frozenset(logs)
-        self.readings, self.categories, self.least_change, self.direction = [], [], {}, {}
-        self.holds = Holds(self.columns, self.sonarc, self.pairs, self.readings, self.categories)
+        self.readings, self.least_change, self.direction = [], {}, {}
+        self.holds = Holds(self.columns, self.sonarc, self.pairs, self.readings)
         self.values, self.whole, self.free, self.blame = Floats(), Floats(), Floats(), Floats()
         self.add_readings()
 
@@ -59,7 +59,7 @@ cdef class Judge:
             rank = self._rank_row()
             self._weigh_page()
         self.has_labels = False
-        for category in self.categories:
+        for category in self.holds.categories:
             self.has_labels |= category.value is not None
             rank += max(category.surprise, NEW_VALUE * category.is_new)
         self.score = as_score(rank)
@@ -146,7 +146,7 @@ cdef class Judge:
         if self.holds.departures:
             self._follow_departures()
         self._learn_readings(learn)
-        return self._learn_categories(learn, suspects) if self.categories else suspects
+        return self._learn_categories(learn, suspects) if self.holds.categories else suspects
 
     cdef double lift(self) noexcept:
         """How far SONARC has just moved the scores, as `Calibration.lift` counts it."""
@@ -240,7 +240,7 @@ cdef class Judge:
         """Returns the suspects, with the categories that have a new value first."""
         cdef Category category
         cdef bint is_first_sight
-        for category in self.categories:
+        for category in self.holds.categories:
             is_first_sight = False
             if category.is_new or category.held is not None:
                 if category.held is None:
@@ -284,7 +284,7 @@ cdef class Judge:
         for j, name in enumerate(self.names):
             if not isnan(self.values.at[j]):
                 blame[name] = self.blame.at[j]
-        for category in self.categories:
+        for category in self.holds.categories:
             if category.value is not None:
                 blame[category.name] = 2**(category.surprise + NEW_VALUE * category.is_new) - 1
         return shares(blame)
@@ -299,7 +299,7 @@ cdef class Judge:
         self.sonarc.widen([digests[name] for name in self.columns.add_new()])
         return self.add_readings()
 
-    cdef int add_readings(self) except -1:
+    cpdef int add_readings(self) except -1:
         cdef Floats row
         for name in self.columns.names[len(self.readings) :]:
             self.readings.append(Reading(name, name in self.logs))
@@ -322,28 +322,5 @@ cdef class Judge:
         """A field that is no longer named keeps what it knows, in case it is named again."""
         for name in names:
             if self.holds.category(name) is None:
-                self.categories.append(Category(name))
+                self.holds.categories.append(Category(name))
         return 0
-
-    cdef dict record(self):
-        self.add_readings()
-        return self.holds.record() | {
-            "readings": [(<Reading>reading).record() for reading in self.readings],
-            "categories": [(<Category>category).record() for category in self.categories],
-            "pairs": self.pairs.record(),
-            "n_untied": self.n_untied,
-            "features": self.features.record(),
-        }
-
-    cdef int restore(self, fields) except -1:
-        cdef Reading reading
-        parts = fields.parts("readings")
-        if len(parts) != len(self.readings):
-            fields.refuse("readings", "a record for each of the detector's features")
-        for reading, part in zip(self.readings, parts):
-            reading.restore(part)
-        self.categories[:] = [restore_category(part) for part in fields.parts("categories")]
-        self.holds.restore(fields)
-        self.pairs.restore(fields, "pairs")
-        self.n_untied = fields.integer("n_untied")
-        return self.features.restore(fields.part("features"))

@@ -3,7 +3,7 @@ from cpython.exc cimport PyErr_CheckSignals
 
 from .columns cimport Columns, Source
 from .lock cimport Lock
-from .model cimport Model
+from .sonar.model cimport Model
 
 
 cdef class Scorer:
@@ -29,10 +29,19 @@ cdef class Learner(Scorer):
     cdef readonly Columns columns
     cdef readonly Model model
 
+    cdef int _score_all(self, Source source, double[::1] scores) except -1
+
 
 cpdef dict shares(dict blame)
 
 
 cdef inline int heed_signals(Py_ssize_t position) except -1:
-    """Let Ctrl-C end a long batch, between two rows."""
-    return 0 if position % 4096 else PyErr_CheckSignals()
+    """Between two rows of a long batch, let other threads have a turn, and Ctrl-C end it.
+
+    Learning needs Python every few rows, and taking the GIL back so often would stall it.
+    """
+    if position % 2048:
+        return 0
+    with nogil:
+        pass
+    return PyErr_CheckSignals()

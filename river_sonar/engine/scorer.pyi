@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from ..records import Fields, Record
 from .columns import Columns, Source
 from .lock import Lock
-from .model import Model
 from .readings import Explanation, Ranges, Row
+from .sonar.model import Model
 
 class Scorer:
     lock: Lock

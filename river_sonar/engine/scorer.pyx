@@ -3,6 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY, NAN, isnan
 from libc.stdlib cimport qsort
+from libc.string cimport memcpy
 
 import warnings
 
@@ -10,13 +11,16 @@ import numpy as np
 
 from .floats cimport Floats
 from .lock cimport acquire, release
-from .rule cimport Rule
-from .scale cimport Scale
+from .sonar.algorithm1 cimport Rule
+from .sonar.scale cimport Scale
 
 from ..records import Fields
 from .columns import restore_columns
-from .model import CERTAIN, restore_model
 from .readings import digest
+from .sonar.model import CERTAIN
+from .sonar.schema import model_record, restore_model
+
+cdef Py_ssize_t BLOCK_CELLS = 2**18
 
 
 cdef class Scorer:
@@ -184,18 +188,35 @@ cdef class Learner(Scorer):
         cdef double[::1] cells = scores
         with self.lock:
             self.columns.check(source)
-            for position in range(source.size):
+            if not learn:
+                self._score_all(source, cells)
+            for position in range(source.size * learn):
                 self.read_at(source, position)
                 if keep_scores:
                     cells[position] = self.score()
-                if learn:
-                    self.learn()
+                self.learn()
                 heed_signals(position)
         return scores
 
+    cdef int _score_all(self, Source source, double[::1] scores) except -1:
+        """Scoring needs no Python, so other threads run while a block of rows is scored."""
+        cdef Py_ssize_t i, start, n, width = self.columns.width
+        cdef Py_ssize_t most = 1 + BLOCK_CELLS // (1 + width)
+        cdef Floats block = Floats(min(most, len(scores)) * width)
+        for start in range(0, len(scores), most):
+            n = min(most, len(scores) - start)
+            for i in range(n):
+                self.read_at(source, start + i)
+                memcpy(block.at + i * width, self.columns.cells.at, width * sizeof(double))
+            with nogil:
+                for i in range(n):
+                    scores[start + i] = self.model.look(block.at + i * width)
+            heed_signals(0)
+        return 0
+
     def record(self):
         with self.lock:
-            return {"features": list(self.columns.names)} | self.model.record()
+            return {"features": list(self.columns.names)} | model_record(self.model)
 
     def __reduce__(self):
         # For a subclass of a detector whose own `__getstate__` copies its attributes.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..records import Fields, Record
+from ..schema import Stored
 
 
 class Tuning(NamedTuple):
@@ -61,27 +62,28 @@ class Tuning(NamedTuple):
     run_gaps: int = 5  # ...with at most this many quiet rows among them
     quiet_rows: int = 12  # quiet rows that end a run, or fewer if chance alarms would prolong it
 
-    def record(self) -> Record:
-        return changed_fields(self)
-
 
 DEFAULT = Tuning()
 
 
-def changed_fields(constants: NamedTuple) -> Record:
+def _changed(tuning: Tuning) -> Record:
     """Only what differs from the defaults."""
-    pairs = zip(constants._fields, constants, strict=True)
-    return {name: value for name, value in pairs if value != constants._field_defaults[name]}
+    if tuning == DEFAULT:
+        return {}
+    pairs = tuning._asdict().items()
+    return {name: value for name, value in pairs if value != getattr(DEFAULT, name)}
 
 
-def restore_tuning(fields: Fields) -> Tuning:
-    changed = fields.value("tuning", dict)
-    part = fields.part("tuning")
-    for name in changed:
+def _with_changes(fields: Fields, field: str, owner: object) -> Tuning:
+    part = fields.part(field)
+    for name in part:
         if name not in Tuning._fields:
-            fields.refuse("tuning", "a record of known constants")
+            fields.refuse(field, "a record of known constants")
         if type(getattr(DEFAULT, name)) is float:
             part.number(name, 0, 1e12)
         else:
             part.integer(name, 0, 10**6)
-    return DEFAULT._replace(**changed) if changed else DEFAULT
+    return DEFAULT._replace(**fields.value(field)) if len(part) else DEFAULT
+
+
+CHANGED_CONSTANTS = Stored(_changed, _with_changes)

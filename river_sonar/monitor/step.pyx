@@ -22,6 +22,7 @@ from ..engine.verdicts cimport Verdicts
 from ..times.clock cimport Clock
 
 from ..engine.readings import require_row
+from ..engine.schema import judge_record, restore_judge
 
 cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
 
@@ -109,7 +110,7 @@ cdef class Step:
                 readings.pop(name, None)
         self.now.time, self.now.wall = self.clock.time, self.clock.wall
         judge.columns.read(readings)
-        for category in judge.categories:
+        for category in judge.holds.categories:
             value = x.get(category.name) if category.name in self.category_fields else None
             category.look(value, self.rate)
         if learn and judge.columns.new:
@@ -121,7 +122,7 @@ cdef class Step:
         cdef Judge judge = self.judge
         judge.columns.read(sheet.source.row(position))
         self.now.time, self.now.wall = sheet.times[position], sheet.walls[position]
-        for category in judge.categories:
+        for category in judge.holds.categories:
             labels = sheet.labels.get(category.name)
             category.look(None if labels is None else labels[position], self.rate)
         if learn and judge.columns.new:
@@ -314,7 +315,8 @@ cdef class Step:
 
     def record(self):
         with self.lock:
-            return self.judge.record() | {
+            return {
+                "judge": judge_record(self.judge),
                 "alarms": self.policy.record(),
                 "rows": self.now.row,
                 "drift_detected": self.drift_detected,
@@ -326,7 +328,7 @@ cdef class Step:
 
     def restore(self, fields):
         """Into a new `Step` whose options have been set."""
-        self.judge.restore(fields)
+        restore_judge(self.judge, fields.part("judge"))
         self.judge.set_categories(self.category_fields)
         self.policy.restore(fields.part("alarms"))
         self.now.row, self.drift_detected = fields.integer("rows"), fields.flag("drift_detected")

@@ -12,7 +12,7 @@ from river import checks
 
 from river_sonar import SONARC, FalseAlarmFilter, Monitor, load, save
 from river_sonar.records import StateError
-from river_sonar.state import to_bytes
+from river_sonar.state.codec import encode
 
 from .strategies import Plant
 from .streams import faulty, pages
@@ -75,7 +75,7 @@ def test_a_record_that_lacks_any_field_is_refused():
             node = [
                 part
                 for name, part in node.items()
-                if name not in ("counts", "arguments", "held_rows")
+                if name not in ("counts", "arguments", "surprises")
             ]
         for part in node if type(node) is list else ():
             yield from records(part)
@@ -86,17 +86,17 @@ def test_a_record_that_lacks_any_field_is_refused():
             with pytest.raises(StateError):
                 object.__new__(Monitor).__setstate__(state)
             record[name], n_tried = value, n_tried + 1
-    assert n_tried > 300
+    assert n_tried > 150
 
 
 def mature_size(width):
     plant, monitor = Plant(width=width, period=288), Monitor(time="time", seed=1)
     monitor.monitor_many(plant.frame(plant.calm(25_000)))
-    return len(to_bytes(monitor))
+    return len(encode(monitor))
 
 
-def test_a_mature_monitor_saves_in_about_250_kb():
-    assert mature_size(8) < 260_000
+def test_a_mature_monitor_saves_in_under_200_kb():
+    assert mature_size(8) < 200_000
 
 
 def test_the_saved_size_grows_linearly_with_the_width():

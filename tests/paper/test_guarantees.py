@@ -11,7 +11,7 @@ from scipy import optimize
 
 from river_sonar import SONAR, SONARC, MarginFilter, RandomFourierFeatures
 from river_sonar.detectors import features
-from river_sonar.engine import algorithm2, model, schedules
+from river_sonar.engine.sonar import algorithm2, model, schedules
 
 NU, EPSILON = 0.1, 0.05
 THEOREMS = {"nu": NU, "kernel": "linear", "standardize": False, "schedule": "inverse_time"}

@@ -1,14 +1,17 @@
 cimport cython
+from libc.math cimport fabs
 
 from .rhythm cimport Moment, Rhythm
-from .trend cimport Eras, Line
 
 cdef enum:
     FIRST_VALUES = 29  # before which a reading is not judged
     KEPT_ERRORS = 128
     HEIGHTS = 32  # half-octaves above 0 or the trough, each with its own spread
+    ERAS = 16
+    FIRST_ERA = 8  # values
 
 cdef double ROUNDING  # a move this small beside the level is none
+cdef double SMALL_SHARE  # of its level: a constant has no noise to measure a move by
 
 
 cdef struct Level:
@@ -31,12 +34,27 @@ cdef struct Level:
     double errors[KEPT_ERRORS]  # of the latest values
 
 
+# A reading's whole past since its last accepted change, as the means of up to ERAS equal stretches.
+cdef struct Eras:
+    long long n_eras, doublings
+    long long has_trend  # all of them have at some time shown one; half would do so by chance
+    double n_values, total, total_ticks  # of the era under way
+    double means[ERAS]
+    double ticks[ERAS]  # their mean times, or rows
+
+
+# The line through the older half of the eras.
+cdef struct Line:
+    double level, tick, slope
+    double width  # between the eras furthest above and below it, or infinity if there are too few
+
+
 @cython.final
 cdef class Baseline:
     cdef Level state
     cdef Eras eras
     cdef Line older
-    cdef Rhythm rhythm
+    cdef readonly Rhythm rhythm
     cdef bint is_log
     # Of the value looked at last.
     cdef double unit, value, tick, level, expected
@@ -46,20 +64,32 @@ cdef class Baseline:
     cdef double error, deviation  # the value less the expected one; and that over the widening
 
     cdef void look(self, double value, const Moment* now) noexcept
-    cdef void note(self) noexcept
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1
-    cdef void _follow(self) noexcept
+    cdef inline void _follow(self) noexcept
     cdef double past_error(self, long long back) noexcept
     cdef bint leapt(self, long long back) noexcept
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept
     cdef void shift(self, double shift, double stretch) noexcept
-    cdef bint has_moved(self) noexcept
+    cdef bint began_badly(self) noexcept
+    cdef bint is_creeping(self, double way) noexcept
     cdef double drift(self) noexcept
     cdef long long n_recorded(self) noexcept
     cdef long long values_drifting(self) noexcept
     cdef double least_move(self) noexcept
     cdef double in_own_units(self, double error) noexcept
     cdef (double, double) range(self) noexcept
-    cdef dict record(self)
-    cdef int restore(self, fields) except -1
+
+    cdef inline void note(self) noexcept:
+        """Keep the error of the value looked at, whether or not it is learned."""
+        cdef Level* state = &self.state
+        state.errors[state.n_values & (KEPT_ERRORS - 1)] = self.error
+        state.n_values += 1
+        state.last_tick, state.latest = self.tick, self.value
+
+    cdef inline bint has_moved(self) noexcept:
+        return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)
+
+    cdef inline double outside(self, double error) noexcept:
+        """How far an error is beyond the range. It is negative inside it."""
+        return max(error - self.above, -error - self.below)

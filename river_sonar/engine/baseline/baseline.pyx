@@ -8,13 +8,12 @@ this height and time of day, beside its mean noise.
 """
 
 cimport cython
-from libc.math cimport copysign, expm1, fabs, frexp, isnan, ldexp, log1p
+from libc.math cimport INFINITY, copysign, expm1, fabs, frexp, isnan, ldexp, log1p
+from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from ..structs cimport Schema
 from .bits cimport bits_of, clip
-from .profile cimport Lesson
-from .trend cimport add_to_eras, era_length, older_line, parting_tick, steady_slope
+from .rhythm cimport Lesson
 
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
@@ -23,14 +22,8 @@ cdef double NARROWEST = 1 / 16.0  # the least widening
 cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
-ROUNDING = 1e-11
-
-cdef Level[1] one_level
-cdef Level[:] level_view = one_level
-cdef Schema LEVEL = Schema(level_view)
-cdef Eras[1] one_past
-cdef Eras[:] past_view = one_past
-cdef Schema PAST = Schema(past_view)
+cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
+ROUNDING, SMALL_SHARE = 1e-11, 0.05
 
 
 @cython.final
@@ -75,13 +68,6 @@ cdef class Baseline:
         self.below = min(state.below * self.widening, max(state.most_below, spread))
         self.above = min(state.above * self.widening, max(state.most_above, spread))
 
-    cdef void note(self) noexcept:
-        """Keep the error of the value looked at, whether or not it is learned."""
-        cdef Level* state = &self.state
-        state.errors[state.n_values & (KEPT_ERRORS - 1)] = self.error
-        state.n_values += 1
-        state.last_tick, state.latest = self.tick, self.value
-
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1:
         """Take the value looked at. Returns whether a rhythm has just taken hold.
 
@@ -111,7 +97,7 @@ cdef class Baseline:
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
 
-    cdef void _follow(self) noexcept:
+    cdef inline void _follow(self) noexcept:
         cdef Level* state = &self.state
         cdef double step = fabs(self.value - state.last_value), share, certainty
         cdef double reach = max(state.below, state.above), miss = fabs(self.error)
@@ -172,8 +158,35 @@ cdef class Baseline:
             self.state.errors[i] -= shift
         self.rhythm.move(shift, stretch)
 
-    cdef bint has_moved(self) noexcept:
-        return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)
+    cdef bint began_badly(self) noexcept:
+        """Whether its first values, which nothing judged, lie far from all that came after."""
+        cdef Py_ssize_t back, n = self.state.n_values
+        cdef double low = INFINITY, high = -INFINITY, error
+        for back in range(n // 2):
+            low, high = min(low, self.past_error(back)), max(high, self.past_error(back))
+        cdef Py_ssize_t n_odd = 0
+        cdef double leap = 0, furthest = 0
+        for back in range(1, n):
+            error = self.past_error(back)
+            leap = max(leap, fabs(error - self.past_error(back - 1)))
+            furthest = max(furthest, error - high, low - error)
+        if leap < furthest / 4:  # a smooth course, such as the evening of a daily cycle
+            return False
+        for back in range(n - min(n // 2, FIRST_VALUES), n):
+            error = self.past_error(back)
+            if max(error - high, low - error) > 3 * (high - low):
+                n_odd += 3 if back == n - 1 else high > low
+        return n_odd >= 3 and (high > low or furthest > SMALL_SHARE * fabs(self.level))
+
+    cdef bint is_creeping(self, double way) noexcept:
+        """Whether each of the last few eras has gone on this way, and none in one step."""
+        cdef const Eras* eras = &self.eras
+        cdef Py_ssize_t i, n = min(eras.n_eras, ERAS)
+        cdef double step, least = INFINITY, most = 0.0, total = 0.0
+        for i in range(max(1, n - CREEPING_ERAS), n):
+            step = (eras.means[i] - eras.means[i - 1]) * way
+            least, most, total = min(least, step), max(most, step), total + step
+        return least > 0 and most < 0.6 * total
 
     cdef double drift(self) noexcept:
         """How far the level is from where the older half of its past was heading."""
@@ -206,18 +219,85 @@ cdef class Baseline:
             low = high = self.in_own_units(self.state.last_value - self.expected)
         return max(low, min(0.0, high)) if self.state.lowest >= 0 else low, high
 
-    cdef dict record(self):
-        parts = {"eras": PAST.record(&self.eras), "rhythm": self.rhythm.record()}
-        return LEVEL.record(&self.state) | parts
-
-    cdef int restore(self, fields) except -1:
-        LEVEL.restore(&self.state, fields)
-        PAST.restore(&self.eras, fields.part("eras"))
+    def restored(self, fields):
         self.older = older_line(&self.eras)
-        return self.rhythm.restore(fields.part("rhythm"))
 
 
 cdef inline double unit_of(double size) noexcept:
     cdef int exponent = 0
     frexp(size, &exponent)
     return ldexp(1.0, max(exponent, -1000))
+
+
+# The trend: a reading's course over its whole past.
+
+
+cdef inline long long era_length(const Eras* eras) noexcept:
+    return <long long>FIRST_ERA << (eras.doublings & 31)
+
+
+cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept:
+    """Returns whether that ended an era. When there are too many, they merge in pairs."""
+    cdef Py_ssize_t i
+    eras.n_values += 1
+    eras.total += value
+    eras.total_ticks += tick
+    if eras.n_values < era_length(eras):
+        return False
+    i = eras.n_eras % ERAS
+    eras.means[i], eras.ticks[i] = eras.total / eras.n_values, eras.total_ticks / eras.n_values
+    eras.n_eras, eras.n_values, eras.total, eras.total_ticks = i + 1, 0, 0, 0
+    if eras.n_eras == ERAS:
+        for i in range(ERAS // 2):
+            eras.means[i] = (eras.means[2 * i] + eras.means[2 * i + 1]) / 2
+            eras.ticks[i] = (eras.ticks[2 * i] + eras.ticks[2 * i + 1]) / 2
+        eras.n_eras, eras.doublings = ERAS // 2, eras.doublings + 1
+    return True
+
+
+cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept:
+    """The slope of the first `n` eras if nearly each has gone on at about that pace, or else 0."""
+    cdef double slopes[ERAS]
+    cdef Py_ssize_t i
+    if n < FEWEST_ERAS // 2:
+        return 0.0
+    for i in range(n - 1):
+        if not eras.ticks[i + 1] > eras.ticks[i]:
+            return 0.0
+        slopes[i] = (eras.means[i + 1] - eras.means[i]) / (eras.ticks[i + 1] - eras.ticks[i])
+    qsort(slopes, n - 1, sizeof(double), smaller_first)
+    cdef double slope = slopes[(n - 1) // 2]
+    cdef double slowest = slopes[n // 10] if slope > 0 else slopes[n - 2 - n // 10]
+    return slope if slowest * slope > slope * slope / 3 else 0.0
+
+
+cdef Line older_line(const Eras* eras) noexcept:
+    cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) // 2
+    cdef Line line = Line(0.0, 0.0, steady_slope(eras, n) if eras.has_trend else 0.0, INFINITY)
+    cdef double off, low = INFINITY, high = -INFINITY
+    if 2 * n < FEWEST_ERAS:
+        return line
+    for i in range(n):
+        line.level += eras.means[i] / n
+        line.tick += eras.ticks[i] / n
+    for i in range(1, n):  # the first may hold the start-up
+        off = eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)
+        low, high = min(low, off), max(high, off)
+    line.width = high - low + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
+    return line
+
+
+cdef double parting_tick(const Eras* eras) noexcept:
+    """That of the last era that was still on the older ones' line."""
+    cdef Line line = older_line(eras)
+    cdef Py_ssize_t i = min(eras.n_eras, ERAS) - 1
+    while i > 0 and (
+        fabs(eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)) > line.width
+    ):
+        i -= 1
+    return eras.ticks[max(i, 0)]
+
+
+cdef int smaller_first(const void* a, const void* b) noexcept nogil:
+    cdef double first = (<const double*>a)[0], second = (<const double*>b)[0]
+    return (first > second) - (first < second)

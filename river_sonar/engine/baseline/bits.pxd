@@ -4,7 +4,7 @@ from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy
 
 
-cdef extern from "peak_loops.h" nogil:
+cdef extern from "score/peak_loops.h" nogil:
     float octaves(float size)
 
 

@@ -6,27 +6,11 @@ from ..loops cimport dot
 
 cdef Py_ssize_t FEWEST_SAMPLES = 48, SHORTEST_LAG = 4
 cdef double FEWEST_CYCLES = 2.5
-cdef double LEAST_REPEAT = 0.5  # the autocorrelation that makes a period
+LEAST_REPEAT = 0.5
 cdef double CHANCE = 4.5  # standard errors of a correlation that noise does not reach
 cdef double AS_HIGH = 0.85  # a multiple of the period repeats as well, so take the first such peak
 cdef double CLEARER = 0.1  # by how much a coarser scale must repeat better, since it is less exact
 cdef long long ROUND = 2 * 7 * 24 * 3600 * 5  # people choose periods that divide this
-
-
-cdef void add_sample(History* history, double value) noexcept:
-    cdef Py_ssize_t scale
-    cdef unsigned long long count
-    if not history.n_rows:
-        history.origin = value
-    history.n_rows += 1
-    count, value = history.n_rows, value - history.origin
-    for scale in range(SCALES):
-        history.samples[scale][(count - 1) % KEPT] = <float>value
-        history.sums[scale] += value
-        if count % COARSER:
-            return
-        count, value = count // COARSER, history.sums[scale] / COARSER
-        history.sums[scale] = 0.0
 
 
 cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values) noexcept:

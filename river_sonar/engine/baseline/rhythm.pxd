@@ -1,10 +1,10 @@
 cimport cython
+from libc.stdint cimport int16_t, uint8_t
 
-from .month cimport Month
 from .period cimport History, Repeat
-from .profile cimport Lesson, Profile
 
 cdef enum:
+    MOST_BINS = 336
     FIRST_GAPS = 7
 
 
@@ -12,6 +12,71 @@ cdef struct Moment:
     long long row
     double time  # epoch seconds, or NaN
     double wall  # the same on the rows' own clock
+
+
+cdef struct Bins:
+    double period, start  # in seconds or rows
+    double origin  # what the means are measured from, until the profile is trusted
+    double swing  # the mean size of the means
+    long long n_bins, is_trusted
+    long long is_on_trial  # it took hold during an incident, which has not ended
+    double level_before  # that
+    long long visited, n_values  # the visit under way
+    double error, miss, squares  # its sums
+    double reading, shape  # what the reading and the profile have lately been
+    double move, expected  # and their moves
+    double together, alone, moved, n_compared  # their moves' mean product, and mean squares
+    double left, lagged  # what the profile left unexplained, and its mean product with the last
+    float means[MOST_BINS]
+    int16_t spreads[MOST_BINS]  # the mean miss
+    int16_t surprises[MOST_BINS]  # the last visit's error, if that was too large to believe
+    uint8_t visits[MOST_BINS]
+    uint8_t repeats[MOST_BINS]  # of that surprise
+
+
+# What a profile is told of a value.
+cdef struct Lesson:
+    double level
+    double error  # the value less the level and all trusted rhythms
+    double spread, widening  # the reading's mean miss, and how many times that it is at this level
+    bint is_wrong  # it belongs to an incident
+
+
+@cython.final
+cdef class Profile:
+    cdef Bins bins
+    cdef double per_period
+    cdef double shed  # what it has just taken off all its means, for the level to take up
+    # Of the moment looked at last.
+    cdef Py_ssize_t bin
+    cdef double shape
+
+    cdef inline double look(self, double moment) noexcept
+    cdef inline bint learn(self, const Lesson* lesson) noexcept
+    cdef void _end_visit(self, const Lesson* lesson) noexcept
+    cdef void _compare(self, double reading, double shape) noexcept
+    cdef bint is_worth_trusting(self, bint is_wrong) noexcept
+    cdef double trust(self) noexcept
+    cdef double _centre(self) noexcept
+    cdef void start_again(self, double level) noexcept
+    cdef void stretch(self, double factor) noexcept
+    cdef void set_swing(self) noexcept
+
+
+cdef struct Hour:
+    double number  # since 1970, on the wall clock
+    double error, n_values, is_wrong  # sums over it
+
+
+@cython.final
+cdef class Month:
+    cdef Hour hour
+    cdef public dict surprises  # by hour of the month: its last error, and its offset
+
+    cdef inline double look(self, double wall) noexcept
+    cdef double _look_up(self, double wall) noexcept
+    cdef int _end_hour(self, const Lesson* lesson) except -1
+    cdef inline int learn(self, double wall, double offset, const Lesson* lesson) except -1
 
 
 cdef struct Pace:
@@ -26,9 +91,9 @@ cdef struct Pace:
 cdef class Rhythm:
     cdef Pace pace
     cdef History history  # of the values, less the rhythms of the clock
-    cdef Profile cycle, day, week  # each may be None
-    cdef Month month
-    cdef double swing  # the mean size of the offset
+    cdef public Profile cycle, day, week  # each may be None
+    cdef readonly Month month
+    cdef public double swing  # the mean size of the offset
     cdef double shed  # what the profiles have just handed to the level
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
     # Of the moment looked at last.
@@ -46,5 +111,3 @@ cdef class Rhythm:
     cdef int _start_clocks(self, const Moment* now, double level) except -1
     cdef bint _search(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
     cdef double rows_apart(self) noexcept
-    cdef dict record(self)
-    cdef int restore(self, fields) except -1

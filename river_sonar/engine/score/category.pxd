@@ -1,6 +1,7 @@
 cimport cython
 
 from ..baseline.rhythm cimport Moment
+from ..floats cimport Floats
 
 cdef enum:
     RARITIES = 24
@@ -8,14 +9,14 @@ cdef enum:
 
 @cython.final
 cdef class Category:
-    cdef readonly object name
-    cdef dict counts  # for each value that is remembered, the rows that had it
-    cdef double n_rows
-    cdef double arrivals[RARITIES]  # rows by their value's count then: 0, 1, 2 to 3, 4 to 7...
+    cdef public object name
+    cdef public dict counts  # for each value that is remembered, the rows that had it
+    cdef public double n_rows
+    cdef readonly Floats arrivals  # rows by their value's count then: 0, 1, 2 to 3, 4 to 7...
     # The run of new values that an incident holds.
-    cdef list held  # None if there is none
-    cdef long long first_row, end_row
-    cdef double first_time, end_time
+    cdef public list held  # None if there is none
+    cdef public long long first_row, end_row
+    cdef public double first_time, end_time
     cdef bint is_worse, is_over
     # Of the row looked at last.
     cdef str value
@@ -30,7 +31,3 @@ cdef class Category:
     cdef object fault(self)
     cdef list accept(self)
     cdef int undo(self, list values) except -1
-    cdef dict record(self)
-
-
-cdef Category restore_category(fields)

@@ -6,8 +6,6 @@ from libc.math cimport NAN, frexp, log
 import hashlib
 import numbers
 
-import numpy as np
-
 from ..faults import Cause, Fault, Mark, Size
 
 cdef Py_ssize_t MOST_VALUES = 256, LONGEST = 80
@@ -43,7 +41,7 @@ cdef inline Py_ssize_t rarity(double count) noexcept:
 @cython.final
 cdef class Category:
     def __init__(self, name):
-        self.name, self.counts = name, {}
+        self.name, self.counts, self.arrivals = name, {}, Floats(RARITIES)
 
     cdef int look(self, value, double budget) except -1:
         """`budget` is false pages for each row."""
@@ -57,11 +55,11 @@ cdef class Category:
         if self.n_rows < READY_ROWS:
             return 0
         for i in range(rarity(self.count) + 1):
-            as_rare += self.arrivals[i]
+            as_rare += self.arrivals.at[i]
         if as_rare < RARE * n:
             self.surprise = log(RARE * n / as_rare)
             # Where new values come all the time, as with addresses, one more is no news.
-            is_settled = self.arrivals[0] < SPARE_NEWS + budget * n
+            is_settled = self.arrivals.at[0] < SPARE_NEWS + budget * n
             self.is_new = is_settled and self.count < min(STILL_NEW, n / 1000)
         self.is_new |= self.held is not None and self.value in self.held and self.count < STILL_NEW
         return 0
@@ -92,13 +90,13 @@ cdef class Category:
         self.counts[self.value] = self.count + 1
         self.n_rows += 1
         if self.n_rows > FIRST_ROWS:
-            self.arrivals[rarity(self.count)] += 1
+            self.arrivals.at[rarity(self.count)] += 1
         if self.n_rows >= HORIZON:
             self.n_rows /= 2
             for value, count in self.counts.items():
                 self.counts[value] = max(count / 2, min(count, STILL_NEW))
             for i in range(RARITIES):
-                self.arrivals[i] /= 2
+                self.arrivals.at[i] /= 2
         return 0
 
     cdef int _make_room(self) except -1:
@@ -132,31 +130,6 @@ cdef class Category:
             self.counts.pop(value, None)
         return 0
 
-    cdef dict record(self):
-        return {
-            "name": self.name,
-            "counts": dict(self.counts),
-            "rows": self.n_rows,
-            "arrivals": np.array(self.arrivals),
-            "held": None if self.held is None else list(self.held),
-            "first_row": self.first_row,
-            "first_time": self.first_time,
-            "end_row": self.end_row,
-            "end_time": self.end_time,
-        }
-
-
-cdef Category restore_category(fields):
-    cdef Category category = Category(fields.value("name"))
-    counts = fields.part("counts")
-    category.counts = {value: counts.number(value, 0) for value in fields.value("counts")}
-    category.n_rows = fields.number("rows", 0)
-    category.arrivals = fields.array("arrivals", RARITIES).tolist()
-    if not fields.is_none("held"):
-        category.held = list(fields.value("held", list))
-        if not category.held or not all([type(value) is str for value in category.held]):
-            fields.refuse("held", "a list of text")
-    category.first_row, category.end_row = fields.integer("first_row"), fields.integer("end_row")
-    category.first_time = fields.number("first_time", nan=True)
-    category.end_time = fields.number("end_time", nan=True)
-    return category
+    def restored(self, fields):
+        if self.held == []:
+            fields.refuse("held", "a value or more")

@@ -1,6 +1,6 @@
 cimport cython
 
-from ..baseline.peaks cimport VIEWS, Peaks
+from .peaks cimport VIEWS, Peaks
 from .reading cimport Reading
 
 cdef enum Joint:
@@ -51,7 +51,7 @@ cdef struct Together:
 @cython.final
 cdef class Features:
     cdef Together state
-    cdef Peaks peaks
+    cdef readonly Peaks peaks
     # Of the row looked at last.
     cdef Together next
     cdef Reading worst
@@ -72,5 +72,3 @@ cdef class Features:
     cdef float over_record(self, Joint joint, double strangeness) noexcept
     cdef void take(self, bint learn, double strangeness, list readings) noexcept
     cdef void calm_down(self) noexcept
-    cdef dict record(self)
-    cdef int restore(self, fields) except -1

@@ -5,8 +5,7 @@ from libc.math cimport fabsf, sqrt, sqrtf
 
 from ..baseline.baseline cimport Baseline
 from ..baseline.bits cimport octaves, power_of_two
-from ..baseline.peaks cimport EARLIER, EVER, RECORD, USUAL, count_value, note_peaks
-from ..structs cimport Schema
+from .peaks cimport EARLIER, EVER, RECORD, USUAL
 from .loops cimport pool_views
 from .views cimport HEIGHT, JUMP, LATELY, LONG, MEDIUM, RANGE, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
 
@@ -15,10 +14,6 @@ from .views cimport HEIGHT, JUMP, LATELY, LONG, MEDIUM, RANGE, ROBUST_500, ROUGH
 cdef float ROUSING_RANK = -1.0, ROUSING_OCTAVES = 0.5
 cdef double ORDER_ROWS = 4000
 cdef long long LONG_HELD = 600
-
-cdef Together[1] one_together
-cdef Together[:] together_view = one_together
-cdef Schema TOGETHER = Schema(together_view)
 
 
 cdef inline float within(float value, float low, float high) noexcept:
@@ -170,8 +165,8 @@ cdef class Features:
                 order /= self.n_readings
                 state.order += (order - state.order) / state.n_ordered
                 state.order_squares += (order * order - state.order_squares) / state.n_ordered
-            note_peaks(self.peaks, self.joint)
-            if count_value(self.peaks):
+            self.peaks.note(self.joint)
+            if self.peaks.count_value():
                 self.peaks.end_block(0.01)
 
     cdef void calm_down(self) noexcept:
@@ -179,13 +174,6 @@ cdef class Features:
         self.state.lasting = self.state.quick = 0.0
         self.peaks.set_aside()
         self.peaks.end_fault(VIEWS, 0)
-
-    cdef dict record(self):
-        return TOGETHER.record(&self.state) | {"peaks": self.peaks.record()}
-
-    cdef int restore(self, fields) except -1:
-        TOGETHER.restore(&self.state, fields)
-        return self.peaks.restore(fields.part("peaks"))
 
 
 cdef void stand(Peaks peaks, const float* views, Py_ssize_t n, Standing* standings) noexcept:

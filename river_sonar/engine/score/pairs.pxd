@@ -12,7 +12,7 @@ cdef struct Pair:
 
 @cython.final
 cdef class Pairs:
-    cdef Floats cells
+    cdef readonly Floats cells
     cdef Py_ssize_t width
     cdef Py_ssize_t first, second  # the columns of the most broken tie that was last found
     cdef bint is_clean  # and whether it has lately missed by no more than noise does
@@ -21,5 +21,3 @@ cdef class Pairs:
     cdef double strangeness(self, const double* row, const double* shown) noexcept
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept
     cdef void forget(self, Py_ssize_t column) noexcept
-    cdef object record(self)
-    cdef int restore(self, fields, str name) except -1

@@ -59,13 +59,6 @@ cdef class Pairs:
                 pairs[(column + 1 + k) * NEIGHBOURS + k].n = 0
                 pairs[(column + 1 + k) * NEIGHBOURS + k].per_miss = 0
 
-    cdef object record(self):
-        return self.cells.to_array()
-
-    cdef int restore(self, fields, str name) except -1:
-        self.cells.assign(fields.array(name, self.cells.size))
-        return 0
-
 
 cdef inline void learn_pair(Pair* pair, double x, double y) noexcept:
     cdef double dx = x - pair.x, dy = y - pair.y, left

@@ -1,29 +1,28 @@
 cimport cython
 
 from ..baseline.baseline cimport Baseline
-from ..baseline.peaks cimport VIEWS, Peaks
 from ..baseline.rhythm cimport Moment
+from .peaks cimport VIEWS, Peaks
 from .views cimport Course
 
 cdef double FAR  # widths outside its range, at which a fault is critical
 cdef double SPIKY  # a `tail` above this is heavier than that of noise
-cdef double SMALL_SHARE  # of its level: a constant has no noise to measure a move by
 cdef long long MATURE  # values, by which it has shown most of what it does
 
 
 @cython.final
 cdef class Reading:
     cdef readonly object name
-    cdef Baseline baseline
-    cdef Peaks peaks
+    cdef readonly Baseline baseline
+    cdef readonly Peaks peaks
     cdef Course course
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef double tail  # its range over that of a usual block, scaled to be 1 for noise
-    cdef long long n_ignored
-    cdef long long renew_at  # the count of values at which its peaks are outdated again
-    cdef double former  # from the level to where it was before a change was accepted
-    cdef long long former_until  # the count of values up to which going back there is no news
+    cdef public long long n_ignored
+    cdef public long long renew_at  # the count of values at which its peaks are outdated again
+    cdef public double former  # from the level to where it was before a change was accepted
+    cdef public long long former_until  # the count of values up to which going back is no news
     # Of the row looked at last.
     cdef double value  # in its own units, or NaN
     cdef bint is_judged  # it has a value that counts, and a past to be judged by
@@ -51,7 +50,6 @@ cdef class Reading:
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1
     cdef void end_block(self, bint at_once) noexcept
     cdef void set_range(self) noexcept
-    cdef bint _began_badly(self) noexcept
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
     cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1
     cdef void take_back_drift(self) noexcept
@@ -61,5 +59,3 @@ cdef class Reading:
     cdef float beyond_mark(self, int mark, int view) noexcept
     cdef float usual_width(self) noexcept
     cdef double order(self) noexcept
-    cdef dict record(self)
-    cdef int restore(self, fields) except -1

@@ -1,14 +1,12 @@
 """One reading's features: several views of its deviations, each against its own past peaks."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, fabsf, isnan, sqrtf
-from libc.string cimport memset
+from libc.math cimport fabs, fabsf, isnan, sqrtf
+from libc.string cimport memcpy, memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
-from ..baseline.peaks cimport RECORD, ROUTINE, USUAL, count_value, note_peaks
-from ..baseline.trend cimport is_creeping
-from ..structs cimport Schema
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, SMALL_SHARE, Level
 from .loops cimport stand_views
+from .peaks cimport RECORD, ROUTINE, USUAL
 from .views cimport (
     HEIGHT,
     LATELY,
@@ -25,22 +23,18 @@ from .views cimport (
     SCORED,
     SLOW,
     VALUE,
-    Scale,
+    Gauge,
     advance,
     tiny,
 )
 
-FAR, SPIKY, SMALL_SHARE, MATURE = 0.9, 1.3, 0.05, 1000
+FAR, SPIKY, MATURE = 0.9, 1.3, 1000
 cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
 cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
 cdef long long DRIFT_CHECK = 16  # values between looks for a drift
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
-
-cdef Course[1] one_course
-cdef Course[:] course_view = one_course
-cdef Schema COURSE = Schema(course_view)
 
 
 cdef inline double reach(Peaks peaks, Py_ssize_t channel) noexcept:
@@ -73,11 +67,10 @@ cdef class Reading:
         if isnan(self.value) or baseline.state.n_values < FIRST_VALUES:
             return
         cdef double u = baseline.deviation, width = baseline.state.below + baseline.state.above
-        self.beyond = max(baseline.error - baseline.above, -baseline.error - baseline.below)
-        self.beyond /= baseline.below + baseline.above
-        self.next = self.course
-        cdef Scale scale = Scale(width, peaks.past.least, baseline.has_moved(), self.is_held)
-        advance(&self.next, u, scale, self.views)
+        self.beyond = baseline.outside(baseline.error) / (baseline.below + baseline.above)
+        memcpy(&self.next, &self.course, sizeof(Course))
+        cdef Gauge gauge = Gauge(width, peaks.past.least, baseline.has_moved(), self.is_held)
+        advance(&self.next, u, gauge, self.views)
         self.views[<int>HEIGHT] = baseline.value - baseline.level
         self.views[<int>RANGE], self.views[<int>RAW] = u, baseline.error
         self.is_judged, self.next.n_far = True, 0
@@ -140,10 +133,8 @@ cdef class Reading:
             return fabs(drift) > times * wander
         # A smooth reading also changes its mode, or wanders more than it swings.
         if wander > self.course.pulls[<int>MEAN_32]:
-            return fabs(drift) > 2 * DRIFT * wander and is_creeping(&baseline.eras, drift)
-        return fabs(self.drift_ratio(ROBUST_500)) > 0.8 * DRIFT and (
-            is_creeping(&baseline.eras, drift)
-        )
+            return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift)
+        return fabs(self.drift_ratio(ROBUST_500)) > 0.8 * DRIFT and baseline.is_creeping(drift)
 
     cdef double drift_ratio(self, int mean) noexcept:
         """How far one of its means is from its older past, in the wander of that past."""
@@ -230,7 +221,7 @@ cdef class Reading:
         baseline.note()
         self.n_ignored = (self.n_ignored + 1) * self.is_ignored
         if n_values >= FIRST_VALUES and not self.is_ignored:
-            self.course = self.next
+            memcpy(&self.course, &self.next, sizeof(Course))
         if not learn:
             return False
         if baseline.learn(now, wrong_for or self.n_ignored) and n_values >= FIRST_VALUES:
@@ -244,11 +235,11 @@ cdef class Reading:
             self.n_ignored = 0
             self.accept(KEPT_ERRORS, 1.0)
         elif n_values >= FIRST_VALUES and not self.is_ignored:
-            note_peaks(self.peaks, self.views)
-            if not wrong_for and count_value(self.peaks):
+            self.peaks.note(self.views)
+            if not wrong_for and self.peaks.count_value():
                 self.end_block(False)
         if n_values + 1 in (FIRST_VALUES, 2 * FIRST_VALUES, 4 * FIRST_VALUES):
-            if not (self.is_held or baseline.rhythm.swing) and self._began_badly():
+            if not (self.is_held or baseline.rhythm.swing) and baseline.began_badly():
                 self.baseline, self.peaks = Baseline(baseline.is_log), Peaks()
                 memset(&self.course, 0, sizeof(Course))
                 return True
@@ -280,27 +271,6 @@ cdef class Reading:
         state.below, state.most_below = max(state.below, least), max(state.most_below, least)
         state.above, state.most_above = max(state.above, least), max(state.most_above, least)
 
-    cdef bint _began_badly(self) noexcept:
-        """Whether its first values, which nothing judged, lie far from all that came after."""
-        cdef Baseline baseline = self.baseline
-        cdef Py_ssize_t back, n = baseline.state.n_values
-        cdef double low = INFINITY, high = -INFINITY, error
-        for back in range(n // 2):
-            low, high = min(low, baseline.past_error(back)), max(high, baseline.past_error(back))
-        cdef Py_ssize_t n_odd = 0
-        cdef double leap = 0, furthest = 0
-        for back in range(1, n):
-            error = baseline.past_error(back)
-            leap = max(leap, fabs(error - baseline.past_error(back - 1)))
-            furthest = max(furthest, error - high, low - error)
-        if leap < furthest / 4:  # a smooth course, such as the evening of a daily cycle
-            return False
-        for back in range(n - min(n // 2, FIRST_VALUES), n):
-            error = baseline.past_error(back)
-            if max(error - high, low - error) > 3 * (high - low):
-                n_odd += 3 if back == n - 1 else high > low
-        return n_odd >= 3 and (high > low or furthest > SMALL_SHARE * fabs(baseline.level))
-
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1:
         """Go on from the level of the latest values, and take the later half as usual for it."""
         cdef Baseline baseline = self.baseline
@@ -330,13 +300,13 @@ cdef class Reading:
             self.course.roughness = sqrtf(step)
         self.settle()
         self.course.last = baseline.past_error(n - 1)
-        cdef Scale scale = Scale(width, self.peaks.past.least, False, False)
+        cdef Gauge gauge = Gauge(width, self.peaks.past.least, False, False)
         for back in reversed(range(n)):
             error = baseline.past_error(back)
-            scale.has_moved = fabsf(error - self.course.last) > scale.least
-            advance(&self.course, error, scale, views)
+            gauge.has_moved = fabsf(error - self.course.last) > gauge.least
+            advance(&self.course, error, gauge, views)
             views[<int>HEIGHT] = views[<int>RANGE] = views[<int>RAW] = error
-            note_peaks(self.peaks, views)
+            self.peaks.note(views)
         self.end_block(True)
         return 0
 
@@ -398,21 +368,5 @@ cdef class Reading:
         cdef double doubt = max(self.baseline.state.spread, self.baseline.state.grain) / 2
         return (near < far - doubt) - (near > far + doubt)
 
-    cdef dict record(self):
-        return COURSE.record(&self.course) | {
-            "baseline": self.baseline.record(),
-            "peaks": self.peaks.record(),
-            "n_ignored": self.n_ignored,
-            "renew_at": self.renew_at,
-            "former": self.former,
-            "former_until": self.former_until,
-        }
-
-    cdef int restore(self, fields) except -1:
-        COURSE.restore(&self.course, fields)
-        self.baseline.restore(fields.part("baseline"))
-        self.n_ignored, self.renew_at = fields.integer("n_ignored"), fields.integer("renew_at")
-        self.former, self.former_until = fields.number("former"), fields.integer("former_until")
-        self.peaks.restore(fields.part("peaks"))
+    def restored(self, fields):
         self.set_range()
-        return 0

@@ -2,7 +2,8 @@
 
 from libc.math cimport fabsf, sqrtf
 
-from ..baseline.peaks cimport VIEWS
+from .loops cimport pull_means
+from .peaks cimport VIEWS
 
 cdef enum View:
     VALUE  # the deviation itself
@@ -39,7 +40,7 @@ cdef struct Course:
     float runs[VIEWS]  # values for which each view has been above its usual peak
 
 
-cdef struct Scale:
+cdef struct Gauge:
     float width  # of the range
     float least  # a smaller move is none
     bint has_moved  # the value differs from the one before
@@ -51,24 +52,29 @@ cdef inline float tiny() noexcept:
     return 1e-20
 
 
-cdef inline void advance(Course* course, float deviation, Scale scale, float* views) noexcept:
+cdef inline float positive_part(float x) noexcept:
+    """With no branch, which noise would mislead."""
+    return (x + fabsf(x)) * <float>0.5
+
+
+cdef inline void advance(Course* course, float deviation, Gauge gauge, float* views) noexcept:
     """Take the next deviation, and set the views up to STILL."""
     course.age += course.age < 1e6
     deviation += tiny()
     cdef float young = 1 / course.age
     cdef float step = fabsf(deviation - course.last)
-    cdef bint has_moved = scale.has_moved
+    cdef bint has_moved = gauge.has_moved
     course.last = deviation
-    _follow_means(course, deviation, young, scale, views)
-    _follow_steps(course, min(step, 2 * scale.width) + tiny(), young, scale, views)
-    _follow_bounds(course, max(-scale.width, min(scale.width, deviation)), young, scale, views)
+    _follow_means(course, deviation, young, gauge, views)
+    _follow_steps(course, min(step, 2 * gauge.width) + tiny(), young, gauge, views)
+    _follow_bounds(course, max(-gauge.width, min(gauge.width, deviation)), young, gauge, views)
 
-    cdef float share = 0 if scale.is_held else max(young, <float>(1 / 500.0))
-    course.mean_size += (min(fabsf(deviation), scale.width) + tiny() - course.mean_size) * share
+    cdef float share = 0 if gauge.is_held else max(young, <float>(1 / 500.0))
+    course.mean_size += (min(fabsf(deviation), gauge.width) + tiny() - course.mean_size) * share
     course.moving += (has_moved + tiny() - course.moving) * share
 
     # Counts are scaled far above any reading's least move, which is not meant for them.
-    cdef float side = (deviation > scale.least) - (deviation < -scale.least), count = 1e12
+    cdef float side = (deviation > gauge.least) - (deviation < -gauge.least), count = 1e12
     course.dwell = side + course.dwell * (course.dwell * side > 0)
     course.still = (course.still + 1) * (not has_moved)
     views[<int>DWELL] = (course.dwell + 2 * side) * count
@@ -76,22 +82,15 @@ cdef inline void advance(Course* course, float deviation, Scale scale, float* vi
 
 
 cdef inline void _follow_means(
-    Course* course, float deviation, float young, Scale scale, float* views
+    Course* course, float deviation, float young, Gauge gauge, float* views
 ) noexcept:
-    cdef float[8] shares = [1 / 2., 1 / 8., 1 / 32., 1 / 32., 1 / 128., 1 / 500., 0, 0]
-    cdef float[8] reaches = [1e30, 1e30, 1e30, 3, 3, 3, 3, 3]
     cdef float* means = course.means
     cdef float of_32 = means[<int>ROBUST_32], of_128 = means[<int>ROBUST_128]
-    cdef float of_500 = means[<int>ROBUST_500], pull, limit
-    cdef float share = 0 if scale.is_held else max(young, <float>(1 / 200.0))
-    cdef Py_ssize_t i
+    cdef float of_500 = means[<int>ROBUST_500]
+    cdef float share = 0 if gauge.is_held else max(young, <float>(1 / 200.0))
     views[<int>VALUE], views[<int>JUMP] = deviation, deviation - means[<int>MEAN_2]
-    for i in range(8):
-        limit = min(reaches[i] * course.pulls[i], <float>1e30) + scale.least
-        pull = max(-limit, min(limit, deviation - means[i]))
-        course.pulls[i] += (min(fabsf(pull), scale.width) + tiny() - course.pulls[i]) * share
-        means[i] += pull * max(shares[i], min(young, <float>(1 / 32.0)))
-    if scale.is_held:
+    pull_means(means, course.pulls, deviation, young, share, gauge.least, gauge.width)
+    if gauge.is_held:
         means[<int>ROBUST_500] = of_500
     views[<int>SHORT] = means[<int>MEAN_2] - of_32
     views[<int>MEDIUM] = means[<int>MEAN_8] - of_128
@@ -100,10 +99,10 @@ cdef inline void _follow_means(
 
 
 cdef inline void _follow_steps(
-    Course* course, float step, float young, Scale scale, float* views
+    Course* course, float step, float young, Gauge gauge, float* views
 ) noexcept:
     """The usual roughness is a mean of roots, so that a burst counts for little."""
-    cdef float share = 0 if scale.is_held else max(young, <float>(1 / 500.0))
+    cdef float share = 0 if gauge.is_held else max(young, <float>(1 / 500.0))
     cdef float usual = course.roughness * course.roughness
     course.step += (step - course.step) * <float>(1 / 16.0)
     course.quick_step += (step - course.quick_step) * <float>(1 / 5.0)
@@ -113,15 +112,15 @@ cdef inline void _follow_steps(
 
 
 cdef inline void _follow_bounds(
-    Course* course, float deviation, float young, Scale scale, float* views
+    Course* course, float deviation, float young, Gauge gauge, float* views
 ) noexcept:
     """A bound's move is set against the room that it has left, so a collapse stands out."""
-    cdef float share = 0 if scale.is_held else max(young, <float>(1 / 2500.0))
+    cdef float share = 0 if gauge.is_held else max(young, <float>(1 / 2500.0))
     cdef float floor = min(deviation, course.floor + (deviation - course.floor) / 32)
     cdef float ceiling = max(deviation, course.ceiling + (deviation - course.ceiling) / 32)
     cdef float span = max(course.usual_ceiling - course.usual_floor, tiny())
-    cdef float risen = max(<float>0, min(span, floor - course.usual_floor))
-    cdef float sunk = max(<float>0, min(span, course.usual_ceiling - ceiling))
+    cdef float risen = min(span, positive_part(floor - course.usual_floor))
+    cdef float sunk = min(span, positive_part(course.usual_ceiling - ceiling))
     views[<int>FLOOR] = span * (risen / (<float>1.1 * span - risen))
     views[<int>CEILING] = -span * (sunk / (<float>1.1 * span - sunk))
     course.floor, course.ceiling = floor, ceiling

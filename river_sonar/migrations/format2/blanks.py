@@ -10,13 +10,58 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.structs import STRUCTS
 from ...monitor import Monitor
 from ...records import Record
 
+_APART = ("eras", "history")  # structs that share their part with another
+_WHOLE = (*_APART, "counts")
+
 
 def record_of(monitor: Monitor) -> Record:
+    """With the judge's parts at the top, and the members of each struct by name."""
     record: Record = monitor.__getstate__()["_record"]
-    return record
+    judge: Record = _unpacked(record.pop("judge"))
+    holds: Record = judge.pop("holds")
+    return record | judge | {"held_rows": holds.pop("rows")} | holds
+
+
+def stored(record: Record) -> Record:
+    """The reverse of `record_of`."""
+    record = dict(record)
+    holds = {name: record.pop(name) for name in ("categories", "departures", "times")}
+    judge = {name: record.pop(name) for name in ("readings", "pairs", "n_untied", "features")}
+    return record | {"judge": _packed(judge | {"holds": holds | {"rows": record["held_rows"]}})}
+
+
+def _unpacked(part: Any) -> Any:
+    if type(part) is list:
+        return [*map(_unpacked, part)]
+    if type(part) is not dict:
+        return part
+    fields = {}
+    for name, value in part.items():
+        if type(value) is not bytes:
+            fields[name] = _unpacked(value)
+            continue
+        struct = np.frombuffer(value, STRUCTS[name].dtype).copy()
+        members = dict(zip(struct.dtype.names or (), struct.item(), strict=True))
+        fields |= {name: members} if name in _APART else members
+    return fields
+
+
+def _packed(part: Any) -> Any:
+    if type(part) is list:
+        return [*map(_packed, part)]
+    if type(part) is not dict:
+        return part
+    fields = {name: value if name in _WHOLE else _packed(value) for name, value in part.items()}
+    for name, struct in STRUCTS.items():
+        members = fields.get(name, {}) if name in _APART else fields
+        if members.keys() >= {*struct.dtype.names}:
+            values = tuple(members[member] for member in struct.dtype.names)
+            fields[name] = np.array(values, struct.dtype).tobytes()
+    return fields
 
 
 def fresh_record(names: list[Any], **arguments: Any) -> Record:

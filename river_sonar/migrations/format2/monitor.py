@@ -19,7 +19,7 @@ from ...inputs import Floats, Matrix
 from ...monitor import Monitor
 from ...records import FORMAT, Record
 from .anomalies import Anomalies
-from .blanks import blank, fresh_record, record_of
+from .blanks import blank, fresh_record, record_of, stored
 from .rhythms import trusted_rhythm, whole_rhythm
 from .stand_in import FIRST_VALUES, KEPT, LONGEST, Past, Timeline
 
@@ -75,7 +75,7 @@ def convert_monitor(old: Record) -> Record:
     departures = _claimed(record["departures"], anomalies)
 
     budget = {name: old["pager"]["budget"][name] for name in ("last_time", "gap", "gaps")}
-    return record | {
+    record |= {
         **kept,
         "arguments": fresh["arguments"],
         "readings": list(map(_last_reading, pasts.values(), record["readings"])),
@@ -85,6 +85,7 @@ def convert_monitor(old: Record) -> Record:
         "alarms": record["alarms"] | {"threshold": _threshold(old, record)},
         "budget": fresh["budget"] | budget,
     }
+    return stored(record)
 
 
 def _timeline(old: Record) -> Timeline:
@@ -112,7 +113,7 @@ def _learn(
     arguments = record["arguments"] | {"patience": patience, "time": None, "timezone": None}
     changes = {"arguments": arguments, "tracker": IncidentTracker(), "rows": int(rows[0])}
     monitor = object.__new__(Monitor)
-    monitor.__setstate__({"_format": FORMAT, "_record": record | changes})
+    monitor.__setstate__({"_format": FORMAT, "_record": stored(record | changes)})
     times = None if math.isnan(timeline.last_time) else timeline.times(rows)
     ahead = np.full(len(rows), next((past.ahead for past in pasts.values()), 0.0))
     monitor.monitor_many(

@@ -1,5 +1,0 @@
-from .rule cimport Rule
-
-
-cdef class Algorithm1(Rule):
-    cdef double violations

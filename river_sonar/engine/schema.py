@@ -1,0 +1,115 @@
+"""What is stored of a `Monitor`'s judge. Whatever can be worked out again is left out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..records import Fields, Record
+from ..schema import (
+    COUNT,
+    NUMBER,
+    SIZE,
+    Array,
+    Attribute,
+    Items,
+    New,
+    Optional,
+    Part,
+    Parts,
+    Table,
+    declare,
+    record,
+    restore,
+)
+from .baseline.baseline import Baseline
+from .baseline.rhythm import Month, Profile, Rhythm
+from .departure import Departure
+from .holds import Holds
+from .judge import Judge
+from .score.category import Category
+from .score.features import Features
+from .score.pairs import Pairs
+from .score.peaks import Peaks
+from .score.reading import Reading
+from .sonar.schema import RecentRows
+from .structs import STRUCTS
+
+
+class _Bytes(Part):
+    def __init__(self, name: str) -> None:
+        self.struct = STRUCTS[name]
+
+    def dump(self, value: Any, owner: Any) -> Any:
+        return self.struct.read(owner)
+
+    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
+        if not self.struct.write(owner, fields.value(name, bytes)):
+            fields.refuse(name, f"{self.struct.dtype.itemsize} bytes of counts and finite numbers")
+
+
+def _structs(*names: str) -> dict[str, Attribute]:
+    return {name: Attribute(None, _Bytes(name)) for name in names}
+
+
+def _departure(holds: Any, fields: Fields) -> Any:
+    column = fields.integer("column", 0, len(holds.readings) - 1)
+    return Departure(holds.readings[column], column)
+
+
+_PROFILE = Optional(New(lambda rhythm, fields: Profile()))
+
+declare(Profile, **_structs("bins"))
+declare(Month, **_structs("hour"), surprises=Table(int, Items(NUMBER, NUMBER, container=tuple)))
+declare(
+    Rhythm,
+    **_structs("pace", "history"),
+    cycle=_PROFILE,
+    day=_PROFILE,
+    week=_PROFILE,
+    month=Part(),
+    swing=SIZE,
+)
+declare(Baseline, **_structs("state", "eras"), rhythm=Part())
+declare(Peaks, **_structs("blocks"))
+declare(
+    Reading,
+    **_structs("course"),
+    baseline=Part(),
+    peaks=Part(),
+    n_ignored=COUNT,
+    renew_at=COUNT,
+    former=NUMBER,
+    former_until=COUNT,
+)
+declare(
+    Category,
+    name=Any,
+    counts=Table(str, SIZE),
+    rows=Attribute("n_rows", SIZE),
+    arrivals=Array("arrivals.size"),
+    held=list[str] | None,
+    first_row=COUNT,
+    first_time=float,
+    end_row=COUNT,
+    end_time=float,
+)
+declare(Features, **_structs("together"), peaks=Part())
+declare(Pairs, cells=Array("cells.size"))
+declare(Departure, **_structs("extent"), column=COUNT, way=str)
+declare(
+    Holds,
+    categories=Items(New(lambda holds, fields: Category(None))),
+    departures=Attribute("held", Items(New(_departure))),
+    rows=RecentRows(),
+    times=Array("times.size", finite=False),
+)
+declare(Judge, readings=Parts(), holds=Part(), pairs=Part(), n_untied=COUNT, features=Part())
+
+
+def judge_record(judge: Judge) -> Record:
+    judge.add_readings()  # in case someone else has taught the detector
+    return record(judge)
+
+
+def restore_judge(judge: Judge, fields: Fields) -> None:
+    restore(judge, fields)

@@ -1,0 +1,151 @@
+"""What is stored of a detector. Whatever can be worked out again is left out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...records import Fields, Record
+from ...schema import (
+    COUNT,
+    NUMBER,
+    SIZE,
+    Array,
+    Attribute,
+    Group,
+    Integer,
+    Length,
+    Number,
+    Part,
+    Parts,
+    Stored,
+    declare,
+    kind_of,
+    record,
+    restore,
+)
+from .algorithm1 import Algorithm1, Rule
+from .algorithm2 import Algorithm2, Base
+from .change import Frequent, Smoothed, Untuned
+from .landmarks import Landmarks, LandmarkSpace
+from .model import LONGEST_BLOCK, Model
+from .scale import Scale
+from .schedules import Adagrad, Gradient
+from .settings import Settings
+from .space import FourierMap, KernelSpace, Space
+
+
+class RecentRows(Part):
+    """The engine's `Rows`."""
+
+    def dump(self, value: Any, owner: Any) -> Any:
+        return value.to_array()
+
+    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
+        table = fields.array(name, range(present.capacity + 1), present.width, finite=False)
+        if np.isinf(table).any():
+            fields.refuse(name, "readings or NaN")
+        present.assign(table)
+
+
+class _Frequencies(Part):
+    """Of a `FourierMap`. They are stored, as NumPy does not promise the same draws for ever."""
+
+    def dump(self, value: Any, owner: Any) -> Any:
+        return None if value is None else value.frequencies
+
+    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
+        if present is not None:
+            present.share(fields.array(name, len(present.digests), present.pairs))
+
+
+class _TestedRows(Part):
+    def dump(self, value: Any, owner: Any) -> Any:
+        return value.count
+
+    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
+        present.skip_to(fields.integer(name, 0, 2**60))
+
+
+_USUAL = Stored(
+    lambda usual: [{"period": period, "distance": size} for period, size in usual.items()],
+    lambda fields, name, _: {
+        part.integer("period"): part.number("distance", 0) for part in fields.parts(name)
+    },
+)
+_DISTANCES = Stored(np.copy, lambda fields, name, _: fields.array(name, None, dtype=np.float32))
+_SETTINGS, _EACH, _SIZES = kind_of(Settings), Array("width"), Array("width", low=0)
+
+declare(Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
+declare(Algorithm1, violations=SIZE)
+declare(Gradient, offset=NUMBER)
+declare(Adagrad, squares=Array("vector.size"), offset_squares=SIZE)
+
+declare(Algorithm2, rows=Attribute(None, _TestedRows()), bases=Parts())
+declare(Base, boundary=Attribute("rule", Part(may_be_blank=True)), final=Array("final.size"))
+declare(Smoothed, smoothed=Attribute("mean", Array("mean.size")), has_restarted=bool)
+declare(Untuned, energy=SIZE, usual=_USUAL)
+declare(Frequent, power=Number(0, 1))
+
+declare(
+    Scale,
+    mean=Array(Length("width")),
+    lowest=_EACH,
+    highest=_EACH,
+    count=_SIZES,
+    deviation=_SIZES,
+    step=_SIZES,
+    largest=_SIZES,
+    reach=_SIZES,
+)
+declare(
+    Landmarks,
+    rows=Array(Length("used"), Length("width")),
+    counts=Array("used"),
+    scatter=Array("width", "span"),
+    scatter_counts=_EACH,
+    draws=Attribute("n_draws", COUNT),
+)
+declare(FourierMap, frequencies=Attribute(None, _Frequencies()))
+declare(Space, scale=Part())
+declare(KernelSpace, frequencies=Attribute("fourier", _Frequencies()))
+declare(LandmarkSpace, landmarks=Part(), distances=_DISTANCES)
+
+_BLOCK = Group(
+    age=Integer(0, 2**60),
+    rows=Attribute("block_rows", Integer(0, LONGEST_BLOCK)),
+    rows_left=Integer(1, LONGEST_BLOCK),
+    sampled_in_256=Attribute("draw_limit", Integer(1, 256)),
+    sample=RecentRows(),
+)
+declare(
+    Model,
+    rows=Attribute("n_learned", COUNT),
+    restarts=Attribute("n_restarts", COUNT),
+    last_restart=Attribute("restarted_at", Integer(-1)),
+    map=Attribute("space", Part()),
+    boundary=Attribute("rule", Part()),
+    change_test=Attribute("test", Part()),
+    untested_rows=Attribute("n_untested", COUNT),
+    recent_rows=Attribute("recent", RecentRows()),
+    block=Attribute(None, _BLOCK),
+)
+
+
+def model_record(model: Model) -> Record:
+    return {"settings": _SETTINGS.dump(model.settings, model)} | record(model)
+
+
+def restore_model(fields: Fields, digests: list[int]) -> Model:
+    settings = _SETTINGS.load(fields, "settings", None)
+    if settings.size % 2:
+        fields.part("settings").refuse("size", "even")
+    if settings.kernel == "landmarks" and not settings.standardize:
+        fields.part("settings").refuse("standardize", "true for landmarks")
+    if settings.kernel != "linear":  # before anything of this size is allocated
+        fields.part("boundary").array("vector", settings.size)
+    model = Model(settings)
+    model.widen(digests)
+    restore(model, fields)
+    return model
