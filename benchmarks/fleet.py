@@ -67,13 +67,8 @@ def mature_states(new: Callable[[], Any], count: int) -> list[bytes]:
 def mature_fleet(new: Callable[[], Any], n_keys: int, states: list[bytes]) -> Fleet:
     # Loaded, since training 10,000 keys would take minutes.
     fleet = Fleet(new())
-    fleet._settle(
-        fleet.admission([], []),
-        {key: state.from_bytes(states[key % len(states)]) for key in range(n_keys)},
-    )
-    (x,) = dicts(1, 0)
-    for key in fleet:  # a monitor joins the fleet's incidents at its first row, which is not timed
-        fleet.learn_one(key, x)
+    for key in range(n_keys):
+        fleet.adopt(key, state.from_bytes(states[key % len(states)]))
     return fleet
 
 

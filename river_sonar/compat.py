@@ -12,7 +12,14 @@ if TYPE_CHECKING or hasattr(base, "AnomalyDetector"):
 else:  # before River 0.26
     from river.anomaly.base import AnomalyDetector, AnomalyFilter
 
-__all__ = ["AnomalyDetector", "AnomalyFilter", "last_step", "nested_repr", "transformed"]
+__all__ = [
+    "AnomalyDetector",
+    "AnomalyFilter",
+    "last_step",
+    "nested_repr",
+    "require_unsupervised",
+    "transformed",
+]
 
 
 def last_step(model: Any) -> Any:
@@ -23,6 +30,15 @@ def last_step(model: Any) -> Any:
     while hasattr(model, "_last_step"):
         model = model._last_step
     return model
+
+
+def require_unsupervised(model: Any) -> None:
+    detector = last_step(model)
+    if hasattr(detector, "score_one") and getattr(detector, "_supervised", False):
+        raise TypeError(
+            f"{detector} is supervised: it scores a target y and not a row. Use an unsupervised "
+            "detector, such as SONARC or HalfSpaceTrees, with the target as a field of the row"
+        )
 
 
 def transformed(model: Any, x: Any) -> tuple[Any, Any]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from .engine.columns import Source, checked_names
+from .engine.columns import InputRows, checked_names
 from .engine.readings import require_room, to_number
 
 Floats = NDArray[np.float64]
@@ -28,61 +29,105 @@ def is_row_list(X: Any) -> bool:
     return isinstance(X, list | tuple) and all(type(x) is dict or isinstance(x, Mapping) for x in X)
 
 
-def column_names(X: Any) -> list[Any]:
-    """Empty for a batch that is no data frame."""
-    return list(getattr(X, "column_names", getattr(X, "columns", ())))
+def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    is_frame = not isinstance(X, list | tuple) and nw.dependencies.is_into_dataframe(X)
+    return nw.from_native(X, eager_only=True) if is_frame else None
 
 
-def numeric_source(X: Any) -> Source:
+def time_index(X: Any) -> Any:
+    """A pandas frame's `DatetimeIndex`, or None."""
+    index = X.index if nw.dependencies.is_pandas_like_dataframe(X) else None
+    return index if index is not None and index.dtype.kind == "M" else None
+
+
+def by_row(name: str, values: Any, dtype: type | None, size: int) -> NDArray[Any]:
+    """One value for all rows, or one for each, as an array."""
+    array = np.require(values, dtype, "A")
+    if not array.ndim:
+        return np.broadcast_to(array, size)
+    if array.shape != (size,):
+        raise ValueError(f"{name} must have one entry for each of {size:,} rows, not {array.shape}")
+    return array
+
+
+def numeric_source(X: Any) -> InputRows:
     """A batch that holds only readings."""
     if is_row_list(X):
         rows = list(X)
-        return Source(checked_names(rows), rows)
-    return Source(*as_matrix(X))
+        return InputRows(checked_names(rows), rows)
+    return InputRows(*split(X)[0])
 
 
-def any_source(X: Any) -> Source:
+def any_source(X: Any) -> InputRows:
     """A batch whose dicts may hold times or text, for a context or a pipeline to make numbers."""
-    if hasattr(X, "to_dicts"):
-        X = X.to_dicts()
-    elif hasattr(X, "to_pylist"):
-        X = X.to_pylist()
-    elif hasattr(X, "to_dict") and hasattr(X, "columns"):
-        X = X.to_dict("records")
-    return Source((), list(X)) if is_row_list(X) else Source(*as_matrix(X))
+    if (frame := as_frame(X)) is not None:
+        X = frame.rows(named=True)
+    return InputRows((), list(X)) if is_row_list(X) else InputRows(*split(X)[0])
 
 
-def as_matrix(X: Any) -> Matrix:
-    """Check a data frame or a 2-D array, whose columns are named 0, 1, 2..."""
-    if isinstance(X, Matrix):
-        return X
-    names = column_names(X)
+def split(X: Any, others: Collection[Hashable] = ()) -> tuple[Matrix, dict[Hashable, Any]]:
+    """A batch's readings, and the columns of those other fields that it has."""
+    if (frame := as_frame(X)) is not None:
+        return _split_frame(frame, others)
+    if not isinstance(X, Matrix) and is_row_list(X):
+        return _split_dicts(X, others)
+    names, values = X if isinstance(X, Matrix) else _matrix(X)
+    apart = {name: values[:, names.index(name)] for name in others if name in names}
+    places = [j for j, name in enumerate(names) if name not in apart]
+    return Matrix([names[j] for j in places], values[:, places] if apart else values), apart
+
+
+def _split_frame(
+    frame: nw.DataFrame[Any], others: Collection[Hashable]
+) -> tuple[Matrix, dict[Hashable, Any]]:
+    names: list[Any] = [name for name in frame.columns if name not in others]
     require_room(len(names))
-    if len(set(names)) < len(names):
-        twice = next(name for i, name in enumerate(names) if name in names[:i])
-        raise ValueError(f"column {twice!r} appears more than once")
-    if names and hasattr(X, "schema"):
-        # Polars and Arrow would turn times into numbers, if asked for all columns at once.
-        return Matrix(names, np.column_stack([_numbers(name, X[name]) for name in names]))
+    values = np.empty((len(frame), len(names)))
+    for j, name in enumerate(names):
+        values[:, j] = _numbers(name, frame.get_column(name).to_numpy())
+    index: Any = nw.maybe_get_index(frame)
+    levels = () if index is None else index.names
+    apart = {name: index.get_level_values(name) for name in others if name in levels}
+    apart |= {name: _cells(frame.get_column(name)) for name in frame.columns if name in others}
+    return Matrix(names, values), apart
 
-    values = X.to_numpy() if hasattr(X, "to_numpy") else X
-    if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
-    values = np.asarray(values, object if isinstance(values, list | tuple) else None)
+
+def _cells(column: nw.Series[Any]) -> Any:
+    """An array where that loses nothing, and otherwise the values as Python has them."""
+    is_plain = column.dtype.is_numeric() or getattr(column.dtype, "time_zone", "") is None
+    return column.to_numpy() if is_plain else column.to_list()
+
+
+def _split_dicts(X: Any, others: Collection[Hashable]) -> tuple[Matrix, dict[Hashable, Any]]:
+    apart = {name: [x.get(name) for x in X] for name in others if any(name in x for x in X)}
+    rows = [{k: v for k, v in x.items() if k not in apart} for x in X] if apart else list(X)
+    names = checked_names(rows)
+    require_room(len(names))
+    values = np.empty((len(rows), len(names)))
+    for j, name in enumerate(names):
+        cells = [x.get(name) for x in rows]
+        values[:, j] = [c if type(c) is float else to_number(name, c) for c in cells]
+    return Matrix(names, values), apart
+
+
+def _matrix(X: Any) -> Matrix:
+    """A 2-D array, whose columns are named 0, 1, 2..."""
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    values = np.asarray(X, object if isinstance(X, list | tuple) else None)
     if values.ndim != 2:
         raise ValueError(
             "a batch must be a data frame, a 2-D array or a list of dicts, "
             f"not {type(X).__name__} of shape {values.shape}"
         )
     require_room(values.shape[1])
-    names = names or list(range(values.shape[1]))
+    names = list(range(values.shape[1]))
     if names and values.dtype.kind not in _NUMERIC_KINDS:
         values = np.column_stack(list(map(_numbers, names, values.T)))
     return Matrix(names, values)
 
 
-def _numbers(name: Any, column: Any) -> NDArray[Any]:
-    values = np.asarray(column)
+def _numbers(name: Any, values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind in _NUMERIC_KINDS and values.ndim == 1:
         return values
     return np.array([to_number(name, value) for value in values], np.float64)

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import state
 from .filters.false_alarm import FalseAlarmFilter
-from .filters.reasons import reasons_of
+from .filters.result import reasons_of
 from .inputs import Matrix
 from .monitor import Monitor
 

@@ -55,8 +55,8 @@ SILENT = with_offset(np.zeros(N_WEIGHTS), -99)
 def look_at(data: Data, network: Network) -> Seen:
     monitor = Monitor.with_network(network, alpha=1e-4, patience=600, seed=1)
     batch = monitor.open_batch(data.readings, True, data.times)
-    seen = Seen(*batch.sheet.keep_features())
-    monitor.watch_batch(batch, None)
+    seen = Seen(*batch.keep_features())
+    monitor._step.run(batch, None)
     return seen
 
 

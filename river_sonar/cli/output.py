@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..filters.reasons import reasons_of
+from ..filters.result import reasons_of
 from ..incidents import Event
 from ..readers import InputError, Layout
 from ..readers.bookmark import Bookmark

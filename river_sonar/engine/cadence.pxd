@@ -13,12 +13,14 @@ cdef class Cadence:
     cdef readonly double last, total
     cdef readonly long long n_backwards
     cdef double before_last, widest, widest_from
-    cdef double gap  # before the latest row
+    cdef double gap, excused  # before the latest row: the time outside outages, and inside
     cdef long long n_gaps
     cdef Habit habit
+    cdef public list outages  # of the rows' source, in order, each with its start and end
 
     cpdef double spacing(self) noexcept
     cdef double limit(self) noexcept
+    cdef double outage_time(self, double start, double end) noexcept
     cdef bint step(self, double time, bint is_excused) noexcept
     cdef bint add_gap(self, double gap) noexcept
     cdef void take_back_widest(self, double time) noexcept

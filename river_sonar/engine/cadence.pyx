@@ -15,6 +15,7 @@ cdef class Cadence:
 
     def __cinit__(self):
         self.last = self.before_last = self.widest_from = self.gap = NAN
+        self.outages = []
 
     cpdef double spacing(self) noexcept:
         return self.total / self.n_gaps if self.n_gaps else NAN
@@ -26,6 +27,18 @@ cdef class Cadence:
         cdef double spacing = self.spacing()
         return max(SILENT_SPACINGS * spacing, tolerance(&self.habit, self.n_gaps, spacing))
 
+    cdef double outage_time(self, double start, double end) noexcept:
+        """How much of a stretch of time no row could have come in."""
+        cdef double total = 0.0, down, up
+        cdef Py_ssize_t i
+        for i in range(len(self.outages) - 1, -1, -1):
+            down, up = self.outages[i]
+            if not up > start:
+                break
+            if end > down:
+                total += min(end, up) - max(start, down)
+        return total
+
     cdef bint step(self, double time, bint is_excused) noexcept:
         """Take a row's time, or NaN, and say whether a silence came before it."""
         if time < self.last:
@@ -33,9 +46,12 @@ cdef class Cadence:
             self.take_back_widest(time)
         # From the later of two rows, so that the return from one stray early time is no silence.
         cdef double start = self.before_last if self.before_last > self.last else self.last
-        self.before_last, self.last, self.gap = self.last, time, time - start
+        self.excused = self.outage_time(start, time) if time > start else 0.0
+        self.before_last, self.last, self.gap = self.last, time, time - start - self.excused
         if is_excused:
             return False
+        if self.excused:  # what is left of the gap says nothing of the usual spacing
+            return self.gap > self.limit()
         if self.add_gap(self.gap):
             return True
         if self.gap > self.widest:

@@ -5,7 +5,7 @@ from .floats cimport Floats
 
 
 @cython.final
-cdef class Source:
+cdef class InputRows:
     cdef readonly list names
     cdef readonly Py_ssize_t size
     cdef bint is_positional
@@ -30,12 +30,14 @@ cdef class Columns:
     # The names and columns of the last rows' fields, in their order, which saves looking them up.
     cdef list usual_names
     cdef Floats usual_columns
+    cdef tuple apart  # fields of a dict that are no readings
 
     cpdef int read(self, x) except -1
-    cdef int _read_cells(self, Source source) except -1
+    cdef int _read_cells(self, InputRows source) except -1
     cdef int _read_dict(self, x) except -1
     cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1
     cdef int _look_up(self, Py_ssize_t place, name, double number) except -1
+    cdef int set_apart(self, tuple names) except -1
     cpdef list add_new(self)
     cpdef dict observed(self)
-    cpdef int check(self, Source source, positions=*) except -1
+    cpdef int check(self, InputRows source, positions=*) except -1

@@ -17,6 +17,7 @@ cdef extern from "Python.h":
     bint is_float "PyFloat_CheckExact" (PyObject* value)
     double float_of "PyFloat_AS_DOUBLE" (PyObject* value)
 
+cdef object NO_NAME = object()
 cdef double LARGEST = LARGEST_READING
 cdef Py_ssize_t MOST_FEATURES = MAX_FEATURES
 cdef Py_ssize_t BLOCK_CELLS = 2**16  # bounds the memory for converting an array to float64
@@ -52,7 +53,7 @@ def checked_names(list rows):
 
 
 @cython.final
-cdef class Source:
+cdef class InputRows:
     """A batch: a 2-D array of numbers with a name for each column, or a list of dicts."""
 
     def __init__(self, names, rows):
@@ -98,7 +99,7 @@ cdef class Columns:
     """Features stand in the order first learned, then by name, so key order never matters."""
 
     def __init__(self, names=()):
-        self.names, self.position = [], {}
+        self.names, self.position, self.apart = [], {}, ()
         self.cells, self.usual_names, self.usual_columns = Floats(), [], Floats()
         self.new = dict.fromkeys(names, NAN)
         self._add(list(self.new))
@@ -108,8 +109,8 @@ cdef class Columns:
         self.n_observed = 0
         if PyDict_Size(self.new):
             self.new = {}
-        if type(x) is Source:
-            self._read_cells(<Source>x)
+        if type(x) is InputRows:
+            self._read_cells(<InputRows>x)
         elif type(x) is dict:
             self._read_dict(x)
         else:
@@ -119,7 +120,7 @@ cdef class Columns:
             require_room(self.width + len(self.new))
         return 0
 
-    cdef int _read_cells(self, Source source) except -1:
+    cdef int _read_cells(self, InputRows source) except -1:
         cdef Py_ssize_t place, width = source.block.shape[1], stride = source.block.strides[1]
         cdef const char* cell = <char*>&source.block[source.position, 0] if width else NULL
         cdef Py_ssize_t n_usual = min(width, self.width), n_observed = 0
@@ -143,6 +144,9 @@ cdef class Columns:
         cdef PyObject* name
         cdef PyObject* value
         while PyDict_Next(x, &at, &name, &value):
+            if not (place < self.width and PyList_GET_ITEM(self.usual_names, place) == name):
+                if <object>name in self.apart:
+                    continue
             if is_float(value):
                 self._put(place, name, bounded(float_of(value)))
             else:
@@ -169,6 +173,11 @@ cdef class Columns:
         if place < self.width:
             self.usual_names[place], self.usual_columns.at[place] = name, column
         self.cells.at[column] = number
+        return 0
+
+    cdef int set_apart(self, tuple names) except -1:
+        self.apart = names
+        self.usual_names = [NO_NAME if name in names else name for name in self.usual_names]
         return 0
 
     cpdef list add_new(self):
@@ -198,7 +207,7 @@ cdef class Columns:
         known = {self.names[j]: cells[j] for j in range(self.width) if not isnan(cells[j])}
         return known | self.new
 
-    cpdef int check(self, Source source, positions=None) except -1:
+    cpdef int check(self, InputRows source, positions=None) except -1:
         """Refuse a batch, or these rows of it, before any is learned."""
         names = source.names
         if self.width + len(names) > MOST_FEATURES:

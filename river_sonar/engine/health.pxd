@@ -14,6 +14,7 @@ cdef class Health:
     cdef public double wake_at  # `step` is true from this count of rows, whatever it finds
     cdef readonly uint64_t digest, digest_before  # of all rows, and of all but the latest
     cdef readonly list findings  # a kind, a sensor, and whether its fault is new
+    cdef public bint is_changed  # the stream's record, since a store last took it
     cdef bint is_overdue  # a silence has been reported, and no row has come since
     cdef bint is_excused  # the gap before the next row is no silence
     cdef bint was_overdue, was_silent  # before the latest row
@@ -44,7 +45,6 @@ cdef class Scan:
     cdef const double[:] times
     cdef const long long[:] rows
     cdef const unsigned char[:] stops
-    cdef uint64_t[:] digests  # filled in, of the stream's rows up to each
     cdef Py_ssize_t position, size
 
     cdef bint feed(self, Health health) except -1

@@ -13,6 +13,7 @@ class Health:
     n_rows: int
     row_offset: int
     wake_at: float
+    is_changed: bool
     digest: int
     digest_before: int
     findings: list[tuple[Literal["stuck", "missing", "silent"], Hashable, bool]]
@@ -33,6 +34,5 @@ class Scan:
         times: NDArray[np.float64],
         rows: NDArray[np.int64],
         stops: NDArray[np.uint8],
-        digests: NDArray[np.uint64],
     ) -> None: ...
     def advance(self, health: Health) -> int | None: ...

@@ -102,6 +102,7 @@ cdef class Health:
         self.digest_before, self.digest = self.digest, mix(self.digest + digest + 1)
         self.times.at[self.n_rows % TIMES_KEPT] = time
         self.n_rows += 1
+        self.is_changed = True
         return len(self.findings) > 0 or self.n_rows >= self.wake_at
 
     cdef int note_silence(self, double time) except -1:
@@ -109,7 +110,8 @@ cdef class Health:
         self.was_overdue = self.is_overdue
         if self.was_silent and not self.was_overdue:
             self.silent_row, self.absence = self.n_rows, 0.0
-            self.silent_since = self.absent_since = time - self.cadence.gap
+            self.absent_since = time - self.cadence.gap - self.cadence.excused
+            self.silent_since = self.absent_since
         if self.was_silent or self.was_overdue:
             self.absence = self.cadence.gap if self.cadence.gap > self.absence else self.absence
             self.findings.append(("silent", None, not self.was_overdue))
@@ -186,8 +188,9 @@ cdef class Health:
     def tick(self, double now):
         """With the clock at `now`, make a finding if the stream is overdue."""
         self.ticked, self.heard = now, min(self.heard, now)
-        if self.is_overdue or now - self.heard > self.cadence.limit():
-            self.findings.append(("silent", None, self.note_absence(self.heard, now - self.heard)))
+        cdef double absence = now - self.heard - self.cadence.outage_time(self.heard, now)
+        if self.is_overdue or absence > self.cadence.limit():
+            self.findings.append(("silent", None, self.note_absence(self.heard, absence)))
 
     def cause(self, kind, name):
         """A sensor's reading in the latest row, and the range that it has lately had."""
@@ -280,22 +283,19 @@ cdef class Health:
 cdef class Scan:
     """A batch, fed a row at a time. It pauses after each row that a tracker must look at."""
 
-    def __cinit__(self, tuple names not None, readings, times, rows, stops, digests):
+    def __cinit__(self, tuple names not None, readings, times, rows, stops):
         self.size = len(readings)
-        sizes = {len(times), len(rows), len(stops), len(digests)}
+        sizes = {len(times), len(rows), len(stops)}
         if readings.shape[1] != len(names) or sizes != {self.size}:
             raise ValueError("A batch's parts differ in size.")
         self.names, self.times, self.rows, self.stops = names, times, rows, stops
-        self.digests = digests
         self.readings = np.ascontiguousarray(readings) if names else np.empty((self.size, 1))
 
     cdef bint feed(self, Health health) except -1:
         cdef Py_ssize_t at = self.position
         self.position += 1
         health.row_offset = self.rows[at] - health.n_rows
-        cdef bint is_found = health.step(self.names, &self.readings[at, 0], self.times[at])
-        self.digests[at] = health.digest
-        return is_found or self.stops[at]
+        return health.step(self.names, &self.readings[at, 0], self.times[at]) or self.stops[at]
 
     def advance(self, Health health not None):
         """The position of the next row to look at, or None at the end."""

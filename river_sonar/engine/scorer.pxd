@@ -1,7 +1,7 @@
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 
-from .columns cimport Columns, Source
+from .columns cimport Columns, InputRows
 from .lock cimport Lock
 from .sonar.model cimport Model
 
@@ -12,7 +12,7 @@ cdef class Scorer:
     cdef public bint is_calibrated  # whether scores are ours, on their known scale
     cdef public bint is_foreign  # whether learning one row may move all scores, unannounced
 
-    cdef int read_at(self, Source source, Py_ssize_t position) except -1
+    cdef int read_at(self, InputRows source, Py_ssize_t position) except -1
     cpdef int read(self, x) except -1
     cpdef bint has_readings(self) except -1
     cpdef double score(self) except? -1
@@ -29,7 +29,7 @@ cdef class Learner(Scorer):
     cdef readonly Columns columns
     cdef readonly Model model
 
-    cdef int _score_all(self, Source source, double[::1] scores) except -1
+    cdef int _score_all(self, InputRows source, double[::1] scores) except -1
 
 
 cpdef dict shares(dict blame)

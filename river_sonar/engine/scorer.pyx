@@ -29,7 +29,7 @@ cdef class Scorer:
     def __cinit__(self):
         self.lock, self.certain = Lock(), INFINITY
 
-    cdef int read_at(self, Source source, Py_ssize_t position) except -1:
+    cdef int read_at(self, InputRows source, Py_ssize_t position) except -1:
         return self.read(source.mapping(position))
 
     cpdef int read(self, x) except -1:
@@ -86,7 +86,7 @@ cdef class Learner(Scorer):
         self.is_calibrated = model.settings.standardize
         self.certain = CERTAIN if self.is_calibrated else INFINITY
 
-    cdef int read_at(self, Source source, Py_ssize_t position) except -1:
+    cdef int read_at(self, InputRows source, Py_ssize_t position) except -1:
         return self.columns.read(source.row(position))
 
     cpdef int read(self, x) except -1:
@@ -155,7 +155,7 @@ cdef class Learner(Scorer):
                 ranges[name] = scale.usual_range(j)
         return ranges
 
-    def check(self, Source source not None, positions):
+    def check(self, InputRows source not None, positions):
         self.columns.check(source, positions)
 
     def learn_one(self, x):
@@ -182,7 +182,7 @@ cdef class Learner(Scorer):
                 return NAN
             return (rule.rho() * rule.unit() * (1 - epsilon) - self.model.product) / rule.norm
 
-    def run(self, Source source not None, bint learn, bint keep_scores):
+    def run(self, InputRows source not None, bint learn, bint keep_scores):
         cdef Py_ssize_t position
         scores = np.empty(source.size if keep_scores else 0)
         cdef double[::1] cells = scores
@@ -198,7 +198,7 @@ cdef class Learner(Scorer):
                 heed_signals(position)
         return scores
 
-    cdef int _score_all(self, Source source, double[::1] scores) except -1:
+    cdef int _score_all(self, InputRows source, double[::1] scores) except -1:
         """Scoring needs no Python, so other threads run while a block of rows is scored."""
         cdef Py_ssize_t i, start, n, width = self.columns.width
         cdef Py_ssize_t most = 1 + BLOCK_CELLS // (1 + width)

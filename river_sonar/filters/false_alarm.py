@@ -11,18 +11,19 @@ import numpy as np
 from river import base
 
 from .. import parameters
-from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr
+from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr, require_unsupervised
 from ..detectors.sonarc import SONARC
-from ..engine.columns import Source
-from ..engine.guard import Guard, Plan
+from ..engine.columns import InputRows
+from ..engine.filter_step import FilterBatch, FilterStep
 from ..engine.policy import Policy
 from ..engine.readings import Explanation, Row
 from ..engine.scorer import Learner
 from ..estimator import Estimator
-from ..inputs import Floats, any_source, numeric_source
+from ..inputs import Floats, any_source, by_row, numeric_source, time_index
 from ..records import Fields, Record
-from .batch import ContextSteps, FilterBatch
-from .result import MonitorResult
+from ..times import Clock
+from .context_steps import ContextSteps
+from .result import MonitorResult, result_of
 from .scorers import scorer_of, tuning_of
 
 DEFAULT_PATIENCE = 600  # set by `python -m benchmarks.quality`
@@ -37,7 +38,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     Parameters
     ----------
     anomaly_detector
-        Any River anomaly detector, or a pipeline that ends in one.
+        Any unsupervised River anomaly detector, or a pipeline that ends in one.
     alpha
         The share of normal rows to alarm on, while normal stays the same. No alarm is raised on the
         first 1/`alpha` rows. It can be changed at any time, as can `patience`.
@@ -103,6 +104,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
 
     @anomaly_detector.setter
     def anomaly_detector(self, model: Any) -> None:
+        require_unsupervised(model)
         if not isinstance(last_step(model), AnomalyDetector):
             raise TypeError(
                 "anomaly_detector must be a River anomaly detector, or a pipeline that ends in "
@@ -116,7 +118,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             scorer.is_calibrated,
             tuning_of(model),
         )
-        self._detector, self._guard = model, Guard(scorer, policy)
+        self._detector, self._guard = model, FilterStep(scorer, policy)
 
     @property
     def alpha(self) -> float:
@@ -200,7 +202,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         """Take the run of alarms that is being held out as the new normal. Without one, a no-op."""
         self._guard.accept()
 
-    def score_many(self, X: Any, **kwargs: Any) -> Floats:
+    def score_many(self, X: Any) -> Floats:
         """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
         source = self._source(X)
         if (learner := self._bare_learner()) is not None:
@@ -208,16 +210,19 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         with self.locked():
             return np.array([self.score_one(source.mapping(i)) for i in range(source.size)], float)
 
-    def learn_many(self, X: Any, **kwargs: Any) -> None:
-        """`learn_one` for each row of a batch."""
-        plan = Plan(self._source(X), True)
+    def learn_many(self, X: Any, w: Any = None, **options: Any) -> None:
+        """`learn_one` for each row. Weights are ignored, and `options` are `monitor_many`'s."""
+        if options:
+            self.monitor_many(X, **options)
+            return
+        source = self._source(X)
+        learn, times = (np.broadcast_to(value, source.size) for value in (True, np.nan))
+        batch = FilterBatch(source, learn, times, False)
         with self.locked():
-            self._check(plan.source, None)
-            self._guard.run(plan, None, None, self._context_steps())
+            self.check_rows(batch, None)
+            self.judge_rows(batch, None)
 
-    def monitor_many(
-        self, X: Any, *, learn: Any = True, times: Any = None, **kwargs: Any
-    ) -> MonitorResult:
+    def monitor_many(self, X: Any, *, learn: Any = True, times: Any = None) -> MonitorResult:
         """Score, classify, explain and learn each row in turn.
 
         Parameters
@@ -228,26 +233,31 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             `False` leaves the detector and the threshold as they are, as `skip_one` does. A
             sequence says so for each row.
         times
-            Each row's time, for a `patience` that is a length of time.
+            Each row's time, for a `patience` that is a length of time. A frame's
+            `DatetimeIndex` serves too.
         """
         batch = self.open_batch(X, learn, times)
         with self.locked():
             self.check_rows(batch, None)
             self.judge_rows(batch, None)
-        return batch.result()
+        return result_of(batch.verdicts, X)
 
     # A fleet opens a batch once, and each key's filter checks and then judges its own rows.
 
-    def open_batch(self, X: Any, learn: Any, times: Any, **ignored: Any) -> FilterBatch:
-        return FilterBatch(X, self._source(X), learn, times)
+    def open_batch(self, X: Any, learn: Any, times: Any) -> FilterBatch:
+        source, times = self._source(X), time_index(X) if times is None else times
+        times = by_row("times", np.nan if times is None else times, None, source.size)
+        learn = by_row("learn", learn, bool, source.size)
+        return FilterBatch(source, learn, Clock().read_all(times)[0], True)
 
     def check_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:
-        self._check(batch.source, positions)
+        if self.context is None:
+            self._guard.scorer.check(batch.source, positions)
 
     def judge_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:
-        self._guard.run(batch.plan, positions, batch.verdicts, self._context_steps())
+        self._guard.run(batch, positions, self._context_steps())
 
-    def _source(self, X: Any) -> Source:
+    def _source(self, X: Any) -> InputRows:
         if self._bare_learner() is not None:
             return numeric_source(X)
         source = any_source(X)
@@ -255,10 +265,6 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             for position in range(source.size):
                 self.context.check_one(source.mapping(position))
         return source
-
-    def _check(self, source: Source, positions: Sequence[int] | None) -> None:
-        if self.context is None:
-            self._guard.scorer.check(source, positions)
 
     def _bare_learner(self) -> Learner | None:
         scorer = self._guard.scorer

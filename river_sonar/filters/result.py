@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
-import itertools
-import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.faults import Cause
-
-if TYPE_CHECKING:
-    from ..incidents import Event
-
-_MOST_BLAMED = 3
-_LEAST_SHARE = 0.1  # of the score, for any feature but the first
+from ..engine.verdicts import Verdicts
+from ..incidents import Event
+from ..incidents.batch import blamed
+from ..incidents.reasons import describe, reason
+from ..inputs import as_frame
 
 
 class FrameKind(NamedTuple):
@@ -78,12 +75,14 @@ class MonitorResult:
         """A row for each row of the batch, as its kind of data frame, or else as one of pandas'.
 
         The columns are `score`, `p_value`, `threshold`, `alarm`, `extreme`, `restart` and
-        `feature`, which names the reading most to blame for an alarm.
+        `feature`, which names the reading most to blame for an alarm. After
+        `monitor_many(X, expected=True)` each reading also has the range that was expected at the
+        row, in columns such as `temp_low` and `temp_high`.
         """
         features: list[str | None] = [None] * len(self.scores)
         for position, shares in self.explanations.items():
             features[position] = next(map(str, shares), None)
-        columns = {
+        columns: dict[str, Any] = {
             "score": self.scores,
             "p_value": self.p_values,
             "threshold": self.thresholds,
@@ -92,29 +91,50 @@ class MonitorResult:
             "restart": self.restarts,
             "feature": features,
         }
+        for name, ends in (self.expected or {}).items():
+            columns |= {f"{name}_low": ends[:, 0], f"{name}_high": ends[:, 1]}
         library, index = self.frame or FrameKind("pandas", None)
-        module = importlib.import_module(library)
-        if library == "pandas":
-            return module.DataFrame(columns, index=index)
-        if library == "polars":
-            return module.DataFrame(columns, schema_overrides={"feature": module.String})
-        return module.table(columns | {"feature": module.array(features, module.string())})
+        schema = dict.fromkeys(columns) | {"feature": nw.String()}
+        frame = nw.from_dict(columns, schema, backend=library).to_native()
+        return frame if index is None else frame.set_axis(index)
 
 
-def frame_kind(X: Any) -> FrameKind | None:
-    for cls in type(X).__mro__:
-        library = cls.__module__.partition(".")[0]
-        if library in ("pandas", "polars", "pyarrow"):
-            return FrameKind(library, X.index if library == "pandas" else None)
-    return None
+def result_of(verdicts: Verdicts, X: Any, **more: Any) -> MonitorResult:
+    """What was found of the batch `X`."""
+    scores, p_values, thresholds = verdicts.numbers
+    alarms, restarts, extreme = verdicts.flags
+    frame = as_frame(X)
+    if frame is not None:
+        more["frame"] = FrameKind(str(frame.implementation), nw.maybe_get_index(frame))
+    return MonitorResult(
+        scores=scores,
+        p_values=p_values,
+        alarms=alarms,
+        restarts=restarts,
+        thresholds=thresholds,
+        extreme=extreme,
+        explanations=dict(sorted(verdicts.explanations.items())),
+        usual_ranges=dict(sorted(verdicts.usual_ranges.items())),
+        **more,
+    )
 
 
-def blamed(result: MonitorResult, position: int) -> dict[Hashable, tuple[float, float]]:
-    """The features to name for an alarm, with their usual ranges, or NaN where there is none."""
-    ranges = result.usual_ranges.get(position, {})
-    shares = itertools.islice(result.explanations.get(position, {}).items(), _MOST_BLAMED)
-    return {
-        name: ranges.get(name, (math.nan, math.nan))
-        for rank, (name, share) in enumerate(shares)
-        if not rank or share >= _LEAST_SHARE
-    }
+def reasons_of(
+    result: MonitorResult, names: Sequence[Hashable], values: NDArray[np.float64]
+) -> dict[int, str]:
+    """For the position of each alarm, its main features with their values and usual ranges."""
+    if result.causes is not None:
+        return {position: reason(causes) for position, causes in result.causes.items()}
+    if not result.explanations:
+        return {}
+    columns = {name: column for column, name in enumerate(names)}
+    reasons = {}
+    for position in result.explanations:
+        parts = (
+            f"{name} {describe(values.item(position, columns[name]), *ends)}"
+            if name in columns
+            else str(name)
+            for name, ends in blamed(result, position).items()
+        )
+        reasons[position] = "; ".join(parts)
+    return reasons

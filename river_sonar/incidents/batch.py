@@ -2,36 +2,61 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..engine.health import Scan
-from ..filters.result import MonitorResult
 from ..times import Clock
+
+_MOST_BLAMED = 3
+_LEAST_SHARE = 0.1  # of the score, for any feature but the first
+
+
+class FilterResult(Protocol):
+    """What a tracker reads of the result of `monitor_many`."""
+
+    @property
+    def alarms(self) -> NDArray[np.bool_]: ...
+    @property
+    def extreme(self) -> NDArray[np.bool_]: ...
+    @property
+    def restarts(self) -> NDArray[np.bool_]: ...
+    @property
+    def explanations(self) -> dict[int, dict[Hashable, float]]: ...
+    @property
+    def usual_ranges(self) -> dict[int, dict[Hashable, tuple[float, float]]]: ...
+
+
+def blamed(result: FilterResult, position: int) -> dict[Hashable, tuple[float, float]]:
+    """The features to name for an alarm, with their usual ranges, or NaN where there is none."""
+    ranges = result.usual_ranges.get(position, {})
+    shares = itertools.islice(result.explanations.get(position, {}).items(), _MOST_BLAMED)
+    return {
+        name: ranges.get(name, (math.nan, math.nan))
+        for rank, (name, share) in enumerate(shares)
+        if not rank or share >= _LEAST_SHARE
+    }
 
 
 class CheckedRows:
-    """Rows, with their times and the numbers by which to report them.
-
-    `result` has a filter's answers, from which the tracker is to find anomalies. A `Monitor` finds
-    its own, and gives None.
-    """
+    """Rows and a model's answers, with their times and the numbers by which to report them."""
 
     def __init__(
         self,
         names: Sequence[Hashable],
         readings: ArrayLike,
-        result: MonitorResult | None,
+        result: FilterResult,
         times: ArrayLike | None,
         rows: ArrayLike | None,
         first_row: int,
     ) -> None:
-        self.size = len(np.asarray(readings) if result is None else result.alarms)
+        self.size = len(result.alarms)
         self.result = result
         self.names = _as_list(names)
         if len(set(self.names)) < len(self.names):
@@ -44,20 +69,19 @@ class CheckedRows:
             if rows is None
             else _array("rows", rows, np.int64, (self.size,))
         )
-        self.digests = np.zeros(self.size, np.uint64)  # which a scan fills in
 
     def row(self, position: int) -> int:
         return int(self.rows[position])
 
-    def scan(self, part: slice = slice(None)) -> Scan:
+    def scan(self) -> Scan:
         """The rows for the compiled step, which is to stop wherever an anomaly may open or end."""
-        rows = self.rows[part]
-        stops = np.zeros(len(rows), bool)
-        if self.result is not None:
-            stops = np.logical_or(self.result.alarms[part], self.result.restarts[part])
-        times = np.full(len(rows), np.nan) if self.times is None else self.times[part]
-        columns = self.readings[part], times, rows, stops.view(np.uint8), self.digests[part]
-        return Scan(tuple(self.names), *columns)
+        if getattr(self.result, "causes", None) is not None:
+            raise TypeError(
+                "result is a Monitor's, which finds its own incidents. They are in result.events."
+            )
+        stops = np.logical_or(self.result.alarms, self.result.restarts).view(np.uint8)
+        times = np.full(self.size, np.nan) if self.times is None else self.times
+        return Scan(tuple(self.names), self.readings, times, self.rows, stops)
 
 
 def check_times(times: ArrayLike | None, size: int) -> NDArray[np.float64] | None:

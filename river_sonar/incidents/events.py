@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine.faults import Cause
-from ..filters.reasons import reason, usual
 from ..lengths import duration
+from .reasons import reason, usual
 
-Transition = Literal["opened", "recovered", "accepted", "superseded"]
+Transition = Literal["opened", "recovered", "accepted", "superseded", "retired"]
 Kind = Literal["anomaly", "stuck", "missing", "silent"]
 Severity = Literal["warning", "critical"]
 
@@ -98,6 +98,10 @@ class Event:
         When it began, in seconds since the epoch, if the rows have times.
     by
         What ended an `accepted` incident: `"person"` or `"time"`.
+    keys
+        For a group of incidents, whose `key` is `None`: their keys, the first to go wrong first.
+    shared
+        For a group whose keys are tuples: each part that all of them share, and `None` for others.
 
     Examples
     --------
@@ -120,6 +124,8 @@ class Event:
     wrong_seconds: float | None = None
     since: float | None = None
     by: Literal["person", "time"] | None = None
+    keys: tuple[Hashable, ...] = ()
+    shared: tuple[Hashable, ...] | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Event.__init__(self, **state)  # one that was stored with fewer fields gets the defaults
@@ -198,7 +204,7 @@ class Event:
             "wrong_seconds": self.wrong_seconds,
             "since": self.since,
             "by": self.by,
-        }
+        } | ({"keys": jsonable(self.keys), "shared": jsonable(self.shared)} if self.keys else {})
 
 
 def placed(name: str | None, key: Hashable, story: str) -> str:

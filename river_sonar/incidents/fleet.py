@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
+import copy
 import datetime as dt
 import functools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..engine.faults import Mark
 from ..engine.lock import Lock
-from ..engine.rollcall import Member, RollCall
-from ..filters.result import MonitorResult
 from ..records import Fields, Record, Recorded
-from .batch import CheckedRows, check_keys
+from .batch import CheckedRows, FilterResult, check_keys
 from .events import Event
-from .locking import lock_of, locking
+from .locking import locking
 from .machine import Incident
 from .mutes import Mute
+from .rollcall import Attendance, RollCall
 from .rule import check_alpha
 from .tracker import (
     IncidentTracker,
-    Placed,
-    choose,
+    add_outage,
+    check_filter,
     clock_reading,
     oldest_first,
-    require_filters_result,
-    tracker_in,
+    read_outages,
 )
 
 
@@ -70,11 +70,17 @@ class FleetTracker(Recorded):
     _kind = "fleet_tracker"
 
     def __init__(self, *, alpha: float = 0.01, name: str | None = None) -> None:
+        self._begin()
+        self.alpha, self.name = alpha, name
+
+    def _begin(self) -> None:
         self._trackers: dict[Hashable, IncidentTracker] = {}
-        self._roll = RollCall()
+        self.roll = RollCall()
         self._lock = Lock()
         self._n_forgotten = self._n_backwards_forgotten = 0
-        self.alpha, self.name = alpha, name
+        self._outages: list[tuple[float, float]] = []  # shared with every key
+        self._owners: dict[str, Hashable] = {}  # each id's key; some ids may be out of date
+        self._most_owners = 0
 
     def __len__(self) -> int:
         return len(self._trackers)
@@ -109,7 +115,7 @@ class FleetTracker(Recorded):
     @property
     def n_rows(self) -> int:
         """Rows seen, of all keys."""
-        return self._roll.n_rows
+        return self.roll.n_rows
 
     @property
     @locking
@@ -121,7 +127,7 @@ class FleetTracker(Recorded):
     @property
     def now(self) -> Mark:
         """The number and the time of the latest row, of any key."""
-        return Mark(self._roll.last_row, self._roll.last_time)
+        return Mark(self.roll.last_row, self.roll.last_time)
 
     @property
     @locking
@@ -145,7 +151,22 @@ class FleetTracker(Recorded):
 
     def find(self, id: str) -> Incident:
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
-        return Incident.find(self.incidents, id)
+        return self._owner(id).find(id)
+
+    def key_of(self, id: str) -> Hashable:
+        """The key that has an incident or a mute with this id."""
+        return self._owner(id).key
+
+    def _owner(self, id: str) -> IncidentTracker:
+        if id not in self._owners or self._owners[id] not in self._trackers:
+            raise ValueError(f"No open or recent incident, and no mute, has the id {id!r}.")
+        return self._trackers[self._owners[id]]
+
+    def _note_id(self, id: str, key: Hashable) -> None:
+        if len(self._owners) >= self._most_owners:
+            self._owners = {id: key for key, one in self._trackers.items() for id in _ids(one)}
+            self._most_owners = 2 * len(self._owners) + len(self._trackers) + 100
+        self._owners[id] = key
 
     @locking
     def tracker_of(self, key: Hashable) -> IncidentTracker:
@@ -155,8 +176,18 @@ class FleetTracker(Recorded):
             tracker = IncidentTracker(alpha=self.alpha, key=key, name=self.name)
             # It is higher each time that a key comes back, so the key's ids are new.
             tracker.machine.generation = self._n_forgotten
-            self._enrol(key, tracker)
+            self.enrol(key, tracker)
         return tracker
+
+    def enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
+        """Add a new key, with the tracker that it has."""
+        self._trackers[key] = tracker
+        member = self.roll.members[key] = Attendance(key, tracker.health)
+        tracker.key, tracker.lock, tracker.health.cadence.outages = key, self._lock, self._outages
+        # A key whose silence was muted sends no row at which it could page again.
+        tracker.on_undo = functools.partial(self.roll.call_again, member, 0.0)
+        tracker.machine.on_new_id = self._note_id
+        self._owners.update(dict.fromkeys(_ids(tracker), key))
 
     @locking
     def update(
@@ -164,7 +195,7 @@ class FleetTracker(Recorded):
         keys: Sequence[Hashable] | NDArray[Any],
         names: Sequence[Hashable],
         readings: ArrayLike,
-        result: MonitorResult,
+        result: FilterResult,
         *,
         times: ArrayLike | None = None,
         rows: ArrayLike | None = None,
@@ -175,26 +206,17 @@ class FleetTracker(Recorded):
         the order of the rows, with explanations under their positions in this batch.
         The rest is as for `IncidentTracker.update`.
         """
-        require_filters_result(result)
         batch = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows)
-        keys = check_keys(keys, batch.size)
-        return [event for _, event in self.scan(keys, batch, 0, batch.size)]
-
-    def scan(
-        self, keys: Sequence[Hashable], batch: CheckedRows, start: int, stop: int
-    ) -> list[Placed]:
-        if start == stop:
-            return []
-        self._check_clock(has_times=batch.times is not None)
-        known, keys = self._roll.members, keys[start:stop]
+        keys, scan = check_keys(keys, batch.size), batch.scan()
+        if batch.size:
+            self.check_clock(has_times=batch.times is not None)
         for key in dict.fromkeys(keys):
-            if key not in known:
-                self.tracker_of(key)
-        scan, members = batch.scan(slice(start, stop)), list(map(known.__getitem__, keys))
-        events = []
-        while (place := self._roll.advance(scan, members)) is not None:
-            own = self._trackers[keys[place]].settle_row(batch.result, start + place)
-            events += [(start + place, event) for event in self._with_silences(own)]
+            self.tracker_of(key)
+        members, events = list(map(self.roll.members.__getitem__, keys)), []
+        while (position := self.roll.advance(scan, members)) is not None:
+            events += self.with_silences(
+                self._trackers[keys[position]].settle_row(result, position)
+            )
         return events
 
     def watch_one(
@@ -205,24 +227,29 @@ class FleetTracker(Recorded):
         *,
         time: dt.datetime | float | None = None,
     ) -> list[Event]:
-        """Have the key's own monitor score and learn a row. See `IncidentTracker.watch_one`."""
-        with lock_of(monitor), self._lock:
-            self._check_clock(time is not None or getattr(monitor, "time", None) is not None)
-            tracker, roll = self._tracker_for(key, monitor), self._roll
-            tracker.health.row_offset = roll.n_rows - tracker.health.n_rows
-            roll.expect(roll.members[key])
-            is_plain = time is None and getattr(monitor, "tracker", None) is tracker
-            events = monitor.watch_one(x) if is_plain else tracker.watch_one(monitor, x, time=time)
-            return self._with_silences(events) if roll.arrive(roll.members[key]) else events
+        """Have the key's own filter score and learn a row. See `IncidentTracker.watch_one`."""
+        check_filter(monitor, self.alpha)
+        with monitor.locked(), self._lock:
+            self.check_clock(has_times=time is not None)
+            tracker = self.tracker_of(key)
+            self.roll.expect(member := self.roll.members[key])
+            events = tracker.watch_one(monitor, x, time=time)
+            return self.with_silences(events) if self.roll.arrive(member) else events
 
     @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:
         """Say what the clock reads while no row comes. Opens `silent` for each overdue key."""
         seconds = clock_reading(now)
-        if not self._roll.is_timed:
+        if not self.roll.is_timed:
             return []
-        self._roll.tick(seconds)
+        self.roll.tick(seconds)
         return self._call_roll(self.now._replace(time=seconds))
+
+    @locking
+    def excuse(self, start: dt.datetime | float, end: dt.datetime | float) -> None:
+        """Say that the rows' source was down, for all keys. See `IncidentTracker.excuse`."""
+        if self.roll.is_timed:
+            add_outage(self._outages, start, end)
 
     @locking
     def accept(self, id: str | None = None) -> list[Event]:
@@ -230,28 +257,18 @@ class FleetTracker(Recorded):
 
         Filters are not told. See `IncidentTracker.accept`.
         """
-        events = []
-        for opened in choose(self.open_incidents, id):
-            events += self._trackers[opened.key].accept(opened.id, at=self.now)
-        return events
+        ids = [opened.id for opened in self.open_incidents] if id is None else [id]
+        return [event for id in ids for event in self._owner(id).accept(id, at=self.now)]
 
     @locking
     def dismiss(self, id: str) -> list[Event]:
         """Mark an open or recent incident as false. See `IncidentTracker.dismiss`."""
-        return self._trackers[self.find(id).opened.key].dismiss(id, at=self.now)
+        return self._owner(id).dismiss(id, at=self.now)
 
     @locking
     def undo(self, id: str) -> None:
         """Take back the mute with this id. See `IncidentTracker.undo`."""
-        for mute in self.mutes:
-            if mute.id == id:
-                return self._trackers[mute.key].undo(id)
-        raise ValueError(f"No mute has the id {id!r}.")
-
-    @locking
-    def abandon(self, id: str) -> list[Event]:
-        """End an open incident that nobody will wait for. See `IncidentTracker.abandon`."""
-        return self._trackers[self.find(id).opened.key].abandon(id, at=self.now)
+        self._owner(id).undo(id)
 
     @locking
     def forget(self, key: Hashable) -> list[Event]:
@@ -262,75 +279,81 @@ class FleetTracker(Recorded):
         tracker = self._trackers.pop(key, None)
         if tracker is None:
             return []
-        self._roll.forget(key)
+        self.roll.forget(key)
         self._n_forgotten += 1
         self._n_backwards_forgotten += tracker.n_backwards
-        return tracker.abandon(at=self.now)
+        return tracker.abandon([opened.id for opened in tracker.open_incidents], at=self.now)
 
-    def _tracker_for(self, key: Hashable, monitor: Any) -> IncidentTracker:
-        """A `Monitor` brings its own."""
-        known, own = self._trackers.get(key), tracker_in(monitor)
-        if own is None or own is known:
-            return known or self.tracker_of(key)
-        if known is not None:
-            self._roll.forget(key)
-            del self._trackers[key]
-        own.rename(key, self.name)
-        self._enrol(key, own)
-        return own
-
-    def _enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
-        tracker.lock = self._lock
-        self._trackers[key] = tracker
-        member = self._roll.members[key] = Member(key, tracker.health)
-        # A key whose silence was muted sends no row at which it could page again.
-        tracker.on_undo = functools.partial(self._roll.call_again, member, 0.0)
-
-    def _check_clock(self, has_times: bool) -> None:
-        if not self._roll.n_rows:
-            self._roll.is_timed = has_times
-        elif has_times and not self._roll.is_timed:
+    def check_clock(self, has_times: bool) -> None:
+        if not self.roll.n_rows:
+            self.roll.is_timed = has_times
+        elif has_times and not self.roll.is_timed:
             raise ValueError(
                 "This fleet's first rows had no times, so it measures silence in rows. "
                 "Pass times from the first batch on, with NaN for a row that has none."
             )
 
-    def _with_silences(self, own: list[Event]) -> list[Event]:
+    def with_silences(self, own: list[Event]) -> list[Event]:
         """A row's events in order: its key's silence, other keys' silences, and then the rest."""
         others = self._call_roll(self.now)
         return sorted(own + others, key=lambda event: event.kind != "silent") if others else own
 
     def _call_roll(self, at: Mark) -> list[Event]:
         events = []
-        for late in self._roll.call():
+        for late in self.roll.call():
             tracker = self._trackers[late.key]
             events += tracker.settle_silence(at)
-            self._roll.call_again(late, tracker.longest_muted_silence)
+            self.roll.call_again(late, tracker.longest_muted_silence)
         return events
 
     def locked(self) -> Lock:
         return self._lock
 
-    def _record(self) -> Record:
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)  # a tracker cannot serve two owners
+
+    def shared_record(self) -> Record:
+        """All but the keys' own records."""
         return {
             "alpha": self.alpha,
             "name": self.name,
-            "trackers": list(self._trackers.values()),
-            "roll_call": self._roll.record(),
+            "roll_call": self.roll.record(),
+            "outages": np.reshape(self._outages, (-1, 2)),
             "n_forgotten": self._n_forgotten,
             "n_backwards_forgotten": self._n_backwards_forgotten,
         }
 
+    def key_record(self, key: Hashable) -> Record:
+        return {"tracker": self._trackers[key], "attendance": self.roll.members[key].record()}
+
+    @classmethod
+    def from_records(cls, shared: Record, keys: list[Record]) -> FleetTracker:
+        tracker = object.__new__(cls)
+        tracker._restore(Fields(_joined(shared, keys), cls._kind))
+        return tracker
+
+    def _record(self) -> Record:
+        return _joined(self.shared_record(), list(map(self.key_record, self._trackers)))
+
     def _restore(self, fields: Fields) -> None:
+        self._begin()
         self._alpha = fields.number("alpha", math.ulp(0), math.nextafter(1, 0))
         self._name = fields.value("name")
         self._n_forgotten = fields.integer("n_forgotten")
         self._n_backwards_forgotten = fields.integer("n_backwards_forgotten")
-        self._trackers, self._roll, self._lock = {}, RollCall(), Lock()
+        self._outages = read_outages(fields)
         for tracker in fields.value("trackers", list):
             if not isinstance(tracker, IncidentTracker) or tracker.key in self._trackers:
                 fields.refuse("trackers", "incident trackers, one for each key")
-            if not self._trackers:
-                self._lock = tracker.lock  # which it may share with a fleet that is being copied
-            self._enrol(tracker.key, tracker)
-        self._roll.restore(fields.part("roll_call"))
+            self.enrol(tracker.key, tracker)
+        self.roll.restore(fields.part("roll_call"))
+
+
+def _joined(shared: Record, keys: list[Record]) -> Record:
+    roll_call = shared["roll_call"] | {"members": [key["attendance"] for key in keys]}
+    return shared | {"trackers": [key["tracker"] for key in keys], "roll_call": roll_call}
+
+
+def _ids(tracker: IncidentTracker) -> list[str]:
+    machine = tracker.machine
+    return [one.id for one in (*machine.open, *machine.muted, *machine.closed, *machine.mutes)]

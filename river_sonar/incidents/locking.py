@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from ..records import Recorded
 
@@ -23,8 +22,3 @@ def locking(
             return method(self, *args, **kwargs)
 
     return locked
-
-
-def lock_of(monitor: object) -> AbstractContextManager[Any]:
-    """To be taken before a tracker's lock, as the monitor itself does, or two threads deadlock."""
-    return monitor.locked() if isinstance(monitor, Recorded) else nullcontext()

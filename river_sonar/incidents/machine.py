@@ -15,7 +15,7 @@ import datetime as dt
 import hashlib
 import json
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -37,7 +37,7 @@ LINGERING_GAPS = 5  # usual gaps without an episode, after which a fault has sto
 MOST_NAMED = 3
 
 
-class Source(Protocol):
+class FaultFinder(Protocol):
     """What finds faults, and holds each field from then until it is released or accepted."""
 
     def cause(self, kind: Kind, name: Hashable) -> Cause: ...
@@ -96,11 +96,12 @@ class Incident:
 
 
 class IncidentMachine:
-    def __init__(self, sources: dict[Kind, Source], key: Hashable, name: str | None) -> None:
+    def __init__(self, sources: dict[Kind, FaultFinder], key: Hashable, name: str | None) -> None:
         self.sources = sources
         self.key = key
         self.name = name
         self.generation = 0
+        self.on_new_id: Callable[[str, Hashable], None] | None = None  # for its fleet
         self.patience: Patience = None
         self.open: list[Incident] = []
         self.muted: list[Incident] = []
@@ -492,6 +493,8 @@ class IncidentMachine:
             since=finite_or_none(first.time),
             **_lasted(kind, first, Mark(now.count + 1, now.time), now),
         )
+        if self.on_new_id is not None:
+            self.on_new_id(opened.id, self.key)
         return Incident(opened, first, Mark(now.count, now.time), list(faults))
 
     def _end(

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..engine.faults import Cause, Mark
 from ..engine.health import Health
 from ..engine.lock import Lock
-from ..filters.false_alarm import FalseAlarmFilter
-from ..filters.result import MonitorResult, blamed
 from ..records import Fields, Record, Recorded
 from ..times import seconds_of
-from .batch import CheckedRows, readings_of
+from .batch import CheckedRows, FilterResult, blamed, readings_of
 from .events import Event, Kind
-from .locking import lock_of, locking
+from .locking import locking
 from .machine import Incident, IncidentMachine, Now
 from .mutes import Mute
 from .rule import AlarmRule
 from .stored import machine_record, restore_machine
 
-Placed = tuple[int, Event]  # with the position of its row in a batch
 _SENSORS: tuple[Kind, ...] = ("silent", "missing", "stuck")
+OUTAGES_KEPT = 64
 
 
 class IncidentTracker(Recorded):
@@ -85,8 +84,8 @@ class IncidentTracker(Recorded):
         sources: dict[Kind, Any] = dict.fromkeys(_SENSORS, _Sensors(self.health))
         sources["anomaly"] = rule
         self.machine = IncidentMachine(sources, key, name)
-        self.on_answer: Callable[[], None] = lambda: None
-        self.on_undo: Callable[[], None] = lambda: None
+        self.on_answer: Callable[[], None] | None = None  # for its `Monitor`
+        self.on_undo: Callable[[], None] | None = None  # for its fleet
 
     @property
     def alpha(self) -> float:
@@ -148,7 +147,7 @@ class IncidentTracker(Recorded):
         self,
         names: Sequence[Hashable],
         readings: ArrayLike,
-        result: MonitorResult,
+        result: FilterResult,
         *,
         times: ArrayLike | None = None,
         rows: ArrayLike | None = None,
@@ -170,14 +169,10 @@ class IncidentTracker(Recorded):
             The number by which to report each row. By default rows count from 0. Ids do not depend
             on these numbers.
         """
-        require_filters_result(result)
-        batch = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows)
-        return [event for _, event in self.scan(batch)]
-
-    def scan(self, batch: CheckedRows) -> list[Placed]:
-        scan, events = batch.scan(), []
+        scan = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows).scan()
+        events = []
         while (position := scan.advance(self.health)) is not None:
-            events += [(position, event) for event in self.settle_row(batch.result, position)]
+            events += self.settle_row(result, position)
         return events
 
     def watch_one(
@@ -188,13 +183,11 @@ class IncidentTracker(Recorded):
         Parameters
         ----------
         monitor
-            A `FalseAlarmFilter`, or a `Monitor`, whose own incidents this tracker then shares. Do
-            not also call its `learn_one` on the row.
+            A `FalseAlarmFilter`. Do not also call its `learn_one` on the row.
         x
             A dict of readings.
         time
             The row's time, as seconds since the epoch or a datetime (in UTC if it has no zone).
-            Left out, it is the one that a `Monitor` finds in the row.
 
         Examples
         --------
@@ -211,37 +204,18 @@ class IncidentTracker(Recorded):
         recovered anomaly temp
         """
         seconds = math.nan if time is None else seconds_of(time)
-        with lock_of(monitor), self.lock:
-            if tracker_in(monitor) is None:
-                return self._watch_filter(monitor, x, seconds)
-            return self._watch_monitor(monitor, x, seconds)
-
-    def _watch_monitor(self, monitor: Any, x: Mapping[Any, Any], seconds: float) -> list[Event]:
-        if monitor.tracker.machine is not self.machine:
-            monitor.tracker.rename(self.key, self.name)
-            vars(self).update(vars(monitor.tracker))
-        if math.isnan(seconds):
-            return list(monitor.watch_one(x))
-        row = self.n_rows + self.health.row_offset
-        return list(monitor.monitor_many([x], times=[seconds], rows=[row]).events)
-
-    def rename(self, key: Hashable, name: str | None) -> None:
-        """Take this key and this name, but for one that is None."""
-        self.key = self.key if key is None else key
-        self.name = self.name if name is None else name
-
-    def _watch_filter(self, monitor: Any, x: Mapping[Any, Any], seconds: float) -> list[Event]:
-        self._check_filter(monitor)
-        # Only an alarm needs the explanation that a batch gives, at ten times the cost.
-        if type(monitor) is FalseAlarmFilter and not monitor.classify(monitor.score_one(x)):
+        check_filter(monitor, self.alpha)
+        with monitor.locked(), self.lock:
+            # Only an alarm needs the explanation that a batch gives, at ten times the cost.
+            if monitor.classify(monitor.score_one(x)):
+                result = monitor.monitor_many([x])
+                self.health.take(tuple(x), readings_of(x), seconds)
+                return self.settle_row(result, 0)
             monitor.learn_one(x)
             found = self.health.take(tuple(x), readings_of(x), seconds)
             if not found and not monitor.drift_detected:
                 return []
             return self.settle_health() + self._count_alarm(False, False, monitor.drift_detected)
-        result = monitor.monitor_many([x])
-        found = self.health.take(tuple(x), readings_of(x), seconds)
-        return self.settle_row(result, 0) if found or result.alarms[0] or result.restarts[0] else []
 
     @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:
@@ -249,6 +223,11 @@ class IncidentTracker(Recorded):
         seconds = clock_reading(now)
         self.health.tick(seconds)
         return self.settle_silence(Mark(self._now().row, seconds))
+
+    @locking
+    def excuse(self, start: dt.datetime | float, end: dt.datetime | float) -> None:
+        """Say that the rows' source was down. That time counts towards no silence or routine."""
+        add_outage(self.health.cadence.outages, start, end)
 
     @locking
     def accept(self, id: str | None = None, *, at: Mark | None = None) -> list[Event]:
@@ -273,18 +252,20 @@ class IncidentTracker(Recorded):
     def undo(self, id: str) -> None:
         """Take back the mute with this id. What it was keeping quiet pages at the next row."""
         self.machine.undo(id)
-        self.on_undo()
+        if self.on_undo is not None:
+            self.on_undo()
         self._answered([])
 
     @locking
-    def abandon(self, id: str | None = None, *, at: Mark | None = None) -> list[Event]:
-        """End an open incident, or all, that nobody will wait for. They leave no mute."""
-        chosen = choose(self.open_incidents, id)
-        return self._answered([self.machine.abandon(one.id, self._now(at)) for one in chosen])
+    def abandon(self, ids: Iterable[str], *, at: Mark | None = None) -> list[Event]:
+        """End open incidents that nobody will wait for. They leave no mute."""
+        return self._answered([self.machine.abandon(id, self._now(at)) for id in ids])
 
     def _answered(self, events: list[Event]) -> list[Event]:
         self._set_wake()
-        self.on_answer()
+        self.health.is_changed = True
+        if self.on_answer is not None:
+            self.on_answer()
         return events
 
     # Each of these hands one source's findings to the machine, and returns the events.
@@ -324,11 +305,9 @@ class IncidentTracker(Recorded):
         events += self.machine.review("anomaly", now)
         return events, *self.machine.due(["anomaly"], now)
 
-    def settle_row(self, result: MonitorResult | None, position: int) -> list[Event]:
-        """After `health` has taken a row of a batch, for which a filter may have these answers."""
+    def settle_row(self, result: FilterResult, position: int) -> list[Event]:
+        """After `health` has taken a row of a batch, for which a filter has these answers."""
         events = self.settle_health()
-        if result is None:
-            return events
         causes = [
             self.health.cause("anomaly", name)._replace(low=low, high=high)
             for name, (low, high) in blamed(result, position).items()
@@ -358,28 +337,18 @@ class IncidentTracker(Recorded):
     def _set_wake(self) -> None:
         self.health.wake_at = min(self._rule.due, self.machine.due(_SENSORS, self._now()).row) + 1
 
-    def _check_filter(self, monitor: Any) -> None:
-        if not hasattr(monitor, "monitor_many"):
-            raise TypeError(
-                f"monitor must be a Monitor or a FalseAlarmFilter, got {type(monitor).__name__}. "
-                "Wrap a detector or a pipeline in a filter."
-            )
-        if monitor.alpha > self.alpha:
-            raise ValueError(
-                f"The monitor's alpha is {monitor.alpha} but the tracker's is {self.alpha}, so "
-                "chance alarms would open incidents. Use IncidentTracker(alpha=monitor.alpha)."
-            )
-
     def locked(self) -> Lock:
         return self.lock
 
     def _record(self) -> Record:
         parts = {"health": self.health.record(), "rule": self._rule.record()}
-        return parts | machine_record(self.machine)
+        outages = [] if self.on_undo else self.health.cadence.outages  # a fleet stores its own
+        return parts | {"outages": np.reshape(outages, (-1, 2))} | machine_record(self.machine)
 
     def _restore(self, fields: Fields) -> None:
         self.health = Health()
         self.health.restore(fields.part("health"))
+        self.health.cadence.outages = read_outages(fields)
         self._begin(AlarmRule.restore(fields.part("rule"), self.health), None, None)
         restore_machine(self.machine, fields)
         for incident in self.machine.open + self.machine.muted:
@@ -399,24 +368,39 @@ class _Sensors:
         pass
 
 
-def tracker_in(monitor: Any) -> IncidentTracker | None:
-    """A `Monitor` has one, and a filter has none."""
-    tracker = getattr(monitor, "tracker", None)
-    return tracker if isinstance(tracker, IncidentTracker) else None
-
-
-def require_filters_result(result: MonitorResult) -> None:
-    if result.causes is not None:
+def check_filter(monitor: Any, alpha: float) -> None:
+    if hasattr(monitor, "watch_one"):
         raise TypeError(
-            "result is a Monitor's, which finds its own incidents. They are in result.events, "
-            "and its tracker is monitor.tracker or fleet.tracker."
+            "A Monitor finds its own incidents. Call monitor.watch_one(x), or use "
+            "Fleet(Monitor()).watch_one(key, x)."
+        )
+    if not hasattr(monitor, "monitor_many"):
+        raise TypeError(
+            f"monitor must be a FalseAlarmFilter, got {type(monitor).__name__}. "
+            "Wrap a detector or a pipeline in a filter."
+        )
+    if monitor.alpha > alpha:
+        raise ValueError(
+            f"The monitor's alpha is {monitor.alpha} but the tracker's is {alpha}, so "
+            "chance alarms would open incidents. Use IncidentTracker(alpha=monitor.alpha)."
         )
 
 
-def in_order(*groups: Sequence[Placed]) -> list[Event]:
-    """By row, and within a row in the order of the groups."""
-    placed = [one for group in groups for one in group]
-    return [event for _, event in sorted(placed, key=lambda one: one[0])]
+def add_outage(
+    outages: list[tuple[float, float]], start: dt.datetime | float, end: dt.datetime | float
+) -> None:
+    """Keep them in order, and join those that overlap."""
+    joined: list[tuple[float, float]] = []
+    for down, up in sorted([*outages, (clock_reading(start), clock_reading(end))]):
+        if joined and down <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(up, joined[-1][1])
+        elif down < up:
+            joined.append((down, up))
+    outages[:] = joined[-OUTAGES_KEPT:]
+
+
+def read_outages(fields: Fields) -> list[tuple[float, float]]:
+    return list(map(tuple, fields.array("outages", range(OUTAGES_KEPT + 1), 2).tolist()))
 
 
 def oldest_first(events: list[Event]) -> list[Event]:
@@ -432,5 +416,5 @@ def choose(open_incidents: list[Event], id: str | None) -> list[Event]:
 
 def clock_reading(now: dt.datetime | float) -> float:
     if not math.isfinite(seconds := seconds_of(now)):
-        raise ValueError(f"now must be a finite time, got {now!r}.")
+        raise ValueError(f"A time must be finite, got {now!r}.")
     return seconds

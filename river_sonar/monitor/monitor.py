@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self, cast
+
+import numpy as np
 
 from .. import parameters
 from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
-from ..engine.guard import by_row
-from ..engine.holds import Holds
 from ..engine.readings import Explanation, Row
 from ..engine.score.network import Network
 from ..engine.score.weights import fitted_network, network_of
 from ..engine.scorer import Learner
 from ..estimator import Estimator
-from ..filters.result import MonitorResult
+from ..filters.result import MonitorResult, result_of
 from ..filters.scorers import scorer_of
 from ..incidents import Event, IncidentTracker, Mute
-from ..incidents.machine import Patience
-from ..inputs import Floats
+from ..incidents.machine import Incident, Patience
+from ..inputs import Floats, by_row, is_row_list, split, time_index
 from ..records import Fields, Record
 from ..times import Clock, zone_of
 from . import options
-from .batch import Given, MonitorBatch
-from .step import Step
+from .step import MonitorBatch, MonitorStep
 
 _MUTABLE = (
     *("alpha", "time", "timezone", "budget", "patience"),
@@ -136,7 +136,7 @@ class Monitor(Estimator, AnomalyFilter):
     def _begin(self, detector: SONARC, network: Network, tracker: IncidentTracker) -> None:
         learner = cast(Learner, scorer_of(detector))
         self._detector, self._network = detector, network
-        self._step = Step(learner, network, options.field_names("log", self.log))
+        self._step = MonitorStep(learner, network, options.field_names("log", self.log))
         self.tracker = tracker
 
     @property
@@ -228,6 +228,12 @@ class Monitor(Estimator, AnomalyFilter):
         with self.locked():
             return self.tracker.open_incidents
 
+    @property
+    def incidents(self) -> list[Incident]:
+        """The open incidents and the 20 that ended last, each with `opened` and `ended` events."""
+        with self.locked():
+            return self.tracker.incidents
+
     def watch_one(self, x: Row, *, learn: bool = True) -> list[Event]:
         """Score, classify and learn a row. Returns the incidents that it opened or ended."""
         return self._step.watch_one(x, learn)
@@ -287,73 +293,100 @@ class Monitor(Estimator, AnomalyFilter):
         with self.locked():
             self.tracker.undo(id)
 
-    def score_many(self, X: Any, **kwargs: Any) -> Floats:
-        """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
-        batch = self.open_batch(X, False, None)
-        self.check_rows(batch, None)
-        return self._step.score_many(batch.sheet)
+    def abandon(self, ids: Iterable[str], *, at: Any = None) -> list[Event]:
+        """End open incidents that nobody will wait for, as `accepted` by time, with no mute."""
+        with self.locked():
+            return self.tracker.abandon(ids, at=at)
 
-    def learn_many(self, X: Any, **kwargs: Any) -> None:
-        """`learn_one` for each row of a batch."""
-        self.monitor_many(X)
+    def tick(self, now: Any) -> list[Event]:
+        """Say what the clock reads while no row comes. Opens `silent` if the stream is overdue."""
+        with self.locked():
+            return self.tracker.tick(now)
+
+    def excuse(self, start: Any, end: Any) -> None:
+        """Say that the rows' source was down. That time counts towards no silence or routine."""
+        with self.locked():
+            self.tracker.excuse(start, end)
+
+    def score_many(self, X: Any) -> Floats:
+        """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
+        return self._step.score_many(self.open_batch(X, False, None))
+
+    def learn_many(self, X: Any, w: Any = None, **options: Any) -> None:
+        """`learn_one` for each row. Weights are ignored, and `options` are `monitor_many`'s."""
+        self.monitor_many(X, **options)
 
     def monitor_many(
-        self, X: Any, *, learn: Any = True, times: Any = None, rows: Any = None, **more: Any
+        self,
+        X: Any,
+        *,
+        learn: Any = True,
+        times: Any = None,
+        rows: Any = None,
+        offsets: Any = None,
+        categories: Mapping[Any, Sequence[Any]] | None = None,
+        expected: bool = False,
     ) -> MonitorResult:
         """Score, classify, explain and learn each row in turn. The result has the `events`.
 
         Parameters
         ----------
         X
-            A data frame, a 2-D array or a list of dicts.
+            A data frame, a 2-D array or a list of dicts. If it has no field `time`, a
+            `DatetimeIndex` is the time.
         learn
             `False` passes over the rows, as `skip_one` does. A sequence says so for each row.
         times
-            Each row's time in epoch seconds, in place of the field `time`.
+            Each row's time, in place of the field `time`.
         rows
             The number by which events report each row. By default rows count from 0.
-        more
-            `offsets`, the wall clock's seconds ahead of UTC at each row; `categories`, a dict of
-            columns in place of those fields; `expected=True`, for each reading's range at each row.
+        offsets
+            The wall clock's seconds ahead of UTC at each row.
+        categories
+            A dict of columns, in place of those fields.
+        expected
+            Whether to keep the range that was expected of each reading at each row.
         """
-        batch = self.open_batch(X, learn, times, **more)
-        rows = None if rows is None else by_row("rows", rows, int, batch.size)
-        return self.watch_batch(batch, rows)
-
-    def watch_batch(self, batch: MonitorBatch, rows: Any) -> MonitorResult:
-        with self.locked():
-            self.check_rows(batch, None)
-            with self.tracker.locked():
-                health = self.tracker.scan(batch.numbered(rows, self.tracker.n_rows))
-                self.judge_rows(batch, None)
-        return batch.result(health)
-
-    # A fleet opens a batch once, and each key's monitor checks and then judges its own rows.
+        batch = self.open_batch(X, learn, times, offsets, categories, expected)
+        self._step.run(batch, None if rows is None else by_row("rows", rows, np.int64, batch.size))
+        return batch_result(batch, X)
 
     def open_batch(
         self,
         X: Any,
         learn: Any,
         times: Any,
-        *,
         offsets: Any = None,
         categories: Mapping[Any, Sequence[Any]] | None = None,
         expected: bool = False,
-        **ignored: Any,
     ) -> MonitorBatch:
-        given, fields = Given(times, offsets, categories), list(self.categories)
-        clock = Clock(zone_of(self.timezone))
-        return MonitorBatch(X, clock, self.time, fields, learn, given, expected)
-
-    def check_rows(self, batch: MonitorBatch, positions: Sequence[int] | None) -> None:
-        self._step.check(batch.sheet, positions)
-
-    def judge_rows(self, batch: MonitorBatch, positions: Sequence[int] | None) -> None:
-        """After the tracker has checked their health."""
-        self._step.run(batch.sheet, positions)
+        """Check a batch. A fleet does this once, and each key's monitor judges its own rows."""
+        fields = [*self.categories, *([] if self.time is None else [self.time])]
+        (names, readings), apart = split(X, fields)
+        size = len(readings)
+        if times is None:
+            times = apart.get(self.time, time_index(X))
+        else:
+            times = by_row("times", times, None, size)
+        if times is not None:
+            times = Clock(zone_of(self.timezone)).read_all(times)
+            if offsets is not None:
+                offsets = by_row("offsets", offsets, float, size)
+                times[1] = np.where(np.isnan(offsets), times[1], times[0] + offsets)
+        elif self.time is not None and size and not is_row_list(X):
+            warnings.warn(
+                f"the batch has no column {self.time!r}, so its rows have no time", stacklevel=3
+            )
+        columns = {**apart, **(categories or {})}
+        labels = {name: list(columns[name]) for name in self.categories if name in columns}
+        learn = by_row("learn", learn, bool, size)
+        return MonitorBatch(names, readings, learn, times, labels, expected)
 
     def locked(self) -> AbstractContextManager[Any]:
         return self._step.lock
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)  # a tracker cannot serve two owners
 
     def _record(self) -> Record:
         return {
@@ -367,13 +400,17 @@ class Monitor(Estimator, AnomalyFilter):
 
     def _restore(self, fields: Fields) -> None:
         self._restore_arguments(fields)
-        tracker = fields.value("tracker", IncidentTracker)
-        if isinstance(tracker.machine.sources["anomaly"], Holds):  # a live monitor's own
-            tracker = copy.copy(tracker)
         detector = object.__new__(SONARC)
         detector.__setstate__(fields.value("detector", dict))
         self._begin(detector, network_of(fields), IncidentTracker())
         for option in _MUTABLE:
             setattr(self, option, fields.part("arguments").value(option))
-        self.tracker = tracker
+        self.tracker = fields.value("tracker", IncidentTracker)
         self._step.restore(fields)
+
+
+def batch_result(batch: MonitorBatch, X: Any) -> MonitorResult:
+    """A fleet's keys have filled the batch in one after another, so it is put back in order."""
+    events = [event for _, event in sorted(batch.events, key=lambda placed: placed[0])]
+    causes = dict(sorted(batch.causes.items()))
+    return result_of(batch.verdicts, X, events=events, causes=causes, expected=batch.expected)

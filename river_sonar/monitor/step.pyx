@@ -4,11 +4,13 @@ cimport cython
 from libc.math cimport INFINITY, NAN, isnan, log
 from libc.stdint cimport uint64_t
 
+import warnings
+
 import numpy as np
 
 from ..engine.baseline.rhythm cimport Moment
 from ..engine.calibration cimport Calibration
-from ..engine.columns cimport Source
+from ..engine.columns cimport InputRows
 from ..engine.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock, acquire, release
@@ -21,95 +23,77 @@ from ..engine.scorer cimport Learner, heed_signals
 from ..engine.verdicts cimport Verdicts
 from ..times.clock cimport Clock
 
-from ..engine.readings import require_row
 from ..engine.schema import judge_record, restore_judge
 
+CHECK_ROWS = 100  # by which every field that an option names should have come
 cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
 
 
 @cython.final
-cdef class Sheet:
+cdef class MonitorBatch:
     """A batch's rows, and what is found of them. Several monitors may fill in their own rows."""
 
-    cdef readonly Source source
-    cdef const unsigned char[:] learn
-    cdef const double[:] times, walls
-    cdef const long long[:] rows
-    cdef const uint64_t[:] digests
-    cdef dict labels  # by category
-    cdef double[:, :, ::1] ends
-    cdef dict places  # of each reading among the ends
-    cdef float[:, ::1] features, summaries  # for the fit: each row's, for paging and for ranking
-    cdef double[:] evidence
-    cdef readonly Verdicts verdicts
-    cdef readonly dict causes, expected
-    cdef readonly list events  # each with its position
-
-    def __init__(
-        self, Source source not None, learn, times, walls, dict labels not None, bint expected
-    ):
-        if {len(column) for column in (learn, times, walls, *labels.values())} != {source.size}:
-            raise ValueError(f"each category needs a value for each of {source.size:,} rows")
-        self.source, self.learn, self.times, self.walls = source, learn.view(np.uint8), times, walls
-        self.labels, self.verdicts, self.causes, self.events = labels, Verdicts(source.size), {}, []
-        self.features = self.rows = self.digests = self.evidence = None
+    def __init__(self, names, readings, learn, times, dict labels not None, bint expected):
+        """`times` has epoch seconds and the wall clock's as two rows, or is None."""
+        self.readings = np.ascontiguousarray(readings, np.float64)
+        self.source, self.names = InputRows(names, self.readings), tuple(names)
+        source, self.size, self.has_times = self.source, self.source.size, times is not None
+        self.cells = self.readings if self.names else np.empty((self.size, 1))
+        self.times, self.walls = np.full((2, self.size), NAN) if times is None else times
+        if {len(column) for column in (learn, self.times, *labels.values())} != {self.size}:
+            raise ValueError(f"each category needs a value for each of {self.size:,} rows")
+        self.learn, self.labels = learn.view(np.uint8), labels
+        self.rows, self.digests = np.zeros(self.size, np.int64), np.zeros(self.size, np.uint64)
+        self.verdicts, self.causes, self.events = Verdicts(self.size), {}, []
+        self.features = self.evidence = None
         if expected:
             ends = np.full((len(source.names), source.size, 2), NAN)
             self.ends, self.expected = ends, dict(zip(source.names, ends))
             self.places = {name: j for j, name in enumerate(source.names)}
 
+    def learn_flags(self):
+        """Whether each row is learned, as the batch's own array, in which a row can be vetoed."""
+        flags = np.array(self.learn, bool)
+        self.learn = flags.view(np.uint8)
+        return flags
+
     def keep_features(self):
         """For the fit: arrays that will hold each row's inputs, summary and evidence."""
-        features = np.zeros((self.source.size, sizeof(Inputs) // sizeof(float)), np.float32)
-        summaries = np.full((self.source.size, sizeof(Summary) // sizeof(float)), NAN, np.float32)
-        evidence = np.zeros(self.source.size)
+        features = np.zeros((self.size, sizeof(Inputs) // sizeof(float)), np.float32)
+        summaries = np.full((self.size, sizeof(Summary) // sizeof(float)), NAN, np.float32)
+        evidence = np.zeros(self.size)
         self.features, self.summaries, self.evidence = features, summaries, evidence
         return features, summaries, evidence
 
-    def number(self, rows, digests):
-        """Say how events are to report each row, and give the digests that their ids come from."""
-        if not len(rows) == len(digests) == self.source.size:
-            raise ValueError(f"there must be a number and a digest for {self.source.size:,} rows")
-        self.rows, self.digests = rows, digests
+    cdef bint check_health(self, Health health, Py_ssize_t position) except -1:
+        """Returns whether the stream's tracker must look at the row."""
+        self.rows[position] = health.n_rows + health.row_offset
+        cdef bint is_found = health.step(self.names, &self.cells[position, 0], self.times[position])
+        self.digests[position] = health.digest
+        return is_found
+
+    cdef int add_events(self, Py_ssize_t position, list events) except -1:
+        for event in events:
+            self.events.append((position, event))
+        return 0
 
 
 @cython.final
-cdef class Step:
-    cdef readonly Lock lock
-    cdef readonly Judge judge
-    cdef readonly Policy policy
-    cdef object tracker
-    cdef Health health
-    cdef Clock clock
-    cdef Moment now
-    cdef bint has_time
-    cdef object time_field
-    cdef tuple category_fields
-    cdef double per_row, per_second, rate  # the budget, and what it comes to for each row
-    cdef double last_time, gap, n_gaps
-    cdef double wake_row, wake_time  # when the incidents want to look at the faults again
-    cdef readonly bint drift_detected
-
+cdef class MonitorStep:
     def __init__(self, Learner learner not None, Network network not None, logs):
         self.lock, self.judge = learner.lock, Judge(learner, network, logs)
         self.policy = Policy(0.01, 0, INFINITY, True, learner.model.settings.tuning)
         self.category_fields, self.clock, self.last_time = (), Clock(None), NAN
+        self.check_row = CHECK_ROWS
 
     cdef int read(self, x, bint learn) except -1:
         """Take a dict apart and look at it. A bad row is refused before anything changes."""
         cdef Category category
         cdef Judge judge = self.judge
-        readings = x
-        if self.has_time or self.category_fields:
-            if type(x) is not dict:
-                require_row(x)
-            readings = dict(x)
-            if self.has_time:
-                self.clock.read(readings.pop(self.time_field, None))
-            for name in self.category_fields:
-                readings.pop(name, None)
+        judge.columns.read(x)
+        if self.time_field is not None:
+            self.clock.read(x.get(self.time_field))
         self.now.time, self.now.wall = self.clock.time, self.clock.wall
-        judge.columns.read(readings)
         for category in judge.holds.categories:
             value = x.get(category.name) if category.name in self.category_fields else None
             category.look(value, self.rate)
@@ -117,13 +101,13 @@ cdef class Step:
             judge.admit()
         return judge.look(&self.now)
 
-    cdef int read_at(self, Sheet sheet, Py_ssize_t position, bint learn) except -1:
+    cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1:
         cdef Category category
         cdef Judge judge = self.judge
-        judge.columns.read(sheet.source.row(position))
-        self.now.time, self.now.wall = sheet.times[position], sheet.walls[position]
+        judge.columns.read(batch.source.row(position))
+        self.now.time, self.now.wall = batch.times[position], batch.walls[position]
         for category in judge.holds.categories:
-            labels = sheet.labels.get(category.name)
+            labels = batch.labels.get(category.name)
             category.look(None if labels is None else labels[position], self.rate)
         if learn and judge.columns.new:
             judge.admit()
@@ -156,6 +140,8 @@ cdef class Step:
                 events is not None and any([event.event == "accepted" for event in events])
             )
         self.now.row += 1
+        if self.now.row == self.check_row:
+            warn_of(self.absent_fields())
         return events
 
     cdef void follow_budget(self) noexcept:
@@ -174,24 +160,24 @@ cdef class Step:
         self.rate = self.per_row or self.per_second * self.gap or USUAL_RATE
         self.judge.bar = log(USUAL_RATE / self.rate)
 
-    cdef int note(self, Sheet sheet, Py_ssize_t position) except -1:
+    cdef int note(self, MonitorBatch batch, Py_ssize_t position) except -1:
         cdef Judge judge = self.judge
         cdef Reading reading
         cdef Py_ssize_t j
-        if sheet.verdicts.note(position, judge.score, self.policy, True):
+        if batch.verdicts.note(position, judge.score, self.policy, True):
             judge.assign_blame()
             causes = tuple([judge.holds.cause(None, name) for name in judge.most_blamed()])
-            sheet.causes[position] = causes
+            batch.causes[position] = causes
             ranges = {name: (low, high) for name, _, low, high, note in causes if not note}
-            sheet.verdicts.note_reasons(position, judge.explanation(), ranges)
-        if sheet.expected is not None:
+            batch.verdicts.note_reasons(position, judge.explanation(), ranges)
+        if batch.expected is not None:
             for reading in judge.readings:
                 if not isnan(reading.value) and reading.peaks.past.n_blocks:
-                    j = sheet.places[reading.name]
+                    j = batch.places[reading.name]
                     low, high = reading.baseline.range()
-                    sheet.ends[j, position, 0], sheet.ends[j, position, 1] = low, high
-        if sheet.evidence is not None:
-            sheet.evidence[position] = INFINITY if judge.is_plain else judge.evidence
+                    batch.ends[j, position, 0], batch.ends[j, position, 1] = low, high
+        if batch.evidence is not None:
+            batch.evidence[position] = INFINITY if judge.is_plain else judge.evidence
         return 0
 
     def score_one(self, x):
@@ -224,50 +210,63 @@ cdef class Step:
         finally:
             release(self.lock)
 
-    def run(self, Sheet sheet not None, positions):
-        """Take some rows of a batch, or with None all, once their health has been checked."""
-        if sheet.rows is None:
-            raise ValueError("the batch's rows have not been numbered")
-        with self.lock:
+    def run(self, MonitorBatch batch not None, const long long[:] rows):
+        """Take every row of a batch. `rows` has the numbers by which to report them, or is None."""
+        cdef Py_ssize_t position
+        cdef Health health = self.health
+        with self.lock, self.tracker.lock:
+            self.judge.columns.check(batch.source)
             try:
-                self._run(sheet, positions)
+                for position in range(batch.size):
+                    health.row_offset = 0 if rows is None else rows[position] - health.n_rows
+                    if batch.check_health(health, position):
+                        batch.add_events(position, self.tracker.settle_health())
+                    self.judge_row(batch, position)
+                    heed_signals(position + 1)
             finally:
-                self.policy.calibration.answer()
-                self.judge.page_features, self.judge.row_features = NULL, NULL
+                self.end_batch()
 
-    cdef int _run(self, Sheet sheet, positions) except -1:
-        cdef Py_ssize_t i, position
-        cdef bint learn
-        for i in range(sheet.source.size if positions is None else len(positions)):
-            position = i if positions is None else positions[i]
-            learn = sheet.learn[position]
-            if sheet.features is not None:
-                self.judge.page_features = <Inputs*>&sheet.features[position, 0]
-                self.judge.row_features = <Summary*>&sheet.summaries[position, 0]
-            self.read_at(sheet, position, learn)
-            self.note(sheet, position)
-            events = self.step(learn, sheet.rows[position], sheet.digests[position])
-            if events:
-                sheet.events += [(position, event) for event in events]
-            if learn and self.drift_detected:
-                sheet.verdicts.note_restart(position)
-            heed_signals(i + 1)
+    cdef int judge_row(self, MonitorBatch batch, Py_ssize_t position) except -1:
+        """Take a row whose health has been checked. `end_batch` must follow the last."""
+        cdef bint learn = batch.learn[position]
+        if batch.features is not None:
+            self.judge.page_features = <Inputs*>&batch.features[position, 0]
+            self.judge.row_features = <Summary*>&batch.summaries[position, 0]
+        self.read_at(batch, position, learn)
+        self.note(batch, position)
+        events = self.step(learn, batch.rows[position], batch.digests[position])
+        if events:
+            batch.add_events(position, events)
+        if learn and self.drift_detected:
+            batch.verdicts.note_restart(position)
         return 0
 
-    def score_many(self, Sheet sheet not None):
+    cdef int end_batch(self) except -1:
+        self.policy.calibration.answer()
+        self.judge.page_features, self.judge.row_features = NULL, NULL
+        return 0
+
+    def score_many(self, MonitorBatch batch not None):
         """Each row's score if it came next."""
         cdef Py_ssize_t position
-        scores = np.empty(sheet.source.size)
+        scores = np.empty(batch.size)
         with self.lock:
-            for position in range(sheet.source.size):
-                self.read_at(sheet, position, False)
+            self.judge.columns.check(batch.source)
+            for position in range(batch.size):
+                self.read_at(batch, position, False)
                 scores[position] = self.judge.score
                 heed_signals(position + 1)
         return scores
 
-    def check(self, Sheet sheet not None, positions):
-        with self.lock:
-            self.judge.columns.check(sheet.source, positions)
+    def absent_fields(self):
+        """Those that an option names and that no row has had."""
+        cdef Category category
+        cdef Judge judge = self.judge
+        named = {*judge.logs, *judge.least_change, *judge.direction, *self.category_fields}
+        if self.time_field is not None and isnan(self.last_time):
+            named.add(self.time_field)
+        seen = [category.name for category in judge.holds.categories if category.n_rows]
+        return named.difference(judge.names, seen) if judge.names or seen else set()
 
     def attend(self, tracker):
         """Report to this tracker, from the next row on."""
@@ -290,8 +289,9 @@ cdef class Step:
         return seen, needed
 
     def set_time(self, field):
-        self.has_time, self.time_field = field is not None, field
+        self.time_field = field
         self.clock.read(None)
+        self.set_categories(self.category_fields)
 
     def set_zone(self, zone):
         self.clock = Clock(zone)
@@ -312,6 +312,7 @@ cdef class Step:
     def set_categories(self, tuple names not None):
         self.category_fields = names
         self.judge.set_categories(names)
+        self.judge.columns.set_apart(names + (self.time_field,) * (self.time_field is not None))
 
     def record(self):
         with self.lock:
@@ -327,7 +328,7 @@ cdef class Step:
             }
 
     def restore(self, fields):
-        """Into a new `Step` whose options have been set."""
+        """Into a new `MonitorStep` whose options have been set."""
         restore_judge(self.judge, fields.part("judge"))
         self.judge.set_categories(self.category_fields)
         self.policy.restore(fields.part("alarms"))
@@ -337,3 +338,9 @@ cdef class Step:
         self.gap, self.n_gaps, self.rate = [
             budget.number(name, 0) for name in ("gap", "gaps", "rate")
         ]
+
+
+def warn_of(absent_fields):
+    if absent_fields:
+        names = ", ".join(sorted(map(repr, absent_fields)))
+        warnings.warn(f"an option names {names}, which no row has had. Is it misspelt?")

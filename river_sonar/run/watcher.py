@@ -1,13 +1,13 @@
 """The work that the commands share: from a batch of readings to answers and incidents."""
 
-import itertools
+import copy
 from collections.abc import Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from ..cli.console import CommandError
 from ..filters.result import MonitorResult
-from ..fleet import Fleet
+from ..fleet import Fleet, TooManyKeys
 from ..incidents import Event, Mute
 from ..incidents.events import jsonable
 from ..incidents.machine import Incident
@@ -164,7 +164,7 @@ class Watcher:
 
     def abandon(self, id: str) -> list[Event]:
         """End an incident that no person has answered, and keep nothing quiet for it."""
-        return list(self.tracker.abandon(id))
+        return list(self.model.abandon([id]))
 
     def watch(
         self,
@@ -189,29 +189,29 @@ class Watcher:
         frozen = until | freeze
         learn = ~frozen if skip is None else ~(frozen | skip)
 
-        n_admitted, dropped = len(batch), {}
-        gone = self.model.drop_excess() if keys and learn.any() else {}
-        if keys and len(self.model) + len(keys) > settings.max_keys:
-            n_admitted, dropped, *_ = self.model.admission(keys, learn.tolist())
-        for start, stop in itertools.pairwise(sorted({0, *dropped, n_admitted})):
-            piece = slice(start, stop)
-            if start in dropped:
-                gone[dropped[start]] = []
-            ended = [event for key, own in gone.items() for event in (*own, *self._forget(key))]
+        start, stop = 0, len(batch)
+        while start < len(batch):
+            piece, totals = slice(start, stop), copy.deepcopy(self.totals)
             rows = self._rows(batch, piece, keys and keys[piece], frozen[piece], learn[piece])
-            result = self._judge(rows, expected)
+            try:
+                result = self._judge(rows, expected)
+            except TooManyKeys as error:
+                self.totals, stop = totals, start + error.position
+                if error.position:
+                    continue
+                raise CommandError(
+                    f"The key {error.key!r} on line {batch.lines[start]} is one more than "
+                    f"--max-keys {settings.max_keys} allows. If --key names the right column, "
+                    "raise --max-keys, or pass --drop-idle to forget the longest idle key."
+                ) from None
             self.n_rows += len(rows)
             self.last_time = rows.times[-1] if rows.times else None
             self.is_frozen = bool(until[stop - 1])
-            events = ended + result.events
-            yield Answers(**vars(rows), result=result, events=events, dropped_keys=list(gone))
-            gone = {}
-        if keys and n_admitted < len(batch):
-            raise CommandError(
-                f"The key {keys[n_admitted]!r} on line {batch.lines[n_admitted]} is one more than "
-                f"--max-keys {settings.max_keys} allows. If --key names the right column, raise "
-                "--max-keys, or pass --drop-idle to forget the longest idle key."
-            )
+            gone = [key for key in self.model.removed if key not in self.model] if keys else []
+            for key in gone:
+                self.totals.pop(key, None)
+            yield Answers(**vars(rows), result=result, events=result.events, dropped_keys=gone)
+            start, stop = stop, len(batch)
 
     @property
     def _now(self) -> Any:
@@ -222,10 +222,6 @@ class Watcher:
         if not self.is_fleet:
             return self.model
         return self.model[key] if key in self.model else None  # noqa: SIM401
-
-    def _forget(self, key: Hashable) -> list[Event]:
-        self.totals.pop(key, None)
-        return list(self.tracker.forget(key))
 
     def _rows(
         self, batch: Batch, piece: slice, keys: list[Hashable] | None, frozen: Flags, learn: Flags
@@ -254,5 +250,6 @@ class Watcher:
             offsets=rows.offsets,
             categories=rows.categories,
             expected=expected,
+            **({} if rows.keys is None else {"rates": self.settings.counter}),
         )
         return result

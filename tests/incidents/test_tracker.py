@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -109,10 +110,20 @@ def test_events_make_valid_json():
         assert written["key"] == ["pump", "2024-01-02"]
 
 
+def filter_that_answers(results):
+    return SimpleNamespace(
+        alpha=0.01,
+        locked=nullcontext,
+        score_one=lambda x: 1.0,
+        classify=bool,
+        monitor_many=lambda rows: next(results),
+    )
+
+
 def test_dict_rows_give_the_events_of_a_batch():
     stream = troubled(1_500, seed=3)
     answers = (stream.result(slice(i, i + 1)) for i in range(1_500))
-    monitor = SimpleNamespace(alpha=0.01, monitor_many=lambda rows: next(answers))
+    monitor = filter_that_answers(answers)
     tracker, events = IncidentTracker(), []
     for i, (values, time) in enumerate(zip(stream.readings, stream.times, strict=True)):
         pairs = list(zip(stream.names, values, strict=True))[:: 1 if i % 2 else -1]
@@ -124,7 +135,7 @@ def test_dict_rows_give_the_events_of_a_batch():
 def test_a_datetime_with_no_zone_is_utc():
     stream = with_alarms(0, size=1)
     stream.extreme[0] = True
-    monitor = SimpleNamespace(alpha=0.01, monitor_many=lambda rows: stream.result())
+    monitor = filter_that_answers(iter([stream.result()]))
     (event,) = IncidentTracker().watch_one(monitor, {"a": 1}, time=dt.datetime(1970, 1, 2))
     assert event.time == 86_400
     stream.times = np.array(["1970-01-02"], dtype="datetime64[ns]")
@@ -138,7 +149,7 @@ def test_a_bad_alpha_is_refused(alpha):
 
 
 def test_an_unsuitable_monitor_is_refused():
-    with pytest.raises(TypeError, match="must be a Monitor or a FalseAlarmFilter"):
+    with pytest.raises(TypeError, match="must be a FalseAlarmFilter"):
         IncidentTracker().watch_one(object(), {"a": 1})
     with pytest.raises(ValueError, match="alpha is 0.1 but"):
         IncidentTracker().watch_one(SimpleNamespace(alpha=0.1, monitor_many=None), {"a": 1})

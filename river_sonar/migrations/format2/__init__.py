@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import sys
+import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ...engine import filter_step
 from ...filters import result
 from ...records import Record
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
 from .trackers import convert_tracker
 
-_CONVERTERS = {"incident_tracker": convert_tracker, "monitor": convert_monitor}
+_CONVERTERS: dict[str, Callable[[Record], Record]] = {
+    "fleet": lambda old: old | {"n_skipped": 0},
+    "fleet_tracker": lambda old: old | {"outages": np.empty((0, 2))},
+    "incident_tracker": convert_tracker,
+    "monitor": convert_monitor,
+}
 
 
 def convert(kind: str, state: Record) -> Record:
@@ -34,8 +43,12 @@ def convert_command(saved: Record) -> None:
 
 
 def register_old_classes() -> None:
-    """A pickled result holds the pages that its events were made from."""
+    # A pickled result holds the pages that its events were made from.
     vars(result)["Page"] = _Page
+    # A filter's subclass that pickles its attributes as they are holds its step.
+    guard = types.ModuleType("river_sonar.engine.guard")
+    vars(guard)["Guard"] = filter_step.FilterStep
+    sys.modules[guard.__name__] = guard
 
 
 class _Page(tuple[Any, ...]):

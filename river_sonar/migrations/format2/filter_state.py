@@ -45,11 +45,8 @@ def convert_filter_state(saved: Record) -> None:
     )
     if is_fleet:
         monitors = {key: _monitor(blank, old[key], tracker.tracker_of(key)) for key in old}
-        saved["model"] = Fleet(
-            blank, max_keys=settings["max_keys"], drop_idle=settings["drop_idle"]
-        )
-        saved["model"]._models.update(monitors)
-        saved["model"].tracker = tracker
+        limits = {name: settings[name] for name in ("max_keys", "drop_idle")}
+        saved["model"] = Fleet.from_models(blank, monitors, tracker, **limits)
     else:
         saved["model"] = _monitor(blank, old, tracker)
 

@@ -51,7 +51,7 @@ def convert_tracker(old: Record) -> Record:
         "first_time": first.time,
         "is_extreme": anomaly is not None and anomaly.opened.severity == "critical",
     }
-    return {"health": health, "rule": rule} | machine_record(machine)
+    return {"health": health, "rule": rule, "outages": np.empty((0, 2))} | machine_record(machine)
 
 
 def take_cadence(tracker: IncidentTracker, cadence: Record, is_overdue: bool) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..records import Fields
 
-from .columns cimport Source
+from .columns cimport InputRows
 from .lock cimport acquire, release
 from .sonar.model cimport RECENT_ROWS
 from .policy cimport ACCEPT, LEARN
@@ -21,31 +21,31 @@ cdef Py_ssize_t QUIET_ROWS = 4
 
 
 @cython.final
-cdef class Plan:
-    """For each row of a batch, whether it may be learned, and its time in seconds or NaN."""
+cdef class FilterBatch:
+    """A batch's rows, and what is found of them. Several filters may fill in their own rows."""
 
-    cdef readonly Source source
+    cdef readonly InputRows source
+    cdef readonly Py_ssize_t size
+    cdef readonly Verdicts verdicts  # None if nobody will read them
     cdef const unsigned char[:] learn
     cdef const double[:] times
 
-    def __init__(self, Source source not None, learn, times=None):
-        self.source = source
-        self.learn = by_row("learn", learn, bool, source.size).view(np.uint8)
-        self.times = by_row("times", NAN if times is None else times, np.float64, source.size)
+    def __init__(self, InputRows source not None, learn, times, bint keeps_verdicts):
+        if not len(learn) == len(times) == source.size:
+            raise ValueError("a batch's parts differ in size")
+        self.source, self.size = source, source.size
+        self.learn, self.times = learn.view(np.uint8), times
+        self.verdicts = Verdicts(source.size) if keeps_verdicts else None
 
-
-def by_row(name, values, dtype, Py_ssize_t size):
-    """One value for all rows, or one for each, as an array."""
-    array = np.require(values, dtype, "A")
-    if not array.ndim:
-        return np.ndarray(size, dtype, array, strides=0)
-    if array.shape != (size,):
-        raise ValueError(f"{name} must have one entry for each of {size:,} rows, not {array.shape}")
-    return array
+    def learn_flags(self):
+        """Whether each row is learned, as the batch's own array, in which a row can be vetoed."""
+        flags = np.array(self.learn, bool)
+        self.learn = flags.view(np.uint8)
+        return flags
 
 
 @cython.final
-cdef class Guard:
+cdef class FilterStep:
     def __init__(self, Scorer scorer not None, Policy policy not None):
         self.scorer, self.policy = scorer, policy
         self.quiet = deque(maxlen=QUIET_ROWS) if scorer.is_foreign else None
@@ -148,10 +148,10 @@ cdef class Guard:
         finally:
             release(self.scorer.lock)
 
-    def run(self, Plan plan not None, positions, Verdicts verdicts, context=None):
+    def run(self, FilterBatch batch not None, positions, context=None):
         """Take some rows of a batch, or with None all. A context sees each row, learned or not."""
         cdef Py_ssize_t i, position
-        cdef Source source = plan.source
+        cdef InputRows source = batch.source
         reword = None
         acquire(self.scorer.lock)
         try:
@@ -163,7 +163,9 @@ cdef class Guard:
                     x = source.mapping(position)
                     self.scorer.read(context.transform(x))
                     reword = context.reword
-                self.step(plan.learn[position], plan.times[position], verdicts, position, reword)
+                self.step(
+                    batch.learn[position], batch.times[position], batch.verdicts, position, reword
+                )
                 if context is not None:
                     context.learn(x)
                 heed_signals(i + 1)
@@ -179,7 +181,7 @@ cdef class Guard:
 
     def __reduce__(self):
         # For a subclass of the filter whose own `__getstate__` copies its attributes.
-        return Guard, (self.scorer, self.policy), Fields(self.record(), "filter")
+        return FilterStep, (self.scorer, self.policy), Fields(self.record(), "filter")
 
     def __setstate__(self, fields):
         self.restore(fields)

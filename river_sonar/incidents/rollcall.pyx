@@ -3,8 +3,8 @@
 cimport cython
 from libc.math cimport INFINITY, NAN
 
-from .cadence cimport SILENT_SPACINGS, Cadence
-from .health cimport Health, Scan
+from ..engine.cadence cimport SILENT_SPACINGS, Cadence
+from ..engine.health cimport Health, Scan
 
 import heapq
 from collections import deque
@@ -12,22 +12,13 @@ from collections import deque
 import numpy as np
 
 cdef enum:
-    MIN_WITNESSES = 16  # rows that must agree before the clock leaps, or twice the keys
+    MIN_QUORUM = 16  # rows that must agree before the clock leaps, or twice the keys
     RETURNS_KEPT = 256
 
 
 @cython.final
-cdef class Member:
+cdef class Attendance:
     """One key's attendance. Moments are on the fleet's clock."""
-
-    cdef readonly object key
-    cdef Health health
-    cdef long long serial  # in order of arrival, and -1 before that and once forgotten
-    cdef double seen
-    cdef double due  # its place in the queue, or infinity
-    cdef double turn_start  # when it first came, or last came back from a pause
-    cdef double longest_turn  # or pause between turns
-    cdef bint is_present  # counted among the keys that report
 
     def __cinit__(self, key, Health health not None):
         self.key, self.health = key, health
@@ -59,17 +50,6 @@ cdef class RollCall:
     which for a healthy key is once in many of its rows.
     """
 
-    cdef readonly dict members
-    cdef public bint is_timed
-    cdef readonly long long n_rows, last_row
-    cdef readonly double last_time
-    cdef long long n_joined, n_present
-    cdef double clock, ticked, next_due
-    cdef list queue
-    cdef object returns  # when keys that came back from a pause had left, and when they came
-    cdef long long n_ahead, n_behind, last_serial  # rows that dispute the clock
-    cdef double earliest_ahead
-
     def __cinit__(self):
         self.members, self.queue, self.returns = {}, [], deque(maxlen=RETURNS_KEPT)
         self.clock = self.ticked = -INFINITY
@@ -78,23 +58,27 @@ cdef class RollCall:
 
     def advance(self, Scan scan not None, list members not None):
         """Feed each row to its member, up to the next position to look at. None at the end."""
-        cdef Member member
+        cdef Attendance member
         cdef bint found
         if len(members) != scan.size:
             raise ValueError("Each row needs a member.")
         while scan.position < scan.size:
-            member = <Member?>members[scan.position]
+            member = <Attendance?>members[scan.position]
             self.expect(member)
             found = scan.feed(member.health)
             if self.arrive(member) or found:
                 return scan.position - 1
 
-    cpdef void expect(self, Member member) noexcept:
+    cpdef void expect(self, Attendance member) noexcept:
         """Before a member's row. Rows that were only late, as in an upload, show no gap."""
+        member.health.row_offset = self.n_rows - member.health.n_rows
         if member.health.is_overdue:
-            member.health.absence = self.clock - member.seen if self.clock > self.ticked else 0.0
+            member.health.absence = self.absence(member) if self.clock > self.ticked else 0.0
 
-    cpdef bint arrive(self, Member member) except -1:
+    cdef double absence(self, Attendance member) noexcept:
+        return self.clock - member.seen - member.health.cadence.outage_time(member.seen, self.clock)
+
+    cpdef bint arrive(self, Attendance member) except -1:
         """Note the row that a member's `Health` just took, and say whether to `call`."""
         cdef Health health = member.health
         if member.serial < 0:
@@ -115,7 +99,7 @@ cdef class RollCall:
             self.enqueue(member, self.clock + health.cadence.limit())
         return self.next_due < self.clock
 
-    cdef int arrive_at(self, Member member, double time) except -1:
+    cdef int arrive_at(self, Attendance member, double time) except -1:
         cdef Health health = member.health
         cdef Cadence cadence = health.cadence
         cdef double near = SILENT_SPACINGS * cadence.spacing() if cadence.n_gaps else 0
@@ -132,19 +116,19 @@ cdef class RollCall:
         member.seen = time if self.clock < time <= self.clock + near else self.clock
         return 0
 
-    cdef int set_clock(self, Member member, double time, double near) except -1:
+    cdef int set_clock(self, Attendance member, double time, double near) except -1:
         """Two rows move the clock a little. It takes many to make it leap, or go back."""
-        cdef long long witnesses = max(<long long>MIN_WITNESSES, 2 * self.n_present)
+        cdef long long quorum = max(<long long>MIN_QUORUM, 2 * self.n_present)
         if time > self.clock + near:
             self.n_ahead += 1
             self.earliest_ahead = min(self.earliest_ahead, time)
-            if self.n_ahead < witnesses:
+            if self.n_ahead < quorum:
                 return 0
             self.leap(max(self.clock, self.earliest_ahead), time)
         elif time < self.clock - near and self.clock > self.ticked:
             # Only keys that interleave: a file sorted by key goes back in time with each key.
             self.n_behind += member.serial != self.last_serial
-            if self.n_behind < witnesses:
+            if self.n_behind < quorum:
                 return 0
             self.go_back(max(time, self.ticked))
         elif time != time:
@@ -155,18 +139,19 @@ cdef class RollCall:
         return 0
 
     cdef int leap(self, double time, double latest) except -1:
-        cdef Member member
+        cdef Attendance member
         self.clock = time
         for member in self.members.values():
             if member.health.cadence.last >= time:
                 member.seen = max(time, min(member.health.cadence.last, latest))
+                member.health.is_changed = True
         return 0
 
     cdef int go_back(self, double time) except -1:
-        cdef Member member
+        cdef Attendance member
         self.clock = time
         for member in self.members.values():
-            member.seen = min(member.seen, time)
+            member.seen, member.health.is_changed = min(member.seen, time), True
             if member.due < INFINITY:
                 member.due = time
         return self.requeue()
@@ -176,40 +161,43 @@ cdef class RollCall:
 
     def call(self):
         """The members that have just become overdue, or still are. Each has a finding."""
-        cdef Member member
+        cdef Attendance member
         overdue = []
         while self.next_due < self.clock:
             due, serial, _, member = heapq.heappop(self.queue)
             self.next_due = self.queue[0][0] if self.queue else INFINITY
             if member.serial != serial or member.due != due:
                 continue  # forgotten, or queued anew
+            member.health.is_changed = True
             member.due, due = INFINITY, self.deadline(member)
             if due < self.clock:
                 self.n_present -= member.is_present
                 member.is_present = member.health.is_excused = False
-                is_new = member.health.note_absence(member.seen, self.clock - member.seen)
+                is_new = member.health.note_absence(member.seen, self.absence(member))
                 member.health.findings.append(("silent", None, is_new))
                 overdue.append(member)
             else:
                 self.enqueue(member, due)
         return overdue
 
-    def call_again(self, Member member not None, double absence):
+    def call_again(self, Attendance member not None, double absence):
         """When an overdue member has been away for this long."""
+        absence += member.health.cadence.outage_time(member.seen, self.clock)
         self.enqueue(member, max(self.clock, member.seen + absence))
 
-    cdef double deadline(self, Member member) except? -1:
+    cdef double deadline(self, Attendance member) except? -1:
         cdef Cadence cadence = member.health.cadence
         if member.seen < cadence.last <= self.clock + cadence.limit():
             member.seen = cadence.last  # it was ahead of the clock, which has since caught up
-        cdef double due = member.seen + cadence.limit()
+        cdef double start = member.seen + cadence.outage_time(member.seen, self.clock)
+        cdef double due = start + cadence.limit()
         if due < self.clock and (member.health.is_excused or self.is_relieved(member)):
             member.health.is_excused = True
             turn = max(member.longest_turn, cadence.last - member.turn_start)
-            return member.seen + SILENT_SPACINGS * turn
+            return start + SILENT_SPACINGS * turn
         return due
 
-    cdef bint is_relieved(self, Member member) except -1:
+    cdef bint is_relieved(self, Attendance member) except -1:
         """Whether a key that was away for all this one's turn came back just as it stopped."""
         cdef Cadence cadence = member.health.cadence
         cdef double left, came, near = SILENT_SPACINGS * cadence.spacing()
@@ -220,7 +208,7 @@ cdef class RollCall:
                 return True
         return False
 
-    cdef int enqueue(self, Member member, double due) except -1:
+    cdef int enqueue(self, Attendance member, double due) except -1:
         member.due = INFINITY
         if due < INFINITY:
             member.due = due
@@ -229,20 +217,21 @@ cdef class RollCall:
         return 0
 
     cdef int requeue(self) except -1:
-        cdef Member member
+        cdef Attendance member
         self.queue, self.next_due = [], INFINITY
         for member in self.members.values():
             self.enqueue(member, member.due)
         return 0
 
     def forget(self, key):
-        cdef Member member = self.members.pop(key)
+        cdef Attendance member = self.members.pop(key)
         self.n_present -= member.is_present
         member.serial = -1
         if len(self.queue) > 2 * len(self.members):
             self.requeue()
 
     def record(self):
+        """Without the members."""
         return {
             "is_timed": self.is_timed,
             "n_rows": self.n_rows,
@@ -256,12 +245,11 @@ cdef class RollCall:
             "n_behind": self.n_behind,
             "last_serial": self.last_serial,
             "earliest_ahead": self.earliest_ahead,
-            "members": [member.record() for member in self.members.values()],
         }
 
     def restore(self, fields):
         """On a new object, once it has its members."""
-        cdef Member member
+        cdef Attendance member
         self.is_timed = fields.flag("is_timed")
         self.n_rows, self.n_joined = fields.integer("n_rows"), fields.integer("n_joined")
         self.last_row = fields.integer("last_row", -(2**62))

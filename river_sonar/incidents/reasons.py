@@ -1,36 +1,11 @@
 """Why a row alarmed, in words."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterable
 
 from ..engine.faults import Cause
-from .result import MonitorResult, blamed
 
 _LONGEST_TEXT = 60
-
-
-def reasons_of(
-    result: MonitorResult, names: Sequence[Hashable], values: NDArray[np.float64]
-) -> dict[int, str]:
-    """For the position of each alarm, its main features with their values and usual ranges."""
-    if result.causes is not None:
-        return {position: reason(causes) for position, causes in result.causes.items()}
-    if not result.explanations:
-        return {}
-    columns = {name: column for column, name in enumerate(names)}
-    reasons = {}
-    for position in result.explanations:
-        parts = (
-            f"{name} {describe(values.item(position, columns[name]), *ends)}"
-            if name in columns
-            else str(name)
-            for name, ends in blamed(result, position).items()
-        )
-        reasons[position] = "; ".join(parts)
-    return reasons
 
 
 def reason(causes: Iterable[Cause]) -> str:

@@ -1,23 +1,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..records import Fields, Record
-from .columns import Source
+from .columns import InputRows
 from .policy import Policy
 from .readings import Row
 from .scorer import Scorer
 from .verdicts import Verdicts
 
-class Plan:
-    @property
-    def source(self) -> Source: ...
-    def __init__(self, source: Source, learn: ArrayLike, times: ArrayLike | None = ...) -> None: ...
+class FilterBatch:
+    source: InputRows
+    size: int
+    verdicts: Verdicts
+    def __init__(
+        self, source: InputRows, learn: NDArray[Any], times: NDArray[Any], keeps_verdicts: bool
+    ) -> None: ...
 
-def by_row(name: str, values: ArrayLike, dtype: type, size: int) -> NDArray[Any]: ...
-
-class Guard:
+class FilterStep:
     @property
     def scorer(self) -> Scorer: ...
     @property
@@ -29,11 +30,7 @@ class Guard:
     def classify(self, score: float) -> bool: ...
     def learn_one(self, x: Row) -> None: ...
     def run(
-        self,
-        plan: Plan,
-        positions: Sequence[int] | None,
-        verdicts: Verdicts | None,
-        context: Any = ...,
+        self, batch: FilterBatch, positions: Sequence[int] | None, context: Any = ...
     ) -> None: ...
     def record(self) -> Record: ...
     def restore(self, fields: Fields) -> None: ...

@@ -6,7 +6,7 @@ from .verdicts cimport Verdicts
 
 
 @cython.final
-cdef class Guard:
+cdef class FilterStep:
     cdef readonly Scorer scorer
     cdef readonly Policy policy
     cdef object held  # the last rows of the run that is being held out, or None

@@ -1,0 +1,61 @@
+"""Which keys a fleet takes, and the models that new keys get."""
+
+from __future__ import annotations
+
+import copy
+import pickle
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+
+class TooManyKeys(ValueError):
+    """A row would add one key more than `max_keys`. It is at `position` in its batch."""
+
+    def __init__(self, key: Hashable, position: int, max_keys: int) -> None:
+        super().__init__(key, position, max_keys)
+        self.key, self.position, self.max_keys = key, position, max_keys
+
+    def __str__(self) -> str:
+        return (
+            f"the key {self.key!r} would be one more than max_keys={self.max_keys:,}. Is a time or "
+            "a row number being used as the key? If not, raise max_keys or set drop_idle=True"
+        )
+
+
+def check_new_keys(first_rows: Mapping[Hashable, int], room: float, max_keys: int) -> None:
+    """Refuse keys, given in order with their first positions, before any of them is added."""
+    for count, (key, position) in enumerate(first_rows.items()):
+        if _has_nan(key):
+            raise ValueError(f"the key {key!r} is not equal to itself. Use None for a missing key")
+        if count >= room:
+            raise TooManyKeys(key, position, max_keys)
+
+
+def _has_nan(key: Hashable) -> bool:
+    if isinstance(key, tuple):
+        return any(map(_has_nan, key))
+    return type(key).__name__ == "NAType" or bool(key != key)
+
+
+def key_list(keys: Any) -> list[Hashable]:
+    if isinstance(keys, str | bytes):
+        raise TypeError(f"keys must hold each row's key, not be the one text {keys!r}")
+    if isinstance(keys, np.ndarray) and keys.dtype.kind in "mM":
+        return list(keys)  # `tolist` would turn nanoseconds into integers
+    return keys.tolist() if hasattr(keys, "tolist") else list(keys)
+
+
+class Copier:
+    """Copies a model several times quicker than `clone`. Its bytes never leave the process."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        try:
+            self._pickled = pickle.dumps(model)
+        except (pickle.PicklingError, AttributeError, TypeError):  # a lambda in a pipeline
+            self._pickled = b""
+
+    def copy(self) -> Any:
+        return pickle.loads(self._pickled) if self._pickled else copy.deepcopy(self._model)

@@ -1,0 +1,64 @@
+cimport cython
+from libc.stdint cimport uint64_t
+
+from ..engine.baseline.rhythm cimport Moment
+from ..engine.columns cimport InputRows
+from ..engine.health cimport Health
+from ..engine.judge cimport Judge
+from ..engine.lock cimport Lock
+from ..engine.policy cimport Policy
+from ..engine.verdicts cimport Verdicts
+from ..times.clock cimport Clock
+
+
+@cython.final
+cdef class MonitorBatch:
+    cdef readonly InputRows source
+    cdef readonly Py_ssize_t size
+    cdef readonly tuple names
+    cdef readonly object readings
+    cdef readonly bint has_times
+    cdef const double[:, ::1] cells  # the same readings
+    cdef const unsigned char[:] learn
+    cdef const double[:] times, walls
+    cdef dict labels  # by category
+    # Filled in as each row's health is checked: its number in events, and what their ids come from.
+    cdef long long[::1] rows
+    cdef uint64_t[::1] digests
+    cdef readonly Verdicts verdicts
+    cdef readonly dict causes, expected
+    cdef readonly list events  # each with its position
+    cdef double[:, :, ::1] ends
+    cdef dict places  # of each reading among the ends
+    cdef float[:, ::1] features, summaries  # for the fit: each row's, for paging and for ranking
+    cdef double[:] evidence
+
+    cdef bint check_health(self, Health health, Py_ssize_t position) except -1
+    cdef int add_events(self, Py_ssize_t position, list events) except -1
+
+
+@cython.final
+cdef class MonitorStep:
+    cdef readonly Lock lock
+    cdef readonly Judge judge
+    cdef readonly Policy policy
+    cdef object tracker
+    cdef Health health
+    cdef Clock clock
+    cdef Moment now
+    cdef object time_field  # or None
+    cdef tuple category_fields
+    cdef double per_row, per_second, rate  # the budget, and what it comes to for each row
+    cdef double last_time, gap, n_gaps
+    cdef double wake_row, wake_time  # when the incidents want to look at the faults again
+    cdef public long long check_row  # at which to warn of fields that have not come, or -1
+    cdef readonly bint drift_detected
+
+    cdef int read(self, x, bint learn) except -1
+    cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1
+    cdef list step(self, bint learn, long long row, uint64_t digest)
+    cdef void follow_budget(self) noexcept
+    cdef void set_bar(self) noexcept
+    cdef int note(self, MonitorBatch batch, Py_ssize_t position) except -1
+    cdef int judge_row(self, MonitorBatch batch, Py_ssize_t position) except -1
+    cdef int end_batch(self) except -1
