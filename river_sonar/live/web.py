@@ -54,7 +54,7 @@ def _application(service: Service, access: Access, keys: Sequence[str]) -> flask
     registry = prometheus_client.CollectorRegistry()
     registry.register(Metrics(service, keys))
     own, drawn = resources.files(__package__), resources.files(report)
-    style = (drawn / "style.css").read_bytes() + (own / "page.css").read_bytes()
+    style = (drawn / "templates" / "style.css").read_bytes() + (own / "page.css").read_bytes()
     script = (own / "page.js").read_bytes()
 
     @app.after_request

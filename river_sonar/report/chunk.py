@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..filters.result import MonitorResult
-from ..incidents.batch import CheckedRows
 
 # The columns that come before the readings, in a chunk's table and in an excerpt.
-ROW, SCORE, THRESHOLD, ALARM, RESTART, TIME, FIRST_READING = range(7)
+ROW, SCORE, THRESHOLD, ALARM, RESTART, TIME, OFFSET, FIRST_READING = range(8)
 
 # Recent rows are kept so that an incident can be drawn with its lead-up: 48 MB at most.
 MAX_HISTORY_CELLS = 6_000_000
@@ -31,10 +30,7 @@ class Expected:
 
 @dataclass
 class Chunk:
-    """Consecutive rows with the same names, and the slot of each row's key.
-
-    Times are by the rows' own wall clock.
-    """
+    """Consecutive rows with the same names, and the slot of each row's key."""
 
     names: list[Hashable]
     table: NDArray[np.float64]
@@ -42,21 +38,21 @@ class Chunk:
 
     @classmethod
     def of(
-        cls, batch: CheckedRows, result: MonitorResult, slots: NDArray[np.intp], offsets: Any
+        cls,
+        names: Sequence[Hashable],
+        readings: ArrayLike,
+        result: MonitorResult,
+        rows: ArrayLike,
+        times: ArrayLike | None,
+        offsets: ArrayLike | None,
+        slots: NDArray[np.intp],
     ) -> Chunk:
         expected = result.expected or {}
-        names = batch.names + [Expected(name, end) for name in expected for end in (0, 1)]
-        table = np.empty((batch.size, FIRST_READING + len(names)), order="F")
-        table[:, ROW] = batch.rows
-        table[:, SCORE] = result.scores
-        table[:, THRESHOLD] = result.thresholds
-        table[:, ALARM] = result.alarms
-        table[:, RESTART] = result.restarts
-        table[:, TIME] = np.nan if batch.times is None else batch.times + offsets
-        column = FIRST_READING
-        for block in batch.readings, *expected.values():
-            table[:, column : column + block.shape[1]] = block
-            column += block.shape[1]
+        names = [*names, *(Expected(name, end) for name in expected for end in (0, 1))]
+        times = np.full(len(slots), np.nan) if times is None else times
+        offsets = np.nan_to_num(np.broadcast_to(0.0 if offsets is None else offsets, len(slots)))
+        verdicts = result.scores, result.thresholds, result.alarms, result.restarts
+        table = np.column_stack([rows, *verdicts, times, offsets, readings, *expected.values()])
         table[np.isinf(table)] = np.nan
         return cls(names, table, slots)
 
@@ -72,9 +68,6 @@ class Chunk:
             return self
         return Chunk(self.names, self.table[-count:].copy(), self.slots[-count:].copy())
 
-    def positions_of(self, slot: int) -> NDArray[np.intp]:
-        return np.flatnonzero(self.slots == slot)
-
     def select(self, positions: NDArray[Any], names: Sequence[Hashable]) -> NDArray[np.float64]:
         """Some rows, with these readings only. One that the chunk lacks is NaN."""
         selected = np.full((len(positions), FIRST_READING + len(names)), np.nan)
@@ -85,7 +78,7 @@ class Chunk:
         return selected
 
 
-class History:
+class RecentRows:
     """The latest chunks, of all keys together."""
 
     def __init__(self) -> None:
@@ -107,14 +100,16 @@ class History:
             self._n_rows -= len(oldest)
             self._n_cells -= oldest.size
 
-    def latest(self, slot: int, names: Sequence[Hashable], count: int) -> NDArray[np.float64]:
-        """Up to `count` of a key's latest rows, oldest first."""
+    def before(
+        self, row: int, slot: int, names: Sequence[Hashable], count: int, newest: Chunk | None
+    ) -> NDArray[np.float64]:
+        """Up to `count` of a key's rows just before `row`, from here and from a `newest` chunk."""
         pieces = [np.empty((0, FIRST_READING + len(names)))]
-        for chunk in reversed(self._chunks):
-            if count <= 0:
-                break
-            positions = chunk.positions_of(slot)[-count:]
+        for chunk in filter(None, [newest, *reversed(self._chunks)]):
+            positions = np.flatnonzero(chunk.slots == slot)
+            positions = positions[chunk.table[positions, ROW] < row][-count:]
             if len(positions):
                 pieces.append(chunk.select(positions, names))
-                count -= len(positions)
+            if not (count := count - len(positions)):
+                break
         return np.concatenate(pieces[::-1])

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ..filters.result import MonitorResult
 from ..incidents import Event
-from ..incidents.batch import CheckedRows, check_keys
 from ..state.files import replace_file
-from .charts import incident_charts
 from .chunk import Chunk
 from .findings import Findings
-from .page import render_page
+from .page import Card, ReportPage, templates
 
 # Small batches, as from a pipe, wait until there are this many rows to work on at once.
 CHUNK_ROWS = 4_096
+_HEAD_BYTES = 1_000
 
 
 class ReportCollector:
@@ -29,41 +26,26 @@ class ReportCollector:
 
     The page is small whatever the run, and says so wherever one of these caps applies:
 
-    - the score is drawn in at most 1,024 buckets of rows, each with its highest score;
+    - the score is drawn in at most 1,024 buckets of rows;
     - all incidents are counted and marked, and the latest 100 open and 100 ended are drawn;
-    - a drawing has up to 290 rows, of which 90 come before the incident, or fewer where the recent
-      rows of all keys would not fit in 48 MB;
+    - a drawing has the rows around the start of the fault, its page and its end, as far as the
+      recent rows of all keys fit in 48 MB;
     - the 200 keys with most incidents are listed, out of the first 50,000 seen.
 
     Parameters
     ----------
     title
         The page's heading, such as the name of the file.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from river_sonar.incidents import IncidentTracker
-
-    >>> readings = np.random.default_rng(0).normal(size=(600, 1))
-    >>> readings[300:] = np.nan
-    >>> no, ones = np.zeros(600, dtype=bool), np.ones(600)
-    >>> result = MonitorResult(ones / 2, ones, no, no, ones, no, {}, {})
-    >>> events = IncidentTracker().update(["flow"], readings, result)
-
-    >>> report = ReportCollector(title="pump.csv")
-    >>> report.update(["flow"], readings, result, events)
-    >>> "still open" in report.render()
-    True
+    rates
+        The readings that are the rates of counters.
     """
 
-    def __init__(self, *, title: str = "Anomaly report") -> None:
+    def __init__(self, *, title: str = "Anomaly report", rates: Collection[str] = ()) -> None:
         self.title = title
-        self._findings = Findings()
-        self._next_row: int | None = None
+        self._findings = Findings(rates)
+        self._next_row = 0
         self._chunks: list[Chunk] = []
         self._n_waiting = 0
-        self._offset = 0.0
         self._events: list[Event] = []
 
     def update(
@@ -75,78 +57,65 @@ class ReportCollector:
         *,
         times: ArrayLike | None = None,
         rows: ArrayLike | None = None,
-        keys: Sequence[Hashable] | NDArray[Any] | None = None,
+        keys: Sequence[Hashable] | None = None,
         offsets: ArrayLike | None = None,
     ) -> None:
-        """Take a batch, with the same arguments as the tracker had, and the events it returned.
+        """Take a batch, with what a monitor made of it.
 
-        `rows` must rise. A resumed tracker counts on from its saved state, so pass `rows` to both.
-        `offsets` has the seconds by which each row's wall clock is ahead of UTC. Expected ranges
-        are drawn as they were at each row if `result` has them, and else as they were at the page.
+        `rows` are the numbers by which events name the rows, and must rise. `times` are in epoch
+        seconds, and `offsets` are the seconds by which each row's wall clock is ahead of UTC.
+        Ranges are drawn as they were at each row if `result` has them, and else as at the page.
         """
-        batch = CheckedRows(names, readings, result, times, rows, first_row=self._next_row or 0)
-        keys = None if keys is None else check_keys(keys, batch.size)
-        if batch.size:
-            goes_back = self._next_row is not None and batch.row(0) < self._next_row
-            if goes_back or (batch.rows[1:] <= batch.rows[:-1]).any():
+        if size := len(result.scores):
+            numbers = self._next_row + np.arange(size) if rows is None else np.asarray(rows)
+            if (np.diff(numbers, prepend=self._next_row - 1) <= 0).any():
                 raise ValueError("rows must rise from each row to the next, across batches too.")
-            ahead = np.nan_to_num(np.broadcast_to(0.0 if offsets is None else offsets, batch.size))
-            chunk = Chunk.of(batch, result, self._findings.slots_of(keys, batch.size), ahead)
+            slots = self._findings.slots_of(keys, size)
+            chunk = Chunk.of(names, readings, result, numbers, times, offsets, slots)
             if self._chunks and self._chunks[0].names != chunk.names:
                 self._flush()
             self._chunks.append(chunk)
-            self._n_waiting += batch.size
-            self._next_row = batch.row(-1) + 1
-            if batch.times is not None and len(self._findings.offsets) < 2:
-                known = ahead[np.isfinite(batch.times)]
-                self._findings.offsets.update((known.min(), known.max()) if len(known) else ())
-            if not self._findings.timeline.n_rows and len(self._chunks) == 1:
-                self._events = [_shifted(event, ahead[0]) for event in self._events]
-            events = list(events)
-            at = np.searchsorted(batch.rows, [event.row for event in events]).clip(
-                0, batch.size - 1
-            )
-            self._events += map(_shifted, events, ahead[at])
-            self._offset, events = float(ahead[-1]), ()
+            self._n_waiting += size
+            self._next_row = int(numbers[-1]) + 1
         self.add_events(events)
 
     def add_events(self, events: Iterable[Event]) -> None:
-        """Take events that came with no rows.
-
-        These are the events of a tracker's `accept` and `forget`, and, before the first batch of a
-        resumed run, its `open_incidents`.
-        """
-        self._events += (_shifted(event, self._offset) for event in events)
+        """Take events that came with no rows, or the open incidents of a run that resumes."""
+        self._events += events
         if self._n_waiting + len(self._events) >= CHUNK_ROWS:
             self._flush()
 
     def render(self) -> str:
         """The page for the rows so far. More rows may follow."""
         self._flush()
-        return render_page(self.title, self._findings)
+        page = ReportPage(self.title, self._findings)
+        return templates().get_template("report.html").render(page=page)
 
     def charts(self, id: str) -> str | None:
         """The HTML of one incident's charts, for `style.css`. None if it is not drawn."""
         self._flush()
-        excerpt = self._findings.excerpts.get(id)
-        return None if excerpt is None else incident_charts(excerpt)
+        if (excerpt := self._findings.excerpts.get(id)) is None:
+            return None
+        card = Card(excerpt, self._findings)
+        return templates().get_template("incident_charts.html").render(card=card)
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the page to a file. If that fails, an older one there is left whole."""
+    def write(self, path: str | os.PathLike[str]) -> bool:
+        """Write the page, and say whether it did. If that fails, an older one is left whole.
+
+        A run with no rows keeps an older page that has the same open incidents, and their charts.
+        """
         # A name read from a damaged file may hold a lone surrogate, which UTF-8 cannot encode.
         page = self.render().encode(errors="replace")
+        if os.path.isfile(path) and not self._findings.timeline.n_rows:
+            with open(path, "rb") as old:
+                if ReportPage(self.title, self._findings).digest.encode() in old.read(_HEAD_BYTES):
+                    return False
         if os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(page)  # a pipe or a device
         else:
             replace_file(path, [page])
+        return True
 
     def _flush(self) -> None:
         self._findings.add(Chunk.join(self._chunks) if self._chunks else None, self._events)
         self._chunks, self._events, self._n_waiting = [], [], 0
-
-
-def _shifted(event: Event, offset: float) -> Event:
-    if not offset:
-        return event
-    time, since = (None if own is None else own + offset for own in (event.time, event.since))
-    return replace(event, time=time, since=since)

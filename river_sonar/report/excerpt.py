@@ -2,73 +2,83 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..incidents import Event
-from .chunk import ROW, TIME, Chunk, Expected, History
+from .chunk import OFFSET, ROW, TIME, Chunk, Expected, RecentRows
 
-# More than it takes to name a stuck sensor, so that the drawing shows it working first.
-ROWS_BEFORE = 90
-ROWS_AFTER = 40
-# Of a long incident, the start and the end are drawn.
-HEAD_ROWS = ROWS_BEFORE + 100
-TAIL_ROWS = 60 + ROWS_AFTER
+ROWS_BEFORE, ROWS_AFTER = 90, 40
+# Of a long incident, this many rows are kept from its start, around its page, and at its end.
+STRETCH = 100
+LONGEST_LEAD_UP = 5_000
 MOST_FEATURES = 5
 
 
 class Excerpt:
-    """An incident's events, and its key's rows from before it opened until after it ended.
+    """An incident's events, and its key's rows from before the fault until after it.
 
     The table has three columns for each feature: its reading, and the low and high expected of it.
+    `places` counts the key's rows, from 0 at the first that is not before the page. A group is
+    shown by its first key.
     """
 
-    def __init__(self, opened: Event, slot: int, chunk: Chunk | None, history: History) -> None:
-        self.opened = opened
+    def __init__(self, opened: Event, slot: int, recent: RecentRows, chunk: Chunk | None) -> None:
+        self.opened, self.slot = opened, slot
         self.closed: Event | None = None
-        self.slot = slot
         self.features = [f for f in opened.features if not isinstance(f.value, str)][:MOST_FEATURES]
-        self.names = [
+        self.names: list[Hashable] = [
             name for f in self.features for name in (f.name, *(Expected(f.name, i) for i in (0, 1)))
         ]
-        self.table: NDArray[np.float64] = history.latest(slot, self.names, ROWS_BEFORE)
-        if chunk is not None:
-            own = chunk.positions_of(slot)
-            earlier = own[chunk.table[own, ROW] < opened.row]
-            lead_up = chunk.select(earlier[-ROWS_BEFORE:], self.names)
-            self.table = np.concatenate([self.table, lead_up])[-ROWS_BEFORE:]
-        self.n_left_out = 0  # rows between the head and the tail
+        self.start = 1 - (opened.wrong_rows or 1)  # the place of the first wrong row
+        wanted = min(2 * (ROWS_BEFORE - self.start), LONGEST_LEAD_UP)
+        table = recent.before(opened.row, slot, self.names, wanted, chunk)
+        if opened.since is not None and opened.kind != "silent":
+            earlier = np.flatnonzero(table[:, TIME] < opened.since)
+            self.start = int(earlier[-1]) + 1 - len(table) if len(earlier) else self.start
+        self.table: NDArray[np.float64] = table[self.start - ROWS_BEFORE :]
+        self.places = np.arange(-len(self.table), 0)
         self._n_after = 0
+        self._leave_out_the_middle()
 
     def extend(self, chunk: Chunk) -> None:
         if self._n_after == ROWS_AFTER:
             return
         rows = chunk.table[:, ROW]
-        positions = chunk.positions_of(self.slot)
-        positions = positions[rows[positions] >= self.opened.row]
+        positions = np.flatnonzero((chunk.slots == self.slot) & (rows >= self.opened.row))
         if self.closed is not None:
             during = int(np.count_nonzero(rows[positions] <= self.closed.row))
             positions = positions[: during + ROWS_AFTER - self._n_after]
             self._n_after += len(positions) - during
-        if not len(positions):
-            return
-        table = np.concatenate([self.table, chunk.select(positions, self.names)])
-        if (surplus := len(table) - HEAD_ROWS - TAIL_ROWS) > 0:
-            table = np.concatenate([table[:HEAD_ROWS], table[-TAIL_ROWS:]])
-            self.n_left_out += surplus
-        self.table = table
+        next_place = self.places.max(initial=-1) + 1
+        self.places = np.concatenate([self.places, next_place + np.arange(len(positions))])
+        self.table = np.concatenate([self.table, chunk.select(positions, self.names)])
+        self._leave_out_the_middle()
 
-    def wrong_span(self) -> tuple[int, int]:
-        """The positions of the first wrong row, and of the row after the last."""
-        rows, opened, closed = self.table[:, ROW], self.opened, self.closed
-        start = int(np.searchsorted(rows, opened.row))
-        stop = int(np.searchsorted(rows, closed.row, "right")) if closed else len(rows)
-        is_own_row = start < len(rows) and rows[start] == opened.row
-        if is_own_row and opened.time is not None and self.table[start, TIME] < opened.time:
-            return start + 1, stop  # the clock showed the silence, after this row
-        if is_own_row and opened.wrong_rows:
-            start -= opened.wrong_rows - 1
-            if closed and closed.wrong_rows:
-                stop = start + closed.wrong_rows
-                stop = max(min(stop, HEAD_ROWS), stop - self.n_left_out)
-        return max(start, 0), stop
+    def is_wrong(self) -> NDArray[np.bool_]:
+        """For each row. This leaves out the wait for a recovery."""
+        wrong = self.places >= self.start
+        if closed := self.closed:
+            wrong &= self.table[:, ROW] <= closed.row
+            if closed.wrong_rows and self.has_page and not closed.keys:
+                wrong &= self.places < self.start + closed.wrong_rows
+        return wrong
+
+    @property
+    def has_page(self) -> bool:
+        """Whether the rows reach back to the page, which may have been in an earlier run."""
+        return bool(len(self.table) and self.table[0, ROW] <= self.opened.row)
+
+    def offset_near(self, time: float) -> float | None:
+        """How far the wall clock was ahead of UTC, in the nearest row."""
+        distances = np.abs(self.table[:, TIME] - time)
+        is_known = np.isfinite(distances).any()
+        return self.table.item(int(np.nanargmin(distances)), OFFSET) if is_known else None
+
+    def _leave_out_the_middle(self) -> None:
+        places = self.places
+        keep = (places < self.start + STRETCH) | (abs(places) <= STRETCH // 2)
+        keep[-STRETCH - ROWS_AFTER :] = True
+        self.table, self.places = self.table[keep], places[keep]

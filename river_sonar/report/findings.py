@@ -2,37 +2,49 @@
 
 from __future__ import annotations
 
+import heapq
+import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..incidents import Event
-from ..incidents.events import Kind
-from .chunk import Chunk, History
-from .excerpt import ROWS_BEFORE, Excerpt
+from ..readers.names import fold
+from .chunk import OFFSET, TIME, Chunk, RecentRows
+from .excerpt import LONGEST_LEAD_UP, Excerpt
 from .timeline import MAX_KEYS, NO_SLOT, Timeline
 
 # The page draws this many of the latest incidents that are open, and of those that have ended.
 DRAWN = 100
-# History kept, as a multiple of the lead-up, because keys do not all send at the same rate.
-HISTORY_SLACK = 4
+
+
+def beginning(opened: Event) -> tuple[float, int]:
+    """Orders incidents by when they began, which in a file sorted by key is not by their rows."""
+    return next((t for t in (opened.since, opened.time) if t is not None), -math.inf), opened.row
+
+
+def keys_of(event: Event) -> Sequence[Hashable]:
+    return event.keys or [event.key]
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, rates: Collection[str]) -> None:
+        self.rates = set(map(fold, rates))
         self.timeline = Timeline()
         self.slots: dict[Hashable, int] = {}
-        self.has_keys = False
-        self.has_unlisted_keys = False
+        self.has_keys = self.has_unlisted_keys = False
         self.excerpts: dict[str, Excerpt] = {}
-        self.by_kind: Counter[Kind] = Counter()
-        self.by_key: dict[Hashable, Counter[Kind]] = defaultdict(Counter)
+        self.by_kind: Counter[str] = Counter()
+        self.by_key: dict[Hashable, Counter[str]] = defaultdict(Counter)
         self.still_open: dict[str, Event] = {}
-        self.offsets: set[float] = set()  # from UTC, of the rows' wall clock
+        self.offsets: set[float] = (
+            set()
+        )  # of the rows' wall clock from UTC: one, or some of several
+        self.last_offset = 0.0
         self.n_opened_earlier = 0
-        self._history = History()
+        self._recent = RecentRows()
 
     def slots_of(self, keys: Sequence[Hashable] | None, size: int) -> NDArray[np.intp]:
         if keys is None:
@@ -45,41 +57,52 @@ class Findings:
         """Take rows, and the events up to the last of them."""
         if chunk is not None:
             self.timeline.add(chunk)
-        for event in events:
-            self._count(event)
-        ended = {event.id: event for event in events if event.event != "opened"}
-        openings = [event for event in events if event.event == "opened"]
-        for event in self._latest(openings):
-            slot = self.slots.get(event.key if self.has_keys else None, -1)
-            self.excerpts[event.id] = Excerpt(event, slot, chunk, self._history)
-        for id in ended.keys() & self.excerpts.keys():
-            self.excerpts[id].closed = ended[id]
+            if len(offsets := chunk.table[np.isfinite(chunk.table[:, TIME]), OFFSET]):
+                self.last_offset = offsets.item(-1)
+                self.offsets |= {offsets.min(), offsets.max()} if len(self.offsets) < 2 else set()
         if events:
-            # One that has just ended is kept, however long ago it opened.
-            in_order = sorted(self.excerpts.values(), key=lambda e: (e.closed or e.opened).row)
-            kept = {event.id for event in self._latest([e.opened for e in in_order])}
-            self.excerpts = {id: e for id, e in self.excerpts.items() if id in kept}
+            self._add_events(events, chunk)
         if chunk is not None:
             for excerpt in self.excerpts.values():
+                excerpt.slot = self._slot_of(excerpt.opened)  # its key's first row may be here
                 excerpt.extend(chunk)
-            self._history.add(chunk, HISTORY_SLACK * ROWS_BEFORE * len(self.slots))
+            self._recent.add(chunk, LONGEST_LEAD_UP * len(self.slots))
 
-    def _latest(self, openings: list[Event]) -> list[Event]:
-        still_open = [event for event in openings if event.id in self.still_open]
-        ended = [event for event in openings if event.id not in self.still_open]
-        return sorted(still_open[-DRAWN:] + ended[-DRAWN:], key=lambda event: event.row)
+    def _add_events(self, events: Sequence[Event], chunk: Chunk | None) -> None:
+        for event in events:
+            self._count(event)
+        endings = {id: one.closed for id, one in self.excerpts.items() if one.closed}
+        endings |= {event.id: event for event in events if event.event != "opened"}
+        openings = [excerpt.opened for excerpt in self.excerpts.values()]
+        openings += [event for event in events if event.event == "opened"]
+        # One that has just ended is kept, however long ago it opened.
+        ended = (event for event in openings if event.id in endings)
+        kept = heapq.nlargest(DRAWN, ended, lambda e: (endings[e.id].time or 0, endings[e.id].row))
+        kept += heapq.nlargest(DRAWN, (e for e in openings if e.id not in endings), beginning)
+        self.excerpts = {
+            e.id: self.excerpts.get(e.id) or Excerpt(e, self._slot_of(e), self._recent, chunk)
+            for e in kept
+        }
+        for id, excerpt in self.excerpts.items():
+            excerpt.closed = endings.get(id)
 
     def _count(self, event: Event) -> None:
-        opened_earlier = event.event != "opened" and event.id not in self.still_open
+        opening = self.still_open.pop(event.id, None)
+        opened_earlier = event.event != "opened" and opening is None
         self.n_opened_earlier += opened_earlier
         self.timeline.mark(event, opened_earlier=opened_earlier)
         if event.event == "opened":
             self.still_open[event.id] = event
             self.by_kind[event.kind] += 1
-            if event.key in self.slots:
-                self.by_key[event.key][event.kind] += 1
-        else:
-            self.still_open.pop(event.id, None)
+        # A group's ending also names the keys that joined later.
+        for key in (
+            () if opened_earlier else {*keys_of(event)} - {*(keys_of(opening) if opening else ())}
+        ):
+            if key in self.slots or len(self.by_key) < MAX_KEYS:
+                self.by_key[key][event.kind] += 1
+
+    def _slot_of(self, event: Event) -> int:
+        return self.slots.get(keys_of(event)[0] if self.has_keys else None, -1)
 
     def _slot(self, key: Hashable) -> int:
         if key not in self.slots:

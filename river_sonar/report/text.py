@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import datetime as dt
-import html
 import math
+import zlib
 from collections.abc import Collection
 
-MAX_NAME_LENGTH = 120
+MAX_NAME_LENGTH = 200
 # Times before 1973 are taken to be seconds from some other start, such as that of a recording.
 EARLIEST_DATE = 1e8
 LATEST_DATE = 2.5e11  # near the end of what `datetime` holds
 
 
-def text(name: object, longest: int = MAX_NAME_LENGTH) -> str:
-    """A name or a key as inert HTML. Everything that comes from the user's data passes here."""
-    plain = " / ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    if len(plain) > longest:
-        plain = plain[: longest - 1] + "…"
-    return html.escape(plain)
+def name(key: object) -> str:
+    """A key or a reading's name, such that it can be seen and told from any other."""
+    parts = (str(part) for part in (key if isinstance(key, tuple) else (key,)))
+    plain = " / ".join(part if part.strip() else "(empty)" for part in parts)
+    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in plain)
+    if len(plain) <= MAX_NAME_LENGTH:
+        return plain
+    half = MAX_NAME_LENGTH // 2
+    return f"{plain[:half]}…{plain[-half:]} (#{zlib.crc32(plain.encode()):08x})"
 
 
 def number(value: float, spread: float = 0.0) -> str:
@@ -44,6 +47,7 @@ def clock(seconds: float, span: float, *, with_date: bool) -> str:
     if not EARLIEST_DATE <= seconds <= LATEST_DATE:
         return moment(seconds)
     form = "%b %d " * (with_date or span > 86_400) + "%H:%M" + ":%S" * (span < 1_800)
+    form = "%Y-%m-%d" if span > 20 * 86_400 else form
     return dt.datetime.fromtimestamp(seconds, dt.UTC).strftime(form)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..incidents import Event
 from ..incidents.events import KINDS, Kind
-from .chunk import ALARM, RESTART, ROW, SCORE, THRESHOLD, TIME, Chunk
+from .chunk import ALARM, OFFSET, RESTART, ROW, SCORE, THRESHOLD, TIME, Chunk
 
 BUCKETS = 1_024
 BUCKETS_PER_KEY = 64
@@ -38,11 +38,20 @@ class Timeline:
         self.closed = np.zeros((len(KINDS), BUCKETS))
         self.key_rows = np.zeros((0, BUCKETS_PER_KEY), dtype=np.int64)
         self.key_alarms = np.zeros((0, BUCKETS_PER_KEY), dtype=np.int64)
+        self.key_is_ready = np.zeros(0, bool)
 
     @property
     def n_buckets(self) -> int:
         """Buckets in use."""
         return (self.last_row - self.first_row) // self.width + 1
+
+    @property
+    def is_in_order(self) -> bool:
+        """Whether the times rise over the run, but for small steps back."""
+        times = self.earliest[np.isfinite(self.earliest)] / 2  # a span may overflow
+        return not len(times) or bool(
+            (np.diff(times) >= -np.ptp(times) / 10).all() and times[0] <= times[-1]
+        )
 
     def add(self, chunk: Chunk) -> None:
         table = chunk.table
@@ -62,8 +71,8 @@ class Timeline:
 
         fold(self.highest, np.fmax, table[:, SCORE])
         fold(self.lowest, np.fmin, table[:, SCORE])
-        fold(self.earliest, np.fmin, table[:, TIME])
-        fold(self.latest, np.fmax, table[:, TIME])
+        fold(self.earliest, np.fmin, table[:, TIME] + table[:, OFFSET])
+        fold(self.latest, np.fmax, table[:, TIME] + table[:, OFFSET])
         fold(self.alarms, np.add, table[:, ALARM])
         fold(self.restarts, np.add, table[:, RESTART])
         for index, column in enumerate((SCORE, THRESHOLD)):
@@ -90,12 +99,14 @@ class Timeline:
             room = ((0, min(2 * n_keys, MAX_KEYS) - len(self.key_rows)), (0, 0))
             self.key_rows = np.pad(self.key_rows, room)
             self.key_alarms = np.pad(self.key_alarms, room)
+            self.key_is_ready = np.pad(self.key_is_ready, room[0])
 
     def _add_keys(self, chunk: Chunk, buckets: NDArray[Any]) -> None:
         listed = chunk.slots != NO_SLOT
         cells = (chunk.slots * BUCKETS_PER_KEY + buckets)[listed]
         np.add.at(self.key_rows.reshape(-1), cells, 1)
         np.add.at(self.key_alarms.reshape(-1), cells[chunk.table[listed, ALARM] > 0], 1)
+        self.key_is_ready[chunk.slots[listed & np.isfinite(chunk.table[:, THRESHOLD])]] = True
 
     def _merge_neighbours(self) -> None:
         self.width *= 2

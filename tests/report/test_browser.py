@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.incidents.streams import Stream
@@ -15,6 +17,7 @@ def page(browser):
 def show(page, tmp_path):
     """Opens a report, and fails if it logs a complaint or asks for anything but itself."""
     page.set_viewport_size({"width": 1280, "height": 720})
+    page.emulate_media(media="screen", color_scheme="light")
     path = tmp_path / "report.html"
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -37,8 +40,8 @@ def test_incidents_and_restarts_are_marked_where_they_happened(show):
         box = page.locator(f"#overview {selector}").bounding_box()
         return (box["x"] - frame["x"]) / frame["width"] * 12_000
 
-    assert row_of("rect.mark.anomaly") == pytest.approx(6_000, abs=40)
-    assert row_of("rect.mark.stuck") == pytest.approx(4_108, abs=40)
+    assert row_of("path.mark.anomaly") == pytest.approx(6_000, abs=40)
+    assert row_of("path.mark.stuck") == pytest.approx(4_108, abs=40)
     assert row_of("path.restart") == pytest.approx(6_499, abs=40)
     assert page.locator("#overview path.threshold").bounding_box()["width"] > 0.99 * frame["width"]
     states = page.locator(".state").all_inner_texts()
@@ -71,8 +74,45 @@ def test_a_key_leads_to_its_folded_incident_on_a_phone(show):
     stream.alarms[400:408] = stream.extreme[400:408] = True
     page = show(report_of(stream))
     page.set_viewport_size({"width": 390, "height": 800})
-    chart = page.locator(".incident").last.locator("svg").first
+    chart = page.locator(".incident").last.locator(".chart").first
     assert not chart.is_visible()
     page.get_by_role("link", name="0").click()
     chart.wait_for(state="visible", timeout=5_000)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.parametrize("media, width", [("screen", 360), ("print", 700)])
+def test_whole_charts_fit_a_phone_and_paper_with_labels_that_can_be_read(show, media, width):
+    page = show(report_of(eventful()))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(media=media)
+    boxes = page.locator(".frame, text").evaluate_all(
+        "all => all.map(one => one.getBoundingClientRect()).filter(box => box.width)"
+    )
+    assert boxes and all(0 <= box["left"] < box["right"] <= width for box in boxes)
+    assert min(box["height"] for box in boxes) >= 12
+
+
+def test_paper_has_every_incident_unfolded(show):
+    stream = Stream.quiet(2_000)
+    stream.alarms[200::200] = stream.extreme[200::200] = True
+    page = show(report_of(stream))
+    chart = page.locator(".incident").last.locator(".chart").first
+    assert not chart.evaluate("chart => chart.checkVisibility()")
+    page.emulate_media(media="print")
+    assert chart.evaluate("chart => chart.checkVisibility()")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_badges_have_the_contrast_that_small_text_needs(show, scheme):
+    def luminance(colour):
+        parts = [(int(part) / 255 + 0.055) / 1.055 for part in re.findall(r"\d+", colour)]
+        return 0.2126 * parts[0] ** 2.4 + 0.7152 * parts[1] ** 2.4 + 0.0722 * parts[2] ** 2.4 + 0.05
+
+    page = show(report_of(eventful()))
+    page.emulate_media(color_scheme=scheme)
+    pairs = page.locator(".badge").evaluate_all(
+        "all => all.map(one => getComputedStyle(one)).map(it => [it.color, it.backgroundColor])"
+    )
+    shades = [sorted(map(luminance, pair)) for pair in pairs]
+    assert min(light / dark for dark, light in shades) >= 4.5

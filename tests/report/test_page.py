@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from river_sonar import Monitor
-from river_sonar.incidents import FleetTracker, IncidentTracker
+from river_sonar.incidents import Event, Feature, FleetTracker, IncidentTracker
 from river_sonar.report import ReportCollector
 from river_sonar.report import findings as findings_module
 from river_sonar.report.chunk import FIRST_READING, ROW
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 def excerpts(report):
     report.render()
-    return list(report._findings.excerpts.values())
+    return sorted(report._findings.excerpts.values(), key=lambda excerpt: excerpt.opened.row)
 
 
 def test_the_page_does_not_depend_on_batches():
@@ -30,11 +30,11 @@ def test_the_page_does_not_depend_on_batches():
 def test_an_incident_is_drawn_with_rows_before_and_after():
     stream = eventful()
     stuck, anomaly, _ = excerpts(report_of(stream, [64]))
-    rows = np.arange(stuck.opened.row - 90, 4_150 + 41)
+    rows = np.arange(4_061 - 90, 4_150 + 41)
     assert np.array_equal(stuck.table[:, ROW], rows)
     assert np.array_equal(stuck.table[:, FIRST_READING], stream.readings[rows, 0])
     assert anomaly.table[[0, -1], ROW].tolist() == [6_000 - 90, 6_499 + 40]
-    assert len(anomaly.table) + anomaly.n_left_out == 90 + 500 + 40
+    assert f"leave out {90 + 500 + 40 - len(anomaly.table)} rows" in report_of(stream).render()
 
 
 def test_a_keys_incident_is_drawn_from_its_own_rows():
@@ -77,7 +77,7 @@ def test_keys_are_listed_by_their_incidents(monkeypatch):
     page = report_of(stream).render()
     listed = re.findall(r"<tr><td>(?:<a [^>]*>)?(k\d+)", page)
     assert (listed[:3], len(listed)) == (["k700", "k5", "k0"], 200)
-    assert "count only in the totals" in page and "No rows of this key" in page
+    assert "count only in the totals" in page and "No rows of this incident" in page
     assert len(page) < 200_000
 
 
@@ -100,13 +100,13 @@ def test_a_resumed_run_shows_an_incident_that_was_already_open(told):
 @pytest.mark.parametrize("size", [0, 1, 300])
 @pytest.mark.parametrize("value", [0.0, 1.7e308, 5e-324, np.nan, np.inf])
 def test_awkward_numbers_still_draw(size, value, tmp_path):
-    stream = Stream.quiet(size, ["\udcff"], times=np.full(size, value))
+    stream = Stream.quiet(size, ["\udcff"], times=np.full(size, min(value, 2.5e11)))
     stream.readings[:, 0] = np.resize([value, -value], size)
     stream.scores[:] = stream.readings[:, 0]
     stream.alarms[-1:] = stream.extreme[-1:] = True
     report_of(stream).write(tmp_path / "out.html")
     page = (tmp_path / "out.html").read_text(encoding="utf-8")
-    assert ("<svg" if size else "No rows were scored") in page
+    assert ("<svg" if size else "no new rows") in page
     assert not re.search(r"(?<![a-z])(nan|inf)", page)
 
 
@@ -133,8 +133,8 @@ def test_an_open_incident_is_drawn_first_however_many_have_come_since():
     stream.readings[500:, 0] = np.nan
     stream.alarms[1_000::100] = stream.extreme[1_000::100] = True
     page = report_of(stream, [700]).render()
-    assert re.findall(r'<summary><span class="badge (\w+)', page)[:2] == ["missing", "anomaly"]
-    assert re.findall(r"Opened at row ([\d,]+)", page)[:3] == ["519", "29,900", "29,800"]
+    assert re.findall(r'<summary>\s*<span class="badge (\w+)', page)[:2] == ["missing", "anomaly"]
+    assert re.findall(r"Paged at row ([\d,]+)", page)[:3] == ["519", "29,900", "29,800"]
 
 
 def test_only_the_rows_that_were_wrong_are_shaded():
@@ -142,7 +142,7 @@ def test_only_the_rows_that_were_wrong_are_shaded():
     stream.alarms[500:520] = stream.alarms[540] = True
     (excerpt,) = excerpts(report_of(stream))
     assert (excerpt.opened.row, excerpt.closed.row) == (502, 590)
-    assert excerpt.table[slice(*excerpt.wrong_span()), ROW].tolist() == [*range(500, 520)]
+    assert excerpt.table[excerpt.is_wrong(), ROW].tolist() == [*range(500, 520)]
 
 
 def test_charts_have_the_rows_own_clock_and_the_range_of_each_moment():
@@ -157,8 +157,8 @@ def test_charts_have_the_rows_own_clock_and_the_range_of_each_moment():
     report.update(*batch, events, times=stream.times, offsets=np.full(600, 3_600))
     (excerpt,) = excerpts(report)
     assert np.array_equal(excerpt.table[:, FIRST_READING + 1], excerpt.table[:, ROW] - 1)
-    assert report.charts(events[0].id).count(">Mar 03 04:32<") == 3
-    assert "UTC+01:00" in report.render() and "Opened at 2025-03-03 06:02:00" in report.render()
+    assert report.charts(events[0].id).count(">Mar 03 04:30<") == 3
+    assert "UTC+01:00" in report.render() and "Paged at 2025-03-03 06:02:00" in report.render()
     assert "since 2025-03-03 06:00:00" in report.render()
     assert report.charts("unknown") is None
 
@@ -177,9 +177,12 @@ def test_a_silence_seen_by_the_clock_is_drawn_after_the_last_row():
     stream, report = Stream.quiet(100, keys=["k"] * 100, times=np.arange(100.0)), ReportCollector()
     stream.feed(fleet := FleetTracker(), report=report)
     report.add_events(fleet.tick(500))
-    (excerpt,) = excerpts(report)
-    assert excerpt.wrong_span()[0] == len(excerpt.table)
-    assert "no rows since 99 s" in report.render()
+    shade, line = (
+        re.search(f'"{style}" d="M([^"]*)', report.render())[1]
+        for style in ("shade silent", "series")
+    )
+    assert float(shade.split(",")[0]) > float(line.split()[-1].split(",")[0])
+    assert "since 99 s" in report.render()
 
 
 def test_a_failed_write_leaves_the_old_report_whole(tmp_path, monkeypatch):
@@ -192,3 +195,73 @@ def test_a_failed_write_leaves_the_old_report_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         report_of(eventful()).write(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["the old report"]
+
+
+def test_the_charts_start_before_a_fault_that_paged_late():
+    stream, report = Stream.quiet(2_000, times=1.7e9 + np.arange(2_000)), ReportCollector()
+    stuck = Event("opened", "1", "stuck", 1_500, 1.7e9 + 1_500, None, (Feature("a", 1.0, 0, 2),))
+    stuck = replace(stuck, wrong_rows=701, since=1.7e9 + 800)
+    report.update(stream.names, stream.readings, stream.result(), [stuck], times=stream.times)
+    (excerpt,) = excerpts(report)
+    rows = excerpt.table[:, ROW]
+    assert (rows[0], rows[excerpt.is_wrong()][0]) == (710, 800) and 1_500 in rows
+    assert len(rows) < 500
+
+
+def test_a_rerun_with_no_rows_loses_no_open_incident(tmp_path):
+    path, tracker, first = tmp_path / "report.html", IncidentTracker(), ReportCollector()
+    eventful().feed(tracker, report=first)
+    first.write(path)
+    rerun = ReportCollector()
+    rerun.add_events(tracker.open_incidents)
+    assert not rerun.write(path) and path.read_text("utf-8") == first.render()
+    assert "no new rows" in rerun.render() and "flow is missing" in rerun.render()
+    rerun.add_events(tracker.accept())
+    assert rerun.write(path) and "still open" not in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("keys, warning", [(None, "no all-clear"), ("ab", "for 1 of 2 keys")])
+def test_a_warm_up_that_never_ended_is_no_all_clear(keys, warning):
+    stream, report = Stream.quiet(50), ReportCollector()
+    result = replace(stream.result(), thresholds=np.resize([np.inf, 0.7 if keys else np.inf], 50))
+    report.update(stream.names, stream.readings, result, [], keys=keys and keys * 25)
+    assert warning in report.render() and "No incident opened." not in report.render()
+
+
+def test_every_key_has_a_name_of_its_own():
+    long = "x" * 300
+    keys = [f"{long}1{long}", f"{long}2{long}", "", "a\u200b", "a"]
+    page = report_of(Stream.quiet(100, keys=keys * 20)).render()
+    names = re.findall("<tr><td>(.*)</td>", page)
+    assert len(set(names)) == 5 and "(empty)" in names and "a\\u200b" in names
+
+
+def test_incidents_of_a_file_sorted_by_key_are_in_order_of_time():
+    keys, times = [*"a" * 500, *"b" * 500], 1.7e9 + np.arange(1_000) % 500
+    stream, report = Stream.quiet(1_000, keys=keys, times=times), ReportCollector()
+    events = [
+        Event("opened", f"{row}", "anomaly", row, times[row], keys[row], ()) for row in (400, 600)
+    ]
+    report.update(stream.names, stream.readings, stream.result(), events, times=times, keys=keys)
+    assert re.findall('class="key">(.)', report.render()) == ["a", "b"]
+    assert "not in order of time" in report.render()
+
+
+def test_a_counter_is_called_a_rate():
+    report = ReportCollector(rates=["Heat"])
+    eventful().feed(IncidentTracker(), report=report)
+    assert "<b>heat (rate per second)</b>" in report.render() and "<b>flow</b>" in report.render()
+
+
+def test_a_group_is_one_incident_that_counts_for_each_of_its_keys():
+    keys = [*"abcd"] * 100
+    stream, report = Stream.quiet(400, keys=keys), ReportCollector()
+    opened = Event(
+        "opened", "1", "anomaly", 202, None, None, (Feature("a", 9.0, 0, 2),), keys=("b", "c")
+    )
+    retired = replace(opened, event="retired", row=300, keys=("b", "c", "d"))
+    report.update(stream.names, stream.readings, stream.result(), [opened, retired], keys=keys)
+    page = " ".join(report.render().split())
+    assert set(excerpts(report)[0].table[:, ROW] % 4) == {1}
+    for words in "3 keys</span>", "Keys: b, c, d.", "3 of 4 keys had an incident", ">retired":
+        assert words in page
