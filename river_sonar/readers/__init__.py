@@ -9,6 +9,9 @@ r"""Bytes to rows of named numbers: CSV and its kin, JSON Lines, Zeek logs, gzip
 ('flow',) time
 [[12.5], [nan]] [('A',), ('B',)] [1741946220.0, 1741946221.0]
 
+A row goes from `formats` (bytes, lines, then blocks of cells) to `columns`, which plans what each
+column is and converts each block by that plan. `table` joins the two.
+
 `open_table` waits for `OPENING_ROWS` rows, or the end, and decides the columns from them. A `Batch`
 is whatever has arrived: thousands of rows from a file, one from a slow pipe, or only `broken` ones,
 which the caller reports. Unusable input raises `InputError`, with a message that names the flag.

@@ -55,14 +55,15 @@ class Table:
         options = self._options = saved.continue_with(options) if saved else options
         self._source, self.name = source, source.name
         self.lines_skipped = self.lines_without_rows = 0
-        plain: set[str] = set()  # the reader sees it grow
-        reader = self._reader = _reader_for(source, options, plain)
+        self._plain: set[str] = set()  # columns of bare numbers; the reader sees it grow
+        reader = self._reader = _reader_for(source, options, self._plain)
         if saved:
             plan = self._plan = saved.plan
             plan.set_categories(options.matched(plan.columns, self.name, []).categories)
         else:
             self._decide(reader.start())
-        converter = Converter(self._plan, options, source.notices, plain)
+        converter = Converter(self._plan, options, source.notices)
+        self._note_plain_columns()
         if saved:
             self.lines_skipped = reader.resume(saved)
             self._check_is_the_same_table(reader.dialect.names if reader.dialect else plan.columns)
@@ -154,10 +155,14 @@ class Table:
                         "from here on.",
                     )
             batch = converter.convert(block, position)
+            self._note_plain_columns()
             if len(batch) or batch.broken:
                 yield batch
         self._source.notices.tell_totals()
         self._check_has_readings()
+
+    def _note_plain_columns(self) -> None:
+        self._plain.update(name for name, column in self._plan.columns.items() if column.plain)
 
     def _check_is_the_same_table(self, names: Collection[str]) -> None:
         if (readings := self._plan.named("reading")) and set(readings).isdisjoint(names):

@@ -31,7 +31,9 @@ def overview(timeline: Timeline) -> tuple[Chart, dict[str, Chart]]:
     chart.below = _axis(
         chart, times, timeline.first_row + timeline.width * np.arange(size, dtype=float)
     )
-    lanes = {kind: Chart(size) for kind in reversed(KINDS) if timeline.any_open(kind).any()}
+    lanes: dict[str, Chart] = {
+        kind: Chart(size) for kind in reversed(KINDS) if timeline.any_open(kind).any()
+    }
     for kind, lane in lanes.items():
         lane.spans(f"mark {kind}", timeline.any_open(kind))
     return chart, lanes
@@ -104,7 +106,7 @@ def _axis(chart: Chart, times: Floats, rows: Floats) -> list[ChartLabel]:
     has_times = bool(np.isfinite(times).any())
     known = np.flatnonzero(np.isfinite(times if has_times else rows))
     span = times[known].max().item() - times[known].min().item()
-    labels = []
+    labels: list[ChartLabel] = []
     for wanted in np.linspace(0, 0.88 * (len(rows) - 1), AXIS_LABELS):  # the last must fit too
         at = int(known[np.abs(known - wanted).argmin()])
         is_near = abs(at - wanted) <= len(rows) / 30

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..incidents import Event
-from ..incidents.events import KINDS, Kind
+from ..incidents.events import KINDS
 from .chunk import ALARM, OFFSET, RESTART, ROW, SCORE, THRESHOLD, TIME, Chunk
 
 BUCKETS = 1_024
@@ -90,7 +90,7 @@ class Timeline:
         """The mean score and the mean threshold of each bucket in use."""
         return (self.sums / np.where(self.counts > 0, self.counts, np.nan))[:, : self.n_buckets]
 
-    def any_open(self, kind: Kind) -> NDArray[np.bool_]:
+    def any_open(self, kind: str) -> NDArray[np.bool_]:
         opened, closed = self.opened[KINDS.index(kind)], self.closed[KINDS.index(kind)]
         return np.asarray(np.cumsum(opened - closed) + closed > 0)[: self.n_buckets]
 

@@ -8,22 +8,17 @@ import numpy as np
 from ...times import zone_of
 from ...times.clock import read_written
 from ...times.written import time_shape
-from ..errors import MAX_LATE_READINGS, InputError, check_column_count, excerpt
-from ..names import fold, words
+from ..errors import excerpt
+from ..names import words
 from ..notices import Notices
-from ..numerals import code_values, decimal_mark, is_missing, parse_column, parse_number
+from ..numerals import code_values, decimal_mark, is_missing, parse_column
 from ..options import ReadOptions
 from ..results import Batch, Block, BrokenRow, Floats, Position
-from .date_parts import date_parts_warning, find_date_parts
-from .decide import judge_column
 from .hints import Hints
 from .labels import parse_labels
-from .lookalikes import judge_type
-from .plan import Column, Plan
-from .time_column import time_format_of
+from .late import admit_late_columns
+from .plan import Plan
 
-# An empty column that gets this many words before any number is text.
-_WORDS_TO_BE_TEXT = 20
 _TOTALS = frozenset(
     spelt + end
     for word in words("total totals sum average mean subtotal summe gesamt") | {"grand total"}
@@ -35,15 +30,14 @@ _TOTALS = frozenset(
 class Converter:
     """Updates the plan as columns join. No result depends on where one block ends."""
 
-    def __init__(self, plan: Plan, options: ReadOptions, notices: Notices, plain: set[str]) -> None:
-        self._plan, self._options, self._plain = plan, options, plain
+    def __init__(self, plan: Plan, options: ReadOptions, notices: Notices) -> None:
+        self._plan, self._options = plan, options
         self._notices, self._hints = notices, Hints(plan, notices)
         self._missing_numbers = code_values(options.missing, plan.decimal)
-        plain.update(name for name, column in plan.columns.items() if column.plain)
 
     def convert(self, block: Block, position: Position) -> Batch:
         plan, count = self._plan, len(block.lines)
-        self._admit_columns(block)
+        admit_late_columns(block, plan, self._options, self._notices)
         names = tuple(plan.named("reading"))
         values = np.empty((count, len(names)))
         unreadable: list[tuple[int, str]] = []
@@ -105,58 +99,6 @@ class Converter:
             values = np.where(np.isin(values, self._missing_numbers), np.nan, values)
         self._hints.on_values(name, values)
         return values, unreadable
-
-    def _admit_columns(self, block: Block) -> None:
-        columns = self._plan.columns
-        for name, cells in block.cells.items():
-            if name not in columns:
-                check_column_count(len(columns) + 1, self._notices.name)
-                ignored = fold(name) in map(fold, self._options.ignore)
-                known = Column("left out", "named by --ignore") if ignored else None
-                known = known or judge_type(name, block.types.get(name), ())
-                columns[name] = known or judge_column(name, (), self._plan.decimal, False, ())
-            if columns[name].role == "waiting" and not all(map(is_missing, set(cells))):
-                self._watch(name, block)
-
-    def _watch(self, name: str, block: Block) -> None:
-        """Look for the first number in a column that has had none."""
-        columns, options, cells = self._plan.columns, self._options, block.cells[name]
-        forced = fold(name) in map(fold, options.use)
-        for row, cell in enumerate(cells):
-            if is_missing(cell) or cell.strip() in options.missing:
-                continue
-            number = parse_number(cell)
-            if number is None:
-                columns[name].words_seen += 1
-                if forced or columns[name].words_seen < _WORDS_TO_BE_TEXT:
-                    continue
-            elif number[0] in self._missing_numbers:
-                continue
-            shown = decimal_mark(cell)
-            decimal = options.decimal or (shown if shown in (".", ",") else self._plan.decimal)
-            if number and not forced and time_format_of(name, [cell], options):
-                columns[name] = Column("left out", "another time")
-            elif not forced and find_date_parts({name: [cell]}):
-                warning = date_parts_warning([name], bool(self._plan.time))
-                columns[name] = Column("left out", "part of a date", warning)
-            else:
-                columns[name] = judge_column(name, [cell], decimal, forced, columns)
-            notices, line = self._notices, block.lines[row]
-            if columns[name].role == "reading":
-                notices.n_joined += 1
-                if notices.n_joined > MAX_LATE_READINGS:
-                    raise InputError(
-                        f"{notices.name}, line {line}: more than {MAX_LATE_READINGS:,} readings "
-                        "joined late, which is the limit. If names hold ids or times, move those "
-                        "to a field for --key."
-                    )
-                notices.about_line("joined", line, f"column {excerpt(name)} joins the readings.")
-                block.cells[name] = [""] * row + list(cells[row:])
-            elif columns[name].warning:
-                notices.about_line("left out", line, columns[name].warning)
-            if columns[name].plain:
-                self._plain.add(name)
-            return
 
     def _text(self, block: Block, name: str) -> list[str]:
         return list(map(str.strip, block.cells.get(name) or [""] * len(block.lines)))

@@ -44,7 +44,7 @@ def find_date_parts(sample: Mapping[str, Sequence[str]]) -> list[str]:
         # A steady number with no telling name is a part only between a year and one that moves.
         hinted = [n for n in run if n in sure or _is_hinted(n, columns[n])]
         years = [n for n in run if _is_year(columns[n])]
-        moving = [n for n in run if np.ptp(columns[n]) and _moves_evenly(columns[n])]
+        moving = [n for n in run if np.ptp(v := columns[n]) and (_cycles(v) or _is_clock(v))]
         between = run[run.index(years[0]) : run.index(moving[-1]) + 1] if years and moving else []
         named = [name for name in hinted if set(name_words(name)) <= _SHORT_NAMES]
         if len(between) > 2 or len(named) > 2 or sure.intersection(run):
@@ -109,9 +109,7 @@ def _is_hinted(name: str, values: Floats) -> bool:
 def _is_ramp(values: Floats) -> bool:
     """Whether a number rises by the same step in nearly every row, as a decimal hour does."""
     steps = np.diff(values)
-    if len(steps) < 10 or (usual := np.median(steps)) <= 0:
-        return False
-    return bool(np.mean(abs(steps - usual) <= usual / 10) >= _BEYOND_DOUBT)
+    return len(steps) >= 10 and np.median(steps).item() > 0 and _is_even(steps, _BEYOND_DOUBT, 0.1)
 
 
 def _is_whole(values: Floats) -> bool:
@@ -137,13 +135,9 @@ def _is_clock(values: Floats, share: float = _NEARLY_ALL) -> bool:
     if not 100 <= values.max() <= 240_000 or parts.max() >= 60:
         return False
     steps = np.diff(parts @ 60**places) % (24 * 60 ** places[-1])
-    return np.count_nonzero(steps) > 2 and _is_even(steps, share)
+    return _is_even(steps, share) and len(steps[steps != 0]) > 2
 
 
-def _moves_evenly(values: Floats) -> bool:
-    return _cycles(values) or _is_clock(values)
-
-
-def _is_even(steps: Floats, share: float = _NEARLY_ALL) -> bool:
+def _is_even(steps: Floats, share: float = _NEARLY_ALL, slack: float = 0.0) -> bool:
     moves = steps[steps != 0]
-    return bool(len(moves) and np.mean(moves == np.median(moves)) >= share)
+    return bool(len(moves) and np.isclose(moves, np.median(moves), slack, 0).mean() >= share)

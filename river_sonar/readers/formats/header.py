@@ -81,41 +81,55 @@ def _used_width(row: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
-class _Opening:
-    """`rows` holds cells by the index of their line. `later` rows are clear of any header."""
+def _split_rows(lines: Sequence[str], dialect: Dialect, index: int) -> dict[int, list[str]]:
+    """The cells of each line from `index` on that has any, by the index of the line."""
+    rows = {}
+    while index < len(lines):
+        cells, span = dialect.split(lines[index]), 1
+        if is_content(lines[index]) and not dialects.SEPARATOR_LINE.fullmatch(lines[index]):
+            if cells[-1].endswith("\n"):
+                joined, span = dialect.split_across(lines, index, 0)
+                cells = joined if span > 1 else [cell.replace("\n", "") for cell in cells]
+            if "".join(cells).strip():
+                rows[index] = cells
+        index += span or 1
+    return rows
 
-    def __init__(self, lines: Sequence[str], dialect: Dialect, index: int, name: str) -> None:
+
+def _even_out(
+    rows: dict[int, list[str]], width: int, lines: Sequence[str], dialect: Dialect
+) -> None:
+    """Bring the lines that belong to the table to one width."""
+    # "#rate,100" is a setting, unless the rows are as wide and also start with text.
+    has_keys = kind_of(rows[max(rows)][0]) == "text"
+    for index in [i for i in rows if _MARKED.match(lines[i]) and not is_missing(rows[i][0])]:
+        if len(rows) > 1 and not (has_keys and fits_width(rows[index], width)):
+            del rows[index]
+    # A last column of remarks is left off where there is nothing to say.
+    extra = [row[-1].strip().lower() for row in rows.values() if len(row) == width + 1]
+    dialect.optional = int(dialect.delimiter != " " and not _REMARKS.isdisjoint(extra[:1]))
+    # A delimiter may end each row and not the header.
+    used = max((_used_width(row) for row in rows.values() if len(row) == width), default=width)
+    for index, row in rows.items():
+        if dialect.delimiter == " " and "\n" not in "".join(row):
+            rows[index] = dialects.name_the_clock(dialect.split_to_width(lines[index], width))
+        elif len(row) == width or (used <= len(row) < width and not any(map(is_value, row))):
+            row += [""] * (width + dialect.optional - len(row))
+
+
+class _Opening:
+    """The opening lines as cells.
+
+    `_fitting` rows are as wide as the table. The second half of those, `_later`, is clear of any
+    header, and so shows which columns hold values.
+    """
+
+    def __init__(self, lines: Sequence[str], dialect: Dialect, start: int, name: str) -> None:
         self._lines, self._dialect, self._name = lines, dialect, name
-        rows: dict[int, list[str]] = {}
-        while index < len(lines):
-            cells, span = dialect.split(lines[index]), 1
-            if is_content(lines[index]) and not dialects.SEPARATOR_LINE.fullmatch(lines[index]):
-                if cells[-1].endswith("\n"):
-                    joined, span = dialect.split_across(lines, index, 0)
-                    cells = joined if span > 1 else [cell.replace("\n", "") for cell in cells]
-                rows |= {index: cells} if "".join(cells).strip() else {}
-            index += span or 1
-        if not rows:
+        if not (rows := _split_rows(lines, dialect, start)):
             raise InputError(f"{name} has no rows. Check that the export finished.")
         check_column_count(width := dialects.usual_width(list(rows.values())), name)
-        # "#rate,100" is a setting, unless the rows are as wide and also start with text.
-        has_keys = kind_of(rows[max(rows)][0]) == "text"
-        for index in [i for i in rows if _MARKED.match(lines[i]) and not is_missing(rows[i][0])]:
-            if len(rows) > 1 and not (has_keys and fits_width(rows[index], width)):
-                del rows[index]
-        # A last column of remarks is left off where there is nothing to say.
-        extra = [row[-1].strip().lower() for row in rows.values() if len(row) == width + 1]
-        dialect.optional = int(dialect.delimiter != " " and not _REMARKS.isdisjoint(extra[:1]))
-        for index, row in rows.items():
-            if dialect.delimiter == " " and "\n" not in "".join(row):
-                rows[index] = dialects.name_the_clock(dialect.split_to_width(lines[index], width))
-            elif dialect.optional and len(row) == width:
-                row.append("")
-        # A delimiter may end each row and not the header.
-        used = max((_used_width(row) for row in rows.values() if len(row) == width), default=width)
-        for row in rows.values():
-            if used <= len(row) < width and not any(map(is_value, row)):
-                row += [""] * (width - len(row))
+        _even_out(rows, width, lines, dialect)
         self.rows, self.width = rows, width + dialect.optional
         self._fitting = {index: row for index, row in rows.items() if fits_width(row, self.width)}
         self._later = [r[: self.width] for r in self._fitting.values()][len(self._fitting) // 2 :]
@@ -161,7 +175,10 @@ class _Opening:
         return under
 
     def _most_like_names(self) -> int | None:
-        """Of the lines that have words where the table has values."""
+        """Of the lines that have words where the table has values.
+
+        The best has no value, is no line of units, has the most names, and names a time.
+        """
         usual, first = self._usual, min(self._fitting, default=None)
         numbers = [cell for cell in self._fitting.get(first or 0, []) if cell]
         is_numbering = numbers[2:] and numbers == [*map(str, range(len(numbers)))]  # by pandas
@@ -191,9 +208,10 @@ class _Opening:
                 # Between equals: two columns have settings above their names, more units below.
                 near = index if self.width <= 2 else -index
                 ranks[index] = (not values, timed or not is_units(row), len({*filled}), timed, near)
-        if (best := max(ranks, key=ranks.__getitem__, default=None)) is None:
-            return None
-        # A log that rotated within the opening lines has an earlier header, with rows under it.
+        return self._before_rotation(max(ranks, key=ranks.__getitem__)) if ranks else None
+
+    def _before_rotation(self, best: int) -> int:
+        """A log that rotated within the opening lines has an earlier header, with rows under it."""
         known = {fold(cell) for cell in self.rows[best] if cell.strip()}
         above = [(index, row) for index, row in self.rows.items() if index < best]
         last = {len(row): index for index, row in above if 2 * sum(map(is_value, row)) > len(row)}
