@@ -9,14 +9,14 @@ from .chart import Chart, ChartLabel, Floats
 from .chunk import ALARM, FIRST_READING, OFFSET, RESTART, ROW, SCORE, THRESHOLD, TIME
 from .excerpt import Excerpt
 from .text import clock
-from .timeline import BUCKETS, BUCKETS_PER_KEY, Timeline
+from .timeline import BUCKETS, BUCKETS_PER_KEY, ScoreTimeline
 
 # Blank points that stand for the undrawn middle of a long incident, or for a silence.
 BLANK_POINTS = 12
 AXIS_LABELS = 5
 
 
-def overview(timeline: Timeline) -> tuple[Chart, dict[str, Chart]]:
+def overview(timeline: ScoreTimeline) -> tuple[Chart, dict[str, Chart]]:
     """The score over the whole run, and a lane for each kind of incident that occurred."""
     size = timeline.n_buckets
     lowest, highest = timeline.lowest[:size], timeline.highest[:size]
@@ -39,7 +39,7 @@ def overview(timeline: Timeline) -> tuple[Chart, dict[str, Chart]]:
     return chart, lanes
 
 
-def key_strip(timeline: Timeline, slot: int) -> Chart:
+def key_strip(timeline: ScoreTimeline, slot: int) -> Chart:
     """A key's share of alarms over the run. Where it sent nothing, the strip is blank."""
     size = -(-timeline.n_buckets * BUCKETS_PER_KEY // BUCKETS)
     rows, alarms = timeline.key_rows[slot, :size], timeline.key_alarms[slot, :size]

@@ -78,7 +78,7 @@ class Chunk:
         return selected
 
 
-class RecentRows:
+class RowBuffer:
     """The latest chunks, of all keys together."""
 
     def __init__(self) -> None:

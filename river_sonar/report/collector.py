@@ -14,7 +14,7 @@ from ..incidents import Event
 from ..state.files import replace_file
 from .chunk import Chunk
 from .findings import Findings
-from .page import Card, ReportPage, templates
+from .page import IncidentCard, ReportPage, templates
 
 # Small batches, as from a pipe, wait until there are this many rows to work on at once.
 CHUNK_ROWS = 4_096
@@ -96,7 +96,7 @@ class ReportCollector:
         self._flush()
         if (excerpt := self._findings.excerpts.get(id)) is None:
             return None
-        card = Card(excerpt, self._findings)
+        card = IncidentCard(excerpt, self._findings)
         return templates().get_template("incident_charts.html").render(card=card)
 
     def write(self, path: str | os.PathLike[str]) -> bool:

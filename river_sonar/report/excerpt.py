@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..incidents import Event
-from .chunk import OFFSET, ROW, TIME, Chunk, Expected, RecentRows
+from .chunk import OFFSET, ROW, TIME, Chunk, Expected, RowBuffer
 
 ROWS_BEFORE, ROWS_AFTER = 90, 40
 # Of a long incident, this many rows are kept from its start, around its page, and at its end.
@@ -25,7 +25,7 @@ class Excerpt:
     shown by its first key.
     """
 
-    def __init__(self, opened: Event, slot: int, recent: RecentRows, chunk: Chunk | None) -> None:
+    def __init__(self, opened: Event, slot: int, recent: RowBuffer, chunk: Chunk | None) -> None:
         self.opened, self.slot = opened, slot
         self.closed: Event | None = None
         self.features = [f for f in opened.features if not isinstance(f.value, str)][:MOST_FEATURES]

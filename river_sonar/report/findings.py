@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from ..incidents import Event
 from ..readers.names import fold
-from .chunk import OFFSET, TIME, Chunk, RecentRows
+from .chunk import OFFSET, TIME, Chunk, RowBuffer
 from .excerpt import LONGEST_LEAD_UP, Excerpt
-from .timeline import MAX_KEYS, NO_SLOT, Timeline
+from .timeline import MAX_KEYS, NO_SLOT, ScoreTimeline
 
 # The page draws this many of the latest incidents that are open, and of those that have ended.
 DRAWN = 100
@@ -32,7 +32,7 @@ def keys_of(event: Event) -> Sequence[Hashable]:
 class Findings:
     def __init__(self, rates: Collection[str]) -> None:
         self.rates = set(map(fold, rates))
-        self.timeline = Timeline()
+        self.timeline = ScoreTimeline()
         self.slots: dict[Hashable, int] = {}
         self.has_keys = self.has_unlisted_keys = False
         self.excerpts: dict[str, Excerpt] = {}
@@ -44,7 +44,7 @@ class Findings:
         )  # of the rows' wall clock from UTC: one, or some of several
         self.last_offset = 0.0
         self.n_opened_earlier = 0
-        self._recent = RecentRows()
+        self._recent = RowBuffer()
 
     def slots_of(self, keys: Sequence[Hashable] | None, size: int) -> NDArray[np.intp]:
         if keys is None:

@@ -45,7 +45,7 @@ def templates() -> jinja2.Environment:
     return environment
 
 
-class Card:
+class IncidentCard:
     """One incident, in the words of its page brought up to date."""
 
     def __init__(self, excerpt: Excerpt, findings: Findings) -> None:
@@ -110,11 +110,11 @@ class ReportPage:
         identity = repr([title, sorted(findings.still_open)])
         self.digest = hashlib.sha256(identity.encode()).hexdigest()
 
-    def cards(self, ended: bool) -> list[Card]:
+    def cards(self, ended: bool) -> list[IncidentCard]:
         """The newest first."""
         excerpts = [one for one in self.findings.excerpts.values() if bool(one.closed) == ended]
         excerpts.sort(key=lambda excerpt: beginning(excerpt.opened), reverse=True)
-        return [Card(excerpt, self.findings) for excerpt in excerpts]
+        return [IncidentCard(excerpt, self.findings) for excerpt in excerpts]
 
     def overview(self) -> tuple[Chart, dict[str, Chart]]:
         return charts.overview(self.timeline)

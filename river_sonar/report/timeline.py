@@ -18,7 +18,7 @@ MAX_KEYS = 50_000
 NO_SLOT = MAX_KEYS
 
 
-class Timeline:
+class ScoreTimeline:
     """When the rows outgrow the buckets, neighbours merge and each covers twice as many."""
 
     def __init__(self) -> None:
