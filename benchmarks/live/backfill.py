@@ -7,10 +7,11 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from river_sonar.servers.endpoints import Endpoint, tls_context
+from river_sonar.servers.endpoints import Endpoint
 from river_sonar.servers.problems import Problems
+from river_sonar.servers.tls import tls_context
 from river_sonar.sources.prometheus import WINDOW_POINTS
-from river_sonar.sources.promql import Prometheus as Client
+from river_sonar.sources.prometheus_api import PrometheusApi
 
 from ..common import seconds
 from .servers import Prometheus
@@ -66,8 +67,8 @@ def _with_json(server: Prometheus, windows: list[tuple[int, int]]) -> None:
 
 
 def _with_our_decoder(server: Prometheus, windows: list[tuple[int, int]]) -> None:
-    endpoint = Endpoint.of("Prometheus", server.url, "http", tls_context(None))
-    client = Client(endpoint, STEP * 1000, Problems(print))
+    endpoint = Endpoint.of("Prometheus", server.url, "http", tls_context())
+    client = PrometheusApi(endpoint, STEP * 1000, Problems(print))
     for start, n_steps in windows:
         for query in QUERIES:
             client.ask(query, start * 1000, n_steps)

@@ -1,4 +1,4 @@
-"""Real Prometheus, Alertmanager and Mosquitto, each on a free port of 127.0.0.1.
+"""Real Prometheus, VictoriaMetrics, Alertmanager and Mosquitto, each on a free port of 127.0.0.1.
 
 The tests of `watch` start them from here too.
 """
@@ -70,6 +70,10 @@ class Server:
             self._process.wait(30)
             self._process = None
 
+    def signal(self, number: int) -> None:
+        assert self._process
+        self._process.send_signal(number)
+
     def arguments(self) -> list[str]:
         raise NotImplementedError
 
@@ -93,6 +97,7 @@ class Server:
 class Prometheus(Server):
     programs = ("prometheus",)
     targets: Sequence[str] = ()
+    flags: Sequence[str] = ()
 
     def load(self, series: Mapping[str, tuple[Iterable[int], Iterable[float]]]) -> None:
         """Before the start, store history: a dict of `metric{label="x"}` to times and values."""
@@ -114,16 +119,27 @@ class Prometheus(Server):
             f"--config.file={self._config('config.yml', json.dumps(config))}",
             "--storage.tsdb.path=data",
             f"--web.listen-address=127.0.0.1:{self.port}",
+            *self.flags,
         ]
+
+
+class VictoriaMetrics(Server):
+    programs = ("victoria-metrics",)
+
+    def arguments(self) -> list[str]:
+        return ["-storageDataPath=data", f"-httpListenAddr=127.0.0.1:{self.port}"]
+
+    def probe(self) -> None:
+        get(f"{self.url}/health")
 
 
 class Alertmanager(Server):
     programs = ("prometheus-alertmanager", "alertmanager")
+    config = json.dumps({"route": {"receiver": "nobody"}, "receivers": [{"name": "nobody"}]})
 
     def arguments(self) -> list[str]:
-        config = {"route": {"receiver": "nobody"}, "receivers": [{"name": "nobody"}]}
         return [
-            f"--config.file={self._config('config.yml', json.dumps(config))}",
+            f"--config.file={self._config('config.yml', self.config)}",
             "--storage.path=data",
             f"--web.listen-address=127.0.0.1:{self.port}",
             "--cluster.listen-address=",

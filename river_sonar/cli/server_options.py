@@ -25,6 +25,8 @@ def add_sources(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("TLS, for every server").add_argument
     add("--ca-file", metavar="FILE", help="also trust the certificate authorities in this file")
+    add("--client-cert", metavar="FILE", help="show this certificate to servers that ask for one")
+    add("--client-key", metavar="FILE", help="its private key, if that is in a file of its own")
 
 
 def add_destinations(parser: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """Sources and destinations, built from their options."""
 
+import ssl
 from argparse import Namespace
 
 from ..destinations.alertmanager import Alertmanager
@@ -8,8 +9,10 @@ from ..destinations.stdout import StandardOutput
 from ..destinations.webhook import Webhook
 from ..records import Fields
 from ..run.settings import Settings
-from ..servers.endpoints import Endpoint, secret, tls_context
+from ..servers.endpoints import Endpoint
 from ..servers.problems import Problems
+from ..servers.secrets import secret
+from ..servers.tls import tls_context
 from ..sources.messages import MessageParser
 from ..sources.mqtt import MqttSource
 from ..sources.prometheus import PrometheusSource
@@ -53,20 +56,20 @@ def source_of(
     saved: Fields | None,
 ) -> Source:
     """`saved` is the source's last `record`."""
-    tls = tls_context(arguments.ca_file)
+    tls = _tls(arguments)
+    problems = Problems(say)
     if arguments.prometheus:
         return PrometheusSource(
             Endpoint.of("Prometheus", arguments.prometheus, "http", tls),
             [Query.of(option) for option in arguments.query],
             keys,
-            say,
+            problems,
             step=arguments.step,
             backfill=arguments.backfill,
             delay=arguments.delay,
             saved=saved,
         )
-    problems = Problems(say)
-    rows = MessageParser(
+    parser = MessageParser(
         keys,
         problems,
         time=arguments.time,
@@ -74,12 +77,12 @@ def source_of(
         ignore=arguments.ignore or (),
         categories=settings.category,
         missing=arguments.missing or (),
-        names=map(str, saved.value("names", list)) if saved else (),
+        saved=saved,
     )
     endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", tls)
     keeps_session = bool(arguments.state)
     return MqttSource(
-        endpoint, arguments.topic, rows, problems, keeps_session=keeps_session, saved=saved
+        endpoint, arguments.topic, parser, problems, keeps_session=keeps_session, saved=saved
     )
 
 
@@ -87,7 +90,7 @@ def destinations_of(
     arguments: Namespace, keys: list[str], page: str | None
 ) -> dict[str, Destination]:
     """Named by kind and place: a URL may be a secret, and a mended one must get what waited."""
-    tls = tls_context(arguments.ca_file)
+    tls = _tls(arguments)
     found: dict[str, Destination] = {"stdout": StandardOutput()}
     for place, url in enumerate(arguments.alertmanager or [], start=1):
         endpoint = Endpoint.of("Alertmanager", url, "http", tls)
@@ -96,3 +99,7 @@ def destinations_of(
     for place, url in enumerate(webhooks, start=1):
         found[f"webhook-{place}"] = Webhook(Endpoint.of("Webhook", url, "http", tls))
     return found
+
+
+def _tls(arguments: Namespace) -> ssl.SSLContext:
+    return tls_context(arguments.ca_file, arguments.client_cert, arguments.client_key)

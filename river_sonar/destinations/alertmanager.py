@@ -10,6 +10,7 @@ from .destination import HttpDestination
 from .labels import key_parts, label_names
 
 _OWN_LABELS = ("alertname", "incident", "kind", "severity", "monitor")
+MOST_KEYS_LISTED = 200
 
 
 class Alertmanager(HttpDestination):
@@ -32,13 +33,19 @@ class Alertmanager(HttpDestination):
         opening = entry.opening
         own = ["RiverSonar", opening["id"], opening["kind"], opening["severity"], opening["name"]]
         labels = dict(zip(_OWN_LABELS, own, strict=True))
-        labels.update(zip(self._key_labels, key_parts(opening["key"]), strict=False))
+        # A group has only the labels that all its keys share, so a silence for one hides no other.
+        shared = ["" if part is None else str(part) for part in opening.get("shared") or ()]
+        labels.update(zip(self._key_labels, shared or key_parts(opening["key"]), strict=False))
         since = opening.get("since") or opening["time"]  # an earlier release wrote none
         alert: dict[str, Any] = {
             "labels": {name: value for name, value in labels.items() if value},
             "annotations": {"summary": opening["summary"], "since": since or ""},
             "startsAt": time_text(entry.opened),
         }
+        if keys := entry.body.get("keys"):
+            named = [" / ".join(key_parts(key)) for key in keys[:MOST_KEYS_LISTED]]
+            more = f" and {len(keys) - len(named):,} more" if len(keys) > len(named) else ""
+            alert["annotations"]["keys"] = ", ".join(named) + more
         if entry.is_end:
             alert["endsAt"] = time_text(max(entry.written, entry.opened))
             alert["annotations"]["outcome"] = entry.body["summary"]

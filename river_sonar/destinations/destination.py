@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ..servers.endpoints import Endpoint
-from ..servers.http import Client
+from ..servers.http import HttpClient
 from ..servers.problems import LiveError
 from ..state.journal import Entry
 
@@ -19,7 +19,7 @@ class Rejected(LiveError):
 
 class Destination(Protocol):
     most_at_once: int
-    needs_reminders: bool  # whether it forgets an open incident that is not sent again
+    needs_reminders: bool  # whether it forgets what is not sent again
 
     def send(self, entries: Sequence[Entry]) -> None:
         """Raises `LiveError` unless all of them arrived."""
@@ -27,7 +27,7 @@ class Destination(Protocol):
 
 class HttpDestination:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._client = Client(endpoint, REPLY_SECONDS, MOST_REPLY_BYTES)
+        self._client = HttpClient(endpoint, REPLY_SECONDS, MOST_REPLY_BYTES)
 
     def __str__(self) -> str:
         return str(self._client.endpoint)

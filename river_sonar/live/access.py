@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 
 import flask
 
-from ..servers import endpoints
 from ..servers.problems import LiveError
+from ..servers.proxies import is_loopback
+from ..servers.secrets import secret_token
 
 # Only a script of this page can send it: a form cannot, and another site's script is not let.
 BUTTON_HEADER = "X-River-Sonar"
@@ -25,16 +26,16 @@ class Access:
     @classmethod
     def open(cls, where: tuple[str, int], public_url: str | None) -> Self:
         host, port = where
-        token = endpoints.token("TOKEN")
+        token = secret_token("TOKEN")
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
             family, *_, address = min(found, key=lambda one: one[0] != socket.AF_INET)
-            if not token and not _is_loopback(str(address[0])):
+            if not token and not is_loopback(str(address[0])):
                 raise LiveError(
                     f"--listen {host} can be reached from other machines, so it needs a token. "
                     "Set RIVER_SONAR_TOKEN or RIVER_SONAR_TOKEN_FILE, or listen on 127.0.0.1."
                 )
-            if not token and public_url and not _is_loopback(urlsplit(public_url).hostname):
+            if not token and public_url and not is_loopback(urlsplit(public_url).hostname):
                 raise LiveError(
                     "--public-url opens the page to other machines, so it needs a token. Set "
                     "RIVER_SONAR_TOKEN or RIVER_SONAR_TOKEN_FILE."
@@ -52,12 +53,10 @@ class Access:
         """The answer to the current request, if it is not allowed."""
         request = flask.request
         if self.token:
-            given = request.authorization
-            offered = (given.token or given.password or "") if given else ""
-            if not hmac.compare_digest(offered.encode(), self.token.encode()):
+            if not hmac.compare_digest(_offered_token(request).encode(), self.token.encode()):
                 asking = {"WWW-Authenticate": 'Basic realm="river-sonar"'}
                 return _plain("Give the token as the password, or as a bearer token.", 401, asking)
-        elif not _is_loopback(urlsplit(f"//{request.host}").hostname):
+        elif not is_loopback(urlsplit(f"//{request.host}").hostname):
             # A site can point its own name at 127.0.0.1, and is then the page's own origin.
             return _plain("Without a token, use localhost or 127.0.0.1 as the host.", 403)
         if request.method == "POST":
@@ -67,11 +66,11 @@ class Access:
         return None
 
 
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
+def _offered_token(request: flask.Request) -> str:
+    scheme, _, rest = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":  # Flask would take one with = inside for parameters
+        return rest.strip()
+    return (request.authorization and request.authorization.password) or ""
 
 
 def _plain(text: str, status: int, headers: dict[str, str] | None = None) -> flask.Response:

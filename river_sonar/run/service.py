@@ -99,6 +99,8 @@ class Service:
         is_history = self.source.is_in_history
         batch = self.source.take(POLL_SECONDS)
         with self._lock:
+            if self.source.gap:
+                self.watcher.model.excuse(*self.source.gap)
             self._judge(batch, is_history)
             if is_history and not self.source.is_in_history:
                 self._end_history()
@@ -118,12 +120,14 @@ class Service:
         with self._lock:
             if not self._is_saved:
                 self._save(self._position)
+                self.source.acknowledge(self._position)
                 self._is_saved, self.has_unsaved_events = True, False
 
     def stop(self) -> None:
         with self._lock:
             self._judge(self.source.stop(), is_history=False)
             self.checkpoint()
+        self.source.close()
         deadline = time.monotonic() + FINISH_SECONDS
         for sender in self.senders:
             sender.finish(deadline)

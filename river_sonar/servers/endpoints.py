@@ -1,50 +1,17 @@
-"""Servers' addresses, and the secrets that go with them."""
+"""A server's address, and the secrets that go with it."""
 
 import base64
-import os
+import re
 import ssl
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from .problems import LiveError
+from .secrets import secret, secret_headers, secret_token
+from .tls import tls_advice
 
 _PORTS = {"http": 80, "https": 443, "mqtt": 1883, "mqtts": 8883}
-
-
-def secret(name: str) -> str | None:
-    """The variable `RIVER_SONAR_<name>`, or the text of the file that `..._FILE` names."""
-    variable = f"RIVER_SONAR_{name}"
-    if not (path := os.environ.get(f"{variable}_FILE")):
-        return os.environ.get(variable, "").strip() or None
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        why = error.strerror if isinstance(error, OSError) else "It is not UTF-8"
-        raise LiveError(f"The file that {variable}_FILE names cannot be read: {why}.") from None
-    if not text:
-        raise LiveError(f"The file that {variable}_FILE names is empty.")
-    return text
-
-
-def token(name: str) -> str | None:
-    """A secret that travels in a header as it is."""
-    text = secret(name)
-    if text and not (text.isascii() and text.isprintable()):
-        raise LiveError(f"RIVER_SONAR_{name} must be one line of ASCII characters.")
-    return text
-
-
-def tls_context(ca_file: str | None) -> ssl.SSLContext:
-    """Checks certificates and host names against the system's authorities and these."""
-    context = ssl.create_default_context()
-    if ca_file:
-        try:
-            context.load_verify_locations(ca_file)
-        except OSError as error:
-            raise LiveError(f"--ca-file {ca_file} cannot be used: {error.strerror}.") from None
-    return context
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +26,7 @@ class Endpoint:
     user: str | None
     password: str | None
     token: str | None
+    headers: dict[str, str]
 
     @classmethod
     def of(cls, name: str, url: str, scheme: str, tls: ssl.SSLContext) -> Self:
@@ -90,7 +58,8 @@ class Endpoint:
             tls=None if parts.scheme == scheme else tls,
             user=unquote(parts.username) if parts.username else None,
             password=password,
-            token=token(f"{prefix}_TOKEN"),
+            token=secret_token(f"{prefix}_TOKEN"),
+            headers=secret_headers(f"{prefix}_HEADERS"),
         )
 
     def __str__(self) -> str:
@@ -107,4 +76,10 @@ class Endpoint:
         """For a server's own words, which may quote the request."""
         for hidden in filter(None, [self.authorization, self.password, self.token]):
             text = text.replace(hidden, "***")
+        for value in self.headers.values():  # a tenant's name may be a part of other words
+            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "***", text)
         return text
+
+    def unreachable(self, error: Exception, route: str = "") -> str:
+        why = self.without_secrets(str(error)).rstrip(".") or type(error).__name__
+        return f"{self} cannot be reached{route}: {why}. {tls_advice(why)}".rstrip()

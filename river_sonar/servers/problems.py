@@ -41,6 +41,9 @@ class Problems:
     def outage(self) -> Problem | None:
         return self._current.get((OUTAGE, ""))
 
+    def has(self, name: str) -> bool:
+        return (name, "") in self._current
+
     def report(self, name: str, text: str, about: str = "") -> None:
         before = self._current.get((name, about))
         if before is None or before.text != text:

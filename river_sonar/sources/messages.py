@@ -1,17 +1,21 @@
 """MQTT messages as rows: a JSON object is a row, and numbers are gathered into rows."""
 
 import datetime as dt
+import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from ..readers import Batch
+from ..records import Fields, Record, StateError
 from ..servers.problems import Problems
 from ..times import Clock
+from .clocks import DeviceZones
+from .payloads import MOST_ARRAY_LENGTH, decoded, flattened, number_in
 from .source import Key, batch_of
 
 MOST_MESSAGE_BYTES = 64 * 2**10
@@ -22,22 +26,21 @@ GATHER_SECONDS = 1.0
 TIME_FIELDS = ("time", "timestamp", "ts", "Time", "Timestamp")
 
 _LEVEL = re.compile(r"topic:([1-9]\d*)")
-_NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 _FIRST_EPOCH, _LAST_EPOCH = 1e9, 1e10  # 2001 to 2286
-_decode = msgspec.json.Decoder().decode
+_ODD_ZONE = dt.timezone(dt.timedelta(minutes=1))
 
 
 class BadMessage(Exception):
     """Why a message is skipped."""
 
 
-@dataclass(slots=True)
-class _Row:
+class _Row(msgspec.Struct, gc=False):
     key: Key
     time: float
     offset: float  # of its wall clock from UTC
     readings: dict[str, float]
     codes: Sequence[str] = ()  # one for each category, or none
+    lead: float | None = None  # of a time with no zone, over its arrival
 
 
 class MessageParser:
@@ -53,39 +56,59 @@ class MessageParser:
         ignore: Iterable[str] = (),
         categories: Sequence[str] = (),
         missing: Iterable[float] = (),
-        names: Iterable[str] = (),
+        saved: Fields | None = None,
     ) -> None:
+        names = map(str, saved.value("names", list)) if saved else ()
         self.columns = {name: column for column, name in enumerate(names)}
-        self.uses_arrival_times = False
         self._keys = keys
         self._levels = {key: int(at[1]) - 1 for key in keys if (at := _LEVEL.fullmatch(key))}
         self._problems = problems
         self._time = time
         self._zone = zone
+        self._clock, self._odd_clock = Clock(zone), Clock(_ODD_ZONE)
+        self._device_zones = DeviceZones(
+            saved.part("zones") if saved and "zones" in saved else None
+        )
         self._categories = categories
         self._ignored = {*ignore, *keys, *categories, *([time] if time else TIME_FIELDS)}
         self._missing = list(missing)
         self._first_topic: str | None = None
         self._gathering: dict[Key, _Row] = {}  # oldest first
         self._ready: list[_Row] = []
+        if saved and "gathering" in saved:
+            try:
+                self._ready = msgspec.json.decode(saved.value("gathering", str), type=list[_Row])
+            except msgspec.DecodeError as error:
+                raise StateError(
+                    f"The rows that were being gathered are damaged: {error}"
+                ) from None
 
-    def add(self, topic: str, payload: bytes, arrived: float) -> None:
-        """Raises `BadMessage`, and then keeps nothing of it."""
+    def record(self) -> Record:
+        """With the numbers that wait for their row, since their messages count as taken."""
+        gathering = [
+            msgspec.structs.replace(row, readings=_finite(row.readings))
+            for row in (*self._ready, *self._gathering.values())
+        ]
+        return {
+            "names": list(self.columns),
+            "zones": dict(self._device_zones.offsets),
+            "gathering": msgspec.json.encode(gathering).decode(),
+        }
+
+    def add(self, topic: str, payload: bytes, arrived: float) -> bool:
+        """False if it is ignored. Raises `BadMessage`, and then keeps nothing of it."""
         if len(payload) > MOST_MESSAGE_BYTES:
             raise BadMessage(f"it is larger than {MOST_MESSAGE_BYTES // 2**10} KiB")
-        try:
-            content = _decode(payload)
-            if type(content) is dict:
-                self._add_object(topic, content, arrived)
-                return
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            content = payload.decode(errors="replace")  # JSON has no +1, .5 or 007
-        if (number := _number(content)) is None:
+        content = decoded(payload)
+        if type(content) is dict:
+            self._add_object(topic, content, arrived)
+            return True
+        if (number := number_in(content)) is None:
             raise BadMessage("it is neither a JSON object nor a number")
-        self._add_number(topic, number, arrived)
+        return self._add_number(topic, number, arrived)
 
-    def take(self, now: float) -> Batch | None:
-        """The rows that are complete at this time."""
+    def take(self, now: float, *, is_live: bool = True) -> Batch | None:
+        """The rows that are complete at this time. Rows that are not live may have been queued."""
         for row in list(self._gathering.values()):
             if row.time + GATHER_SECONDS > now:
                 break
@@ -93,6 +116,7 @@ class MessageParser:
         rows, self._ready = self._ready, []
         if not rows:
             return None
+        self._correct_local_times(rows, is_live)
         columns, width = self.columns, len(self.columns)
         cells = [i * width + columns[name] for i, row in enumerate(rows) for name in row.readings]
         values = np.full((len(rows), width), np.nan)
@@ -109,24 +133,31 @@ class MessageParser:
         return replace(batch, categories=categories, offsets=offsets)
 
     def _add_object(self, topic: str, content: dict[str, Any], arrived: float) -> None:
-        if dict in map(type, content.values()):
-            content = dict(_flattened(content))
+        if not {dict, list}.isdisjoint(map(type, content.values())):
+            content, long_arrays = flattened(content, self._ignored)
+            for name in long_arrays:
+                self._problems.warn_once(
+                    f"{name!r:.100} is left out, as it is an array of more than "
+                    f"{MOST_ARRAY_LENGTH} values."
+                )
         readings = {
             name: number
             for name, value in content.items()
             if name not in self._ignored
-            and (number := value if type(value) is float else _number(value)) is not None
+            and (number := value if type(value) is float else number_in(value)) is not None
         }
         codes = [_code(content.get(name)) for name in self._categories]
         if not readings and not any(codes):
             raise BadMessage("it holds no number")
-        row = _Row(self._key(topic, content), *self._time_of(content, arrived), readings, codes)
+        key = self._key(topic, content)
+        time, offset, is_local = self._time_of(content, arrived)
+        row = _Row(key, time, offset, readings, codes, time - arrived if is_local else None)
         if not self._keys and topic != self._first_topic:
             self._note_topic(topic, readings)
         self._admit(readings)
         self._ready.append(row)
 
-    def _add_number(self, topic: str, number: float, arrived: float) -> None:
+    def _add_number(self, topic: str, number: float, arrived: float) -> bool:
         key, name = self._key(topic, {}), topic
         if self._levels:
             levels = enumerate(topic.split("/"))
@@ -134,9 +165,8 @@ class MessageParser:
         if "topic" in self._keys or not name:
             name = "value"
         if name in self._ignored:
-            return
+            return False
         self._admit({name: number})
-        self.uses_arrival_times = True
         row = self._gathering.get(key)
         if row is not None and (name in row.readings or arrived > row.time + GATHER_SECONDS):
             self._ready.append(self._gathering.pop(key))
@@ -144,6 +174,7 @@ class MessageParser:
         if row is None:
             row = self._gathering[key] = _Row(key, arrived, 0.0, {})
         row.readings[name] = number
+        return True
 
     def _key(self, topic: str, content: dict[str, Any]) -> Key:
         parts = []
@@ -161,16 +192,34 @@ class MessageParser:
                 raise BadMessage(f"its key is longer than {MOST_NAME_LENGTH} characters")
         return tuple(parts)
 
-    def _time_of(self, content: dict[str, Any], arrived: float) -> tuple[float, float]:
+    def _time_of(self, content: dict[str, Any], arrived: float) -> tuple[float, float, bool]:
+        """The time, the wall clock's offset from UTC, and whether it was written with no zone."""
         field = self._time or next(filter(content.__contains__, TIME_FIELDS), None)
         if field is not None:
-            if time := _time(content.get(field), self._zone):
-                return time
+            written = content.get(field)
+            try:
+                time, wall = self._clock.read_one(written)
+            except (ValueError, TypeError, OverflowError):
+                time = wall = math.nan
+            if _FIRST_EPOCH <= time < _LAST_EPOCH:
+                is_local = type(written) is str and self._odd_clock.read_one(written)[0] != time
+                return time, wall - time, is_local
             if self._time:
                 raise BadMessage(f"its {field!r} is no ISO 8601 or epoch time")
             self._problems.warn_once(f"{field!r} is no ISO 8601 or epoch time, so arrivals count.")
-        self.uses_arrival_times = True
-        return arrived, 0.0
+        return arrived, 0.0, False
+
+    def _correct_local_times(self, rows: list[_Row], is_live: bool) -> None:
+        by_key: dict[Key, list[_Row]] = {}
+        for row in rows:
+            if row.lead is not None:
+                by_key.setdefault(row.key, []).append(row)
+        for key, own in by_key.items():
+            leads = [row.lead or 0.0 for row in own]
+            offset = self._device_zones.offset("\n".join(key), leads, is_live)
+            for row in own:
+                row.time -= offset
+                row.offset += offset
 
     def _admit(self, readings: dict[str, float]) -> None:
         if readings.keys() <= self.columns.keys():
@@ -193,30 +242,9 @@ class MessageParser:
             )
 
 
-def _flattened(content: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in content.items():
-        if type(value) is dict:
-            yield from _flattened(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
+def _finite(readings: dict[str, float]) -> dict[str, float]:
+    return {name: value for name, value in readings.items() if math.isfinite(value)}
 
 
 def _code(value: object) -> str:
     return "" if value is None else str(value)[:MOST_NAME_LENGTH]
-
-
-def _number(value: object) -> float | None:
-    if isinstance(value, str):
-        return float(value) if len(value) < 100 and _NUMBER.fullmatch(value) else None
-    if isinstance(value, int):
-        return float(value) if value.bit_length() < 1000 else None
-    return value if isinstance(value, float) else None
-
-
-def _time(value: object, zone: dt.tzinfo | None) -> tuple[float, float] | None:
-    """Seconds since 1970, and the wall clock's offset. A device's uptime is no time."""
-    try:
-        time, wall = Clock(zone).read_one(value)
-    except (ValueError, TypeError, OverflowError):
-        return None
-    return (time, round(wall - time)) if _FIRST_EPOCH <= time < _LAST_EPOCH else None

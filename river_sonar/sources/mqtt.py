@@ -1,46 +1,34 @@
-"""Rows from an MQTT broker, in a session that outlasts a restart."""
+"""Rows from an MQTT broker, which keeps each message until its row is saved."""
 
 import math
 import secrets
-import select
-import socket
-import ssl
-import threading
 import time
-from collections import deque
 from collections.abc import Sequence
-from typing import Any, cast
-
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
 
 from ..readers import Batch
 from ..records import Fields, Record
 from ..servers.endpoints import Endpoint
-from ..servers.problems import OUTAGE, LiveError, Problems
-from .messages import MOST_MESSAGE_BYTES, BadMessage, MessageParser
+from ..servers.problems import LiveError, Problems
+from .broker import MOST_WAITING, BrokerConnection
+from .clocks import RowClock
+from .messages import BadMessage, MessageParser
+from .receipts import Redeliveries
+from .source import Gap
 
-CONNECT_SECONDS = 10.0
-KEEPALIVE_SECONDS = 15
-FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 4.0
-# Beyond this many waiting messages, the broker is made to wait.
-MOST_WAITING = 10_000
-# The time for a broker to send what it kept, and the shortest lull that the clock calls a silence.
-GRACE_SECONDS = 3.0
-_LOOK_SECONDS = 0.1
+FIRST_MESSAGE_SECONDS = 10.0
+# Devices send some messages that are no readings, such as "Online". This many in a row are a fault.
+MOST_REJECTED = 10
 
 
 class MqttSource:
-    """Subscribes at QoS 1, since the client can lose a message of QoS 2 across a restart."""
-
-    is_in_history = needs_save = False
+    is_in_history = False
+    step = 0.0
 
     def __init__(
         self,
         endpoint: Endpoint,
         topics: Sequence[str],
-        rows: MessageParser,
+        parser: MessageParser,
         problems: Problems,
         *,
         keeps_session: bool,
@@ -52,183 +40,116 @@ class MqttSource:
         self.n_skipped = 0
         self.lag = 0.0
         self._endpoint = endpoint
-        self._topics = list(topics)
-        self._rows = rows
-        self._say = problems.say
-        self._is_new = saved is None
-        self._first_failure = ""
+        self._parser = parser
         self._id = saved.value("client_id", str) if saved else f"sonar{secrets.token_hex(8)}"
-        self._old_topics = {*map(str, saved.value("topics", list))} - {*topics} if saved else set()
-        self._last_time = saved.number("last_time") if saved else time.time()
-        self._heard_at = time.monotonic()
-        self._subscribed_at = math.inf
-        self._has_answered = threading.Event()
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._connect_for_ever, daemon=True)
-        self._waiting: deque[tuple[str, bytes, float]] = deque()
-
-        client = Client(CallbackAPIVersion.VERSION2, self._id, clean_session=not keeps_session)
-        client.connect_timeout = CONNECT_SECONDS / 2
-        if endpoint.user:
-            client.username_pw_set(endpoint.user, endpoint.password)
-        if endpoint.tls:
-            client.tls_set_context(endpoint.tls)
-        client.on_connect = self._on_connect
-        client.on_subscribe = self._on_subscribe
-        client.on_message = self._on_message
-        self._client = client
+        self._clock = RowClock(saved)
+        self._redeliveries = Redeliveries(saved)
+        self._broker = BrokerConnection(
+            endpoint,
+            self._id,
+            topics,
+            problems,
+            self._clock.note_alive,
+            keeps_session=keeps_session,
+            old_topics=map(str, saved.value("topics", list)) if saved else None,
+        )
+        self._started_at = time.monotonic()
+        self._n_taken = 0
+        self._n_rejections_left = 1  # before they are a problem
 
     @property
     def is_caught_up(self) -> bool:
-        return time.monotonic() > self._subscribed_at + GRACE_SECONDS
+        return self._clock.is_hearing
 
     @property
     def may_cause_gaps(self) -> bool:
-        return self._rows.uses_arrival_times or not self.is_caught_up
+        return not self.is_caught_up
+
+    @property
+    def gap(self) -> Gap | None:
+        return self._clock.gap
+
+    @property
+    def needs_save(self) -> bool:
+        is_unsaved = self._n_taken > self._broker.n_saved
+        return is_unsaved and self._broker.receipts.may_be_stalled(time.monotonic())
 
     def start(self) -> None:
-        self._thread.start()
-        # A service that has run before has pages to deliver, and may boot before its broker.
-        if self._is_new:
-            self._has_answered.wait(CONNECT_SECONDS)
-            if self._subscribed_at == math.inf:
-                self._stopping.set()
-                late = f"{self._endpoint} did not answer within {CONNECT_SECONDS:g} seconds."
-                raise LiveError(self._first_failure or late)
+        self._broker.start()
 
     def take(self, wait: float) -> Batch | None:
-        if len(self._waiting) < MOST_WAITING // 2:
+        if len(self._broker.waiting) < MOST_WAITING // 2:
             time.sleep(wait)
-        if not self._thread.is_alive():
-            raise LiveError(f"Reading from {self._endpoint} has stopped.")
-        if not self._rows.columns and time.monotonic() > self._subscribed_at + CONNECT_SECONDS:
+        self._broker.check()
+        batch = self._take_waiting(time.time())
+        if self._parser.columns or self.n_skipped or batch is not None:
+            self.problems.clear("no_messages")
+        elif self.is_caught_up and time.monotonic() > self._started_at + FIRST_MESSAGE_SECONDS:
+            topics = ", ".join(self._broker.topics)
+            self.problems.report("no_messages", f"No reading has come on {topics}. Check --topic.")
+        if self._broker.receipts.is_window_narrow:
             self.problems.warn_once(
-                f"No reading has come on {', '.join(self._topics)}. Check --topic."
+                f"{self._endpoint} sends only a few messages ahead, so they are acknowledged "
+                "before they are saved. To lose none in a crash, raise its limit of messages in "
+                "flight."
             )
-        return self._take_waiting(time.time())
+        return batch
 
-    def clock(self) -> float:
-        # On from the rows' own time, since a device's clock may be behind ours.
-        return self._last_time + time.monotonic() - self._heard_at - GRACE_SECONDS
+    def clock(self) -> float | None:
+        now = self._clock.now()
+        if now is None or not self._broker.is_subscribed:
+            return None
+        return now - self._waited()  # the rows that seem late may be waiting here
 
     def stop(self) -> Batch | None:
-        self._stopping.set()
-        self._thread.join(GRACE_SECONDS)
+        self._broker.stop_reading()
         return self._take_waiting(math.inf)
 
     def record(self) -> Record:
-        return {
-            "client_id": self._id,
-            "topics": [*self._topics, *self._old_topics],
-            "names": list(self._rows.columns),
-            "last_time": self._last_time,
-        }
+        topics = [*self._broker.topics, *self._broker.old_topics]
+        session = {"client_id": self._id, "topics": topics, "n_taken": self._n_taken}
+        return session | self._parser.record() | self._clock.record() | self._redeliveries.record()
 
     def acknowledge(self, position: Record) -> None:
-        pass
+        self._redeliveries.keep_latest(self._n_taken - self._broker.n_saved)
+        self._broker.n_saved = position["n_taken"]
 
     def close(self) -> None:
-        pass
+        self._broker.close()
 
-    def _connect_for_ever(self) -> None:
-        pause = FIRST_RETRY_SECONDS
-        while not self._stopping.is_set():
-            try:
-                self._client.connect(self._endpoint.host, self._endpoint.port, KEEPALIVE_SECONDS)
-                self._listen()
-            except (OSError, UnicodeError) as error:
-                self._fail(f"{self._endpoint} cannot be reached: {error}.")
-            if self.problems.outage is None:
-                self._fail(f"{self._endpoint} closed the connection.")
-                pause = FIRST_RETRY_SECONDS
-            self._stopping.wait(pause)
-            pause = min(2 * pause, LAST_RETRY_SECONDS)
-
-    def _listen(self) -> None:
-        """Unlike the client's own loop, this sends each acknowledgement at once, in one pass."""
-        client = self._client
-        while (link := client.socket()) and not self._stopping.is_set():
-            is_buffered = isinstance(link, ssl.SSLSocket) and link.pending()
-            if is_buffered or select.select([link], [], [], _LOOK_SECONDS)[0]:
-                client.loop_read()
-            if client.want_write():
-                client.loop_write()
-            client.loop_misc()
-        if link := client.socket():
-            # Closing with messages unread resets the link, and the broker would miss the last
-            # acknowledgements. So the broker closes first.
-            link.setblocking(True)
-            cast(socket.socket, link).shutdown(socket.SHUT_WR)
-            while link.recv(2**16):
-                pass
-            link.close()
+    def _waited(self) -> float:
+        waiting = self._broker.waiting
+        return max(0.0, time.time() - waiting[0].arrived) if waiting else 0.0
 
     def _take_waiting(self, now: float) -> Batch | None:
-        waiting = self._waiting
-        self.lag = max(0.0, time.time() - waiting[0][2]) if waiting else 0.0
+        waiting, last_rejection = self._broker.waiting, ""
+        self.lag = self._waited()
         for _ in range(len(waiting)):
-            topic, payload, arrived = waiting.popleft()
+            topic, payload, arrived, _, _ = message = waiting.popleft()
+            self._n_taken += 1
+            if self._redeliveries.is_repeat(message) or not topic:
+                continue
             try:
-                self._rows.add(topic, payload, arrived)
+                if self._parser.add(topic, payload, arrived):
+                    self._n_rejections_left = MOST_REJECTED
             except BadMessage as why:
-                self._skip(f"on {topic!r:.100}, as {why}")
-        batch = self._rows.take(now)
+                last_rejection = self._skip(f"on {topic!r:.100}, as {why}")
+        if self._n_rejections_left > 0:
+            self.problems.clear("rejected_messages", "Messages can be read again.")
+        elif last_rejection and not self.problems.has("rejected_messages"):
+            text = f"Every message is being rejected, such as one {last_rejection}."
+            self.problems.report("rejected_messages", text)
+        batch = self._parser.take(now, is_live=self.is_caught_up)
         if batch is not None and batch.seconds is not None:
-            self._last_time = min(float(batch.seconds.max()), time.time())
-            self._heard_at = time.monotonic()
+            self._clock.note_rows(batch.seconds.tolist())
         return batch
 
-    def _skip(self, what: str) -> None:
+    def _skip(self, what: str) -> str:
         self.n_skipped += 1
+        self._n_rejections_left -= 1
         if self.n_skipped <= 10 or math.log10(self.n_skipped).is_integer():
-            self._say(f"Skipped a message {what} ({self.n_skipped:,} so far).")
-
-    def _fail(self, problem: str) -> None:
-        if self._is_new and self._subscribed_at == math.inf:
-            self._first_failure = self._first_failure or problem  # `start` raises it
-        elif not self._stopping.is_set():
-            self.problems.report(OUTAGE, problem)
-        self._has_answered.set()
-
-    def _on_connect(
-        self, client: Client, _: Any, flags: Any, reason: ReasonCode, *rest: Any
-    ) -> None:
-        if reason.is_failure:
-            self._fail(
-                f"{self._endpoint} refused the connection: {reason}. Check the user in the URL, "
-                "and RIVER_SONAR_MQTT_PASSWORD."
-            )
-            return
-        if not flags.session_present and (not self._is_new or self._has_answered.is_set()):
-            self._say(f"Warning: {self._endpoint} kept no session, so messages may have been lost.")
-        if self._old_topics:
-            client.unsubscribe(list(self._old_topics))
-        client.subscribe([(topic, 1) for topic in self._topics])
-
-    def _on_subscribe(
-        self, client: Client, _: Any, mid: int, reasons: list[ReasonCode], *rest: Any
-    ) -> None:
-        for topic, reason in zip(self._topics, reasons, strict=False):
-            if reason.is_failure:
-                self._fail(f"{self._endpoint} refused the subscription to {topic!r}.")
-                return
-        self._old_topics = set()
-        self._subscribed_at = time.monotonic()
-        self.problems.clear(OUTAGE, f"{self._endpoint} answers again.")
-        self._has_answered.set()
-
-    def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        if message.retain:  # an old value, sent again at each subscription
-            return
-        try:
-            topic = message.topic
-        except UnicodeError:
-            self._skip("whose topic is not UTF-8")
-            return
-        while len(self._waiting) >= MOST_WAITING and not self._stopping.is_set():
-            time.sleep(0.005)
-        payload = bytes(message.payload[: MOST_MESSAGE_BYTES + 1])  # enough to be refused
-        self._waiting.append((topic, payload, time.time()))
+            self.problems.say(f"Skipped a message {what} ({self.n_skipped:,} so far).")
+        return what
 
 
 def _check_filter(topic: str) -> None:

@@ -5,17 +5,16 @@ import threading
 import time
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..readers import Batch
-from ..readers.results import Floats
 from ..records import Fields, Record
 from ..servers.endpoints import Endpoint
-from ..servers.http import TooMuch
-from ..servers.problems import OUTAGE, LiveError, Problems, Say
+from ..servers.http import Busy, TooMuch
+from ..servers.problems import OUTAGE, LiveError, Problems
 from ..servers.times import time_text
-from .promql import BadQuery, Prometheus, Query, Series, Unanswerable
-from .source import Key, batch_of
+from .prometheus_api import BadQuery, PrometheusApi
+from .prometheus_rows import RowFetcher, Steps
+from .promql import Query
+from .source import Gap
 
 DEFAULT_STEP_SECONDS = 60.0
 # A scrape is stamped when it starts, and stored only when it ends.
@@ -24,6 +23,10 @@ DEFAULT_DELAY_SECONDS = 10.0
 WINDOW_POINTS = 500_000
 MOST_STEPS = 10_000
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 10.0
+# Steps with a partial answer are asked for again for this long. Then the rest must be watched.
+PARTIAL_SECONDS = 600.0
+LAG_CHECK_SECONDS = 60.0
+LONGEST_LAG_SECONDS = 3600.0
 
 
 class PrometheusSource:
@@ -36,37 +39,37 @@ class PrometheusSource:
         endpoint: Endpoint,
         queries: Sequence[Query],
         key_labels: Sequence[str],
-        say: Say,
+        problems: Problems,
         *,
         step: float | None = None,
         backfill: float | None = None,
         delay: float | None = None,
         saved: Fields | None = None,
     ) -> None:
-        self.problems = Problems(say)
-        self.n_skipped = 0
-        self._say = say
-        self._queries = queries
-        self._names = tuple(query.name for query in queries)
-        if len(set(self._names)) < len(queries):
-            raise LiveError("Two queries have the same name. Give each its own: NAME=PROMQL.")
-        self._key_labels = key_labels
+        self.problems = problems
+        self.gap: Gap | None = None
         self._is_new = saved is None
         self._step = _step_of(step, saved)
-        self._delay = min(self._step / 1000, DEFAULT_DELAY_SECONDS) if delay is None else delay
+        self.step = self._step / 1000
+        self._delay = min(self.step, DEFAULT_DELAY_SECONDS) if delay is None else delay
+        self._server_lag, self._lag_check_due = 0.0, 0.0
+        self._backfill = int((backfill or 0) * 1000 // self._step) * self._step
+        self._api = PrometheusApi(endpoint, self._step, problems)
+        self._fetcher = RowFetcher(self._api, queries, key_labels, self._step, problems)
         if saved is None:
-            self._first_live = self._latest()
-            self._next = self._first_live - int((backfill or 0) * 1000 // self._step) * self._step
-            self._next = max(self._next, 2 * self._step)
+            self._begin_now()
         else:
             self._first_live, self._next = saved.integer("first_live"), saved.integer("next")
-        self._server = Prometheus(endpoint, self._step, self.problems)
-        self._n_series = 0  # in the widest answer of the last window
         self._most_steps = MOST_STEPS
+        self._partial_since: float | None = None
         self._has_found_nothing = False
-        self._windows: queue.Queue[tuple[Batch | None, int]] = queue.Queue(maxsize=1)
+        self._windows: queue.Queue[Steps] = queue.Queue(maxsize=1)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._fetch_for_ever, daemon=True)
+
+    @property
+    def n_skipped(self) -> int:
+        return self._fetcher.n_skipped
 
     @property
     def is_in_history(self) -> bool:
@@ -81,34 +84,43 @@ class PrometheusSource:
         return max(0.0, time.time() - (self._next - self._step) / 1000)
 
     def start(self) -> None:
+        self._check_lag()
+        if self._is_new:
+            self._begin_now()
+        elif not self.is_in_history:
+            self._fetcher.note_absence(self._next - self._step)
         try:
-            self._try_queries()
+            may_have_data = self._fetcher.try_queries(must_fit_keys=self._is_new)
+            self._has_found_nothing = self._is_new and not may_have_data
         except LiveError as error:
             # A service that has run before has pages to deliver, and may boot before its server.
-            if self._is_new or isinstance(error, BadQuery):
+            if isinstance(error, BadQuery) or (self._is_new and not isinstance(error, Busy)):
                 raise
             self.problems.report(OUTAGE, str(error))
+        self._refuse_if_empty()
         if not self.is_caught_up:
             doing = "Learning the history" if self.is_in_history else "Catching up"
-            self._say(f"{doing} since {time_text(self._next / 1000)}.")
+            self.problems.say(f"{doing} since {time_text(self._next / 1000)}.")
         self._thread.start()
 
     def take(self, wait: float) -> Batch | None:
         try:
-            batch, self._next = self._windows.get(timeout=wait)
+            batch, self._next, gap, _ = self._windows.get(timeout=wait)
         except queue.Empty:
             if not self._thread.is_alive():
-                raise LiveError(f"Reading from {self._server.endpoint} has stopped.") from None
+                raise LiveError(f"Reading from {self._api.endpoint} has stopped.") from None
             return None
+        if gap:
+            goes_on = self.gap and gap.start <= self.gap.end
+            self.gap = Gap(self.gap.start, gap.end) if self.gap and goes_on else gap
         self._has_found_nothing &= batch is None
-        if self._has_found_nothing and not self.is_in_history:
-            raise self._nothing_found()
+        self._refuse_if_empty()
         return batch
 
     def clock(self) -> float | None:
-        if self.is_in_history:
+        if self.is_in_history or self.problems.outage:
             return None
-        return (self._latest() if self.problems.outage else self._next - self._step) / 1000
+        return (self._next - self._step) / 1000
 
     def stop(self) -> None:
         self._stopping.set()
@@ -122,128 +134,78 @@ class PrometheusSource:
     def close(self) -> None:
         pass
 
+    def _begin_now(self) -> None:
+        self._first_live = self._latest()
+        self._next = max(self._first_live - self._backfill, 2 * self._step)
+
     def _latest(self) -> int:
-        return int((time.time() - self._delay) * 1000) // self._step * self._step
+        return int((time.time() - self._full_delay()) * 1000) // self._step * self._step
 
-    def _try_queries(self) -> None:
-        """Find at the start what is wrong with a query, while someone is there to mend it."""
-        now = int(time.time() * 1000)
-        for query in self._queries:
-            found = self._server.ask(query.text, now, 1)
-            self._n_series = max(self._n_series, len(found))
-            if not found:
-                self._mention_empty(query)
-            if doubts := self._by_key(query, found)[1]:
-                raise BadQuery(doubts[0])
-        self._has_found_nothing = self._is_new and not self._n_series
+    def _full_delay(self) -> float:
+        return max(self._delay, self._server_lag + min(self._delay, 1.0))
+
+    def _check_lag(self) -> None:
+        if time.monotonic() < self._lag_check_due:
+            return
+        try:
+            lag = self._api.lag()
+        except LiveError:
+            return  # the queries that follow will tell what is wrong
+        self._server_lag = lag if 0 < lag < LONGEST_LAG_SECONDS else 0.0
+        self._lag_check_due = time.monotonic() + LAG_CHECK_SECONDS
+
+    def _refuse_if_empty(self) -> None:
         if self._has_found_nothing and not self.is_in_history:
-            raise self._nothing_found()
-
-    def _mention_empty(self, query: Query) -> None:
-        self.problems.warn_once(f"The answer to {query.text!r} is empty: no series matches it now.")
-
-    def _nothing_found(self) -> LiveError:
-        return LiveError(
-            f"{self._server.endpoint} has no data for any query. Check the metrics' names and "
-            "labels, and that their targets are up."
-        )
+            raise LiveError(
+                f"{self._api.endpoint} has no data for any query. Check the metrics' names and "
+                "labels, and that their targets are up."
+            )
 
     def _fetch_for_ever(self) -> None:
         start, pause = self._next, FIRST_RETRY_SECONDS
         while not self._stopping.is_set():
-            n_steps = self._steps_to_ask(start)
-            if n_steps <= 0:
-                self._stopping.wait(min(1.0, start / 1000 + self._delay - time.time()))
+            if start <= self._latest():
+                self._check_lag()
+            if (n_steps := self._steps_to_ask(start)) <= 0:
+                self._stopping.wait(min(1.0, start / 1000 + self._full_delay() - time.time()))
                 continue
             try:
-                batch = self._fetch(start, n_steps)
+                steps = self._fetch(start, n_steps)
             except LiveError as error:
                 if isinstance(error, TooMuch) and n_steps > 1:
                     self._most_steps = max(1, n_steps // 4)
                     continue
                 self.problems.report(OUTAGE, str(error))
+                if start >= self._first_live:
+                    self._fetcher.note_absence(start - self._step)
                 self._stopping.wait(pause)
                 pause = min(2 * pause, LAST_RETRY_SECONDS)
                 continue
-            self.problems.clear(OUTAGE, f"{self._server.endpoint} answers again.")
-            start, pause = start + n_steps * self._step, FIRST_RETRY_SECONDS
+            self.problems.clear(OUTAGE, f"{self._api.endpoint} answers again.")
+            start, pause = steps.end, FIRST_RETRY_SECONDS
             self._most_steps = min(MOST_STEPS, self._most_steps * 3 // 2 + 1)
-            self._windows.put((batch, start))
+            self._windows.put(steps)
 
     def _steps_to_ask(self, start: int) -> int:
-        last = self._first_live - self._step if start < self._first_live else self._latest()
-        fitting = max(1, WINDOW_POINTS // max(1, self._n_series))
+        last = self._latest()
+        if start < self._first_live:
+            last = min(last, self._first_live - self._step)
+        fitting = max(1, WINDOW_POINTS // max(1, self._fetcher.n_series))
         return min((last - start) // self._step + 1, fitting, self._most_steps)
 
-    def _fetch(self, start: int, n_steps: int) -> Batch | None:
-        columns: list[dict[Key, Floats]] = []
-        n_series = 0
-        for query in self._queries:
-            try:
-                found = self._server.readings(query.text, start, n_steps)
-            except Unanswerable as error:
-                if n_steps > 1:
-                    raise
-                # It would fail on this step for ever, and hold up every later one.
-                self.problems.warn_once(f"{error} Its reading is left out wherever that happens.")
-                self.n_skipped += 1
-                columns.append({})
-                continue
-            column, doubts = self._by_key(query, found)
-            for doubt in doubts:
-                self.problems.warn_once(f"{doubt} Until then, those readings are left out.")
-            if not found and start + n_steps * self._step > self._latest():
-                self._mention_empty(query)
-            self.n_skipped += len(doubts)
-            columns.append(column)
-            n_series = max(n_series, len(found))
-        self._n_series = n_series or self._n_series
-
-        keys = sorted({key for column in columns for key in column})
-        places = {key: place for place, key in enumerate(keys)}
-        table = np.full((len(columns), len(keys), n_steps), np.nan)
-        for readings, column in zip(table, columns, strict=True):
-            for key, values in column.items():
-                readings[places[key]] = values
-        steps, owners = np.nonzero(~np.isnan(table).all(axis=0).T)
-        if not len(steps):
-            return None
-        row_keys = [keys[owner] for owner in owners.tolist()] if self._key_labels else None
-        seconds = (start + steps * self._step) / 1000
-        return batch_of(self._names, table.T[steps, owners], seconds, row_keys)
-
-    def _by_key(self, query: Query, found: list[Series]) -> tuple[dict[Key, Floats], list[str]]:
-        """Each key's values, and why some are left out. Series that take turns are joined."""
-        groups: dict[Key, list[Series]] = {}
-        doubts = []
-        for series in found:
-            if lacking := [label for label in self._key_labels if label not in series.labels]:
-                doubts.append(
-                    f"A series of {query.text!r} has no label {lacking[0]!r} for --key. Its labels "
-                    f"are: {', '.join(series.labels) or 'none'}. Change the query or the key."
-                )
-            else:
-                key = tuple(series.labels[label] for label in self._key_labels)
-                groups.setdefault(key, []).append(series)
-        column = {}
-        for key, group in groups.items():
-            column[key] = group[0].values
-            if len(group) > 1:
-                stack = np.array([series.values for series in group])
-                clash = (~np.isnan(stack)).sum(axis=0) > 1
-                column[key] = np.where(clash, np.nan, np.fmax.reduce(stack))
-                if clash.any():
-                    doubts.append(_several(query, group))
-        return column, doubts
-
-
-def _several(query: Query, group: list[Series]) -> str:
-    first, second = group[0].labels, group[1].labels
-    label = min((name for name, _ in first.items() ^ second.items()), default="LABEL")
-    return (
-        f"{query.text!r} gives several series for one model, which differ in {label!r}. "
-        f"Pass --key {label}, or join them in the query with sum or max."
-    )
+    def _fetch(self, start: int, n_steps: int) -> Steps:
+        is_present = start + n_steps * self._step >= max(self._latest(), self._first_live + 1)
+        steps = self._fetcher.fetch(start, n_steps, is_present=is_present)
+        if not steps.partial:
+            self._partial_since = None
+            self.problems.clear("partial_answers", f"{self._api.endpoint} answers in full again.")
+            return steps
+        problem = f"{self._api.endpoint} gives only partial answers: {steps.partial}."
+        self._partial_since = self._partial_since or time.monotonic()
+        if time.monotonic() < self._partial_since + PARTIAL_SECONDS:
+            raise LiveError(problem)
+        self.problems.report("partial_answers", f"{problem} Only that part is watched.")
+        return steps
 
 
 def _step_of(seconds: float | None, saved: Fields | None) -> int:

@@ -1,7 +1,7 @@
 """What the service asks of a source of rows."""
 
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,9 +14,24 @@ from ..servers.times import time_text
 Key = tuple[str, ...]
 
 
+class Gap(NamedTuple):
+    """A span of the rows' time in which rows are lacking through no fault of any key."""
+
+    start: float
+    end: float
+
+
 class Source(Protocol):
     problems: Problems  # all that leaves it blind, wholly (`problems.outage`) or in part
-    n_skipped: int
+    step: float  # the seconds between rows, or 0 if they come as they please
+
+    @property
+    def n_skipped(self) -> int:
+        """Messages or series that could not be used."""
+
+    @property
+    def gap(self) -> Gap | None:
+        """The latest gap, which may grow. The rows last taken may lie on either side of it."""
 
     @property
     def is_in_history(self) -> bool:

@@ -23,8 +23,13 @@ def _server(kind, folder, cleanup):
 
 @pytest.fixture
 def prometheus(tmp_path, cleanup):
-    """Like the next two, not yet started."""
+    """Like the next three, not yet started."""
     return _server(servers.Prometheus, tmp_path, cleanup)
+
+
+@pytest.fixture
+def victoria_metrics(tmp_path, cleanup):
+    return _server(servers.VictoriaMetrics, tmp_path, cleanup)
 
 
 @pytest.fixture

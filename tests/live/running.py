@@ -112,23 +112,26 @@ def certificate(folder):
 
 
 class Receiver:
-    """An HTTP server that keeps what it is sent. `reply` returns the status and the body."""
+    """An HTTP server that keeps what it is sent. `reply` gives status, body and perhaps headers."""
 
     def __init__(self, tls=None):
-        self.bodies, self.headers = [], []
+        self.bodies, self.headers, self.paths = [], [], []
         self.reply = lambda body: (200, b"")
         receiver = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, text = receiver.reply(body)
+                status, text, *headers = receiver.reply(body)
                 receiver.headers.append(self.headers)
+                receiver.paths.append(self.path)
                 if status == 200 and self.headers["Content-Type"] == "application/json":
                     receiver.bodies.append(json.loads(body))
                 self.send_response(status)
                 self.send_header("Content-Length", str(len(text)))
-                self.send_header("Content-Type", "text/html" if text[:1] == b"<" else "text/plain")
+                kind = {"Content-Type": "text/html" if text[:1] == b"<" else "text/plain"}
+                for name, value in (kind | dict(*headers)).items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(text)
 

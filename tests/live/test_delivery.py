@@ -1,20 +1,23 @@
-import ssl
+import re
 import time
 
 import pytest
 
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
+import httpx  # noqa: E402
+
 from benchmarks.live.servers import until  # noqa: E402
 from river_sonar.destinations import destination, sender  # noqa: E402
 from river_sonar.destinations.alertmanager import Alertmanager  # noqa: E402
 from river_sonar.destinations.sender import Sender  # noqa: E402
 from river_sonar.destinations.webhook import Webhook  # noqa: E402
-from river_sonar.servers.endpoints import Endpoint, tls_context  # noqa: E402
+from river_sonar.servers.endpoints import Endpoint  # noqa: E402
 from river_sonar.servers.problems import LiveError  # noqa: E402
+from river_sonar.servers.tls import tls_context  # noqa: E402
 from river_sonar.state import journal as journal_module  # noqa: E402
 from river_sonar.state.journal import Journal  # noqa: E402
-from tests.live.running import Receiver, certificate  # noqa: E402
+from tests.live.running import ROOT  # noqa: E402
 
 
 def event(id, what="opened", key=None):
@@ -22,8 +25,8 @@ def event(id, what="opened", key=None):
     return {"event": what, "id": id, "key": key, "name": "pumps"} | fields
 
 
-def endpoint(url, name="Webhook", ca_file=None):
-    return Endpoint.of(name, url, "http", tls_context(ca_file))
+def endpoint(url, name="Webhook"):
+    return Endpoint.of(name, url, "http", tls_context())
 
 
 def bodies(entries):
@@ -36,8 +39,8 @@ def deliver(cleanup, monkeypatch):
     monkeypatch.setattr(sender, "FIRST_RETRY_SECONDS", 0.01)
     monkeypatch.setattr(sender, "LAST_RETRY_SECONDS", 0.02)
 
-    def deliver(destination, *events):
-        journal, said = Journal(None, ["to"]), []
+    def deliver(destination, *events, journal=None):
+        journal, said = journal or Journal(None, ["to"]), []
         journal.add(events)
         running = Sender("to", destination, journal, said.append)
         running.start()
@@ -124,6 +127,90 @@ def test_an_alert_fires_again_in_a_restarted_alertmanager(alertmanager, deliver,
     until(lambda: not alertmanager.firing())
 
 
+@pytest.fixture
+def pagerduty(alertmanager, receiver):
+    """Stands in for PagerDuty, behind an Alertmanager that has the guide's route."""
+    guide = (ROOT / "docs" / "monitoring.md").read_text("utf-8")
+    config = re.search(r"```yaml\n(route:.*?)```", guide, re.DOTALL)[1]
+    config, n_edits = re.subn(r"routing_key_file: \S+", "routing_key: key", config)
+    config, n_timers = re.subn(r"group_interval: \S+", "group_interval: 300ms", config)
+    assert (n_edits, n_timers) == (1, 1) and "url" not in config.replace("client_url", "")
+    alertmanager.config = f"global:\n  pagerduty_url: {receiver.url}\n{config}"
+    receiver.destination = Alertmanager(
+        endpoint(alertmanager.url, "Alertmanager"), ["job", "instance"], "http://localhost:1"
+    )
+    return receiver
+
+
+def incidents(pagerduty):
+    """The open ones, each as its summary and severity. PagerDuty knows them by `dedup_key`."""
+    found = {}
+    for body in list(pagerduty.bodies):
+        if body["event_action"] == "trigger":
+            found.setdefault(body["dedup_key"], body["payload"])
+        else:
+            found.pop(body["dedup_key"], None)
+    return {payload["summary"]: payload["severity"] for payload in found.values()}
+
+
+def test_the_guide_s_route_gives_each_incident_its_own_page(pagerduty, alertmanager, deliver):
+    alertmanager.start()
+    running, journal, _ = deliver(pagerduty.destination)
+
+    def leaves(events, expected):
+        journal.add(events)
+        running.wake()
+        until(lambda: incidents(pagerduty) == expected, lambda: str(pagerduty.bodies))
+
+    one, two = ["node", "one"], ["node", "two"]
+    leaves([event("a", key=one)], {"a opened": "warning"})
+    leaves([event("b", key=two)], {"a opened": "warning", "b opened": "warning"})
+    leaves([event("a", "recovered", one)], {"b opened": "warning"})
+    worse = event("c", key=two) | {"severity": "critical"}
+    leaves([worse, event("b", "superseded", two)], {"c opened": "critical"})
+    triggers = [body for body in pagerduty.bodies if body["event_action"] == "trigger"]
+    assert [body["payload"]["summary"][0] for body in triggers] == ["a", "b", "c"]
+    assert triggers[2]["client_url"] == "http://localhost:1/incidents/c"
+
+
+def test_a_group_pages_once_whatever_is_silenced_of_one_key(pagerduty, alertmanager, deliver):
+    silence = {"startsAt": "2020-01-01T00:00:00Z", "endsAt": "2099-01-01T00:00:00Z"}
+    silence |= {"createdBy": "me", "comment": "work"}
+    silence["matchers"] = [{"name": "instance", "value": "one", "isRegex": False}]
+    url = f"{alertmanager.start().url}/api/v2/silences"
+    httpx.post(url, json=silence, trust_env=False).raise_for_status()
+    keys = [["node", "one"], ["node", "two"]]
+    group = event("group") | {"keys": keys, "shared": ["node", None]}
+    deliver(pagerduty.destination, event("alone", key=keys[0]), group)
+    assert until(lambda: incidents(pagerduty)) == {"group opened": "warning"}
+    (alert,) = alertmanager.firing(job="node", incident="group")
+    assert alert["annotations"]["keys"] == "node / one, node / two"
+    assert alertmanager.firing(incident="alone")[0]["status"]["silencedBy"]
+
+
+@pytest.mark.parametrize("does_watch_restart", [False, True])
+def test_an_ending_that_alertmanager_lost_in_a_restart_is_sent_again(
+    pagerduty, alertmanager, deliver, monkeypatch, does_watch_restart
+):
+    monkeypatch.setattr(sender, "REMINDER_SECONDS", 0.1)
+    alertmanager.config = alertmanager.config.replace("300ms", "1h")
+    alertmanager.start()
+    running, journal, _ = deliver(pagerduty.destination, event("a"))
+    until(lambda: incidents(pagerduty))
+    journal.add([event("a", "recovered")])
+    running.wake()
+    until(lambda: not alertmanager.firing() and not journal.n_waiting()["to"])
+    if does_watch_restart:
+        running.finish(time.monotonic() + 5)
+    alertmanager.stop()
+    assert incidents(pagerduty)
+    alertmanager.start()
+    if does_watch_restart:
+        monkeypatch.setattr(sender, "ENDING_SECONDS", 0.01)  # as if it had been down for long
+        deliver(pagerduty.destination, journal=journal)
+    until(lambda: not incidents(pagerduty))
+
+
 def test_a_reply_has_a_limit_of_size_and_of_time(receiver, deliver, monkeypatch):
     receiver.reply = lambda _: (200, b"x" * (destination.MOST_REPLY_BYTES + 1))
     monkeypatch.setattr(destination, "REPLY_SECONDS", 0.5)
@@ -131,20 +218,6 @@ def test_a_reply_has_a_limit_of_size_and_of_time(receiver, deliver, monkeypatch)
     until(lambda: "more than 1 MiB" in "".join(said))
     receiver.reply = lambda _: time.sleep(2) or (200, b"")
     until(lambda: "within 0.5 seconds" in "".join(said))
-
-
-def test_tls_is_verified(tmp_path, deliver, cleanup):
-    trusted, key = certificate(tmp_path)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(trusted, key)
-    receiver = Receiver(context)
-    cleanup(receiver.close)
-    other_name = receiver.url.replace("127.0.0.1", "localhost")
-    for doubtful in (endpoint(receiver.url), endpoint(other_name, ca_file=trusted)):
-        *_, said = deliver(Webhook(doubtful), event("a"))
-        assert "CERTIFICATE_VERIFY_FAILED" in until(lambda said=said: said)[0]
-    deliver(Webhook(endpoint(receiver.url, ca_file=trusted)), event("b"))
-    assert until(lambda: receiver.bodies) == [event("b")]
 
 
 def test_secrets_come_from_the_environment_or_a_file(receiver, deliver, monkeypatch, tmp_path):

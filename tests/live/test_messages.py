@@ -1,3 +1,4 @@
+import datetime as dt
 import json
 import math
 from zoneinfo import ZoneInfo
@@ -7,6 +8,7 @@ import pytest
 
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
+from river_sonar.records import Fields  # noqa: E402
 from river_sonar.servers.problems import Problems  # noqa: E402
 from river_sonar.sources import messages  # noqa: E402
 from river_sonar.sources.messages import BadMessage, MessageParser  # noqa: E402
@@ -66,6 +68,62 @@ def test_a_wall_clock_is_the_time_s_own_unless_a_zone_is_given():
     assert rows_of(written).offsets.tolist() == [3_600]
     batch = rows_of(("a", {"time": "2025-03-14T09:00", "x": 1}), zone=ZoneInfo("Asia/Tokyo"))
     assert batch.seconds.tolist() == [NOW] and batch.offsets is None
+
+
+def local(seconds, hours):
+    """A message as Tasmota writes it, from a device whose clock is these hours ahead of UTC."""
+    wall = dt.datetime.fromtimestamp(NOW + seconds + 3_600 * hours, dt.UTC).replace(tzinfo=None)
+    return {"Time": wall.isoformat(), "x": 1}
+
+
+def time_of(parser, topic, message, arrived, **options):
+    parser.add(topic, json.dumps(message).encode(), NOW + arrived)
+    batch = parser.take(math.inf, **options)
+    return batch.seconds[0] - NOW, batch.offsets[0] / 3_600
+
+
+def test_each_device_s_local_time_is_put_on_our_clock_and_keeps_its_wall_clock():
+    hours = [2, -5, 5.75, 0]
+    batch = rows_of(*((str(h), local(0, h), 1.5) for h in hours), keys=["topic"])
+    assert batch.seconds.tolist() == [NOW] * 4 and (batch.offsets / 3_600).tolist() == hours
+
+
+def test_a_device_s_zone_outlasts_a_restart_and_a_queue_and_follows_summer_time():
+    first = MessageParser(["topic"], Problems(print))
+    assert time_of(first, "a", local(0, 2), 0) == (0, 2)
+    second = MessageParser(["topic"], Problems(print), saved=Fields(first.record(), "saved"))
+    assert time_of(second, "a", local(60, 2), 3_660, is_live=False) == (60, 2)
+    assert time_of(second, "a", local(3_700, 1), 3_700) == (3_700, 1)
+
+
+def test_a_replay_of_local_times_is_taken_at_its_word():
+    batch = rows_of(*(("a", local(-seconds, 0)) for seconds in (7_200, 3_600, 1_800)))
+    assert (batch.seconds - NOW).tolist() == [-7_200, -3_600, -1_800]
+
+
+def test_numbers_that_wait_for_their_row_are_saved():
+    first = MessageParser(["topic:1"], Problems(print))
+    first.add("p/temp", b"60", NOW)
+    first.add("p/flow", b"nan", NOW)
+    second = MessageParser(["topic:1"], Problems(print), saved=Fields(first.record(), "saved"))
+    batch = second.take(NOW + 1)
+    assert (readings(batch), batch.keys) == ([{"temp": 60}], [("p",)])
+
+
+@pytest.mark.parametrize("word", ["NaN", "nan", "-nan", "Infinity", "-Infinity", "inf", "1e999"])
+def test_one_value_that_is_no_number_costs_only_itself(word):
+    payload = f'{{"id": "a NaN \\" inf", "bad": {word}, "unit": "\xb0C", "x": 2.5}}\0'
+    batch = rows_of(("a", payload.encode("latin-1")), keys=["id"])
+    assert (batch.names, batch.keys) == (("bad", "x"), [('a NaN " inf',)])
+    assert not np.isfinite(batch.values[0, 0]) and batch.values[0, 1] == 2.5
+
+
+def test_an_array_is_a_reading_for_each_place_and_a_long_one_is_named():
+    message = {"E": {"Power": [120, None, 45]}, "cells": [{"v": 3}], "wave": [0] * 500, "no": [1]}
+    said = []
+    batch = rows_of(("a", message), ignore=["no"], said=said)
+    assert readings(batch) == [{"E.Power.0": 120, "E.Power.2": 45, "cells.0.v": 3}]
+    assert len(said) == 1 and "'wave' is left out" in said[0]
 
 
 def test_a_category_stays_text():

@@ -67,7 +67,8 @@ def test_a_state_from_a_file_goes_on_live(cli, start, broker):
 
 
 def test_the_reference_has_every_option(cli):
-    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("watch.md", "command-line.md")]
+    names = "watch.md", "servers.md", "command-line.md"
+    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in names]
     options = set(re.findall(r"--[a-z-]+", cli("watch", "--help").out)) - {"--help"}
     assert options and options <= set(re.findall(r"--[a-z-]+", "".join(pages)))
 

@@ -102,15 +102,15 @@ def test_another_site_cannot_press_a_button(browser, watch, broker, receiver):
 
 
 def test_a_token_guards_everything(browser, watch, broker):
-    watching = watch(RIVER_SONAR_TOKEN="hush")
+    watching = watch(RIVER_SONAR_TOKEN="hush=a,b==")
     id = fault(watching, Pump(broker))
     for path in ("/", "/metrics", "/healthz", f"/incidents/{id}"):
         assert status_of(watching.url + path) == 401
         assert status_of(watching.url + path, Authorization="Bearer hus") == 401
-        assert status_of(watching.url + path, Authorization="Bearer hush") == 200
+        assert status_of(watching.url + path, Authorization="Bearer hush=a,b==") == 200
     assert status_of(f"{watching.url}/incidents/{id}/accept", "POST", X_River_Sonar="1") == 401
 
-    page = browser.new_page(http_credentials={"username": "anyone", "password": "hush"})
+    page = browser.new_page(http_credentials={"username": "anyone", "password": "hush=a,b=="})
     page.goto(f"{watching.url}/incidents/{id}")
     page.get_by_role("button", name="Accept").click()
     until(lambda: page.content() and watching.events(id=id, event="accepted"))

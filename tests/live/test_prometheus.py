@@ -1,19 +1,24 @@
+import email.utils
 import json
+import struct
 import time
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
 
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
+import httpx  # noqa: E402
+
 from benchmarks.live import servers  # noqa: E402
 from benchmarks.live.servers import until  # noqa: E402
 from river_sonar.records import Fields  # noqa: E402
-from river_sonar.servers.endpoints import Endpoint, tls_context  # noqa: E402
-from river_sonar.servers.problems import LiveError  # noqa: E402
+from river_sonar.servers.endpoints import Endpoint  # noqa: E402
+from river_sonar.servers.problems import LiveError, Problems  # noqa: E402
+from river_sonar.servers.tls import tls_context  # noqa: E402
 from river_sonar.sources import prometheus as source_module  # noqa: E402
-from river_sonar.sources import promql  # noqa: E402
+from river_sonar.sources import prometheus_api  # noqa: E402
 from river_sonar.sources.prometheus import PrometheusSource  # noqa: E402
 from river_sonar.sources.promql import Query  # noqa: E402
 
@@ -29,8 +34,12 @@ def stored(tmp_path_factory):
     server.origin = origin = int(time.time()) - N_STORED - 100
     counts = np.arange(N_STORED + 700)
     times = origin + counts
+    # The server was down for 100 seconds, a while ago.
+    scraped = (counts % 5 == 0) & ((counts < 11_500) | (counts >= 11_600))
     server.load(
         {
+            'up{host="a"}': (times[scraped], 1 + 0 * counts[scraped]),
+            'work_total{host="a"}': (times[scraped], counts[scraped]),
             'clock{host="a"}': (times, counts),
             'clock{host="b \\"<é>"}': (times, -counts),
             'stops{host="a"}': (times[:11_900], counts[:11_900]),
@@ -42,12 +51,15 @@ def stored(tmp_path_factory):
 
 
 @pytest.fixture
-def source_of(cleanup):
+def source_of(cleanup, monkeypatch):
+    monkeypatch.setattr(source_module, "FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(source_module, "LAST_RETRY_SECONDS", 0.05)
+
     def source_of(server, *queries, keys=("host",), said=None, **options):
-        endpoint = Endpoint.of("Prometheus", server.url, "http", tls_context(None))
+        endpoint = Endpoint.of("Prometheus", server.url, "http", tls_context())
         say = (said if said is not None else []).append
         queries = [Query.of(query) for query in queries]
-        source = PrometheusSource(endpoint, queries, keys, say, **{"step": 1} | options)
+        source = PrometheusSource(endpoint, queries, keys, Problems(say), **{"step": 1} | options)
         cleanup(source.stop)
         source.start()
         return source
@@ -59,6 +71,43 @@ def history(source):
     batches = []
     until(lambda: batches.append(source.take(0.1)) or not source.is_in_history)
     return [batch for batch in batches if batch is not None]
+
+
+def rows_from(source, until_time):
+    batches = []
+
+    def is_there():
+        batch = source.take(0.1)
+        batches.extend([] if batch is None else [batch])
+        return batches and batches[-1].seconds[-1] >= until_time
+
+    until(is_there)
+    return [np.concatenate([getattr(b, part) for b in batches]) for part in ("seconds", "values")]
+
+
+def saved_at(seconds):
+    return Fields({"step": 1000, "next": int(seconds) * 1000, "first_live": 0}, "saved")
+
+
+def problems_of(source):
+    source.take(0.05)
+    return {problem.name: problem.text for problem in source.problems.current}
+
+
+@pytest.fixture
+def front(stored, receiver):
+    """Stands in for Thanos or Mimir. `edit` may change the stored server's answers to ranges."""
+
+    def reply(body):
+        form = dict(parse_qsl(body.decode()))
+        path = "query_range" if "start" in form else "query"
+        answer = client.post(f"{stored.url}/api/v1/{path}", data=form).json()
+        refusal = "start" in form and receiver.edit(form, answer)
+        return refusal or (200, json.dumps(answer).encode())
+
+    receiver.reply, receiver.edit = reply, lambda form, answer: None
+    with httpx.Client(trust_env=False) as client:
+        yield receiver
 
 
 def test_history_comes_in_time_order_with_each_step_once(stored, source_of):
@@ -82,8 +131,9 @@ def test_a_later_run_goes_on_at_the_next_step_and_ignores_backfill(stored, sourc
         source_of(stored, "clock", step=5, saved=Fields(first.record(), "saved"))
 
 
-def test_a_sample_that_prometheus_only_repeats_is_no_reading(stored, source_of):
-    (batch,) = history(source_of(stored, "stops", "steady", backfill=2_000))
+@pytest.mark.parametrize("selector", ["stops", 'stops{host=~"a{1,2}|\\"}"} # note'])
+def test_a_sample_that_prometheus_only_repeats_is_no_reading(stored, source_of, selector):
+    (batch,) = history(source_of(stored, selector, "steady", backfill=2_000))
     stops, steady = batch.values.T
     assert batch.seconds[~np.isnan(stops)].max() - stored.origin == 11_899 + 2
     assert (steady == 0).all()
@@ -104,7 +154,7 @@ def test_a_step_on_which_a_query_fails_holds_up_no_other(stored, source_of):
 
 
 def test_a_reply_over_the_limit_is_asked_for_in_parts(stored, source_of, monkeypatch):
-    monkeypatch.setattr(promql, "MOST_REPLY_BYTES", 20_000)
+    monkeypatch.setattr(prometheus_api, "MOST_REPLY_BYTES", 20_000)
     batches = history(source_of(stored, "clock", backfill=2_000))
     assert len(batches) > 3 and sum(map(len, batches)) == 4_000
 
@@ -124,10 +174,134 @@ def test_a_query_that_cannot_work_is_refused_at_the_start(stored, source_of, que
         source_of(stored, query, keys=keys)
 
 
-def test_one_empty_answer_among_others_is_named(stored, source_of):
-    said = []
-    source_of(stored, "clock", "clok", said=said)
-    assert "'clok' is empty" in said[0]
+def test_a_query_is_a_problem_for_as_long_as_it_matches_nothing(front, source_of):
+    front.edit = lambda form, answer: (
+        answer["data"].update(result=[]) if "2" in form["query"] else 0
+    )
+    source = source_of(front, "clock", "2 * clock")
+    assert "'2 * clock' is empty" in problems_of(source)["empty_query"]
+    front.edit = lambda form, answer: None
+    until(lambda: not problems_of(source))
+
+
+def test_series_that_are_only_native_histograms_are_a_problem(prometheus, receiver, source_of):
+    # Only Protocol Buffers carry them: a histogram `h` with one observation, in its zero bucket.
+    histogram = b"\x08\x01\x28\x06\x31" + struct.pack("<d", 0.001) + b"\x38\x01"
+    family = b"\x0a\x01h\x18\x04\x22%c\x3a%c%b" % (len(histogram) + 2, len(histogram), histogram)
+    kind = "application/vnd.google.protobuf; proto=io.prometheus.client.MetricFamily; "
+    headers = {"Content-Type": kind + "encoding=delimited"}
+    receiver.reply = lambda _: (200, bytes([len(family)]) + family, headers)
+    prometheus.targets = [receiver.url.removeprefix("http://")]
+    prometheus.flags = ["--enable-feature=native-histograms"]
+    prometheus.start()
+    until(lambda: '"histogram"' in servers.get(f"{prometheus.url}/api/v1/query?query=h"))
+    source = source_of(prometheus, "h", keys=[])
+    assert "histogram_quantile" in until(lambda: problems_of(source).get("native_histograms"))
+
+
+@pytest.mark.parametrize(
+    "query, name",
+    [("clock", "series_left_out"), ("steady + on() group_left() clock", "failing_query")],
+)
+def test_a_restart_goes_on_with_the_queries_that_work(stored, source_of, query, name):
+    source = source_of(stored, query, "steady", keys=[], saved=saved_at(time.time() - 3))
+    _, values = rows_from(source, 0)
+    np.testing.assert_equal(values[0], [np.nan, 0])
+    assert list(problems_of(source)) == [name]
+
+
+def test_steps_that_the_server_did_not_scrape_are_a_gap_and_make_no_rate_dip(stored, source_of):
+    source = source_of(stored, "rate(work_total[30s])", saved=saved_at(stored.origin + 11_490))
+    seconds, rates = rows_from(source, stored.origin + 11_700)
+    assert rates.min() > 0.9
+    start, end = np.array(source.gap) - stored.origin
+    assert 11_495 <= start <= 11_505 and 11_600 <= end <= 11_630
+    assert (np.diff(seconds) > 1).sum() == 1
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        {"isPartial": True},
+        {"warnings": ["receive series from 10.0.0.7:10901: rpc error: code = Unavailable"]},
+        {"warnings": ["one shard was skipped"]},
+    ],
+)
+def test_the_steps_of_a_partial_answer_are_asked_for_again(front, source_of, mark):
+    source, seconds = source_of(front, "clock + 0", step=0.1), []
+
+    def take():
+        batch = source.take(0.05)
+        seconds.extend(() if batch is None else batch.seconds)
+
+    until(lambda: take() or seconds)
+    front.edit = lambda form, answer: answer["data"]["result"].pop() and answer.update(mark)
+    assert "partial answers" in until(lambda: take() or source.problems.outage).text
+    assert source.clock() is None
+    front.edit, mended = lambda form, answer: None, time.time()
+    until(lambda: take() or seconds[-1] > mended)
+    steps = np.rint((np.array(seconds) - seconds[0]) * 10)
+    assert (steps == np.arange(len(steps)) // 2).all() and not source.problems.current
+
+
+@pytest.mark.parametrize(
+    "warning", ['PromQL info: metric might not be a counter: "errors"', "this API is deprecated"]
+)
+def test_a_harmless_warning_is_said_once_and_stalls_nothing(front, source_of, warning):
+    front.edit, said = lambda form, answer: answer.update(warnings=[warning]), []
+    source = source_of(front, "clock", backfill=60, said=said)
+    assert sum(map(len, history(source))) == 120 and not source.problems.current
+    assert "".join(said).count(warning) == 1
+
+
+def test_answers_that_stay_partial_are_watched_and_stay_a_problem(front, source_of, monkeypatch):
+    monkeypatch.setattr(source_module, "PARTIAL_SECONDS", 0.2)
+    front.edit = lambda form, answer: answer.update(isPartial=True)
+    source = source_of(front, "clock")
+    rows_from(source, 0)
+    assert list(problems_of(source)) == ["partial_answers"]
+
+
+@pytest.mark.parametrize("is_json", [True, False])
+def test_a_range_over_the_server_s_limit_is_asked_for_in_parts(front, source_of, is_json):
+    why = "the total query time range exceeds the limit"
+    refusal = 400, (json.dumps({"status": "error", "error": why}) if is_json else why).encode()
+    front.edit = lambda form, _: float(form["end"]) - float(form["start"]) > 300 and refusal
+    assert sum(map(len, history(source_of(front, "clock", backfill=1_000)))) == 2_000
+
+
+@pytest.mark.parametrize("status, is_date", [(429, False), (503, True)])
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(front, source_of, status, is_date):
+    free_at, asked_at = int(time.time()) + 2, []
+
+    def edit(form, answer):
+        asked_at.append(time.time())
+        date = email.utils.formatdate(free_at, usegmt=True)
+        return len(asked_at) == 1 and (status, b"", {"Retry-After": date if is_date else "2"})
+
+    front.edit = edit
+    rows_from(source_of(front, "clock"), 0)
+    assert asked_at[1] >= free_at - 0.01
+
+
+def test_a_tenant_is_sent_and_not_repeated(front, source_of, monkeypatch):
+    monkeypatch.setenv("RIVER_SONAR_PROMETHEUS_HEADERS", "X-Scope-OrgID: hush\nX-Other: b")
+    front.edit = lambda *_: (400, b'{"status": "error", "error": "bad query of hush"}')
+    with pytest.raises(LiveError, match=r"bad query of \*\*\*"):
+        source_of(front, "clock")
+    assert {headers["X-Scope-OrgID"] for headers in front.headers} == {"hush"}
+
+
+def test_victoria_metrics_gives_each_live_step_its_own_sample(victoria_metrics, source_of):
+    url, now = victoria_metrics.start().url, int(time.time())
+    lines = "".join(f"clock {second} {second}000\n" for second in range(now - 99, now + 99))
+    httpx.post(f"{url}/api/v1/import/prometheus", content=lines, trust_env=False)
+    query = f"{url}/api/v1/query?query=clock&nocache=1"
+    until(lambda: servers.get(f"{url}/internal/force_flush") or '"value"' in servers.get(query))
+    source = source_of(victoria_metrics, "clock", keys=[])
+    seconds, values = rows_from(source, source.record()["next"] / 1000 + 2)
+    assert (np.diff(seconds) == 1).all() and (values[:, 0] == seconds).all()
+    assert seconds[-1] < time.time() - 29 and not source.problems.current
 
 
 def test_an_empty_history_is_refused_too(stored, source_of):
@@ -149,21 +323,12 @@ def test_another_kind_of_server_is_named(receiver, source_of, status, body, caus
         source_of(receiver, "clock")
 
 
-def test_a_server_that_hangs_times_out_and_the_clock_goes_on(receiver, source_of, monkeypatch):
-    monkeypatch.setattr(promql, "REPLY_SECONDS", 0.2)
-    monkeypatch.setattr(source_module, "LAST_RETRY_SECONDS", 0.1)
-
-    def answer(body):
-        values = [[float(parse_qs(body.decode())["start"][0]), "1"]]
-        data = {"result": [{"metric": {}, "values": values}]}
-        return 200, json.dumps({"status": "success", "data": data}).encode()
-
-    receiver.reply = answer
-    source = source_of(receiver, "sum(x)", keys=[])
-    receiver.reply = lambda body: time.sleep(2) or answer(body)
-    assert "did not answer within 0.2 seconds" in until(lambda: source.problems.outage).text
-    stalled = source.record()["next"] / 1000
-    until(lambda: source.clock() > stalled + 1)
+def test_a_server_that_hangs_is_an_outage_which_stops_the_clock(front, source_of, monkeypatch):
+    monkeypatch.setattr(prometheus_api, "REPLY_SECONDS", 0.5)
+    source = source_of(front, "clock")
+    front.edit = lambda *_: time.sleep(2)
+    assert "did not answer within 0.5" in until(lambda: problems_of(source).get("outage"))
+    assert source.clock() is None
 
 
 @pytest.mark.parametrize(

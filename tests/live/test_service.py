@@ -18,7 +18,10 @@ class Handed:
 
     is_in_history, is_caught_up, may_cause_gaps = False, True, False
     batch, n_rows = None, 0
-    ends_history = False
+    ends_history, gap = False, None
+
+    def acknowledge(self, position):
+        pass
 
     def take(self, wait):
         batch, self.batch = self.batch, None

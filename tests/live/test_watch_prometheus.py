@@ -55,10 +55,10 @@ def test_no_step_is_lost_or_learned_twice_across_an_outage_and_a_kill(
     first.says("rows of history")
 
     prometheus.stop()
-    silent = first.raises(event="opened", kind="silent")
-    assert "cannot be reached" in first.err and first.metric("lag_seconds") > 20 * STEP
+    first.until(lambda: first.metric("lag_seconds") > 25 * STEP)
+    assert "cannot be reached" in first.err
     prometheus.start()
-    first.raises(event="recovered", id=silent["id"])
+    first.says("answers again")
 
     receiver.reply = lambda _: (200, b"fault 1\n")
     opened = first.raises_fault()

@@ -1,0 +1,100 @@
+"""Devices' clocks, which need not agree with ours."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+
+from ..records import Fields, Record
+from .source import Gap
+
+# The time for a broker to send what it kept, and the shortest lull that the clock calls a silence.
+GRACE_SECONDS = 3.0
+MOST_DEVICES = 100_000
+
+_QUARTER_HOUR = 900.0  # every zone is a whole number of these from UTC
+_FARTHEST_ZONE = 14 * 3600.0
+_DRIFT_SECONDS = 120.0
+_BACKLOG_SECONDS = 5.0
+_N_WITNESSES = 16
+
+
+class DeviceZones:
+    """The zones of devices that write local time with none, found from when their messages come.
+
+    A device whose first message fits no zone, as in a replay, is taken at its word for good, since
+    a later correction would make its time jump.
+    """
+
+    def __init__(self, saved: Fields | None = None) -> None:
+        self.offsets: dict[str, float | None] = {
+            device: None if saved.is_none(device) else saved.number(device)
+            for device in saved or ()
+            if saved
+        }
+
+    def offset(self, device: str, leads: Sequence[float], is_live: bool) -> float:
+        """`leads` are the seconds by which its latest messages' times are ahead of their arrival.
+
+        Only a live message can show that a known device has changed to or from summer time.
+        """
+        zone = round(leads[-1] / _QUARTER_HOUR) * _QUARTER_HOUR
+        fits = abs(leads[-1] - zone) < _DRIFT_SECONDS and abs(zone) <= _FARTHEST_ZONE
+        fits &= max(leads) - min(leads) < _BACKLOG_SECONDS
+        if device not in self.offsets:
+            if len(self.offsets) >= MOST_DEVICES:
+                del self.offsets[next(iter(self.offsets))]
+            self.offsets[device] = zone if fits else None
+        elif fits and is_live and self.offsets[device] is not None:
+            self.offsets[device] = zone
+        return self.offsets[device] or 0.0
+
+
+class RowClock:
+    """Goes on from the latest rows' own time, and knows when the broker could not be heard."""
+
+    def __init__(self, saved: Fields | None) -> None:
+        now = time.time()
+        self._last_time = saved.number("last_time") if saved else now
+        self._heard_at = now
+        if saved:
+            self._heard_at = saved.number("heard_at" if "heard_at" in saved else "last_time")
+        self._leads: deque[float] = deque([0.0], maxlen=_N_WITNESSES)
+        # Monotonic times, and what must be added to one to get the rows' time.
+        self._alive_at = time.monotonic() - max(0.0, now - self._heard_at)
+        self._offset = self._offset_when_alive = self._last_time - self._alive_at
+        self._back_at = float("inf")
+        self._gap: Gap | None = None
+
+    @property
+    def is_hearing(self) -> bool:
+        """Whether the broker is there, and has had time to send what it kept."""
+        return self._back_at < time.monotonic() - GRACE_SECONDS < self._alive_at
+
+    @property
+    def gap(self) -> Gap | None:
+        now = time.monotonic()
+        return self._gap_until(now) if now > self._alive_at + GRACE_SECONDS else self._gap
+
+    def now(self) -> float | None:
+        now = time.monotonic()
+        return now + self._offset - GRACE_SECONDS if self.is_hearing else None
+
+    def note_alive(self, is_new_connection: bool) -> None:
+        now = time.monotonic()
+        if is_new_connection or now > self._alive_at + GRACE_SECONDS:
+            self._gap, self._back_at = self._gap_until(now), now
+        self._alive_at, self._offset_when_alive = now, self._offset
+
+    def note_rows(self, times: Sequence[float]) -> None:
+        """It runs ahead of our clock if all the latest rows do, and not for a stray one."""
+        now = self._heard_at = time.time()
+        self._leads.extend(row_time - now for row_time in times[-_N_WITNESSES:])
+        is_ahead = len(self._leads) > 1 and min(self._leads) > 0
+        self._last_time = min(max(times), now + (sorted(self._leads)[-2] if is_ahead else 0))
+        self._offset = self._last_time - time.monotonic()
+
+    def record(self) -> Record:
+        return {"last_time": self._last_time, "heard_at": self._heard_at}
+
+    def _gap_until(self, now: float) -> Gap:
+        return Gap(self._alive_at + self._offset_when_alive, now + self._offset_when_alive)

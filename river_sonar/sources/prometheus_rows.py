@@ -1,0 +1,200 @@
+"""The answers to several queries, as a row for each key and step."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..readers import Batch
+from ..readers.results import Floats
+from ..servers.problems import LiveError, Problems
+from .prometheus_api import PrometheusApi, QueryResult, Series, Unanswerable
+from .promql import Query
+from .source import Gap, Key, batch_of
+
+# After its return, a server may need this long to scrape every target.
+FIRST_SCRAPE_SECONDS = 60.0
+# A longer range is little changed by a restart, and would be left out for too long.
+LONGEST_SPOILED_RANGE_SECONDS = 900.0
+
+
+class Steps(NamedTuple):
+    """What was fetched for some steps in a row."""
+
+    batch: Batch | None
+    end: int  # the first step after them
+    gap: Gap | None
+    partial: str  # why data may be lacking
+
+
+@dataclass
+class _Absence:
+    """A time in which we did not reach the server, so that it may not have scraped."""
+
+    last_step: int
+    until: float
+
+
+class RowFetcher:
+    """Times are milliseconds. What keeps a query from giving readings becomes a problem."""
+
+    def __init__(
+        self,
+        api: PrometheusApi,
+        queries: Sequence[Query],
+        key_labels: Sequence[str],
+        step: int,
+        problems: Problems,
+    ) -> None:
+        self.n_series = 0  # in the widest of the last answers
+        self.n_skipped = 0
+        self._api = api
+        self._queries = queries
+        self._names = tuple(query.name for query in queries)
+        if len(set(self._names)) < len(queries):
+            raise LiveError("Two queries have the same name. Give each its own: NAME=PROMQL.")
+        self._key_labels = key_labels
+        self._step = step
+        self._problems = problems
+        self._absence: _Absence | None = None
+
+    def try_queries(self, *, must_fit_keys: bool) -> bool:
+        """Find what is wrong while someone is there to mend it. Says if any data may exist."""
+        may_have_data = False
+        for query in self._queries:
+            result = self._api.newest(query)
+            misfits = self._by_key(query, result.series)[1]
+            if misfits and must_fit_keys:
+                raise LiveError(misfits[0])
+            self._note_problems(query, result, misfits, is_present=True)
+            self.n_series = max(self.n_series, len(result.series))
+            may_have_data |= any(result)
+        return may_have_data
+
+    def note_absence(self, last_step: int) -> None:
+        self._absence = _Absence(
+            self._absence.last_step if self._absence else last_step, time.time()
+        )
+
+    def fetch(self, start: int, n_steps: int, *, is_present: bool) -> Steps:
+        columns: list[dict[Key, Floats]] = []
+        n_series, partial = 0, ""
+        is_spoiled = np.zeros(n_steps, bool)
+        for query in self._queries:
+            try:
+                result = self._api.readings(query, start, n_steps)
+                spoiled = self._spoiled(query, start, n_steps)
+            except Unanswerable as error:
+                if n_steps > 1:
+                    raise
+                # It would fail on this step for ever, and hold up every later one.
+                self._problems.report("failing_query", f"{error} It is left out.", query.name)
+                self.n_skipped += 1
+                columns.append({})
+                continue
+            self._problems.clear("failing_query", about=query.name)
+            column, misfits = self._by_key(query, result.series)
+            self._note_problems(query, result, misfits, is_present)
+            if spoiled.any():
+                column = {key: np.where(spoiled, np.nan, values) for key, values in column.items()}
+                is_spoiled |= spoiled
+            columns.append(column)
+            self.n_skipped += len(misfits)
+            n_series, partial = max(n_series, len(result.series)), partial or result.partial
+        self.n_series = n_series or self.n_series
+
+        keys = sorted({key for column in columns for key in column})
+        places = {key: place for place, key in enumerate(keys)}
+        table = np.full((len(columns), len(keys), n_steps), np.nan)
+        for readings, column in zip(table, columns, strict=True):
+            for key, values in column.items():
+                readings[places[key]] = values
+        has_row = ~np.isnan(table).all(axis=0).T
+        steps, owners = np.nonzero(has_row)
+        times = (start + np.arange(n_steps) * self._step) / 1000
+        batch = None
+        if len(steps):
+            row_keys = [keys[owner] for owner in owners.tolist()] if self._key_labels else None
+            batch = batch_of(self._names, table.T[steps, owners], times[steps], row_keys)
+        gap = self._gap(times, is_spoiled | ~has_row.any(axis=1))
+        return Steps(batch, start + n_steps * self._step, gap, partial)
+
+    def _spoiled(self, query: Query, start: int, n_steps: int) -> NDArray[np.bool_]:
+        """The steps at which the query's range lacks scrapes, which makes a `rate` dip."""
+        if self._absence and 0 < query.range_seconds <= LONGEST_SPOILED_RANGE_SECONDS:
+            scrapes = f"max(count_over_time(up[{query.range_seconds * 1000:.0f}ms]))"
+            for _, (usual,) in self._api.ask(scrapes, self._absence.last_step, 1).series[:1]:
+                counts = self._api.ask(scrapes, start, n_steps).series
+                found = counts[0].values if counts else np.zeros(n_steps)
+                return np.asarray(np.nan_to_num(found) < usual - min(1, usual / 10))
+        return np.zeros(n_steps, bool)
+
+    def _gap(self, times: Floats, is_lacking: NDArray[np.bool_]) -> Gap | None:
+        """The span that an absence explains. The absence is over once whole rows come again."""
+        if not (absence := self._absence):
+            return None
+        longest = min(max(q.range_seconds for q in self._queries), LONGEST_SPOILED_RANGE_SECONDS)
+        latest = absence.until + FIRST_SCRAPE_SECONDS + longest
+        step = self._step / 1000
+        # The first steps may repeat the last samples from before it.
+        earliest = max(absence.until, absence.last_step / 1000 + 4 * step)
+        if times[-1] > (latest if is_lacking[-1] else earliest):
+            self._absence = None
+        lacking = times[is_lacking & (times <= latest)]
+        return Gap(lacking[0] - step, lacking[-1] + step) if len(lacking) else None
+
+    def _note_problems(
+        self, query: Query, result: QueryResult, misfits: list[str], is_present: bool
+    ) -> None:
+        texts = {
+            "series_left_out": misfits[0] if misfits else "",
+            "native_histograms": (
+                f"{query.text!r} gives native histograms, which are no readings. Ask for a number, "
+                "as histogram_quantile(0.95, rate(NAME[5m])) does."
+            )
+            * bool(result.n_histograms),
+        }
+        if is_present and (any(result) or not self._absence):
+            empty = f"The answer to {query.text!r} is empty: no series matches it now."
+            texts["empty_query"] = "" if any(result) else empty
+        for name, text in texts.items():
+            if text:
+                self._problems.report(name, text, query.name)
+            else:
+                self._problems.clear(name, about=query.name)
+
+    def _by_key(self, query: Query, found: list[Series]) -> tuple[dict[Key, Floats], list[str]]:
+        """Each key's values, and why some are left out. Series that take turns are joined."""
+        groups: dict[Key, list[Series]] = {}
+        misfits = []
+        for series in found:
+            if lacking := [label for label in self._key_labels if label not in series.labels]:
+                misfits.append(
+                    f"A series of {query.text!r} has no label {lacking[0]!r} for --key. Its labels "
+                    f"are: {', '.join(series.labels) or 'none'}. Change the query or the key."
+                )
+            else:
+                key = tuple(series.labels[label] for label in self._key_labels)
+                groups.setdefault(key, []).append(series)
+        column = {}
+        for key, group in groups.items():
+            column[key] = group[0].values
+            if len(group) > 1:
+                stack = np.array([series.values for series in group])
+                clash = (~np.isnan(stack)).sum(axis=0) > 1
+                column[key] = np.where(clash, np.nan, np.fmax.reduce(stack))
+                if clash.any():
+                    misfits.append(_several(query, group))
+        return column, misfits
+
+
+def _several(query: Query, group: list[Series]) -> str:
+    first, second = group[0].labels, group[1].labels
+    label = min((name for name, _ in first.items() ^ second.items()), default="LABEL")
+    return (
+        f"{query.text!r} gives several series for one model, which differ in {label!r}. "
+        f"Pass --key {label}, or join them in the query with sum or max."
+    )
