@@ -64,7 +64,7 @@ class BrokerConnection:
         self._keeps_session = keeps_session
         self._is_first = old_topics is None  # until it has subscribed
         self._failure = self._refusal = ""
-        self._is_greeted = False
+        self._is_rebuffed = False  # whether the broker hung up without accepting our protocol
         self._has_tried = threading.Event()
         self._closing = threading.Event()
         self._is_reading = True
@@ -97,7 +97,7 @@ class BrokerConnection:
         pause = FIRST_RETRY_SECONDS
         while not self._closing.is_set():
             failure = self._converse(MQTTProtocolVersion.MQTTv5)
-            if not self._is_greeted and not self._closing.is_set():
+            if self._is_rebuffed and not self._closing.is_set():
                 failure = self._converse(MQTTProtocolVersion.MQTTv311)
             if self.is_subscribed:
                 self.is_subscribed, pause = False, FIRST_RETRY_SECONDS
@@ -128,17 +128,19 @@ class BrokerConnection:
         properties.ReceiveMaximum = WINDOW
         properties.SessionExpiryInterval = 0 if is_clean else _NEVER_EXPIRES
         options: dict[str, Any] = {"clean_start": is_clean, "properties": properties}
-        self._is_greeted, self._refusal = False, ""
+        self._is_rebuffed, self._refusal = False, ""
         self.receipts.forget()
         try:
             client.connect(
                 endpoint.host, endpoint.port, KEEPALIVE_SECONDS, **options if is_5 else {}
             )
+            self._is_rebuffed, deadline = True, time.monotonic() + CONNECT_SECONDS
             self._listen(client)
+            self._is_rebuffed &= time.monotonic() < deadline
         except (OSError, UnicodeError) as error:
-            return endpoint.unreachable(error)
+            return self._refusal or endpoint.unreachable(error)
         advice = ""
-        if not self._is_greeted:
+        if self._is_rebuffed:
             tls = "If it asks for a client certificate, check --client-cert and --client-key."
             advice = tls if endpoint.tls else "If it speaks TLS, use mqtts://."
         return self._refusal or f"{endpoint} closed the connection. {advice}".rstrip()
@@ -190,7 +192,7 @@ class BrokerConnection:
     def _on_connect(
         self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, *rest: Any
     ) -> None:
-        self._is_greeted = reason != "Unsupported protocol version"
+        self._is_rebuffed = reason == "Unsupported protocol version"
         if reason.is_failure:
             self._refusal = (
                 f"{self._endpoint} refused the connection: {reason}. Check the user in the URL, "

@@ -53,6 +53,10 @@ class QueryResult(NamedTuple):
     n_histograms: int = 0  # series that hold only native histograms
     partial: str = ""  # why data may be lacking
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.series or self.n_histograms or self.partial)
+
 
 class _Series(msgspec.Struct):
     metric: dict[str, str]

@@ -60,6 +60,7 @@ class RowFetcher:
         self._step = step
         self._problems = problems
         self._absence: _Absence | None = None
+        self._numeric: set[Query] = set()  # the queries that have given a number
 
     def try_queries(self, *, must_fit_keys: bool) -> bool:
         """Find what is wrong while someone is there to mend it. Says if any data may exist."""
@@ -71,7 +72,7 @@ class RowFetcher:
                 raise LiveError(misfits[0])
             self._note_problems(query, result, misfits, is_present=True)
             self.n_series = max(self.n_series, len(result.series))
-            may_have_data |= any(result)
+            may_have_data |= not result.is_empty
         return may_have_data
 
     def note_absence(self, last_step: int) -> None:
@@ -157,9 +158,14 @@ class RowFetcher:
             )
             * bool(result.n_histograms),
         }
-        if is_present and (any(result) or not self._absence):
-            empty = f"The answer to {query.text!r} is empty: no series matches it now."
-            texts["empty_query"] = "" if any(result) else empty
+        if query not in self._numeric and any(np.isfinite(v).any() for _, v in result.series):
+            self._numeric.add(query)
+        if is_present and not (result.is_empty and self._absence):
+            texts["empty_query"] = ""
+            if result.is_empty:
+                texts["empty_query"] = f"The answer to {query.text!r} is empty: no series matches."
+            elif result.series and query not in self._numeric:
+                texts["empty_query"] = f"{query.text!r} has given no finite number so far."
         for name, text in texts.items():
             if text:
                 self._problems.report(name, text, query.name)

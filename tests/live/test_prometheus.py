@@ -141,7 +141,8 @@ def test_a_sample_that_prometheus_only_repeats_is_no_reading(stored, source_of, 
 
 def test_values_that_are_no_numbers_are_read(stored, source_of):
     queries = ["steady / 0", "(steady + 1) / 0", "(steady - 1) / 0", "steady + 1e-300"]
-    (batch,) = history(source_of(stored, *queries, backfill=5))
+    (batch,) = history(source := source_of(stored, *queries, backfill=5))
+    assert "'steady / 0' has given no finite number" in source.problems.current[0].text
     np.testing.assert_equal(batch.values[0], [np.nan, np.inf, -np.inf, 1e-300])
 
 
