@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..records import Fields, Record
+from ..records import Fields
 from ..schema import (
     COUNT,
     NUMBER,
@@ -19,7 +19,6 @@ from ..schema import (
     Table,
     declare,
     record,
-    restore,
 )
 from .baseline.baseline import Baseline
 from .baseline.rhythm import Month, Profile, Rhythm
@@ -106,10 +105,7 @@ declare(
 declare(Judge, readings=Parts(), holds=Part(), pairs=Part(), n_untied=COUNT, features=Part())
 
 
-def judge_record(judge: Judge) -> Record:
-    judge.add_readings()  # in case someone else has taught the detector
-    return record(judge)
-
-
-def restore_judge(judge: Judge, fields: Fields) -> None:
-    restore(judge, fields)
+class JudgePart(Part):
+    def dump(self, value: Any, owner: Any) -> Any:
+        value.add_readings()  # in case someone else has taught the detector
+        return record(value)

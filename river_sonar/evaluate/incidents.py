@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..engine.cadence import Cadence
+from ..engine.health import Cadence
 from ..incidents import Event
 from ..incidents.batch import check_times
 from .tally import anomalous_rows

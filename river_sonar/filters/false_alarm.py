@@ -13,9 +13,9 @@ from river import base
 from .. import parameters
 from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr, require_unsupervised
 from ..detectors.sonarc import SONARC
+from ..engine.alarms.filter_step import FilterBatch, FilterStep
+from ..engine.alarms.policy import Policy
 from ..engine.columns import InputRows
-from ..engine.filter_step import FilterBatch, FilterStep
-from ..engine.policy import Policy
 from ..engine.readings import Explanation, Row
 from ..engine.scorer import Learner
 from ..estimator import Estimator

@@ -94,7 +94,7 @@ class MarginFilter(Estimator, AnomalyFilter):
             explanation: Explanation = detector.explain_one(x)
         return explanation
 
-    def score_many(self, X: Any, **kwargs: Any) -> Floats:
+    def score_many(self, X: Any) -> Floats:
         """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
         source = any_source(X)
         return np.array([self.score_one(source.mapping(i)) for i in range(source.size)], float)

@@ -10,8 +10,8 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.alarms.policy import Verdicts
 from ..engine.faults import Cause
-from ..engine.verdicts import Verdicts
 from ..incidents import Event
 from ..incidents.batch import blamed
 from ..incidents.reasons import describe, reason

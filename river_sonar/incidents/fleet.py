@@ -5,16 +5,15 @@ from __future__ import annotations
 import copy
 import datetime as dt
 import functools
-import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..engine.faults import Mark
 from ..engine.lock import Lock
 from ..records import Fields, Record, Recorded
+from ..schema import COUNT, Attribute, Part, declare, record, restore
 from .batch import CheckedRows, FilterResult, check_keys
 from .events import Event
 from .locking import locking
@@ -22,13 +21,13 @@ from .machine import Incident
 from .mutes import Mute
 from .rollcall import Attendance, RollCall
 from .rule import check_alpha
+from .stored import ALPHA, OUTAGES
 from .tracker import (
     IncidentTracker,
     add_outage,
     check_filter,
     clock_reading,
     oldest_first,
-    read_outages,
 )
 
 
@@ -70,10 +69,6 @@ class FleetTracker(Recorded):
     _kind = "fleet_tracker"
 
     def __init__(self, *, alpha: float = 0.01, name: str | None = None) -> None:
-        self._begin()
-        self.alpha, self.name = alpha, name
-
-    def _begin(self) -> None:
         self._trackers: dict[Hashable, IncidentTracker] = {}
         self.roll = RollCall()
         self._lock = Lock()
@@ -81,6 +76,7 @@ class FleetTracker(Recorded):
         self._outages: list[tuple[float, float]] = []  # shared with every key
         self._owners: dict[str, Hashable] = {}  # each id's key; some ids may be out of date
         self._most_owners = 0
+        self.alpha, self.name = alpha, name
 
     def __len__(self) -> int:
         return len(self._trackers)
@@ -314,17 +310,10 @@ class FleetTracker(Recorded):
 
     def shared_record(self) -> Record:
         """All but the keys' own records."""
-        return {
-            "alpha": self.alpha,
-            "name": self.name,
-            "roll_call": self.roll.record(),
-            "outages": np.reshape(self._outages, (-1, 2)),
-            "n_forgotten": self._n_forgotten,
-            "n_backwards_forgotten": self._n_backwards_forgotten,
-        }
+        return record(self)
 
     def key_record(self, key: Hashable) -> Record:
-        return {"tracker": self._trackers[key], "attendance": self.roll.members[key].record()}
+        return {"tracker": self._trackers[key], "attendance": record(self.roll.members[key])}
 
     @classmethod
     def from_records(cls, shared: Record, keys: list[Record]) -> FleetTracker:
@@ -336,17 +325,30 @@ class FleetTracker(Recorded):
         return _joined(self.shared_record(), list(map(self.key_record, self._trackers)))
 
     def _restore(self, fields: Fields) -> None:
-        self._begin()
-        self._alpha = fields.number("alpha", math.ulp(0), math.nextafter(1, 0))
-        self._name = fields.value("name")
-        self._n_forgotten = fields.integer("n_forgotten")
-        self._n_backwards_forgotten = fields.integer("n_backwards_forgotten")
-        self._outages = read_outages(fields)
+        FleetTracker.__init__(self)
         for tracker in fields.value("trackers", list):
             if not isinstance(tracker, IncidentTracker) or tracker.key in self._trackers:
                 fields.refuse("trackers", "incident trackers, one for each key")
             self.enrol(tracker.key, tracker)
-        self.roll.restore(fields.part("roll_call"))
+        parts = fields.part("roll_call").parts("members")
+        if len(parts) != len(self):
+            fields.refuse("trackers", "as many as the roll call has members")
+        for member, part in zip(self.roll.members.values(), parts, strict=True):
+            restore(member, part)
+        restore(self, fields)
+        for tracker in self._trackers.values():
+            tracker.health.cadence.outages = self._outages
+
+
+declare(
+    FleetTracker,
+    alpha=Attribute("_alpha", ALPHA),
+    name=Attribute("_name", Any),
+    roll_call=Attribute("roll", Part()),
+    outages=Attribute("_outages", OUTAGES),
+    n_forgotten=Attribute("_n_forgotten", COUNT),
+    n_backwards_forgotten=Attribute("_n_backwards_forgotten", COUNT),
+)
 
 
 def _joined(shared: Record, keys: list[Record]) -> Record:

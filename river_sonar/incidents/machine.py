@@ -20,6 +20,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ..engine.faults import Cause, Fault, Mark, Size
+from ..records import Fields
 from .events import KINDS, Event, Feature, Kind, Transition, finite_or_none, jsonable
 from .mutes import Mute, Reason
 from .repeats import Episode, Series
@@ -108,6 +109,16 @@ class IncidentMachine:
         self.closed: list[Incident] = []
         self.mutes: list[Mute] = []
         self.series: dict[tuple[Kind, Hashable, str], Series] = {}
+
+    def restored(self, fields: Fields) -> None:
+        if not all(one.ended for one in self.closed):
+            fields.refuse("closed", "incidents that have ended")
+        if not all(one.fields or one.episodes for one in self.open):
+            fields.refuse("open", "incidents that have a fault, or wait for one to come back")
+        if not all(one.fields for one in self.muted):
+            fields.refuse("muted", "incidents that have a fault")
+        if not all(mute.schedule is None or mute.schedule.period > 0 for mute in self.mutes):
+            fields.refuse("mutes", "on schedules whose periods are above 0")
 
     # What the sources report.
 

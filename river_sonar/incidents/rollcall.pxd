@@ -1,32 +1,32 @@
 cimport cython
 
-from ..engine.health cimport Health
+from ..engine.health.health cimport Health
 
 
 @cython.final
 cdef class Attendance:
     cdef readonly object key
     cdef Health health
-    cdef long long serial  # in order of arrival, and -1 before that and once forgotten
-    cdef double seen
-    cdef double due  # its place in the queue, or infinity
-    cdef double turn_start  # when it first came, or last came back from a pause
-    cdef double longest_turn  # or pause between turns
-    cdef bint is_present  # counted among the keys that report
+    cdef public long long serial  # in order of arrival, and -1 before that and once forgotten
+    cdef public double seen
+    cdef public double due  # its place in the queue, or infinity
+    cdef public double turn_start  # when it first came, or last came back from a pause
+    cdef public double longest_turn  # or pause between turns
+    cdef public bint is_present  # counted among the keys that report
 
 
 @cython.final
 cdef class RollCall:
     cdef readonly dict members
     cdef public bint is_timed
-    cdef readonly long long n_rows, last_row
-    cdef readonly double last_time, clock
-    cdef long long n_joined, n_present
-    cdef double ticked, next_due
+    cdef public long long n_rows, last_row, n_joined
+    cdef public double last_time, clock, ticked
+    cdef long long n_present
+    cdef double next_due
     cdef list queue
-    cdef object returns  # when keys that came back from a pause had left, and when they came
-    cdef long long n_ahead, n_behind, last_serial  # rows that dispute the clock
-    cdef double earliest_ahead
+    cdef public object returns  # when keys that came back from a pause had left, and when they came
+    cdef public long long n_ahead, n_behind, last_serial  # rows that dispute the clock
+    cdef public double earliest_ahead
 
     cpdef void expect(self, Attendance member) noexcept
     cdef double absence(self, Attendance member) noexcept

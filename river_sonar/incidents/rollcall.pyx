@@ -3,17 +3,13 @@
 cimport cython
 from libc.math cimport INFINITY, NAN
 
-from ..engine.cadence cimport SILENT_SPACINGS, Cadence
-from ..engine.health cimport Health, Scan
+from ..engine.health.health cimport SILENT_SPACINGS, Cadence, Health, Scan
 
 import heapq
 from collections import deque
 
-import numpy as np
-
-cdef enum:
-    MIN_QUORUM = 16  # rows that must agree before the clock leaps, or twice the keys
-    RETURNS_KEPT = 256
+cdef long long MIN_QUORUM = 16  # rows that must agree before the clock leaps, or twice the keys
+RETURNS_KEPT = 256
 
 
 @cython.final
@@ -23,23 +19,6 @@ cdef class Attendance:
     def __cinit__(self, key, Health health not None):
         self.key, self.health = key, health
         self.serial, self.seen, self.due, self.turn_start = -1, -INFINITY, INFINITY, NAN
-
-    def record(self):
-        return {
-            "serial": self.serial,
-            "seen": self.seen,
-            "due": self.due,
-            "turn_start": self.turn_start,
-            "longest_turn": self.longest_turn,
-            "is_present": self.is_present,
-        }
-
-    def restore(self, fields):
-        self.serial = fields.integer("serial", -1)
-        self.seen, self.due = fields.number("seen"), fields.number("due")
-        self.turn_start = fields.number("turn_start", nan=True)
-        self.longest_turn = fields.number("longest_turn", 0)
-        self.is_present = fields.flag("is_present")
 
 
 @cython.final
@@ -118,7 +97,7 @@ cdef class RollCall:
 
     cdef int set_clock(self, Attendance member, double time, double near) except -1:
         """Two rows move the clock a little. It takes many to make it leap, or go back."""
-        cdef long long quorum = max(<long long>MIN_QUORUM, 2 * self.n_present)
+        cdef long long quorum = max(MIN_QUORUM, 2 * self.n_present)
         if time > self.clock + near:
             self.n_ahead += 1
             self.earliest_ahead = min(self.earliest_ahead, time)
@@ -230,40 +209,7 @@ cdef class RollCall:
         if len(self.queue) > 2 * len(self.members):
             self.requeue()
 
-    def record(self):
-        """Without the members."""
-        return {
-            "is_timed": self.is_timed,
-            "n_rows": self.n_rows,
-            "last_row": self.last_row,
-            "last_time": self.last_time,
-            "n_joined": self.n_joined,
-            "clock": self.clock,
-            "ticked": self.ticked,
-            "returns": np.array(self.returns, float).reshape(-1, 2),
-            "n_ahead": self.n_ahead,
-            "n_behind": self.n_behind,
-            "last_serial": self.last_serial,
-            "earliest_ahead": self.earliest_ahead,
-        }
-
-    def restore(self, fields):
-        """On a new object, once it has its members."""
-        cdef Attendance member
-        self.is_timed = fields.flag("is_timed")
-        self.n_rows, self.n_joined = fields.integer("n_rows"), fields.integer("n_joined")
-        self.last_row = fields.integer("last_row", -(2**62))
-        self.last_time = fields.number("last_time", nan=True)
-        self.clock, self.ticked = fields.number("clock"), fields.number("ticked")
-        returns = fields.array("returns", range(RETURNS_KEPT + 1), 2, finite=False)
-        self.returns.extend(map(tuple, returns.tolist()))
-        self.n_ahead, self.n_behind = fields.integer("n_ahead"), fields.integer("n_behind")
-        self.last_serial = fields.integer("last_serial")
-        self.earliest_ahead = fields.number("earliest_ahead")
-        parts = fields.parts("members")
-        if len(parts) != len(self.members):
-            fields.refuse("members", "one for each tracker")
-        for member, part in zip(self.members.values(), parts):
-            member.restore(part)
-            self.n_present += member.is_present
+    def restored(self, fields):
+        """Once its members have been."""
+        self.n_present = sum([(<Attendance>member).is_present for member in self.members.values()])
         self.requeue()

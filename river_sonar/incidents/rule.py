@@ -7,11 +7,9 @@ import math
 import numbers
 from collections.abc import Hashable
 
-import numpy as np
-
 from ..engine.faults import Cause, Fault, Mark
 from ..engine.health import Health
-from ..records import Fields, Record
+from ..records import Fields
 
 # An incident opens on MIN_ALARMS alarms in WINDOW_ROWS rows, or on as many more as it takes for
 # independent alarms to open at most CHANCE_PER_ROW incidents a row.
@@ -92,29 +90,10 @@ class AlarmRule:
 
     accept = release
 
-    def record(self) -> Record:
-        return {
-            "alpha": self.alpha,
-            "alarms": np.array(self.recent, np.int64),
-            "last_wrong": self.last_wrong,
-            "is_open": self.is_open,
-            "first_row": self._first.row,
-            "first_time": self._first.time,
-            "is_extreme": self._is_extreme,
-        }
-
-    @classmethod
-    def restore(cls, fields: Fields, health: Health) -> AlarmRule:
-        if not 0 < fields.number("alpha") < 1:
-            fields.refuse("alpha", "between 0 and 1")
-        rule = cls(fields.number("alpha"), health)
-        rule.recent = fields.array("alarms", None, dtype=np.int64).tolist()
-        rule.last_wrong, rule.is_open = fields.integer("last_wrong"), fields.flag("is_open")
-        rule._first = Mark(fields.integer("first_row"), fields.number("first_time", nan=True))
-        rule._is_extreme = fields.flag("is_extreme")
-        if rule.is_open and not rule.recent:
+    def restored(self, fields: Fields) -> None:
+        self.set_alpha(self.alpha)
+        if self.is_open and not self.recent:
             fields.refuse("alarms", "one or more while an incident is open")
-        return rule
 
 
 def check_alpha(alpha: float) -> None:

@@ -1,17 +1,61 @@
-"""What is stored of the incident state machine. The annotations of its parts are their schema."""
+"""What is stored of incidents. The annotations of the state machine's parts are their schema."""
 
 from __future__ import annotations
 
+import math
+from collections import deque
 from collections.abc import Hashable
 from typing import Any
 
-from ..records import Fields, Record
-from ..schema import declare, record, restore
+import numpy as np
+
+from ..engine.faults import Mark
+from ..engine.health.schema import TIME
+from ..records import Fields
+from ..schema import COUNT, NUMBER, SIZE, Attribute, Integer, Items, Number, Stored, declare
 from .events import Kind
 from .machine import Incident, IncidentMachine
 from .mutes import Mute
 from .repeats import Series
+from .rollcall import RETURNS_KEPT, Attendance, RollCall
+from .rule import AlarmRule
 
+ALPHA = Number(math.ulp(0), math.nextafter(1, 0))
+OUTAGES = Items(Items(NUMBER, NUMBER, container=tuple))
+
+
+def _returns(fields: Fields, name: str, owner: Any) -> deque[Any]:
+    pairs = fields.array(name, range(RETURNS_KEPT + 1), 2, finite=False)
+    return deque(map(tuple, pairs.tolist()), RETURNS_KEPT)
+
+
+declare(
+    AlarmRule,
+    alpha=ALPHA,
+    alarms=Attribute("recent", Items(COUNT)),
+    last_wrong=COUNT,
+    is_open=bool,
+    first=Attribute("_first", Mark),
+    is_extreme=Attribute("_is_extreme", bool),
+)
+declare(
+    Attendance,
+    serial=Integer(-1),
+    seen=NUMBER,
+    due=NUMBER,
+    turn_start=TIME,
+    longest_turn=SIZE,
+    is_present=bool,
+)
+declare(
+    RollCall,
+    **dict.fromkeys(("n_rows", "n_joined", "n_ahead", "n_behind", "last_serial"), COUNT),
+    **dict.fromkeys(("clock", "ticked", "earliest_ahead"), NUMBER),
+    is_timed=bool,
+    last_row=Integer(),
+    last_time=TIME,
+    returns=Stored(lambda returns: np.array(returns, float).reshape(-1, 2), _returns),
+)
 declare(
     IncidentMachine,
     key=Hashable,
@@ -23,19 +67,3 @@ declare(
     mutes=list[Mute],
     series=dict[tuple[Kind, Hashable, str], Series],
 )
-
-
-def machine_record(machine: IncidentMachine) -> Record:
-    return record(machine)
-
-
-def restore_machine(machine: IncidentMachine, fields: Fields) -> None:
-    restore(machine, fields)
-    if not all(one.ended for one in machine.closed):
-        fields.refuse("closed", "incidents that have ended")
-    if not all(one.fields or one.episodes for one in machine.open):
-        fields.refuse("open", "incidents that have a fault, or wait for one to come back")
-    if not all(one.fields for one in machine.muted):
-        fields.refuse("muted", "incidents that have a fault")
-    if not all(mute.schedule is None or mute.schedule.period > 0 for mute in machine.mutes):
-        fields.refuse("mutes", "on schedules whose periods are above 0")

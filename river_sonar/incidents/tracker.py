@@ -7,13 +7,13 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..engine.faults import Cause, Mark
 from ..engine.health import Health
 from ..engine.lock import Lock
 from ..records import Fields, Record, Recorded
+from ..schema import Attribute, Part, declare, record, restore
 from ..times import seconds_of
 from .batch import CheckedRows, FilterResult, blamed, readings_of
 from .events import Event, Kind
@@ -21,7 +21,7 @@ from .locking import locking
 from .machine import Incident, IncidentMachine, Now
 from .mutes import Mute
 from .rule import AlarmRule
-from .stored import machine_record, restore_machine
+from .stored import OUTAGES
 
 _SENSORS: tuple[Kind, ...] = ("silent", "missing", "stuck")
 OUTAGES_KEPT = 64
@@ -76,13 +76,10 @@ class IncidentTracker(Recorded):
         self, *, alpha: float = 0.01, key: Hashable = None, name: str | None = None
     ) -> None:
         self.health = Health()
-        self._begin(AlarmRule(alpha, self.health), key, name)
-
-    def _begin(self, rule: AlarmRule, key: Hashable, name: str | None) -> None:
-        self._rule, self.lock = rule, Lock()
+        self._rule, self.lock = AlarmRule(alpha, self.health), Lock()
         # Only the source of a `Monitor`'s anomalies is ever asked to accept or undo.
         sources: dict[Kind, Any] = dict.fromkeys(_SENSORS, _Sensors(self.health))
-        sources["anomaly"] = rule
+        sources["anomaly"] = self._rule
         self.machine = IncidentMachine(sources, key, name)
         self.on_answer: Callable[[], None] | None = None  # for its `Monitor`
         self.on_undo: Callable[[], None] | None = None  # for its fleet
@@ -341,21 +338,35 @@ class IncidentTracker(Recorded):
         return self.lock
 
     def _record(self) -> Record:
-        parts = {"health": self.health.record(), "rule": self._rule.record()}
-        outages = [] if self.on_undo else self.health.cadence.outages  # a fleet stores its own
-        return parts | {"outages": np.reshape(outages, (-1, 2))} | machine_record(self.machine)
+        return record(self)
 
     def _restore(self, fields: Fields) -> None:
-        self.health = Health()
-        self.health.restore(fields.part("health"))
-        self.health.cadence.outages = read_outages(fields)
-        self._begin(AlarmRule.restore(fields.part("rule"), self.health), None, None)
-        restore_machine(self.machine, fields)
+        IncidentTracker.__init__(self)
+        restore(self, fields)
+
+    @property
+    def _outages(self) -> list[tuple[float, float]]:
+        return [] if self.on_undo else self.health.cadence.outages  # a fleet stores its own
+
+    @_outages.setter
+    def _outages(self, outages: list[tuple[float, float]]) -> None:
+        self.health.cadence.outages = outages
+
+    def restored(self, fields: Fields) -> None:
         for incident in self.machine.open + self.machine.muted:
             is_sensor = incident.kind in ("stuck", "missing")
             if is_sensor and not all(map(self.health.watches, incident.fields)):
                 fields.refuse("incidents", "about sensors that are known")
         self._set_wake()
+
+
+declare(
+    IncidentTracker,
+    health=Part(),
+    rule=Attribute("_rule", Part()),
+    machine=Part(),
+    outages=Attribute("_outages", OUTAGES),
+)
 
 
 class _Sensors:
@@ -397,10 +408,6 @@ def add_outage(
         elif down < up:
             joined.append((down, up))
     outages[:] = joined[-OUTAGES_KEPT:]
-
-
-def read_outages(fields: Fields) -> list[tuple[float, float]]:
-    return list(map(tuple, fields.array("outages", range(OUTAGES_KEPT + 1), 2).tolist()))
 
 
 def oldest_first(events: list[Event]) -> list[Event]:

@@ -14,6 +14,7 @@ from .. import parameters
 from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
 from ..engine.readings import Explanation, Row
+from ..engine.schema import JudgePart
 from ..engine.score.network import Network
 from ..engine.score.weights import fitted_network, network_of
 from ..engine.scorer import Learner
@@ -24,6 +25,7 @@ from ..incidents import Event, IncidentTracker, Mute
 from ..incidents.machine import Incident, Patience
 from ..inputs import Floats, by_row, is_row_list, split, time_index
 from ..records import Fields, Record
+from ..schema import COUNT, NUMBER, SIZE, Attribute, Group, Part, declare, record, restore
 from ..times import Clock, zone_of
 from . import options
 from .step import MonitorBatch, MonitorStep
@@ -31,6 +33,19 @@ from .step import MonitorBatch, MonitorStep
 _MUTABLE = (
     *("alpha", "time", "timezone", "budget", "patience"),
     *("least_change", "direction", "categories", "name"),
+)
+
+
+declare(
+    MonitorStep,
+    judge=JudgePart(),
+    alarms=Attribute("policy", Part()),
+    rows=Attribute("n_rows", COUNT),
+    drift_detected=bool,
+    budget=Attribute(
+        None,
+        Group(last_time=float, gap=SIZE, gaps=Attribute("n_gaps", SIZE), rate=SIZE, bar=NUMBER),
+    ),
 )
 
 
@@ -395,7 +410,7 @@ class Monitor(Estimator, AnomalyFilter):
             # Taken now, under the lock, so that it has seen the same rows as the rest.
             "detector": self._detector.__getstate__(),
             "tracker": self.tracker,
-            **self._step.record(),
+            **record(self._step),
         }
 
     def _restore(self, fields: Fields) -> None:
@@ -406,7 +421,7 @@ class Monitor(Estimator, AnomalyFilter):
         for option in _MUTABLE:
             setattr(self, option, fields.part("arguments").value(option))
         self.tracker = fields.value("tracker", IncidentTracker)
-        self._step.restore(fields)
+        restore(self._step, fields)
 
 
 def batch_result(batch: MonitorBatch, X: Any) -> MonitorResult:

@@ -1,13 +1,12 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
+from ..engine.alarms.policy cimport Policy, Verdicts
 from ..engine.baseline.rhythm cimport Moment
 from ..engine.columns cimport InputRows
-from ..engine.health cimport Health
+from ..engine.health.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock
-from ..engine.policy cimport Policy
-from ..engine.verdicts cimport Verdicts
 from ..times.clock cimport Clock
 
 
@@ -48,11 +47,12 @@ cdef class MonitorStep:
     cdef Moment now
     cdef object time_field  # or None
     cdef tuple category_fields
-    cdef double per_row, per_second, rate  # the budget, and what it comes to for each row
-    cdef double last_time, gap, n_gaps
+    cdef double per_row, per_second  # the budget
+    cdef public double rate  # what it comes to for each row
+    cdef public double last_time, gap, n_gaps
     cdef double wake_row, wake_time  # when the incidents want to look at the faults again
     cdef public long long check_row  # at which to warn of fields that have not come, or -1
-    cdef readonly bint drift_detected
+    cdef public bint drift_detected
 
     cdef int read(self, x, bint learn) except -1
     cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1

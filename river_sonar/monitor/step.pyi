@@ -3,15 +3,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..engine.alarms.policy import Policy, Verdicts
 from ..engine.lock import Lock
-from ..engine.policy import Policy
 from ..engine.readings import Explanation, Row
 from ..engine.score.network import Network
 from ..engine.scorer import Learner
-from ..engine.verdicts import Verdicts
 from ..incidents import Event, IncidentTracker
 from ..inputs import Floats
-from ..records import Fields, Record
 
 CHECK_ROWS: int
 
@@ -61,5 +59,3 @@ class MonitorStep:
     def set_least_change(self, sizes: dict[Hashable, float]) -> None: ...
     def set_direction(self, ways: dict[Hashable, str]) -> None: ...
     def set_categories(self, names: tuple[Hashable, ...]) -> None: ...
-    def record(self) -> Record: ...
-    def restore(self, fields: Fields) -> None: ...

@@ -8,22 +8,19 @@ import warnings
 
 import numpy as np
 
+from ..engine.alarms.calibration cimport Calibration
+from ..engine.alarms.policy cimport Policy, Verdicts
 from ..engine.baseline.rhythm cimport Moment
-from ..engine.calibration cimport Calibration
 from ..engine.columns cimport InputRows
-from ..engine.health cimport Health
+from ..engine.health.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock, acquire, release
-from ..engine.policy cimport Policy
 from ..engine.score.category cimport Category
 from ..engine.score.features cimport Inputs, Summary
 from ..engine.score.network cimport Network
 from ..engine.score.reading cimport Reading
 from ..engine.scorer cimport Learner, heed_signals
-from ..engine.verdicts cimport Verdicts
 from ..times.clock cimport Clock
-
-from ..engine.schema import judge_record, restore_judge
 
 CHECK_ROWS = 100  # by which every field that an option names should have come
 cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
@@ -314,30 +311,24 @@ cdef class MonitorStep:
         self.judge.set_categories(names)
         self.judge.columns.set_apart(names + (self.time_field,) * (self.time_field is not None))
 
-    def record(self):
-        with self.lock:
-            return {
-                "judge": judge_record(self.judge),
-                "alarms": self.policy.record(),
-                "rows": self.now.row,
-                "drift_detected": self.drift_detected,
-                "budget": {
-                    "last_time": self.last_time, "gap": self.gap, "gaps": self.n_gaps,
-                    "rate": self.rate, "bar": self.judge.bar,
-                },
-            }
+    @property
+    def n_rows(self):
+        return self.now.row
 
-    def restore(self, fields):
-        """Into a new `MonitorStep` whose options have been set."""
-        restore_judge(self.judge, fields.part("judge"))
+    @n_rows.setter
+    def n_rows(self, long long n_rows):
+        self.now.row = n_rows
+
+    @property
+    def bar(self):
+        return self.judge.bar
+
+    @bar.setter
+    def bar(self, double bar):
+        self.judge.bar = bar
+
+    def restored(self, fields):
         self.judge.set_categories(self.category_fields)
-        self.policy.restore(fields.part("alarms"))
-        self.now.row, self.drift_detected = fields.integer("rows"), fields.flag("drift_detected")
-        budget = fields.part("budget")
-        self.last_time, self.judge.bar = budget.number("last_time", nan=True), budget.number("bar")
-        self.gap, self.n_gaps, self.rate = [
-            budget.number(name, 0) for name in ("gap", "gaps", "rate")
-        ]
 
 
 def warn_of(absent_fields):

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import filter_step
+from ...engine.alarms.filter_step import FilterStep
+from ...engine.alarms.policy import Policy
 from ...filters import result
 from ...records import Record
 from .filter_state import convert_filter_state
@@ -18,7 +19,7 @@ from .trackers import convert_tracker
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
     "fleet": lambda old: old | {"n_skipped": 0},
-    "fleet_tracker": lambda old: old | {"outages": np.empty((0, 2))},
+    "fleet_tracker": lambda old: old | {"outages": []},
     "incident_tracker": convert_tracker,
     "monitor": convert_monitor,
 }
@@ -46,9 +47,10 @@ def register_old_classes() -> None:
     # A pickled result holds the pages that its events were made from.
     vars(result)["Page"] = _Page
     # A filter's subclass that pickles its attributes as they are holds its step.
-    guard = types.ModuleType("river_sonar.engine.guard")
-    vars(guard)["Guard"] = filter_step.FilterStep
-    sys.modules[guard.__name__] = guard
+    for name, classes in {"guard": {"Guard": FilterStep}, "policy": {"Policy": Policy}}.items():
+        module = types.ModuleType(f"river_sonar.engine.{name}")
+        vars(module).update(classes)
+        sys.modules[module.__name__] = module
 
 
 class _Page(tuple[Any, ...]):

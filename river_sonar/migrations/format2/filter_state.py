@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import schema
 from ...engine.faults import Mark
 from ...fleet import Fleet
 from ...incidents import Event, IncidentTracker, Mute
@@ -88,7 +89,7 @@ class _FilterPast:
     def __init__(self, old: Any, tracker: IncidentTracker, log: Collection[Hashable]) -> None:
         self.log = log
         detector = record_of(old.anomaly_detector)
-        sensors = tracker.health.record()["sensors"]  # unlike the features, none is derived
+        sensors = tracker.health.sensor_names  # unlike the features, none is derived
         self._features = detector["features"]
         self.names = [name for name in sensors if name in self._features]
         columns = [self._features.index(name) for name in self.names]
@@ -98,7 +99,7 @@ class _FilterPast:
             self._recent = self._recent[:-_LEARNED_OF_A_FAULT]
         self._typical = (detector["map"] or {}).get("landmarks")
         self._held = record_of(old)["held_rows"]
-        self._cadence = tracker.health.record()["cadence"]
+        self._cadence = schema.record(tracker.health.cadence)
         readings = record_of(old.context)["readings"] if old.context else []
         self._profiles = {reading["name"]: reading["profile"] for reading in readings}
 

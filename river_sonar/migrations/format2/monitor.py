@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import schema
 from ...engine.faults import Size
 from ...incidents import IncidentTracker
 from ...inputs import Floats, Matrix
@@ -89,7 +90,7 @@ def convert_monitor(old: Record) -> Record:
 
 
 def _timeline(old: Record) -> Timeline:
-    budget, health = old["pager"]["budget"], old["tracker"].health.record()
+    budget, health = old["pager"]["budget"], schema.record(old["tracker"].health)
     gaps = np.diff(np.roll(health["times"], -health["n_rows"]))
     usual = float(np.median(gaps[np.isfinite(gaps)])) if np.isfinite(gaps).any() else 0.0
     return Timeline(old["rows"], budget["last_time"], usual if usual > 0 else budget["gap"])

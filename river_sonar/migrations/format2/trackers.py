@@ -16,8 +16,8 @@ from ...incidents import Event, Feature, IncidentTracker, Mute
 from ...incidents.events import Kind, jsonable
 from ...incidents.machine import Incident, IncidentMachine
 from ...incidents.repeats import Episode, Series
-from ...incidents.stored import machine_record
 from ...records import Record
+from ...schema import record
 
 _PAUSE = Size("")
 _RULE_SERIAL = -1
@@ -40,6 +40,7 @@ def convert_tracker(old: Record) -> Record:
     now = Mark(health["n_rows"] - 1, health["cadence"]["last"])
     for kind in _SPELL_KINDS:
         health[kind] = _spells(machine, kind, health["sensors"], health[kind], now)
+    health["cells"] = np.hstack([health.pop(name) for name in ("ranges", *_SPELL_KINDS)]).ravel()
     health |= _silence(machine, health, health["cadence"], health["is_overdue"])
     for incident in machine.closed:
         count_episode(machine, incident)
@@ -47,11 +48,11 @@ def convert_tracker(old: Record) -> Record:
     anomaly = next((one for one in machine.open if one.kind == "anomaly"), None)
     first = (anomaly and anomaly.first) or now
     rule = old["rule"] | {
-        "first_row": max(0, first.row),
-        "first_time": first.time,
+        "alarms": old["rule"]["alarms"].tolist(),
+        "first": {"row": max(0, first.row), "time": first.time},
         "is_extreme": anomaly is not None and anomaly.opened.severity == "critical",
     }
-    return {"health": health, "rule": rule, "outages": np.empty((0, 2))} | machine_record(machine)
+    return {"health": health, "rule": rule, "machine": record(machine), "outages": []}
 
 
 def take_cadence(tracker: IncidentTracker, cadence: Record, is_overdue: bool) -> None:
@@ -59,7 +60,9 @@ def take_cadence(tracker: IncidentTracker, cadence: Record, is_overdue: bool) ->
     state = tracker.__getstate__()
     health = state["_record"]["health"]
     health |= _silence(tracker.machine, health, cadence, is_overdue)
-    tracker.__setstate__(state | {"_record": state["_record"] | machine_record(tracker.machine)})
+    tracker.__setstate__(
+        state | {"_record": state["_record"] | {"machine": record(tracker.machine)}}
+    )
 
 
 def mute_id(machine: IncidentMachine, *parts: Hashable) -> str:

@@ -1,8 +1,6 @@
 """One reading's health. These structs hold only doubles, in the order of a record's columns."""
 
-from libc.math cimport INFINITY, NAN, ceil
-
-from .habit cimport BEYOND_HABIT, Habit, learn_pause, tolerance
+from libc.math cimport INFINITY, NAN, ceil, exp2, isfinite
 
 cdef enum:
     # The fewest repeats of one value, and rows with no value, that can open an incident.
@@ -14,6 +12,15 @@ cdef enum:
     MIN_ACTIVITY = 50
     # The usual range is that of the last one to two blocks of this many changes.
     RANGE_BLOCK = 100
+    BEYOND_HABIT = 4  # a pause is a fault when it is this many times the longest remembered
+    # A remembered pause halves after this many times its own length of ordinary activity.
+    HALF_LIFE = 500
+
+# How long a sensor or a stream pauses in the ordinary way, in any unit. `activity` is a count of
+# ordinary steps that never falls, and `step` is the size of one of them in the pauses' unit.
+cdef struct Habit:
+    double longest  # the longest pause that is taken as normal
+    double since  # the activity at which it was last seen
 
 # A run of idle steps: repeats, or absences.
 cdef struct Spell:
@@ -34,6 +41,21 @@ cdef struct Sensor:
     double earlier_high
     Spell stuck
     Spell missing
+
+
+cdef inline double fading(double pause, double elapsed) noexcept:
+    return exp2(-elapsed / (<double>HALF_LIFE * pause)) if pause > 0 else 0
+
+
+cdef inline double tolerance(const Habit* habit, double activity, double step) noexcept:
+    """The longest pause that the habit explains."""
+    return BEYOND_HABIT * habit.longest * fading(habit.longest, (activity - habit.since) * step)
+
+
+cdef inline void learn_pause(Habit* habit, double pause, double activity, double step) noexcept:
+    """Learn a pause that was not reported."""
+    if BEYOND_HABIT * pause > tolerance(habit, activity, step):
+        habit.longest, habit.since = pause, activity
 
 
 cdef inline bint idle(Spell* spell, double floor, double row, double time) noexcept:
@@ -61,6 +83,13 @@ cdef inline bint act(Spell* spell, double floor) noexcept:
         spell.length, spell.is_reported = 0, False
     spell.activity += 1
     return recovered
+
+
+cdef inline bint is_sound(const Spell* spell) noexcept:
+    return isfinite(
+        spell.length + spell.activity + spell.is_reported + spell.first_row + spell.n_faulty
+        + spell.habit.longest + spell.habit.since
+    )
 
 
 cdef inline double stuck_floor(const Sensor* sensor) noexcept:

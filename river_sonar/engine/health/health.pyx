@@ -3,34 +3,35 @@
 cimport cython
 from libc.math cimport INFINITY, NAN, floor, isfinite
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from .cadence cimport Cadence
-from .floats cimport Floats
+from ..floats cimport Floats
 from .sensor cimport (
+    BEYOND_HABIT,
     MIN_MISSING_ROWS,
     MIN_STUCK_ROWS,
     Sensor,
     Spell,
     act,
     idle,
+    is_sound,
+    learn_pause,
     move_to,
     start,
     stuck_floor,
+    tolerance,
 )
 
 import zlib
 
 import numpy as np
 
-from .faults import Cause, Fault, Mark, Size
+from ..faults import Cause, Fault, Mark, Size
 
 cdef enum:
     TIMES_KEPT = 64  # enough to look back from a recovery to the last wrong row
 
 cdef Py_ssize_t SENSOR_SIZE = sizeof(Sensor) // sizeof(double)
-cdef Py_ssize_t RANGE_SIZE = (sizeof(Sensor) - 2 * sizeof(Spell)) // sizeof(double)
-cdef Py_ssize_t SPELL_SIZE = sizeof(Spell) // sizeof(double)
 cdef object PAUSE = Size("")
 
 
@@ -49,6 +50,82 @@ cdef inline uint64_t bits_of(double value) noexcept:
 cdef inline uint64_t fingerprint(double value, double salt) noexcept:
     """Without the last bits, on which two parsers of the same digits may differ."""
     return mix(mix((bits_of(value) + 0x8000) >> 16) ^ bits_of(salt))
+
+
+@cython.final
+cdef class Cadence:
+    """Gaps between rows. Rows with equal times make no gap, so a coarse clock does no harm."""
+
+    def __cinit__(self):
+        self.last = self.before_last = self.widest_from = self.gap = NAN
+        self.outages = []
+
+    cpdef double spacing(self) noexcept:
+        return self.total / self.n_gaps if self.n_gaps else NAN
+
+    cdef double limit(self) noexcept:
+        """The longest gap that is not a silence."""
+        if self.n_gaps < MIN_GAPS:
+            return INFINITY
+        cdef double spacing = self.spacing()
+        return max(SILENT_SPACINGS * spacing, tolerance(&self.habit, self.n_gaps, spacing))
+
+    cdef double outage_time(self, double start, double end) noexcept:
+        """How much of a stretch of time no row could have come in."""
+        cdef double total = 0.0, down, up
+        cdef Py_ssize_t i
+        for i in range(len(self.outages) - 1, -1, -1):
+            down, up = self.outages[i]
+            if not up > start:
+                break
+            if end > down:
+                total += min(end, up) - max(start, down)
+        return total
+
+    cdef bint step(self, double time, bint is_excused) noexcept:
+        """Take a row's time, or NaN, and say whether a silence came before it."""
+        if time < self.last:
+            self.n_backwards += 1
+            self.take_back_widest(time)
+        # From the later of two rows, so that the return from one stray early time is no silence.
+        cdef double start = self.before_last if self.before_last > self.last else self.last
+        self.excused = self.outage_time(start, time) if time > start else 0.0
+        self.before_last, self.last, self.gap = self.last, time, time - start - self.excused
+        if is_excused:
+            return False
+        if self.excused:  # what is left of the gap says nothing of the usual spacing
+            return self.gap > self.limit()
+        if self.add_gap(self.gap):
+            return True
+        if self.gap > self.widest:
+            self.widest, self.widest_from = self.gap, start
+        return False
+
+    cdef bint add_gap(self, double gap) noexcept:
+        """Learn a gap, in any unit, and say whether it was a silence."""
+        if not 0 < gap < INFINITY:
+            return False
+        if gap * BEYOND_HABIT * self.n_gaps > SILENT_SPACINGS * self.total:
+            if gap > self.limit():
+                return True
+            learn_pause(&self.habit, gap, self.n_gaps, self.spacing())
+        self.total += gap
+        self.n_gaps += 1
+        return False
+
+    cdef void take_back_widest(self, double time) noexcept:
+        """A wrong date among the first rows would else hide every silence, for good."""
+        if 2 * self.widest > self.total and 0 <= time - self.widest_from < self.widest / 2:
+            self.total = max(self.total - self.widest, 0)
+            self.n_gaps = max(self.n_gaps - 1, 0) if self.total else 0
+            self.widest = 0
+            memset(&self.habit, 0, sizeof(Habit))
+
+    def count_silences(self, const double[:] times):
+        cdef Py_ssize_t i, count = 0
+        for i in range(times.shape[0]):
+            count += self.step(times[i], False)
+        return count
 
 
 @cython.final
@@ -226,57 +303,23 @@ cdef class Health:
         cdef double time = self.times.at[kept % TIMES_KEPT]
         return time if kept == row else time + (row - kept) * self.cadence.spacing()
 
-    def record(self):
-        sensors = self.sensors.to_array().reshape(-1, SENSOR_SIZE)
-        ranges, stuck, missing = np.split(sensors, [RANGE_SIZE, RANGE_SIZE + SPELL_SIZE], axis=1)
-        return {
-            "n_rows": self.n_rows,
-            "row_offset": self.row_offset,
-            "digest": self.digest,
-            "is_overdue": self.is_overdue,
-            "is_excused": self.is_excused,
-            "silent_row": self.silent_row,
-            "silent_since": self.silent_since,
-            "absent_since": self.absent_since,
-            "absence": self.absence,
-            "ticked": self.ticked,
-            "heard": self.heard,
-            "times": self.times.to_array(),
-            "cadence": self.cadence.record(),
-            "sensors": list(self.slots),
-            "ranges": ranges.copy(),
-            "stuck": stuck.copy(),
-            "missing": missing.copy(),
-        }
+    @property
+    def sensor_names(self):
+        return list(self.slots)
 
-    def restore(self, fields):
+    @sensor_names.setter
+    def sensor_names(self, names):
         """On a new object."""
-        self.n_rows = fields.integer("n_rows")
-        self.row_offset = fields.integer("row_offset", -(2**62))
-        self.digest = fields.integer("digest", 0, 0xFFFFFFFFFFFFFFFF)
-        self.is_overdue, self.is_excused = fields.flag("is_overdue"), fields.flag("is_excused")
-        self.silent_row = fields.integer("silent_row")
-        self.silent_since, self.absent_since, self.absence = [
-            fields.number(name, nan=True) for name in ("silent_since", "absent_since", "absence")
-        ]
-        self.ticked, self.heard = fields.number("ticked"), fields.number("heard")
-        self.times.assign(fields.array("times", TIMES_KEPT, finite=False))
-        self.cadence.restore(fields.part("cadence"))
-        names = fields.value("sensors", list)
-        try:
-            is_distinct = len(set(names)) == len(names)
-        except TypeError:
-            is_distinct = False
-        if not is_distinct:
-            fields.refuse("sensors", "distinct names")
-        parts = [fields.array("ranges", len(names), RANGE_SIZE, finite=False)]
-        for kind in ("stuck", "missing"):
-            parts.append(fields.array(kind, len(names), SPELL_SIZE, finite=False))
-            if not np.isfinite(np.delete(parts[len(parts) - 1], 4, axis=1)).all():
-                fields.refuse(kind, "finite but for its times")
-        for name in names:
+        for name in dict.fromkeys(names):
             self.add_sensor(name)
-        self.sensors.assign(np.hstack(parts))
+
+    def restored(self, fields):
+        cdef Py_ssize_t slot
+        cdef Sensor* sensor
+        for slot in range(len(self.slots)):
+            sensor = <Sensor*>self.sensors.at + slot
+            if not (is_sound(&sensor.stuck) and is_sound(&sensor.missing)):
+                fields.refuse("cells", "finite but for their times and ranges")
 
 
 @cython.final

@@ -1,7 +1,22 @@
 cimport cython
 
-from .floats cimport Floats
-from .window cimport SEARCHES, Window
+from ..floats cimport Floats
+
+cdef enum:
+    SEARCHES = 16
+
+
+@cython.final
+cdef class Window:
+    cdef Py_ssize_t size
+    cdef Floats ordered
+    cdef bytearray arrivals  # as ints: each score's place in order of arrival
+
+    cdef int drop_oldest(self, Py_ssize_t count) except -1
+    cdef int add(self, object scores) except -1
+    cdef void count_below(self, double* levels, Py_ssize_t n) noexcept
+    cdef double crossings(self, double level) except -1
+    cdef int* _arrivals(self) noexcept
 
 
 @cython.final
@@ -11,12 +26,12 @@ cdef class Calibration:
     cdef double certain
     cdef bint is_calibrated
     cdef readonly long long needed  # scores before the first alarm
-    cdef readonly long long n_seen
-    cdef readonly bint is_ready
+    cdef public long long n_seen
+    cdef public bint is_ready
     cdef Window window
     cdef Floats waiting
     cdef Py_ssize_t n_waiting, step
-    cdef double balance  # alarms owed
+    cdef public double balance  # alarms owed
     cdef readonly double threshold
     cdef double release  # the threshold during a run of alarms
     cdef double convincing  # what an alarm must clear to count towards a run

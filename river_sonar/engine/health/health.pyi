@@ -4,9 +4,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..records import Fields, Record
-from .cadence import Cadence
-from .faults import Cause, Fault
+from ..faults import Cause, Fault
+
+class Cadence:
+    last: float
+    total: float
+    n_backwards: int
+    outages: list[tuple[float, float]]
+    def spacing(self) -> float: ...
+    def count_silences(self, times: NDArray[np.float64]) -> int: ...
 
 class Health:
     cadence: Cadence
@@ -14,6 +20,7 @@ class Health:
     row_offset: int
     wake_at: float
     is_changed: bool
+    sensor_names: list[Hashable]
     digest: int
     digest_before: int
     findings: list[tuple[Literal["stuck", "missing", "silent"], Hashable, bool]]
@@ -23,8 +30,6 @@ class Health:
     def fault(self, kind: str, name: Hashable) -> Fault: ...
     def watches(self, name: Hashable) -> bool: ...
     def time_of(self, row: int) -> float: ...
-    def record(self) -> Record: ...
-    def restore(self, fields: Fields) -> None: ...
 
 class Scan:
     def __init__(

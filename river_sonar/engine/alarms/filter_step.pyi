@@ -3,12 +3,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..records import Fields, Record
-from .columns import InputRows
-from .policy import Policy
-from .readings import Row
-from .scorer import Scorer
-from .verdicts import Verdicts
+from ...records import Fields, Record
+from ..columns import InputRows
+from ..readings import Row
+from ..scorer import Scorer
+from .policy import Policy, Verdicts
+
+HELD_ROWS: int
+QUIET_ROWS: int
 
 class FilterBatch:
     source: InputRows

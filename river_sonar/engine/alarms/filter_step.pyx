@@ -7,17 +7,17 @@ from collections import deque
 
 import numpy as np
 
-from ..records import Fields
+from ...records import Fields
+from ...schema import record, restore
 
-from .columns cimport InputRows
-from .lock cimport acquire, release
-from .sonar.model cimport RECENT_ROWS
-from .policy cimport ACCEPT, LEARN
-from .scorer cimport heed_signals
-from .verdicts cimport MAIN_FEATURES
+from ..columns cimport InputRows
+from ..lock cimport acquire, release
+from ..sonar.model cimport RECENT_ROWS
+from .policy cimport ACCEPT, LEARN, MAIN_FEATURES
+from ..scorer cimport heed_signals
 
-cdef Py_ssize_t HELD_ROWS = 2 * RECENT_ROWS
-cdef Py_ssize_t QUIET_ROWS = 4
+HELD_ROWS = 2 * RECENT_ROWS
+QUIET_ROWS = 4
 
 
 @cython.final
@@ -175,9 +175,7 @@ cdef class FilterStep:
 
     def record(self):
         with self.scorer.lock:
-            held = {"held_rows": list(self.held or ()), "drift_detected": self.drift_detected}
-            quiet = {"quiet_rows": None if self.quiet is None else list(self.quiet)}
-            return self.policy.record() | held | quiet
+            return record(self.policy) | record(self)
 
     def __reduce__(self):
         # For a subclass of the filter whose own `__getstate__` copies its attributes.
@@ -187,15 +185,5 @@ cdef class FilterStep:
         self.restore(fields)
 
     def restore(self, fields):
-        self.policy.restore(fields)
-        self.drift_detected = fields.flag("drift_detected")
-        self.held = restore_rows(fields, "held_rows", HELD_ROWS) or None
-        is_kept = not fields.is_none("quiet_rows")
-        self.quiet = restore_rows(fields, "quiet_rows", QUIET_ROWS) if is_kept else None
-
-
-def restore_rows(fields, name, Py_ssize_t most):
-    rows = fields.value(name, list)
-    if len(rows) > most or not all([type(x) is dict for x in rows]):
-        fields.refuse(name, f"at most {most} dicts")
-    return deque(rows, most)
+        restore(self.policy, fields)
+        restore(self, fields)

@@ -1,30 +1,53 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from .cadence cimport Cadence
-from .floats cimport Floats
-from .sensor cimport Sensor
+from ..floats cimport Floats
+from .sensor cimport Habit, Sensor
+
+cdef enum:
+    # A silence is at least this many times the mean gap. Random arrivals reach it once in 10^8.
+    SILENT_SPACINGS = 20
+    MIN_GAPS = 20  # that a stream needs before it is judged
+
+
+@cython.final
+cdef class Cadence:
+    cdef public double last, total
+    cdef public long long n_backwards
+    cdef public double before_last, widest, widest_from
+    cdef double gap, excused  # before the latest row: the time outside outages, and inside
+    cdef public long long n_gaps
+    cdef public Habit habit
+    cdef public list outages  # of the rows' source, in order, each with its start and end
+
+    cpdef double spacing(self) noexcept
+    cdef double limit(self) noexcept
+    cdef double outage_time(self, double start, double end) noexcept
+    cdef bint step(self, double time, bint is_excused) noexcept
+    cdef bint add_gap(self, double gap) noexcept
+    cdef void take_back_widest(self, double time) noexcept
 
 
 @cython.final
 cdef class Health:
     cdef readonly Cadence cadence
-    cdef readonly long long n_rows
+    cdef public long long n_rows
     cdef public long long row_offset  # from the count of rows to the number that is reported
     cdef public double wake_at  # `step` is true from this count of rows, whatever it finds
-    cdef readonly uint64_t digest, digest_before  # of all rows, and of all but the latest
+    cdef public uint64_t digest, digest_before  # of all rows, and of all but the latest
     cdef readonly list findings  # a kind, a sensor, and whether its fault is new
     cdef public bint is_changed  # the stream's record, since a store last took it
-    cdef bint is_overdue  # a silence has been reported, and no row has come since
-    cdef bint is_excused  # the gap before the next row is no silence
+    cdef public bint is_overdue  # a silence has been reported, and no row has come since
+    cdef public bint is_excused  # the gap before the next row is no silence
     cdef bint was_overdue, was_silent  # before the latest row
-    cdef double ticked, heard
+    cdef public double ticked, heard
     # The latest silence: where it began, and its start and length on the clock that measures it.
-    cdef long long silent_row
-    cdef double silent_since, absent_since, absence
+    cdef public long long silent_row
+    cdef public double silent_since, absent_since, absence
     cdef dict slots  # each sensor's place, by name
     cdef tuple names
-    cdef Floats sensors, salts, times
+    cdef readonly Floats sensors, times
+    cdef Floats salts
     cdef Floats columns  # each sensor's place in `names`, or -1
     cdef Floats unseen  # places in `names` that have had no reading yet
 

@@ -1,17 +1,16 @@
 cimport cython
 
-from .policy cimport Policy
-from .scorer cimport Scorer
-from .verdicts cimport Verdicts
+from .policy cimport Policy, Verdicts
+from ..scorer cimport Scorer
 
 
 @cython.final
 cdef class FilterStep:
     cdef readonly Scorer scorer
     cdef readonly Policy policy
-    cdef object held  # the last rows of the run that is being held out, or None
-    cdef object quiet  # for a foreign detector, the last rows that did not alarm, or else None
-    cdef readonly bint drift_detected
+    cdef public object held  # the last rows of the run that is being held out, or None
+    cdef public object quiet  # for a foreign detector, the last rows that did not alarm, or else None
+    cdef public bint drift_detected
 
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
