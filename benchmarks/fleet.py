@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from river import anomaly
+from river import anomaly, preprocessing
 
 from river_sonar import SONARC, FalseAlarmFilter, Fleet, Monitor, spark, state
 from river_sonar.engine.sonar.model import LONGEST_BLOCK
@@ -33,10 +33,11 @@ class Plan(NamedTuple):
     n_rows: int
     spark_rows: int
     spark_cores: int
+    step_keys: int
 
 
-FULL = Plan((10, 1000, 10_000), 50_000, 300_000, 2)
-QUICK = Plan((1, 100), 5000, 20_000, 2)
+FULL = Plan((10, 1000, 10_000), 50_000, 300_000, 2, 3000)
+QUICK = Plan((1, 100), 5000, 20_000, 2, 100)
 
 
 MODELS: dict[str, Callable[[], Any]] = {
@@ -72,18 +73,34 @@ def mature_fleet(new: Callable[[], Any], n_keys: int, states: list[bytes]) -> Fl
     return fleet
 
 
-def peer_rate(n_rows: int) -> float:
-    model = anomaly.QuantileFilter(anomaly.HalfSpaceTrees(seed=1), q=0.99)
+def yardstick_rate(n_rows: int) -> float:
+    model = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
     for x in dicts(500, 1):
-        model.anomaly_detector.learn_one(x)
+        model.learn_one(x)
     rows = dicts(n_rows, 2)
 
     def loop() -> None:
         for x in rows:
-            model.classify(model.score_one(x))
+            model.score_one(x)
             model.learn_one(x)
 
     return n_rows / seconds(loop)
+
+
+def step_rate(fleet: Fleet, n_steps: int) -> float:
+    """Batches with one row for each key, as a scrape gives."""
+    keys, steps = list(fleet), [table(len(fleet), seed) for seed in range(n_steps)]
+    return n_steps * len(keys) / seconds(lambda: [fleet.monitor_many(keys, X) for X in steps])
+
+
+def step_table(plan: Plan) -> str:
+    """The fleet and the yardstick take turns, so that a slow spell falls on both."""
+    new = MODELS["Monitor"]
+    fleet = mature_fleet(new, plan.step_keys, mature_states(new, 56))
+    step_rate(fleet, 2)
+    ratios = [step_rate(fleet, 15) / yardstick_rate(plan.n_rows // 10) for _ in range(5)]
+    row = (f"{plan.step_keys:,} keys", f"{np.median(ratios):.2g}")
+    return markdown_table(("One row for each key in a batch", "Speed"), [row])
 
 
 def fleet_rates(fleet: Fleet, n_rows: int) -> tuple[float, float]:
@@ -134,7 +151,7 @@ def spark_rate(session: Any, n_keys: int, n_rows: int) -> float:
 
 
 def speed_table(plan: Plan) -> str:
-    peer = peer_rate(plan.n_rows)
+    yardstick = yardstick_rate(plan.n_rows)
     rates: dict[str, list[float]] = {}
     for name, new in MODELS.items():
         states = mature_states(new, 56)
@@ -149,7 +166,7 @@ def speed_table(plan: Plan) -> str:
             ]
     else:
         print("Spark is left out: it needs the spark extra and Java.", file=sys.stderr)
-    rows = [(way, *(f"{rate / peer:.2g}" for rate in own)) for way, own in rates.items()]
+    rows = [(way, *(f"{rate / yardstick:.2g}" for rate in own)) for way, own in rates.items()]
     return markdown_table(("Keys", *(f"{n:,}" for n in plan.key_counts)), rows)
 
 
@@ -200,11 +217,12 @@ def main() -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="fewer keys and rows")
     mode.add_argument("--docs", action="store_true", help="rewrite the tables in docs/fleets.md")
+    parser.add_argument("--steps", action="store_true", help="only batches with a row for each key")
     arguments = parser.parse_args()
-    figures = {
-        "fleet-size": size_table(),
-        "fleet-speed": speed_table(QUICK if arguments.quick else FULL),
-    }
+    plan = QUICK if arguments.quick else FULL
+    figures = {"fleet-steps": step_table(plan)}
+    if not arguments.steps:
+        figures |= {"fleet-size": size_table(), "fleet-speed": speed_table(plan)}
     print(machine())
     for name, markdown in figures.items():
         print(markdown, end="\n\n")

@@ -153,7 +153,10 @@ class Recorded:
 
     def __getstate__(self) -> dict[str, Any]:
         with self.locked():
-            record, cls = self._record(), type(self)
+            return self._state(self._record())
+
+    def _state(self, record: Record) -> dict[str, Any]:
+        cls = type(self)
         if cls not in self._own_attributes:
             self._own_attributes[cls] = frozenset(vars(_example(cls)))
         own = self._own_attributes[cls]

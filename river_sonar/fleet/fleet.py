@@ -124,7 +124,6 @@ class Fleet(Estimator):
                     model.mutate(new_attrs["model"])
                 if self.tracker is not None:
                     self.tracker.name = self._blank.name
-                    self.mark_changed(self.tracker)
 
     def __len__(self) -> int:
         return len(self._members)
@@ -338,8 +337,8 @@ class Fleet(Estimator):
             check_new_keys({key: 0}, self._room, self.max_keys)
             if self.tracker is not None and key not in self.tracker:
                 self.tracker.enrol(key, model.tracker)
+                model.tracker.health.is_changed = True
             self._join(key, model)
-            self.mark_changed([key])
 
     def _check_fields(self, tracker: FleetTracker) -> None:
         if not self._has_checked_fields and tracker.n_rows > CHECK_ROWS * len(self) > 0:
@@ -432,50 +431,44 @@ class Fleet(Estimator):
     def locked(self) -> AbstractContextManager[Any]:
         return self._lock
 
-    # A store keeps a fleet of `Monitor`s as one small shared record, and a record for each key.
+    # A store keeps a fleet as one small shared record, and a record for each key.
 
     def shared_record(self) -> Record:
         with self._lock:
-            return self._settings() | {"tracker": self._tracker_for("tick").shared_record()}
+            tracker = None if self.tracker is None else self.tracker.shared_record()
+            return self._state(self._settings() | {"tracker": tracker})
 
     def stored_keys(self) -> list[Hashable]:
         """The keys that have a record. Some may have had only rows that were not learned."""
-        return list(self._tracker_for("tick"))
+        return list(self if self.tracker is None else self.tracker)
 
     def key_record(self, key: Hashable) -> Record:
         """It holds the key's live model, so encode it before the next row."""
         with self._lock:
             member = self._members.get(key)
             own = {"model": member and member.model, "order": member.order if member else -1}
-            return own | self._tracker_for("tick").key_record(key)
+            return (
+                own | {"key": key} | ({} if self.tracker is None else self.tracker.key_record(key))
+            )
 
     def take_changed(self) -> set[Hashable]:
-        """The keys whose records have changed since the last call, or since they were loaded."""
+        """The keys whose records may have changed since the last call, or since the load."""
         with self._lock:
-            tracker = self._tracker_for("tick")
-            changed = {key for key in tracker if tracker.tracker_of(key).health.is_changed}
-            self.mark_changed(changed, False)
-            return changed
-
-    def mark_changed(self, keys: Iterable[Hashable], is_changed: bool = True) -> None:
-        """Have `take_changed` give these keys again, as when their records could not be written."""
-        with self._lock:
-            for key in keys:
-                if self.tracker is not None and key in self.tracker:
-                    self.tracker.tracker_of(key).health.is_changed = is_changed
+            return set(self) if self.tracker is None else self.tracker.take_changed()
 
     @classmethod
     def from_records(cls, shared: Record, keys: Iterable[Record]) -> Self:
         """From `shared_record`, and each `key_record` in any order."""
         records = sorted(keys, key=lambda record: Fields(record, "a key").integer("order", -1))
-        tracker = FleetTracker.from_records(shared["tracker"], records)
-        owners = {own["tracker"].key: own for own in records if own["model"] is not None}
-        models = {key: own["model"] for key, own in owners.items()}
+        members = [own for own in records if own["model"] is not None]
+        whole = shared["_record"] | {"models": {own["key"]: own["model"] for own in members}}
+        if whole["tracker"] is not None:
+            whole["tracker"] = FleetTracker.from_records(whole["tracker"], records)
         fleet = object.__new__(cls)
-        fleet._restore(Fields(shared | {"models": models, "tracker": tracker}, cls._kind))
-        for key, own in owners.items():
-            fleet._members[key].order = own["order"]
-        fleet._uses = itertools.count(records[-1]["order"] + 1 if records else 0)
+        fleet.__setstate__(shared | {"_record": whole})
+        for own in members:
+            fleet._members[own["key"]].order = own["order"]
+        fleet._uses = itertools.count(members[-1]["order"] + 1 if members else 0)
         return fleet
 
     @classmethod

@@ -106,7 +106,7 @@ class FleetTracker(Recorded):
     def name(self, name: str | None) -> None:
         self._name = name
         for tracker in self._trackers.values():
-            tracker.name = name
+            tracker.name, tracker.health.is_changed = name, True
 
     @property
     def n_rows(self) -> int:
@@ -314,6 +314,12 @@ class FleetTracker(Recorded):
 
     def key_record(self, key: Hashable) -> Record:
         return {"tracker": self._trackers[key], "attendance": record(self.roll.members[key])}
+
+    def take_changed(self) -> set[Hashable]:
+        changed = {key for key, tracker in self._trackers.items() if tracker.health.is_changed}
+        for key in changed:
+            self._trackers[key].health.is_changed = False
+        return changed
 
     @classmethod
     def from_records(cls, shared: Record, keys: list[Record]) -> FleetTracker:
