@@ -57,6 +57,5 @@ cdef class Judge:
     cdef int assign_blame(self) except -1
     cdef void _blame_tie(self, Py_ssize_t first, Py_ssize_t second) noexcept
     cdef dict explanation(self)
-    cdef list most_blamed(self)
     cdef int set_limits(self, dict least_change, dict direction) except -1
     cdef int set_categories(self, names) except -1

@@ -15,7 +15,6 @@ from .scorer cimport Learner, shares
 
 from .readings import digest
 
-cdef Py_ssize_t MOST_CAUSES = 3
 # While a reading is held, the others echo its fault. A page of their own needs more evidence.
 cdef double WHILE_HOLDING = 2.0
 cdef double STILL_WRONG = -1.0  # the evidence that keeps a reading held inside its range
@@ -288,10 +287,6 @@ cdef class Judge:
             if category.value is not None:
                 blame[category.name] = 2**(category.surprise + NEW_VALUE * category.is_new) - 1
         return shares(blame)
-
-    cdef list most_blamed(self):
-        ranked = list(self.explanation().items())[:MOST_CAUSES]
-        return [name for name, share in ranked if share >= ranked[0][1] / 3]
 
     cdef int admit(self) except -1:
         """Give a place to the new readings of the row that the columns have read."""

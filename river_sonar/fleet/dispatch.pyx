@@ -13,7 +13,11 @@ from ..engine.scorer cimport heed_signals
 from ..incidents.rollcall cimport Attendance, RollCall
 from ..monitor.step cimport MonitorBatch, MonitorStep
 
+include "prefetch.pxi"
+
 cdef Py_ssize_t NONE = -1
+cdef Py_ssize_t CACHED_KEYS = 32  # a batch of fewer keys finds their models in the cache
+cdef long long SURVEY_BATCHES = 512  # after which a footprint is taken again; sooner while young
 
 
 @cython.final
@@ -25,10 +29,12 @@ cdef class Member:
     cdef MonitorStep step  # None unless the model is a `Monitor`
     cdef Attendance attendance  # None if the key's health is not watched
     cdef Py_ssize_t first, last  # of its rows that are waiting to be judged
+    cdef bytes footprint
+    cdef long long n_batches, survey_at
 
     def __init__(self, model, MonitorStep step, Attendance attendance, long long order):
         self.model, self.step, self.attendance, self.order = model, step, attendance, order
-        self.first = NONE
+        self.first, self.footprint = NONE, b""
 
     def watch_one(self, x, tracker):
         """Take a row to a `Monitor`, in a fleet that has this tracker."""
@@ -45,6 +51,7 @@ cdef class Dispatch:
     cdef object members, batch
     cdef list keys
     cdef const unsigned char[:] learn
+    cdef list found  # each row's member when the batch was checked, or None
     cdef list waiting  # the members that have rows to judge
     cdef Py_ssize_t[::1] following  # for each such row, the position of its key's next
 
@@ -58,10 +65,10 @@ cdef class Dispatch:
         """Let each known key's model refuse its rows. Returns the positions of other keys' rows."""
         cdef Py_ssize_t position
         cdef Member member
-        unknown, find = [], self.members.get
+        unknown, self.found = [], list(map(self.members.get, self.keys))
         try:
             for position in range(len(self.keys)):
-                member = find(self.keys[position])
+                member = self.found[position]
                 if member is None:
                     unknown.append(position)
                 else:
@@ -87,9 +94,12 @@ cdef class Dispatch:
         cdef bint is_found
         cdef RollCall roll = None if tracker is None else tracker.roll
         cdef MonitorBatch batch = None if tracker is None else self.batch
+        cdef bint is_large = len(self.members) > CACHED_KEYS
         find = self.members.get
         try:
             for position in range(len(self.keys)):
+                if is_large:
+                    self.prefetch_ahead(position)
                 key = self.keys[position]
                 member = find(key)
                 if member is None:
@@ -109,11 +119,14 @@ cdef class Dispatch:
     def catch_up(self):
         """Have the models judge all rows so far, as they must before a key leaves."""
         cdef Member member
+        cdef Py_ssize_t place
         try:
-            for member in self.waiting:
+            for place, member in enumerate(self.waiting):
                 if member.step is None:
                     member.model.judge_rows(self.batch, self.positions(member))
                 else:
+                    if len(self.waiting) > CACHED_KEYS:
+                        self.prefetch_models(place)
                     self.judge(member.step, member.first)
         finally:
             self.clear()
@@ -130,6 +143,35 @@ cdef class Dispatch:
             step.end_batch()
             release(step.lock)
         return 0
+
+    cdef int prefetch_models(self, Py_ssize_t place) except -1:
+        """The next member's model, the footprint of the one after it, and the third itself."""
+        cdef Member member = self.waiting[place]
+        cdef PyObject** ahead = PySequence_Fast_ITEMS(self.waiting) + place
+        if member.n_batches >= member.survey_at:
+            member.footprint = footprint_of(member.step)
+            member.survey_at += min(member.step.now.row // 2 + 8, SURVEY_BATCHES)
+        member.n_batches += 1
+        prefetch_slots(member.step)
+        if place + 3 < len(self.waiting):
+            prefetch_bytes(ahead[3], LINE)
+            prefetch_bytes(<PyObject*>(<Member>ahead[2]).footprint, FOOTPRINT_BYTES)
+            prefetch((<Member>ahead[1]).footprint)
+        return 0
+
+    cdef void prefetch_ahead(self, Py_ssize_t position) noexcept:
+        """Each link of the chain from a member to its sensors, two rows before the next link."""
+        cdef PyObject** ahead = PySequence_Fast_ITEMS(self.found) + position
+        cdef Py_ssize_t i
+        if position + 8 >= len(self.found):
+            return
+        for i in range(2, 9, 2):
+            if <object>ahead[i] is None or (<Member>ahead[i]).attendance is None:
+                return
+        prefetch_bytes(<PyObject*>(<Member>ahead[8]).attendance, LINE)
+        prefetch_bytes(<PyObject*>(<Member>ahead[6]).attendance.health, 3 * LINE)
+        prefetch_health_parts((<Member>ahead[4]).attendance.health)
+        prefetch_sensors((<Member>ahead[2]).attendance.health)
 
     cdef int queue(self, Member member, Py_ssize_t position) except -1:
         if member.first == NONE:

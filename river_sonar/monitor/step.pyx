@@ -23,6 +23,7 @@ from ..engine.scorer cimport Learner, heed_signals
 from ..times.clock cimport Clock
 
 CHECK_ROWS = 100  # by which every field that an option names should have come
+cdef Py_ssize_t MOST_CAUSES = 3
 cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
 
 
@@ -163,10 +164,15 @@ cdef class MonitorStep:
         cdef Py_ssize_t j
         if batch.verdicts.note(position, judge.score, self.policy, True):
             judge.assign_blame()
-            causes = tuple([judge.holds.cause(None, name) for name in judge.most_blamed()])
+            shares = judge.explanation()
+            names = list(shares)[:MOST_CAUSES]
+            causes = tuple([
+                judge.holds.cause(None, name) for name in names
+                if shares[name] >= shares[names[0]] / 3
+            ])
             batch.causes[position] = causes
             ranges = {name: (low, high) for name, _, low, high, note in causes if not note}
-            batch.verdicts.note_reasons(position, judge.explanation(), ranges)
+            batch.verdicts.note_reasons(position, shares, ranges)
         if batch.expected is not None:
             for reading in judge.readings:
                 if not isnan(reading.value) and reading.peaks.past.n_blocks:
