@@ -10,7 +10,7 @@ cdef class InputRows:
     cdef readonly Py_ssize_t size
     cdef bint is_positional
     cdef list dicts  # None if the rows are an array's
-    cdef object values
+    cdef readonly object values  # None if the rows are dicts
     cdef const double[:, :] block  # the array's rows from `block_start` on, as float64
     cdef Py_ssize_t block_start, position
 

@@ -20,6 +20,7 @@ from ..engine.readings import Explanation, Row
 from ..engine.scorer import Learner
 from ..estimator import Estimator
 from ..inputs import Floats, any_source, by_row, numeric_source, time_index
+from ..plotting import JudgedRows
 from ..records import Fields, Record
 from ..times import Clock
 from .context_steps import ContextSteps
@@ -240,7 +241,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         with self.locked():
             self.check_rows(batch, None)
             self.judge_rows(batch, None)
-        return result_of(batch.verdicts, X)
+        return filter_result(batch, X)
 
     # A fleet opens a batch once, and each key's filter checks and then judges its own rows.
 
@@ -283,3 +284,11 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     def _restore(self, fields: Fields) -> None:
         self._begin(*map(fields.value, ("detector", "alpha", "patience", "context")))
         self._guard.restore(fields)
+
+
+def filter_result(batch: FilterBatch, X: Any, keys: Any = None) -> MonitorResult:
+    source, times = batch.source, np.asarray(batch.times)
+    if source.values is None:
+        return result_of(batch.verdicts, X)
+    rows = JudgedRows(source.names, source.values, np.arange(batch.size), times, times, keys)
+    return result_of(batch.verdicts, X, rows=rows)

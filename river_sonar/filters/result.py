@@ -10,6 +10,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import plotting
 from ..engine.alarms.policy import Verdicts
 from ..engine.faults import Cause
 from ..incidents import Event
@@ -67,17 +68,17 @@ class MonitorResult:
     # If asked for: by reading, the low and the high that were expected at each row, or NaN.
     expected: dict[Hashable, NDArray[np.float64]] | None = field(default=None, repr=False)
     frame: FrameKind | None = field(default=None, repr=False, compare=False)
+    rows: plotting.JudgedRows | None = field(default=None, repr=False, compare=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"events": []} | state)  # a pickle from release 0.1 has none
 
-    def to_frame(self) -> Any:
+    def to_frame(self, *, ranges: bool = False) -> Any:
         """A row for each row of the batch, as its kind of data frame, or else as one of pandas'.
 
         The columns are `score`, `p_value`, `threshold`, `alarm`, `extreme`, `restart` and
-        `feature`, which names the reading most to blame for an alarm. After
-        `monitor_many(X, expected=True)` each reading also has the range that was expected at the
-        row, in columns such as `temp_low` and `temp_high`.
+        `feature`, which names the reading most to blame for an alarm. With `ranges`, each reading
+        also has the range that a `Monitor` expected, in columns such as `temp_low` and `temp_high`.
         """
         features: list[str | None] = [None] * len(self.scores)
         for position, shares in self.explanations.items():
@@ -91,12 +92,28 @@ class MonitorResult:
             "restart": self.restarts,
             "feature": features,
         }
-        for name, ends in (self.expected or {}).items():
+        if ranges and self.expected is None:
+            raise ValueError(
+                "this result has no ranges. Use Monitor().monitor_many(X, expected=True)"
+            )
+        for name, ends in (self.expected or {}).items() if ranges else ():
             columns |= {f"{name}_low": ends[:, 0], f"{name}_high": ends[:, 1]}
         library, index = self.frame or FrameKind("pandas", None)
         schema = dict.fromkeys(columns) | {"feature": nw.String()}
         frame = nw.from_dict(columns, schema, backend=library).to_native()
         return frame if index is None else frame.set_axis(index)
+
+    def plot(self, readings: Sequence[Hashable] | None = None, key: Hashable = None) -> Any:
+        """Draw readings with their ranges, alarms and incidents. Returns Matplotlib's axes.
+
+        Unless they are named, the 8 readings and the key with the most incidents are drawn.
+        """
+        if self.rows is None:
+            raise ValueError(
+                "this result has no readings to draw, since the filter took its rows as dicts"
+            )
+        alarms = {position: blamed(self, position) for position in self.explanations}
+        return plotting.plot(self.rows, self.events, alarms, self.expected, readings, key)
 
 
 def result_of(verdicts: Verdicts, X: Any, **more: Any) -> MonitorResult:

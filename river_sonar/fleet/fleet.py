@@ -16,8 +16,8 @@ from ..detectors.sonar import SONAR
 from ..engine.lock import Lock
 from ..engine.readings import Explanation, Row
 from ..estimator import Estimator
-from ..filters.false_alarm import FalseAlarmFilter
-from ..filters.result import MonitorResult, result_of
+from ..filters.false_alarm import FalseAlarmFilter, filter_result
+from ..filters.result import MonitorResult
 from ..incidents import Event, FleetTracker, Mute
 from ..incidents.machine import Incident
 from ..inputs import Flags
@@ -238,8 +238,8 @@ class Fleet(Estimator):
             dispatch.run(tracker, admit, settle, self._uses if self.drop_idle else None)
             self.n_skipped += len(self.skipped)
             if tracker is None:
-                return result_of(batch.verdicts, X)
-            result = batch_result(batch, X)
+                return filter_result(batch, X, keys)
+            result = batch_result(batch, X, keys)
             result.events[:0] = ended
             if len(tracker) > len(self) + self.max_keys:
                 # Keys that came only in rows that were not learned have incidents, and no model.

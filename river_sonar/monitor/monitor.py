@@ -23,7 +23,8 @@ from ..filters.result import MonitorResult, result_of
 from ..filters.scorers import scorer_of
 from ..incidents import Event, IncidentTracker, Mute
 from ..incidents.machine import Incident, Patience
-from ..inputs import Floats, by_row, is_row_list, split, time_index
+from ..inputs import Floats, as_frame, by_row, is_row_list, split, time_index
+from ..plotting import JudgedRows
 from ..records import Fields, Record
 from ..schema import COUNT, NUMBER, SIZE, Attribute, Group, Part, declare, record, restore
 from ..times import Clock, zone_of
@@ -340,7 +341,7 @@ class Monitor(Estimator, AnomalyFilter):
         rows: Any = None,
         offsets: Any = None,
         categories: Mapping[Any, Sequence[Any]] | None = None,
-        expected: bool = False,
+        expected: bool | None = None,
     ) -> MonitorResult:
         """Score, classify, explain and learn each row in turn. The result has the `events`.
 
@@ -360,7 +361,8 @@ class Monitor(Estimator, AnomalyFilter):
         categories
             A dict of columns, in place of those fields.
         expected
-            Whether to keep the range that was expected of each reading at each row.
+            Whether to keep the range that was expected of each reading at each row, for `plot`
+            and `to_frame`. By default it is kept for a data frame.
         """
         batch = self.open_batch(X, learn, times, offsets, categories, expected)
         self._step.run(batch, None if rows is None else by_row("rows", rows, np.int64, batch.size))
@@ -373,7 +375,7 @@ class Monitor(Estimator, AnomalyFilter):
         times: Any,
         offsets: Any = None,
         categories: Mapping[Any, Sequence[Any]] | None = None,
-        expected: bool = False,
+        expected: bool | None = None,
     ) -> MonitorBatch:
         """Check a batch. A fleet does this once, and each key's monitor judges its own rows."""
         fields = [*self.categories, *([] if self.time is None else [self.time])]
@@ -395,6 +397,7 @@ class Monitor(Estimator, AnomalyFilter):
         columns = {**apart, **(categories or {})}
         labels = {name: list(columns[name]) for name in self.categories if name in columns}
         learn = by_row("learn", learn, bool, size)
+        expected = as_frame(X) is not None if expected is None else expected
         return MonitorBatch(names, readings, learn, times, labels, expected)
 
     def locked(self) -> AbstractContextManager[Any]:
@@ -424,8 +427,11 @@ class Monitor(Estimator, AnomalyFilter):
         restore(self._step, fields)
 
 
-def batch_result(batch: MonitorBatch, X: Any) -> MonitorResult:
+def batch_result(batch: MonitorBatch, X: Any, keys: Any = None) -> MonitorResult:
     """A fleet's keys have filled the batch in one after another, so it is put back in order."""
     events = [event for _, event in sorted(batch.events, key=lambda placed: placed[0])]
     causes = dict(sorted(batch.causes.items()))
-    return result_of(batch.verdicts, X, events=events, causes=causes, expected=batch.expected)
+    numbers, times, walls = map(np.asarray, (batch.rows, batch.times, batch.walls))
+    rows = JudgedRows(batch.names, batch.readings, numbers, times, walls, keys)
+    more = {"causes": causes, "expected": batch.expected, "rows": rows}
+    return result_of(batch.verdicts, X, events=events, **more)

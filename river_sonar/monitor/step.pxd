@@ -19,10 +19,10 @@ cdef class MonitorBatch:
     cdef readonly bint has_times
     cdef const double[:, ::1] cells  # the same readings
     cdef const unsigned char[:] learn
-    cdef const double[:] times, walls
+    cdef readonly const double[:] times, walls
     cdef dict labels  # by category
     # Filled in as each row's health is checked: its number in events, and what their ids come from.
-    cdef long long[::1] rows
+    cdef readonly long long[::1] rows
     cdef uint64_t[::1] digests
     cdef readonly Verdicts verdicts
     cdef readonly dict causes, expected

@@ -20,6 +20,9 @@ class MonitorBatch:
     names: tuple[Hashable, ...]
     readings: Floats
     has_times: bool
+    times: memoryview
+    walls: memoryview
+    rows: memoryview
     verdicts: Verdicts
     causes: dict[int, Any]
     expected: dict[Hashable, Floats] | None

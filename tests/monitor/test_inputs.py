@@ -28,7 +28,7 @@ def test_a_datetime_index_is_the_time(time, zone):
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_frame_can_hold_each_rows_range(kind):
     X = kind({"flow": FLOW})
-    frame = Monitor(seed=1).monitor_many(X, expected=True).to_frame()
+    frame = Monitor(seed=1).monitor_many(X).to_frame(ranges=True)
     low, high = np.asarray(frame["flow_low"]), np.asarray(frame["flow_high"])
     is_inside = (low < FLOW) & (high > FLOW)
     assert type(frame) is type(X) and is_inside[100:390].mean() > 0.95 and not is_inside[390:].any()

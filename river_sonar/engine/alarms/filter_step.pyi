@@ -15,6 +15,7 @@ QUIET_ROWS: int
 class FilterBatch:
     source: InputRows
     size: int
+    times: memoryview
     verdicts: Verdicts
     def __init__(
         self, source: InputRows, learn: NDArray[Any], times: NDArray[Any], keeps_verdicts: bool

@@ -28,7 +28,7 @@ cdef class FilterBatch:
     cdef readonly Py_ssize_t size
     cdef readonly Verdicts verdicts  # None if nobody will read them
     cdef const unsigned char[:] learn
-    cdef const double[:] times
+    cdef readonly const double[:] times
 
     def __init__(self, InputRows source not None, learn, times, bint keeps_verdicts):
         if not len(learn) == len(times) == source.size:
