@@ -22,7 +22,7 @@ from ..inputs import as_frame
 class FrameKind(NamedTuple):
     """What kind of data frame a batch was."""
 
-    library: str
+    library: Any  # its name
     labels: Any  # pandas' index
 
 

@@ -364,4 +364,5 @@ def _joined(shared: Record, keys: list[Record]) -> Record:
 
 def _ids(tracker: IncidentTracker) -> list[str]:
     machine = tracker.machine
-    return [one.id for one in (*machine.open, *machine.muted, *machine.closed, *machine.mutes)]
+    incidents = machine.open + machine.muted + machine.closed
+    return [one.id for one in incidents] + [mute.id for mute in machine.mutes]

@@ -10,11 +10,10 @@ import numpy as np
 
 from ..engine.alarms.calibration cimport Calibration
 from ..engine.alarms.policy cimport Policy, Verdicts
-from ..engine.baseline.rhythm cimport Moment
 from ..engine.columns cimport InputRows
 from ..engine.health.health cimport Health
 from ..engine.judge cimport Judge
-from ..engine.lock cimport Lock, acquire, release
+from ..engine.lock cimport acquire, release
 from ..engine.score.category cimport Category
 from ..engine.score.features cimport Inputs, Summary
 from ..engine.score.network cimport Network

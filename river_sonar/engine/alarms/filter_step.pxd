@@ -9,7 +9,7 @@ cdef class FilterStep:
     cdef readonly Scorer scorer
     cdef readonly Policy policy
     cdef public object held  # the last rows of the run that is being held out, or None
-    cdef public object quiet  # for a foreign detector, the last rows that did not alarm, or else None
+    cdef public object quiet  # for a foreign detector, the last rows that did not alarm
     cdef public bint drift_detected
 
     cdef int step(

@@ -17,7 +17,7 @@ from .sensor cimport (
     is_sound,
     learn_pause,
     move_to,
-    start,
+    start_sensor,
     stuck_floor,
     tolerance,
 )
@@ -247,7 +247,7 @@ cdef class Health:
         self.sensors.resize((slot + 1) * SENSOR_SIZE)
         self.salts.resize(slot + 1, zlib.crc32(str(name).encode(errors="backslashreplace")))
         self.columns.resize(slot + 1, -1)
-        start(<Sensor*>self.sensors.at + slot)
+        start_sensor(<Sensor*>self.sensors.at + slot)
         self.slots[name] = slot
         return 0
 

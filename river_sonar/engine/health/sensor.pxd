@@ -102,7 +102,7 @@ cdef inline double stuck_floor(const Sensor* sensor) noexcept:
     return max(<double>MIN_STUCK_ROWS, STUCK_DWELLS * n_readings / sensor.stuck.activity)
 
 
-cdef inline void start(Sensor* sensor) noexcept:
+cdef inline void start_sensor(Sensor* sensor) noexcept:
     """On zeroed memory."""
     sensor.last = NAN
     sensor.low = sensor.earlier_low = INFINITY

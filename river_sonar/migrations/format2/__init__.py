@@ -47,9 +47,9 @@ def register_old_classes() -> None:
     # A pickled result holds the pages that its events were made from.
     vars(result)["Page"] = _Page
     # A filter's subclass that pickles its attributes as they are holds its step.
-    for name, classes in {"guard": {"Guard": FilterStep}, "policy": {"Policy": Policy}}.items():
+    for name, old_name, cls in ("guard", "Guard", FilterStep), ("policy", "Policy", Policy):
         module = types.ModuleType(f"river_sonar.engine.{name}")
-        vars(module).update(classes)
+        vars(module)[old_name] = cls
         sys.modules[module.__name__] = module
 
 
