@@ -4,13 +4,17 @@ import importlib
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
+from ..run.messages import CommandError
 from .arguments import build_parser
-from .console import CommandError, progress, say
+from .console import progress, say, warn
 from .signals import Stopped
 
 __all__ = ["main"]
+
+_FEEDBACK = ("accept", "dismiss", "undo")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(end.code or 0)
     try:
         # Imported here, so that --help and a wrong call need not wait for it.
-        importlib.import_module(f"{__name__}.{arguments.command}").run(arguments)
+        module = "feedback" if arguments.command in _FEEDBACK else arguments.command
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: warn(str(message))
+            importlib.import_module(f"{__name__}.{module}").main(arguments)
     except CommandError as error:
         say(f"river-sonar: error: {error}")
         return 2

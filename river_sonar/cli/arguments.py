@@ -6,11 +6,8 @@ from typing import Any, NoReturn
 
 from ..incidents.machine import AUTO_ROWS
 from ..monitor.options import DEFAULT_BUDGET
+from ..run.settings import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
 from . import live_arguments, values
-
-DEFAULT_ALPHA = 0.01
-DEFAULT_SEED = 1
-DEFAULT_MAX_KEYS = 10_000
 
 _EXAMPLES = """examples:
   river-sonar detect pump.csv --alarms-only

@@ -1,21 +1,16 @@
 """Standard output for results, and standard error for messages and the progress bar."""
 
 import contextlib
-import itertools
 import re
 import sys
-from collections.abc import Iterable
 from typing import Any
+
+from ..run.messages import CommandError
 
 # What a terminal obeys: control codes, and marks that reverse the direction of text.
 _CODES = "\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 _CONTROL = re.compile(f"[{_CODES}]|\r(?!\n)")
 _CONTROL_OR_LAYOUT = re.compile(f"[{_CODES}\t\n\r]")
-_MOST_LISTED = 30
-
-
-class CommandError(Exception):
-    """A wrong call or unusable input. The message says what to do, and the exit status is 2."""
 
 
 def write(text: str) -> None:
@@ -56,17 +51,6 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     say(f"Warning: {message}")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    rest = iter(names)
-    shown = ", ".join(itertools.islice(rest, _MOST_LISTED))
-    more = sum(1 for _ in rest)
-    return f"{shown} and {more:,} more" if more else shown
 
 
 class ProgressBar:

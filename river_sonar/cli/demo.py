@@ -16,8 +16,9 @@ from .. import SONARC, FalseAlarmFilter, Monitor
 from ..evaluate import progressive_errors
 from ..evaluate.progressive import LearnOn
 from ..incidents import Event
-from .arguments import DEFAULT_ALPHA, DEFAULT_SEED
-from .console import count, progress, write
+from ..run.messages import count
+from ..run.settings import DEFAULT_ALPHA, DEFAULT_SEED
+from .console import progress, write
 
 Labelled = tuple[dict[str, float], int]
 
@@ -29,7 +30,7 @@ _LINE = "  {:<16}{:>10}{:>9}{:>9}{:>9}{:>10}\n"
 _ROWS_PER_UPDATE = 1000
 
 
-def run(arguments: Namespace) -> None:
+def main(arguments: Namespace) -> None:
     _watch_water_flow()
     if hasattr(datasets, "Shuttle"):
         _compare_on_shuttle()

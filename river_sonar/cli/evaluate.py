@@ -9,10 +9,11 @@ from typing import Any
 from ..evaluate.incidents import IncidentCounts, IncidentTally
 from ..evaluate.tally import ErrorTally
 from ..readers.results import Flags
+from ..run.messages import CommandError, count
 from ..run.rows import Answers, group_by_key
+from ..run.run import Run
 from ..run.settings import Settings
-from ..run.watcher import Watcher
-from .console import CommandError, count, warn, write
+from .console import warn, write
 from .narrator import Narrator
 from .reading import batches_of, open_input
 from .signals import Signals
@@ -36,21 +37,21 @@ _INCIDENT_FIGURES = (
 )
 
 
-def run(arguments: Namespace) -> None:
-    settings = Settings.of(arguments)
+def main(arguments: Namespace) -> None:
+    settings = Settings.of(vars(arguments))
     with Signals() as signals, open_input(arguments, settings, signals) as table:
         layout = table.layout
-        settings = settings.fitted_to(layout, table.name)
-        watcher = Watcher.new(settings, time=layout.time, keyed=bool(layout.keys))
-        narrator, tallies = Narrator(table, watcher), _Tallies()
+        settings = settings.fitted_to(layout, table.name, warn)
+        run = Run.new(settings, time=layout.time, keyed=bool(layout.keys))
+        narrator, tallies = Narrator(table, run), _Tallies()
         narrator.start()
         for batch in batches_of(table, signals):
             assert batch.labels is not None and batch.labelled is not None
             narrator.note_broken(batch)
-            first_row = watcher.n_rows
+            first_row = run.n_rows
             skip = batch.labels if arguments.learn_on == "normal" else None
-            for answers in watcher.watch(batch, skip=skip):
-                piece = slice(answers.first_row - first_row, watcher.n_rows - first_row)
+            for answers in run.judge(batch, unlearned=skip):
+                piece = slice(answers.first_row - first_row, run.n_rows - first_row)
                 tallies.update(answers, batch.labels[piece], batch.labelled[piece])
                 narrator.note(answers)
         narrator.finish()
@@ -59,7 +60,7 @@ def run(arguments: Namespace) -> None:
     figures |= {"alpha": settings.alpha, "learn_on": arguments.learn_on}
     if not figures["n_rows"]:
         raise CommandError(f"No row has a label in column {arguments.label!r}. Check --label.")
-    if unlabelled := watcher.n_rows - figures["n_rows"]:
+    if unlabelled := run.n_rows - figures["n_rows"]:
         warn(f"The figures leave out {count(unlabelled, 'row')} with no label.")
     if figures["n_anomalies"] in (0, figures["n_rows"]):
         kind = "anomalous" if figures["n_anomalies"] else "normal"
@@ -79,8 +80,6 @@ class _Tallies:
     def update(self, answers: Answers, labels: Flags, labelled: Flags) -> None:
         result = answers.result
         self._errors.update(labels[labelled], result.scores[labelled], result.alarms[labelled])
-        for key in answers.dropped_keys:
-            self._close(key)
         events = defaultdict(list)
         for event in answers.events:
             events[event.key].append(event)
@@ -92,6 +91,8 @@ class _Tallies:
             rows = answers.first_row + kept
             times = None if answers.seconds is None else answers.seconds[kept]
             self._by_key[key].update(labels[kept], events[key], rows=rows, times=times)
+        for key in self._by_key.keys() & answers.dropped_keys:
+            self._close(key)
 
     def figures(self) -> dict[str, Any]:
         for key in list(self._by_key):

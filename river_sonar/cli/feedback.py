@@ -1,35 +1,34 @@
-"""What `accept`, `dismiss` and `undo` share: change a stopped state, or ask its writer to."""
+"""`accept`, `dismiss` and `undo`: change a stopped state, or ask its writer to."""
 
 import contextlib
 import time
+from argparse import Namespace
 
-from ..incidents import Event
-from ..run import handover
+from ..run import requests
+from ..run.checkpoints import Checkpoints
+from ..run.messages import CommandError
 from ..run.state_file import StateFile, StateInUse
-from ..run.watcher import Watcher
-from .console import CommandError, say, write
+from .console import say, write
 from .output import EventFormat
 
 
-def give(state: str, command: str, id: str | None) -> None:
-    deadline = time.monotonic() + handover.ANSWER_SECONDS
+def main(arguments: Namespace) -> None:
+    command, id = arguments.command, arguments.id
+    deadline = time.monotonic() + requests.ANSWER_SECONDS
     while True:  # the writer may end, or start, at any moment
-        with contextlib.suppress(StateInUse):
-            return say(_on_stopped_state(state, command, id))
+        file = StateFile(arguments.state)
+        with contextlib.suppress(StateInUse), file:
+            return say(_on_stopped_state(file, command, id))
         try:
-            return say(f"{handover.ask(state, command, id)} The running process writes any events.")
-        except handover.NotTaken as error:
+            return say(f"{requests.ask(file, command, id)} The running process writes any events.")
+        except requests.NotTaken as error:
             if time.monotonic() > deadline:
                 raise CommandError(f"{error} Nothing was changed.") from None
 
 
-def _on_stopped_state(state: str, command: str, id: str | None) -> str:
-    with StateFile(state) as state_file:
-        saved = state_file.read_existing()
-        watcher = Watcher.from_data(saved)
-
-        def publish(events: list[Event]) -> None:
-            write(EventFormat.resumed(watcher, saved.get("bookmark")).between_rows(events))
-            state_file.write(saved | watcher.to_data())
-
-        return str(handover.perform(watcher, command, id, publish))
+def _on_stopped_state(file: StateFile, command: str, id: str | None) -> str:
+    run = file.read_existing()
+    sentence, events = run.answer(command, id)
+    write(EventFormat.resumed(run).between_rows(events))
+    Checkpoints(file, run, position=dict, publish=lambda events: None).save()
+    return sentence

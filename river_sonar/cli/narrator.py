@@ -4,36 +4,31 @@ import math
 
 import numpy as np
 
-from ..incidents import Event
 from ..readers import Batch, Table
+from ..run.messages import count, describe_incident, listed
 from ..run.rows import Answers
-from ..run.watcher import Watcher
-from .console import count, listed, progress, say, warn
+from ..run.run import Run
+from .console import progress, say, warn
 
 # A frozen model draws a warning if it alarms on most of this many rows in a row.
 _FROZEN_ROWS = 200
 _MOST_INCIDENTS = 10
-
-
-def describe_incident(event: Event) -> str:
-    names = (str(feature.name) for feature in event.features)
-    about = ", ".join([event.kind, *([] if event.key is None else [str(event.key)]), *names])
-    return f"{event.id} ({about}, opened at row {event.row})"
+_MOST_BROKEN = 5
 
 
 class Narrator:
-    def __init__(self, table: Table, watcher: Watcher) -> None:
+    def __init__(self, table: Table, run: Run) -> None:
         self._table = table
-        self._watcher = watcher
-        self._first_row = watcher.n_rows
-        self._backwards_before = watcher.tracker.n_backwards
-        self._is_warm = watcher.n_ready > 0
+        self._run = run
+        self._first_row = run.n_rows
+        self._backwards_before = run.model.tracker.n_backwards
+        self._is_warm = run.n_ready > 0
         self._n_broken = self._n_alarms = self._n_incidents = self._n_dropped = 0
         self._is_frozen = self._has_warned = False
         self._frozen_alarms = np.zeros(0, bool)
 
     def start(self) -> None:
-        layout, settings = self._table.layout, self._watcher.settings
+        layout, settings = self._table.layout, self._run.settings
         say(f"Readings: {listed(layout.readings) or 'none yet'}")
         roles = {
             "Time": [layout.time] if layout.time else [],
@@ -57,15 +52,17 @@ class Narrator:
         else:
             what = f"{name} does not start with the lines already read, so all its rows are new"
         say(f"Resuming from {state_path} at row {self._first_row}: {what}.")
-        for event in self._watcher.tracker.open_incidents[:_MOST_INCIDENTS]:
+        for event in self._run.open_incidents[:_MOST_INCIDENTS]:
             say(f"Still open: {describe_incident(event)}")
-        if n_mutes := len(self._watcher.mutes):
+        if n_mutes := len(self._run.mutes):
             say(f"{count(n_mutes, 'mute')} in force. river-sonar status lists them.")
 
     def note_broken(self, batch: Batch) -> None:
-        self._n_broken += len(batch.broken)
-        for line, why in batch.broken:
+        for line, why in batch.broken[: max(0, _MOST_BROKEN - self._n_broken)]:
             say(f"{self._table.name}, line {line}: skipped, as {why}.")
+        if self._n_broken <= _MOST_BROKEN < self._n_broken + len(batch.broken):
+            say("Further broken lines are only counted.")
+        self._n_broken += len(batch.broken)
 
     def note(self, answers: Answers) -> None:
         result = answers.result
@@ -84,32 +81,34 @@ class Narrator:
             progress.show(self._table.bytes_read / size, note)
 
     def finish(self) -> None:
-        watcher = self._watcher
+        run = self._run
         if len(self._frozen_alarms) >= _FROZEN_ROWS // 4:
             self._check_frozen(self._frozen_alarms[np.newaxis])
         self._check_warm_up()
-        if backwards := watcher.tracker.n_backwards - self._backwards_before:
-            hint = "" if watcher.is_fleet else " If it mixes devices, pass --key COL."
-            warn(f"The time ran backwards at {count(backwards, 'row')} of the input.{hint}")
+        if backwards := run.model.tracker.n_backwards - self._backwards_before:
+            warn(
+                f"The time ran backwards at {count(backwards, 'row')} of the input. "
+                "Rows are learned in the order in which they come."
+            )
         if self._n_dropped:
             say(f"Dropped {count(self._n_dropped, 'idle key')} to stay within --max-keys.")
-        keys = f" of {count(watcher.n_keys, 'key')}" if watcher.is_fleet else ""
+        keys = f" of {count(len(run.monitors), 'key')}" if run.is_fleet else ""
         share = f" ({self._n_alarms / self._n_rows:.2%})" if self._n_rows else ""
         say(
             f"Read {count(self._n_rows, 'row')}{keys}, skipped {self._n_broken:,} broken: "
             f"{count(self._n_alarms, 'alarm')}{share}, {count(self._n_incidents, 'new incident')}, "
-            f"{len(watcher.tracker.open_incidents):,} still open."
+            f"{len(run.open_incidents):,} still open."
         )
 
     @property
     def _n_rows(self) -> int:
-        return self._watcher.n_rows - self._first_row
+        return self._run.n_rows - self._first_row
 
     def _check_warm_up(self) -> None:
-        watcher, alpha = self._watcher, self._watcher.settings.alpha
-        cold = watcher.n_keys - watcher.n_ready
+        run, alpha = self._run, self._run.settings.alpha
+        cold = len(run.monitors) - run.n_ready
         if cold:
-            whose = f" for {count(cold, 'key')}" if watcher.is_fleet else ""
+            whose = f" for {count(cold, 'key')}" if run.is_fleet else ""
             warn(
                 f"The warm-up never ended{whose}, so no alarm could be raised{whose and ' there'}. "
                 f"At --alpha {alpha:g} it takes {math.ceil(1 / alpha):,} learned rows."

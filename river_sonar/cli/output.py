@@ -12,12 +12,13 @@ from ..filters.result import reasons_of
 from ..incidents import Event
 from ..readers import InputError, Layout
 from ..readers.bookmark import Bookmark
+from ..run.messages import CommandError
 from ..run.rows import Answers
-from ..run.watcher import Watcher
+from ..run.run import Run
 from ..times import zone_of
 from ..times.column import TimeFormat
 from ..times.writer import TimeWriter
-from .console import CommandError, harmless
+from .console import harmless
 from .lines import join_lines
 
 _OWN_COLUMNS = ("row", "score", "p_value", "alarm", "restart", "reason")
@@ -94,19 +95,20 @@ class EventFormat:
 
     header = ""
 
-    def __init__(self, watcher: Watcher, time_format: Callable[[], TimeFormat]) -> None:
-        self._zone = zone_of(watcher.settings.timezone)
-        self._last_time = watcher.last_time
+    def __init__(self, run: Run, time_format: Callable[[], TimeFormat]) -> None:
+        self._zone = zone_of(run.settings.timezone)
+        self._last_time = run.last_time
         self._time_format = time_format  # a later row may settle whether the day comes first
 
     @classmethod
-    def resumed(cls, watcher: Watcher, bookmark: dict[str, Any] | None) -> Self:
+    def resumed(cls, run: Run) -> Self:
         """For a state whose input is not open."""
+        bookmark = run.position.get("bookmark")
         try:
             written = Bookmark.from_data(bookmark).plan.time_format if bookmark else TimeFormat()
         except InputError as error:
             raise CommandError(str(error)) from None
-        return cls(watcher, lambda: written)
+        return cls(run, lambda: written)
 
     def lines(self, answers: Answers) -> str:
         if answers.times is None:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..readers import OPENING_ROWS, Batch, InputError, ReadOptions, Table, open_table
+from ..run.messages import CommandError, count
 from ..run.settings import Settings
-from .console import CommandError, count, say
+from .console import say
 from .signals import Signals
 
 

@@ -8,6 +8,7 @@ from ..destinations.destination import Destination
 from ..destinations.stdout import StandardOutput
 from ..destinations.webhook import Webhook
 from ..records import Fields
+from ..run.messages import CommandError
 from ..run.settings import Settings
 from ..servers.endpoints import Endpoint
 from ..servers.problems import Problems
@@ -19,7 +20,7 @@ from ..sources.prometheus import PrometheusSource
 from ..sources.promql import Query
 from ..sources.source import Source
 from ..times import zone_of
-from .console import CommandError, say
+from .console import say
 
 # The first of each is required.
 _OPTIONS = {

@@ -8,44 +8,31 @@ from typing import Any
 
 from ..lengths import duration
 from ..report.text import EARLIEST_DATE, LATEST_DATE
-from ..run import handover
-from ..run.state_file import StateFile, StateInUse
-from ..run.watcher import Watcher
+from ..run import requests
+from ..run.messages import CommandError, count
+from ..run.state_file import StateFile
 from ..times import zone_of
-from .console import CommandError, count, warn, write
+from .console import warn, write
 
 _MOST_RECENT = 20
 
 
-def run(arguments: Namespace) -> None:
+def main(arguments: Namespace) -> None:
     status = _status(arguments.state)
     lines = [json.dumps(status)] if arguments.json else _lines(status)
     write("".join(f"{line}\n" for line in lines))
 
 
 def _status(state: str) -> dict[str, Any]:
-    deadline = time.monotonic() + handover.ANSWER_SECONDS / 2
-    while is_running := _has_writer(state):
+    file, deadline = StateFile(state), time.monotonic() + requests.ANSWER_SECONDS / 2
+    while is_running := file.has_writer:
         try:
-            return {"running": True, **handover.ask(state, "status", None)}
+            return {"running": True, **requests.ask(file, "status", None)}
         except CommandError as error:
-            if not isinstance(error, handover.NotTaken) or time.monotonic() > deadline:
+            if not isinstance(error, requests.NotTaken) or time.monotonic() > deadline:
                 warn(f"{error} This is its last checkpoint.")
                 break
-    saved = StateFile(state).read_existing()
-    watcher = Watcher.from_data(saved)
-    return {"running": is_running, **handover.status_of(watcher)}
-
-
-def _has_writer(state: str) -> bool:
-    """The lock is tried only where there may be one, so as not to turn away one that starts."""
-    if not handover.folder_of(state).exists():
-        return False
-    try:
-        with StateFile(state):
-            return False
-    except StateInUse:
-        return True
+    return {"running": is_running, **file.read_existing().status()}
 
 
 def _lines(status: dict[str, Any]) -> list[str]:

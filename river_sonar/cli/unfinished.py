@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from ..readers import Batch
-from ..readers.results import Position
+from ..run.rows import plain_batch
 
 STILL_WRITING_SECONDS = 60.0
 
@@ -29,15 +29,7 @@ def keep(batch: Batch) -> dict[str, Any]:
 
 
 def restore(kept: dict[str, Any]) -> Batch:
-    row = kept["row"]
-    return Batch(
-        **row,
-        labels=None,
-        labelled=None,
-        broken=[],
-        unterminated=False,
-        position=Position(),
-    )
+    return plain_batch(**kept["row"])
 
 
 def _identity(batch: Batch) -> list[int | None]:

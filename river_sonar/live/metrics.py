@@ -8,21 +8,21 @@ from prometheus_client.registry import Collector
 
 from ..destinations.labels import key_parts, label_names
 from ..incidents.events import KINDS
-from ..run.service import Service
+from .page import LivePage
 
 
 class Metrics(Collector):
-    def __init__(self, service: Service, keys: Sequence[str]) -> None:
-        self._service = service
+    def __init__(self, page: LivePage, keys: Sequence[str]) -> None:
+        self._page = page
         # Prometheus sets these two itself, to name the service that it scrapes.
         self._key_labels = label_names(keys, taken=("instance", "job"))
 
     def collect(self) -> Iterator[Metric]:
-        service = self._service
+        service = self._page.service
         source, journal, senders = service.source, service.journal, service.senders
-        with service.paused() as watcher:
-            n_open = Counter(event.kind for event in watcher.open_incidents)
-            n_keys, n_ready = watcher.n_keys, watcher.n_ready
+        with service.paused() as run:
+            n_open = Counter(event.kind for event in run.open_incidents)
+            n_keys, n_ready = len(run.monitors), run.n_ready
             scores = [(key_parts(key), score) for key, score in service.scores.items()]
         yield _family("score", "The latest row's score.", self._key_labels, scores)
         yield _one("keys", "Keys that have a model.", n_keys)
@@ -34,6 +34,8 @@ class Metrics(Collector):
         skipped = service.n_skipped
         yield _one("skipped_total", "Bad messages or series, and rows beyond --max-keys.", skipped)
         yield _one("source_up", "Whether the source answers.", source.problems.outage is None)
+        problems = Counter(problem.name for problem in self._page.problems)
+        yield _by("problem", "problems", "What is wrong now, as /healthz describes.", problems)
         yield _one("lag_seconds", "How far the rows are behind the present.", source.lag)
         by_destination = [
             (

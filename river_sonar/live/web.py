@@ -11,13 +11,10 @@ from flask.typing import ResponseReturnValue
 from waitress.server import create_server
 
 from .. import report
-from ..cli.console import CommandError
-from ..run.handover import perform
-from ..run.service import Service
-from ..servers.problems import LiveError
-from . import page
+from ..run.messages import CommandError
 from .access import Access
 from .metrics import Metrics
+from .page import LivePage
 
 MOST_REQUEST_BYTES = 16 * 2**10
 IDLE_SECONDS = 20
@@ -32,11 +29,11 @@ _HEADERS = {
 }
 
 
-def serve(service: Service, access: Access, keys: Sequence[str]) -> None:
+def serve(page: LivePage, access: Access, keys: Sequence[str]) -> None:
     """Serve from threads that end with the process."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # requests do wait for a batch
     server = create_server(
-        _application(service, access, keys),
+        _application(page, access, keys),
         sockets=[access.listener],
         threads=8,
         channel_timeout=IDLE_SECONDS,
@@ -48,11 +45,11 @@ def serve(service: Service, access: Access, keys: Sequence[str]) -> None:
     threading.Thread(target=server.run, daemon=True).start()
 
 
-def _application(service: Service, access: Access, keys: Sequence[str]) -> flask.Flask:
+def _application(page: LivePage, access: Access, keys: Sequence[str]) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None, template_folder=".")
     app.before_request(access.refusal)
     registry = prometheus_client.CollectorRegistry()
-    registry.register(Metrics(service, keys))
+    registry.register(Metrics(page, keys))
     own, drawn = resources.files(__package__), resources.files(report)
     style = (drawn / "templates" / "style.css").read_bytes() + (own / "page.css").read_bytes()
     script = (own / "page.js").read_bytes()
@@ -64,19 +61,18 @@ def _application(service: Service, access: Access, keys: Sequence[str]) -> flask
 
     @app.get("/")
     def overview() -> ResponseReturnValue:
-        return flask.render_template("page.html", root=".", **page.overview(service))
+        return flask.render_template("page.html", root=".", **page.overview())
 
     @app.get("/incidents/<id>")
     def incident(id: str) -> ResponseReturnValue:
-        view = page.one_incident(service, id)
+        view = page.one_incident(id)
         return flask.render_template("page.html", root="..", **view), 200 if view["card"] else 404
 
     @app.post("/incidents/<id>/<any(accept, dismiss, undo):command>")
     def answer(id: str, command: str) -> ResponseReturnValue:
         try:
-            with service.paused() as watcher:
-                return {"message": perform(watcher, command, id, service.publish)}
-        except (CommandError, LiveError) as error:
+            return {"message": page.service.answer(command, id)}
+        except CommandError as error:
             return {"message": str(error)}, 409
 
     @app.get("/metrics")
@@ -86,8 +82,9 @@ def _application(service: Service, access: Access, keys: Sequence[str]) -> flask
 
     @app.get("/healthz")
     def health() -> ResponseReturnValue:
-        is_ok = service.source.problems.outage is None
-        return {"ok": is_ok, "problems": page.problems(service)}, 200 if is_ok else 503
+        is_ok, problems = not page.service.problems, page.problems
+        names, texts = sorted({one.name for one in problems}), [one.text for one in problems]
+        return {"ok": is_ok, "problems": texts, "names": names}, 200 if is_ok else 503
 
     @app.get("/page.css")
     def css() -> ResponseReturnValue:

@@ -1,25 +1,25 @@
-"""Rows on their way through a command, with the monitor's answers."""
+"""Rows on their way through a run, and the model's answers."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..filters.result import MonitorResult
 from ..incidents import Event
-from ..readers.results import Flags, Floats
-
-Positions = NDArray[np.intp]
+from ..readers import Batch
+from ..readers.results import Flags, Floats, Position
 
 # The field for a time that has no column. Readers never give a column a blank name.
 UNNAMED_TIME = " "
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A batch, or a piece of one. `values` are in the readings' own units, with counters as rates.
+class Answers:
+    """Rows, and all that was found in them. `values` has counters as rates.
 
     A key is the cell of the one key column, or a tuple of the cells of several.
     """
@@ -27,28 +27,52 @@ class Rows:
     first_row: int
     names: tuple[str, ...]
     values: Floats
-    categories: dict[str, list[str]]
     times: list[str] | None
     seconds: Floats | None
     offsets: Floats | None
     keys: list[Hashable] | None
     frozen: Flags
-    learn: Flags
+    result: MonitorResult
+    skipped_keys: list[Hashable]  # of each row that was left out, as its key is beyond the limit
+    dropped_keys: list[Hashable]  # which have left the fleet
 
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def events(self) -> list[Event]:
+        return self.result.events
 
-@dataclass(frozen=True)
-class Answers(Rows):
-    """The rows and all that was found in them."""
+    def without(self, positions: Sequence[int]) -> "Answers":
+        """With these rows as skipped ones."""
+        kept = np.delete(np.arange(len(self)), positions)
+        places = {old: new for new, old in enumerate(kept.tolist())}
 
-    result: MonitorResult
-    events: list[Event]
-    dropped_keys: list[Hashable]
+        def cut(name: str, value: Any) -> Any:
+            if isinstance(value, np.ndarray):
+                return value[kept]
+            if value and name in ("times", "keys"):
+                return [value[position] for position in places]
+            if value and name == "expected":
+                return {reading: ranges[kept] for reading, ranges in value.items()}
+            if isinstance(value, dict):
+                return {places[position]: value[position] for position in value}
+            return value
+
+        result = MonitorResult(**{name: cut(name, x) for name, x in vars(self.result).items()})
+        own = {name: cut(name, value) for name, value in vars(self).items()}
+        skipped = [self.keys[position] for position in positions] if self.keys else []
+        return replace(Answers(**own), result=result, skipped_keys=skipped)
 
 
-def group_by_key(keys: Sequence[Hashable] | None, size: int) -> dict[Hashable, Positions]:
+def plain_batch(names: Sequence[str], values: Floats, **columns: Any) -> Batch:
+    """Rows that come from no file. `columns` are further fields of the `Batch`."""
+    lines = np.arange(1, len(values) + 1)
+    empty = Batch(tuple(names), values, lines, None, None, None, None, None, [], False, Position())
+    return replace(empty, **columns)
+
+
+def group_by_key(keys: Sequence[Hashable] | None, size: int) -> dict[Hashable, NDArray[np.intp]]:
     """The positions of each key's rows. Without keys, all rows have the key None."""
     if keys is None:
         return {None: np.arange(size)}

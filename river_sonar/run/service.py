@@ -1,31 +1,43 @@
-"""The loop of `watch`: take rows, judge them, journal the events, and save."""
+"""The loop of `watch`: take rows from a server, judge them, send the events on, and save."""
 
 import contextlib
-import datetime as dt
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
-from ..cli.console import count, listed, say, warn
 from ..destinations.sender import Sender
 from ..incidents import Event
 from ..readers import Batch
 from ..records import Record
-from ..report import ReportCollector
+from ..servers.problems import Problem, Problems
 from ..servers.times import time_text
-from ..sources.source import Source, only
+from ..sources.source import Source
 from ..state.journal import Body, Journal
-from ..times import zone_of
+from . import counters
+from .checkpoints import Checkpoints
+from .messages import Say, count, listed
 from .rows import Answers
-from .watcher import Watcher
+from .run import Run
+from .state_file import StateFile
 
 POLL_SECONDS = 0.1
 FINISH_SECONDS = 3.0
-# The journal and the model differ after a crash, and while a silence is in doubt.
-COMPARE_SECONDS = 2.0
+COMPARE_SECONDS = 2.0  # the journal can be ahead of the model after a crash
+OUTAGE_SECONDS = 10.0  # a shorter one, or one of under two steps, pages nobody
+SKIPPING_SECONDS = 300.0  # after the last row of a key beyond the limit, it is no longer a problem
+
+CANNOT_SAVE, MAX_KEYS = "cannot_save", "max_keys"
+
+
+class Viewer(Protocol):
+    """Is shown all rows and events, those of the history too."""
+
+    def add_rows(self, answers: Answers) -> None: ...
+    def add_events(self, events: list[Event]) -> None: ...
 
 
 def body_of(event: Event) -> Body:
@@ -35,211 +47,224 @@ def body_of(event: Event) -> Body:
 
 
 class Service:
-    """Whoever reads or changes the watcher, the scores or the report does so within `paused`.
-
-    `save` stores the watcher with the source's position.
-    """
+    """Whoever reads the run, the scores or the viewer from another thread does so in `paused`."""
 
     def __init__(
         self,
-        watcher: Watcher,
+        run: Run,
         source: Source,
         journal: Journal,
         senders: Sequence[Sender],
-        save: Callable[[Record], None],
+        say: Say,
         *,
         freeze: bool = False,
-        report: ReportCollector | None = None,
+        viewer: Viewer | None = None,
     ) -> None:
-        self.watcher = watcher
-        self.source = source
-        self.journal = journal
-        self.senders = senders
-        self.report = report
-        self.zone = zone_of(watcher.settings.timezone)
+        self.run, self.source, self.journal, self.senders = run, source, journal, senders
         self.scores: dict[Hashable, float] = {}
-        self.n_rows = self.n_refused = 0
+        self.n_rows = self._n_refused = 0
         self.n_opened: Counter[str] = Counter()
-        self.has_unsaved_events = False
-        self._save = save
-        self._freeze = freeze
+        self._say, self._freeze, self._viewer = say, freeze, viewer
+        self._problems = Problems(say)
+        self._checkpoints: Checkpoints | None = None
         self._lock = threading.RLock()
         self._position = source.record()
-        self._is_saved = False
-        self._is_warm = bool(watcher.n_rows and watcher.n_ready)
-        self._comparison_due = 0.0
-        self._in_doubt: set[str] = set()
-        if report:
-            report.add_events(watcher.open_incidents)
+        self._is_warm = bool(run.n_rows and run.n_ready)
+        self._comparison_due = self._skipping_until = 0.0
+
+    def keep_in(self, file: StateFile, keys: list[str], kind: str) -> Checkpoints:
+        """The source's position is stored under its `kind`. The journal must be the file's."""
+
+        def on_saved(position: Record) -> None:
+            self._problems.clear(CANNOT_SAVE, "The state can be saved again.")
+            self.source.acknowledge(position["watch"][kind])
+
+        def on_failure(problem: str) -> None:
+            advice = "Pages still go out. Saving goes on by itself when there is room."
+            self._problems.report(CANNOT_SAVE, f"{problem} {advice}")
+
+        def position() -> Record:
+            return {"watch": {"keys": keys, kind: self._position}}
+
+        self._checkpoints = Checkpoints(
+            file, self.run, position, self._publish, on_saved, on_failure
+        )
+        return self._checkpoints
 
     @property
     def n_skipped(self) -> int:
         """What the source could not read, and rows beyond `--max-keys`."""
-        return self.source.n_skipped + self.n_refused
+        return self.source.n_skipped + self._n_refused
+
+    @property
+    def problems(self) -> list[Problem]:
+        """All that leaves the service blind, wholly or in part, or that a restart would lose."""
+        return self.source.problems.current + self._problems.current
 
     @contextlib.contextmanager
-    def paused(self) -> Iterator[Watcher]:
+    def paused(self) -> Iterator[Run]:
         with self._lock:
-            yield self.watcher
-
-    def offset_at(self, time: float) -> float:
-        """The seconds by which the page's clock is ahead of UTC."""
-        offset = self.zone and dt.datetime.fromtimestamp(time, self.zone).utcoffset()
-        return offset.total_seconds() if offset else 0.0
+            yield self.run
 
     def start(self) -> None:
+        """After the source has started."""
+        self._show(self.run.open_incidents)
         # These may have been accepted or dismissed while the service was stopped.
-        self.journal.add(
-            body_of(past.ended) for past in self.watcher.recent_incidents if past.ended
-        )
+        self._write([body_of(past.ended) for past in self.run.incidents if past.ended])
+        if self._checkpoints and not self.source.is_in_history:
+            # A broker knows its session by a name that is kept in the state.
+            self._position, self.run.is_changed = self.source.record(), True
+            self._checkpoints.hurry(at_any_cost=True)
+            self._checkpoints.attend()
         for sender in self.senders:
             sender.start()
 
     def step(self) -> None:
-        is_history = self.source.is_in_history
-        batch = self.source.take(POLL_SECONDS)
+        source = self.source
+        is_history = source.is_in_history
+        batch = source.take(POLL_SECONDS)
         with self._lock:
-            if self.source.gap:
-                self.watcher.model.excuse(*self.source.gap)
-            self._judge(batch, is_history)
-            if is_history and not self.source.is_in_history:
-                self._end_history()
-            if (now := self.source.clock()) is not None:
-                self._announce(self._drawn(self.watcher.tick(now)))
-            if self.source.is_caught_up and time.monotonic() >= self._comparison_due:
+            events = self._judge(batch)
+            if (now := source.clock()) is not None:
+                events += self._show(self.run.tick(now))
+            if not is_history:
+                self._announce(events)
+            elif not source.is_in_history:
+                self.end_history()
+            self._publish(self._outage_events())
+            if source.is_caught_up and time.monotonic() >= self._comparison_due:
                 self._compare_with_journal()
+            if time.monotonic() > self._skipping_until:
+                self._problems.clear(MAX_KEYS, "No key is beyond --max-keys any more.")
+            if self._checkpoints:
+                if source.needs_save:
+                    self._checkpoints.hurry(at_any_cost=True)
+                self._checkpoints.attend()
+                self._checkpoints.save_journal()
 
-    def publish(self, events: list[Event]) -> None:
-        """The events of a person's answer, which is on disk when this returns."""
+    def answer(self, command: str, id: str) -> str:
+        """Do what a person asks, from any thread. Returns a sentence."""
         with self._lock:
-            self._announce(self._drawn(events))
-            self._is_saved = False
-            self.checkpoint()
-
-    def checkpoint(self) -> None:
-        with self._lock:
-            if not self._is_saved:
-                self._save(self._position)
-                self.source.acknowledge(self._position)
-                self._is_saved, self.has_unsaved_events = True, False
+            sentence, events = self.run.answer(command, id)
+            self._publish(events)
+            if self._checkpoints:
+                self._checkpoints.hurry(at_any_cost=True)
+                self._checkpoints.attend()
+            return sentence
 
     def stop(self) -> None:
         with self._lock:
-            self._judge(self.source.stop(), is_history=False)
-            self.checkpoint()
+            self._announce(self._judge(self.source.stop()))
+            if self._checkpoints:
+                self._checkpoints.save()
         self.source.close()
         deadline = time.monotonic() + FINISH_SECONDS
         for sender in self.senders:
             sender.finish(deadline)
+        if self._checkpoints:
+            with self._lock:
+                self._checkpoints.save_journal()
 
-    def _judge(self, batch: Batch | None, is_history: bool) -> None:
-        if batch is not None and (batch := self._within_max_keys(batch)) is not None:
-            events: list[Event] = []
-            # Each row's expected range costs a third more, and old history's is seldom seen.
-            has_ranges = self.report is not None and not self.source.is_in_history
+    def _judge(self, batch: Batch | None) -> list[Event]:
+        run, events = self.run, []
+        if gap := self.source.gap:
+            run.model.excuse(*gap)
+        if batch is not None:
             if not self.n_rows:
-                say(f"Readings: {listed(batch.names)}")
-            for answers in self.watcher.watch(batch, freeze=self._freeze, expected=has_ranges):
+                self._say(f"Readings: {listed(batch.names)}")
+            # Each row's expected range costs a third more, and old history's is seldom seen.
+            expected = self._viewer is not None and not self.source.is_in_history
+            for answers in run.judge(
+                batch, freeze=self._freeze, skip_excess=True, expected=expected
+            ):
                 events += answers.events
                 self._note(answers)
-            self.n_rows += len(batch)
-            self._is_saved = False
-            if not is_history:
-                self._announce(self._beyond_doubt(events))
         if (position := self.source.record()) != self._position:
-            self._position, self._is_saved = position, False
+            self._position, run.is_changed = position, True
+        return events
 
     def _note(self, answers: Answers) -> None:
+        keys = answers.keys or [None] * len(answers)
+        self.n_rows += len(answers)
+        self.scores.update(zip(keys, answers.result.scores.tolist(), strict=True))
         for key in answers.dropped_keys:
             self.scores.pop(key, None)
-        keys = answers.keys or [None] * len(answers)
-        self.scores.update(zip(keys, answers.result.scores.tolist(), strict=True))
+        if answers.skipped_keys:
+            self._note_skipped(answers.skipped_keys)
         if not self._is_warm and np.isfinite(answers.result.thresholds).any():
             self._is_warm = True
-            say(f"Warm-up is over{' for the first key' if answers.keys else ''}.")
-            self._check_names(answers.names)
-        if self.report and answers.seconds is not None:
-            times, places = np.unique(answers.seconds, return_inverse=True)
-            self.report.update(
-                answers.names,
-                answers.values,
-                answers.result,
-                answers.events,
-                times=answers.seconds,
-                rows=np.arange(answers.first_row, answers.first_row + len(answers)),
-                keys=answers.keys,
-                offsets=np.array([self.offset_at(time) for time in times.tolist()])[places],
+            self._say(f"Warm-up is over{' for the first key' if answers.keys else ''}.")
+            wanted = self.run.settings.counter
+            if len(counters.among(answers.names, wanted)) < len(set(wanted)):
+                self._problems.warn_once(
+                    f"--counter names {listed(wanted)}, but the readings so far are "
+                    f"{listed(answers.names)}."
+                )
+        if self._viewer:
+            self._viewer.add_rows(answers)
+
+    def _note_skipped(self, keys: list[Hashable]) -> None:
+        self._n_refused += len(keys)
+        if time.monotonic() > self._skipping_until:
+            self._problems.report(
+                MAX_KEYS,
+                f"Keys beyond --max-keys {self.run.settings.max_keys} are skipped, such as "
+                f"{keys[0]!r:.100}. Raise it, or pass --drop-idle to forget the longest idle key.",
             )
+        self._skipping_until = time.monotonic() + max(SKIPPING_SECONDS, 2 * self.source.step)
 
-    def _check_names(self, names: Sequence[str]) -> None:
-        settings = self.watcher.settings
-        named = {*settings.log, *settings.counter, *settings.least_change, *settings.direction}
-        if unknown := sorted(named.difference(names)):
-            warn(f"Options name {listed(unknown)}, but the readings so far are {listed(names)}.")
+    def _outage_events(self) -> list[Event]:
+        run, source = self.run, self.source
+        if (outage := source.problems.outage) is None:
+            is_over = source.is_caught_up or source.is_in_history
+            return run.noted(run.outages.end(run.n_rows, event="recovered")) if is_over else []
+        if time.time() - outage.since < max(OUTAGE_SECONDS, 2 * source.step):
+            return []
+        cause = outage.text.removesuffix(".")
+        return run.noted(run.outages.begin(cause, outage.since, run.n_rows, run.settings.name))
 
-    def _within_max_keys(self, batch: Batch) -> Batch | None:
-        """One key too many ends `detect`. A service goes on with the keys that it has."""
-        settings, known = self.watcher.settings, self.watcher.model
-        if batch.keys is None or settings.drop_idle:
-            return batch
-        distinct = dict.fromkeys(batch.keys)
-        new = [key for key in distinct if (key if len(key) > 1 else key[0]) not in known]
-        if not (refused := set(new[max(0, settings.max_keys - len(known)) :])):
-            return batch
-        self.source.problems.warn_once(
-            f"Rows of keys beyond --max-keys {settings.max_keys} are skipped. Raise it, or pass "
-            "--drop-idle to forget the longest idle key."
-        )
-        kept = [row for row, key in enumerate(batch.keys) if key not in refused]
-        self.n_refused += len(batch) - len(kept)
-        return only(batch, kept) if kept else None
-
-    def _beyond_doubt(self, events: list[Event]) -> list[Event]:
-        """A gap that may be our own pages only if it outlasts the next comparison."""
-        if self.source.may_cause_gaps:
-            silences = [event for event in events if event.kind == "silent"]
-            # One that takes over from a page must be out before that page ends.
-            paged = {event.key for event in silences if event.event == "superseded"}
-            self._in_doubt.update(
-                event.id for event in silences if event.event == "opened" and event.key not in paged
-            )
-        return [e for e in events if e.event != "opened" or e.id not in self._in_doubt]
-
-    def _end_history(self) -> None:
+    def end_history(self) -> None:
         """What is still wrong pages now. A series that went away in the past is no news."""
-        gone = [e for e in self.watcher.open_incidents if e.kind in ("silent", "missing")]
-        for event in gone:
-            self._drawn(self.watcher.abandon(event.id))
+        gone = {event.key for event in self._show(self.run.end_history())}
         note = f", and accepted that {len(gone):,} series had ended" if gone else ""
-        say(f"Learned {count(self.n_rows, 'row')} of history{note}.")
+        self._say(f"Learned {count(self.n_rows, 'row')} of history{note}.")
         self._compare_with_journal()
-        self.has_unsaved_events = True
+        if self._checkpoints:
+            self._checkpoints.hurry(at_any_cost=True)
 
     def _compare_with_journal(self) -> None:
         """Page for each open incident that has not, and end each page that has no incident."""
-        unpaged = {event.id: event for event in self.watcher.open_incidents}
+        unpaged = {event.id: event for event in self.run.open_incidents}
         lost = [e.body for e in self.journal.firing() if unpaged.pop(e.body["id"], None) is None]
-        ending = {"event": "recovered", "time": time_text(time.time())}
         why = "Closed after a restart, which lost the rows that opened it: "
-        ends = [body | ending | {"summary": why + body["summary"]} for body in lost]
-        openings = [body_of(event) for id, event in unpaged.items() if id not in self._in_doubt]
-        self._write(openings + ends, again=True)
-        self._in_doubt.clear()
+        ends = [
+            body
+            | {"event": "recovered", "summary": why + body["summary"]}
+            | {"time": max(time_text(time.time()), body["time"] or "")}
+            for body in lost
+        ]
+        self._write([*map(body_of, unpaged.values()), *ends], again=True)
         self._comparison_due = time.monotonic() + COMPARE_SECONDS
 
-    def _drawn(self, events: list[Event]) -> list[Event]:
-        if self.report and events:
-            self.report.add_events(events)
+    def _show(self, events: list[Event]) -> list[Event]:
+        if self._viewer and events:
+            self._viewer.add_events(events)
         return events
 
+    def _publish(self, events: list[Event]) -> None:
+        self._announce(self._show(events))
+
     def _announce(self, events: list[Event]) -> None:
-        if events:
-            self._write([body_of(event) for event in events])
-            self._is_saved, self.has_unsaved_events = False, True
+        self._write([body_of(event) for event in events])
 
     def _write(self, bodies: list[Body], *, again: bool = False) -> None:
-        if bodies:
-            self.journal.add(bodies, again=again)
-            self.n_opened.update(body["kind"] for body in bodies if body["event"] == "opened")
-            for sender in self.senders:
-                sender.wake()
+        if not bodies:
+            return
+        with self.journal.lock:  # so that they are on disk, if they can be, before they are sent
+            taken = self.journal.add(bodies, again=again)
+            if self._checkpoints:
+                self._checkpoints.save_journal()
+                self._checkpoints.hurry()
+        self.n_opened.update(body["kind"] for body in taken if body["event"] == "opened")
+        for sender in self.senders:
+            sender.wake()

@@ -1,21 +1,23 @@
 """The options that shape the model, and that a saved state remembers."""
 
-from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from types import UnionType
 from typing import Any, Self, get_args, get_origin
 
 import numpy as np
 
-from ..cli.arguments import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
-from ..cli.console import CommandError, listed, warn
 from ..inputs import Flags, Floats
 from ..lengths import as_timedelta, seconds_in
 from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
 from ..times import seconds_of, zone_of
+from .messages import CommandError, Say, listed
+
+DEFAULT_ALPHA = 0.01
+DEFAULT_SEED = 1
+DEFAULT_MAX_KEYS = 10_000
 
 # Built into what was learned, so that a later run cannot change them.
 _FIXED = ("seed", "log", "counter")
@@ -41,12 +43,17 @@ class Settings:
     timezone: str | None = None
 
     @classmethod
-    def of(cls, arguments: Namespace, saved: dict[str, Any] | None = None) -> Self:
-        """The options given, and the saved ones or the defaults for the rest."""
-        old = cls() if saved is None else cls.restored(saved)
+    def of(cls, options: Mapping[str, Any], saved: Self | None = None) -> Self:
+        """The options that are not None, and the saved ones or the defaults for the rest."""
+        if options.get("no_learn") and saved is None:
+            raise CommandError(
+                "--no-learn needs a model that has learned. Pass the --state file of an earlier "
+                "run, or use --learn-until to learn from the opening rows."
+            )
+        old = saved or cls()
         changes: dict[str, Any] = {}
         for name in (option.name for option in fields(cls)):
-            given = getattr(arguments, name, None)
+            given = options.get(name)
             if given is None:
                 continue
             before = getattr(old, name)
@@ -84,6 +91,10 @@ class Settings:
         options = {"patience": patience, "categories": self.category}
         return options | {name: getattr(self, name) for name in same}
 
+    @property
+    def fleet_options(self) -> dict[str, Any]:
+        return {"max_keys": self.max_keys, "drop_idle": self.drop_idle}
+
     def past_learn_until(
         self, first_row: int, n_rows: int, seconds: Floats | None, was_past: bool
     ) -> Flags:
@@ -97,7 +108,7 @@ class Settings:
         timed = np.where(np.isnan(seconds), 0, np.arange(1, n_rows + 1))
         return np.concatenate([[was_past], is_past])[np.maximum.accumulate(timed)]
 
-    def fitted_to(self, layout: Layout, name: str) -> Self:
+    def fitted_to(self, layout: Layout, name: str, warn: Say) -> Self:
         """With columns spelled as the input does. Refuses options that need one which it lacks."""
         needs_time = {
             f"--patience {self.patience}": seconds_in(self.patience),
@@ -111,7 +122,7 @@ class Settings:
             raise CommandError("--max-keys and --drop-idle apply to keys. Pass --key COL too.")
 
         def reading(column: str, option: str) -> str:
-            return _spelling(column, option, layout, name)
+            return _spelling(column, option, layout, name, warn)
 
         return replace(
             self,
@@ -133,7 +144,7 @@ def _merged(saved: dict[str, Any], given: Iterable[tuple[str, Any]]) -> dict[str
     return {column: value for column, value in pairs.values() if value is not None}
 
 
-def _spelling(column: str, option: str, layout: Layout, name: str) -> str:
+def _spelling(column: str, option: str, layout: Layout, name: str, warn: Say) -> str:
     known = {fold(reading): reading for reading in layout.readings}
     if column in layout.readings or fold(column) in known:
         return column if column in layout.readings else known[fold(column)]

@@ -4,12 +4,10 @@
 """
 
 from ..records import StateError
-from .files import load, save
-
-# For the command line and the Spark adapter, which store more than a model.
-from .files import read as read
-from .files import write as write
-from .frame import from_bytes as from_bytes
-from .frame import to_bytes as to_bytes
+from .envelope import from_bytes as from_bytes
+from .envelope import to_bytes as to_bytes
+from .models import load, save
+from .models import read as read
+from .models import write as write
 
 __all__ = ["StateError", "load", "save"]

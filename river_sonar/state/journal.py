@@ -1,40 +1,20 @@
-"""Events on their way out. They are on disk before they are sent, so a crash loses no page."""
+"""Events on their way out. They are held in memory, so that pages go out even if the disk is full.
 
-import contextlib
-import json
-import sqlite3
+The store copies the journal into the state, so that a crash loses no page.
+"""
+
+import itertools
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
-
-from ..servers.problems import LiveError
 
 # Besides these, the opening of each incident that has not ended is kept.
 MOST_EVENTS = 10_000
 
 Body = dict[str, Any]
 
-_VERSION = 1
-_SCHEMA = f"""
-PRAGMA synchronous = FULL;
-CREATE TABLE IF NOT EXISTS events (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL,
-    is_end INTEGER NOT NULL,
-    is_firing INTEGER NOT NULL,
-    body TEXT NOT NULL,
-    written REAL NOT NULL,
-    opening TEXT,
-    opened REAL,
-    UNIQUE (id, is_end)
-);
-CREATE INDEX IF NOT EXISTS firing ON events (number) WHERE is_firing;
-CREATE TABLE IF NOT EXISTS cursors (destination TEXT PRIMARY KEY, number INTEGER NOT NULL);
-PRAGMA user_version = {_VERSION};
-"""
-_ENTRIES = """SELECT number, body, written, coalesce(opening, body), coalesce(opened, written)
-FROM events"""
+_CURSORS = 0  # the number of the row that holds them
 
 
 class Entry(NamedTuple):
@@ -52,98 +32,85 @@ class Entry(NamedTuple):
 
 
 class Journal:
-    """A queue with a cursor for each destination. Without a path it is only in memory."""
+    """A queue with a cursor for each destination. No sender reads it while `lock` is held."""
 
-    def __init__(self, path: str | None, destinations: Sequence[str]) -> None:
-        self.n_dropped = dict.fromkeys(destinations, 0)
-        self._path = path
-        self._lock = threading.Lock()
-        with self._errors():
-            self._db = sqlite3.connect(path or ":memory:", check_same_thread=False)
-        with self._transaction() as db:
-            if db.execute("PRAGMA user_version").fetchone()[0] > _VERSION:
-                raise LiveError(f"{path} is from a newer release. Upgrade river-sonar.")
-            db.executescript(_SCHEMA)
-            known = dict(db.execute("SELECT * FROM cursors").fetchall())
-            (last,) = db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()
-            db.execute("DELETE FROM cursors")
-            cursors = [(name, known.get(name, last)) for name in destinations]
-            db.executemany("INSERT INTO cursors VALUES (?, ?)", cursors)
+    def __init__(self, rows: Mapping[int, Any] | None = None) -> None:
+        rows = rows or {}
+        self.lock = threading.RLock()
+        self.n_changes = 0
+        self.n_dropped: dict[str, int] = {}
+        self._cursors: dict[str, int] = dict(rows.get(_CURSORS, {}))
+        self._entries = {n: Entry(*rows[n]) for n in sorted(rows) if n != _CURSORS}
+        self._latest = {entry.body["id"]: entry for entry in self._entries.values()}
+        self._last = max([0, *self._entries, *self._cursors.values()])
 
-    def add(self, events: Iterable[Body], *, again: bool = False) -> None:
-        """Write events, but for a replay's, and for the end of an incident that paged nobody.
+    def rows(self) -> dict[int, Any]:
+        """Plain data, from which the journal can be made again."""
+        with self.lock:
+            entries = {number: tuple(entry) for number, entry in self._entries.items()}
+            return entries | ({_CURSORS: dict(self._cursors)} if self._cursors else {})
+
+    def send_to(self, destinations: Sequence[str]) -> None:
+        """A new destination gets only the events to come."""
+        with self.lock:
+            self._cursors = {name: self._cursors.get(name, self._last) for name in destinations}
+            self.n_dropped = dict.fromkeys(destinations, 0)
+            self.n_changes += 1
+
+    def add(self, events: Iterable[Body], *, again: bool = False) -> list[Body]:
+        """Returns the events taken: not a replay's, nor the end of an incident that paged nobody.
 
         With `again`, an incident that had ended here opens anew.
         """
-        now = time.time()
-        with self._transaction() as db:
-            for event in events:
-                id, body = event["id"], json.dumps(event)
-                if event["event"] == "opened":
-                    if again:
-                        db.execute("DELETE FROM events WHERE id = ?", [id])
-                    db.execute(
-                        "INSERT INTO events SELECT NULL, ?1, 0, 1, ?2, ?3, NULL, NULL "
-                        "WHERE NOT EXISTS (SELECT 1 FROM events WHERE id = ?1)",
-                        [id, body, now],
-                    )
+        now, taken = time.time(), []
+        with self.lock:
+            for body in events:
+                before, number = self._latest.get(body["id"]), self._last + 1
+                if body["event"] != "opened" and before and not before.is_end:
+                    entry = Entry(number, body, now, before.body, before.written)
+                elif body["event"] == "opened" and (not before or (again and before.is_end)):
+                    entry = Entry(number, body, now, body, now)
                 else:
-                    db.execute(
-                        "INSERT INTO events SELECT NULL, id, 1, 0, ?, ?, body, written "
-                        "FROM events WHERE id = ? AND is_firing",
-                        [body, now, id],
-                    )
-                    db.execute("UPDATE events SET is_firing = 0 WHERE id = ?", [id])
-            self._prune(db)
+                    continue
+                self._entries[number] = self._latest[body["id"]] = entry
+                self._last = number
+                self.n_changes += 1
+                taken.append(body)
+            self._prune()
+        return taken
 
     def waiting(self, destination: str, most: int) -> list[Entry]:
-        after = "number > (SELECT number FROM cursors WHERE destination = ?)"
-        return self._entries(f"{after} ORDER BY number LIMIT ?", destination, most)
+        with self.lock:
+            sent = self._cursors[destination]
+            return [entry for number, entry in self._entries.items() if number > sent][:most]
 
     def firing(self) -> list[Entry]:
-        return self._entries("is_firing ORDER BY number")
+        with self.lock:
+            return sorted(entry for entry in self._latest.values() if not entry.is_end)
 
     def ended(self, since: float) -> list[Entry]:
-        return self._entries("is_end AND written >= ? ORDER BY number", since)
+        with self.lock:
+            return sorted(e for e in self._latest.values() if e.is_end and e.written >= since)
 
     def mark_sent(self, destination: str, number: int) -> None:
-        with self._transaction() as db:
-            db.execute("UPDATE cursors SET number = ? WHERE destination = ?", [number, destination])
+        with self.lock:
+            self._cursors[destination] = number
+            self.n_changes += 1
 
     def n_waiting(self) -> dict[str, int]:
-        with self._transaction() as db:
-            return _count_unsent(db, "1")
+        with self.lock:
+            cursors = self._cursors.items()
+            return {name: sum(number > sent for number in self._entries) for name, sent in cursors}
 
-    def _entries(self, condition: str, *values: object) -> list[Entry]:
-        with self._transaction() as db:
-            rows = db.execute(f"{_ENTRIES} WHERE {condition}", values).fetchall()
-        return [
-            Entry(number, json.loads(body), written, json.loads(opening), opened)
-            for number, body, written, opening, opened in rows
-        ]
-
-    def _prune(self, db: sqlite3.Connection) -> None:
-        old = f"NOT is_firing AND events.number <= (SELECT max(number) FROM events) - {MOST_EVENTS}"
-        for destination, count in _count_unsent(db, old).items():
-            self.n_dropped[destination] += count
-        db.execute(f"DELETE FROM events WHERE {old}")
-
-    @contextlib.contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._errors(), self._db:
-            yield self._db
-
-    @contextlib.contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise LiveError(
-                f"The journal {self._path} cannot be used: {error}. If it is damaged, delete it: "
-                "the open incidents are then sent again."
-            ) from None
-
-
-def _count_unsent(db: sqlite3.Connection, condition: str) -> dict[str, int]:
-    count = f"SELECT count(*) FROM events WHERE events.number > cursors.number AND {condition}"
-    return dict(db.execute(f"SELECT destination, ({count}) FROM cursors").fetchall())
+    def _prune(self) -> None:
+        last_old = self._last - MOST_EVENTS
+        for number in list(itertools.takewhile(last_old.__ge__, self._entries)):
+            entry = self._entries[number]
+            is_latest = self._latest[entry.body["id"]] is entry
+            if is_latest and not entry.is_end:
+                continue
+            del self._entries[number]
+            if is_latest:
+                del self._latest[entry.body["id"]]
+            for destination, sent in self._cursors.items():
+                self.n_dropped[destination] += number > sent

@@ -13,9 +13,7 @@ from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.margin import MarginFilter
 from ..fleet import Fleet
 from ..incidents import Event, Feature, FleetTracker, IncidentTracker
-from ..migrations import format1
 from ..monitor import Monitor
-from ..records import FORMAT
 from . import river_steps
 
 Attributes = dict[str, Any]
@@ -52,13 +50,8 @@ def state_of(instance: Any) -> Attributes:
     return river_steps.STEPS[type(instance).__name__].record(instance)
 
 
-def rebuild(tag: str, state: Attributes, version: int = FORMAT) -> Any:
-    """The object that a file of this version describes."""
-    if version == 1 and tag in format1.PARTS:
-        part = format1.Part()
-        vars(part).update(state)
-        return part
-    name = "Pipeline" if version == 1 and tag == "pipeline" else tag.removeprefix(_RIVER)
+def rebuild(tag: str, state: Attributes) -> Any:
+    name = tag.removeprefix(_RIVER)
     if name in river_steps.STEPS:
         return river_steps.restore_step(name, state)
     if tag not in CLASSES:

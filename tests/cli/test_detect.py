@@ -7,7 +7,7 @@ import pytest
 
 from river_sonar import Monitor
 from river_sonar.cli.output import csv_cell
-from river_sonar.run.transforms import to_rates
+from river_sonar.run.counters import to_rates
 from tests.cli.running import assert_same, pump, save
 from tests.shared import shared_path
 
@@ -73,7 +73,8 @@ def test_counters_become_rates_across_batches_and_resets(seconds, per):
     values, totals, rates = np.array([[10], [14], [np.nan], [26], [3], [5]]), {}, []
     for part in slice(0, 3), slice(3, 6):
         times = None if seconds is None else seconds[part]
-        rates += to_rates(("n",), values[part], ("n",), times, None, totals)[:, 0].tolist()
+        found, totals = to_rates(("n",), values[part], ("n",), times, None, totals)
+        rates += found[:, 0].tolist()
     np.testing.assert_equal(np.array(rates) * per, [np.nan, 4, np.nan, 6, np.nan, 2])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from river_sonar.run import handover
+from river_sonar.run import requests
 from river_sonar.run.state_file import StateFile
 from tests.cli.running import pump, save
 
@@ -34,7 +34,7 @@ def follow(cli):
         processes.append(process := subprocess.Popen(command, **pipes))
         process.stdin.writelines(lines)
         process.stdin.flush()
-        while process.poll() is None and not Path("s.requests").exists():
+        while process.poll() is None and not StateFile("s").has_writer:
             time.sleep(0.02)
         return process
 
@@ -154,10 +154,10 @@ def test_a_running_detect_takes_back_a_mute(cli, opened, follow):
 
 
 def test_a_request_that_no_writer_takes_is_withdrawn(cli, opened, monkeypatch):
-    monkeypatch.setattr(handover, "ANSWER_SECONDS", 0.1)
-    monkeypatch.setattr(handover, "_OFFER_SECONDS", 0.1)
-    with StateFile("s"), handover.Inbox("s"):
+    monkeypatch.setattr(requests, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr(requests, "_OFFER_SECONDS", 0.1)
+    with StateFile("s") as file:
         assert "Nothing was changed" in cli("accept", "s", status=2).err
-        assert not list(Path("s.requests").iterdir())
+        assert not file.store.take("requests")
         assert "last checkpoint" in cli("status", "s").err
     assert status(cli)["open"]

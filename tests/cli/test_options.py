@@ -119,6 +119,6 @@ def test_lowering_max_keys_drops_the_idlest(cli):
 def test_a_misshapen_state_is_refused_in_words(cli):
     cli("detect", save(pump(150)), *STATE)
     saved = state.read("state")
-    for part, name in (("watcher", "n_rows"), ("settings", "alpha")):
+    for part, name in (("run", "n_rows"), ("settings", "alpha")):
         state.write(saved | {part: saved[part] | {name: "many"}}, "state")
         assert "from a copy" in cli("detect", "pump.csv", *STATE, status=2).err

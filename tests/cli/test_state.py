@@ -90,7 +90,7 @@ def test_a_state_in_use_is_refused(cli):
 
 def start(*arguments):
     code = "import sys; from river_sonar.cli import main; "
-    code += "from river_sonar.run import state_file as s; "
+    code += "from river_sonar.run import checkpoints as s; "
     code += f"s.CHECKPOINT_SECONDS = {arguments[0]}; sys.exit(main())"
     command = [sys.executable, "-c", code, "detect", *arguments[1:], *STATE]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from river_sonar.run.transforms import to_rates
+from river_sonar.run.counters import to_rates
 from tests.cli.running import save
 
 NO = np.nan
@@ -20,7 +20,10 @@ NO = np.nan
 def test_a_total_that_dips_makes_no_surge(totals, rates, size):
     column, last = np.array(totals, float)[:, None], {}
     parts = np.split(column, range(size, len(column), size))
-    found = [to_rates(("kwh",), part, ("kwh",), None, None, last) for part in parts]
+    found = []
+    for part in parts:
+        own, last = to_rates(("kwh",), part, ("kwh",), None, None, last)
+        found.append(own)
     np.testing.assert_array_equal(np.concatenate(found)[:, 0], rates)
 
 

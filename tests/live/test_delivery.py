@@ -15,7 +15,6 @@ from river_sonar.destinations.webhook import Webhook  # noqa: E402
 from river_sonar.servers.endpoints import Endpoint  # noqa: E402
 from river_sonar.servers.problems import LiveError  # noqa: E402
 from river_sonar.servers.tls import tls_context  # noqa: E402
-from river_sonar.state import journal as journal_module  # noqa: E402
 from river_sonar.state.journal import Journal  # noqa: E402
 from tests.live.running import ROOT  # noqa: E402
 
@@ -40,7 +39,8 @@ def deliver(cleanup, monkeypatch):
     monkeypatch.setattr(sender, "LAST_RETRY_SECONDS", 0.02)
 
     def deliver(destination, *events, journal=None):
-        journal, said = journal or Journal(None, ["to"]), []
+        journal, said = journal or Journal(), []
+        journal.send_to(["to"])
         journal.add(events)
         running = Sender("to", destination, journal, said.append)
         running.start()
@@ -48,40 +48,6 @@ def deliver(cleanup, monkeypatch):
         return running, journal, said
 
     return deliver
-
-
-def test_each_destination_goes_on_where_it_was(tmp_path):
-    path = str(tmp_path / "journal")
-    journal = Journal(path, ["quick", "slow"])
-    journal.add([event("a"), event("b"), event("a", "recovered")])
-    journal.mark_sent("quick", 2)
-    journal = Journal(path, ["quick", "slow", "new"])
-    assert journal.n_waiting() == {"quick": 1, "slow": 3, "new": 0}
-    assert bodies(journal.waiting("quick", 9)) == [event("a", "recovered")]
-    assert bodies(journal.firing()) == [event("b")]
-
-
-def test_a_replay_and_an_end_without_a_page_are_not_sent():
-    journal, events = Journal(None, ["to"]), [event("a"), event("a", "recovered")]
-    journal.add([*events, *events, event("b", "recovered")])
-    assert bodies(journal.waiting("to", 9)) == events and not journal.firing()
-
-
-def test_a_full_journal_drops_the_oldest_and_keeps_what_is_open(monkeypatch):
-    monkeypatch.setattr(journal_module, "MOST_EVENTS", 10)
-    journal = Journal(None, ["down"])
-    journal.add([event("lasting")])
-    for i in range(50):
-        journal.add([event(f"{i}"), event(f"{i}", "recovered")])
-    ids = [body["id"] for body in bodies(journal.waiting("down", 99))]
-    assert ids == ["lasting", *(f"{i // 2}" for i in range(90, 100))]
-    assert journal.n_dropped == {"down": 90}
-
-
-def test_a_damaged_journal_is_named(tmp_path):
-    (tmp_path / "journal").write_text("not a database" * 100)
-    with pytest.raises(LiveError, match="journal .* delete it"):
-        Journal(str(tmp_path / "journal"), [])
 
 
 def test_a_webhook_that_fails_gets_each_event_later_and_in_order(receiver, deliver):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.live.servers import get, program, until
+from river_sonar.state.store import Store
 from tests.live.running import WARM_ROWS, Pump, certificate, publish
 
 
@@ -92,7 +93,10 @@ def test_a_page_outlives_a_kill_and_is_resolved_later(
     first.until(lambda: first.metric("failed_deliveries_total", destination="alertmanager-1"))
     first.kill()
     if is_state_behind:  # as if the kill had come before any checkpoint
-        shutil.copy("early", "s")
+        behind, ahead = Store("s"), Store("s")
+        ahead.read(to_write=True)
+        behind.journal = ahead.journal
+        behind.write(behind.prepare(Store("early").read()))
 
     alertmanager.start()
     receiver.reply = lambda _: (200, b"")

@@ -55,10 +55,10 @@ def test_no_step_is_lost_or_learned_twice_across_an_outage_and_a_kill(
     first.says("rows of history")
 
     prometheus.stop()
-    first.until(lambda: first.metric("lag_seconds") > 25 * STEP)
-    assert "cannot be reached" in first.err
+    outage = first.raises(event="opened", kind="silent")
+    assert "cannot be reached" in outage["summary"] and first.metric("lag_seconds") > 25 * STEP
     prometheus.start()
-    first.says("answers again")
+    assert first.raises(event="recovered", id=outage["id"])["time"] > outage["time"]
 
     receiver.reply = lambda _: (200, b"fault 1\n")
     opened = first.raises_fault()
@@ -69,6 +69,7 @@ def test_no_step_is_lost_or_learned_twice_across_an_outage_and_a_kill(
     second.raises(event="recovered", id=opened["id"])
     until(lambda: not alertmanager.firing(incident=opened["id"]))
     second.stop()
+    assert len(first.events(kind="silent") + second.events(kind="silent", event="opened")) == 2
 
     (status,) = cli("status", "s", "--json").objects
     assert status["rows"] == round((seconds(status["last_time"]) - began) / STEP) + 1

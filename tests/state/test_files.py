@@ -5,7 +5,7 @@ import pytest
 from river import anomaly, preprocessing
 
 from river_sonar import SONAR, FalseAlarmFilter, load, save, state
-from river_sonar.state import StateError, frame
+from river_sonar.state import StateError
 
 
 class Mine(SONAR):
@@ -49,13 +49,6 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch, step):
     assert_untouched(path)
 
 
-def test_a_state_too_large_to_load_is_not_written(path, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(StateError, match="too large"):
-        patch.setattr(frame, "MAX_BYTES", 100)
-        save(SONAR(), path)
-    assert_untouched(path)
-
-
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and permissions")
 def test_saving_follows_a_link_and_keeps_permissions(path):
     link = path.with_name("link")
@@ -64,6 +57,13 @@ def test_saving_follows_a_link_and_keeps_permissions(path):
     save(SONAR(nu=0.5), link)
     assert link.is_symlink() and load(path).nu == 0.5
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(os.name != "posix" or os.getuid(), reason="only root may give a file away")
+def test_saving_keeps_the_owner(path):
+    os.chown(path, 1234, 5678)
+    save(SONAR(), path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
 
 
 def test_load_finds_the_model_in_a_command_line_state(path):

@@ -37,10 +37,14 @@ def convert_command(saved: Record) -> None:
     del settings["history"], settings["calendar"]
     if not settings.pop("has_monitor", False):
         convert_filter_state(saved)
-    del saved["watcher"]["tracker"]
+    run = saved["run"] = saved.pop("watcher")
+    run |= {"is_past_learn_until": run.pop("is_frozen"), "outages": []}
+    del run["tracker"], saved["detect_version"]
     row = (saved.get("waiting_line") or {}).get("row")
     if row and "offsets" not in row:
         row["offsets"] = None if row["seconds"] is None else np.zeros(len(row["seconds"]))
+    parts = [name for name in ("bookmark", "waiting_line", "watch") if name in saved]
+    saved["position"] = {name: saved.pop(name) for name in parts}
 
 
 def register_old_classes() -> None:

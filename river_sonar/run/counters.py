@@ -16,9 +16,10 @@ Totals = dict[Hashable, dict[str, tuple[float, ...]]]
 
 
 @functools.lru_cache(maxsize=16)
-def _columns(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
-    folded = set(map(fold, wanted))
-    return [column for column, name in enumerate(names) if fold(name) in folded]
+def among(names: tuple[str, ...], counters: tuple[str, ...]) -> tuple[str, ...]:
+    """The counters, as these readings spell them."""
+    folded = set(map(fold, counters))
+    return tuple(name for name in names if fold(name) in folded)
 
 
 def to_rates(
@@ -28,18 +29,19 @@ def to_rates(
     seconds: Floats | None,
     keys: Sequence[Hashable] | None,
     totals: Totals,
-) -> Floats:
+) -> tuple[Floats, Totals]:
     """The values with each counter as its rise per second, or per row if there are no times.
 
+    Also returns the totals of these keys, as they are after the rows.
     There is no rate at a counter's first row, at a reset, or where the time has not moved on.
     Nor is there one where a total that fell leaps back, as after a meter that read 0 by mistake.
     """
     if not counters:
-        return values
-    rates = values.copy()
+        return values, {}
+    rates, after = values.copy(), {}
     for key, positions in group_by_key(keys, len(values)).items():
-        last = totals.setdefault(key, {})
-        for column in _columns(names, counters):
+        last = after[key] = dict(totals.get(key, {}))
+        for column in map(names.index, counters):
             known = np.isfinite(values[positions, column])
             if seconds is not None:
                 known &= np.isfinite(seconds[positions])
@@ -56,7 +58,7 @@ def to_rates(
             if len(seen):
                 total, time = values.item(seen[-1], column), clock.item(-1)
             last[names[column]] = (total, time - len(positions) if seconds is None else time, *fall)
-    return rates
+    return rates, after
 
 
 def _hide_returns(totals: Floats, rise: Floats, last: float, fall: list[float]) -> list[float]:

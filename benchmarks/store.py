@@ -1,0 +1,179 @@
+"""What saving costs: for one key, as a pause in a large service, and at the end of a backfill."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import anomaly, preprocessing
+
+from river_sonar import Fleet, load, save, state
+from river_sonar.inputs import Matrix
+from river_sonar.live.metrics import Metrics
+from river_sonar.live.page import LivePage
+from river_sonar.readers import Batch
+from river_sonar.report import ReportCollector
+from river_sonar.run.rows import UNNAMED_TIME, plain_batch
+from river_sonar.run.run import Run
+from river_sonar.run.service import Service
+from river_sonar.run.settings import Settings
+from river_sonar.run.state_file import StateFile
+from river_sonar.servers.problems import Problems
+from river_sonar.state.journal import Journal
+
+from .common import DOCS, fill_figures, machine, markdown_table, seconds
+
+NAMES = [f"x{i}" for i in range(8)]
+START, STEP = 1.7e9, 60.0
+
+
+class Sizes(NamedTuple):
+    mature_rows: int
+    stored_keys: int
+    served_keys: int
+    finished_series: tuple[int, int]
+
+
+FULL = Sizes(12_000, 1000, 10_000, (2000, 8000))
+TINY = Sizes(200, 3, 20, (5, 20))
+
+
+class Steps:
+    """A source that has a row for every key at every step, as Prometheus has."""
+
+    is_in_history, is_caught_up, needs_save, gap = False, True, False, None
+    n_skipped, lag, step = 0, 0.0, STEP
+
+    def __init__(self, keys: list[str], n_steps: int) -> None:
+        self.keys, self.n_steps, self.n_saves = keys, n_steps, 0
+        self.problems = Problems(print)
+
+    def take(self, wait: float) -> Batch:
+        self.n_steps += 1
+        values = np.random.default_rng(self.n_steps).uniform(size=(len(self.keys), len(NAMES)))
+        times = np.full(len(self.keys), START + STEP * self.n_steps)
+        return plain_batch(NAMES, values, seconds=times, keys=[(key,) for key in self.keys])
+
+    def clock(self) -> float:
+        return START + STEP * self.n_steps
+
+    def record(self) -> dict[str, int]:
+        return {"steps": self.n_steps}
+
+    def acknowledge(self, position: object) -> None:
+        self.n_saves += 1
+
+
+def new_run() -> Run:
+    return Run.new(Settings(max_keys=10**6), time=UNNAMED_TIME, keyed=True)
+
+
+def mature_run(n_keys: int, n_rows: int) -> Run:
+    """Its keys are copies, since training 10,000 would take an hour."""
+    run = new_run()
+    monitor = run.model.model.clone()
+    values = np.random.default_rng(0).uniform(size=(n_rows, len(NAMES)))
+    monitor.monitor_many(Matrix(NAMES, values), times=START + STEP * np.arange(1 - n_rows, 1))
+    data = state.to_bytes(monitor)
+    for key in range(n_keys):
+        run.model.adopt(f"host{key}", state.from_bytes(data))
+    return run
+
+
+def yardstick(n_rows: int) -> float:
+    """The seconds in which `MinMaxScaler() | HalfSpaceTrees()` scores and learns a row."""
+    model = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
+    values = np.random.default_rng(0).uniform(size=(n_rows, len(NAMES)))
+    rows = [dict(zip(NAMES, row, strict=True)) for row in values.tolist()]
+
+    def loop() -> None:
+        for x in rows:
+            model.score_one(x)
+            model.learn_one(x)
+
+    return seconds(loop, repeats=3) / n_rows
+
+
+def one_key(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
+    fleet: Fleet = mature_run(sizes.stored_keys, sizes.mature_rows).model
+    path, monitor, row = folder / "fleet", fleet["host0"], yardstick(sizes.mature_rows // 4)
+    in_memory = seconds(lambda: state.from_bytes(state.to_bytes(monitor)), repeats=50)
+    on_disk = (seconds(lambda: save(fleet, path), 3) + seconds(lambda: load(path), 3)) / len(fleet)
+    for where, cost in ("as bytes", in_memory), ("in a fleet's file", on_disk):
+        yield f"Store and load a mature key, {where}", f"{cost / row:.0f} rows' time"
+    yield "A mature key in the file", f"{path.stat().st_size / len(fleet) / 1000:.0f} kB"
+
+
+def longest_pause(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
+    """Steps follow each other at once, so every key changes while each checkpoint is written."""
+    run = mature_run(sizes.served_keys, sizes.mature_rows)
+    source: Any = Steps(list(run.model), 0)
+    steps: list[float] = []
+    scrapes: list[float] = []
+    with StateFile(str(folder / "state")) as file:
+        service = Service(run, source, file.store.journal, [], lambda message: None)
+        metrics = Metrics(LivePage(service, ReportCollector()), ["host"])
+        gc.freeze()  # as `watch` does
+        service.step()
+        unsaved = seconds(service.step)
+        is_done = threading.Event()
+
+        def scrape() -> None:
+            while not is_done.wait(0.1):
+                scrapes.append(seconds(lambda: list(metrics.collect())))
+
+        scraper = threading.Thread(target=scrape)
+        with service.keep_in(file, ["host"], "steps") as checkpoints:
+            scraper.start()
+            while source.n_saves < 2:  # one that makes the file, and one that adds to it
+                checkpoints.hurry(at_any_cost=True)
+                steps.append(seconds(service.step))
+                time.sleep(unsaved)
+            is_done.set()
+            scraper.join()
+        started = seconds(StateFile(file.path).read)
+    keys = f"{sizes.served_keys:,} keys"
+    yield f"A step of {keys}, with no checkpoint", f"{unsaved:.2f} s"
+    yield "The longest step during checkpoints", f"{max(steps):.2f} s"
+    yield "The longest `/metrics` during them", f"{max(scrapes, default=0):.2f} s"
+    yield f"Open a state of {keys}", f"{started:.1f} s"
+
+
+def end_of_backfill(n_series: int) -> tuple[str, str]:
+    source: Any = Steps([f"pod{key}" for key in range(n_series + 2)], 0)
+    source.is_in_history, source.is_caught_up = True, False
+    service = Service(new_run(), source, Journal(), [], lambda message: None)
+    for step in range(100):
+        source.keys = source.keys if step < 50 else source.keys[:2]
+        service.step()
+    assert len(service.run.open_incidents) >= n_series
+    return (
+        f"End a backfill with {n_series:,} finished series",
+        f"{seconds(service.end_history):.2f} s",
+    )
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tiny", action="store_true", help="only check that it runs")
+    parser.add_argument("--write", action="store_true", help="put the figures in the docs")
+    arguments = parser.parse_args(argv)
+    sizes = TINY if arguments.tiny else FULL
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [*one_key(sizes, Path(folder)), *longest_pause(sizes, Path(folder))]
+    rows += map(end_of_backfill, sizes.finished_series)
+    figures = f"{markdown_table(['At 8 readings', 'Cost'], rows)}\n\n{machine()}."
+    print(figures)
+    if arguments.write:
+        fill_figures(DOCS / "saved-state.md", "store", figures)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+"""Saving a run often enough without holding it up, and taking the requests that its state gets."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self
+
+from ..incidents import Event
+from ..records import Record, StateError
+from ..state.fork import in_a_child
+from .messages import CommandError
+from .requests import take_requests
+from .run import Run
+from .state_file import StateFile
+
+CHECKPOINT_SECONDS = 5.0
+# A checkpoint that takes longer to serialise is finished by a child, while the run goes on.
+INLINE_SECONDS = 0.1
+_RUNNING_PER_SAVING = 20  # a large fleet is saved less often, so that saving stays a small cost
+_LOOK_SECONDS = 0.1
+
+
+def _stop(problem: str) -> None:
+    raise CommandError(problem)
+
+
+class Checkpoints:
+    """Call it only between batches, and from one thread at a time.
+
+    `position` says where the input has got to, and `publish` hands on the events of a request.
+    `on_saved` gets each position once it is on disk, and `on_failure` each reason why it is not.
+    """
+
+    def __init__(
+        self,
+        file: StateFile,
+        run: Run,
+        position: Callable[[], Record],
+        publish: Callable[[list[Event]], None],
+        on_saved: Callable[[Record], None] = lambda position: None,
+        on_failure: Callable[[str], None] = _stop,
+    ) -> None:
+        self.file, self._run = file, run
+        self._position, self._publish = position, publish
+        self._on_saved, self._on_failure = on_saved, on_failure
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+        self._began = self._rested = self._next_look = 0.0
+        self._due = time.monotonic() + CHECKPOINT_SECONDS
+        self._is_failing = self._is_wanted = False
+        self._n_journal_changes = 0
+        # A reply waits for the checkpoint that holds what was done: the next, or the one under way.
+        self._next_replies: dict[int, Record] = {}
+        self._replies: dict[int, Record] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._writer.shutdown()
+
+    def hurry(self, *, at_any_cost: bool = False) -> None:
+        """Have the next checkpoint come as soon as saving has rested, or at once."""
+        self._due = min(self._due, self._rested)
+        self._is_wanted |= at_any_cost
+
+    def attend(self) -> None:
+        """Do whatever is due. It is cheap enough to call after each row."""
+        if self._writing and self._writing.done():
+            self._finish(self._writing.result)
+        if (now := time.monotonic()) >= self._next_look:
+            self._next_look = now + _LOOK_SECONDS
+            self._take_requests()
+        is_due = now >= self._due or (self._is_wanted and not self._is_failing)
+        if is_due and self._run.is_changed and not self._writing:
+            self._begin(may_fork=True)
+
+    def save(self) -> None:
+        """Return only when all is on disk, or has failed."""
+        if self._writing:
+            with contextlib.suppress(CommandError):  # there is another try below
+                self._finish(self._writing.result)
+        if self._run.is_changed:
+            self._begin(may_fork=False)
+
+    def save_journal(self) -> None:
+        """Pages cannot wait for a checkpoint."""
+        store = self.file.store
+        if (n_changes := store.journal.n_changes) != self._n_journal_changes:
+            self._n_journal_changes = n_changes
+            try:
+                store.write_journal()
+            except (OSError, StateError) as error:
+                self._fail(error)
+
+    def _begin(self, may_fork: bool) -> None:
+        run, store = self._run, self.file.store
+        run.position = run.position | self._position()
+        run.is_changed = self._is_wanted = False
+        self._replies, self._next_replies = self._next_replies, {}
+        self._began = time.monotonic()
+        checkpoint = store.prepare(run.record())
+        if may_fork:
+            first, deadline = [], time.monotonic() + INLINE_SECONDS
+            while time.monotonic() < deadline and (data := next(checkpoint.rows, None)):
+                first.append(data)
+            rest = checkpoint.rows
+            if len(first) < len(checkpoint.changed):
+                with contextlib.suppress(OSError):  # then the run has to wait
+                    rest = in_a_child(rest)
+            is_forked, checkpoint.rows = rest is not checkpoint.rows, itertools.chain(first, rest)
+            if is_forked:
+                self._writing = self._writer.submit(store.write, checkpoint)
+                return
+        self._finish(lambda: store.write(checkpoint))
+
+    def _finish(self, write: Callable[[], None]) -> None:
+        self._writing, note = None, ""
+        try:
+            write()
+        except (OSError, StateError) as error:
+            note = f" {self.file.cannot_save(error)} A restart would undo this."
+            self._due = self._rested = time.monotonic() + CHECKPOINT_SECONDS
+            self._fail(error)
+        else:
+            now = time.monotonic()
+            self._rested = now + _RUNNING_PER_SAVING * (now - self._began)
+            self._due = max(now + CHECKPOINT_SECONDS, self._rested)
+            self._is_failing = False
+            self._on_saved(self._run.position)
+        finally:
+            while self._replies:
+                number, reply = self._replies.popitem()
+                self._reply(number, {"answer": reply["answer"] + note})
+
+    def _fail(self, error: Exception) -> None:
+        self._is_failing = self._run.is_changed = True
+        self._due = min(self._due, time.monotonic() + CHECKPOINT_SECONDS)
+        self._on_failure(self.file.cannot_save(error))
+
+    def _take_requests(self) -> None:
+        for number, command, id in take_requests(self.file.store):
+            if command == "status":
+                self._reply(number, {"answer": self._run.status()})
+                continue
+            try:
+                sentence, events = self._run.answer(command, id)
+            except CommandError as error:
+                self._reply(number, {"error": str(error)})
+                continue
+            self._publish(events)
+            self._next_replies[number], self._run.is_changed = {"answer": sentence}, True
+            self.hurry(at_any_cost=True)
+
+    def _reply(self, number: int, reply: dict[str, Any]) -> None:
+        if number:
+            with contextlib.suppress(OSError, StateError):  # the asker says that no answer came
+                self.file.store.put("replies", number, reply)

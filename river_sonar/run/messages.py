@@ -1,0 +1,31 @@
+"""How a run words what it has to say. The front ends do the printing."""
+
+import itertools
+from collections.abc import Callable, Iterable
+
+from ..incidents import Event
+
+Say = Callable[[str], None]
+
+_MOST_LISTED = 30
+
+
+class CommandError(Exception):
+    """A wrong call or unusable input. The message says what to do, and the exit status is 2."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    rest = iter(names)
+    shown = ", ".join(itertools.islice(rest, _MOST_LISTED))
+    more = sum(1 for _ in rest)
+    return f"{shown} and {more:,} more" if more else shown
+
+
+def describe_incident(event: Event) -> str:
+    names = (str(feature.name) for feature in event.features)
+    about = ", ".join([event.kind, *([] if event.key is None else [str(event.key)]), *names])
+    return f"{event.id} ({about}, opened at row {event.row})"

@@ -1,0 +1,268 @@
+"""From batches of rows to answers and events. Every command, and Spark, goes through here."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from ..fleet import Fleet, TooManyKeys
+from ..incidents import Event, Mute
+from ..incidents.events import jsonable
+from ..incidents.machine import Incident
+from ..inputs import Flags, Matrix
+from ..monitor import Monitor
+from ..readers import Batch
+from ..records import Fields, Record
+from . import counters
+from .messages import CommandError, count, describe_incident, listed
+from .outages import Outages
+from .rows import Answers
+from .settings import Settings
+
+
+@dataclass
+class Run:
+    """A `Monitor` or a fleet of them, and all else that one start hands to the next."""
+
+    settings: Settings
+    model: Any
+    n_rows: int = 0
+    last_time: str | None = None
+    is_past_learn_until: bool = False
+    totals: counters.Totals = field(default_factory=dict)
+    outages: Outages = field(default_factory=Outages)
+    position: Record = field(default_factory=dict)  # in the input, at the last checkpoint
+    is_changed: bool = False  # since then
+
+    @classmethod
+    def new(cls, settings: Settings, *, time: str | None, keyed: bool) -> Self:
+        model = Monitor(time=time, log=settings.log, seed=settings.seed, **settings.model_options)
+        return cls(settings, Fleet(model, **settings.fleet_options) if keyed else model)
+
+    def follow(self, settings: Settings) -> None:
+        """Change the options, with nothing forgotten."""
+        if settings != self.settings:
+            options = settings.model_options
+            self.model.mutate(
+                settings.fleet_options | {"model": options} if self.is_fleet else options
+            )
+            self.settings, self.is_changed = settings, True
+
+    # Rows, and the time that passes without any.
+
+    def judge(
+        self,
+        batch: Batch,
+        *,
+        freeze: bool = False,
+        unlearned: Flags | None = None,
+        skip_excess: bool = False,
+        expected: bool = False,
+    ) -> Iterator[Answers]:
+        """Answer a batch. A key beyond the limit is an error, after the rows before it.
+
+        `freeze` learns none of the rows, and `unlearned` marks some that are not to be learned.
+        `skip_excess` passes over the rows of keys beyond the limit. `expected` asks for each
+        reading's range at each row, which a report draws.
+        """
+        start, stop = 0, len(batch)
+        while start < stop:
+            try:
+                answers = self._judge(
+                    batch, slice(start, stop), freeze, unlearned, skip_excess, expected
+                )
+            except TooManyKeys as refusal:
+                stop = start + refusal.position
+                if start == stop:
+                    raise CommandError(
+                        f"The key {refusal.key!r} on line {batch.lines[start]} is one more than "
+                        f"--max-keys {self.settings.max_keys} allows. If --key names the right "
+                        "column, raise --max-keys, or pass --drop-idle to forget the longest idle "
+                        "key."
+                    ) from None
+            else:
+                yield answers
+                start, stop = stop, len(batch)
+
+    def _judge(
+        self,
+        batch: Batch,
+        piece: slice,
+        freeze: bool,
+        unlearned: Flags | None,
+        skip_excess: bool,
+        expected: bool,
+    ) -> Answers:
+        def cut(column: Any) -> Any:
+            return None if column is None else column[piece]
+
+        settings, names = self.settings, batch.names
+        keys, seconds, offsets, times = map(
+            cut, [batch.keys, batch.seconds, batch.offsets, batch.times]
+        )
+        if keys and len(keys[0]) == 1:
+            keys = [key[0] for key in keys]
+        rates = counters.among(names, settings.counter)
+        values, totals = counters.to_rates(
+            names, batch.values[piece], rates, seconds, keys, self.totals
+        )
+        until = settings.past_learn_until(
+            self.n_rows, len(values), seconds, self.is_past_learn_until
+        )
+        frozen = until | freeze
+        rows = Matrix(list(names), values)
+        learn = ~frozen if unlearned is None else ~(frozen | unlearned[piece])
+        given = {"learn": learn, "times": seconds}
+        if isinstance(self.model, Monitor | Fleet):  # Spark also takes a filter
+            categories = {name: cells[piece] for name, cells in batch.categories.items()}
+            given |= {"offsets": offsets, "categories": categories, "expected": expected}
+        if keys is None:
+            result, skipped, dropped = self.model.monitor_many(rows, **given), [], []
+        else:
+            fleet = self.model
+            result = fleet.monitor_many(keys, rows, skip_excess=skip_excess, rates=rates, **given)
+            skipped, dropped = fleet.skipped, [key for key in fleet.removed if key not in fleet]
+
+        self.totals |= totals
+        for key in [*dropped, *(keys[position] for position in skipped)]:
+            self.totals.pop(key, None)
+        first_row, self.n_rows = self.n_rows, self.n_rows + len(values) - len(skipped)
+        self.last_time = times[-1] if times else None
+        self.is_past_learn_until, self.is_changed = bool(until[-1]), True
+        answers = Answers(
+            first_row, names, values, times, seconds, offsets, keys, frozen, result, [], dropped
+        )
+        return answers.without(skipped) if skipped else answers
+
+    def tick(self, now: float) -> list[Event]:
+        """The clock reads this, and no row has come."""
+        return self.noted(self.model.tick(now))
+
+    def end_history(self) -> list[Event]:
+        """End the incidents of series that have stopped, which no row will ever end."""
+        stopped: set[tuple[Hashable, Hashable]] = set()  # a key and a reading, or None for all
+        incidents = [one for one in self.model.incidents if not one.ended]
+        for one in incidents:
+            if one.kind in ("silent", "missing"):
+                stopped.update((one.opened.key, name) for name in one.fields)
+        return self.noted(
+            self.model.abandon(
+                one.id
+                for one in incidents
+                if one.kind in ("silent", "missing")
+                or (one.opened.key, None) in stopped
+                or (one.fields and all((one.opened.key, name) in stopped for name in one.fields))
+            )
+        )
+
+    def noted(self, events: list[Event]) -> list[Event]:
+        self.is_changed |= bool(events)
+        return events
+
+    # What a person asks.
+
+    def answer(self, command: str, id: str | None) -> tuple[str, list[Event]]:
+        """Do `accept`, `dismiss` or `undo`. Returns a sentence, and the events."""
+        if command == "undo":
+            return self._undo(str(id)), []
+        incidents, events = self.open_incidents, []
+        if id is None and not incidents:
+            return "No incident is open.", []
+        if id is None or any(event.id == id for event in self.outages.open):
+            how = {"event": "accepted", "by": "person", "dismissed": command == "dismiss"}
+            events = self.outages.end(self.n_rows, **how)
+        if id is None or not any(one.id == id for one in self.outages.incidents):
+            try:
+                events += (self.model.accept if command == "accept" else self.model.dismiss)(id=id)
+            except ValueError as error:
+                known = listed(map(describe_incident, incidents)) or "none"
+                raise CommandError(f"{error} Open: {known}.") from None
+        self.is_changed = True
+        if command == "accept":
+            return f"Accepted {count(len(events), 'incident')}.", events
+        return f"Dismissed incident {id}.", events
+
+    def _undo(self, id: str) -> str:
+        mutes = {mute.id: mute.summary for mute in self.mutes}
+        if id not in mutes:
+            known = listed(f"{own} ({summary})" for own, summary in mutes.items()) or "none"
+            raise CommandError(f"No mute has the id {id!r}. Mutes: {known}.")
+        self.model.undo(id=id)
+        self.is_changed = True
+        return f"Took back the mute on {mutes[id]}. What is still wrong pages again."
+
+    def status(self) -> dict[str, Any]:
+        recent = [
+            {"opened": one.opened.to_dict(), "ended": end.to_dict(), "dismissed": one.dismissed}
+            for one in self.incidents
+            if (end := one.ended)
+        ]
+        return {
+            "rows": self.n_rows,
+            "last_time": self.last_time,
+            "timezone": self.settings.timezone,
+            "keys": [
+                {"key": jsonable(key), "rows": monitor.tracker.n_rows, "ready": monitor.is_ready}
+                for key, monitor in self.monitors.items()
+            ],
+            "open": [event.to_dict() for event in self.open_incidents],
+            "recent": recent,
+            "mutes": [mute.to_dict() for mute in self.mutes],
+        }
+
+    @property
+    def is_fleet(self) -> bool:
+        return isinstance(self.model, Fleet)
+
+    @property
+    def monitors(self) -> dict[Hashable, Monitor]:
+        """By key. Without keys, the one monitor has the key None."""
+        return {key: self.model[key] for key in self.model} if self.is_fleet else {None: self.model}
+
+    @property
+    def n_ready(self) -> int:
+        return sum(monitor.is_ready for monitor in self.monitors.values())
+
+    @property
+    def open_incidents(self) -> list[Event]:
+        return [*self.model.open_incidents, *self.outages.open]
+
+    @property
+    def incidents(self) -> list[Incident]:
+        """The open and the recent ones, in the order in which they opened."""
+        return sorted([*self.model.incidents, *self.outages.incidents], key=lambda x: x.opened.row)
+
+    @property
+    def mutes(self) -> list[Mute]:
+        return list(self.model.mutes)
+
+    # What a state holds.
+
+    def record(self) -> Record:
+        return {
+            "model": self.model,
+            "settings": asdict(self.settings),
+            "position": self.position,
+            "run": {
+                "n_rows": self.n_rows,
+                "last_time": self.last_time,
+                "is_past_learn_until": self.is_past_learn_until,
+                "totals": self.totals,
+                "outages": self.outages.record(),
+            },
+        }
+
+    @classmethod
+    def restored(cls, fields: Fields) -> Self:
+        model, own = fields.value("model", Monitor, Fleet), fields.part("run")
+        if isinstance(model, Fleet) and not isinstance(model.model, Monitor):
+            fields.refuse("model", "a fleet of Monitors")
+        return cls(
+            Settings.restored(fields.value("settings")),
+            model,
+            own.integer("n_rows"),
+            own.value("last_time", str, type(None)),
+            own.flag("is_past_learn_until"),
+            own.value("totals", dict),
+            Outages.restored(own.parts("outages")),
+            fields.value("position", dict),
+        )

@@ -1,0 +1,94 @@
+"""A monitor for each key of a Spark DataFrame, batch or streaming. Needs the `spark` extra."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from .. import state
+from ..filters.false_alarm import FalseAlarmFilter
+from ..monitor import Monitor
+from .columns import RESULTS, SparkColumns
+from .workers import EventWorker, RowWorker
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+__all__ = ["detect"]
+
+
+def detect(
+    rows: DataFrame,
+    model: Monitor | FalseAlarmFilter,
+    *,
+    key: str | Sequence[str],
+    time: str,
+    features: Sequence[str] | None = None,
+    incidents: bool = False,
+) -> DataFrame:
+    """Monitor each key's rows in order of time, with a clone of `model` for each key.
+
+    In a streaming query the monitors live in Spark's state store and checkpoints. Write it in
+    `append` mode. Rows are put in order within each micro-batch, so a late row is scored and
+    learned when it arrives. Rows with equal times are taken in order of their readings. A row with
+    no time is scored last and not learned. A null key is a key, and a null reading is not observed.
+
+    Parameters
+    ----------
+    rows
+        A batch or streaming DataFrame.
+    model
+        A `Monitor` or a `FalseAlarmFilter`. Its settings are cloned, not what it has learned. For a
+        streaming query it must be one that `river_sonar.save` takes.
+    key
+        The column that names a row's device, or several that do together.
+    time
+        A column of timestamps, dates or epoch seconds. A `Monitor` or a `Context` that has a
+        `time` is given it.
+    features
+        The columns of readings. By default, all other numeric and boolean columns. A `Monitor`'s
+        `categories` are columns of any type.
+    incidents
+        Whether to return a `Monitor`'s events in place of the rows.
+
+    Returns
+    -------
+    Every row, with `score`, `p_value`, `alarm` (0 or 1), `restart` (0 or 1) and `reason` added.
+    With `incidents`, a row for each event: the key's columns, and the fields of an `Event`.
+
+    Examples
+    --------
+    >>> from river_sonar import Monitor
+    >>> from river_sonar.spark import detect
+    >>> def alarms(readings):
+    ...     monitor = Monitor(time="time", alpha=0.001)
+    ...     return detect(readings, monitor, key="pump", time="time").where("alarm = 1")
+
+    """
+    if not hasattr(rows, "isStreaming"):
+        raise TypeError(
+            f"rows must be a Spark DataFrame, not {type(rows).__name__}. In one process, use Fleet"
+        )
+    if not isinstance(model, Monitor | FalseAlarmFilter):
+        raise TypeError(
+            f"model must be a FalseAlarmFilter or a Monitor, not {type(model).__name__}"
+        )
+    if incidents and not isinstance(model, Monitor):
+        raise TypeError("incidents=True needs a Monitor, as a FalseAlarmFilter has no incidents")
+    keys = [key] if isinstance(key, str) else list(key)
+    columns = SparkColumns(rows, keys, time, features, list(getattr(model, "categories", ())))
+    worker = (EventWorker if incidents else RowWorker)(model.clone(), columns)
+
+    packed = columns.pack_for_events(rows) if incidents else columns.pack_rows(rows)
+    grouped = packed.groupBy(*(f"key{i}" for i in range(len(keys))))
+    carried = [(name, kind) for name, kind in packed.dtypes if name.startswith("carried")]
+    added = {"event": "string"} if incidents else RESULTS
+    schema = ", ".join(f"{name} {kind}" for name, kind in [*carried, *added.items()])
+    if rows.isStreaming:
+        state.to_bytes(worker.blank)  # refuses a foreign part now, not in a running query
+        answered = grouped.applyInPandasWithState(
+            worker.resume, schema, worker.state_schema, "append", worker.timeout
+        )
+    else:
+        answered = grouped.applyInPandas(lambda frame: worker.run_once(frame), schema)
+    return columns.unpack_events(answered) if incidents else columns.unpack_rows(answered)

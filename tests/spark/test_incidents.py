@@ -1,0 +1,93 @@
+"""`incidents=True` gives the events of one process."""
+
+import numpy as np
+import pytest
+
+from river_sonar import SONARC, FalseAlarmFilter, Fleet, Monitor
+from river_sonar.spark import detect
+from tests.spark.test_detect import START, drop_file
+
+SCHEMA = "pump string, time timestamp, flow double, temp double, mode string"
+
+
+def monitor():
+    return Monitor(time="time", categories=["mode"], name="plant", seed=1)
+
+
+def troubled_rows():
+    """One pump runs hot and trips, one sticks and pauses, and one stops for good."""
+    rng, rows = np.random.default_rng(0), []
+    for step in range(900):
+        for pump in "abc":
+            flow, temp = rng.normal([20, 60]).tolist()
+            temp += 40 * (pump == "a" and 480 <= step < 560)
+            flow = 20.0 if pump == "b" and 400 <= step < 600 else flow
+            mode = "trip" if pump == "a" and 700 <= step < 720 else "run"
+            if not (pump == "b" and 700 <= step < 800) and not (pump == "c" and step >= 650):
+                time = START + 60 * step
+                rows.append({"pump": pump, "time": time, "flow": flow, "temp": temp, "mode": mode})
+    return rows
+
+
+def assert_events_of_a_fleet(found, rows):
+    def told(event, time, since):
+        """A fleet may need the next step's rows to notice a silence."""
+        is_noticed = (event.kind, event.event) == ("silent", "opened")
+        when = [(time - since) // 60 in (21, 22)] if is_noticed else [time, event.summary]
+        return [event.id, event.event, event.key, event.kind, event.severity, since, *when]
+
+    readings = [{name: row[name] for name in row if name != "pump"} for row in rows]
+    events = Fleet(monitor()).monitor_many([row["pump"] for row in rows], readings).events
+    assert {"anomaly", "stuck", "silent"} <= {event.kind for event in events}
+    assert sorted(told(e, e.time.timestamp(), e.since.timestamp()) for e in found) == sorted(
+        told(event, event.time, event.since) for event in events
+    )
+    assert all(event.pump == event.key for event in found)
+    features = [event.features[0] for event in found if event.features]
+    assert any(one.category == "trip" for one in features)
+    assert any(one.name == "temp" and one.value > 90 > one.high for one in features)
+
+
+def incidents(rows):
+    return detect(rows, monitor(), key="pump", time="time", incidents=True)
+
+
+def test_a_batch_has_the_events_of_a_fleet(spark, tmp_path):
+    rows = troubled_rows()
+    drop_file(tmp_path / "in", "all.json", rows)
+    found = incidents(spark.read.schema(SCHEMA).json(str(tmp_path / "in"))).collect()
+    assert_events_of_a_fleet(found, rows)
+
+
+@pytest.mark.parametrize("has_watermark", [False, True])
+def test_a_restarted_query_has_the_events_of_a_fleet(spark, tmp_path, has_watermark):
+    rows, found = troubled_rows(), []
+    late = rows.pop(300)
+    parts = rows[:1500], [late, *rows[1500:]]  # the stop falls inside two incidents
+    for number, part in enumerate(parts):
+        drop_file(tmp_path / "in", f"{number}.json", part)
+        source = spark.readStream.schema(SCHEMA).json(str(tmp_path / "in"))
+        (
+            incidents(source.withWatermark("time", "1 second") if has_watermark else source)
+            .writeStream.foreachBatch(lambda frame, _: found.extend(frame.collect()))
+            .option("checkpointLocation", str(tmp_path / "checkpoint"))
+            .trigger(availableNow=True)
+            .start()
+            .awaitTermination()
+        )
+    assert_events_of_a_fleet(found, [*parts[0], *parts[1]])
+
+
+def test_events_keep_the_types_of_the_key_and_of_a_wall_clock(spark):
+    rows = spark.range(400).selectExpr(
+        "9007199254740993 as id",
+        "date'2025-01-31' as day",
+        "timestamp_ntz'2025-03-29 20:00:00' + id * interval 1 minute as time",
+        "sin(id * id) + if(id >= 390, 99, 0) as flow",
+    )
+    events = detect(rows, Monitor(time="time"), key=["id", "day"], time="time", incidents=True)
+    (event,) = events.selectExpr("key.id", "string(day)", "string(time)").collect()
+    # That hour does not exist in the session's zone.
+    assert event[:2] == (9007199254740993, "2025-01-31") and event[2].startswith("2025-03-30 02:3")
+    with pytest.raises(TypeError, match="needs a Monitor"):
+        detect(rows, FalseAlarmFilter(SONARC()), key="id", time="time", incidents=True)
