@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import gc
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from river_sonar.readers import Batch
 from river_sonar.report import ReportCollector
 from river_sonar.run.rows import UNNAMED_TIME, plain_batch
 from river_sonar.run.run import Run
-from river_sonar.run.service import Service
+from river_sonar.run.service import POLL_SECONDS, Service
 from river_sonar.run.settings import Settings
 from river_sonar.run.state_file import StateFile
 from river_sonar.servers.problems import Problems
@@ -39,6 +39,7 @@ class Sizes(NamedTuple):
     stored_keys: int
     served_keys: int
     finished_series: tuple[int, int]
+    steps: tuple[float, ...] = (60.0, 5.0, 1.0)
 
 
 FULL = Sizes(12_000, 1000, 10_000, (2000, 8000))
@@ -49,13 +50,16 @@ class Steps:
     """A source that has a row for every key at every step, as Prometheus has."""
 
     is_in_history, is_caught_up, needs_save, gap = False, True, False, None
-    n_skipped, lag, step = 0, 0.0, STEP
+    n_skipped, lag, step, due = 0, 0.0, 0.0, 0.0
 
     def __init__(self, keys: list[str], n_steps: int) -> None:
         self.keys, self.n_steps, self.n_saves = keys, n_steps, 0
         self.problems = Problems(print)
 
-    def take(self, wait: float) -> Batch:
+    def take(self, wait: float) -> Batch | None:
+        if time.monotonic() < self.due:
+            return None
+        self.due = time.monotonic() + self.step
         self.n_steps += 1
         values = np.random.default_rng(self.n_steps).uniform(size=(len(self.keys), len(NAMES)))
         times = np.full(len(self.keys), START + STEP * self.n_steps)
@@ -112,38 +116,39 @@ def one_key(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def longest_pause(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
-    """Steps follow each other at once, so every key changes while each checkpoint is written."""
+    """Every key changes at each step. The next step comes after the checkpoint, or within it."""
     run = mature_run(sizes.served_keys, sizes.mature_rows)
+    keys = f"{sizes.served_keys:,} keys"
     source: Any = Steps(list(run.model), 0)
-    steps: list[float] = []
-    scrapes: list[float] = []
+    gc.freeze()  # as `watch` does
     with StateFile(str(folder / "state")) as file:
         service = Service(run, source, file.store.journal, [], lambda message: None)
-        metrics = Metrics(LivePage(service, ReportCollector()), ["host"])
-        gc.freeze()  # as `watch` does
         service.step()
-        unsaved = seconds(service.step)
-        is_done = threading.Event()
-
-        def scrape() -> None:
-            while not is_done.wait(0.1):
-                scrapes.append(seconds(lambda: list(metrics.collect())))
-
-        scraper = threading.Thread(target=scrape)
-        with service.keep_in(file, ["host"], "steps") as checkpoints:
-            scraper.start()
-            while source.n_saves < 2:  # one that makes the file, and one that adds to it
+        yield f"A step of {keys}, with no checkpoint", f"{seconds(service.step):.2f} s"
+        for source.step in sizes.steps:
+            with service.keep_in(file, ["host"], "steps") as checkpoints:
                 checkpoints.hurry(at_any_cost=True)
-                steps.append(seconds(service.step))
-                time.sleep(unsaved)
-            is_done.set()
-            scraper.join()
-        started = seconds(StateFile(file.path).read)
-    keys = f"{sizes.served_keys:,} keys"
-    yield f"A step of {keys}, with no checkpoint", f"{unsaved:.2f} s"
-    yield "The longest step during checkpoints", f"{max(steps):.2f} s"
-    yield "The longest `/metrics` during them", f"{max(scrapes, default=0):.2f} s"
-    yield f"Open a state of {keys}", f"{started:.1f} s"
+                rows, scrape = during_a_checkpoint(service, source)
+            yield f"The longest wait in a checkpoint, at `--step {source.step:g}s`: rows", rows
+            yield "The same: `/metrics`", scrape
+    yield f"Open a state of {keys}", f"{seconds(StateFile(file.path).read):.1f} s"
+
+
+def during_a_checkpoint(service: Service, source: Steps) -> tuple[str, str]:
+    """The longest step and the longest scrape."""
+    metrics = Metrics(LivePage(service, ReportCollector()), ["host"])
+    n_saves, source.due = source.n_saves, 0.0
+
+    def longest(job: Callable[[], object]) -> str:
+        times = [seconds(job)]
+        while source.n_saves == n_saves:
+            time.sleep(POLL_SECONDS)
+            times.append(seconds(job))
+        return f"{max(times):.2f} s"
+
+    with ThreadPoolExecutor(1) as scraper:
+        scrape = scraper.submit(longest, lambda: list(metrics.collect()))
+        return longest(service.step), scrape.result()
 
 
 def end_of_backfill(n_series: int) -> tuple[str, str]:

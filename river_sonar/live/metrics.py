@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent import futures
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -10,27 +11,46 @@ from ..destinations.labels import key_parts, label_names
 from ..incidents.events import KINDS
 from .page import LivePage
 
+PATIENCE_SECONDS = 0.3
+
 
 class Metrics(Collector):
     def __init__(self, page: LivePage, keys: Sequence[str]) -> None:
         self._page = page
         # Prometheus sets these two itself, to name the service that it scrapes.
         self._key_labels = label_names(keys, taken=("instance", "job"))
+        self._reader = futures.ThreadPoolExecutor(1)
+        self._read: futures.Future[list[Metric]] | None = None
+        self._reading: futures.Future[list[Metric]] | None = None
 
     def collect(self) -> Iterator[Metric]:
+        """While a long batch is being judged, the model's figures are those from before it."""
+        if self._reading is None or self._reading.done():
+            self._read, self._reading = self._reading, self._reader.submit(self._of_the_model)
+        reading = self._reading
+        futures.wait([reading], PATIENCE_SECONDS)
+        yield from (reading if reading.done() else self._read or reading).result()
+        yield from self._of_the_servers()
+
+    def _of_the_model(self) -> list[Metric]:
         service = self._page.service
-        source, journal, senders = service.source, service.journal, service.senders
         with service.paused() as run:
             n_open = Counter(event.kind for event in run.open_incidents)
-            n_keys, n_ready = len(run.monitors), run.n_ready
+            n_keys, n_ready, n_rows = len(run.monitors), run.n_ready, service.n_rows
             scores = [(key_parts(key), score) for key, score in service.scores.items()]
-        yield _family("score", "The latest row's score.", self._key_labels, scores)
-        yield _one("keys", "Keys that have a model.", n_keys)
-        yield _one("keys_ready", "Keys whose warm-up is over.", n_ready)
-        yield _by("kind", "open_incidents", "Incidents open now.", {k: n_open[k] for k in KINDS})
+        return [
+            _family("score", "The latest row's score.", self._key_labels, scores),
+            _one("keys", "Keys that have a model.", n_keys),
+            _one("keys_ready", "Keys whose warm-up is over.", n_ready),
+            _by("kind", "open_incidents", "Incidents open now.", {k: n_open[k] for k in KINDS}),
+            _one("rows_total", "Rows judged.", n_rows),
+        ]
+
+    def _of_the_servers(self) -> Iterator[Metric]:
+        service = self._page.service
+        source, journal, senders = service.source, service.journal, service.senders
         opened: dict[str, int] = {kind: service.n_opened[kind] for kind in KINDS}
         yield _by("kind", "incidents_total", "Incidents that paged.", opened)
-        yield _one("rows_total", "Rows judged.", service.n_rows)
         skipped = service.n_skipped
         yield _one("skipped_total", "Bad messages or series, and rows beyond --max-keys.", skipped)
         yield _one("source_up", "Whether the source answers.", source.problems.outage is None)

@@ -1,23 +1,20 @@
 """Saving a run often enough without holding it up, and taking the requests that its state gets."""
 
 import contextlib
-import itertools
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self
+from typing import Self
 
 from ..incidents import Event
 from ..records import Record, StateError
-from ..state.fork import in_a_child
+from ..state.snapshot import Snapshot, can_fork, unshare_memory
 from .messages import CommandError
-from .requests import take_requests
+from .requests import reply_to, take_requests
 from .run import Run
 from .state_file import StateFile
 
 CHECKPOINT_SECONDS = 5.0
-# A checkpoint that takes longer to serialise is finished by a child, while the run goes on.
-INLINE_SECONDS = 0.1
 _RUNNING_PER_SAVING = 20  # a large fleet is saved less often, so that saving stays a small cost
 _LOOK_SECONDS = 0.1
 
@@ -31,6 +28,7 @@ class Checkpoints:
 
     `position` says where the input has got to, and `publish` hands on the events of a request.
     `on_saved` gets each position once it is on disk, and `on_failure` each reason why it is not.
+    `step` is the seconds between batches, if they come regularly and each has every key.
     """
 
     def __init__(
@@ -41,15 +39,16 @@ class Checkpoints:
         publish: Callable[[list[Event]], None],
         on_saved: Callable[[Record], None] = lambda position: None,
         on_failure: Callable[[str], None] = _stop,
+        step: float = 0.0,
     ) -> None:
-        self.file, self._run = file, run
+        self.file, self._run, self._step = file, run, step
         self._position, self._publish = position, publish
         self._on_saved, self._on_failure = on_saved, on_failure
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self._began = self._rested = self._next_look = 0.0
         self._due = time.monotonic() + CHECKPOINT_SECONDS
-        self._is_failing = self._is_wanted = False
+        self._is_failing = self._is_wanted = self._is_large = False
         self._n_journal_changes = 0
         # A reply waits for the checkpoint that holds what was done: the next, or the one under way.
         self._next_replies: dict[int, Record] = {}
@@ -66,16 +65,20 @@ class Checkpoints:
         self._due = min(self._due, self._rested)
         self._is_wanted |= at_any_cost
 
-    def attend(self) -> None:
-        """Do whatever is due. It is cheap enough to call after each row."""
+    def attend(self, *, is_after_batch: bool = True) -> None:
+        """Do whatever is due. It is cheap enough to call after each row.
+
+        A large checkpoint that is merely due waits for a step, to be done before the next.
+        """
         if self._writing and self._writing.done():
             self._finish(self._writing.result)
         if (now := time.monotonic()) >= self._next_look:
             self._next_look = now + _LOOK_SECONDS
             self._take_requests()
-        is_due = now >= self._due or (self._is_wanted and not self._is_failing)
+        is_due = now >= self._due and (is_after_batch or not (self._is_large and self._step))
+        is_due |= self._is_wanted and not self._is_failing
         if is_due and self._run.is_changed and not self._writing:
-            self._begin(may_fork=True)
+            self._begin(in_background=True)
 
     def save(self) -> None:
         """Return only when all is on disk, or has failed."""
@@ -83,7 +86,7 @@ class Checkpoints:
             with contextlib.suppress(CommandError):  # there is another try below
                 self._finish(self._writing.result)
         if self._run.is_changed:
-            self._begin(may_fork=False)
+            self._begin(in_background=False)
 
     def save_journal(self) -> None:
         """Pages cannot wait for a checkpoint."""
@@ -95,23 +98,22 @@ class Checkpoints:
             except (OSError, StateError) as error:
                 self._fail(error)
 
-    def _begin(self, may_fork: bool) -> None:
+    def _begin(self, in_background: bool) -> None:
         run, store = self._run, self.file.store
         run.position = run.position | self._position()
         run.is_changed = self._is_wanted = False
         self._replies, self._next_replies = self._next_replies, {}
         self._began = time.monotonic()
         checkpoint = store.prepare(run.record())
-        if may_fork:
-            first, deadline = [], time.monotonic() + INLINE_SECONDS
-            while time.monotonic() < deadline and (data := next(checkpoint.rows, None)):
-                first.append(data)
-            rest = checkpoint.rows
-            if len(first) < len(checkpoint.changed):
-                with contextlib.suppress(OSError):  # then the run has to wait
-                    rest = in_a_child(rest)
-            is_forked, checkpoint.rows = rest is not checkpoint.rows, itertools.chain(first, rest)
-            if is_forked:
+        if in_background:
+            checkpoint.rows = snapshot = Snapshot(checkpoint.rows)
+            self._is_large = not snapshot.is_detached
+            if self._is_large:
+                run.before_change = snapshot.detach
+                needed = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
+                if can_fork() and 0 < self._step < needed:
+                    snapshot.detach()
+                    self._writer.submit(unshare_memory)
                 self._writing = self._writer.submit(store.write, checkpoint)
                 return
         self._finish(lambda: store.write(checkpoint))
@@ -131,9 +133,10 @@ class Checkpoints:
             self._is_failing = False
             self._on_saved(self._run.position)
         finally:
+            self._run.before_change = None
             while self._replies:
                 number, reply = self._replies.popitem()
-                self._reply(number, {"answer": reply["answer"] + note})
+                reply_to(self.file.store, number, {"answer": reply["answer"] + note})
 
     def _fail(self, error: Exception) -> None:
         self._is_failing = self._run.is_changed = True
@@ -143,18 +146,13 @@ class Checkpoints:
     def _take_requests(self) -> None:
         for number, command, id in take_requests(self.file.store):
             if command == "status":
-                self._reply(number, {"answer": self._run.status()})
+                reply_to(self.file.store, number, {"answer": self._run.status()})
                 continue
             try:
                 sentence, events = self._run.answer(command, id)
             except CommandError as error:
-                self._reply(number, {"error": str(error)})
+                reply_to(self.file.store, number, {"error": str(error)})
                 continue
             self._publish(events)
             self._next_replies[number], self._run.is_changed = {"answer": sentence}, True
             self.hurry(at_any_cost=True)
-
-    def _reply(self, number: int, reply: dict[str, Any]) -> None:
-        if number:
-            with contextlib.suppress(OSError, StateError):  # the asker says that no answer came
-                self.file.store.put("replies", number, reply)

@@ -17,6 +17,7 @@ from .state_file import StateFile
 
 # The writer looks between batches, and a large fleet's batch takes seconds.
 ANSWER_SECONDS = 30.0
+_REPLY_SECONDS = 150.0  # a reply comes after a checkpoint, which for a huge fleet takes minutes
 _OFFER_SECONDS = 2.0
 _LOOK_SECONDS = 0.05
 _COMMANDS = ("status", "accept", "dismiss", "undo")
@@ -38,6 +39,13 @@ def take_requests(store: Store) -> list[tuple[int, str, str | None]]:
     return [request for request in requests if request[1] in _COMMANDS]
 
 
+def reply_to(store: Store, number: int, reply: dict[str, Any]) -> None:
+    if number:
+        with contextlib.suppress(OSError, StateError):  # the asker says that no answer came
+            store.take("replies", range(number - int(_REPLY_SECONDS * 1e9)))  # never fetched
+            store.put("replies", number, reply)
+
+
 def ask(file: StateFile, command: str, id: str | None) -> Any:
     """Have the writer do this. One that is busy, or starting or ending, may not take it."""
     number, store = time.time_ns(), file.store
@@ -56,15 +64,14 @@ def ask(file: StateFile, command: str, id: str | None) -> Any:
         ) from None
 
     try:
-        reply = _reply(store, number, _OFFER_SECONDS, lambda: True)
+        reply = _await_reply(store, number, _OFFER_SECONDS, lambda: True)
     finally:
         is_withdrawn = False
         with contextlib.suppress(OSError, StateError):
-            is_withdrawn = bool(store.take("requests", number))
+            is_withdrawn = bool(store.take("requests", [number]))
     if is_withdrawn:
         raise NotTaken(f"{file.path} is in use by another process, which did not answer.")
-    # The reply comes after a checkpoint, which for a very large fleet takes minutes.
-    reply = reply or _reply(store, number, 20 * ANSWER_SECONDS, lambda: file.has_writer)
+    reply = reply or _await_reply(store, number, _REPLY_SECONDS, lambda: file.has_writer)
     if not reply:
         raise CommandError(
             f"The process that held {file.path} gave no answer. "
@@ -75,12 +82,12 @@ def ask(file: StateFile, command: str, id: str | None) -> Any:
     return reply["answer"]
 
 
-def _reply(store: Store, number: int, seconds: float, may_come: Callable[[], bool]) -> Any:
+def _await_reply(store: Store, number: int, seconds: float, may_come: Callable[[], bool]) -> Any:
     deadline, goes_on = time.monotonic() + seconds, True
     while goes_on:
         time.sleep(_LOOK_SECONDS)
         goes_on = may_come() and time.monotonic() < deadline
         with contextlib.suppress(OSError, StateError):
-            if replies := store.take("replies", number):
+            if replies := store.take("replies", [number]):
                 return replies[number]
     return None

@@ -1,6 +1,6 @@
 """From batches of rows to answers and events. Every command, and Spark, goes through here."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -32,6 +32,7 @@ class Run:
     outages: Outages = field(default_factory=Outages)
     position: Record = field(default_factory=dict)  # in the input, at the last checkpoint
     is_changed: bool = False  # since then
+    before_change: Callable[[], None] | None = None  # set while a checkpoint reads the model
 
     @classmethod
     def new(cls, settings: Settings, *, time: str | None, keyed: bool) -> Self:
@@ -42,7 +43,7 @@ class Run:
         """Change the options, with nothing forgotten."""
         if settings != self.settings:
             options = settings.model_options
-            self.model.mutate(
+            self._model_to_change().mutate(
                 settings.fleet_options | {"model": options} if self.is_fleet else options
             )
             self.settings, self.is_changed = settings, True
@@ -112,13 +113,14 @@ class Run:
         rows = Matrix(list(names), values)
         learn = ~frozen if unlearned is None else ~(frozen | unlearned[piece])
         given = {"learn": learn, "times": seconds}
-        if isinstance(self.model, Monitor | Fleet):  # Spark also takes a filter
+        model = self._model_to_change()
+        if isinstance(model, Monitor | Fleet):  # Spark also takes a filter
             categories = {name: cells[piece] for name, cells in batch.categories.items()}
             given |= {"offsets": offsets, "categories": categories, "expected": expected}
         if keys is None:
-            result, skipped, dropped = self.model.monitor_many(rows, **given), [], []
+            result, skipped, dropped = model.monitor_many(rows, **given), [], []
         else:
-            fleet = self.model
+            fleet = model
             result = fleet.monitor_many(keys, rows, skip_excess=skip_excess, rates=rates, **given)
             skipped, dropped = fleet.skipped, [key for key in fleet.removed if key not in fleet]
 
@@ -135,7 +137,11 @@ class Run:
 
     def tick(self, now: float) -> list[Event]:
         """The clock reads this, and no row has come."""
-        return self.noted(self.model.tick(now))
+        return self.noted(self._model_to_change().tick(now))
+
+    def excuse(self, start: float, end: float) -> None:
+        """The source gave no rows in this span, which is no key's fault."""
+        self._model_to_change().excuse(start, end)
 
     def end_history(self) -> list[Event]:
         """End the incidents of series that have stopped, which no row will ever end."""
@@ -145,7 +151,7 @@ class Run:
             if one.kind in ("silent", "missing"):
                 stopped.update((one.opened.key, name) for name in one.fields)
         return self.noted(
-            self.model.abandon(
+            self._model_to_change().abandon(
                 one.id
                 for one in incidents
                 if one.kind in ("silent", "missing")
@@ -153,6 +159,11 @@ class Run:
                 or (one.fields and all((one.opened.key, name) in stopped for name in one.fields))
             )
         )
+
+    def _model_to_change(self) -> Any:
+        if self.before_change:
+            self.before_change()
+        return self.model
 
     def noted(self, events: list[Event]) -> list[Event]:
         self.is_changed |= bool(events)
@@ -172,7 +183,7 @@ class Run:
             events = self.outages.end(self.n_rows, **how)
         if id is None or not any(one.id == id for one in self.outages.incidents):
             try:
-                events += (self.model.accept if command == "accept" else self.model.dismiss)(id=id)
+                events += getattr(self._model_to_change(), command)(id=id)
             except ValueError as error:
                 known = listed(map(describe_incident, incidents)) or "none"
                 raise CommandError(f"{error} Open: {known}.") from None
@@ -186,7 +197,7 @@ class Run:
         if id not in mutes:
             known = listed(f"{own} ({summary})" for own, summary in mutes.items()) or "none"
             raise CommandError(f"No mute has the id {id!r}. Mutes: {known}.")
-        self.model.undo(id=id)
+        self._model_to_change().undo(id=id)
         self.is_changed = True
         return f"Took back the mute on {mutes[id]}. What is still wrong pages again."
 

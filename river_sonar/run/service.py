@@ -15,7 +15,7 @@ from ..readers import Batch
 from ..records import Record
 from ..servers.problems import Problem, Problems
 from ..servers.times import time_text
-from ..sources.source import Source
+from ..sources.source import Gap, Source
 from ..state.journal import Body, Journal
 from . import counters
 from .checkpoints import Checkpoints
@@ -69,6 +69,8 @@ class Service:
         self._checkpoints: Checkpoints | None = None
         self._lock = threading.RLock()
         self._position = source.record()
+        self._clock: float | None = None
+        self._gap: Gap | None = None
         self._is_warm = bool(run.n_rows and run.n_ready)
         self._comparison_due = self._skipping_until = 0.0
 
@@ -87,7 +89,7 @@ class Service:
             return {"watch": {"keys": keys, kind: self._position}}
 
         self._checkpoints = Checkpoints(
-            file, self.run, position, self._publish, on_saved, on_failure
+            file, self.run, position, self._publish, on_saved, on_failure, self.source.step
         )
         return self._checkpoints
 
@@ -125,7 +127,8 @@ class Service:
         batch = source.take(POLL_SECONDS)
         with self._lock:
             events = self._judge(batch)
-            if (now := source.clock()) is not None:
+            if (now := source.clock()) is not None and (batch or now != self._clock):
+                self._clock = now
                 events += self._show(self.run.tick(now))
             if not is_history:
                 self._announce(events)
@@ -139,7 +142,7 @@ class Service:
             if self._checkpoints:
                 if source.needs_save:
                     self._checkpoints.hurry(at_any_cost=True)
-                self._checkpoints.attend()
+                self._checkpoints.attend(is_after_batch=batch is not None)
                 self._checkpoints.save_journal()
 
     def answer(self, command: str, id: str) -> str:
@@ -167,8 +170,9 @@ class Service:
 
     def _judge(self, batch: Batch | None) -> list[Event]:
         run, events = self.run, []
-        if gap := self.source.gap:
-            run.model.excuse(*gap)
+        if (gap := self.source.gap) and gap != self._gap:
+            self._gap = gap
+            run.excuse(*gap)
         if batch is not None:
             if not self.n_rows:
                 self._say(f"Readings: {listed(batch.names)}")

@@ -13,7 +13,7 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -29,6 +29,7 @@ from .journal import Journal
 
 TRANSACTION_BYTES = 4 * 2**20
 _HEAD, _INDEX = 0, 1  # the rows of `checkpoint`
+_ANY_NUMBER = range(2**63)
 _MALFORMED = (TypeError, ValueError, LookupError, AttributeError)
 
 
@@ -194,11 +195,11 @@ class Store:
         with self.journal.lock, self._open() as db:
             db.write({table: {number: to_bytes(value)}})
 
-    def take(self, table: Table, only: int | None = None) -> dict[int, Any]:
+    def take(self, table: Table, numbers: Container[int] = _ANY_NUMBER) -> dict[int, Any]:
         """Remove rows, and return their values. Of two processes that try, only one gets each."""
         with self.journal.lock, self._open() as db:
             rows = self._values(db, table).items()
-            return {n: row for n, row in rows if only in (None, n) and db.write({table: {n: None}})}
+            return {n: row for n, row in rows if n in numbers and db.write({table: {n: None}})}
 
     def _values(self, db: Database, table: Table) -> dict[int, Any]:
         return {number: from_bytes(data, self._name) for number, data in db.all(table).items()}

@@ -1,19 +1,21 @@
-"""A checkpoint that a child finishes while the run goes on."""
+"""A checkpoint that is finished in the background, while the run goes on."""
 
 import os
 import signal
 import sys
+import threading
+import time
 
 import numpy as np
 import pytest
 
 from river_sonar import Fleet, load
-from river_sonar.run import checkpoints as checkpoints_module
 from river_sonar.run.checkpoints import Checkpoints
 from river_sonar.run.rows import plain_batch
 from river_sonar.run.run import Run
 from river_sonar.run.settings import Settings
 from river_sonar.run.state_file import StateFile
+from river_sonar.state import snapshot
 from tests.state.test_store import contents
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -27,7 +29,7 @@ def step(run):
 @pytest.fixture
 def kept(tmp_path, monkeypatch):
     """A run, its checkpoints, and what they told: each position saved, and each failure."""
-    monkeypatch.setattr(checkpoints_module, "INLINE_SECONDS", 0.0)
+    monkeypatch.setattr(snapshot, "PAUSE_SECONDS", 0.0)
     run, told = Run.new(Settings(), time=None, keyed=True), []
     with StateFile(str(tmp_path / "s")) as file:
         hooks = (lambda: {"rows": run.n_rows}), print, told.append, told.append
@@ -37,21 +39,44 @@ def kept(tmp_path, monkeypatch):
             yield run, checkpoints, told
 
 
+@pytest.fixture
+def gate(kept, monkeypatch):
+    """The background's writing starts only once this is set, as if the disk were slow."""
+    gate, store = threading.Event(), kept[1].file.store
+    write = store.write
+    monkeypatch.setattr(store, "write", lambda checkpoint: gate.wait(30) and write(checkpoint))
+    yield gate
+    gate.set()
+
+
 def finish(checkpoints, told):
     while not told:
+        time.sleep(0.01)
         checkpoints.attend()
 
 
-def test_rows_go_on_during_a_checkpoint_which_holds_the_moment_that_it_began(kept):
+def test_a_checkpoint_that_is_done_before_the_next_row_needs_no_child(kept, monkeypatch):
+    run, checkpoints, told = kept
+    monkeypatch.setattr(os, "fork", pytest.fail)
+    finish(checkpoints, told)
+    assert told == [{"rows": 20}] and contents(load(checkpoints.file.path)) == contents(run.model)
+    step(run)
+
+
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_rows_go_on_during_a_checkpoint_which_holds_the_moment_that_it_began(
+    kept, gate, monkeypatch, platform
+):
     run, checkpoints, told = kept
     then = contents(run.model)
-    with checkpoints.file.store.journal.lock:  # as if the disk were slow
-        checkpoints.file.store.journal.send_to(["pager"])
-        checkpoints.attend()
+    checkpoints.attend()
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
         for _ in range(3):
             step(run)
             checkpoints.attend()
-        assert not told and run.n_rows == 80
+    assert not told and run.n_rows == 80
+    gate.set()
     finish(checkpoints, told)
     assert told == [{"rows": 20}] and contents(load(checkpoints.file.path)) == then
     checkpoints.save()
@@ -59,7 +84,7 @@ def test_rows_go_on_during_a_checkpoint_which_holds_the_moment_that_it_began(kep
 
 
 def test_a_child_that_is_killed_fails_its_checkpoint_and_the_next_makes_up_for_it(
-    kept, monkeypatch
+    kept, gate, monkeypatch
 ):
     run, checkpoints, told = kept
     parent, key_record = os.getpid(), Fleet.key_record
@@ -70,14 +95,22 @@ def test_a_child_that_is_killed_fails_its_checkpoint_and_the_next_makes_up_for_i
         return key_record(fleet, key)
 
     monkeypatch.setattr(Fleet, "key_record", fatal)
+    checkpoints.attend()
+    step(run)
+    gate.set()
     finish(checkpoints, told)
     assert "cannot be saved" in told[0] and not os.path.exists(checkpoints.file.path)
     checkpoints.save()
     assert contents(load(checkpoints.file.path)) == contents(run.model)
 
 
-def test_where_there_is_no_fork_the_run_waits_for_the_same_checkpoint(kept, monkeypatch):
+def test_with_steps_too_short_for_a_checkpoint_the_child_starts_before_the_next(kept, monkeypatch):
     run, checkpoints, told = kept
-    monkeypatch.setattr(sys, "platform", "win32")
-    checkpoints.attend()
-    assert told == [{"rows": 20}] and contents(load(checkpoints.file.path)) == contents(run.model)
+    forks, fork = [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: forks.append(run.n_rows) or fork())
+    monkeypatch.setattr(snapshot.Snapshot, "seconds_for", lambda *ignored: 9.0)
+    with Checkpoints(checkpoints.file, run, dict, print, told.append, step=5.0) as quick:
+        quick.hurry()
+        finish(quick, told)
+    assert forks == [20] and contents(load(quick.file.path)) == contents(run.model)
+    snapshot.unshare_memory()  # which the writer's thread would fail in unseen
