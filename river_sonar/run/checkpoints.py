@@ -51,8 +51,8 @@ class Checkpoints:
         self._is_failing = self._is_wanted = self._is_large = False
         self._n_journal_changes = 0
         # A reply waits for the checkpoint that holds what was done: the next, or the one under way.
-        self._next_replies: dict[int, Record] = {}
-        self._replies: dict[int, Record] = {}
+        self._next_replies: dict[int, str] = {}
+        self._replies: dict[int, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -124,19 +124,17 @@ class Checkpoints:
             write()
         except (OSError, StateError) as error:
             note = f" {self.file.cannot_save(error)} A restart would undo this."
-            self._due = self._rested = time.monotonic() + CHECKPOINT_SECONDS
             self._fail(error)
         else:
-            now = time.monotonic()
-            self._rested = now + _RUNNING_PER_SAVING * (now - self._began)
-            self._due = max(now + CHECKPOINT_SECONDS, self._rested)
             self._is_failing = False
             self._on_saved(self._run.position)
         finally:
-            self._run.before_change = None
+            now, self._run.before_change = time.monotonic(), None
+            self._rested = now + _RUNNING_PER_SAVING * (now - self._began)
+            self._due = max(now + CHECKPOINT_SECONDS, self._rested)
             while self._replies:
-                number, reply = self._replies.popitem()
-                reply_to(self.file.store, number, {"answer": reply["answer"] + note})
+                number, sentence = self._replies.popitem()
+                reply_to(self.file.store, number, {"answer": sentence + note})
 
     def _fail(self, error: Exception) -> None:
         self._is_failing = self._run.is_changed = True
@@ -154,5 +152,5 @@ class Checkpoints:
                 reply_to(self.file.store, number, {"error": str(error)})
                 continue
             self._publish(events)
-            self._next_replies[number], self._run.is_changed = {"answer": sentence}, True
+            self._next_replies[number], self._run.is_changed = sentence, True
             self.hurry(at_any_cost=True)

@@ -18,6 +18,8 @@ from .outages import Outages
 from .rows import Answers
 from .settings import Settings
 
+_MISSED = 2.5  # of its usual spacings without a row, after which a series has stopped
+
 
 @dataclass
 class Run:
@@ -143,22 +145,26 @@ class Run:
         """The source gave no rows in this span, which is no key's fault."""
         self._model_to_change().excuse(start, end)
 
-    def end_history(self) -> list[Event]:
-        """End the incidents of series that have stopped, which no row will ever end."""
-        stopped: set[tuple[Hashable, Hashable]] = set()  # a key and a reading, or None for all
+    def end_history(self, now: float) -> list[Event]:
+        """End the incidents of series that have stopped by now, which no row will ever end."""
         incidents = [one for one in self.model.incidents if not one.ended]
+        # Each is a key and a reading, or None for all its readings.
+        stopped: set[tuple[Hashable, Hashable]] = {
+            (key, None)
+            for key, monitor in self.monitors.items()
+            if (cadence := monitor.tracker.health.cadence).last + _MISSED * cadence.spacing() < now
+        }
         for one in incidents:
-            if one.kind in ("silent", "missing"):
+            if one.kind == "missing":
                 stopped.update((one.opened.key, name) for name in one.fields)
-        return self.noted(
-            self._model_to_change().abandon(
-                one.id
-                for one in incidents
-                if one.kind in ("silent", "missing")
-                or (one.opened.key, None) in stopped
-                or (one.fields and all((one.opened.key, name) in stopped for name in one.fields))
-            )
-        )
+        gone = [
+            one.id
+            for one in incidents
+            if one.kind in ("silent", "missing")
+            or (one.opened.key, None) in stopped
+            or (one.fields and all((one.opened.key, name) in stopped for name in one.fields))
+        ]
+        return self.noted(self._model_to_change().abandon(gone))
 
     def _model_to_change(self) -> Any:
         if self.before_change:

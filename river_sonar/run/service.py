@@ -1,6 +1,7 @@
 """The loop of `watch`: take rows from a server, judge them, send the events on, and save."""
 
 import contextlib
+import math
 import threading
 import time
 from collections import Counter
@@ -229,7 +230,7 @@ class Service:
 
     def end_history(self) -> None:
         """What is still wrong pages now. A series that went away in the past is no news."""
-        gone = {event.key for event in self._show(self.run.end_history())}
+        gone = {event.key for event in self._show(self.run.end_history(self._clock or -math.inf))}
         note = f", and accepted that {len(gone):,} series had ended" if gone else ""
         self._say(f"Learned {count(self.n_rows, 'row')} of history{note}.")
         self._compare_with_journal()

@@ -134,17 +134,18 @@ def test_undo_pages_again_for_a_silence_that_was_accepted(service):
     assert pages(service) == [("opened", "b"), ("accepted", "b"), ("opened", "b")]
 
 
-@pytest.mark.parametrize("what_stops", ["the key", "every key", "the reading"])
+@pytest.mark.parametrize("what_stops", ["the key", "the key, just now", "every key", "the reading"])
 def test_a_fault_in_a_series_that_ended_in_the_history_does_not_page(service, what_stops):
     service.source.is_in_history = True
     both(service, range(100, 600))
     both(service, range(600, 606), shift=[[0, 0], [-50, 0]] * 6)
     assert [(event.kind, event.key) for event in service.run.open_incidents] == [("anomaly", "b")]
-    if what_stops == "the key":
-        feed(service, "a" * 200, range(606, 806))
+    end = 611 if "just now" in what_stops else 806
+    if what_stops.startswith("the key"):
+        feed(service, "a" * (end - 606), range(606, end))
     elif what_stops == "the reading":
         both(service, range(606, 806), shift=[[0, 0], [np.nan, 0]] * 200)
-    service.source.now, service.source.ends_history = START + 805, True
+    service.source.now, service.source.ends_history = START + end - 1, True
     service.step()
     assert not service.journal.rows().keys() - {0} and not service.run.open_incidents
 
