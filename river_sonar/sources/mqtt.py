@@ -62,10 +62,6 @@ class MqttSource:
         return self._clock.is_hearing
 
     @property
-    def may_cause_gaps(self) -> bool:
-        return not self.is_caught_up
-
-    @property
     def gap(self) -> Gap | None:
         return self._clock.gap
 

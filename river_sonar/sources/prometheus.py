@@ -32,7 +32,7 @@ LONGEST_LAG_SECONDS = 3600.0
 class PrometheusSource:
     """Fetches in a thread, a window ahead. Times are milliseconds, on multiples of the step."""
 
-    may_cause_gaps = needs_save = False
+    needs_save = False
 
     def __init__(
         self,

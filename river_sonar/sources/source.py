@@ -1,6 +1,5 @@
 """What the service asks of a source of rows."""
 
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -40,10 +39,6 @@ class Source(Protocol):
     @property
     def is_caught_up(self) -> bool:
         """Whether all that waited while the service was down has been taken."""
-
-    @property
-    def may_cause_gaps(self) -> bool:
-        """Whether a gap in the latest rows' times may come from a pause of this process."""
 
     @property
     def lag(self) -> float:
@@ -92,15 +87,4 @@ def batch_of(
         broken=[],
         unterminated=False,
         position=Position(),
-    )
-
-
-def only(batch: Batch, rows: list[int]) -> Batch:
-    """Some rows of a batch from `batch_of` that has keys."""
-    assert batch.seconds is not None and batch.keys is not None
-    keys = [batch.keys[row] for row in rows]
-    return replace(
-        batch_of(batch.names, batch.values[rows], batch.seconds[rows], keys),
-        offsets=None if batch.offsets is None else batch.offsets[rows],
-        categories={name: [cells[row] for row in rows] for name, cells in batch.categories.items()},
     )
