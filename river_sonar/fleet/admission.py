@@ -27,15 +27,15 @@ class TooManyKeys(ValueError):
 def check_new_keys(first_rows: Mapping[Hashable, int], room: float, max_keys: int) -> None:
     """Refuse keys, given in order with their first positions, before any of them is added."""
     for count, (key, position) in enumerate(first_rows.items()):
-        if _has_nan(key):
+        if has_nan(key):
             raise ValueError(f"the key {key!r} is not equal to itself. Use None for a missing key")
         if count >= room:
             raise TooManyKeys(key, position, max_keys)
 
 
-def _has_nan(key: Hashable) -> bool:
+def has_nan(key: Hashable) -> bool:
     if isinstance(key, tuple):
-        return any(map(_has_nan, key))
+        return any(map(has_nan, key))
     return type(key).__name__ == "NAType" or bool(key != key)
 
 

@@ -8,13 +8,16 @@ cimport cython
 
 import numpy as np
 
+from ..engine.judge cimport Judge
 from ..engine.lock cimport acquire, release
+from ..engine.peers cimport Peer
 from ..engine.scorer cimport heed_signals
 from ..incidents.rollcall cimport Attendance, RollCall
 from ..monitor.step cimport MonitorBatch, MonitorStep
 
 include "prefetch.pxi"
 
+GUEST = -1  # the order of a member that stands in for one row
 cdef Py_ssize_t NONE = -1
 cdef Py_ssize_t CACHED_KEYS = 32  # a batch of fewer keys finds their models in the cache
 cdef long long SURVEY_BATCHES = 512  # after which a footprint is taken again; sooner while young
@@ -29,6 +32,7 @@ cdef class Member:
     cdef MonitorStep step  # None unless the model is a `Monitor`
     cdef Attendance attendance  # None if the key's health is not watched
     cdef Py_ssize_t first, last  # of its rows that are waiting to be judged
+    cdef public Peer peer  # None until its first row in a fleet with peers
     cdef bytes footprint
     cdef long long n_batches, survey_at
 
@@ -43,6 +47,11 @@ cdef class Member:
         events = self.model.watch_one(x)
         return tracker.with_silences(events) if roll.arrive(self.attendance) else events
 
+    def compare_one(self):
+        """Take the same row to its peers. Returns those whose incidents must look, or None."""
+        cdef Judge judge = self.step.judge
+        return self.peer.peers.take(self.peer, judge.names, judge.values.at, True)
+
 
 @cython.final
 cdef class Dispatch:
@@ -52,6 +61,7 @@ cdef class Dispatch:
     cdef list keys
     cdef const unsigned char[:] learn
     cdef list found  # each row's member when the batch was checked, or None
+    cdef public object spacings  # at each row, its key's usual gap between rows
     cdef list waiting  # the members that have rows to judge
     cdef Py_ssize_t[::1] following  # for each such row, the position of its key's next
 
@@ -60,6 +70,7 @@ cdef class Dispatch:
             raise ValueError(f"there are {len(keys):,} keys for {batch.size:,} rows")
         self.members, self.keys, self.batch, self.waiting = members, keys, batch, []
         self.learn, self.following = learn.view(np.uint8), np.empty(len(keys), np.intp)
+        self.spacings = np.zeros(len(keys))
 
     def check(self):
         """Let each known key's model refuse its rows. Returns the positions of other keys' rows."""
@@ -82,13 +93,12 @@ cdef class Dispatch:
             self.clear()
         return unknown
 
-    def run(self, tracker, admit, settle, uses):
-        """Take every row.
+    def run(self, fleet, tracker, uses, bint has_peers, list labels):
+        """Take every row. `fleet` is asked about what is rare, with a key and a row's position.
 
-        `admit(key, position)` gives the member for a key that has none. `settle(key, position)` is
-        called at a row that may open or end a sensor's incident. If members are kept in order of
-        use, `uses` counts them.
+        If members are kept in order of use, `uses` counts them. `labels` names each row's peers.
         """
+        cdef double[::1] spacings = self.spacings
         cdef Py_ssize_t position
         cdef Member member
         cdef bint is_found
@@ -103,7 +113,7 @@ cdef class Dispatch:
                 key = self.keys[position]
                 member = find(key)
                 if member is None:
-                    member = admit(key, position)
+                    member = fleet.admit(key, position)
                 elif uses is not None and self.learn[position]:
                     member.order = next(uses)
                     self.members.move_to_end(key)
@@ -111,8 +121,20 @@ cdef class Dispatch:
                     roll.expect(member.attendance)
                     is_found = batch.check_health(member.attendance.health, position)
                     if roll.arrive(member.attendance) or is_found:
-                        batch.add_events(position, settle(key, position))
+                        batch.add_events(position, fleet.settle(key))
+                    spacings[position] = member.attendance.health.cadence.spacing()
                 self.queue(member, position)
+                if has_peers and member.order >= 0:
+                    label = None if labels is None else labels[position]
+                    if member.peer is None or (label is not None and label != member.peer.label):
+                        self.catch_up()
+                        batch.add_events(position, fleet.roster.place(key, label))
+                    news = member.peer.peers.take(
+                        member.peer, batch.names, &batch.cells[position, 0], self.learn[position]
+                    )
+                    if news:
+                        self.catch_up()
+                        batch.add_events(position, fleet.roster.peers.settle(news))
         finally:
             self.catch_up()
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import functools
+import copy
 import itertools
 import math
-from collections import OrderedDict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Self
 
 from .. import parameters
@@ -16,18 +15,21 @@ from ..detectors.sonar import SONAR
 from ..engine.lock import Lock
 from ..engine.readings import Explanation, Row
 from ..estimator import Estimator
-from ..filters.false_alarm import FalseAlarmFilter, filter_result
+from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult
 from ..incidents import Event, FleetTracker, Mute
 from ..incidents.machine import Incident
-from ..inputs import Flags
-from ..monitor.monitor import Monitor, batch_result
-from ..monitor.step import CHECK_ROWS, warn_of
+from ..incidents.tracker import clock_reading
+from ..monitor import Monitor
 from ..records import Fields, Record
-from .admission import Copier, check_new_keys, key_list
-from .dispatch import Dispatch, Member
+from ..schema import record, restore
+from .admission import check_new_keys, key_list
+from .feed import Feed
+from .groups import Group, Groups
+from .roster import Roster
 
 DEFAULT_MAX_KEYS = 100_000
+_OPTIONS = ("max_keys", "drop_idle", "group", "peers")
 _ANY_KEY: Any = object()  # None is a key like any other
 
 
@@ -48,6 +50,12 @@ class Fleet(Estimator):
     drop_idle
         Whether to make room instead, by dropping the key that has gone longest without a row to
         learn. If that key comes back, it starts from nothing.
+    group
+        Whether incidents of several keys that begin together become one. An opening then waits
+        for the rest of its step, so call `flush` after the last row.
+    peers
+        `True` if the keys are alike, or the field that names each row's set of alike keys. A key
+        that leaves the others opens a `peer` incident, and a new key starts from one of them.
 
     Attributes
     ----------
@@ -55,7 +63,7 @@ class Fleet(Estimator):
         The keys that the last `learn_one` or `monitor_many` dropped, by the position of the row
         that took each one's place. `learn_one`'s row is at 0.
     removed
-        Every key that left the fleet in the last call that took rows.
+        Every key that left the fleet in the last call that took rows, or in a `tick`.
     skipped, n_skipped
         The positions of the rows that the last `monitor_many` passed over for `skip_excess`, and
         how many there have been in all.
@@ -81,30 +89,42 @@ class Fleet(Estimator):
     _fixed = ("model",)
 
     def __init__(
-        self, model: Any, *, max_keys: int = DEFAULT_MAX_KEYS, drop_idle: bool = False
+        self,
+        model: Any,
+        *,
+        max_keys: int = DEFAULT_MAX_KEYS,
+        drop_idle: bool = False,
+        group: bool = False,
+        peers: Hashable = False,
     ) -> None:
-        self._begin(model, max_keys, drop_idle)
-        self._blank = model.clone()
-        self.tracker = FleetTracker(name=model.name) if isinstance(model, Monitor) else None
-
-    def _begin(self, model: Any, max_keys: int, drop_idle: bool) -> None:
         require_unsupervised(model)
         if not isinstance(last_step(model), AnomalyDetector | AnomalyFilter):
             raise TypeError(f"model must be a River anomaly detector or filter, not {model!r}")
-        parameters.require_integer("max_keys", max_keys, lambda n: n > 0, "a positive integer")
-        parameters.require_choice("drop_idle", drop_idle, (True, False))
         self.model = model
         self.max_keys = max_keys
         self.drop_idle = drop_idle
-        self.dropped: dict[int, Hashable] = {}
-        self.removed: list[Hashable] = []
-        self.skipped: list[int] = []
-        self.n_skipped = 0
-        self._members: OrderedDict[Hashable, Member] = OrderedDict()  # the first to drop is first
-        self._uses = itertools.count()
-        self._copier: Copier | None = None
-        self._has_checked_fields = False
-        self._lock = Lock()
+        self.group = group
+        self.peers = peers
+        tracker = FleetTracker(name=model.name) if isinstance(model, Monitor) else None
+        self._begin(model.clone(), tracker)
+
+    def _begin(self, blank: Any, tracker: FleetTracker | None) -> None:
+        self._blank, self.tracker, self._lock = blank, tracker, Lock()
+        self._roster, self._groups = Roster(blank, tracker), Groups()
+        self._members, self._feed = self._roster.members, Feed(self, self._roster, self._groups)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "max_keys":
+            parameters.require_integer(name, value, lambda n: n > 0, "a positive integer")
+        elif name in ("drop_idle", "group"):
+            parameters.require_choice(name, value, (True, False))
+        elif name == "peers":
+            allowed = "True, False or the name of a field"
+            parameters.require(name, value, isinstance(value, Hashable), allowed)
+        is_on = name in ("group", "peers") and value is not False and value is not None
+        if is_on and not isinstance(self.model, Monitor):
+            raise TypeError(f"{name} needs incidents. Use Fleet(Monitor(), {name}={value!r})")
+        super().__setattr__(name, value)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -112,18 +132,31 @@ class Fleet(Estimator):
 
     @property
     def _mutable_attributes(self) -> set[str]:
-        return {"max_keys", "drop_idle"}
+        return set(_OPTIONS)
 
     def mutate(self, new_attrs: dict[str, Any]) -> None:
         """As in River. `{"model": {"alpha": 0.001}}` changes every key's model, and later ones."""
         with self._lock:
             super().mutate({name: value for name, value in new_attrs.items() if name != "model"})
             if "model" in new_attrs:
-                self._copier = None
-                for model in (self.model, self._blank, *map(self.__getitem__, self)):
-                    model.mutate(new_attrs["model"])
-                if self.tracker is not None:
-                    self.tracker.name = self._blank.name
+                self.model.mutate(new_attrs["model"])
+                self._roster.mutate(new_attrs["model"])
+
+    @property
+    def dropped(self) -> dict[int, Hashable]:
+        return self._feed.dropped
+
+    @property
+    def removed(self) -> list[Hashable]:
+        return self._roster.removed
+
+    @property
+    def skipped(self) -> list[int]:
+        return self._feed.skipped
+
+    @property
+    def n_skipped(self) -> int:
+        return self._feed.n_skipped
 
     def __len__(self) -> int:
         return len(self._members)
@@ -142,37 +175,15 @@ class Fleet(Estimator):
 
     def learn_one(self, key: Hashable, x: Row) -> None:
         """Have the key's model learn the row."""
-        self._take(key, x)
+        with self._lock:
+            self._feed.take_one(key, x)
 
     def watch_one(self, key: Hashable, x: Row) -> list[Event]:
         """As on the key's `Monitor`, with the events of keys that fell silent or were dropped."""
         if self.tracker is None:
             self._require("watch_one")
-        return self._take(key, x)
-
-    def _take(self, key: Hashable, x: Row) -> list[Event]:
         with self._lock:
-            tracker, member, new_model = self.tracker, self._members.get(key), None
-            if member is None:
-                check_new_keys({key: 0}, math.inf if self.drop_idle else self._room, self.max_keys)
-                # A bad row is refused here, before a key is added or dropped for it.
-                new_model = self._new_model()
-                (new_model.learn_one if tracker is None else new_model.score_one)(x)
-            if tracker is not None:
-                tracker.check_clock(has_times=self._blank.time is not None)
-            self.dropped, self.removed, events = {}, [], []
-            if member is None:
-                events = self._make_room(0)
-                member = self._join(key, new_model)
-            elif tracker is None:
-                member.model.learn_one(x)
-            if tracker is not None:
-                events += member.watch_one(x, tracker)
-                self._check_fields(tracker)
-            if self.drop_idle:
-                member.order = next(self._uses)
-                self._members.move_to_end(key)
-            return events
+            return self._feed.take_one(key, x)
 
     def monitor_many(
         self,
@@ -202,56 +213,14 @@ class Fleet(Estimator):
             such row, even if it was dropped earlier in the batch, so there they are made NaN.
         """
         self._require("monitor_many")
-        keys, tracker = key_list(keys), self.tracker
-        batch = self._blank.open_batch(X, learn, times, **more)
-        learn = batch.learn_flags()
+        keys = key_list(keys)
         with self._lock:
-            dispatch = Dispatch(self._members, keys, learn, batch)
-            self._check_unknown(keys, dispatch.check(), learn, batch, skip_excess)
-            if tracker is not None and keys:
-                tracker.check_clock(batch.has_times)
-
-            # Nothing has changed so far, so a refusal has left the fleet as it was.
-            self.dropped, self.removed, self.skipped = {}, [], []
-            ended = self._make_room(None) if learn.any() else []
-            stand_in = functools.cache(self._new_model)  # judges the rows of keys with no model
-
-            def admit(key: Hashable, position: int) -> Member:
-                if not learn[position]:
-                    return self._member(key, stand_in())
-                if self._room <= 0:
-                    if not self.drop_idle:
-                        self.skipped.append(position)
-                        learn[position] = False
-                        return Member(stand_in(), getattr(stand_in(), "_step", None), None, 0)
-                    dispatch.catch_up()
-                    if events := self._make_room(position):
-                        batch.events.extend((position, event) for event in events)
-                if rates and tracker is not None and key not in tracker:
-                    batch.readings[position, [name in rates for name in batch.names]] = math.nan
-                return self._join(key, self._new_model())
-
-            def settle(key: Hashable, position: int) -> list[Event]:
-                assert tracker is not None
-                return tracker.with_silences(tracker.tracker_of(key).settle_health())
-
-            dispatch.run(tracker, admit, settle, self._uses if self.drop_idle else None)
-            self.n_skipped += len(self.skipped)
-            if tracker is None:
-                return filter_result(batch, X, keys)
-            result = batch_result(batch, X, keys)
-            result.events[:0] = ended
-            if len(tracker) > len(self) + self.max_keys:
-                # Keys that came only in rows that were not learned have incidents, and no model.
-                for key in [key for key in tracker if key not in self]:
-                    result.events.extend(self._remove(key))
-            self._check_fields(tracker)
-            return result
+            return self._feed.take_many(keys, X, learn, times, skip_excess, rates, more)
 
     def score_one(self, key: Hashable, x: Row) -> float:
         """The key's score for the row. An unknown key scores as a new model, and is not added."""
         with self._lock:
-            score: float = self._known_or_new(key).score_one(x)
+            score: float = self._known_or_new(key).score_one(self._feed.readings(x))
         return score
 
     def classify(self, key: Hashable, score: float) -> bool:
@@ -264,100 +233,53 @@ class Fleet(Estimator):
         """Each observed feature's share of the key's score, largest first."""
         self._require("explain_one")
         with self._lock:
-            explanation: Explanation = self._known_or_new(key).explain_one(x)
+            explanation: Explanation = self._known_or_new(key).explain_one(self._feed.readings(x))
         return explanation
 
     def _known_or_new(self, key: Hashable) -> Any:
         member = self._members.get(key)
-        return self._new_model() if member is None else member.model
+        return self._roster.new_model() if member is None else member.model
 
     # Keys.
-
-    @property
-    def _room(self) -> int:
-        return self.max_keys - len(self._members)
-
-    def _check_unknown(
-        self,
-        keys: list[Hashable],
-        positions: list[int],
-        learn: Flags,
-        batch: Any,
-        skip_excess: bool,
-    ) -> None:
-        """Refuse the rows at these positions, whose keys have no model, before anything changes."""
-        rows: dict[Hashable, list[int]] = {}
-        first_learned: dict[Hashable, int] = {}
-        for position in positions:
-            rows.setdefault(keys[position], []).append(position)
-            if learn[position]:
-                first_learned.setdefault(keys[position], position)
-        room = math.inf if self.drop_idle or skip_excess else self._room
-        check_new_keys(first_learned, room, self.max_keys)
-        for own in rows.values() if self.tracker is None else ():
-            self._blank.check_rows(batch, own)
-
-    def _make_room(self, position: int | None) -> list[Event]:
-        """Drop the idlest keys: down to a lowered `max_keys`, and one more for this row's key."""
-        events = []
-        while self.drop_idle and self._room < (position is not None):
-            key = next(iter(self._members))
-            events += self._remove(key)
-            if position is not None:
-                self.dropped[position] = key
-        return events
-
-    def _remove(self, key: Hashable) -> list[Event]:
-        self._members.pop(key, None)
-        self.removed.append(key)
-        return [] if self.tracker is None else self.tracker.forget(key)
-
-    def _new_model(self) -> Any:
-        self._copier = self._copier or Copier(self._blank)
-        return self._copier.copy()
-
-    def _join(self, key: Hashable, model: Any) -> Member:
-        if self.tracker is not None and model.tracker is not self.tracker.tracker_of(key):
-            model.tracker = self.tracker.tracker_of(key)
-        member = self._members[key] = self._member(key, model)
-        return member
-
-    def _member(self, key: Hashable, model: Any) -> Member:
-        if self.tracker is None:
-            return Member(model, None, None, next(self._uses))
-        self.tracker.tracker_of(key)
-        model._step.check_row = -1  # a field that one key lacks may be another's
-        return Member(model, model._step, self.tracker.roll.members[key], next(self._uses))
 
     def adopt(self, key: Hashable, model: Any) -> None:
         """Add a new key with a model that is already trained. A `Monitor` brings its incidents."""
         with self._lock:
             if key in self or not isinstance(model, type(self.model)):
                 raise ValueError(f"adopt takes a new key and a {type(self.model).__name__}")
-            check_new_keys({key: 0}, self._room, self.max_keys)
-            if self.tracker is not None and key not in self.tracker:
-                self.tracker.enrol(key, model.tracker)
-                model.tracker.health.is_changed = True
-            self._join(key, model)
+            check_new_keys({key: 0}, self.max_keys - len(self), self.max_keys)
+            if self.tracker is not None:
+                model.tracker.peer = None
+            self._roster.add(key, model)
 
-    def _check_fields(self, tracker: FleetTracker) -> None:
-        if not self._has_checked_fields and tracker.n_rows > CHECK_ROWS * len(self) > 0:
-            self._has_checked_fields = True
-            warn_of(set.intersection(*(self[key]._step.absent_fields() for key in self)))
+    def retire(self, keys: Iterable[Hashable]) -> list[Event]:
+        """Forget keys that have left for good. Their incidents end as `retired`."""
+        with self._lock:
+            known = self if self.tracker is None else self.tracker
+            self._roster.removed = []
+            return self._told(self._roster.retire(key for key in keys if key in known))
 
     # Incidents.
 
     @property
     def open_incidents(self) -> list[Event]:
-        """The `opened` event of each `Monitor`'s incidents that have not ended, oldest first."""
+        """The `opened` event of each incident that has not ended, oldest first."""
         with self._lock:
-            return [] if self.tracker is None else self.tracker.open_incidents
+            return [one.opened for one in self._incidents(only_open=True) if not one.ended]
 
     @property
     def incidents(self) -> list[Incident]:
         """The open incidents and each key's 20 that ended last, in the order they opened."""
         with self._lock:
-            return [] if self.tracker is None else self.tracker.incidents
+            return self._incidents(only_open=False)
+
+    def _incidents(self, only_open: bool) -> list[Incident]:
+        if (tracker := self.tracker) is None:
+            return []
+        if only_open and not self._groups.waiting:  # which is quicker
+            machines = (tracker.tracker_of(key).machine for key in tracker)
+            return self._groups.shown([one for machine in machines for one in machine.open])
+        return self._groups.shown(tracker.incidents)
 
     @property
     def mutes(self) -> list[Mute]:
@@ -368,7 +290,22 @@ class Fleet(Estimator):
     def tick(self, now: Any) -> list[Event]:
         """Say what the clock reads while no row comes. Opens `silent` for each overdue key."""
         with self._lock:
-            return self._tracker_for("tick").tick(now)
+            self._require("tick")
+            return self._feed.tick(clock_reading(now))
+
+    def flush(self) -> list[Event]:
+        """With `group`, say that the step is over, and get the events that were waiting."""
+        with self._lock:
+            events = self._groups.release()
+            # A member may have been answered through its own monitor, unseen.
+            while ended := self._groups.ended_unseen(self._ending_of):
+                events += self._told(ended)
+            return events
+
+    def _ending_of(self, id: str) -> Event | None:
+        with suppress(ValueError):
+            return self._tracker_for("tick").find(id).ended
+        return None
 
     def excuse(self, start: Any, end: Any) -> None:
         """Say that the rows' source was down. That time counts towards no silence or routine."""
@@ -388,26 +325,58 @@ class Fleet(Estimator):
                     self[own].accept()
                 return []
             if key is _ANY_KEY and id is None:
-                return [e for opened in self.open_incidents for e in self.accept(id=opened.id)]
-            return list(self._owner(key, id).accept(id, at=self.tracker.now))
+                events = self.flush()
+                return events + self._accept([one.id for one in self.tracker.open_incidents])
+            if (group := self._groups.find(id)) is None:
+                return self._told(self._owner(key, id).accept(id, at=self.tracker.now))
+            return self._accept(self._open_members(group))
+
+    def _accept(self, ids: list[str]) -> list[Event]:
+        now = self._tracker_for("dismiss").now
+        return self._told([e for id in ids for e in self._owner(_ANY_KEY, id).accept(id, at=now)])
 
     def dismiss(self, key: Hashable = _ANY_KEY, id: str | None = None) -> list[Event]:
         """Say that the page with this id was false. The key may be left out."""
         with self._lock:
-            now = self._tracker_for("dismiss").now
-            return list(self._owner(key, id).dismiss(id, at=now))
+            now, events = self._tracker_for("dismiss").now, []
+            if (group := self._groups.find(id)) is None:
+                return self._told(self._owner(key, id).dismiss(id, at=now))
+            group.is_dismissed = True
+            for member in group.members:
+                with suppress(ValueError):  # its key has left, or has had 20 incidents since
+                    events += self._owner(_ANY_KEY, member).dismiss(member, at=now)
+            return self._told(events)
 
     def undo(self, key: Hashable = _ANY_KEY, id: str | None = None) -> None:
         """Take back the mute, or the `accept`, with this id. The key may be left out."""
         self._require("undo")
         with self._lock:
-            self._owner(key, id).undo(id)
+            if (group := self._groups.find(id)) is None:
+                self._owner(key, id).undo(id)
+                return
+            if not (mutes := [mute for mute in self.mutes if mute.id in group.members]):
+                raise ValueError(f"No mute has the id {id!r}.")
+            group.is_dismissed = False
+            for mute in mutes:
+                self._owner(mute.key, mute.id).undo(mute.id)
 
     def abandon(self, ids: Iterable[str]) -> list[Event]:
         """End open incidents that nobody will wait for, as `accepted` by time, with no mute."""
         with self._lock:
-            now = self._tracker_for("abandon").now
-            return [e for id in ids for e in self._owner(_ANY_KEY, id).abandon([id], at=now)]
+            now, events = self._tracker_for("abandon").now, []
+            groups = self._groups.by_id()
+            for id in ids:
+                for member in self._open_members(groups[id]) if id in groups else [id]:
+                    events += self._owner(_ANY_KEY, member).abandon([member], at=now)
+            return self._told(events)
+
+    def _open_members(self, group: Group) -> list[str]:
+        if group.ended:
+            raise ValueError(f"No open incident has the id {group.id!r}.")
+        return [id for id, is_open in group.members.items() if is_open and not self._ending_of(id)]
+
+    def _told(self, endings: list[Event]) -> list[Event]:
+        return self._groups.take(endings, math.nan, 0.0)
 
     def _owner(self, key: Hashable, id: Any) -> Any:
         """What takes an answer: the key's `Monitor`, or the tracker of a key that has none."""
@@ -468,7 +437,7 @@ class Fleet(Estimator):
         fleet.__setstate__(shared | {"_record": whole})
         for own in members:
             fleet._members[own["key"]].order = own["order"]
-        fleet._uses = itertools.count(members[-1]["order"] + 1 if members else 0)
+        fleet._roster.uses = itertools.count(members[-1]["order"] + 1 if members else 0)
         return fleet
 
     @classmethod
@@ -477,33 +446,42 @@ class Fleet(Estimator):
     ) -> Self:
         """A fleet of trained `Monitor`s, the idlest first, whose incidents are in this tracker."""
         fleet = cls(model, **options)
-        fleet.tracker = tracker
+        fleet._begin(fleet._blank, tracker)
         for key, own in models.items():
-            fleet._join(key, own)
+            fleet._roster.add(key, own)
         return fleet
 
     def _settings(self) -> Record:
-        return {
-            "model": self.model,
+        roster, together = self._roster, None
+        if self.tracker is not None:
+            parts = {"groups": self._groups, "peers": roster.peers, "turnover": roster.turnover}
+            together = {name: record(part) for name, part in parts.items()}
+        return {name: getattr(self, name) for name in ("model", "n_skipped", *_OPTIONS)} | {
             "new_model": self._blank,
-            "max_keys": self.max_keys,
-            "drop_idle": self.drop_idle,
             "dropped": dict(self.dropped),
-            "n_skipped": self.n_skipped,
+            "together": together,
         }
 
     def _record(self) -> Record:
         return self._settings() | {"models": {k: self[k] for k in self}, "tracker": self.tracker}
 
     def _restore(self, fields: Fields) -> None:
-        self._begin(*map(fields.value, ("model", "max_keys", "drop_idle")))
-        self._blank = fields.value("new_model", type(self.model))
-        self.dropped, self.n_skipped = fields.value("dropped", dict), fields.integer("n_skipped")
-        has_incidents = isinstance(self.model, Monitor)
-        self.tracker = fields.value("tracker", FleetTracker if has_incidents else type(None))
+        Fleet.__init__(self, fields.value("model"), **{n: fields.value(n) for n in _OPTIONS})
+        blank = fields.value("new_model", type(self.model))
+        self._begin(blank, fields.value("tracker", type(self.tracker)))
+        roster, feed = self._roster, self._feed
+        feed.dropped, feed.n_skipped = fields.value("dropped", dict), fields.integer("n_skipped")
         for key, model in fields.value("models", dict).items():
             if not isinstance(model, type(self.model)):
                 fields.refuse("models", f"a {type(self.model).__name__} for each key")
-            if self.tracker is not None and key not in self.tracker:
-                self.tracker.enrol(key, model.tracker)
-            self._join(key, model)
+            roster.add(key, model)
+        if not fields.is_none("together") and self.tracker is not None:
+            together = fields.part("together")
+            restore(self._groups, together.part("groups"))
+            restore(roster.peers, together.part("peers"))
+            restore(roster.turnover, together.part("turnover"))
+            for member in self.tracker.roll.members.values():
+                roster.turnover.note(member, member.serial)
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)  # a tracker cannot serve two owners

@@ -6,7 +6,8 @@ worse one. Its kind is:
 - `anomaly`: the readings are wrong;
 - `stuck`: a feature that used to vary keeps one value;
 - `missing`: a feature that used to be there is not;
-- `silent`: no row came for far longer than usual.
+- `silent`: no row came for far longer than usual;
+- `peer`: a key of a fleet has left the keys that are like it.
 """
 
 from .events import Event, Feature

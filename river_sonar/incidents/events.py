@@ -14,11 +14,12 @@ from ..lengths import duration
 from .reasons import reason, usual
 
 Transition = Literal["opened", "recovered", "accepted", "superseded", "retired"]
-Kind = Literal["anomaly", "stuck", "missing", "silent"]
+Kind = Literal["anomaly", "stuck", "missing", "silent", "peer"]
 Severity = Literal["warning", "critical"]
 
 # Also the order of one row's events: a silence ends before the row that ends it is judged.
-KINDS: tuple[Kind, ...] = ("silent", "missing", "stuck", "anomaly")
+PAUSES: tuple[Kind, ...] = ("silent", "missing", "stuck")
+KINDS: tuple[Kind, ...] = (*PAUSES, "anomaly", "peer")
 _MOST_NAMED = 3
 
 
@@ -71,11 +72,12 @@ class Event:
     ----------
     event
         `"opened"`, and later one of `"recovered"` (things went back to normal), `"accepted"` (they
-        did not, and this is the new normal) or `"superseded"` (a worse incident took over).
+        did not, and this is the new normal), `"superseded"` (a worse or wider incident took over)
+        or `"retired"` (the key has left its fleet).
     id
         The same for both events of an incident, and for any replay of the same rows.
     kind
-        `"anomaly"`, `"stuck"`, `"missing"` or `"silent"`.
+        `"anomaly"`, `"stuck"`, `"missing"`, `"silent"` or `"peer"`.
     row
         The row at which the event was raised. It is never backdated.
     time
@@ -133,18 +135,32 @@ class Event:
     @property
     def summary(self) -> str:
         """One line for a person: where, and what happened."""
-        return placed(self.name, self.key, self.story)
+        return placed(self.name, self.shared if self.keys else self.key, self.story)
 
     @property
     def story(self) -> str:
         """The summary without the name and the key."""
-        if self.event == "opened":
-            return self._opening()
+        story = self._opening() if self.event == "opened" else self._ending()
+        if not self.keys:
+            return story
+        # The parts that all keys share are in the summary already.
+        first = self.keys[0]
+        if isinstance(first, tuple) and self.shared:
+            first = tuple(own for own, all in zip(first, self.shared, strict=True) if all is None)
+        if self.event != "opened":
+            return f"{len(self.keys):,} keys: {story}"
+        return f"{len(self.keys):,} keys, first {placed(None, first, story)}"
+
+    def _ending(self) -> str:
         subject, lasted = self._subject(), self.lasted
+        if self.event == "retired":
+            return "replaced, and no longer watched"
         if self.event == "superseded":
-            return f"a worse incident has taken over from the one about {subject}"
+            about = "the silence" if self.kind == "silent" else subject
+            return f"a worse or wider incident has taken over from the one about {about}"
         if self.event == "accepted":
             fault = {"anomaly": f"the change in {subject}", "silent": "the silence"}
+            fault["peer"] = f"{subject} being unlike its peers'"
             what = fault.get(self.kind, f"{subject} being {self.kind}")
             if self.dismissed:
                 return f"{what} was dismissed as false"
@@ -153,7 +169,7 @@ class Event:
             return f"{what} was accepted as normal"
         if self.kind == "silent":
             return "rows are coming again" + (lasted and f" after {lasted}")
-        was = "wrong" if self.kind == "anomaly" else self.kind
+        was = self.kind if self.kind in PAUSES else "wrong"
         return f"{subject} back to normal" + (lasted and f" after being {was} for {lasted}")
 
     @property
@@ -180,6 +196,9 @@ class Event:
             return "the readings are unusual"
         if self.kind == "anomaly":
             return reason(causes) + (lasted and f",{lasted}") * (self.wrong_rows != 1)
+        if self.kind == "peer":
+            apart = reason(causes).replace("(usual ", "(by its peers ")
+            return f"has left its peers: {apart}{lasted and f',{lasted}'}"
         if len(causes) > 1:
             return f"{self._subject()} {'have been' if lasted else 'are'} {self.kind}{lasted}"
         name, value, low, high, _ = causes[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import datetime as dt
 import functools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from numpy.typing import ArrayLike, NDArray
@@ -76,6 +76,8 @@ class FleetTracker(Recorded):
         self._outages: list[tuple[float, float]] = []  # shared with every key
         self._owners: dict[str, Hashable] = {}  # each id's key; some ids may be out of date
         self._most_owners = 0
+        # A `Fleet` may forget some of the keys that are overdue, before they page.
+        self.on_overdue: Callable[[list[Attendance]], list[Event]] | None = None
         self.alpha, self.name = alpha, name
 
     def __len__(self) -> int:
@@ -267,10 +269,11 @@ class FleetTracker(Recorded):
         self._owner(id).undo(id)
 
     @locking
-    def forget(self, key: Hashable) -> list[Event]:
+    def forget(self, key: Hashable, ending: str = "accepted") -> list[Event]:
         """Drop all that is known of a key, if anything is.
 
-        Its open incidents could never recover, so they end as accepted by time. Returns the events.
+        Its open incidents could never recover, so they end: as accepted by time, or with
+        `ending="retired"` as that. Returns the events.
         """
         tracker = self._trackers.pop(key, None)
         if tracker is None:
@@ -278,6 +281,8 @@ class FleetTracker(Recorded):
         self.roll.forget(key)
         self._n_forgotten += 1
         self._n_backwards_forgotten += tracker.n_backwards
+        if ending == "retired":
+            return tracker.retire(self.now)
         return tracker.abandon([opened.id for opened in tracker.open_incidents], at=self.now)
 
     def check_clock(self, has_times: bool) -> None:
@@ -295,11 +300,12 @@ class FleetTracker(Recorded):
         return sorted(own + others, key=lambda event: event.kind != "silent") if others else own
 
     def _call_roll(self, at: Mark) -> list[Event]:
-        events = []
-        for late in self.roll.call():
-            tracker = self._trackers[late.key]
-            events += tracker.settle_silence(at)
-            self.roll.call_again(late, tracker.longest_muted_silence)
+        overdue = self.roll.call()
+        events = self.on_overdue(overdue) if overdue and self.on_overdue else []
+        for late in overdue:
+            if (tracker := self._trackers.get(late.key)) is not None:
+                events += tracker.settle_silence(at)
+                self.roll.call_again(late, tracker.longest_muted_silence)
         return events
 
     def locked(self) -> Lock:

@@ -1,7 +1,7 @@
 """The one state machine that opens and ends a stream's incidents, and owns their ids and mutes.
 
-Sources find faults: the judge of a `Monitor`, a filter's count of alarms, and sensor health. Each
-fault belongs to one incident, which is in one of these states:
+Sources find faults: the judge of a `Monitor`, a filter's count of alarms, sensor health, and a
+key's peers. Each fault belongs to one incident, which is in one of these states:
 
     open ──── over ─────────────► recovered      lingering: open, between the episodes
       │ ───── worse ────────────► superseded                of a fault that keeps coming back
@@ -21,7 +21,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from ..engine.faults import Cause, Fault, Mark, Size
 from ..records import Fields
-from .events import KINDS, Event, Feature, Kind, Transition, finite_or_none, jsonable
+from .events import KINDS, PAUSES, Event, Feature, Kind, Transition, finite_or_none, jsonable
 from .mutes import Mute, Reason
 from .repeats import Episode, Series
 
@@ -126,7 +126,7 @@ class IncidentMachine:
         self, kind: Kind, names: Sequence[Hashable], now: Now, causes: Sequence[Cause] | None = None
     ) -> list[Event]:
         """These fields have just gone wrong, the worst first. `causes` are named in their place."""
-        if kind != "anomaly" and 1 < len(names) < TOGETHER:
+        if kind in PAUSES and 1 < len(names) < TOGETHER:
             return [event for name in names for event in self.report(kind, [name], now)]
         faults = self._faults(kind, names)
         incident = self._draft(kind, faults, now, causes)
@@ -226,7 +226,7 @@ class IncidentMachine:
                 host.end = incident.end
             if mute.schedule is not None:  # so that it follows nights that grow longer
                 mute.length += (incident.length - mute.length) / 4
-            if mute.reason == "accepted" and incident.kind != "anomaly":
+            if mute.reason == "accepted" and incident.kind in PAUSES:
                 self.mutes.remove(mute)
         elif host is None and self._is_out_of_patience(incident, faults, now):
             self.muted.remove(incident)
@@ -256,7 +256,7 @@ class IncidentMachine:
     def _finish(self, incident: Incident, now: Now) -> list[Event]:
         """All its fields are back. It ends, unless the same has been happening again and again."""
         all_series = [self._series(incident.kind, *item) for item in incident.sizes.items()]
-        if incident.kind != "anomaly" and (routine := all_series[0].routine_pause()):
+        if incident.kind in PAUSES and (routine := all_series[0].routine_pause()):
             mute = self._new_mute(incident, "routine", incident.sizes, routine[0], now)
             self._add_mute(replace(mute, schedule=routine[1]), now)
             for series in all_series:
@@ -306,7 +306,7 @@ class IncidentMachine:
     ) -> bool:
         rows, seconds = self._patience()
         is_due = now.count - incident.began.row >= rows or now.time - incident.began.time >= seconds
-        if not (is_due and now.learns and incident.kind == "anomaly"):
+        if not (is_due and now.learns and incident.kind not in PAUSES):
             return False
         # One that may be about to recover is left to do so.
         if faults and not any(fault.end.row > now.count for fault in faults.values()):
@@ -331,6 +331,10 @@ class IncidentMachine:
         self.mutes = [mute for mute in self.mutes if mute.id != id]
         self.muted = [incident for incident in self.muted if incident.mute != id]
         return ended
+
+    def retire(self, now: Now) -> list[Event]:
+        """End all open incidents, as the stream has been replaced."""
+        return [self._end(one, "retired", now, is_between_rows=True) for one in list(self.open)]
 
     def dismiss(self, id: str, now: Now) -> list[Event]:
         """Mute the like of an open or recent incident. An open one ends, and goes on in silence."""
@@ -382,11 +386,11 @@ class IncidentMachine:
         ended = self._end(incident, "accepted", now, by, is_between_rows)
         mute = self._new_mute(incident, "accepted", sizes, length, now)
         if incident.episodes is not None:
-            mute.reason = "routine" if incident.kind != "anomaly" else "accepted"
+            mute.reason = "routine" if incident.kind in PAUSES else "accepted"
             if by == "time":
                 self._stop_lingering(incident)
                 return ended
-        elif incident.kind != "anomaly":
+        elif incident.kind in PAUSES:
             mute.length = 0  # only this pause is excused
             self._go_on_muted(incident)
         else:
@@ -406,6 +410,8 @@ class IncidentMachine:
 
     def _take_as_normal(self, incident: Incident) -> dict[Hashable, list[Any]]:
         source, fields = self.sources[incident.kind], incident.fields
+        for name in fields if incident.kind == "anomaly" and "peer" in self.sources else ():
+            self.sources["peer"].move(name)  # type: ignore[attr-defined]
         changes = {name: source.accept(incident.kind, name) for name in fields}
         return {name: change for name, change in changes.items() if change is not None}
 
@@ -466,7 +472,7 @@ class IncidentMachine:
 
     def _just_opened(self, kind: Kind, now: Now, is_critical: bool) -> Incident | None:
         rows = JOINING_ROWS_IF_CRITICAL if is_critical else JOINING_ROWS
-        for incident in reversed(self.open if kind == "anomaly" else ()):
+        for incident in reversed(() if kind in PAUSES else self.open):
             if incident.kind == kind and incident.fields and now.count - incident.began.row <= rows:
                 return incident
         return None
@@ -481,11 +487,11 @@ class IncidentMachine:
         """An incident that nobody has been told of."""
         names = [name for name in faults if kind != "silent"]
         if causes is None:
-            named = names[:MOST_NAMED] if kind == "anomaly" else names
+            named = names if kind in PAUSES else names[:MOST_NAMED]
             causes = [self.sources[kind].cause(kind, name) for name in named]
         first = min(fault.first for fault in faults.values())
         is_critical = any(fault.is_critical for fault in faults.values())
-        is_critical |= kind != "anomaly" and len(faults) > 1
+        is_critical |= kind in PAUSES and len(faults) > 1
         # From the stream's rows so far, so that only a replay gives the same id. Categories are
         # not among the readings that the digest covers.
         texts = sorted(cause.value for cause in causes if isinstance(cause.value, str))
@@ -524,7 +530,7 @@ class IncidentMachine:
             latest = _feature(self.sources[incident.kind].cause(incident.kind, feature.name))
             if is_between_rows:
                 latest = replace(feature, value=None)
-            elif incident.kind != "anomaly" or latest.low is None:
+            elif incident.kind in PAUSES or latest.low is None:
                 latest = replace(feature, value=latest.value)
             features.append(replace(latest, note=feature.note))
         incident.ended = replace(
@@ -558,7 +564,7 @@ def _unnamed_and_critical(
     incident: Incident, faults: dict[Hashable, Fault], now: Now
 ) -> list[Hashable]:
     """The fields that joined it and are still far out, once all that its page named are back."""
-    if incident.kind != "anomaly" or any(one.name in faults for one in incident.opened.features):
+    if incident.kind in PAUSES or any(one.name in faults for one in incident.opened.features):
         return []
     return [name for name, one in faults.items() if one.is_critical and one.end.row > now.count]
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from ..engine.faults import Fault, Mark, Size
 from ..lengths import duration
-from .events import Kind, jsonable, listed, placed
+from .events import PAUSES, Kind, jsonable, listed, placed
 
 Reason = Literal["dismissed", "accepted", "routine"]
 
@@ -48,7 +48,7 @@ class Mute:
     id
         That of the incident that it came from. `undo` takes it.
     kind
-        `"anomaly"`, `"stuck"`, `"missing"` or `"silent"`.
+        `"anomaly"`, `"stuck"`, `"missing"`, `"silent"` or `"peer"`.
     reason
         `"dismissed"`, `"accepted"`, or `"routine"` for a pause that the monitor has learned.
     key, name
@@ -70,7 +70,7 @@ class Mute:
     def longest(self) -> float:
         if self.schedule is not None:
             return LONGER_BY_THE_CLOCK * self.length
-        return LONGER * self.length + SPARE_ROWS * (self.kind == "anomaly")
+        return LONGER * self.length + SPARE_ROWS * (self.kind not in PAUSES)
 
     def covers(self, faults: Mapping[Hashable, Fault]) -> bool:
         return all(self._covers(name, fault) for name, fault in faults.items())
@@ -108,8 +108,9 @@ class Mute:
     @property
     def summary(self) -> str:
         """One line for a person: what is kept quiet, and why."""
-        if self.kind == "anomaly":
+        if self.kind not in PAUSES:
             what = listed([f"{name} {size.way}" for name, size in self.sizes.items()])
+            what += " from its peers" * (self.kind == "peer")
         else:
             what = "no rows" if self.kind == "silent" else f"{listed([*self.sizes])} {self.kind}"
         if self.kind == "silent" and self.expires is not None:

@@ -6,13 +6,16 @@ from ..engine.health.health cimport Health
 @cython.final
 cdef class Attendance:
     cdef readonly object key
-    cdef Health health
+    cdef readonly Health health
     cdef public long long serial  # in order of arrival, and -1 before that and once forgotten
     cdef public double seen
     cdef public double due  # its place in the queue, or infinity
     cdef public double turn_start  # when it first came, or last came back from a pause
     cdef public double longest_turn  # or pause between turns
     cdef public bint is_present  # counted among the keys that report
+    cdef public double joined  # minus infinity if it has been there from the start
+    cdef public bint is_successor  # it has replaced another key
+    cdef public bint is_recurring  # it has left the fleet before, and come back
 
 
 @cython.final
@@ -29,7 +32,7 @@ cdef class RollCall:
     cdef public double earliest_ahead
 
     cpdef void expect(self, Attendance member) noexcept
-    cdef double absence(self, Attendance member) noexcept
+    cpdef double absence(self, Attendance member) noexcept
     cpdef bint arrive(self, Attendance member) except -1
     cdef int arrive_at(self, Attendance member, double time) except -1
     cdef int set_clock(self, Attendance member, double time, double near) except -1

@@ -19,6 +19,7 @@ cdef class Attendance:
     def __cinit__(self, key, Health health not None):
         self.key, self.health = key, health
         self.serial, self.seen, self.due, self.turn_start = -1, -INFINITY, INFINITY, NAN
+        self.joined = -INFINITY
 
 
 @cython.final
@@ -54,7 +55,7 @@ cdef class RollCall:
         if member.health.is_overdue:
             member.health.absence = self.absence(member) if self.clock > self.ticked else 0.0
 
-    cdef double absence(self, Attendance member) noexcept:
+    cpdef double absence(self, Attendance member) noexcept:
         return self.clock - member.seen - member.health.cadence.outage_time(member.seen, self.clock)
 
     cpdef bint arrive(self, Attendance member) except -1:

@@ -11,8 +11,21 @@ import numpy as np
 
 from ..engine.faults import Mark
 from ..engine.health.schema import TIME
+from ..engine.peers import Peer
 from ..records import Fields
-from ..schema import COUNT, NUMBER, SIZE, Attribute, Integer, Items, Number, Stored, declare
+from ..schema import (
+    COUNT,
+    NUMBER,
+    SIZE,
+    Attribute,
+    Integer,
+    Items,
+    New,
+    Number,
+    Optional,
+    Stored,
+    declare,
+)
 from .events import Kind
 from .machine import Incident, IncidentMachine
 from .mutes import Mute
@@ -22,6 +35,8 @@ from .rule import AlarmRule
 
 ALPHA = Number(math.ulp(0), math.nextafter(1, 0))
 OUTAGES = Items(Items(NUMBER, NUMBER, container=tuple))
+PEER = Optional(New(lambda tracker, fields: Peer(None)))
+TABLE = Stored(np.asarray, lambda fields, name, _: fields.array(name, None, None, finite=False))
 
 
 def _returns(fields: Fields, name: str, owner: Any) -> deque[Any]:
@@ -46,6 +61,19 @@ declare(
     turn_start=TIME,
     longest_turn=SIZE,
     is_present=bool,
+    joined=NUMBER,
+    is_successor=bool,
+    is_recurring=bool,
+)
+declare(
+    Peer,
+    label=Hashable,
+    names=list[Hashable],
+    relations=TABLE,
+    has_reported=bool,
+    learns=bool,
+    row=COUNT,
+    time=TIME,
 )
 declare(
     RollCall,

@@ -5,25 +5,25 @@ from __future__ import annotations
 import datetime as dt
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
 from ..engine.faults import Cause, Mark
 from ..engine.health import Health
 from ..engine.lock import Lock
+from ..engine.peers import Peer
 from ..records import Fields, Record, Recorded
-from ..schema import Attribute, Part, declare, record, restore
+from ..schema import COUNT, Attribute, Part, declare, record, restore
 from ..times import seconds_of
 from .batch import CheckedRows, FilterResult, blamed, readings_of
-from .events import Event, Kind
+from .events import PAUSES, Event, Kind
 from .locking import locking
 from .machine import Incident, IncidentMachine, Now
 from .mutes import Mute
 from .rule import AlarmRule
-from .stored import OUTAGES
+from .stored import OUTAGES, PEER
 
-_SENSORS: tuple[Kind, ...] = ("silent", "missing", "stuck")
 OUTAGES_KEPT = 64
 
 
@@ -78,9 +78,10 @@ class IncidentTracker(Recorded):
         self.health = Health()
         self._rule, self.lock = AlarmRule(alpha, self.health), Lock()
         # Only the source of a `Monitor`'s anomalies is ever asked to accept or undo.
-        sources: dict[Kind, Any] = dict.fromkeys(_SENSORS, _Sensors(self.health))
+        sources: dict[Kind, Any] = dict.fromkeys(PAUSES, _Sensors(self.health))
         sources["anomaly"] = self._rule
         self.machine = IncidentMachine(sources, key, name)
+        self.n_inherited = 0  # rows that its `Monitor` had learned as another key's
         self.on_answer: Callable[[], None] | None = None  # for its `Monitor`
         self.on_undo: Callable[[], None] | None = None  # for its fleet
 
@@ -112,7 +113,22 @@ class IncidentTracker(Recorded):
     @property
     def n_rows(self) -> int:
         """Rows seen."""
-        return self.health.n_rows
+        return self.health.n_rows - self.n_inherited
+
+    @property
+    def peer(self) -> Peer | None:
+        """How the stream stands to its peers, if its fleet has any."""
+        return cast(Peer | None, self.machine.sources.get("peer"))
+
+    @peer.setter
+    def peer(self, peer: Peer | None) -> None:
+        machine = self.machine
+        if machine.sources.pop("peer", None) is not None:
+            machine.open = [one for one in machine.open if one.kind != "peer"]
+            machine.muted = [one for one in machine.muted if one.kind != "peer"]
+            machine.mutes = [one for one in machine.mutes if one.kind != "peer"]
+        if peer is not None:
+            machine.sources["peer"] = peer
 
     @property
     def n_backwards(self) -> int:
@@ -133,7 +149,7 @@ class IncidentTracker(Recorded):
     @locking
     def mutes(self) -> list[Mute]:
         """What is being kept quiet: dismissals, acceptances, and pauses that are routine."""
-        return self.machine.listed_mutes(Mark(self.n_rows - 1, self.health.cadence.last))
+        return self.machine.listed_mutes(Mark(self.health.n_rows - 1, self.health.cadence.last))
 
     def find(self, id: str) -> Incident:
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
@@ -258,6 +274,9 @@ class IncidentTracker(Recorded):
         """End open incidents that nobody will wait for. They leave no mute."""
         return self._answered([self.machine.abandon(id, self._now(at)) for id in ids])
 
+    def retire(self, at: Mark) -> list[Event]:
+        return self.machine.retire(self._now(at))
+
     def _answered(self, events: list[Event]) -> list[Event]:
         self._set_wake()
         self.health.is_changed = True
@@ -270,7 +289,7 @@ class IncidentTracker(Recorded):
     def settle_health(self) -> list[Event]:
         """After `health` has taken a row."""
         findings, now, events = self.health.findings, self._now(), []
-        for kind in _SENSORS:
+        for kind in PAUSES:
             at = now._replace(digest=self.health.digest_before) if kind == "silent" else now
             if new := [name for own, name, is_new in findings if is_new and own == kind]:
                 events += self.machine.report(kind, sorted(new, key=repr), at)
@@ -302,6 +321,17 @@ class IncidentTracker(Recorded):
         events += self.machine.review("anomaly", now)
         return events, *self.machine.due(["anomaly"], now)
 
+    def settle_peers(self, at: Mark) -> list[Event]:
+        """After a round. A reading whose plain fault has its own incident gets no second."""
+        peer, machine, now = self.peer, self.machine, self._now(at)
+        assert peer is not None
+        own = [one for one in machine.open + machine.muted if one.kind == "anomaly"]
+        plain = {name for one in own if one.opened.severity == "critical" for name in one.fields}
+        names = [name for name in peer.suspects() if name not in plain]
+        for name in names:
+            peer.hold(name)
+        return (machine.report("peer", names, now) if names else []) + machine.review("peer", now)
+
     def settle_row(self, result: FilterResult, position: int) -> list[Event]:
         """After `health` has taken a row of a batch, for which a filter has these answers."""
         events = self.settle_health()
@@ -315,7 +345,7 @@ class IncidentTracker(Recorded):
     def _count_alarm(
         self, alarm: bool, extreme: bool, restart: bool, causes: Sequence[Cause] = ()
     ) -> list[Event]:
-        is_new, now = self._rule.step(self.n_rows - 1, alarm, extreme, restart), self._now()
+        is_new, now = self._rule.step(self.health.n_rows - 1, alarm, extreme, restart), self._now()
         events = self.machine.report("anomaly", [None], now, causes) if is_new else []
         events += self.machine.review("anomaly", now)
         self._set_wake()
@@ -328,11 +358,11 @@ class IncidentTracker(Recorded):
         return min(map(self.machine.longest_muted, muted), default=math.inf)
 
     def _now(self, at: Mark | None = None) -> Now:
-        health, count = self.health, self.n_rows - 1
+        health, count = self.health, self.health.n_rows - 1
         return Now(count, *(at or (count + health.row_offset, health.cadence.last)), health.digest)
 
     def _set_wake(self) -> None:
-        self.health.wake_at = min(self._rule.due, self.machine.due(_SENSORS, self._now()).row) + 1
+        self.health.wake_at = min(self._rule.due, self.machine.due(PAUSES, self._now()).row) + 1
 
     def locked(self) -> Lock:
         return self.lock
@@ -357,6 +387,9 @@ class IncidentTracker(Recorded):
             is_sensor = incident.kind in ("stuck", "missing")
             if is_sensor and not all(map(self.health.watches, incident.fields)):
                 fields.refuse("incidents", "about sensors that are known")
+            compared = self.peer.names if self.peer else ()
+            if incident.kind == "peer" and not all(name in compared for name in incident.fields):
+                fields.refuse("incidents", "about readings that its peers have")
         self._set_wake()
 
 
@@ -364,6 +397,8 @@ declare(
     IncidentTracker,
     health=Part(),
     rule=Attribute("_rule", Part()),
+    peer=PEER,
+    n_inherited=COUNT,
     machine=Part(),
     outages=Attribute("_outages", OUTAGES),
 )

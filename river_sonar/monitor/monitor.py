@@ -13,6 +13,7 @@ import numpy as np
 from .. import parameters
 from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
+from ..engine.peers import Transfer
 from ..engine.readings import Explanation, Row
 from ..engine.schema import JudgePart
 from ..engine.score.network import Network
@@ -23,10 +24,23 @@ from ..filters.result import MonitorResult, result_of
 from ..filters.scorers import scorer_of
 from ..incidents import Event, IncidentTracker, Mute
 from ..incidents.machine import Incident, Patience
+from ..incidents.stored import TABLE
 from ..inputs import Floats, as_frame, by_row, is_row_list, split, time_index
 from ..plotting import JudgedRows
 from ..records import Fields, Record
-from ..schema import COUNT, NUMBER, SIZE, Attribute, Group, Part, declare, record, restore
+from ..schema import (
+    COUNT,
+    NUMBER,
+    SIZE,
+    Attribute,
+    Group,
+    New,
+    Optional,
+    Part,
+    declare,
+    record,
+    restore,
+)
 from ..times import Clock, zone_of
 from . import options
 from .step import MonitorBatch, MonitorStep
@@ -37,12 +51,14 @@ _MUTABLE = (
 )
 
 
+declare(Transfer, fits=TABLE)
 declare(
     MonitorStep,
     judge=JudgePart(),
     alarms=Attribute("policy", Part()),
     rows=Attribute("n_rows", COUNT),
     drift_detected=bool,
+    transfer=Optional(New(lambda step, fields: Transfer())),
     budget=Attribute(
         None,
         Group(last_time=float, gap=SIZE, gaps=Attribute("n_gaps", SIZE), rate=SIZE, bar=NUMBER),
@@ -376,9 +392,14 @@ class Monitor(Estimator, AnomalyFilter):
         offsets: Any = None,
         categories: Mapping[Any, Sequence[Any]] | None = None,
         expected: bool | None = None,
+        texts: Sequence[Hashable] = (),
     ) -> MonitorBatch:
-        """Check a batch. A fleet does this once, and each key's monitor judges its own rows."""
-        fields = [*self.categories, *([] if self.time is None else [self.time])]
+        """Check a batch. A fleet does this once, and each key's monitor judges its own rows.
+
+        `texts` names further fields that are no readings, which are kept among the labels.
+        """
+        texts = [*self.categories, *texts]
+        fields = [*texts, *([] if self.time is None else [self.time])]
         (names, readings), apart = split(X, fields)
         size = len(readings)
         if times is None:
@@ -395,10 +416,25 @@ class Monitor(Estimator, AnomalyFilter):
                 f"the batch has no column {self.time!r}, so its rows have no time", stacklevel=3
             )
         columns = {**apart, **(categories or {})}
-        labels = {name: list(columns[name]) for name in self.categories if name in columns}
+        labels = {name: list(columns[name]) for name in texts if name in columns}
         learn = by_row("learn", learn, bool, size)
         expected = as_frame(X) is not None if expected is None else expected
         return MonitorBatch(names, readings, learn, times, labels, expected)
+
+    @property
+    def is_example(self) -> bool:
+        """Whether a new key of its fleet may start as a copy of it."""
+        machine = self.tracker.machine
+        return self.is_ready and all(one.kind != "anomaly" for one in machine.open + machine.muted)
+
+    def start_as_peer(self, tracker: IncidentTracker, others: Sequence[Monitor]) -> None:
+        """As a copy of a peer's monitor, go on with a new key's rows and this new tracker.
+
+        A reading starts afresh if its range is much wider for one of the other peers.
+        """
+        tracker.n_inherited = tracker.health.n_rows = self._step.n_rows
+        self.tracker = tracker
+        self._step.start_as_peer([other._step for other in others])
 
     def locked(self) -> AbstractContextManager[Any]:
         return self._step.lock

@@ -7,6 +7,7 @@ from ..engine.columns cimport InputRows
 from ..engine.health.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock
+from ..engine.peers cimport Transfer
 from ..times.clock cimport Clock
 
 
@@ -20,7 +21,7 @@ cdef class MonitorBatch:
     cdef const double[:, ::1] cells  # the same readings
     cdef const unsigned char[:] learn
     cdef readonly const double[:] times, walls
-    cdef dict labels  # by category
+    cdef readonly dict labels  # by category
     # Filled in as each row's health is checked: its number in events, and what their ids come from.
     cdef readonly long long[::1] rows
     cdef uint64_t[::1] digests
@@ -43,6 +44,7 @@ cdef class MonitorStep:
     cdef readonly Policy policy
     cdef object tracker
     cdef Health health
+    cdef public Transfer transfer  # while it is being fitted to a key, as a copy of a peer's
     cdef Clock clock
     cdef Moment now
     cdef object time_field  # or None
@@ -56,6 +58,7 @@ cdef class MonitorStep:
 
     cdef int read(self, x, bint learn) except -1
     cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1
+    cdef int look(self, bint learn) except -1
     cdef list step(self, bint learn, long long row, uint64_t digest)
     cdef void follow_budget(self) noexcept
     cdef void set_bar(self) noexcept

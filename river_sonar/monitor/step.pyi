@@ -20,6 +20,7 @@ class MonitorBatch:
     names: tuple[Hashable, ...]
     readings: Floats
     has_times: bool
+    labels: dict[Hashable, list[Any]]
     times: memoryview
     walls: memoryview
     rows: memoryview
@@ -43,6 +44,7 @@ class MonitorStep:
     judge: Any
     policy: Policy
     drift_detected: bool
+    n_rows: int
     check_row: int
     is_holding: bool
     warm_up: tuple[int, int]
@@ -54,6 +56,7 @@ class MonitorStep:
     def score_many(self, batch: MonitorBatch) -> Floats: ...
     def absent_fields(self) -> set[Hashable]: ...
     def attend(self, tracker: IncidentTracker) -> None: ...
+    def start_as_peer(self, others: list[MonitorStep]) -> None: ...
     def wake(self, has_restarted: bool = False) -> None: ...
     def set_time(self, field: Hashable) -> None: ...
     def set_zone(self, zone: Any) -> None: ...

@@ -94,9 +94,7 @@ cdef class MonitorStep:
         for category in judge.holds.categories:
             value = x.get(category.name) if category.name in self.category_fields else None
             category.look(value, self.rate)
-        if learn and judge.columns.new:
-            judge.admit()
-        return judge.look(&self.now)
+        return self.look(learn)
 
     cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1:
         cdef Category category
@@ -106,9 +104,14 @@ cdef class MonitorStep:
         for category in judge.holds.categories:
             labels = batch.labels.get(category.name)
             category.look(None if labels is None else labels[position], self.rate)
-        if learn and judge.columns.new:
-            judge.admit()
-        return judge.look(&self.now)
+        return self.look(learn)
+
+    cdef int look(self, bint learn) except -1:
+        if learn and self.judge.columns.new:
+            self.judge.admit()
+        if learn and self.transfer is not None:
+            self.transfer.prepare(self.judge, &self.now)
+        return self.judge.look(&self.now)
 
     cdef list step(self, bint learn, long long row, uint64_t digest):
         """Learn the row that has been looked at. Returns its events, or None."""
@@ -122,6 +125,8 @@ cdef class MonitorStep:
                 self.policy.judge(judge.score, self.now.time)
             if judge.sonarc.lift:
                 self.policy.calibration.lift(judge.lift())
+        if learn and self.transfer is not None and not self.transfer.adjust(judge):
+            self.transfer = None
         self.follow_budget()
         if (
             suspects
@@ -273,6 +278,13 @@ cdef class MonitorStep:
     def attend(self, tracker):
         """Report to this tracker, from the next row on."""
         self.tracker, self.health, self.wake_row = tracker, tracker.health, 0
+
+    def start_as_peer(self, list others not None):
+        """A key's categories are its own, as one may well name the key."""
+        self.transfer, self.last_time = Transfer(), NAN
+        self.transfer.begin(self.judge, [step.judge for step in others])
+        self.judge.holds.categories.clear()
+        self.judge.set_categories(self.category_fields)
 
     def wake(self, bint has_restarted=False):
         """A person has answered, so the incidents are to be looked at again at the next row."""

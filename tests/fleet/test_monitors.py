@@ -186,6 +186,15 @@ def test_a_sources_outage_is_no_silence_and_hides_no_later_one(is_fleet):
     assert {event.kind for event in model.tick(60_150)} == {"silent"}
 
 
+def test_a_reading_that_is_absent_during_an_outage_is_not_missing():
+    monitors, rng = fleet(), np.random.default_rng(0)
+    rows = [{"time": time, "up": rng.normal(), "rate": rng.normal()} for time in range(200)]
+    monitors.monitor_many(["a"] * 100, rows[:100])
+    monitors.excuse(100, 150)
+    events = monitors.monitor_many(["a"] * 100, [x | {"rate": None} for x in rows[100:]]).events
+    assert [(event.kind, event.time) for event in events] == [("missing", 169)]
+
+
 def test_only_a_field_that_no_key_has_draws_a_warning():
     def run(name):
         rows = [{key: float(row % 7)} for row in range(150) for key in "ab"]

@@ -20,6 +20,7 @@ class Health:
     row_offset: int
     wake_at: float
     is_changed: bool
+    is_excused: bool
     sensor_names: list[Hashable]
     digest: int
     digest_before: int

@@ -162,6 +162,8 @@ cdef class Health:
             column = <Py_ssize_t>self.columns.at[slot]
             value = values[column] if column >= 0 else NAN
             if not isfinite(value):  # which is no evidence of sticking
+                if self.cadence.outage_time(time - 1e-3, time):  # the source is to blame
+                    continue
                 if idle(&sensor.missing, MIN_MISSING_ROWS, row, time):
                     self.note("missing", slot, True)
                 continue

@@ -15,11 +15,11 @@ from ...filters import result
 from ...records import Record
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
-from .trackers import convert_tracker
+from .trackers import convert_fleet, convert_fleet_tracker, convert_tracker
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
-    "fleet": lambda old: old | {"n_skipped": 0},
-    "fleet_tracker": lambda old: old | {"outages": []},
+    "fleet": convert_fleet,
+    "fleet_tracker": convert_fleet_tracker,
     "incident_tracker": convert_tracker,
     "monitor": convert_monitor,
 }

@@ -20,6 +20,7 @@ from ...records import Record
 from ...schema import record
 
 _PAUSE = Size("")
+_NEW: Record = {"outages": [], "peer": None, "n_inherited": 0}
 _RULE_SERIAL = -1
 _BEYOND_HABIT, _HALF_LIFE = 4, 500
 _SPELL_KINDS: tuple[Kind, ...] = ("stuck", "missing")
@@ -52,7 +53,18 @@ def convert_tracker(old: Record) -> Record:
         "first": {"row": max(0, first.row), "time": first.time},
         "is_extreme": anomaly is not None and anomaly.opened.severity == "critical",
     }
-    return {"health": health, "rule": rule, "machine": record(machine), "outages": []}
+    return {"health": health, "rule": rule, "machine": record(machine)} | _NEW
+
+
+def convert_fleet_tracker(old: Record) -> Record:
+    """Its keys count as having been there from the start."""
+    tenure = {"joined": -math.inf, "is_successor": False, "is_recurring": False}
+    members = [member | tenure for member in old["roll_call"]["members"]]
+    return old | {"outages": [], "roll_call": old["roll_call"] | {"members": members}}
+
+
+def convert_fleet(old: Record) -> Record:
+    return old | {"n_skipped": 0, "group": False, "peers": False, "together": None}
 
 
 def take_cadence(tracker: IncidentTracker, cadence: Record, is_overdue: bool) -> None:

@@ -1,0 +1,146 @@
+"""Tells a key that has been replaced, as pods are, from one that has died.
+
+Both fall silent. But a replaced key has a successor: a key with a name like its own, which came at
+about the time that it stopped. And it has not lived much longer than such keys usually do.
+"""
+
+from __future__ import annotations
+
+import bisect
+import math
+import re
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..incidents.rollcall import Attendance, RollCall
+from ..schema import Attribute, declare
+
+OVERLAP_STEPS = 60  # between a key's last row and its successor's first, either way
+GONE_STEPS = 20  # as for a silence
+OUTLIVED = 2  # times the longest life of its family, beyond which a key is a fixed one
+LIVES_NEEDED = 3  # before they say what is usual
+REMEMBERED = 256  # families, and keys that have left
+_STEM = re.compile(r"[^\W\d_]+(?=[\W_].)")
+
+
+@dataclass
+class Lives:
+    """Of a family's keys that both replaced another and were replaced."""
+
+    count: int = 0
+    longest: float = 0.0
+
+
+class Turnover:
+    def __init__(self) -> None:
+        self.lives: dict[Hashable, Lives] = {}
+        self.left: dict[Hashable, bool] = {}  # the latest keys to leave
+        self.n_arrivals = 0  # since the last sweep
+        # By family, the keys that joined late and have replaced none, in order.
+        self._newcomers: dict[Hashable, list[tuple[float, int, Attendance]]] = {}
+
+    def arrive(self, member: Attendance, roll: RollCall) -> None:
+        """Before a new key's first row. One that has been here before takes turns, and stays."""
+        member.is_recurring = self.left.pop(member.key, False)
+        if not member.is_recurring and member.serial < 0 and roll.n_rows > roll.n_joined:
+            member.joined, self.n_arrivals = roll.clock, self.n_arrivals + 1
+            self.note(member, roll.n_joined)
+
+    def note(self, member: Attendance, serial: int) -> None:
+        if member.joined > -math.inf and not member.is_successor:
+            entry = member.joined, serial, member
+            bisect.insort(self._newcomers.setdefault(family_of(member.key), []), entry)
+
+    def leave(self, member: Attendance) -> None:
+        family = family_of(member.key)
+        newcomers = self._newcomers.get(family, [])
+        place = bisect.bisect_left(newcomers, (member.joined, member.serial))
+        if place < len(newcomers) and newcomers[place][2] is member:
+            del newcomers[place]
+        if not newcomers:
+            self._newcomers.pop(family, None)
+        _remember(self.left, member.key, True)
+
+    def replaced(self, silent: Iterable[Attendance]) -> list[Hashable]:
+        """Those of some keys that have a successor.
+
+        The youngest choose first, so that a host that dies during a rollout is the one left over.
+        """
+        youngest_first = sorted(silent, key=lambda member: (-member.joined, -member.serial))
+        return [member.key for member in youngest_first if self._find_successor(member)]
+
+    def _find_successor(self, member: Attendance, by: float = math.inf) -> bool:
+        """Whether it has one, which came by this moment. A newcomer replaces only one key."""
+        family, cadence = family_of(member.key), member.health.cadence
+        if member.is_recurring or self._is_fixed(member):
+            return False
+        newcomers, overlap = self._newcomers.get(family, []), OVERLAP_STEPS * cadence.spacing()
+        place = bisect.bisect_left(newcomers, (member.seen - min(overlap, cadence.total / 2),))
+        if place == len(newcomers) or newcomers[place][0] > min(by, member.seen + overlap):
+            return False
+        *_, successor = newcomers.pop(place)
+        successor.is_successor = successor.health.is_changed = True
+        if member.is_successor:
+            lives = self.lives.get(family, Lives())
+            _remember(self.lives, family, Lives(lives.count + 1, max(lives.longest, cadence.total)))
+        return True
+
+    def _is_fixed(self, member: Attendance) -> bool:
+        lives = self._usual_lives(member)
+        is_old = lives is not None and member.health.cadence.total > OUTLIVED * lives.longest
+        return is_old and not member.is_successor
+
+    def _usual_lives(self, member: Attendance) -> Lives | None:
+        lives = self.lives.get(family_of(member.key))
+        return lives if lives and lives.count >= LIVES_NEEDED else None
+
+    def sweep(self, roll: RollCall) -> list[Hashable]:
+        """Now and then, as keys arrive: those that left without being found replaced at once.
+
+        They had too few rows to be missed, or their successor came late. Or they had none, and
+        are short-lived keys that have now been gone for longer than they lived.
+        """
+        if 4 * self.n_arrivals <= len(roll.members):
+            return []
+        self.n_arrivals, found = 0, []
+        for member in sorted(roll.members.values(), key=lambda member: member.serial):
+            cadence = member.health.cadence
+            wait = GONE_STEPS * cadence.spacing()
+            absence = roll.absence(member)
+            if not absence > wait or member.health.is_excused or member.is_recurring:
+                continue
+            is_late = member.joined > -math.inf and absence > cadence.total
+            # A newcomer may yet be claimed by a key that has only just stopped.
+            if self._find_successor(member, roll.clock - 2 * wait) or (
+                is_late and self._usual_lives(member) and not self._is_fixed(member)
+            ):
+                found.append(member.key)
+        return found
+
+
+declare(
+    Turnover,
+    lives=dict[Hashable, Lives],
+    left=dict[Hashable, bool],
+    arrivals=Attribute("n_arrivals", int),
+)
+
+
+def family_of(key: Hashable) -> Hashable:
+    """What the name of a key shares with its successor's.
+
+    >>> family_of("api-7d9f8-x2kqp"), family_of(("10.0.3.7:9100", "node")), family_of("h17")
+    ('api', ('', 'node'), '')
+    """
+    if isinstance(key, tuple):
+        return tuple(part if str(part).isalpha() else family_of(part) for part in key)
+    stem = _STEM.match(key) if isinstance(key, str) else None
+    return stem[0] if stem else ""
+
+
+def _remember(latest: dict[Hashable, Any], key: Hashable, value: object) -> None:
+    latest.pop(key, None)
+    latest[key] = value
+    if len(latest) > REMEMBERED:
+        del latest[next(iter(latest))]

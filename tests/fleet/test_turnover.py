@@ -1,0 +1,97 @@
+"""Keys that come and go."""
+
+import numpy as np
+import pytest
+
+from river_sonar import state
+from tests.fleet.hosts import Hosts, by_step, keys_of, new_fleet, pages, reloaded
+
+
+def living(lives, n_steps, seed=0):
+    """Hosts by name, each with its first step and the one after its last."""
+    memory = np.random.default_rng(seed).normal(300, 4, (n_steps, len(lives)))
+    for column, (start, stop) in enumerate(lives.values()):
+        memory[:start, column] = memory[stop:, column] = np.nan
+    return Hosts(list(lives), memory=memory)
+
+
+def pods(life, n_steps, n_pods=4, name="h{}x{}", late=0):
+    starts = range(0, n_steps, life)
+    return {
+        name.format(start, pod): (max(0, start + late) if start else 0, start + life)
+        for start in starts
+        for pod in range(n_pods)
+    }
+
+
+def silences(hosts, **options):
+    fleet = new_fleet(**options)
+    events = by_step(hosts.feed(fleet) + fleet.flush())
+    still_open = [keys_of(event) for event in fleet.open_incidents if event.kind == "silent"]
+    return [keys_of(event) for event in pages(events, kind="silent")], still_open, fleet
+
+
+@pytest.mark.parametrize("death", [1000, 1045, 1050, 1055])
+@pytest.mark.parametrize("late", [-10, 0, 10])
+def test_replaced_pods_retire_unseen_and_a_dead_host_pages_even_during_a_rollout(death, late):
+    lives = {"h0": (0, 1500), "h1": (0, death)} | pods(150, 1500, late=late)
+    paged, still_open, fleet = silences(living(lives, 1500), group=True)
+    assert paged == still_open == [["h1"]]
+    assert len(fleet) == 6
+
+
+def test_a_new_key_of_another_service_replaces_no_host():
+    lives = {"db-1": (0, 300), "db-2": (0, 200), "api-7d9f": (0, 300), "api-x2kq": (200, 300)}
+    assert silences(living(lives, 300))[1] == [["db-2"]]
+
+
+def test_a_retired_keys_incident_ends_as_retired():
+    hosts = living({"h0": (0, 400)} | pods(200, 400, 1), 400)
+    hosts.values[(np.array(hosts.keys) == "h0x0") & (hosts.steps > 180)] += 200
+    found = [(event.event, event.kind) for event in hosts.events() if event.key == "h0x0"]
+    assert found == [("opened", "anomaly"), ("retired", "anomaly")]
+
+
+def test_a_pod_that_is_not_replaced_pages_and_is_retired_once_it_is_long_gone():
+    lives = {"h0": (0, 900)} | pods(100, 900) | {"h9": (320, 370)}
+    events = [event for event in living(lives, 900).events() if event.kind == "silent"]
+    assert [(event.key, event.event) for event in events] == [("h9", "opened"), ("h9", "retired")]
+
+
+def test_modes_that_take_turns_keep_their_models():
+    hosts = living({"0": (0, 1200), "1": (0, 1200)}, 1200)
+    is_on = hosts.steps // 200 % 2 == np.array(hosts.keys, int)
+    hosts.keys, hosts.steps = np.array(hosts.keys)[is_on].tolist(), hosts.steps[is_on]
+    hosts.values, fleet = hosts.values[is_on], new_fleet()
+    hosts.feed(fleet)
+    assert [fleet[key].tracker.n_rows for key in "01"] == [400, 600]  # one lost its first turn
+
+
+@pytest.mark.parametrize("life", [10, 40])
+def test_ten_times_the_churn_takes_no_more_room(life):
+    sizes = []
+    for n_steps in 8 * life, 80 * life:
+        lives = {"h0": (0, n_steps)} | pods(life, n_steps, name="api-{}-{}")
+        paged, _, fleet = silences(living(lives, n_steps), group=True, peers=True)
+        assert paged == []
+        sizes.append((len(fleet), len(state.to_bytes(fleet.shared_record()))))
+    assert sizes[1][0] <= sizes[0][0] + 4 and sizes[1][1] < sizes[0][1] + 4000
+
+
+def test_rows_batches_and_restarts_give_the_same_groups_peers_and_retirements():
+    lives = {f"h{host}": (0, 900) for host in range(4)} | pods(200, 900, 3) | {"h4": (0, 650)}
+    hosts = living(lives, 900)
+    keys, steps = np.array(hosts.keys), hosts.steps
+    hosts.values[np.isin(keys, ["h0", "h1", "h200x0"]) & (steps > 330) & (steps < 420)] += 200
+    hosts.values[(keys == "h600x1")] += 900
+    hosts.values[(keys == "h2") & (steps > 700)] += 14
+    options = {"group": True, "peers": True}
+    expected = hosts.one_at_a_time(new_fleet(**options))
+    assert {"peer", "silent", "anomaly"} == {event.kind for event in expected}
+    assert any(event.keys for event in expected)
+    assert hosts.feed(new_fleet(**options)) == expected
+    fleet, found = new_fleet(**options), []
+    for start in range(0, len(keys), 53):
+        found += hosts.feed(fleet, slice(start, start + 53))
+        fleet = reloaded(fleet)
+    assert found == expected
