@@ -147,6 +147,6 @@ def _incidents(
                 start = int(np.flatnonzero(times[: page + 1] <= event.since).max(initial=0))
         if ending := endings.get(id):
             stop = min(int(np.searchsorted(numbers, ending.row)), last)
-            if page is not None and ending.wrong_rows and not ending.keys:
+            if page is not None and ending.wrong_rows:
                 stop = min(stop, start + ending.wrong_rows - 1)  # without the wait for a recovery
         yield event, start, page, stop

@@ -71,10 +71,13 @@ class IncidentCharts:
     def feature(self, index: int) -> Chart:
         feature, column = self._excerpt.features[index], FIRST_READING + 3 * index
         values, lows, highs = self._table[:, column : column + 3].T
-        # The range of a key's peers is known only at the page.
-        is_fixed = np.isnan(lows).all() or self._excerpt.opened.kind == "peer"
-        if is_fixed and feature.low is not None and feature.high is not None:
-            lows, highs = np.full(len(values), feature.low), np.full(len(values), feature.high)
+        if feature.low is not None and feature.high is not None:
+            if self._excerpt.opened.kind == "peer":  # their range is known only at the page
+                width = len(values) // 25 + 1
+                is_near = np.convolve(self._marks[:, 1], np.ones(width), "same") > 0
+                lows, highs = np.where(is_near, [[feature.low], [feature.high]], np.nan)
+            elif np.isnan(lows).all():
+                lows, highs = np.full((2, len(values)), [[feature.low], [feature.high]])
         chart = self._frame([values, lows, highs])
         chart.band("usual", lows, highs)
         chart.line("series", values)

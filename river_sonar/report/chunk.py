@@ -100,6 +100,10 @@ class RowBuffer:
             self._n_rows -= len(oldest)
             self._n_cells -= oldest.size
 
+    def reaching(self, row: int) -> list[Chunk]:
+        """The chunks that have `row` or later ones, oldest first."""
+        return [chunk for chunk in self._chunks if chunk.table[-1, ROW] >= row]
+
     def before(
         self, row: int, slot: int, names: Sequence[Hashable], count: int, newest: Chunk | None
     ) -> NDArray[np.float64]:

@@ -42,6 +42,8 @@ class Excerpt:
         self.places = np.arange(-len(self.table), 0)
         self._n_after = 0
         self._leave_out_the_middle()
+        for earlier_chunk in recent.reaching(opened.row):  # a group's opening comes a step late
+            self.extend(earlier_chunk)
 
     def extend(self, chunk: Chunk) -> None:
         if self._n_after == ROWS_AFTER:
@@ -62,7 +64,7 @@ class Excerpt:
         wrong = self.places >= self.start
         if closed := self.closed:
             wrong &= self.table[:, ROW] <= closed.row
-            if closed.wrong_rows and self.has_page and not closed.keys:
+            if closed.wrong_rows and self.has_page:
                 wrong &= self.places < self.start + closed.wrong_rows
         return wrong
 

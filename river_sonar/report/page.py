@@ -50,9 +50,9 @@ class IncidentCard:
 
     def __init__(self, excerpt: Excerpt, findings: Findings) -> None:
         self._excerpt, self._findings = excerpt, findings
-        self.opened = self._with_rates(excerpt.opened)
-        self.closed = excerpt.closed and self._with_rates(excerpt.closed)
-        self.keys = (self.closed or self.opened).keys or self.opened.keys  # of a group
+        self.opened = self._reworded(excerpt.opened)
+        self.closed = excerpt.closed and self._reworded(excerpt.closed)
+        self.keys = (excerpt.closed or excerpt.opened).keys  # of a group, with any that joined
         self.features = [self._as_rate(feature) for feature in excerpt.features]
         self.charts = charts.IncidentCharts(excerpt) if len(excerpt.table) else None
         self.is_from_earlier_run = excerpt.opened.row < findings.timeline.first_row
@@ -61,7 +61,7 @@ class IncidentCard:
 
     @property
     def subject(self) -> str:
-        if self.opened.kind == "silent" and not self.keys:
+        if self.opened.kind == "silent":
             lasted = self.closed.wrong_seconds if self.closed else None
             return f"no rows for {duration(lasted)}" if lasted else "no rows"
         return replace(self.opened, wrong_rows=None, wrong_seconds=None).story
@@ -84,8 +84,9 @@ class IncidentCard:
         offset = self._excerpt.offset_near(time)
         return text.moment(time + (self._findings.last_offset if offset is None else offset))
 
-    def _with_rates(self, event: Event) -> Event:
-        return replace(event, features=tuple(map(self._as_rate, event.features)))
+    def _reworded(self, event: Event) -> Event:
+        """The card names a group's keys itself."""
+        return replace(event, keys=(), features=tuple(map(self._as_rate, event.features)))
 
     def _as_rate(self, feature: Feature) -> Feature:
         name = text.name(feature.name)

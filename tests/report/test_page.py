@@ -265,3 +265,13 @@ def test_a_group_is_one_incident_that_counts_for_each_of_its_keys():
     assert set(excerpts(report)[0].table[:, ROW] % 4) == {1}
     for words in "3 keys</span>", "Keys: b, c, d.", "3 of 4 keys had an incident", ">retired":
         assert words in page
+    assert page.count("3 keys") == 1
+
+
+def test_an_opening_that_comes_after_its_row_is_drawn_with_that_row():
+    stream, report = Stream.quiet(300), ReportCollector()
+    report.update(stream.names, stream.readings, stream.result(), [])
+    report.render()
+    report.add_events([Event("opened", "1", "peer", 295, None, None, (Feature("a", 9.0, 4, 5),))])
+    assert excerpts(report)[0].table[-10:, ROW].tolist() == [*range(290, 300)]
+    assert ">paged<" in report.render() and "its peers 4 to 5" in report.render()
