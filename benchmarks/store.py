@@ -158,7 +158,7 @@ def end_of_backfill(n_series: int) -> tuple[str, str]:
     for step in range(100):
         source.keys = source.keys if step < 50 else source.keys[:2]
         service.step()
-    assert len(service.run.open_incidents) >= n_series
+    assert len(service.run.model.tracker.open_incidents) >= n_series
     return (
         f"End a backfill with {n_series:,} finished series",
         f"{seconds(service.end_history):.2f} s",

@@ -173,6 +173,21 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
         help=f"refuse more keys than this (default: {DEFAULT_MAX_KEYS})",
     )
     add("--drop-idle", **flag, help="at --max-keys, forget the longest idle key instead")
+    if can_resume:
+        add(
+            "--group",
+            action=argparse.BooleanOptionalAction,
+            help="whether incidents of several keys that begin together become one (default: yes)",
+        )
+    add(
+        "--peers",
+        nargs="?",
+        const=True,
+        metavar="COL",
+        help="the keys are alike, or those with one value of COL are: page when one leaves them",
+    )
+    if can_resume:
+        add("--no-peers", dest="peers", action="store_const", const=False, help="lift --peers")
 
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:

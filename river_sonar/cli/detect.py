@@ -70,7 +70,7 @@ class _Detection:
         self._format: RowFormat | EventFormat | None = None
         self._drawing: Drawing | None = None
         self._last_batch: Batch | None = None
-        self._is_mid_batch = False
+        self._is_mid_batch = self._is_idle = False
 
     def keep(self, run: Run) -> None:
         """From now on, save this run and take requests for it."""
@@ -82,7 +82,7 @@ class _Detection:
         if self._file:
             checkpoints = Checkpoints(self._file, run, self._position, self._publish)
             self._checkpoints = self._stack.enter_context(checkpoints)
-            self._signals.while_waiting(checkpoints.attend)
+        self._signals.while_waiting(self._while_waiting)
 
     def read(self, table: Table) -> None:
         arguments, run = self._arguments, self._run
@@ -112,8 +112,10 @@ class _Detection:
             self._finish()
             raise
         except CommandError:
-            if self._checkpoints and not self._is_mid_batch:
-                self._checkpoints.save()
+            if not self._is_mid_batch:
+                self._flush()
+                if self._checkpoints:
+                    self._checkpoints.save()
             raise
         self._finish()
 
@@ -130,7 +132,7 @@ class _Detection:
             self._narrator.note_broken(batch)
             self._answer(batch)
             self._last_batch = batch
-        self._run.is_changed = True
+        self._run.is_changed, self._is_idle = True, False
 
     def _answer(self, batch: Batch) -> None:
         assert self._format
@@ -142,6 +144,23 @@ class _Detection:
             if self._drawing:
                 self._drawing.add_rows(answers)
         self._waiting_line, self._is_mid_batch = None, False
+
+    def _while_waiting(self) -> None:
+        if self._is_idle and self._last_batch is not None:
+            self._flush()
+        self._is_idle = True
+        if self._checkpoints:
+            self._checkpoints.attend()
+
+    def _flush(self) -> None:
+        """No more rows are at hand, so a page waits no longer for the rest of its group."""
+        self._is_mid_batch, events = True, self._run.flush()
+        if isinstance(self._format, EventFormat):
+            write(self._format.between_rows(events))
+        self._narrator.note_events(events)
+        if self._drawing:
+            self._drawing.add_events(events)
+        self._is_mid_batch = False
 
     def _position(self) -> Record:
         if self._last_batch is not None:
@@ -159,6 +178,7 @@ class _Detection:
             self._drawing.add_events(events)
 
     def _finish(self) -> None:
+        self._flush()
         if self._checkpoints:
             self._checkpoints.save()
         self._narrator.finish()

@@ -38,7 +38,7 @@ _INCIDENT_FIGURES = (
 
 
 def main(arguments: Namespace) -> None:
-    settings = Settings.of(vars(arguments))
+    settings = Settings.of(vars(arguments) | {"group": False})  # each key has its own labels
     with Signals() as signals, open_input(arguments, settings, signals) as table:
         layout = table.layout
         settings = settings.fitted_to(layout, table.name, warn)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..incidents import Event
 from ..readers import Batch, Table
 from ..run.messages import count, describe_incident, listed
 from ..run.rows import Answers
@@ -64,10 +65,13 @@ class Narrator:
             say("Further broken lines are only counted.")
         self._n_broken += len(batch.broken)
 
+    def note_events(self, events: list[Event]) -> None:
+        self._n_incidents += sum(event.event == "opened" for event in events)
+
     def note(self, answers: Answers) -> None:
         result = answers.result
         self._n_alarms += int(np.count_nonzero(result.alarms))
-        self._n_incidents += sum(event.event == "opened" for event in answers.events)
+        self.note_events(answers.events)
         self._n_dropped += len(answers.dropped_keys)
         if not self._is_warm and (ready := np.isfinite(result.thresholds)).any():
             self._is_warm = True
@@ -91,7 +95,8 @@ class Narrator:
                 "Rows are learned in the order in which they come."
             )
         if self._n_dropped:
-            say(f"Dropped {count(self._n_dropped, 'idle key')} to stay within --max-keys.")
+            why = "replaced, or idle at --max-keys" if run.settings.drop_idle else "replaced"
+            say(f"Dropped {count(self._n_dropped, 'idle key')} ({why}).")
         keys = f" of {count(len(run.monitors), 'key')}" if run.is_fleet else ""
         share = f" ({self._n_alarms / self._n_rows:.2%})" if self._n_rows else ""
         say(

@@ -97,7 +97,7 @@ class EventFormat:
 
     def __init__(self, run: Run, time_format: Callable[[], TimeFormat]) -> None:
         self._zone = zone_of(run.settings.timezone)
-        self._last_time = run.last_time
+        self._last_row, self._last_time = run.n_rows - 1, run.last_time
         self._time_format = time_format  # a later row may settle whether the day comes first
 
     @classmethod
@@ -113,17 +113,24 @@ class EventFormat:
     def lines(self, answers: Answers) -> str:
         if answers.times is None:
             return self.between_rows(answers.events)
-        lines = []
-        for event in answers.events:
-            position = event.row - answers.first_row
-            time = self._last_time if position < 0 else answers.times[position]
-            lines.append(self._line(event, time))
-        self._last_time = answers.times[-1]
+        times, first = answers.times, answers.first_row
+        lines = [
+            self._line(event, times[event.row - first] if event.row >= first else self._cell(event))
+            for event in answers.events
+        ]
+        self._last_row, self._last_time = first + len(times) - 1, times[-1]
         return "".join(lines)
 
     def between_rows(self, events: Iterable[Event]) -> str:
         """Events that came after the latest row."""
-        return "".join(self._line(event, self._last_time) for event in events)
+        return "".join(self._line(event, self._cell(event)) for event in events)
+
+    def _cell(self, event: Event) -> str | None:
+        """The time of an event whose row is not at hand, as when it waited for its group."""
+        if event.row == self._last_row:
+            return self._last_time
+        writer = TimeWriter(self._time_format(), self._zone)
+        return None if event.time is None else writer.write(event.time, like=self._last_time)
 
     def _line(self, event: Event, time: str | None) -> str:
         since = None

@@ -3,10 +3,11 @@
 import functools
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..readers import OPENING_ROWS, Batch, InputError, ReadOptions, Table, open_table
+from ..readers.bookmark import Bookmark
 from ..run.messages import CommandError, count
 from ..run.settings import Settings
 from .console import say
@@ -41,7 +42,7 @@ def open_input(
             date_order=arguments.date_order,
             input_format=arguments.input_format,
             timezone=arguments.timezone,
-            categories=arguments.category,
+            categories=settings.text_columns(arguments.key or _saved_keys(bookmark)),
         )
         if arguments.file == "-" and bookmark is None:
             say(f"Reading standard input. Answers start once {OPENING_ROWS} rows have come.")
@@ -65,3 +66,7 @@ def batches_of(table: Table, signals: Signals) -> Iterator[Batch]:
         if table.lines_without_rows:
             lines = count(table.lines_without_rows, "line")
             say(f"Left out {lines} of {table.name} with no row: comments, blanks or headers.")
+
+
+def _saved_keys(bookmark: dict[str, Any] | None) -> Sequence[str]:
+    return Bookmark.from_data(bookmark).plan.keys if bookmark else ()

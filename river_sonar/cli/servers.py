@@ -76,7 +76,7 @@ def source_of(
         time=arguments.time,
         zone=zone_of(settings.timezone),
         ignore=arguments.ignore or (),
-        categories=settings.category,
+        categories=settings.text_columns(keys),
         missing=arguments.missing or (),
         saved=saved,
     )

@@ -4,6 +4,7 @@ import contextlib
 import datetime as dt
 import gc
 from argparse import Namespace
+from dataclasses import replace
 
 from ..readers import Layout
 from ..records import Fields, StateError
@@ -105,6 +106,9 @@ def _keys(arguments: Namespace, saved: list[str] | None) -> list[str]:
 
 def _run(arguments: Namespace, saved: Run | None, keys: list[str]) -> Run:
     settings = Settings.of(vars(arguments), saved.settings if saved else None)
+    settings = replace(settings, key=tuple(keys))
+    if settings.peers and not keys:
+        raise CommandError("--peers compares keys. Pass --key LABEL too.")
     if names := reading_names(arguments):
         layout = Layout("prometheus", names, UNNAMED_TIME, tuple(keys), None, {}, ())
         settings = settings.fitted_to(layout, "Prometheus", warn)

@@ -51,7 +51,9 @@ class LivePage:
         with self.service.paused() as run:
             incidents, mutes = run.incidents, run.mutes
             still_open = [incident for incident in incidents if not incident.ended]
-            n_open = Counter(incident.opened.key for incident in still_open)
+            n_open = Counter(
+                key for one in still_open for key in one.opened.keys or [one.opened.key]
+            )
             keys: list[dict[str, Any]] = [
                 {
                     "name": " / ".join(key_parts(key)) or "all rows",

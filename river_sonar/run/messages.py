@@ -27,5 +27,6 @@ def listed(names: Iterable[str]) -> str:
 
 def describe_incident(event: Event) -> str:
     names = (str(feature.name) for feature in event.features)
-    about = ", ".join([event.kind, *([] if event.key is None else [str(event.key)]), *names])
+    where = [count(len(event.keys), "key")] if event.keys else [event.key]
+    about = ", ".join([event.kind, *(str(key) for key in where if key is not None), *names])
     return f"{event.id} ({about}, opened at row {event.row})"

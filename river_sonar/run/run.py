@@ -18,8 +18,6 @@ from .outages import Outages
 from .rows import Answers
 from .settings import Settings
 
-_MISSED = 2.5  # of its usual spacings without a row, after which a series has stopped
-
 
 @dataclass
 class Run:
@@ -55,19 +53,21 @@ class Run:
     def judge(
         self,
         batch: Batch,
+        rows: slice = slice(None),
         *,
         freeze: bool = False,
         unlearned: Flags | None = None,
         skip_excess: bool = False,
         expected: bool = False,
     ) -> Iterator[Answers]:
-        """Answer a batch. A key beyond the limit is an error, after the rows before it.
+        """Answer these rows. A key beyond the limit is an error, after the rows before it.
 
         `freeze` learns none of the rows, and `unlearned` marks some that are not to be learned.
         `skip_excess` passes over the rows of keys beyond the limit. `expected` asks for each
         reading's range at each row, which a report draws.
         """
-        start, stop = 0, len(batch)
+        start, stop, _ = rows.indices(len(batch))
+        end = stop
         while start < stop:
             try:
                 answers = self._judge(
@@ -84,7 +84,7 @@ class Run:
                     ) from None
             else:
                 yield answers
-                start, stop = stop, len(batch)
+                start, stop = stop, end
 
     def _judge(
         self,
@@ -118,6 +118,9 @@ class Run:
         model = self._model_to_change()
         if isinstance(model, Monitor | Fleet):  # Spark also takes a filter
             categories = {name: cells[piece] for name, cells in batch.categories.items()}
+            if settings.peers in settings.key and batch.keys:
+                part = settings.key.index(str(settings.peers))
+                categories[str(settings.peers)] = [key[part] for key in batch.keys[piece]]
             given |= {"offsets": offsets, "categories": categories, "expected": expected}
         if keys is None:
             result, skipped, dropped = model.monitor_many(rows, **given), [], []
@@ -139,32 +142,28 @@ class Run:
 
     def tick(self, now: float) -> list[Event]:
         """The clock reads this, and no row has come."""
-        return self.noted(self._model_to_change().tick(now))
+        return self._after_keys_left(self._model_to_change().tick(now))
+
+    def flush(self) -> list[Event]:
+        """The step is over. Returns the events that waited for the rest of their group."""
+        return self.noted(self._model_to_change().flush()) if self.is_fleet else []
+
+    def retire(self, keys: list[Hashable]) -> list[Event]:
+        self.is_changed = True
+        return self._after_keys_left(self._model_to_change().retire(keys))
+
+    def abandon(self, ids: list[str]) -> list[Event]:
+        return self.noted(self._model_to_change().abandon(ids))
+
+    def _after_keys_left(self, events: list[Event]) -> list[Event]:
+        for key in self.model.removed if self.is_fleet else ():
+            if key not in self.model:
+                self.totals.pop(key, None)
+        return self.noted(events)
 
     def excuse(self, start: float, end: float) -> None:
         """The source gave no rows in this span, which is no key's fault."""
         self._model_to_change().excuse(start, end)
-
-    def end_history(self, now: float) -> list[Event]:
-        """End the incidents of series that have stopped by now, which no row will ever end."""
-        incidents = [one for one in self.model.incidents if not one.ended]
-        # Each is a key and a reading, or None for all its readings.
-        stopped: set[tuple[Hashable, Hashable]] = {
-            (key, None)
-            for key, monitor in self.monitors.items()
-            if (cadence := monitor.tracker.health.cadence).last + _MISSED * cadence.spacing() < now
-        }
-        for one in incidents:
-            if one.kind == "missing":
-                stopped.update((one.opened.key, name) for name in one.fields)
-        gone = [
-            one.id
-            for one in incidents
-            if one.kind in ("silent", "missing")
-            or (one.opened.key, None) in stopped
-            or (one.fields and all((one.opened.key, name) in stopped for name in one.fields))
-        ]
-        return self.noted(self._model_to_change().abandon(gone))
 
     def _model_to_change(self) -> Any:
         if self.before_change:
@@ -200,12 +199,14 @@ class Run:
 
     def _undo(self, id: str) -> str:
         mutes = {mute.id: mute.summary for mute in self.mutes}
-        if id not in mutes:
+        try:
+            self._model_to_change().undo(id=id)
+        except ValueError:
             known = listed(f"{own} ({summary})" for own, summary in mutes.items()) or "none"
-            raise CommandError(f"No mute has the id {id!r}. Mutes: {known}.")
-        self._model_to_change().undo(id=id)
+            raise CommandError(f"No mute has the id {id!r}. Mutes: {known}.") from None
         self.is_changed = True
-        return f"Took back the mute on {mutes[id]}. What is still wrong pages again."
+        what = f"the mute on {mutes[id]}" if id in mutes else f"the mutes of the group {id}"
+        return f"Took back {what}. What is still wrong pages again."
 
     def status(self) -> dict[str, Any]:
         recent = [
@@ -273,8 +274,11 @@ class Run:
         model, own = fields.value("model", Monitor, Fleet), fields.part("run")
         if isinstance(model, Fleet) and not isinstance(model.model, Monitor):
             fields.refuse("model", "a fleet of Monitors")
+        settings = Settings.restored(fields.value("settings"))
+        if isinstance(model, Fleet):
+            model.mutate(settings.fleet_options)  # an earlier release had fewer
         return cls(
-            Settings.restored(fields.value("settings")),
+            settings,
             model,
             own.integer("n_rows"),
             own.value("last_time", str, type(None)),

@@ -18,7 +18,7 @@ from ..servers.problems import Problem, Problems
 from ..servers.times import time_text
 from ..sources.source import Gap, Source
 from ..state.journal import Body, Journal
-from . import counters
+from . import counters, history
 from .checkpoints import Checkpoints
 from .messages import Say, count, listed
 from .rows import Answers
@@ -127,10 +127,14 @@ class Service:
         is_history = source.is_in_history
         batch = source.take(POLL_SECONDS)
         with self._lock:
-            events = self._judge(batch)
-            if (now := source.clock()) is not None and (batch or now != self._clock):
+            events = self._judge(batch, is_history)
+            if (now := source.clock()) != self._clock or batch:
                 self._clock = now
-                events += self._show(self.run.tick(now))
+                if now is not None:
+                    events += self._show(self.run.tick(now))
+                if source.step or now is None:  # a step comes whole, and in an outage no more comes
+                    events += self._show(self.run.flush())
+            self._forget_scores()
             if not is_history:
                 self._announce(events)
             elif not source.is_in_history:
@@ -158,7 +162,9 @@ class Service:
 
     def stop(self) -> None:
         with self._lock:
-            self._announce(self._judge(self.source.stop()))
+            self._announce(self._judge(self.source.stop(), is_history=False))
+            if not self.source.is_in_history:
+                self._publish(self.run.flush())
             if self._checkpoints:
                 self._checkpoints.save()
         self.source.close()
@@ -169,7 +175,7 @@ class Service:
             with self._lock:
                 self._checkpoints.save_journal()
 
-    def _judge(self, batch: Batch | None) -> list[Event]:
+    def _judge(self, batch: Batch | None, is_history: bool) -> list[Event]:
         run, events = self.run, []
         if (gap := self.source.gap) and gap != self._gap:
             self._gap = gap
@@ -179,21 +185,28 @@ class Service:
                 self._say(f"Readings: {listed(batch.names)}")
             # Each row's expected range costs a third more, and old history's is seldom seen.
             expected = self._viewer is not None and not self.source.is_in_history
-            for answers in run.judge(
-                batch, freeze=self._freeze, skip_excess=True, expected=expected
-            ):
-                events += answers.events
-                self._note(answers)
+            pieces = history.crowded_pieces(run, batch) if is_history else []
+            for rows in pieces or [slice(None)]:
+                for answers in run.judge(
+                    batch, rows, freeze=self._freeze, skip_excess=True, expected=expected
+                ):
+                    events += answers.events
+                    self._note(answers)
+                if pieces and batch.seconds is not None:
+                    now = batch.seconds[rows][-1]
+                    self._show(history.retire_stopped(run, now, self.source.step))
         if (position := self.source.record()) != self._position:
             self._position, run.is_changed = position, True
         return events
+
+    def _forget_scores(self) -> None:
+        if self.run.is_fleet and len(self.scores) > len(fleet := self.run.model):
+            self.scores = {key: score for key, score in self.scores.items() if key in fleet}
 
     def _note(self, answers: Answers) -> None:
         keys = answers.keys or [None] * len(answers)
         self.n_rows += len(answers)
         self.scores.update(zip(keys, answers.result.scores.tolist(), strict=True))
-        for key in answers.dropped_keys:
-            self.scores.pop(key, None)
         if answers.skipped_keys:
             self._note_skipped(answers.skipped_keys)
         if not self._is_warm and np.isfinite(answers.result.thresholds).any():
@@ -230,9 +243,15 @@ class Service:
 
     def end_history(self) -> None:
         """What is still wrong pages now. A series that went away in the past is no news."""
-        gone = {event.key for event in self._show(self.run.end_history(self._clock or -math.inf))}
-        note = f", and accepted that {len(gone):,} series had ended" if gone else ""
+        run, now = self.run, self._clock or -math.inf
+        before = set(run.monitors)
+        self._show(run.flush() + history.retire_stopped(run, now, self.source.step))
+        ended = self._show(history.abandon_stopped(run, now))
+        gone = before.difference(run.monitors).union(*(one.keys or [one.key] for one in ended))
+        note = f", in which {len(gone):,} series had ended" if gone else ""
         self._say(f"Learned {count(self.n_rows, 'row')} of history{note}.")
+        self._forget_scores()
+        self._skipping_until = 0.0  # there may be room now
         self._compare_with_journal()
         if self._checkpoints:
             self._checkpoints.hurry(at_any_cost=True)

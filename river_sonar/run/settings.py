@@ -41,6 +41,9 @@ class Settings:
     category: tuple[str, ...] = ()
     name: str | None = None
     timezone: str | None = None
+    key: tuple[str, ...] = ()
+    group: bool = True
+    peers: bool | str = False
 
     @classmethod
     def of(cls, options: Mapping[str, Any], saved: Self | None = None) -> Self:
@@ -93,7 +96,14 @@ class Settings:
 
     @property
     def fleet_options(self) -> dict[str, Any]:
-        return {"max_keys": self.max_keys, "drop_idle": self.drop_idle}
+        return {name: getattr(self, name) for name in ("max_keys", "drop_idle", "group", "peers")}
+
+    def text_columns(self, keys: Iterable[str]) -> tuple[str, ...]:
+        """Those to read as text beside these keys: the categories, and the one of `--peers`."""
+        taken = set(map(fold, [*keys, *self.category]))
+        if isinstance(self.peers, str) and fold(self.peers) not in taken:
+            return *self.category, self.peers
+        return self.category
 
     def past_learn_until(
         self, first_row: int, n_rows: int, seconds: Floats | None, was_past: bool
@@ -120,6 +130,12 @@ class Settings:
                 raise CommandError(f"{option} needs times, and {name} has none. Pass --time COL.")
         if not layout.keys and (self.drop_idle or self.max_keys != DEFAULT_MAX_KEYS):
             raise CommandError("--max-keys and --drop-idle apply to keys. Pass --key COL too.")
+        if self.peers and not layout.keys:
+            raise CommandError("--peers compares keys. Pass --key COL too.")
+        texts = {fold(column): column for column in (*layout.categories, *layout.keys)}
+        if isinstance(self.peers, str) and fold(self.peers) not in texts:
+            raise CommandError(f"{name} gives no {self.peers!r} for --peers. Make it a --key too.")
+        categories = set(map(fold, self.category))
 
         def reading(column: str, option: str) -> str:
             return _spelling(column, option, layout, name, warn)
@@ -129,7 +145,9 @@ class Settings:
             log=tuple(reading(column, "--log") for column in self.log),
             least_change={reading(c, "--least-change"): v for c, v in self.least_change.items()},
             direction={reading(c, "--direction"): way for c, way in self.direction.items()},
-            category=layout.categories,
+            category=tuple(column for column in layout.categories if fold(column) in categories),
+            key=layout.keys,
+            peers=texts[fold(self.peers)] if isinstance(self.peers, str) else self.peers,
         )
 
 

@@ -30,7 +30,7 @@ def pages(run):
 )
 def test_a_move_that_does_not_matter_pages_nobody(cli, option, expected, keys):
     lines = pump(1400, fault=range(1200, 1220), keys=keys)
-    by_key = ["--key", "pump"] if keys else []
+    by_key = ["--key", "pump", "--no-group"] if keys else []
     found = pages(cli("detect", save(lines), "--incidents", *option.split(), *by_key))
     assert [page for page in found if page[1] == "temp"] == expected * len(keys or "A")
 

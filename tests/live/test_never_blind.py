@@ -85,6 +85,6 @@ def test_a_host_that_died_in_the_backfill_is_no_page_and_an_empty_query_is_named
     watching = start("watch", "--prometheus", prometheus.start().url, *options)
     watching.says("1 series had ended")
     assert "'absent'" in problem(watching, "empty_query")
-    assert "dead: work" in get(watching.url)  # the tail of its rate did look like a fault
+    assert watching.metric("keys") == 1
     watching.stop()
     assert not watching.events(key="dead")

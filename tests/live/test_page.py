@@ -6,7 +6,7 @@ import urllib.request
 
 import pytest
 
-from benchmarks.live.servers import until
+from benchmarks.live.servers import get, until
 from tests.live.running import WARM_ROWS, Pump
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\">{{7*7}}&amp;"
@@ -14,9 +14,9 @@ MARKUP = "<img src=x onerror=\"document.title='ran'\">{{7*7}}&amp;"
 
 @pytest.fixture
 def watch(start, broker):
-    def watch(**variables):
+    def watch(*options, **variables):
         source = ["--mqtt", broker.start().url, "--topic", "plant/#", "--key", "topic:2"]
-        watching = start("watch", *source, "--state", "s", "--listen", 0, **variables)
+        watching = start("watch", *source, "--state", "s", "--listen", 0, *options, **variables)
         watching.says("Watching")
         return watching
 
@@ -40,8 +40,22 @@ def status_of(url, method="GET", **headers):
         return error.code
 
 
-def test_the_page_follows_the_service_and_its_buttons_work(browser, watch, broker):
+def test_a_group_has_one_card_with_charts_and_one_answer(watch, broker):
     watching = watch()
+    fault(watching, Pump(broker))
+    second = Pump(broker, "p2", 1)
+    second.send(WARM_ROWS)
+    second.send(20, temp=96)
+    group = watching.raises_fault(key=None)
+    link = f"{watching.url}/incidents/{group['id']}"
+    assert group["keys"] == ["p1", "p2"] and "<svg" in get(link)
+    assert status_of(f"{link}/accept", "POST", X_River_Sonar="button") == 200
+    watching.raises(id=group["id"], event="accepted")
+    assert not watching.metric("open_incidents")
+
+
+def test_the_page_follows_the_service_and_its_buttons_work(browser, watch, broker):
+    watching = watch("--no-group")
     page, complaints = browser.new_page(viewport={"width": 390, "height": 800}), []
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(str(error)))

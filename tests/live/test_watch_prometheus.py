@@ -30,7 +30,7 @@ def test_history_pages_only_for_what_is_still_wrong(start, prometheus, receiver)
     source = ["--prometheus", prometheus.start().url, "--query", "temp", "--key", "instance"]
     watching = start("watch", *source, "--backfill", "2d", "--webhook", receiver.url, "--listen", 0)
     watching.raises(event="opened", key="present")
-    assert watching.metric("keys_ready") == 3
+    assert watching.metric("keys_ready") == 2
     assert watching.metric("score", key_instance="present") > watching.metric(
         "score", key_instance="past"
     )

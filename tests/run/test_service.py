@@ -51,7 +51,7 @@ def service(monkeypatch, tmp_path):
     """Has seen the keys a and b, each second until 100, and has room for one more."""
     monkeypatch.setattr(service_module, "COMPARE_SECONDS", 0.0)
     monkeypatch.setattr(service_module, "OUTAGE_SECONDS", 0.0)
-    run = Run.new(Settings(max_keys=3), time="time", keyed=True)
+    run = Run.new(Settings(max_keys=3, group=False), time="time", keyed=True)
     with StateFile(str(tmp_path / "s")) as file:
         file.store.journal.send_to(["to"])
         service = Service(run, Handed(), file.store.journal, [], print)
@@ -116,8 +116,7 @@ def test_a_series_that_ended_in_the_history_leaves_no_mute_and_can_page_later(se
     service.source.is_in_history = service.source.ends_history = True
     feed(service, "a" * 50, range(100, 150))
     feed(service, "a" * 50, range(150, 200))
-    ended = service.run.incidents[-1].ended
-    assert (ended.event, ended.by, ended.key) == ("accepted", "time", "b")
+    assert list(service.run.model) == list(service.scores) == ["a"]
     assert not pages(service) and not service.run.mutes
 
     feed(service, "ab" * 100, np.repeat(np.arange(200, 300), 2))
@@ -199,3 +198,28 @@ def test_skipped_keys_are_a_problem_until_they_have_stopped_coming(service, monk
     monkeypatch.setattr(service_module, "SKIPPING_SECONDS", 0.0)
     feed(service, "d", [101])
     assert not service.problems
+
+
+def test_keys_that_fail_in_one_step_page_once_and_at_once(service):
+    service.run.follow(Settings(max_keys=3))
+    service.source.step = 1.0
+    both(service, range(100, 600))
+    for second in range(600, 610):
+        service.source.now = START + second
+        both(service, [second], shift=50)
+        if service.run.model.tracker.open_incidents:
+            break
+    (entry,) = service.journal.firing()
+    assert entry.body["keys"] == ["a", "b"]
+
+
+def test_series_that_ended_in_the_history_keep_no_live_one_out(service):
+    service.source.is_in_history = service.source.ends_history = True
+    service.source.step, service.source.now = 1.0, START + 999
+    lives = {"a": range(100, 1000), "b": range(100, 200), "c": range(100, 110)}
+    lives |= {"x": range(500, 1000), "y": range(600, 1000)}
+    rows = sorted((second, key) for key, life in lives.items() for second in life)
+    feed(service, [key for _, key in rows], [second for second, _ in rows])
+    rows_of = {key: monitor.tracker.n_rows for key, monitor in service.run.monitors.items()}
+    assert rows_of == {"a": 1000, "x": 500, "y": 400}
+    assert not service.problems and not service.journal.firing()
