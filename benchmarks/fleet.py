@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import importlib.util
+import itertools
 import os
 import shutil
 import sys
@@ -26,6 +27,8 @@ from .common import DOCS, fill_figures, machine, markdown_table, seconds
 NAMES = [f"x{i}" for i in range(8)]
 BATCH_ROWS = 10_000
 MATURE_ROWS = 12_000
+PEER_STEPS = 120  # by which keys are judged against their peers
+SEEDS = itertools.count(100)
 
 
 class Plan(NamedTuple):
@@ -34,10 +37,11 @@ class Plan(NamedTuple):
     spark_rows: int
     spark_cores: int
     step_keys: int
+    peer_keys: int
 
 
-FULL = Plan((10, 1000, 10_000), 50_000, 300_000, 2, 3000)
-QUICK = Plan((1, 100), 5000, 20_000, 2, 100)
+FULL = Plan((10, 1000, 10_000), 50_000, 300_000, 2, 3000, 1000)
+QUICK = Plan((1, 100), 5000, 20_000, 2, 100, 30)
 
 
 MODELS: dict[str, Callable[[], Any]] = {
@@ -89,18 +93,31 @@ def yardstick_rate(n_rows: int) -> float:
 
 def step_rate(fleet: Fleet, n_steps: int) -> float:
     """Batches with one row for each key, as a scrape gives."""
-    keys, steps = list(fleet), [table(len(fleet), seed) for seed in range(n_steps)]
+    keys, steps = list(fleet), [table(len(fleet), next(SEEDS)) for _ in range(n_steps)]
     return n_steps * len(keys) / seconds(lambda: [fleet.monitor_many(keys, X) for X in steps])
 
 
 def step_table(plan: Plan) -> str:
-    """The fleet and the yardstick take turns, so that a slow spell falls on both."""
+    """Contenders take turns, so that a slow spell of the machine falls on them all."""
     new = MODELS["Monitor"]
-    fleet = mature_fleet(new, plan.step_keys, mature_states(new, 56))
-    step_rate(fleet, 2)
-    ratios = [step_rate(fleet, 15) / yardstick_rate(plan.n_rows // 10) for _ in range(5)]
-    row = (f"{plan.step_keys:,} keys", f"{np.median(ratios):.2g}")
-    return markdown_table(("One row for each key in a batch", "Speed"), [row])
+    states = mature_states(new, 56)
+    large = mature_fleet(new, plan.step_keys, states)
+    plain, together = (mature_fleet(new, plan.peer_keys, states) for _ in range(2))
+    together.mutate({"group": True, "peers": True})
+    for fleet, n_steps in (large, 2), (plain, PEER_STEPS), (together, PEER_STEPS):
+        step_rate(fleet, n_steps)
+    fleets = {
+        f"{plan.step_keys:,} keys": large,
+        f"{plan.peer_keys:,} keys": plain,
+        f"{plan.peer_keys:,} keys, with groups and peers": together,
+    }
+    turns = [
+        np.array([step_rate(fleet, 15) for fleet in fleets.values()])
+        / yardstick_rate(plan.n_rows // 10)
+        for _ in range(5)
+    ]
+    rows = zip(fleets, (f"{speed:.2g}" for speed in np.median(turns, axis=0)), strict=True)
+    return markdown_table(("A batch with one row for each key", "Speed"), rows)
 
 
 def fleet_rates(fleet: Fleet, n_rows: int) -> tuple[float, float]:

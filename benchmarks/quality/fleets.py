@@ -59,7 +59,7 @@ def grouping_table(table: pd.DataFrame) -> str:
 
 
 def newcomers(table: pd.DataFrame, start: str) -> pd.DataFrame:
-    """Each newcomer's rows, with their scores and whether they opened an anomaly.
+    """Each newcomer's rows, with their p-values and whether they opened an anomaly.
 
     A key joins again and again as a new one, while the other two thirds stay.
     """
@@ -73,7 +73,7 @@ def newcomers(table: pd.DataFrame, start: str) -> pd.DataFrame:
             result, paged = feed(fleet, part), np.zeros(len(part), bool)
             for event in result.events:
                 paged[event.row - first_row] |= (event.event, event.kind) == ("opened", "anomaly")
-            part = part.assign(score=result.p_values, paged=paged, life=first)
+            part = part.assign(p_value=result.p_values, paged=paged, life=first)
             lives.append(part[part.key.isin(new)])
             if start != "none":
                 fleet.retire(new)
@@ -92,15 +92,14 @@ def start_figures(rows: pd.DataFrame) -> tuple[object, ...]:
         runs = (is_near & ~is_near.shift(fill_value=False)).cumsum()[is_near]
         n_runs, n_caught = n_runs + runs.nunique(), n_caught + runs[own.paged].nunique()
         n_false += (own.paged & ~is_near).sum()
-    early = rows[rows.step < rows.life + 100]
-    precisions = (f"{average_precision_score(one.label, -one.score):.2f}" for one in (early, rows))
-    return f"{n_caught} of {n_runs}", n_false, *precisions
+    precision = average_precision_score(rows.label, -rows.p_value)
+    return f"{n_caught} of {n_runs}", n_false, f"{precision:.2f}"
 
 
 def start_table(table: pd.DataFrame) -> str:
     titles = {"cold": "From nothing", "warm": "From a peer", "none": "The same key, long known"}
     rows = [(title, *start_figures(newcomers(table, start))) for start, title in titles.items()]
-    header = "A key's first day", "Faults paged", "False pages", "AP, first 100 rows", "AP"
+    header = "A key's first day", "Faults paged", "False pages", "Average precision"
     return markdown_table(header, rows)
 
 

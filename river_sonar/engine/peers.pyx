@@ -9,7 +9,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, copysign, expm1, fabs, isnan, log1p, sqrt
 from libc.string cimport memcpy, memset
 
-from .baseline.baseline cimport Baseline, Level
+from .baseline.baseline cimport Baseline
 from .baseline.bits cimport clip
 from .score.reading cimport Reading
 
@@ -435,7 +435,6 @@ cdef int widen(Peer peer) except -1:
 
 cdef double FIT_VALUES = 64  # after which the level is left to the baseline
 cdef double SIZE_DOUBT = 0.3  # how far a peer's rhythm may be from the key's own, as a share
-cdef double AGREEING = 2  # times the width of the copied range, which no other peer's may pass
 cdef double SIZE_KNOWN = 0.01
 cdef double LONGEST_FIT = 20_000  # values; over three days at a value every 15 seconds
 
@@ -446,23 +445,8 @@ cdef struct Fit:
 
 @cython.final
 cdef class Transfer:
-    def __init__(self):
-        self.cells = Floats()
-
-    def begin(self, Judge judge not None, list others not None):
-        """On a copy of one peer's judge. It keeps only the readings on which other peers agree."""
-        cdef Py_ssize_t j
-        cdef Reading reading
-        self.cells = Floats(len(judge.readings) * sizeof(Fit) // sizeof(double))
-        widths = [range_widths(other) for other in others]
-        for j, (name, width) in enumerate(range_widths(judge).items()):
-            judge.pairs.forget(j)
-            if any([other.get(name, 0.0) > AGREEING * width for other in widths]):
-                reading = judge.readings[j]
-                judge.readings[j] = Reading(name, reading.baseline.is_log)
-                judge.sonarc.forget(j)
-                (<Fit*>self.cells.at + j).n = -1
-        judge.set_limits(judge.least_change, judge.direction)
+    def __init__(self, Py_ssize_t n_readings):
+        self.cells = Floats(n_readings * sizeof(Fit) // sizeof(double))
 
     @property
     def fits(self):
@@ -486,6 +470,7 @@ cdef class Transfer:
             reading = judge.readings[j]
             baseline = reading.baseline
             baseline.look(value, now)
+            judge.pairs.forget(j)
             baseline.state.level, baseline.state.tick = baseline.level, baseline.tick
             baseline.state.slope = 0.0
             baseline.move(0.0, 1.0, baseline.state.age)
@@ -521,16 +506,6 @@ cdef class Transfer:
             if fit.n >= LONGEST_FIT or (fit.n >= FIT_VALUES and fit.size < SIZE_KNOWN**2):
                 baseline.state.age, fit.n = min(baseline.state.age, fit.n), -1
         return goes_on
-
-
-cdef dict range_widths(Judge judge):
-    cdef Reading reading
-    cdef Level* state
-    widths = {}
-    for reading in judge.readings:
-        state = &reading.baseline.state
-        widths[reading.name] = (state.below + state.above) * state.unit
-    return widths
 
 
 cdef void improve(Fit* fit, Baseline baseline, double error) noexcept:

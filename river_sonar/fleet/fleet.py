@@ -23,7 +23,7 @@ from ..incidents.tracker import clock_reading
 from ..monitor import Monitor
 from ..records import Fields, Record
 from ..schema import record, restore
-from .admission import check_new_keys, key_list
+from .admission import TooManyKeys, check_new_keys, key_list
 from .feed import Feed
 from .groups import Group, Groups
 from .roster import Roster
@@ -193,6 +193,7 @@ class Fleet(Estimator):
         learn: Any = True,
         times: Any = None,
         skip_excess: bool = False,
+        rehearse: bool = True,
         rates: Collection[Hashable] = (),
         **more: Any,
     ) -> MonitorResult:
@@ -208,6 +209,9 @@ class Fleet(Estimator):
             As for the model's `monitor_many`. A row that is not learned adds no key and drops none.
         skip_excess
             Whether to pass over the rows of keys beyond `max_keys`, and not refuse the batch.
+        rehearse
+            If a batch has too many keys unless some retire on the way, whether to try it on a copy
+            of the fleet. Otherwise it is refused, and can be offered again in two parts.
         rates
             Readings that were worked out from the same key's row before. A key that joins has no
             such row, even if it was dropped earlier in the batch, so there they are made NaN.
@@ -215,7 +219,17 @@ class Fleet(Estimator):
         self._require("monitor_many")
         keys = key_list(keys)
         with self._lock:
-            return self._feed.take_many(keys, X, learn, times, skip_excess, rates, more)
+            try:
+                return self._feed.take_many(keys, X, learn, times, skip_excess, rates, more)
+            except TooManyKeys as refusal:
+                may_retire = self.tracker is not None and len(keys) > 2 * len(set(keys))
+                if not (rehearse and may_retire and refusal.position):
+                    raise
+            twin = copy.deepcopy(self)
+            twin._feed.take_many(keys, X, learn, times, True, (), more)
+            if twin.skipped:
+                raise TooManyKeys(keys[twin.skipped[0]], twin.skipped[0], self.max_keys)
+            return self._feed.take_many(keys, X, learn, times, True, rates, more)
 
     def score_one(self, key: Hashable, x: Row) -> float:
         """The key's score for the row. An unknown key scores as a new model, and is not added."""

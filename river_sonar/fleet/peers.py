@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -14,8 +13,6 @@ from ..incidents.batch import readings_of
 from ..monitor import Monitor, options
 from ..schema import COUNT, New, Table, declare
 from .admission import has_nan
-
-EXAMPLES = 5  # the peer that a new key copies, and those that must agree with it
 
 
 class PeerSets:
@@ -75,15 +72,15 @@ class PeerSets:
 
     def nearest(
         self, label: Hashable, x: Row, model_of: Callable[[Hashable], Monitor]
-    ) -> list[Monitor]:
-        """The monitors of the sound and settled peers whose latest rows are most like this one."""
+    ) -> Monitor | None:
+        """The monitor of the sound and settled peer whose latest row is most like this one."""
         if (peers := self.sets.get(label)) is None:
-            return []
+            return None
         row = {name: value for name, value in zip(x, readings_of(x), strict=True) if value == value}
         members = self._tracker.roll.members
         ranked = [(p.distance(row), members[key].serial, key) for key, p in peers.members.items()]
         models = (model_of(key) for distance, _, key in sorted(ranked) if distance < math.inf)
-        return list(itertools.islice((model for model in models if model.is_example), EXAMPLES))
+        return next((model for model in models if model.is_example), None)
 
     def settle(self, news: list[Peer]) -> list[Event]:
         """After a round, in which these keys left their peers, stayed away or came back."""

@@ -62,9 +62,9 @@ class Roster:
         self.turnover.arrive(self.tracker.roll.members[key], self.tracker.roll)
         if x is not None and not tracker.n_rows:
             self.catch_up()
-            if examples := self.peers.nearest(label, x, self.model_of):
-                model = Copier(examples[0]).copy()
-                model.start_as_peer(tracker, examples[1:])
+            if example := self.peers.nearest(label, x, self.model_of):
+                model = Copier(example).copy()
+                model.start_as_peer(tracker)
         self.add(key, model)
         return events
 

@@ -58,7 +58,7 @@ declare(
     alarms=Attribute("policy", Part()),
     rows=Attribute("n_rows", COUNT),
     drift_detected=bool,
-    transfer=Optional(New(lambda step, fields: Transfer())),
+    transfer=Optional(New(lambda step, fields: Transfer(0))),
     budget=Attribute(
         None,
         Group(last_time=float, gap=SIZE, gaps=Attribute("n_gaps", SIZE), rate=SIZE, bar=NUMBER),
@@ -427,14 +427,11 @@ class Monitor(Estimator, AnomalyFilter):
         machine = self.tracker.machine
         return self.is_ready and all(one.kind != "anomaly" for one in machine.open + machine.muted)
 
-    def start_as_peer(self, tracker: IncidentTracker, others: Sequence[Monitor]) -> None:
-        """As a copy of a peer's monitor, go on with a new key's rows and this new tracker.
-
-        A reading starts afresh if its range is much wider for one of the other peers.
-        """
+    def start_as_peer(self, tracker: IncidentTracker) -> None:
+        """As a copy of a peer's monitor, go on with a new key's rows and this new tracker."""
         tracker.n_inherited = tracker.health.n_rows = self._step.n_rows
         self.tracker = tracker
-        self._step.start_as_peer([other._step for other in others])
+        self._step.start_as_peer()
 
     def locked(self) -> AbstractContextManager[Any]:
         return self._step.lock

@@ -279,10 +279,9 @@ cdef class MonitorStep:
         """Report to this tracker, from the next row on."""
         self.tracker, self.health, self.wake_row = tracker, tracker.health, 0
 
-    def start_as_peer(self, list others not None):
+    def start_as_peer(self):
         """A key's categories are its own, as one may well name the key."""
-        self.transfer, self.last_time = Transfer(), NAN
-        self.transfer.begin(self.judge, [step.judge for step in others])
+        self.transfer, self.last_time = Transfer(len(self.judge.readings)), NAN
         self.judge.holds.categories.clear()
         self.judge.set_categories(self.category_fields)
 

@@ -126,7 +126,9 @@ class Run:
             result, skipped, dropped = model.monitor_many(rows, **given), [], []
         else:
             fleet = model
-            result = fleet.monitor_many(keys, rows, skip_excess=skip_excess, rates=rates, **given)
+            result = fleet.monitor_many(
+                keys, rows, skip_excess=skip_excess, rehearse=False, rates=rates, **given
+            )
             skipped, dropped = fleet.skipped, [key for key in fleet.removed if key not in fleet]
 
         self.totals |= totals

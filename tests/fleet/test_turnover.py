@@ -40,6 +40,14 @@ def test_replaced_pods_retire_unseen_and_a_dead_host_pages_even_during_a_rollout
     assert len(fleet) == 6
 
 
+def test_a_retired_key_frees_its_place_within_a_batch():
+    hosts, roomy, tight = living(pods(100, 500), 500), new_fleet(max_keys=8), new_fleet(max_keys=7)
+    assert hosts.feed(roomy) == [] and len(roomy) == 4
+    with pytest.raises(ValueError, match="max_keys=7"):
+        hosts.feed(tight)
+    assert not len(tight)
+
+
 def test_a_new_key_of_another_service_replaces_no_host():
     lives = {"db-1": (0, 300), "db-2": (0, 200), "api-7d9f": (0, 300), "api-x2kq": (200, 300)}
     assert silences(living(lives, 300))[1] == [["db-2"]]
