@@ -23,6 +23,9 @@ class Alertmanager(HttpDestination):
         self._page = page
 
     def send(self, entries: Sequence[Entry]) -> None:
+        # One that was superseded while it waited here would be a second page for the same cause.
+        replaced = {entry.body["id"] for entry in entries if entry.body["event"] == "superseded"}
+        entries = [entry for entry in entries if entry.is_end or entry.body["id"] not in replaced]
         # Apart, so that an incident which ended while it waited here is first seen to fire.
         for is_end in (False, True):
             if alerts := [self._alert(entry) for entry in entries if entry.is_end == is_end]:

@@ -43,13 +43,13 @@ class Unanswerable(TooMuch):
 _REFUSALS = {400: BadQuery, 413: TooMuch, 422: Unanswerable, 503: TooMuch, 504: TooMuch}
 
 
-class Series(NamedTuple):
+class TimeSeries(NamedTuple):
     labels: dict[str, str]
     values: Floats  # one for each step, and NaN where there is none
 
 
 class QueryResult(NamedTuple):
-    series: list[Series]
+    series: list[TimeSeries]
     n_histograms: int = 0  # series that hold only native histograms
     partial: str = ""  # why data may be lacking
 
@@ -109,7 +109,7 @@ class PrometheusApi:
             return self.ask(query.text, start, n_steps)
         result = self.ask(query.text, start - step, n_steps + 1)
         repeats = [values[1:] == values[:-1] for _, values in result.series]
-        series = [Series(labels, values[1:]) for labels, values in result.series]
+        series = [TimeSeries(labels, values[1:]) for labels, values in result.series]
         if not any(repeat.any() for repeat in repeats):
             return result._replace(series=series)
         # timestamp() would tell the same, in 40 times as long.
@@ -173,7 +173,7 @@ class PrometheusApi:
         return " ".join(self.endpoint.without_secrets(words).split())[:300].rstrip(".")
 
 
-def _on_steps(series: _Series, start: int, n_steps: int, step: int) -> Series:
+def _on_steps(series: _Series, start: int, n_steps: int, step: int) -> TimeSeries:
     # [[1741942800,"0.5"],...] decodes several times faster as one flat list.
     flat = bytes(series.values).translate(None, b"[]").replace(b'"+', b'"')
     numbers = _decode_numbers(b"[%b]" % flat)
@@ -182,4 +182,4 @@ def _on_steps(series: _Series, start: int, n_steps: int, step: int) -> Series:
     is_asked = (steps >= 0) & (steps < n_steps)
     values = np.full(n_steps, np.nan)
     values[steps[is_asked].astype(np.intp)] = found[is_asked]
-    return Series(series.metric, values)
+    return TimeSeries(series.metric, values)

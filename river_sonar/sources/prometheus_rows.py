@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..readers import Batch
 from ..readers.results import Floats
 from ..servers.problems import LiveError, Problems
-from .prometheus_api import PrometheusApi, QueryResult, Series, Unanswerable
+from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
 from .promql import Query
 from .source import Gap, Key, batch_of
 
@@ -172,9 +172,9 @@ class RowFetcher:
             else:
                 self._problems.clear(name, about=query.name)
 
-    def _by_key(self, query: Query, found: list[Series]) -> tuple[dict[Key, Floats], list[str]]:
+    def _by_key(self, query: Query, found: list[TimeSeries]) -> tuple[dict[Key, Floats], list[str]]:
         """Each key's values, and why some are left out. Series that take turns are joined."""
-        groups: dict[Key, list[Series]] = {}
+        groups: dict[Key, list[TimeSeries]] = {}
         misfits = []
         for series in found:
             if lacking := [label for label in self._key_labels if label not in series.labels]:
@@ -197,7 +197,7 @@ class RowFetcher:
         return column, misfits
 
 
-def _several(query: Query, group: list[Series]) -> str:
+def _several(query: Query, group: list[TimeSeries]) -> str:
     first, second = group[0].labels, group[1].labels
     label = min((name for name, _ in first.items() ^ second.items()), default="LABEL")
     return (

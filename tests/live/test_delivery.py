@@ -147,11 +147,14 @@ def test_a_group_pages_once_whatever_is_silenced_of_one_key(pagerduty, alertmana
     httpx.post(url, json=silence, trust_env=False).raise_for_status()
     keys = [["node", "one"], ["node", "two"]]
     group = event("group") | {"keys": keys, "shared": ["node", None]}
-    deliver(pagerduty.destination, event("alone", key=keys[0]), group)
+    first, joined = (event("first", what, keys[1]) for what in ("opened", "superseded"))
+    deliver(pagerduty.destination, event("alone", key=keys[0]), first, group, joined)
     assert until(lambda: incidents(pagerduty)) == {"group opened": "warning"}
     (alert,) = alertmanager.firing(job="node", incident="group")
     assert alert["annotations"]["keys"] == "node / one, node / two"
     assert alertmanager.firing(incident="alone")[0]["status"]["silencedBy"]
+    time.sleep(0.5)  # more than the route's interval
+    assert len(pagerduty.bodies) == 1
 
 
 @pytest.mark.parametrize("does_watch_restart", [False, True])
