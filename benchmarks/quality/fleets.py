@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Hashable, Iterable
+import math
 from pathlib import Path
 from typing import Any
 
@@ -39,12 +39,25 @@ def feed(fleet: Fleet, table: pd.DataFrame) -> MonitorResult:
     return result
 
 
-def named(events: Iterable[Event]) -> set[Hashable]:
-    return {key for event in events for key in event.keys or [event.key]}
+def n_named(alone: list[Event], events: list[Event], still_open: list[Event]) -> int:
+    """The pages of lone keys during which an incident of that kind was open that names the key."""
+    opened = {event.id: event.row for event in events if event.event == "opened"}
+    spans = [(event, event.row) for event in events if event.event != "opened"]
+    spans += [(event, math.inf) for event in still_open]
+    return sum(
+        any(
+            page.kind == last.kind
+            and page.key in (last.keys or [last.key])
+            and opened[last.id] <= page.row <= end
+            for last, end in spans
+        )
+        for page in alone
+    )
 
 
 def grouping_table(table: pd.DataFrame) -> str:
     rows = []
+    alone: list[Event] | None = None
     for title, options in {
         "Each key alone": {},
         "`group=True`": {"group": True},
@@ -53,9 +66,10 @@ def grouping_table(table: pd.DataFrame) -> str:
         fleet = new_fleet(**options)
         events = feed(fleet, table).events
         pages = [event for event in events if event.event == "opened"]
+        alone = pages if alone is None else alone
         n_peer = sum(event.kind == "peer" for event in pages)
-        rows.append((title, len(pages), n_peer, len(named(events + fleet.open_incidents))))
-    return markdown_table(("Fleet", "Pages", "Of kind `peer`", "Keys named"), rows)
+        rows.append((title, len(pages), n_peer, n_named(alone, events, fleet.open_incidents)))
+    return markdown_table(("Fleet", "Pages", "Of kind `peer`", "Lone pages still named"), rows)
 
 
 def newcomers(table: pd.DataFrame, start: str) -> pd.DataFrame:

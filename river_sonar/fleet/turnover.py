@@ -1,7 +1,8 @@
 """Tells a key that has been replaced, as pods are, from one that has died.
 
 Both fall silent. But a replaced key has a successor: a key with a name like its own, which came at
-about the time that it stopped. And it has not lived much longer than such keys usually do.
+about the time that it stopped. Where names say nothing, hosts and pods may be mixed, and a key
+that has lived much longer than the replaced ones is taken for a host.
 """
 
 from __future__ import annotations
@@ -73,7 +74,7 @@ class Turnover:
     def _find_successor(self, member: Attendance, by: float = math.inf) -> bool:
         """Whether it has one, which came by this moment. A newcomer replaces only one key."""
         family, cadence = family_of(member.key), member.health.cadence
-        if member.is_recurring or self._is_fixed(member):
+        if member.is_recurring or (self._is_fixed(member) and not _has_stem(member.key)):
             return False
         newcomers, overlap = self._newcomers.get(family, []), OVERLAP_STEPS * cadence.spacing()
         place = bisect.bisect_left(newcomers, (member.seen - min(overlap, cadence.total / 2),))
@@ -137,6 +138,10 @@ def family_of(key: Hashable) -> Hashable:
         return tuple(part if str(part).isalpha() else family_of(part) for part in key)
     stem = _STEM.match(key) if isinstance(key, str) else None
     return stem[0] if stem else ""
+
+
+def _has_stem(key: Hashable) -> bool:
+    return any(map(_has_stem, key)) if isinstance(key, tuple) else bool(family_of(key))
 
 
 def _remember(latest: dict[Hashable, Any], key: Hashable, value: object) -> None:

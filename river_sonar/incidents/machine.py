@@ -334,7 +334,8 @@ class IncidentMachine:
 
     def retire(self, now: Now) -> list[Event]:
         """End all open incidents, as the stream has been replaced."""
-        return [self._end(one, "retired", now, is_between_rows=True) for one in list(self.open)]
+        oldest_first = sorted(self.open, key=lambda one: (one.opened.row, one.id))
+        return [self._end(one, "retired", now, is_between_rows=True) for one in oldest_first]
 
     def dismiss(self, id: str, now: Now) -> list[Event]:
         """Mute the like of an open or recent incident. An open one ends, and goes on in silence."""

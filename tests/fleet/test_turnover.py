@@ -53,6 +53,11 @@ def test_a_new_key_of_another_service_replaces_no_host():
     assert silences(living(lives, 300))[1] == [["db-2"]]
 
 
+def test_a_pod_that_outlived_its_siblings_is_replaced_like_them():
+    lives = pods(50, 700, 2, "api-{}-{}") | {"api-old": (0, 625), "api-new": (625, 700)}
+    assert silences(living(lives, 700))[0] == []
+
+
 def test_a_retired_keys_incident_ends_as_retired():
     hosts = living({"h0": (0, 400)} | pods(200, 400, 1), 400)
     hosts.values[(np.array(hosts.keys) == "h0x0") & (hosts.steps > 180)] += 200
