@@ -1,9 +1,7 @@
 cimport cython
 
-from .baseline.rhythm cimport Moment
 from .floats cimport Floats
 from .health.health cimport Health
-from .judge cimport Judge
 
 
 @cython.final
@@ -35,11 +33,3 @@ cdef class PeerSet:
     cdef int align(self, tuple names) except -1
     cdef list end_round(self)
     cdef int compare(self, Py_ssize_t column) except -1
-
-
-@cython.final
-cdef class Transfer:
-    cdef readonly Floats cells  # a `Fit` for each of the readings that were inherited
-
-    cdef int prepare(self, Judge judge, const Moment* now) except -1
-    cdef bint adjust(self, Judge judge) except -1

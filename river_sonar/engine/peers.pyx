@@ -1,4 +1,4 @@
-"""Keys that are alike: how each stands to the others, and how a new one starts from them.
+"""Keys that are alike: how each stands to the others.
 
 A set of peers takes rows in rounds, one row for each key. At the end of a round, the median of how
 the keys have moved is the set's common course. Each key follows that course by a line of its own,
@@ -7,11 +7,9 @@ so keys that have always differed are no fault. One that stays off its line has 
 
 cimport cython
 from libc.math cimport INFINITY, NAN, copysign, expm1, fabs, isnan, log1p, sqrt
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from .baseline.baseline cimport Baseline
 from .baseline.bits cimport clip
-from .score.reading cimport Reading
 
 from .faults import Cause, Fault, Mark, Size
 
@@ -29,7 +27,7 @@ cdef double CRITICAL = 4  # times the gap that pages; and as many times its last
 # A newcomer has no line yet. It pages if it is this many rounds on end outside the others' values,
 cdef double NEWCOMER_ROUNDS = 10
 cdef double NEWCOMER_SPANS = 2  # by this many times their span,
-cdef double NEWCOMER_SHARE = 0.2  # and by this share of their level
+cdef double NEWCOMER_SHARE = 0.5  # and by this share of their level
 cdef double UNLIKE = 1 / 3.0  # two values' difference over their sum, when one is twice the other
 cdef double LARGEST = 1e30
 
@@ -48,8 +46,22 @@ cdef struct Relation:
     double noise  # its mean miss
     double gap, side  # its recent misses' mean, and their mean sign
     double usual_gap
-    double status, first_row, first_time, n_wrong
+    double is_calm, first_row, first_time  # when it last was, which is when a fault began
+    double status, n_wrong
     double away, paged, furthest, is_critical, is_worse, is_over
+
+# One reading of all the keys in a round. A key is sound if it is mature and among its peers.
+cdef struct Round:
+    Py_ssize_t n_keys, n_sound
+    double course
+    double lowest, highest, noise, usual_gap  # of the sound keys
+    # When many part from the rest, none has left its peers, and their own monitors say more.
+    bint is_splitting, is_split
+    double least, way  # the options `least_change` and `direction`
+
+cdef struct Finding:
+    double miss, bar
+    bint is_off  # it has left its peers, or is still away
 
 cdef Py_ssize_t RELATION = sizeof(Relation) // sizeof(double)
 
@@ -89,15 +101,62 @@ cdef inline void start_again(Relation* own) noexcept:
     own.age = own.gap = own.side = 0
 
 
-cdef inline bint follow(Relation* own, double miss, double bar, bint is_off) noexcept:
+cdef inline Finding judge_by_line(Relation* own, const Round* round, double line) noexcept:
+    cdef double miss = own.value - line, moved = fabs(round.course - own.centre)
+    cdef double bar = USUAL_GAPS * max(own.usual_gap, round.usual_gap) * (1 + WARY / (own.n + 1))
+    # Where the course has never been, the line is a guess.
+    bar += COURSE_SHARE * moved + max(0.0, moved - 2 * sqrt(own.variance)) / 2
+    bar = max(bar, LEAST_SHARE * fabs(line), round.least)
+    own.low, own.high = line - bar, line + bar
+    own.gap += (miss - own.gap) / SMOOTHING
+    own.side += (sign(miss) - own.side) / SMOOTHING
+    if own.status != FINE:
+        return Finding(
+            miss, bar, own.side * sign(own.furthest) > STEADY / 2 and fabs(own.gap) > bar / 2
+        )
+    own.is_calm = own.side * sign(own.gap) < STEADY / 2
+    if own.is_calm and own.age >= YOUNG:  # so that a spike leaves no trace
+        own.gap = clip(own.gap, bar)
+    return Finding(miss, bar, (
+        own.age >= YOUNG
+        and not round.is_splitting
+        and min(own.gap * sign(miss), fabs(miss)) > bar
+        and own.side * sign(miss) > STEADY
+        and miss * round.way >= 0
+    ))
+
+
+cdef inline Finding judge_newcomer(Relation* own, const Round* round) noexcept:
+    """`side` counts its rounds on end outside its peers' values, and `gap` those back inside."""
+    if round.n_sound < FEWEST_PEERS:
+        own.side = 0
+        return Finding(own.away, INFINITY, own.status != FINE)
+    cdef double miss = own.value - min(max(own.value, round.lowest), round.highest)
+    cdef double bar = max(
+        NEWCOMER_SPANS * (round.highest - round.lowest) + USUAL_GAPS * round.noise,
+        NEWCOMER_SHARE * max(fabs(round.lowest), fabs(round.highest)),
+        round.least,
+    )
+    cdef bint is_out = fabs(miss) > (bar if own.status == FINE else bar / 2)
+    own.low, own.high = round.lowest, round.highest
+    own.side = (own.side + 1) * (is_out and miss * round.way >= 0)
+    if own.status == FINE:
+        own.is_calm = own.side <= 1
+        return Finding(miss, bar, own.side >= NEWCOMER_ROUNDS)
+    own.gap = 0 if own.side else own.gap + 1
+    return Finding(miss, bar, own.gap < NEWCOMER_ROUNDS)
+
+
+cdef inline bint follow(Relation* own, Finding finding) noexcept:
     """Move on a reading that has left its peers. Returns whether its incident must look."""
+    cdef double miss = finding.miss, bar = finding.bar
     own.n_wrong += 1
     own.away += (miss - own.away) / min(own.n_wrong, SMOOTHING / 2)
     own.furthest = copysign(max(fabs(own.furthest), own.away * sign(own.furthest)), own.furthest)
     own.is_worse = own.status == HELD and fabs(own.away) > CRITICAL * max(bar, own.paged)
     if own.is_worse or own.status == SUSPECT:
         own.paged, own.is_critical = fabs(own.away), fabs(own.away) > CRITICAL * bar
-    own.is_over = not is_off
+    own.is_over = not finding.is_off
     if own.status == SUSPECT and own.is_over:
         own.status = FINE
         own.gap = own.side = 0
@@ -323,103 +382,68 @@ cdef class PeerSet:
 
     cdef int compare(self, Py_ssize_t column) except -1:
         """Judge one reading of the keys that have reported, and learn it."""
-        cdef Py_ssize_t n = 0, n_known = 0, n_mature = 0, n_apart = 0, n_outside = 0
-        cdef Py_ssize_t size = len(self.reported)
-        cdef double* moves = self.room.at
-        cdef double* raw = moves + size
-        cdef double lowest = INFINITY, highest = -INFINITY, noise = 0.0, peers_gap = 0.0
+        cdef Round round = survey(self.reported, column, self.room.at)
         cdef Peer peer
-        cdef Relation* own
-        for peer in self.reported:
-            own = relation_of(peer, column)
-            if isnan(own.value):
-                continue
-            raw[n], n = own.value, n + 1
-            if own.status == FINE and own.age:
-                moves[n_known], n_known = own.value - own.offset, n_known + 1
-            if own.status == FINE and own.n >= YOUNG:
-                n_mature += 1
-                peers_gap += (own.usual_gap - peers_gap) / n_mature
-                lowest, highest = min(lowest, own.value), max(highest, own.value)
-                noise = max(noise, own.noise)
-                n_apart += fabs(own.side) > STEADY / 2 and 4 * fabs(own.gap) > own.high - own.low
-                n_outside += max(own.latest - own.high, own.low - own.latest) > PULL * own.noise
-        if n < FEWEST_PEERS:
-            for peer in self.reported:
-                relation_of(peer, column).value = NAN
-            return 0
-
         name = self.names[column]
-        cdef double least = self.least_change.get(name, 0.0)
-        cdef double way = {"up": 1, "down": -1, None: 0}[self.direction.get(name)]
-        cdef double course = median(moves, n_known) if n_known else median(raw, n)
-        cdef double margin = max(
-            NEWCOMER_SPANS * (highest - lowest) + USUAL_GAPS * noise,
-            NEWCOMER_SHARE * max(fabs(lowest), fabs(highest)),
-            least,
-        )
-        # When many part from the rest, none has left its peers. Their own monitors will say more.
-        cdef bint is_split = n_apart > 1 and 4 * n_apart > n_mature
-        cdef bint is_splitting = n_outside > 1 and 4 * n_outside > n_mature
-        cdef double line, miss, bar, moved
-        cdef bint is_off, is_leaving
+        round.least = self.least_change.get(name, 0.0)
+        round.way = {"up": 1, "down": -1, None: 0}[self.direction.get(name)]
         for peer in self.reported:
-            own = relation_of(peer, column)
-            if isnan(own.value):
-                continue
-            if is_split and own.status == FINE:
-                start_again(own)
-            line = expected(own, course) if own.age else own.value
-            miss = own.value - line
-            if not own.n:
-                own.is_newcomer = own.is_newcomer or n_mature >= FEWEST_PEERS
-            elif own.n >= YOUNG and own.status == FINE:
-                own.is_newcomer = False
-
-            if own.is_newcomer and n_mature >= FEWEST_PEERS:
-                miss = own.value - min(max(own.value, lowest), highest)
-                bar, own.low, own.high = margin, lowest, highest
-                is_off = fabs(miss) > (bar if own.status == FINE else bar / 2) and miss * way >= 0
-                own.side = (own.side + 1) * is_off
-                is_leaving = own.side >= NEWCOMER_ROUNDS
-                if own.status != FINE:  # one value that is back ends nothing
-                    own.gap = 0 if is_off else own.gap + 1
-                    is_off = own.gap < NEWCOMER_ROUNDS
-                if own.side <= 1 and own.status == FINE:
-                    own.first_row, own.first_time = peer.row, peer.time
-            elif own.is_newcomer:  # there is nobody to compare it with
-                own.side, bar, is_off, is_leaving = 0, INFINITY, True, False
-            else:
-                bar = USUAL_GAPS * max(own.usual_gap, peers_gap) * (1 + WARY / (own.n + 1))
-                moved = fabs(course - own.centre)
-                bar += COURSE_SHARE * moved + max(0.0, moved - 2 * sqrt(own.variance)) / 2
-                bar = max(bar, LEAST_SHARE * fabs(line), least)
-                own.low, own.high = line - bar, line + bar
-                own.gap += (miss - own.gap) / SMOOTHING
-                own.side += (sign(miss) - own.side) / SMOOTHING
-                if own.status == FINE and own.side * sign(own.gap) < STEADY / 2:
-                    own.gap = clip(own.gap, bar) if own.age >= YOUNG else own.gap  # after a spike
-                    own.first_row, own.first_time = peer.row, peer.time
-                is_leaving = (
-                    own.age >= YOUNG
-                    and not is_splitting
-                    and min(own.gap * sign(miss), fabs(miss)) > bar
-                    and own.side * sign(miss) > STEADY
-                    and miss * way >= 0
-                )
-                is_off = is_leaving if own.status == FINE else (
-                    own.side * sign(own.furthest) > STEADY / 2 and fabs(own.gap) > bar / 2
-                )
-
-            own.latest = own.value
-            if own.status == FINE and is_leaving:
-                own.status, own.n_wrong, own.furthest, own.is_critical = SUSPECT, 0, miss, False
-            if own.status != FINE:
-                peer.has_news |= follow(own, miss, bar, is_off)
-            elif peer.learns:
-                learn(own, course, line)
-            own.value = NAN
+            if round.n_keys >= FEWEST_PEERS and not isnan(relation_of(peer, column).value):
+                step(peer, relation_of(peer, column), &round)
+            relation_of(peer, column).value = NAN
         return 0
+
+
+cdef Round survey(list peers, Py_ssize_t column, double* room) noexcept:
+    """`room` holds two numbers for each peer."""
+    cdef Round round = Round(0, 0, 0.0, INFINITY, -INFINITY, 0.0, 0.0, False, False, 0.0, 0.0)
+    cdef Py_ssize_t n_known = 0, n_apart = 0, n_outside = 0
+    cdef double* values = room + len(peers)
+    cdef Peer peer
+    cdef Relation* own
+    for peer in peers:
+        own = relation_of(peer, column)
+        if isnan(own.value):
+            continue
+        values[round.n_keys], round.n_keys = own.value, round.n_keys + 1
+        if own.status == FINE and own.age:
+            room[n_known], n_known = own.value - own.offset, n_known + 1
+        if own.status == FINE and own.n >= YOUNG:
+            round.n_sound += 1
+            round.usual_gap += (own.usual_gap - round.usual_gap) / round.n_sound
+            round.lowest = min(round.lowest, own.value)
+            round.highest = max(round.highest, own.value)
+            round.noise = max(round.noise, own.noise)
+            n_apart += fabs(own.side) > STEADY / 2 and 4 * fabs(own.gap) > own.high - own.low
+            n_outside += max(own.latest - own.high, own.low - own.latest) > PULL * own.noise
+    if round.n_keys:
+        round.course = median(room, n_known) if n_known else median(values, round.n_keys)
+    round.is_split = n_apart >= FEWEST_PEERS and 4 * n_apart > round.n_sound
+    round.is_splitting = n_outside >= FEWEST_PEERS and 4 * n_outside > round.n_sound
+    return round
+
+
+cdef inline void step(Peer peer, Relation* own, const Round* round) noexcept:
+    if own.status == FINE:
+        if round.is_split:
+            start_again(own)
+        if not own.n:
+            own.is_newcomer = own.is_newcomer or round.n_sound >= FEWEST_PEERS
+        elif own.n >= YOUNG and own.is_newcomer:
+            own.is_newcomer = own.side = own.gap = 0
+    cdef double line = expected(own, round.course) if own.age else own.value
+    cdef Finding finding = (
+        judge_newcomer(own, round) if own.is_newcomer else judge_by_line(own, round, line)
+    )
+    own.latest = own.value
+    if own.status == FINE and own.is_calm:
+        own.first_row, own.first_time = peer.row, peer.time
+    if own.status == FINE and finding.is_off:
+        own.status, own.n_wrong, own.furthest = SUSPECT, 0, finding.miss
+    if own.status != FINE:
+        peer.has_news |= follow(own, finding)
+    elif peer.learns:
+        learn(own, round.course, line)
 
 
 cdef int widen(Peer peer) except -1:
@@ -428,93 +452,3 @@ cdef int widen(Peer peer) except -1:
     for column in range(before, len(peer.names)):
         relation_of(peer, column).value = NAN
     return 0
-
-
-# A new key starts as a copy of a peer's monitor. Its level, and the size of its rhythm, may be its
-# own. Recursive least squares finds both from its first values, in units of the reading's noise.
-
-cdef double FIT_VALUES = 64  # after which the level is left to the baseline
-cdef double SIZE_DOUBT = 0.3  # how far a peer's rhythm may be from the key's own, as a share
-cdef double SIZE_KNOWN = 0.01
-cdef double LONGEST_FIT = 20_000  # values; over three days at a value every 15 seconds
-
-cdef struct Fit:
-    double n  # values so far, or -1 once it is over
-    double level, both, size  # the variances of the two estimates, and their covariance
-
-
-@cython.final
-cdef class Transfer:
-    def __init__(self, Py_ssize_t n_readings):
-        self.cells = Floats(n_readings * sizeof(Fit) // sizeof(double))
-
-    @property
-    def fits(self):
-        return self.cells.to_array().reshape(-1, sizeof(Fit) // sizeof(double))
-
-    @fits.setter
-    def fits(self, table):
-        self.cells.assign(table)
-
-    cdef int prepare(self, Judge judge, const Moment* now) except -1:
-        """Before a row is judged: a reading's first value sets its level."""
-        cdef Py_ssize_t j
-        cdef Fit* fit
-        cdef Reading reading
-        cdef Baseline baseline
-        cdef double value
-        for j in range(min(len(judge.readings), self.cells.size * sizeof(double) // sizeof(Fit))):
-            fit, value = <Fit*>self.cells.at + j, judge.columns.cells.at[j]
-            if fit.n or isnan(value):
-                continue
-            reading = judge.readings[j]
-            baseline = reading.baseline
-            baseline.look(value, now)
-            judge.pairs.forget(j)
-            baseline.state.level, baseline.state.tick = baseline.level, baseline.tick
-            baseline.state.slope = 0.0
-            baseline.move(0.0, 1.0, baseline.state.age)
-            fit.level = 1 + (baseline.error / (baseline.state.spread or INFINITY)) ** 2
-            fit.size = SIZE_DOUBT**2 if baseline.rhythm.swing else 0.0
-            if baseline.state.spread:
-                improve(fit, baseline, baseline.error)
-            else:
-                baseline.shift(baseline.error, 1.0)
-            fit.n = 1
-            memset(baseline.state.errors, 0, sizeof(baseline.state.errors))
-            reading.settle()
-        return 0
-
-    cdef bint adjust(self, Judge judge) except -1:
-        """After a row has been learned. Returns whether any reading is still being fitted."""
-        cdef Py_ssize_t j
-        cdef Fit* fit
-        cdef Reading reading
-        cdef Baseline baseline
-        cdef bint goes_on = False
-        cdef double reach
-        for j in range(min(len(judge.readings), self.cells.size * sizeof(double) // sizeof(Fit))):
-            fit, reading = <Fit*>self.cells.at + j, judge.readings[j]
-            baseline = reading.baseline
-            goes_on |= fit.n >= 0
-            if fit.n <= 0 or isnan(reading.value) or reading.is_held:
-                continue
-            fit.n += 1
-            if fit.n > 2 and baseline.state.spread:  # `prepare` took the first value
-                reach = max(baseline.below, baseline.above)
-                improve(fit, baseline, clip(baseline.error, reach))
-            if fit.n >= LONGEST_FIT or (fit.n >= FIT_VALUES and fit.size < SIZE_KNOWN**2):
-                baseline.state.age, fit.n = min(baseline.state.age, fit.n), -1
-        return goes_on
-
-
-cdef void improve(Fit* fit, Baseline baseline, double error) noexcept:
-    cdef double noise = baseline.state.spread, rhythm = baseline.rhythm.offset / noise
-    cdef double by_level = fit.level + fit.both * rhythm, by_size = fit.both + fit.size * rhythm
-    cdef double doubt = baseline.widening**2 + by_level + by_size * rhythm
-    cdef double shift = error * by_level / doubt, stretch = error / noise * by_size / doubt
-    fit.level -= by_level * by_level / doubt
-    fit.both -= by_level * by_size / doubt
-    fit.size -= by_size * by_size / doubt
-    baseline.shift(shift, 1 + clip(stretch, SIZE_DOUBT))
-    baseline.state.moved += shift

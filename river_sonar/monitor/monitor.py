@@ -13,12 +13,12 @@ import numpy as np
 from .. import parameters
 from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
-from ..engine.peers import Transfer
 from ..engine.readings import Explanation, Row
 from ..engine.schema import JudgePart
 from ..engine.score.network import Network
 from ..engine.score.weights import fitted_network, network_of
 from ..engine.scorer import Learner
+from ..engine.transfer import Transfer
 from ..estimator import Estimator
 from ..filters.result import MonitorResult, result_of
 from ..filters.scorers import scorer_of

@@ -7,7 +7,7 @@ from ..engine.columns cimport InputRows
 from ..engine.health.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock
-from ..engine.peers cimport Transfer
+from ..engine.transfer cimport Transfer
 from ..times.clock cimport Clock
 
 

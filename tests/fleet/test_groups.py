@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from river_sonar import SONAR, Fleet
+from river_sonar import SONAR, Fleet, Monitor
 from tests.fleet.hosts import START, Hosts, by_step, keys_of, new_fleet, pages, reloaded
 
 
@@ -135,7 +135,9 @@ def test_a_group_ends_when_its_members_were_answered_through_their_own_monitors(
 def test_rows_without_times_are_grouped_too():
     latency, _ = readings()
     latency[1000:, 2:9] += 200
-    events = Hosts(latency=latency).feed(new_fleet(group=True), timed=False)
+    events = Hosts(latency=latency).feed(
+        Fleet(Monitor(budget=0.01, seed=1), group=True), timed=False
+    )
     assert [len(event.keys) for event in events if event.row >= 1000 * 12] == [7]
 
 
