@@ -12,6 +12,7 @@ GUEST: int
 
 class Member:
     model: Any
+    step: MonitorStep
     order: int
     peer: Peer | None
     def __init__(

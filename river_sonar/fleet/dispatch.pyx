@@ -29,7 +29,7 @@ cdef class Member:
 
     cdef readonly object model
     cdef public long long order  # the lowest is the first to be dropped
-    cdef MonitorStep step  # None unless the model is a `Monitor`
+    cdef readonly MonitorStep step  # None unless the model is a `Monitor`
     cdef Attendance attendance  # None if the key's health is not watched
     cdef Py_ssize_t first, last  # of its rows that are waiting to be judged
     cdef public Peer peer  # None until its first row in a fleet with peers

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, Protocol
@@ -19,7 +18,7 @@ from ..monitor.monitor import batch_result
 from ..monitor.step import CHECK_ROWS, MonitorBatch, warn_of
 from .admission import check_new_keys
 from .dispatch import GUEST, Dispatch, Member
-from .groups import Groups
+from .groups import Groups, Sighting
 from .peers import label_of
 from .roster import Roster
 
@@ -93,10 +92,12 @@ class Feed:
             events += self._compare(key, member, label) if self.has_peers else []
         if not self._has_checked_fields:
             self._check_fields(tracker)
-        if not events and not self.groups.waiting:
+        far = member.step.far_readings
+        if not (events or far or self.groups.waiting):
             return events
         moment = tracker.roll.last_time if tracker.roll.is_timed else tracker.roll.last_row
-        return self.groups.pass_time(moment) + self._grouped(events, moment, self._spacing(key))
+        told = self.groups.pass_time(moment)
+        return told + self._grouped(events, moment, self._spacing(key), key, far)
 
     def _compare(self, key: Hashable, member: Member, label: Hashable) -> list[Event]:
         is_placed = member.peer is not None and label in (None, member.peer.label)
@@ -133,7 +134,7 @@ class Feed:
         earlier = self.groups.take(earlier + self._follow_peers_option(), math.nan, 0.0)
         passage.run()
         result = batch_result(batch, X, keys)
-        result.events[:] = earlier + self._grouped_batch(batch, passage.dispatch.spacings)
+        result.events[:] = earlier + self._grouped_batch(keys, batch, passage.dispatch.spacings)
         if len(tracker) > len(roster.members) + self.options.max_keys:
             for guest in [key for key in tracker if key not in roster.members]:
                 result.events.extend(self._grouped(roster.remove(guest, "accepted"), math.nan, 0))
@@ -184,22 +185,38 @@ class Feed:
         member = self.roster.tracker.roll.members.get(key)
         return math.nan if member is None else member.health.cadence.spacing()
 
-    def _grouped(self, events: list[Event], moment: float, spacing: float) -> list[Event]:
-        """Without times a spacing counts the other keys' rows, and a step is one row more."""
+    def _grouped(
+        self,
+        events: list[Event],
+        moment: float,
+        spacing: float,
+        key: Hashable = None,
+        far: dict[Hashable, float] | None = None,
+    ) -> list[Event]:
+        """One row's events, and its key's readings that are far out but have not paged."""
         assert self.roster.tracker is not None
+        # Without times a spacing counts the other keys' rows, and a step is one row more.
         step = (0.0 if math.isnan(spacing) else spacing) + (not self.roster.tracker.roll.is_timed)
-        return self.groups.take(events, float(moment) if self.options.group else math.nan, step)
+        moment = float(moment) if self.options.group else math.nan
+        if far and not math.isnan(moment):
+            self.groups.sight(Sighting(key, moment, far), step)
+        return self.groups.take(events, moment, step)
 
-    def _grouped_batch(self, batch: MonitorBatch, spacings: Any) -> list[Event]:
+    def _grouped_batch(
+        self, keys: list[Hashable], batch: MonitorBatch, spacings: Any
+    ) -> list[Event]:
         """The same events as if the rows had come one at a time."""
         assert self.roster.tracker is not None
         is_timed = self.roster.tracker.roll.is_timed
         moments = np.asarray(batch.times) if is_timed else np.maximum.accumulate(batch.rows)
+        by_row: dict[int, list[Event]] = {position: [] for position in batch.far_readings}
+        for position, event in batch.events:
+            by_row.setdefault(position, []).append(event)
         told, start = [], 0
-        for position, placed in itertools.groupby(sorted(batch.events, key=_position), _position):
-            told += self.groups.pass_time(moments[start : position + 1])
-            events, start = [event for _, event in placed], position + 1
-            told += self._grouped(events, moments[position], float(spacings[position]))
+        for at in sorted(by_row):
+            told += self.groups.pass_time(moments[start : at + 1])
+            far, start = batch.far_readings.get(at), at + 1
+            told += self._grouped(by_row[at], moments[at], float(spacings[at]), keys[at], far)
         return told + self.groups.pass_time(moments[start:])
 
 
@@ -268,7 +285,3 @@ class _Passage:
         tracker = self.roster.tracker
         assert tracker is not None
         return tracker.with_silences(tracker.tracker_of(key).settle_health())
-
-
-def _position(placed: tuple[int, Event]) -> int:
-    return placed[0]

@@ -7,6 +7,7 @@ Moments and steps are on the fleet's clock, which counts seconds, or rows if the
 from __future__ import annotations
 
 import hashlib
+import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
@@ -48,6 +49,14 @@ class Held(NamedTuple):
         return 1 + max((abs(_outside(feature)) for feature in self.event.features), default=0)
 
 
+class Sighting(NamedTuple):
+    """A key that is far outside its range, and needs another row or two before it pages."""
+
+    key: Hashable
+    moment: float
+    readings: dict[Hashable, float]  # the widths by which each is outside, negative if below
+
+
 @dataclass(eq=False)
 class Group:
     """Incidents with one cause. While it has one key, that key's own events are told."""
@@ -81,6 +90,13 @@ class Group:
             )
         )
 
+    def would_take(self, sighting: Sighting) -> bool:
+        return self.lead.event.kind == "anomaly" and any(
+            0 < abs(far := sighting.readings.get(feature.name, 0.0)) <= FAR_WORSE * self.size
+            and far * _outside(feature) >= 0
+            for feature in self.lead.event.features
+        )
+
     def began_with(self, held: Held) -> bool:
         apart = min(abs(held.moment - self.latest), abs(held.began - self.lead.began))
         is_young = abs(held.moment - self.first) <= JOINING_STEPS * held.step
@@ -104,6 +120,7 @@ class Groups:
 
     def __init__(self) -> None:
         self.waiting: list[Held] = []
+        self.sightings: list[Sighting] = []  # of the latest step
         self.open: list[Group] = []  # with the pages of one key that others may still join
         self.closed: list[Group] = []
         self._of_member: dict[str, Group] = {}  # by the ids of open members
@@ -143,6 +160,12 @@ class Groups:
                 told += self._tell(event)
         return told
 
+    def sight(self, sighting: Sighting, step: float) -> None:
+        if self.sightings and abs(sighting.moment - self.sightings[0].moment) > 2 * step:
+            is_recent = (abs(sighting.moment - one.moment) < step for one in self.sightings)
+            self.sightings = list(itertools.compress(self.sightings, is_recent))
+        self.sightings.append(sighting)
+
     def _hold(self, held: Held) -> None:
         self.waiting.append(held)
         if held.event.event == "opened":
@@ -164,7 +187,10 @@ class Groups:
             if event.event == "superseded" and event.id in self._of_member
         }
         joining = self._assign(openings, worsened)
+        paging = {held.event.key for held in openings}
+        self.sightings = [one for one in self.sightings if one.key not in paging]
         told = [event for group, new in joining.items() for event in self._join(group, new)]
+        self.sightings = [] if waiting else self.sightings
         told += [event for ending in endings for event in self._tell(ending)]
         return sorted(told, key=lambda event: event.row)
 
@@ -217,7 +243,11 @@ class Groups:
             group.members[held.event.id] = True
             self._of_member[held.event.id] = group
         group.n_open += len(new)
-        if len(group.members) == 1:
+        # Named now, these need no further page when their own incidents open.
+        for one in self.sightings:
+            if abs(one.moment - new[0].moment) < WAIT_STEPS * new[0].step and group.would_take(one):
+                group.keys.setdefault(one.key, one.moment)
+        if len(group.keys) == 1:
             group.opened = first
             return [first]
 
@@ -254,7 +284,7 @@ class Groups:
         if group.n_open:
             return []
         self.open.remove(group)
-        if len(group.members) == 1:
+        if len(group.keys) == 1:
             return [event]
         assert group.opened is not None
         if group.accepted and event.event != "accepted":
@@ -277,7 +307,7 @@ class Groups:
         kept = []
         for group in self.open:
             is_old = abs(moment - group.first) > JOINING_STEPS * group.lead.step
-            if is_old and len(group.members) == 1:
+            if is_old and len(group.keys) == 1:
                 del self._of_member[group.id]
             else:
                 kept.append(group)
@@ -287,14 +317,14 @@ class Groups:
 
     def by_id(self) -> dict[str, Group]:
         """The open and recent groups, without the pages of one key."""
-        return {group.id: group for group in self.closed + self.open if len(group.members) > 1}
+        return {group.id: group for group in self.closed + self.open if len(group.keys) > 1}
 
     def find(self, id: str | None) -> Group | None:
         return self.by_id().get(id or "")
 
     def ended_unseen(self, ending_of: Callable[[str], Event | None]) -> list[Event]:
         """The ending of each group's first open member, if it has one."""
-        groups = [group for group in self.open if len(group.members) > 1]
+        groups = [group for group in self.open if len(group.keys) > 1]
         firsts = (next(id for id, is_open in group.members.items() if is_open) for group in groups)
         return [event for id in firsts if (event := ending_of(id))]
 
@@ -311,7 +341,7 @@ class Groups:
         return sorted(everything, key=lambda one: (one.opened.row, one.id))
 
 
-declare(Groups, waiting=list[Held], open=list[Group], closed=list[Group])
+declare(Groups, waiting=list[Held], sightings=list[Sighting], open=list[Group], closed=list[Group])
 
 
 def _split_off_far_worse(group: Group, new: list[Held]) -> tuple[list[Held], list[Held]]:

@@ -27,6 +27,7 @@ cdef class MonitorBatch:
     cdef uint64_t[::1] digests
     cdef readonly Verdicts verdicts
     cdef readonly dict causes, expected
+    cdef readonly dict far_readings  # by position, as `MonitorStep` has them
     cdef readonly list events  # each with its position
     cdef double[:, :, ::1] ends
     cdef dict places  # of each reading among the ends
@@ -55,11 +56,15 @@ cdef class MonitorStep:
     cdef double wake_row, wake_time  # when the incidents want to look at the faults again
     cdef public long long check_row  # at which to warn of fields that have not come, or -1
     cdef public bint drift_detected
+    # Of the latest row: the readings that are far outside their ranges and have not paged yet,
+    # each with the widths by which, negative if below. None if there are none.
+    cdef readonly dict far_readings
 
     cdef int read(self, x, bint learn) except -1
     cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1
     cdef int look(self, bint learn) except -1
     cdef list step(self, bint learn, long long row, uint64_t digest)
+    cdef dict find_far_readings(self)
     cdef void follow_budget(self) noexcept
     cdef void set_bar(self) noexcept
     cdef int note(self, MonitorBatch batch, Py_ssize_t position) except -1

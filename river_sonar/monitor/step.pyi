@@ -20,6 +20,7 @@ class MonitorBatch:
     names: tuple[Hashable, ...]
     readings: Floats
     has_times: bool
+    far_readings: dict[int, dict[Hashable, float]]
     labels: dict[Hashable, list[Any]]
     times: memoryview
     walls: memoryview
@@ -46,6 +47,7 @@ class MonitorStep:
     drift_detected: bool
     n_rows: int
     check_row: int
+    far_readings: dict[Hashable, float] | None
     is_holding: bool
     warm_up: tuple[int, int]
     def __init__(self, learner: Learner, network: Network, logs: Sequence[Hashable]) -> None: ...

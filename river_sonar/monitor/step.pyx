@@ -1,7 +1,7 @@
 """`Monitor`'s one step. A row is read, judged and learned, and its faults go to the incidents."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, isnan, log
+from libc.math cimport INFINITY, NAN, copysign, isnan, log
 from libc.stdint cimport uint64_t
 
 import warnings
@@ -42,6 +42,7 @@ cdef class MonitorBatch:
         self.learn, self.labels = learn.view(np.uint8), labels
         self.rows, self.digests = np.zeros(self.size, np.int64), np.zeros(self.size, np.uint64)
         self.verdicts, self.causes, self.events = Verdicts(self.size), {}, []
+        self.far_readings = {}
         self.features = self.evidence = None
         if expected:
             ends = np.full((len(source.names), source.size, 2), NAN)
@@ -125,6 +126,7 @@ cdef class MonitorStep:
                 self.policy.judge(judge.score, self.now.time)
             if judge.sonarc.lift:
                 self.policy.calibration.lift(judge.lift())
+        self.far_readings = self.find_far_readings() if judge.features.beyond > 1 else None
         if learn and self.transfer is not None and not self.transfer.adjust(judge):
             self.transfer = None
         self.follow_budget()
@@ -145,6 +147,14 @@ cdef class MonitorStep:
         if self.now.row == self.check_row:
             warn_of(self.absent_fields())
         return events
+
+    cdef dict find_far_readings(self):
+        cdef Reading reading
+        return {
+            reading.name: copysign(reading.beyond, reading.baseline.error)
+            for reading in self.judge.readings
+            if reading.is_judged and reading.next.n_far and not reading.is_held
+        } or None
 
     cdef void follow_budget(self) noexcept:
         """A budget by the clock comes to a rate for each row, by the mean gap between rows."""
@@ -244,6 +254,8 @@ cdef class MonitorStep:
         events = self.step(learn, batch.rows[position], batch.digests[position])
         if events:
             batch.add_events(position, events)
+        if self.far_readings is not None:
+            batch.far_readings[position] = self.far_readings
         if learn and self.drift_detected:
             batch.verdicts.note_restart(position)
         return 0

@@ -33,6 +33,21 @@ def test_hosts_that_slow_down_together_page_once_and_another_fault_by_itself(see
     assert int(ended.keys[0][1:]) % 3 == 0 and int(ended.keys[-1][1:]) % 3 == 2
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("start", [120, 400, 1000])
+def test_keys_that_fail_in_the_same_step_page_once_though_they_notice_at_different_rows(
+    seed, start
+):
+    latency, _ = readings(seed, 5, start + 20)
+    latency[start:, :3] += 280
+    hosts, fleet, events = Hosts(latency=latency), Fleet(Monitor(seed=1), group=True), []
+    hosts.feed(fleet, hosts.rows(0, start))
+    for step in range(start, start + 20):
+        events += hosts.feed(fleet, hosts.rows(step, step + 1)) + fleet.flush()
+        fleet = reloaded(fleet) if step < start + 3 else fleet
+    assert [sorted(event.keys) for event in pages(events)] == [["h0", "h1", "h2"]]
+
+
 def test_a_group_stays_open_until_its_last_key_is_back():
     latency, _ = readings()
     latency[1000:1020, :5] += 200
