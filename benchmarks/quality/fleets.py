@@ -42,7 +42,7 @@ def feed(fleet: Fleet, table: pd.DataFrame) -> MonitorResult:
 def n_named(alone: list[Event], events: list[Event], still_open: list[Event]) -> int:
     """The pages of lone keys during which an incident of that kind was open that names the key."""
     opened = {event.id: event.row for event in events if event.event == "opened"}
-    spans = [(event, event.row) for event in events if event.event != "opened"]
+    spans = [(event, float(event.row)) for event in events if event.event != "opened"]
     spans += [(event, math.inf) for event in still_open]
     return sum(
         any(

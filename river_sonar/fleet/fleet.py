@@ -25,7 +25,7 @@ from ..records import Fields, Record
 from ..schema import record, restore
 from .admission import TooManyKeys, check_new_keys, key_list
 from .feed import Feed
-from .groups import Group, Groups
+from .groups import Groups, IncidentGroup
 from .roster import Roster
 
 DEFAULT_MAX_KEYS = 100_000
@@ -384,7 +384,7 @@ class Fleet(Estimator):
                     events += self._owner(_ANY_KEY, member).abandon([member], at=now)
             return self._told(events)
 
-    def _open_members(self, group: Group) -> list[str]:
+    def _open_members(self, group: IncidentGroup) -> list[str]:
         if group.ended:
             raise ValueError(f"No open incident has the id {group.id!r}.")
         return [id for id, is_open in group.members.items() if is_open and not self._ending_of(id)]

@@ -58,7 +58,7 @@ class Sighting(NamedTuple):
 
 
 @dataclass(eq=False)
-class Group:
+class IncidentGroup:
     """Incidents with one cause. While it has one key, that key's own events are told."""
 
     lead: Held  # the opening of the member that went wrong first
@@ -121,9 +121,9 @@ class Groups:
     def __init__(self) -> None:
         self.waiting: list[Held] = []
         self.sightings: list[Sighting] = []  # of the latest step
-        self.open: list[Group] = []  # with the pages of one key that others may still join
-        self.closed: list[Group] = []
-        self._of_member: dict[str, Group] = {}  # by the ids of open members
+        self.open: list[IncidentGroup] = []  # with the pages of one key that others may still join
+        self.closed: list[IncidentGroup] = []
+        self._of_member: dict[str, IncidentGroup] = {}  # by the ids of open members
         self._waiting_ids: set[str] = set()
         self._wait = (-math.inf, math.inf)  # a row outside these moments is of another step
 
@@ -195,11 +195,11 @@ class Groups:
         return sorted(told, key=lambda event: event.row)
 
     def _assign(
-        self, openings: list[Held], worsened: dict[tuple[Hashable, Any], Group]
-    ) -> dict[Group, list[Held]]:
+        self, openings: list[Held], worsened: dict[tuple[Hashable, Any], IncidentGroup]
+    ) -> dict[IncidentGroup, list[Held]]:
         """The group of each opening. Those that are far worse than theirs look for another."""
-        joining: dict[Group, list[Held]] = {}
-        unfit: set[Group] = set()
+        joining: dict[IncidentGroup, list[Held]] = {}
+        unfit: set[IncidentGroup] = set()
         while openings:
             for held in openings:
                 own = worsened.get((held.event.key, held.event.kind))
@@ -212,8 +212,12 @@ class Groups:
         return {group: new for group, new in joining.items() if new}
 
     def _group_for(
-        self, held: Held, own: Group | None, unfit: set[Group], joining: dict[Group, list[Held]]
-    ) -> Group:
+        self,
+        held: Held,
+        own: IncidentGroup | None,
+        unfit: set[IncidentGroup],
+        joining: dict[IncidentGroup, list[Held]],
+    ) -> IncidentGroup:
         """`own` is the group of the incident that this one has taken over from."""
         event = held.event
         if own and len(own.keys) > 1 and own.is_like(event) and held.size <= WORSE * own.size:
@@ -228,11 +232,11 @@ class Groups:
             and group.is_like(event)
         ]
         if not fitting:
-            self.open.append(Group(held, held.moment, held.moment))
+            self.open.append(IncidentGroup(held, held.moment, held.moment))
             return self.open[-1]
         return max(fitting, key=lambda group: len(group.keys) + len(joining.get(group, ())))
 
-    def _join(self, group: Group, new: list[Held]) -> list[Event]:
+    def _join(self, group: IncidentGroup, new: list[Held]) -> list[Event]:
         """They page if the page that is out would hide them, or understate them."""
         before, first = group.opened, new[0].event
         group.lead = min([group.lead, *new] if before else new, key=lambda held: held.began)
@@ -299,7 +303,7 @@ class Groups:
         self._keep(group)
         return [group.ended]
 
-    def _keep(self, group: Group) -> None:
+    def _keep(self, group: IncidentGroup) -> None:
         self.closed = [*self.closed, group][-RECENT:]
 
     def _forget_lone_pages(self, moment: float) -> None:
@@ -315,11 +319,11 @@ class Groups:
 
     # What a person sees, and answers.
 
-    def by_id(self) -> dict[str, Group]:
+    def by_id(self) -> dict[str, IncidentGroup]:
         """The open and recent groups, without the pages of one key."""
         return {group.id: group for group in self.closed + self.open if len(group.keys) > 1}
 
-    def find(self, id: str | None) -> Group | None:
+    def find(self, id: str | None) -> IncidentGroup | None:
         return self.by_id().get(id or "")
 
     def ended_unseen(self, ending_of: Callable[[str], Event | None]) -> list[Event]:
@@ -341,10 +345,16 @@ class Groups:
         return sorted(everything, key=lambda one: (one.opened.row, one.id))
 
 
-declare(Groups, waiting=list[Held], sightings=list[Sighting], open=list[Group], closed=list[Group])
+declare(
+    Groups,
+    waiting=list[Held],
+    sightings=list[Sighting],
+    open=list[IncidentGroup],
+    closed=list[IncidentGroup],
+)
 
 
-def _split_off_far_worse(group: Group, new: list[Held]) -> tuple[list[Held], list[Held]]:
+def _split_off_far_worse(group: IncidentGroup, new: list[Held]) -> tuple[list[Held], list[Held]]:
     """The rest are at least two keys, and most of them."""
     new_keys = [held for held in new if held.event.key not in group.keys]
     sizes = sorted([group.size] * len(group.keys) + [held.size for held in new_keys])
