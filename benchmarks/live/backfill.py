@@ -1,6 +1,9 @@
 """A week of five-minute steps from Prometheus: learned, or only fetched and decoded."""
 
 import json
+import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -33,7 +36,11 @@ def measure(folder: Path, n_keys: int) -> dict[str, float]:
         first = (int(time.time()) // STEP - N_STEPS) * STEP
         size = max(1, WINDOW_POINTS // n_keys)
         windows = [(first + at * STEP, min(size, N_STEPS - at)) for at in range(0, N_STEPS, size)]
+        backtest, memory = _backtest(server, 7)
         return {
+            "backtest": backtest,
+            "memory": memory,
+            "memory_of_half": _backtest(server, 3.5)[1],
             "plain": seconds(lambda: _with_json(server, windows)),
             "own": seconds(lambda: _with_our_decoder(server, windows)),
             "watch": _learn(server, n_keys),
@@ -74,8 +81,31 @@ def _with_our_decoder(server: Prometheus, windows: list[tuple[int, int]]) -> Non
             client.ask(query, start * 1000, n_steps)
 
 
+def _options(server: Prometheus) -> list[str]:
+    queries = [f"--query={query}" for query in QUERIES]
+    return ["--prometheus", server.url, "--key=instance", "--step=5m", *queries]
+
+
+def _backtest(server: Prometheus, days: float) -> tuple[float, float]:
+    """Its seconds, from the program's start, and its peak of memory in MB, on Linux."""
+    command = [
+        sys.executable,
+        "-m",
+        "river_sonar",
+        "backtest",
+        f"--from={days}d",
+        *_options(server),
+    ]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        said = process.stderr.read() if process.stderr else b""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(said.decode())
+    return time.perf_counter() - began, usage.ru_maxrss / 1000
+
+
 def _learn(server: Prometheus, n_keys: int) -> float:
-    options = ["--prometheus", server.url, "--key=instance", "--step=5m", "--backfill=7d"]
-    with watch(*options, *(f"--query={query}" for query in QUERIES)) as watching:
+    with watch(*_options(server), "--backfill=7d") as watching:
         watching.wait_for("Learning the history")
         return seconds(lambda: watching.wait_for(f"Learned {n_keys * N_STEPS:,} rows"))

@@ -6,8 +6,11 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from types import ModuleType
 
+from ..records import StateError
 from ..run.messages import CommandError
+from ..servers.problems import LiveError
 from .arguments import build_parser
 from .console import progress, say, warn
 from .signals import Stopped
@@ -28,12 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as end:
         return int(end.code or 0)
     try:
-        # Imported here, so that --help and a wrong call need not wait for it.
-        module = "feedback" if arguments.command in _FEEDBACK else arguments.command
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: warn(str(message))
-            importlib.import_module(f"{__name__}.{module}").main(arguments)
-    except CommandError as error:
+            _module_of(arguments.command).main(arguments)
+    except (CommandError, LiveError, StateError) as error:
         say(f"river-sonar: error: {error}")
         return 2
     except BrokenPipeError:
@@ -46,6 +47,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         progress.clear()
         _drop_unwritable()
     return 0
+
+
+def _module_of(command: str) -> ModuleType:
+    """Imported late, so that --help and a wrong call need not wait for it."""
+    name = "feedback" if command in _FEEDBACK else command
+    try:
+        return importlib.import_module(f".{name}", __name__)
+    except ModuleNotFoundError as error:
+        raise CommandError(
+            f"{command} needs the package {error.name}. In river-sonar's folder, run: "
+            "pip install '.[live]'"
+        ) from None
 
 
 def _drop_unwritable() -> None:

@@ -15,7 +15,7 @@ from ..run.settings import Settings
 from ..run.state_file import StateFile
 from . import unfinished
 from .console import say, warn, write
-from .drawing import Drawing
+from .drawing import Drawing, check_report_path
 from .narrator import Narrator
 from .output import EventFormat, RowFormat
 from .reading import batches_of, open_input
@@ -45,13 +45,7 @@ def _check(arguments: Namespace) -> None:
     if arguments.incidents and (arguments.alarms_only or arguments.format == "csv"):
         other = "--alarms-only" if arguments.alarms_only else "--format csv"
         raise CommandError(f"--incidents writes JSON events in place of rows. Leave out {other}.")
-    if report := arguments.report:
-        path = os.path.realpath(report)
-        if path in map(os.path.realpath, filter(None, [arguments.file, arguments.state])):
-            raise CommandError(f"--report would overwrite {report}. Name another file.")
-        target = path if os.path.exists(path) else os.path.dirname(path)
-        if os.path.isdir(path) or not os.access(target, os.W_OK):
-            raise CommandError(f"The report cannot be written as {report}. Check the path.")
+    check_report_path(arguments.report, arguments.file, arguments.state)
 
 
 class _Detection:
@@ -185,8 +179,4 @@ class _Detection:
         if self._file and self.bookmark:
             say(f"State saved in {self._file.path}, after {count(self._run.n_rows, 'row')}.")
         if self._drawing:
-            try:
-                is_new = self._drawing.report.write(path := self._arguments.report)
-            except OSError as error:
-                raise CommandError(f"The report cannot be written: {error}.") from None
-            say(f"Report written to {path}." if is_new else f"No new rows, so {path} is kept.")
+            self._drawing.write(self._arguments.report)

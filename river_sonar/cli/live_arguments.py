@@ -1,4 +1,4 @@
-"""The commands for a monitor that keeps running: watch, status, accept, dismiss and undo."""
+"""The commands for a monitor that keeps running, and for trying one on history."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..times import zone_of
+from . import values
 from .server_options import add_destinations, add_sources
 
 _WATCH = """Learn from Prometheus or MQTT as the readings come, and send each incident's
@@ -22,6 +23,9 @@ examples:
     --key instance --backfill 14d --alertmanager http://localhost:9093 \\
     --state nodes.state --listen 9464
   river-sonar watch --mqtt mqtt://localhost --topic 'plant/+/+' --key topic:2"""
+
+_BACKTEST = """Run watch's set-up over stored history, page nobody, and exit. Writes the events
+that watch would have raised, and ends with a summary. Needs the extra "live"."""
 
 _RUNNING = "\nIf watch or detect is running on the state, that process writes the events."
 
@@ -48,11 +52,23 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
         description=_WATCH,
         epilog=_WATCH_NOTES,
     )
-    add_sources(watch)
-    add_destinations(watch)
-    _add_page_and_state(watch)
-    _add_readings(watch)
-    add_learning(watch, True)
+    backtest = commands.add_parser(
+        "backtest",
+        help="see what watch would have paged, in Prometheus's history",
+        usage="%(prog)s --from 30d --prometheus URL --query PROMQL [options]",
+        description=_BACKTEST,
+    )
+    add = backtest.add_argument_group("the backtest").add_argument
+    moment: dict[str, Any] = {"type": values.moment, "metavar": "TIME"}
+    add("--from", dest="start", **moment, help="a time, or how long ago, such as 30d")
+    add("--until", **moment, help="the same (default: now)")
+    add("--report", metavar="FILE.html", help="at the end, also draw the run as one web page")
+    for parser in (watch, backtest):
+        add_sources(parser)
+        add_destinations(parser)
+        _add_page_and_state(parser)
+        _add_readings(parser)
+        add_learning(parser, True)
 
     def on_state(name: str, about: str, description: str) -> Any:
         parser = commands.add_parser(name, help=about, description=description)

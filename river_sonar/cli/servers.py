@@ -55,8 +55,9 @@ def source_of(
     keys: list[str],
     settings: Settings,
     saved: Fields | None,
+    span: tuple[float, float] | None = None,
 ) -> Source:
-    """`saved` is the source's last `record`."""
+    """`saved` is the source's last `record`, and `span` the times of a backtest."""
     tls = _tls(arguments)
     problems = Problems(say)
     if arguments.prometheus:
@@ -69,6 +70,7 @@ def source_of(
             backfill=arguments.backfill,
             delay=arguments.delay,
             saved=saved,
+            span=span,
         )
     parser = MessageParser(
         keys,

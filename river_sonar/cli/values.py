@@ -81,6 +81,16 @@ def length(text: str) -> float:
     return seconds
 
 
+def moment(text: str) -> str:
+    """A time, or a length of time from now. It stays as written until its zone is known."""
+    try:
+        if seconds_in(text) is not None or not math.isnan(seconds_of(text)):
+            return text
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is neither a length of time (30d) nor a time (2025-03-14)")
+
+
 def row_or_time(text: str) -> int | str:
     """A row as a number. A time stays as written."""
     if text.isdecimal():

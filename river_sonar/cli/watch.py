@@ -6,40 +6,30 @@ import gc
 from argparse import Namespace
 from dataclasses import replace
 
+from ..destinations.sender import Sender
+from ..live import web
+from ..live.access import Access
+from ..live.page import LivePage
 from ..readers import Layout
-from ..records import Fields, StateError
+from ..records import Fields
 from ..report import ReportCollector
 from ..run.messages import CommandError, count, listed
 from ..run.rows import UNNAMED_TIME
 from ..run.run import Run
+from ..run.service import Service
 from ..run.settings import Settings
 from ..run.state_file import StateFile
 from ..state.journal import Journal
 from ..times import zone_of
 from .console import say, warn
 from .drawing import Drawing
+from .servers import destinations_of, reading_names, source_kind, source_of
 from .signals import Signals, Stopped
-
-try:
-    from ..destinations.sender import Sender
-    from ..live import web
-    from ..live.access import Access
-    from ..live.page import LivePage
-    from ..run.service import Service
-    from ..servers.problems import LiveError
-    from .servers import destinations_of, reading_names, source_kind, source_of
-except ModuleNotFoundError as error:
-    raise CommandError(
-        f"watch needs the package {error.name}. In river-sonar's folder, run: pip install '.[live]'"
-    ) from None
 
 
 def main(arguments: Namespace) -> None:
-    try:
-        with contextlib.ExitStack() as stack:
-            _watch(arguments, stack)
-    except (LiveError, StateError) as error:
-        raise CommandError(str(error)) from None
+    with contextlib.ExitStack() as stack:
+        _watch(arguments, stack)
 
 
 def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
@@ -49,7 +39,7 @@ def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
     gc.freeze()  # or each full collection would hold up the rows, to look through every key
     own = Fields(saved.position.get("watch", {}) if saved else {}, "watch")
     keys = _keys(arguments, own.value("keys", list) if own else None)
-    run = _run(arguments, saved, keys)
+    run = run_of(arguments, saved, keys)
     source = source_of(arguments, keys, run.settings, own.part(kind) if kind in own else None)
 
     access = Access.open(arguments.listen, arguments.public_url) if arguments.listen else None
@@ -104,7 +94,7 @@ def _keys(arguments: Namespace, saved: list[str] | None) -> list[str]:
     return arguments.key or saved or []
 
 
-def _run(arguments: Namespace, saved: Run | None, keys: list[str]) -> Run:
+def run_of(arguments: Namespace, saved: Run | None, keys: list[str]) -> Run:
     settings = Settings.of(vars(arguments), saved.settings if saved else None)
     settings = replace(settings, key=tuple(keys))
     if settings.peers and not keys:

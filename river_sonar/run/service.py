@@ -123,9 +123,12 @@ class Service:
             sender.start()
 
     def step(self) -> None:
+        is_history = self.source.is_in_history
+        self.advance(self.source.take(POLL_SECONDS), is_history)
+
+    def advance(self, batch: Batch | None, is_history: bool) -> None:
+        """Judge what was just taken from the source, and do all that is due."""
         source = self.source
-        is_history = source.is_in_history
-        batch = source.take(POLL_SECONDS)
         with self._lock:
             events = self._judge(batch, is_history)
             if (now := source.clock()) != self._clock or batch:

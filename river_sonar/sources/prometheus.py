@@ -1,9 +1,11 @@
 """Rows from Prometheus: one for each key and step, with a reading for each query."""
 
+import contextlib
+import math
 import queue
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..readers import Batch
 from ..records import Fields, Record
@@ -27,10 +29,14 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 10.0
 PARTIAL_SECONDS = 600.0
 LAG_CHECK_SECONDS = 60.0
 LONGEST_LAG_SECONDS = 3600.0
+_NOT_YET = 2**62  # the first live step of a state that a backtest made
 
 
 class PrometheusSource:
-    """Fetches in a thread, a window ahead. Times are milliseconds, on multiples of the step."""
+    """Fetches in a thread, a window ahead. Times are milliseconds, on multiples of the step.
+
+    With a `span`, in seconds, it gives those steps as if they were live, and then `is_over`.
+    """
 
     needs_save = False
 
@@ -45,8 +51,9 @@ class PrometheusSource:
         backfill: float | None = None,
         delay: float | None = None,
         saved: Fields | None = None,
+        span: tuple[float, float] | None = None,
     ) -> None:
-        self.problems = problems
+        self.problems, self._span = problems, span
         self.gap: Gap | None = None
         self._is_new = saved is None
         self._step = _step_of(step, saved)
@@ -60,10 +67,14 @@ class PrometheusSource:
             self._begin_now()
         else:
             self._first_live, self._next = saved.integer("first_live"), saved.integer("next")
+            if self._first_live == _NOT_YET:
+                self._first_live = self._latest()
         self._most_steps = MOST_STEPS
         self._partial_since: float | None = None
         self._has_found_nothing = False
         self._windows: queue.Queue[Steps] = queue.Queue(maxsize=1)
+        self._pieces: Iterator[Steps] = iter(())
+        self._failure = LiveError(f"Reading from {endpoint} has stopped.")
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._fetch_for_ever, daemon=True)
 
@@ -80,6 +91,15 @@ class PrometheusSource:
         return not self.is_in_history and self._next >= self._latest() - self._step
 
     @property
+    def is_over(self) -> bool:
+        return self._span is not None and self._next > self._last
+
+    @property
+    def share_taken(self) -> float:
+        """Of the span, and the history before it."""
+        return (self._next - self._first) / (self._last + self._step - self._first)
+
+    @property
     def lag(self) -> float:
         return max(0.0, time.time() - (self._next - self._step) / 1000)
 
@@ -90,26 +110,33 @@ class PrometheusSource:
         elif not self.is_in_history:
             self._fetcher.note_absence(self._next - self._step)
         try:
-            may_have_data = self._fetcher.try_queries(must_fit_keys=self._is_new)
+            moment = self._last if self._span else int(time.time() * 1000)
+            may_have_data = self._fetcher.try_queries(moment, must_fit_keys=self._is_new)
             self._has_found_nothing = self._is_new and not may_have_data
         except LiveError as error:
             # A service that has run before has pages to deliver, and may boot before its server.
             if isinstance(error, BadQuery) or (self._is_new and not isinstance(error, Busy)):
                 raise
-            self.problems.report(OUTAGE, str(error))
+            if not self._span:
+                self.problems.report(OUTAGE, str(error))
         self._refuse_if_empty()
-        if not self.is_caught_up:
+        if not (self.is_caught_up or self._span):
             doing = "Learning the history" if self.is_in_history else "Catching up"
             self.problems.say(f"{doing} since {time_text(self._next / 1000)}.")
         self._thread.start()
 
     def take(self, wait: float) -> Batch | None:
-        try:
-            batch, self._next, gap, _ = self._windows.get(timeout=wait)
-        except queue.Empty:
-            if not self._thread.is_alive():
-                raise LiveError(f"Reading from {self._api.endpoint} has stopped.") from None
-            return None
+        if (piece := next(self._pieces, None)) is None:
+            try:
+                piece = self._windows.get(timeout=wait)
+            except queue.Empty:
+                if not self._thread.is_alive() and self._windows.empty():
+                    raise self._failure from None
+                return None
+            if not self.is_in_history:
+                self._pieces = piece.cut_at_empty_steps(self._next, self._step)
+                piece = next(self._pieces)
+        batch, self._next, gap, _ = piece
         if gap:
             goes_on = self.gap and gap.start <= self.gap.end
             self.gap = Gap(self.gap.start, gap.end) if self.gap and goes_on else gap
@@ -126,7 +153,8 @@ class PrometheusSource:
         self._stopping.set()
 
     def record(self) -> Record:
-        return {"step": self._step, "next": self._next, "first_live": self._first_live}
+        first_live = _NOT_YET if self._span else self._first_live
+        return {"step": self._step, "next": self._next, "first_live": first_live}
 
     def acknowledge(self, position: Record) -> None:
         """Prometheus keeps its history by itself."""
@@ -135,11 +163,19 @@ class PrometheusSource:
         pass
 
     def _begin_now(self) -> None:
-        self._first_live = self._latest()
-        self._next = max(self._first_live - self._backfill, 2 * self._step)
+        self._first_live = self._last = self._latest()
+        if self._span:
+            self._first_live = math.ceil(round(self._span[0] * 1000) / self._step) * self._step
+            if self._first_live > self._last:
+                raise LiveError("No step lies between --from and --until, or the present.")
+        self._first = self._next = max(self._first_live - self._backfill, 2 * self._step)
 
     def _latest(self) -> int:
-        return int((time.time() - self._full_delay()) * 1000) // self._step * self._step
+        now = min(time.time() - self._full_delay(), self._span[1] if self._span else math.inf)
+        return round(now * 1000) // self._step * self._step
+
+    def _seconds_until(self, step: int) -> float:
+        return step / 1000 + self._full_delay() - time.time()
 
     def _full_delay(self) -> float:
         return max(self._delay, self._server_lag + min(self._delay, 1.0))
@@ -155,7 +191,7 @@ class PrometheusSource:
         self._lag_check_due = time.monotonic() + LAG_CHECK_SECONDS
 
     def _refuse_if_empty(self) -> None:
-        if self._has_found_nothing and not self.is_in_history:
+        if self._has_found_nothing and (self.is_over if self._span else not self.is_in_history):
             raise LiveError(
                 f"{self._api.endpoint} has no data for any query. Check the metrics' names and "
                 "labels, and that their targets are up."
@@ -167,7 +203,9 @@ class PrometheusSource:
             if start <= self._latest():
                 self._check_lag()
             if (n_steps := self._steps_to_ask(start)) <= 0:
-                self._stopping.wait(min(1.0, start / 1000 + self._full_delay() - time.time()))
+                if self._span:
+                    return
+                self._stopping.wait(min(1.0, self._seconds_until(start)))
                 continue
             try:
                 steps = self._fetch(start, n_steps)
@@ -175,19 +213,26 @@ class PrometheusSource:
                 if isinstance(error, TooMuch) and n_steps > 1:
                     self._most_steps = max(1, n_steps // 4)
                     continue
-                self.problems.report(OUTAGE, str(error))
-                if start >= self._first_live:
-                    self._fetcher.note_absence(start - self._step)
+                if not self._span:
+                    self.problems.report(OUTAGE, str(error))
+                    if start >= self._first_live:
+                        self._fetcher.note_absence(start - self._step)
+                elif pause == LAST_RETRY_SECONDS:
+                    self._failure = error
+                    return
                 self._stopping.wait(pause)
                 pause = min(2 * pause, LAST_RETRY_SECONDS)
                 continue
             self.problems.clear(OUTAGE, f"{self._api.endpoint} answers again.")
             start, pause = steps.end, FIRST_RETRY_SECONDS
             self._most_steps = min(MOST_STEPS, self._most_steps * 3 // 2 + 1)
-            self._windows.put(steps)
+            while not self._stopping.is_set():
+                with contextlib.suppress(queue.Full):
+                    self._windows.put(steps, timeout=1.0)
+                    break
 
     def _steps_to_ask(self, start: int) -> int:
-        last = self._latest()
+        last = self._last if self._span else self._latest()
         if start < self._first_live:
             last = min(last, self._first_live - self._step)
         fitting = max(1, WINDOW_POINTS // max(1, self._fetcher.n_series))

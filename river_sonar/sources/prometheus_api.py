@@ -95,8 +95,7 @@ class PrometheusApi:
         except ValueError:
             return 0.0
 
-    def newest(self, query: Query) -> QueryResult:
-        now = int(time.time() * 1000)
+    def newest(self, query: Query, now: int) -> QueryResult:
         return self.ask(query.text, now, 1, max(self._step, _UNHIDDEN_STEP_MS))
 
     def readings(self, query: Query, start: int, n_steps: int) -> QueryResult:

@@ -1,7 +1,7 @@
 """The answers to several queries, as a row for each key and step."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from ..readers.results import Floats
 from ..servers.problems import LiveError, Problems
 from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
 from .promql import Query
-from .source import Gap, Key, batch_of
+from .source import Gap, Key, batch_of, rows_of
 
 # After its return, a server may need this long to scrape every target.
 FIRST_SCRAPE_SECONDS = 60.0
@@ -28,6 +28,21 @@ class Steps(NamedTuple):
     end: int  # the first step after them
     gap: Gap | None
     partial: str  # why data may be lacking
+
+    def cut_at_empty_steps(self, start: int, step: int) -> Iterator["Steps"]:
+        """A step with no row comes by itself, so that a silence is seen when it would be live."""
+        batch, taken = self.batch, 0
+        seconds = np.zeros(0) if batch is None or batch.seconds is None else batch.seconds
+        steps = np.arange(start, self.end, step)
+        ends = np.searchsorted(seconds, (steps + step / 2) / 1000)
+        is_last = np.diff(ends, prepend=0) == 0
+        is_last |= np.append(is_last[1:], True)
+        for last, end in zip(steps[is_last].tolist(), ends[is_last].tolist(), strict=True):
+            rows = batch if end > taken else None
+            if rows and end - taken < len(rows):
+                rows = rows_of(rows, slice(taken, end))
+            yield self._replace(batch=rows, end=last + step)
+            taken = end
 
 
 @dataclass
@@ -62,11 +77,11 @@ class RowFetcher:
         self._absence: _Absence | None = None
         self._numeric: set[Query] = set()  # the queries that have given a number
 
-    def try_queries(self, *, must_fit_keys: bool) -> bool:
+    def try_queries(self, now: int, *, must_fit_keys: bool) -> bool:
         """Find what is wrong while someone is there to mend it. Says if any data may exist."""
         may_have_data = False
         for query in self._queries:
-            result = self._api.newest(query)
+            result = self._api.newest(query, now)
             misfits = self._by_key(query, result.series)[1]
             if misfits and must_fit_keys:
                 raise LiveError(misfits[0])

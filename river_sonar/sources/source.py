@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..readers import Batch
 from ..readers.results import Floats, Position
@@ -68,6 +69,15 @@ class Source(Protocol):
 
     def close(self) -> None:
         """Comes last, after `stop` and the last `acknowledge`."""
+
+
+def rows_of(batch: Batch, rows: slice | NDArray[np.intp]) -> Batch:
+    """Some rows of a batch that `batch_of` made."""
+    assert batch.seconds is not None
+    keys = batch.keys
+    if keys:
+        keys = keys[rows] if isinstance(rows, slice) else [keys[row] for row in rows.tolist()]
+    return batch_of(batch.names, batch.values[rows], batch.seconds[rows], keys)
 
 
 def batch_of(

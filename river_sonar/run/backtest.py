@@ -1,0 +1,127 @@
+"""The service of `watch` over stored history, with its pages counted and sent to nobody."""
+
+import heapq
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ..destinations.labels import key_parts
+from ..readers import Batch
+from ..sources.source import Source, rows_of
+from ..state.journal import Body, Journal
+from .messages import Say, count
+from .rows import UNNAMED_TIME
+from .run import Run
+from .service import POLL_SECONDS, Service, Viewer
+
+# Other budgets are tried on this many keys, so that a large fleet takes little longer.
+TRIAL_KEYS = 40
+_BUDGET_FACTORS = (0.25, 1, 4)
+_MOST_NOISY = 5
+_WEEK_SECONDS = 7 * 86_400
+
+
+class _Tally(Journal):
+    """Counts the pages, and hands each event on at once."""
+
+    def __init__(self, show: Callable[[list[Body]], None]) -> None:
+        super().__init__()
+        self._show = show
+        self.keys: Counter[str] = Counter()
+        self.readings: Counter[str] = Counter()
+
+    def add(self, events: Iterable[Body], *, again: bool = False) -> list[Body]:
+        self._show(taken := super().add(events, again=again))
+        for page in (body for body in taken if body["event"] == "opened"):
+            keys = page.get("keys") or [page["key"]]
+            self.keys.update(" / ".join(key_parts(key)) for key in keys if key is not None)
+            self.readings.update(feature["name"] for feature in page["features"][:1])
+        return taken
+
+
+class Backtest:
+    def __init__(
+        self,
+        run: Run,
+        source: Source,
+        show: Callable[[list[Body]], None],
+        say: Say,
+        viewer: Viewer | None,
+    ) -> None:
+        self._tally = _Tally(show)
+        self.service = Service(run, source, self._tally, [], say, viewer=viewer)
+        # A page changes what is learned after it, so only a run of its own tells a budget's pages.
+        self._trials: dict[float, Service] = {}
+        for factor in _BUDGET_FACTORS:
+            settings = replace(run.settings, budget=_scaled(run.settings.budget, factor))
+            trial = Run.new(settings, time=UNNAMED_TIME, keyed=run.is_fleet)
+            self._trials[factor] = Service(trial, source, Journal(), [], lambda message: None)
+        self._first = self._last = np.nan  # the times of the rows that could page
+
+    @property
+    def n_pages(self) -> int:
+        return self.service.n_opened.total()
+
+    def step(self) -> None:
+        source = self.service.source
+        is_history, batch = source.is_in_history, source.take(POLL_SECONDS)
+        self.service.advance(batch, is_history)
+        sample = batch and _sample(batch)
+        for trial in self._trials.values():
+            trial.advance(sample, is_history)
+        if batch and batch.seconds is not None and not is_history:
+            self._first, self._last = np.fmin(self._first, batch.seconds[0]), batch.seconds[-1]
+
+    def summary(self) -> list[str]:
+        service, run, n_pages = self.service, self.service.run, self.n_pages
+        seconds = self._last - self._first + service.source.step
+        if not seconds > 0:
+            return ["No row lies in the range."]
+
+        def pages(number: int) -> str:
+            return f"{count(number, 'page')}, or {number * _WEEK_SECONDS / seconds:,.1f} a week"
+
+        keys = f" of {count(len(run.monitors), 'key')}" if run.is_fleet else ""
+        lines = [
+            f"Judged {count(service.n_rows, 'row')}{keys}, over {seconds / 86_400:,.1f} days.",
+            f"It would have sent {pages(n_pages)}. {len(run.open_incidents):,} would be open.",
+        ]
+        if n_cold := len(run.monitors) - run.n_ready:
+            whose = f" for {count(n_cold, 'key')}" if run.is_fleet else ""
+            lines.append(f"The warm-up never ended{whose}, so try a longer range.")
+        noisiest = {
+            "By kind": service.n_opened,
+            "Noisiest keys": self._tally.keys,
+            "Noisiest readings": self._tally.readings,
+        }
+        for title, counts in noisiest.items():
+            if most := counts.most_common(_MOST_NOISY):
+                lines.append(f"{title}: {', '.join(f'{name} ({n:,})' for name, n in most)}")
+        same = self._trials[1]
+        scale = service.n_rows / max(1, same.n_rows)
+        note = f" (estimated from {TRIAL_KEYS} keys)" * (scale > 1)
+        for trial in self._trials.values():
+            if trial is not same:
+                more = round(scale * (trial.n_opened.total() - same.n_opened.total()))
+                budget = str(trial.run.settings.budget).removesuffix(".0")
+                lines.append(f"With --budget {budget}: {pages(max(0, n_pages + more))}{note}.")
+        return lines
+
+
+def _scaled(budget: float | str, factor: float) -> float | str:
+    if not isinstance(budget, str):
+        return budget * factor
+    pages, _, length = budget.partition("/")
+    return f"{float(pages) * factor:g}/{length}"
+
+
+def _sample(batch: Batch) -> Batch:
+    """The rows of a few keys, chosen by chance and alike in each batch."""
+    if len(keys := set(batch.keys or ())) <= TRIAL_KEYS:
+        return batch
+    chosen = set(heapq.nsmallest(TRIAL_KEYS, keys, lambda key: zlib.crc32(repr(key).encode())))
+    is_chosen = np.fromiter(map(chosen.__contains__, batch.keys or ()), bool, len(batch))
+    return rows_of(batch, np.flatnonzero(is_chosen))

@@ -1,0 +1,123 @@
+"""`backtest`, on a real Prometheus."""
+
+import re
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.live.servers import Prometheus, program
+from river_sonar.times import seconds_of
+from tests.live import running  # noqa: F401
+
+from river_sonar.run import backtest  # isort: skip
+from river_sonar.sources import prometheus as source_module  # isort: skip
+
+N_STEPS, STEP = 1_500, 300
+END = int(time.time()) // STEP * STEP
+N_AHEAD = 20  # so that there is a present, however late these tests run
+TIMES = END + STEP * np.arange(-N_STEPS + 1, N_AHEAD + 1)
+
+
+@pytest.fixture(scope="module")
+def options(tmp_path_factory):
+    """Five days of six hosts, with faults, a dead host, a lost reading and a time with no rows."""
+    if not program("prometheus"):
+        pytest.skip("needs Debian's package prometheus")
+    temp, load = np.random.default_rng(0).normal(61, 0.5, (2, 6, len(TIMES)))
+    temp[0, 700:720] = temp[0, 1_300:1_330] = temp[1:4, 900:930] = 96
+    temp[1:4, 900:930] += load[1:4, 900:930]
+    load[5, N_STEPS - 15 :] += 40
+    temp[4, 1_000:] = load[4, 1_000:] = load[2, 1_100:1_160] = np.nan
+    temp[:, 1_200:1_240] = load[:, 1_200:1_240] = np.nan
+    server = Prometheus(tmp_path_factory.mktemp("prometheus"))
+    server.load(
+        {
+            f'{name}{{host="h{host}"}}': (TIMES[~np.isnan(row)] - 1, row[~np.isnan(row)])
+            for name, table in {"temp": temp, "load": load}.items()
+            for host, row in enumerate(table)
+        }
+    )
+    yield ["--prometheus", server.start().url, "--step=5m", "--delay=0s"]
+    server.stop()
+
+
+FLEET = ["--query=temp", "--query=load", "--key=host"]
+ONE = ['--query=temp=temp{host="h0"}']
+
+
+@pytest.mark.parametrize("readings", [FLEET, ONE], ids=["fleet", "one stream"])
+def test_its_events_are_those_of_a_live_run(cli, options, readings, monkeypatch, receiver):
+    first = 500
+    tried = cli("backtest", *options, *readings, "--from", TIMES[first], "--until", END).objects
+
+    # `watch` sees a present that moves on by one step each time that it has caught up.
+    Source, now = source_module.PrometheusSource, [int(TIMES[first]) * 1000]
+    take, sizes = Source.take, set()
+
+    def take_live(source, wait):
+        if source._next > END * 1000:
+            signal.raise_signal(signal.SIGTERM)
+            return None
+        now[0] = source._next
+        sizes.add(len(set(batch.times)) if (batch := take(source, wait)) else 0)
+        return batch
+
+    monkeypatch.setattr(Source, "_latest", lambda source: now[0])
+    monkeypatch.setattr(Source, "take", take_live)
+    monkeypatch.setattr(Source, "_seconds_until", lambda source, step: 0.0002)
+    cli("watch", *options, *readings, "--webhook", receiver.url, status=143)
+    assert sizes == {0, 1} and receiver.bodies == tried
+    kinds = {"anomaly", "silent", "missing"} if readings is FLEET else {"anomaly", "silent"}
+    assert kinds <= {event["kind"] for event in tried}
+
+
+def test_the_summary_counts_the_pages_that_each_budget_gives(cli, options, receiver):
+    command = ["backtest", *options, *FLEET, "--from=6d", "--until", END]
+    result = cli(*command, "--budget=100", "--report=r.html", "--webhook", receiver.url)
+    n_pages = result.out.count('"opened"')
+    assert f"sent {n_pages} pages, or {n_pages * 7 * 288 / N_STEPS:.1f} a week" in result.err
+    assert "Noisiest keys: h" in result.err and "Noisiest readings: " in result.err
+    others = dict(re.findall(r"With --budget (\d+): (\d+) pages", result.err))
+    assert others.keys() == {"25", "400"} and int(others["25"]) < int(others["400"])
+    for budget, pages in others.items():
+        assert cli(*command, "--budget", budget).out.count('"opened"') == int(pages)
+    assert "h0" in Path("r.html").read_text() and not receiver.paths
+
+
+def test_a_large_fleets_other_budgets_are_called_estimates(cli, options, monkeypatch):
+    monkeypatch.setattr(backtest, "TRIAL_KEYS", 3)
+    said = cli("backtest", *options, *FLEET, "--from=6d", "--budget=1/day").err
+    assert re.search(r"With --budget 4/day: \d+ pages.*estimated from 3 keys", said)
+
+
+@pytest.mark.parametrize("until", [TIMES[800], END])
+def test_watch_goes_on_from_it_and_pages_only_what_is_still_wrong(cli, start, options, until):
+    command = [*options, *FLEET, "--state=s"]
+    whole = cli("backtest", *command, "--from=6d", "--until", until, "--state=s")
+    saved = Path("s").read_bytes()
+    assert "is left as it is" in cli("backtest", *command, "--from=1h").err
+    assert Path("s").read_bytes() == saved and whole.objects
+    watching = start("watch", *command)
+    watching.raises(event="opened", key="h5")
+    watching.stop()
+    assert len(watching.events()) == 1
+    (status,) = cli("status", "s", "--json").objects
+    rows = {key["key"]: key["rows"] for key in status["keys"]}
+    n_steps = (seconds_of(status["last_time"]) - TIMES[0]) / STEP + 1
+    assert rows["h0"] == n_steps - 40 and "h4" not in rows
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ([], "needs --from"),
+        (["--from=yesterday"], "neither a length of time"),
+        (["--from=1d", "--until=2d"], "No step lies between"),
+        (["--from=20d", "--until=19d"], "has no data for any query"),
+    ],
+)
+def test_a_range_that_cannot_be_tried_is_refused(cli, options, more, words):
+    assert words in cli("backtest", *options, *FLEET, *more, status=2).err
