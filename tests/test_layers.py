@@ -1,0 +1,24 @@
+"""import-linter reads only Python. This holds the Cython sources to the same layers."""
+
+import re
+import tomllib
+from importlib.util import resolve_name
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+IMPORT = re.compile(r"^\s*from (\.\S*|river_sonar\S*) c?import \(?\s*(\w+)", re.MULTILINE)
+
+
+def test_cython_imports_point_down_the_layers():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    layers = project["tool"]["importlinter"]["contracts"][0]["layers"]
+    depth = {name: at for at, layer in enumerate(layers) for name in layer.split(" | ")}
+    crossings = set()
+    for path in (ROOT / "river_sonar").rglob("*.p[xy][dix]"):
+        folders = path.relative_to(ROOT).parent.parts
+        for module, name in IMPORT.findall(path.read_text("utf-8")):
+            imported = f"{resolve_name(module, '.'.join(folders))}.{name}".split(".")[1]
+            if imported != folders[1]:
+                crossings.add((folders[1], imported, path.name))
+    assert crossings
+    assert not [crossing for crossing in crossings if depth[crossing[0]] >= depth[crossing[1]]]
