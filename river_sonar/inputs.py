@@ -50,6 +50,14 @@ def by_row(name: str, values: Any, dtype: type | None, size: int) -> NDArray[Any
     return array
 
 
+def is_set(name: Hashable, column: Any) -> Flags:
+    """For each value of a numeric field, whether it is there and is not 0."""
+    flags: Flags = (
+        abs(_numbers(name, np.asarray(column, None if hasattr(column, "dtype") else object))) > 0
+    )
+    return flags
+
+
 def numeric_source(X: Any) -> InputRows:
     """A batch that holds only readings."""
     if is_row_list(X):

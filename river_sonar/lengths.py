@@ -60,3 +60,9 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{round(seconds / size, 1):,.6g} {unit}"
     return f"{seconds:.3g} s"
+
+
+def rough_duration(seconds: float) -> str:
+    """The same in whole units, for a length that is only a guess."""
+    size = next((size for size in (_DAY, 3_600, 60) if seconds >= 2 * size), 1)
+    return duration(round(seconds / size) * size)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -42,3 +43,5 @@ class Fault(NamedTuple):
     is_worse: bool = False  # at this row, by far
     is_settled: bool = False  # it has stopped moving
     is_learned: bool = False  # its source has just taken it as normal
+    n_right: int = 0  # values since the last wrong one
+    arrival: float = math.nan  # for a forecast, the time at which it will reach its limit

@@ -50,6 +50,8 @@ cdef class Member:
     def compare_one(self):
         """Take the same row to its peers. Returns those whose incidents must look, or None."""
         cdef Judge judge = self.step.judge
+        if self.step.health.is_planned:
+            return None
         return self.peer.peers.take(self.peer, judge.names, judge.values.at, True)
 
 
@@ -129,6 +131,8 @@ cdef class Dispatch:
                     if member.peer is None or (label is not None and label != member.peer.label):
                         self.catch_up()
                         batch.add_events(position, fleet.roster.place(key, label))
+                    if batch.planned[position]:
+                        continue
                     news = member.peer.peers.take(
                         member.peer, batch.names, &batch.cells[position, 0], self.learn[position]
                     )

@@ -17,12 +17,14 @@ from ..engine.readings import Explanation, Row
 from ..estimator import Estimator
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult
-from ..incidents import Event, FleetTracker, Mute
-from ..incidents.machine import Incident
+from ..incidents import Event, FleetTracker, Mute, PlannedWork
+from ..incidents.incident import Incident
 from ..incidents.tracker import clock_reading
 from ..monitor import Monitor
+from ..monitor.options import field_names
 from ..records import Fields, Record
 from ..schema import record, restore
+from ..times import seconds_of, zone_of
 from .admission import TooManyKeys, check_new_keys, key_list
 from .feed import Feed
 from .groups import Groups, IncidentGroup
@@ -296,7 +298,7 @@ class Fleet(Estimator):
         return self._groups.shown(tracker.incidents)
 
     @property
-    def mutes(self) -> list[Mute]:
+    def mutes(self) -> list[Mute | PlannedWork]:
         """What each key's `Monitor` is keeping quiet."""
         with self._lock:
             return [] if self.tracker is None else self.tracker.mutes
@@ -325,6 +327,20 @@ class Fleet(Estimator):
         """Say that the rows' source was down. That time counts towards no silence or routine."""
         with self._lock:
             self._tracker_for("excuse").excuse(start, end)
+
+    def mute(self, start: Any, end: Any, keys: Iterable[Hashable] | None = None) -> str:
+        """As on a `Monitor`, for these keys or for all, those that join later too."""
+        with self._lock:
+            tracker, zone = self._tracker_for("mute"), zone_of(self._blank.timezone)
+            chosen = () if keys is None else tuple(dict.fromkeys(key_list(keys)))
+            parameters.require("keys", keys, keys is None or bool(chosen), "some keys, or None")
+            return tracker.plan(seconds_of(start, zone), seconds_of(end, zone), chosen)
+
+    def forget(self, names: Iterable[Hashable]) -> list[Event]:
+        """As on a `Monitor`, for every key."""
+        with self._lock:
+            now, gone = self._tracker_for("forget").now, field_names("names", names)
+            return self._told([event for key in self for event in self[key].forget(gone, at=now)])
 
     def accept(self, key: Hashable = _ANY_KEY, id: str | None = None) -> list[Event]:
         """Take what a key now does as its new normal. An unknown key is a `KeyError`.
@@ -363,10 +379,11 @@ class Fleet(Estimator):
 
     def undo(self, key: Hashable = _ANY_KEY, id: str | None = None) -> None:
         """Take back the mute, or the `accept`, with this id. The key may be left out."""
-        self._require("undo")
+        tracker: Any = self._tracker_for("undo")
         with self._lock:
             if (group := self._groups.find(id)) is None:
-                self._owner(key, id).undo(id)
+                is_shared = key is _ANY_KEY or any(one.id == id for one in tracker.plans)
+                (tracker if is_shared else self._owner(key, id)).undo(id)
                 return
             if not (mutes := [mute for mute in self.mutes if mute.id in group.members]):
                 raise ValueError(f"No mute has the id {id!r}.")

@@ -18,7 +18,7 @@ import numpy as np
 from ..engine.faults import Mark
 from ..incidents import Event, Feature
 from ..incidents.events import nan_if_none
-from ..incidents.machine import RECENT, Incident
+from ..incidents.incident import RECENT, Incident
 from ..inputs import Floats
 from ..records import Fields
 from ..schema import declare

@@ -10,16 +10,17 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine.faults import Cause
-from ..lengths import duration
-from .reasons import reason, usual
+from ..lengths import duration, rough_duration
+from .reasons import past_limit, reason, usual
 
 Transition = Literal["opened", "recovered", "accepted", "superseded", "retired"]
-Kind = Literal["anomaly", "stuck", "missing", "silent", "peer"]
+Kind = Literal["anomaly", "stuck", "missing", "silent", "peer", "limit", "forecast"]
 Severity = Literal["warning", "critical"]
 
 # Also the order of one row's events: a silence ends before the row that ends it is judged.
 PAUSES: tuple[Kind, ...] = ("silent", "missing", "stuck")
-KINDS: tuple[Kind, ...] = (*PAUSES, "anomaly", "peer")
+LIMITS: tuple[Kind, ...] = ("limit", "forecast")
+KINDS: tuple[Kind, ...] = (*PAUSES, *LIMITS, "anomaly", "peer")
 _MOST_NAMED = 3
 
 
@@ -35,7 +36,7 @@ class Feature:
         Its reading at the event's row, or `None` if there was none. Text for a category.
     low, high
         Its usual range, or `None` if that is not known. A `Monitor` gives the range that it
-        expected at the event's row.
+        expected at the event's row, or for a `limit` or a `forecast` the limits.
     note
         What was wrong, if not the value itself, such as `"rougher than usual"`.
 
@@ -77,7 +78,7 @@ class Event:
     id
         The same for both events of an incident, and for any replay of the same rows.
     kind
-        `"anomaly"`, `"stuck"`, `"missing"`, `"silent"` or `"peer"`.
+        `"anomaly"`, `"stuck"`, `"missing"`, `"silent"`, `"peer"`, `"limit"` or `"forecast"`.
     row
         The row at which the event was raised. It is never backdated.
     time
@@ -104,6 +105,8 @@ class Event:
         For a group of incidents, whose `key` is `None`: their keys, the first to go wrong first.
     shared
         For a group whose keys are tuples: each part that all of them share, and `None` for others.
+    seconds_left
+        For a `forecast`: how long it was, when it opened, until the limit would be reached.
 
     Examples
     --------
@@ -128,6 +131,7 @@ class Event:
     by: Literal["person", "time"] | None = None
     keys: tuple[Hashable, ...] = ()
     shared: tuple[Hashable, ...] | None = None
+    seconds_left: float | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Event.__init__(self, **state)  # one that was stored with fewer fields gets the defaults
@@ -161,14 +165,22 @@ class Event:
         if self.event == "accepted":
             fault = {"anomaly": f"the change in {subject}", "silent": "the silence"}
             fault["peer"] = f"{subject} being unlike its peers'"
+            fault["limit"] = f"{subject} being past its limit"
+            fault["forecast"] = f"{subject} nearing its limit"
             what = fault.get(self.kind, f"{subject} being {self.kind}")
             if self.dismissed:
                 return f"{what} was dismissed as false"
+            if self.kind in LIMITS:
+                return f"the incident about {what} was closed"
             if self.by == "time":
                 return f"{what} has lasted{lasted and f' {lasted}'}, and is now taken as normal"
             return f"{what} was accepted as normal"
         if self.kind == "silent":
             return "rows are coming again" + (lasted and f" after {lasted}")
+        if self.kind == "forecast":
+            return f"{subject} is no longer nearing its limit"
+        if self.kind == "limit":
+            return f"{subject} back within its limit" + (lasted and f" after {lasted}")
         was = self.kind if self.kind in PAUSES else "wrong"
         return f"{subject} back to normal" + (lasted and f" after being {was} for {lasted}")
 
@@ -196,6 +208,12 @@ class Event:
             return "the readings are unusual"
         if self.kind == "anomaly":
             return reason(causes) + (lasted and f",{lasted}") * (self.wrong_rows != 1)
+        if self.kind == "limit":
+            return past_limit(causes[0]) + (lasted and f",{lasted}") * (self.wrong_rows != 1)
+        if self.kind == "forecast":
+            name, value, low, high, _ = causes[0]
+            limit, left = low if math.isnan(high) else high, rough_duration(self.seconds_left or 0)
+            return f"{name} will reach {limit:.15g} in about {left} (now {value:.6g})"
         if self.kind == "peer":
             apart = reason(causes).replace("(usual ", "(by its peers ")
             return f"has left its peers: {apart}{lasted and f',{lasted}'}"
@@ -207,6 +225,8 @@ class Event:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields and the summary, as values that make valid JSON."""
+        more = {"keys": jsonable(self.keys), "shared": jsonable(self.shared)} if self.keys else {}
+        more |= {"seconds_left": self.seconds_left} if self.kind == "forecast" else {}
         return {
             "event": self.event,
             "id": self.id,
@@ -223,7 +243,7 @@ class Event:
             "wrong_seconds": self.wrong_seconds,
             "since": self.since,
             "by": self.by,
-        } | ({"keys": jsonable(self.keys), "shared": jsonable(self.shared)} if self.keys else {})
+        } | more
 
 
 def placed(name: str | None, key: Hashable, story: str) -> str:

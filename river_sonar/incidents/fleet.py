@@ -16,9 +16,10 @@ from ..records import Fields, Record, Recorded
 from ..schema import COUNT, Attribute, Part, declare, record, restore
 from .batch import CheckedRows, FilterResult, check_keys
 from .events import Event
+from .incident import Incident
 from .locking import locking
-from .machine import Incident
 from .mutes import Mute
+from .planned import PlannedWork, require_times, with_work
 from .rollcall import Attendance, RollCall
 from .rule import check_alpha
 from .stored import ALPHA, OUTAGES
@@ -74,6 +75,7 @@ class FleetTracker(Recorded):
         self._lock = Lock()
         self._n_forgotten = self._n_backwards_forgotten = 0
         self._outages: list[tuple[float, float]] = []  # shared with every key
+        self.plans: list[PlannedWork] = []
         self._owners: dict[str, Hashable] = {}  # each id's key; some ids may be out of date
         self._most_owners = 0
         # A `Fleet` may forget some of the keys that are overdue, before they page.
@@ -143,9 +145,23 @@ class FleetTracker(Recorded):
 
     @property
     @locking
-    def mutes(self) -> list[Mute]:
+    def mutes(self) -> list[Mute | PlannedWork]:
         """What is being kept quiet, for all keys."""
-        return [mute for tracker in self._trackers.values() for mute in tracker.mutes]
+        plans = [one for one in self.plans if not one.is_over(self.roll.last_time)]
+        return [*plans, *(mute for tracker in self._trackers.values() for mute in tracker.mutes)]
+
+    def plan(self, start: float, end: float, keys: tuple[Hashable, ...]) -> str:
+        roll = self.roll
+        require_times(roll.n_rows, roll.last_time, roll.is_timed)
+        work = PlannedWork(clock_reading(start), clock_reading(end), None, self.name, keys)
+        self._set_plans(with_work(self.plans, work, roll.last_time))
+        return work.id
+
+    def _set_plans(self, plans: list[PlannedWork]) -> None:
+        self.plans = plans
+        for tracker in self._trackers.values():
+            tracker.fleet_plans = plans
+            tracker.follow_plans()
 
     def find(self, id: str) -> Incident:
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
@@ -184,6 +200,8 @@ class FleetTracker(Recorded):
         tracker.key, tracker.lock, tracker.health.cadence.outages = key, self._lock, self._outages
         # A key whose silence was muted sends no row at which it could page again.
         tracker.on_undo = functools.partial(self.roll.call_again, member, 0.0)
+        tracker.fleet_plans = self.plans
+        tracker.follow_plans()
         tracker.machine.on_new_id = self._note_id
         self._owners.update(dict.fromkeys(_ids(tracker), key))
 
@@ -266,7 +284,11 @@ class FleetTracker(Recorded):
     @locking
     def undo(self, id: str) -> None:
         """Take back the mute with this id. See `IncidentTracker.undo`."""
-        self._owner(id).undo(id)
+        if any(one.id == id for one in self.plans):
+            self._set_plans([one for one in self.plans if one.id != id])
+        else:
+            keys = [mute.key for mute in self.mutes if mute.id == id]
+            (self._trackers[keys[0]] if keys else self._owner(id)).undo(id)
 
     @locking
     def forget(self, key: Hashable, ending: str = "accepted") -> list[Event]:
@@ -348,6 +370,7 @@ class FleetTracker(Recorded):
         for member, part in zip(self.roll.members.values(), parts, strict=True):
             restore(member, part)
         restore(self, fields)
+        self._set_plans(self.plans)
         for tracker in self._trackers.values():
             tracker.health.cadence.outages = self._outages
 
@@ -358,6 +381,7 @@ declare(
     name=Attribute("_name", Any),
     roll_call=Attribute("roll", Part()),
     outages=Attribute("_outages", OUTAGES),
+    plans=list[PlannedWork],
     n_forgotten=Attribute("_n_forgotten", COUNT),
     n_backwards_forgotten=Attribute("_n_backwards_forgotten", COUNT),
 )

@@ -48,7 +48,7 @@ class Mute:
     id
         That of the incident that it came from. `undo` takes it.
     kind
-        `"anomaly"`, `"stuck"`, `"missing"`, `"silent"` or `"peer"`.
+        `"anomaly"`, `"stuck"`, `"missing"`, `"silent"`, `"peer"` or `"forecast"`.
     reason
         `"dismissed"`, `"accepted"`, or `"routine"` for a pause that the monitor has learned.
     key, name
@@ -108,7 +108,9 @@ class Mute:
     @property
     def summary(self) -> str:
         """One line for a person: what is kept quiet, and why."""
-        if self.kind not in PAUSES:
+        if self.kind == "forecast":
+            what = f"{listed([*self.sizes])} nearing its limit"
+        elif self.kind not in PAUSES:
             what = listed([f"{name} {size.way}" for name, size in self.sizes.items()])
             what += " from its peers" * (self.kind == "peer")
         else:

@@ -45,6 +45,18 @@ def describe(value: float, low: float, high: float) -> str:
     return _number(value, _digits(low, high, least=6) if low < high else 15) + usual(low, high)
 
 
+def past_limit(cause: Cause) -> str:
+    """For a cause whose range is its limits.
+
+    >>> past_limit(Cause("temp", 90.00001, math.nan, 90))
+    'temp 90.00001 (above its limit of 90)'
+    """
+    value = float(cause.value)
+    way, limit = ("below", cause.low) if value < cause.low else ("above", cause.high)
+    shown = _number(value, _digits(*sorted((value, limit)), least=4))
+    return f"{cause.name} {shown} ({way} its limit of {_number(limit, 15)})"
+
+
 def usual(low: float, high: float) -> str:
     """A range, to follow a value. Empty if it is not known."""
     if not math.isfinite(high - low):

@@ -27,7 +27,8 @@ from ..schema import (
     declare,
 )
 from .events import Kind
-from .machine import Incident, IncidentMachine
+from .incident import Incident
+from .machine import IncidentMachine
 from .mutes import Mute
 from .repeats import Series
 from .rollcall import RETURNS_KEPT, Attendance, RollCall

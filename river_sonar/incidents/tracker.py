@@ -4,27 +4,36 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
 from ..engine.faults import Cause, Mark
-from ..engine.health import Health
+from ..engine.health import Health, Limits
 from ..engine.lock import Lock
 from ..engine.peers import Peer
 from ..records import Fields, Record, Recorded
 from ..schema import COUNT, Attribute, Part, declare, record, restore
 from ..times import seconds_of
+from . import answers
 from .batch import CheckedRows, FilterResult, blamed, readings_of
-from .events import PAUSES, Event, Kind
+from .events import LIMITS, PAUSES, Event, Kind
+from .incident import Incident, Now
 from .locking import locking
-from .machine import Incident, IncidentMachine, Now
+from .machine import IncidentMachine
 from .mutes import Mute
+from .planned import (
+    SPANS_KEPT,
+    PlannedWork,
+    flagged_work,
+    joined,
+    require_times,
+    spans_of,
+    with_work,
+)
 from .rule import AlarmRule
 from .stored import OUTAGES, PEER
-
-OUTAGES_KEPT = 64
 
 
 class IncidentTracker(Recorded):
@@ -82,6 +91,8 @@ class IncidentTracker(Recorded):
         sources["anomaly"] = self._rule
         self.machine = IncidentMachine(sources, key, name)
         self.n_inherited = 0  # rows that its `Monitor` had learned as another key's
+        self.plans: list[PlannedWork] = []
+        self.fleet_plans: Sequence[PlannedWork] = ()
         self.on_answer: Callable[[], None] | None = None  # for its `Monitor`
         self.on_undo: Callable[[], None] | None = None  # for its fleet
 
@@ -147,9 +158,13 @@ class IncidentTracker(Recorded):
 
     @property
     @locking
-    def mutes(self) -> list[Mute]:
-        """What is being kept quiet: dismissals, acceptances, and pauses that are routine."""
-        return self.machine.listed_mutes(Mark(self.health.n_rows - 1, self.health.cadence.last))
+    def mutes(self) -> list[Mute | PlannedWork]:
+        """What is being kept quiet: planned work, answers, and pauses that are routine."""
+        now, health = Mark(self.health.n_rows - 1, self.health.cadence.last), self.health
+        plans = [one for one in self.plans if not one.is_over(now.time)]
+        if health.cadence.is_flagged:
+            plans.append(flagged_work(health.flagged_since, self.key, self.name))
+        return [*plans, *self.machine.listed_mutes(now)]
 
     def find(self, id: str) -> Incident:
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
@@ -251,7 +266,9 @@ class IncidentTracker(Recorded):
         The events are dated by the latest row, or by `at`, a row's number and time.
         """
         chosen = choose(self.open_incidents, id)
-        return self._answered([self.machine.accept(one.id, self._now(at)) for one in chosen])
+        return self._answered(
+            [answers.accept(self.machine, one.id, self._now(at)) for one in chosen]
+        )
 
     @locking
     def dismiss(self, id: str, *, at: Mark | None = None) -> list[Event]:
@@ -259,12 +276,18 @@ class IncidentTracker(Recorded):
 
         The like of it is muted, unless it is a filter's anomaly.
         """
-        return self._answered(self.machine.dismiss(id, self._now(at)))
+        return self._answered(answers.dismiss(self.machine, id, self._now(at)))
 
     @locking
     def undo(self, id: str) -> None:
         """Take back the mute with this id. What it was keeping quiet pages at the next row."""
-        self.machine.undo(id)
+        if any(one.id == id for one in self.plans):
+            self.plans = [one for one in self.plans if one.id != id]
+            self.follow_plans()
+        elif any(one.id == id and one.kind is None for one in self.mutes):
+            self.health.cadence.is_flagged = False
+        else:
+            answers.undo(self.machine, id)
         if self.on_undo is not None:
             self.on_undo()
         self._answered([])
@@ -272,10 +295,37 @@ class IncidentTracker(Recorded):
     @locking
     def abandon(self, ids: Iterable[str], *, at: Mark | None = None) -> list[Event]:
         """End open incidents that nobody will wait for. They leave no mute."""
-        return self._answered([self.machine.abandon(id, self._now(at)) for id in ids])
+        return self._answered([answers.abandon(self.machine, id, self._now(at)) for id in ids])
 
     def retire(self, at: Mark) -> list[Event]:
-        return self.machine.retire(self._now(at))
+        return answers.retire(self.machine, self._now(at))
+
+    def forget(self, names: Collection[Hashable], at: Mark | None = None) -> list[Event]:
+        events = answers.forget(self.machine, names, self._now(at))
+        for name in names:
+            self.health.forget(name)
+            if self.peer is not None:
+                self.peer.move(name)
+        return self._answered(events)
+
+    def plan(self, start: float, end: float, is_timed: bool) -> str:
+        last = self.health.cadence.last
+        require_times(self.n_rows, last, is_timed)
+        work = PlannedWork(clock_reading(start), clock_reading(end), self.key, self.name)
+        self.plans = with_work(self.plans, work, last)
+        self.follow_plans()
+        self._answered([])
+        return work.id
+
+    def follow_plans(self) -> None:
+        self.health.cadence.works = spans_of([*self.plans, *self.fleet_plans], self.key) or None
+
+    def set_limits(self, bounds: dict[Hashable, tuple[float, float]], horizon: float) -> None:
+        if (limits := self.health.limits or (Limits() if bounds else None)) is not None:
+            self.health.limits, limits.horizon = limits, horizon
+            limits.set(bounds)
+            self.machine.sources |= dict.fromkeys(LIMITS, cast(Any, limits))
+            self._set_wake()
 
     def _answered(self, events: list[Event]) -> list[Event]:
         self._set_wake()
@@ -289,7 +339,7 @@ class IncidentTracker(Recorded):
     def settle_health(self) -> list[Event]:
         """After `health` has taken a row."""
         findings, now, events = self.health.findings, self._now(), []
-        for kind in PAUSES:
+        for kind in PAUSES[:1] if self.health.is_planned else self._health_kinds:
             at = now._replace(digest=self.health.digest_before) if kind == "silent" else now
             if new := [name for own, name, is_new in findings if is_new and own == kind]:
                 events += self.machine.report(kind, sorted(new, key=repr), at)
@@ -297,6 +347,10 @@ class IncidentTracker(Recorded):
         findings.clear()
         self._set_wake()
         return events
+
+    @property
+    def _health_kinds(self) -> tuple[Kind, ...]:
+        return PAUSES if self.health.limits is None else PAUSES + LIMITS
 
     def settle_silence(self, at: Mark) -> list[Event]:
         """Between rows, after `health` may have been told that the stream is overdue."""
@@ -362,7 +416,9 @@ class IncidentTracker(Recorded):
         return Now(count, *(at or (count + health.row_offset, health.cadence.last)), health.digest)
 
     def _set_wake(self) -> None:
-        self.health.wake_at = min(self._rule.due, self.machine.due(PAUSES, self._now()).row) + 1
+        self.health.wake_at = (
+            min(self._rule.due, self.machine.due(PAUSES + LIMITS, self._now()).row) + 1
+        )
 
     def locked(self) -> Lock:
         return self.lock
@@ -383,10 +439,17 @@ class IncidentTracker(Recorded):
         self.health.cadence.outages = outages
 
     def restored(self, fields: Fields) -> None:
+        self.follow_plans()
+        if (limits := self.health.limits) is not None:
+            self.machine.sources |= dict.fromkeys(LIMITS, cast(Any, limits))
         for incident in self.machine.open + self.machine.muted:
             is_sensor = incident.kind in ("stuck", "missing")
             if is_sensor and not all(map(self.health.watches, incident.fields)):
                 fields.refuse("incidents", "about sensors that are known")
+            if incident.kind in LIMITS and not {*incident.fields} <= {
+                *(limits.names if limits else ())
+            }:
+                fields.refuse("incidents", "about readings that have limits")
             compared = self.peer.names if self.peer else ()
             if incident.kind == "peer" and not all(name in compared for name in incident.fields):
                 fields.refuse("incidents", "about readings that its peers have")
@@ -399,6 +462,7 @@ declare(
     rule=Attribute("_rule", Part()),
     peer=PEER,
     n_inherited=COUNT,
+    plans=list[PlannedWork],
     machine=Part(),
     outages=Attribute("_outages", OUTAGES),
 )
@@ -409,6 +473,7 @@ class _Sensors:
 
     def __init__(self, health: Health) -> None:
         self.cause, self.fault = health.cause, health.fault
+        self.spacing = health.cadence.spacing
 
     def release(self, kind: Kind, name: Hashable, lesson: str) -> None:
         pass
@@ -435,14 +500,7 @@ def check_filter(monitor: Any, alpha: float) -> None:
 def add_outage(
     outages: list[tuple[float, float]], start: dt.datetime | float, end: dt.datetime | float
 ) -> None:
-    """Keep them in order, and join those that overlap."""
-    joined: list[tuple[float, float]] = []
-    for down, up in sorted([*outages, (clock_reading(start), clock_reading(end))]):
-        if joined and down <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(up, joined[-1][1])
-        elif down < up:
-            joined.append((down, up))
-    outages[:] = joined[-OUTAGES_KEPT:]
+    outages[:] = joined([*outages, (clock_reading(start), clock_reading(end))])[-SPANS_KEPT:]
 
 
 def oldest_first(events: list[Event]) -> list[Event]:

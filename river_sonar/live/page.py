@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from ..destinations.labels import key_parts
 from ..incidents import Event
-from ..incidents.machine import Incident
+from ..incidents.incident import Incident
 from ..lengths import duration
 from ..report import ReportCollector
 from ..report.text import moment

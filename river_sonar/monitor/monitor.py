@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import datetime as dt
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -22,10 +23,11 @@ from ..engine.transfer import Transfer
 from ..estimator import Estimator
 from ..filters.result import MonitorResult, result_of
 from ..filters.scorers import scorer_of
-from ..incidents import Event, IncidentTracker, Mute
-from ..incidents.machine import Incident, Patience
+from ..incidents import Event, IncidentTracker, Mute, PlannedWork
+from ..incidents.incident import Incident
+from ..incidents.machine import Patience
 from ..incidents.stored import TABLE
-from ..inputs import Floats, as_frame, by_row, is_row_list, split, time_index
+from ..inputs import Floats, as_frame, by_row, is_row_list, is_set, split, time_index
 from ..plotting import JudgedRows
 from ..records import Fields, Record
 from ..schema import (
@@ -41,13 +43,15 @@ from ..schema import (
     record,
     restore,
 )
-from ..times import Clock, zone_of
+from ..times import Clock, seconds_of, zone_of
 from . import options
+from .holidays import calendar_of, checked_holidays
 from .step import MonitorBatch, MonitorStep
 
 _MUTABLE = (
     *("alpha", "time", "timezone", "budget", "patience"),
-    *("least_change", "direction", "categories", "name"),
+    *("least_change", "direction", "categories", "log", "name"),
+    *("limits", "horizon", "min_duration", "planned", "holidays"),
 )
 
 
@@ -71,7 +75,7 @@ class Monitor(Estimator, AnomalyFilter):
 
     Each reading is judged against its own level, trend and rhythm, and all of them together by
     SONARC. A small network, whose weights ship with the package, weighs that evidence.
-    Every option but `log` and `seed` can be changed on a trained monitor, with nothing forgotten.
+    Every option but `seed` can be changed on a trained monitor, with nothing forgotten.
 
     Parameters
     ----------
@@ -98,6 +102,20 @@ class Monitor(Estimator, AnomalyFilter):
         Fields that hold codes or text. A rare or new value counts against the row.
     log
         Readings that are learned on a logarithmic scale. Reasons stay in their own units.
+        For a reading that has been learned, this changes only after `forget`.
+    limits
+        By reading, such as `{"temp": (None, 90)}`. A value past one opens a `limit` incident, from
+        the first row, whatever was learned or dismissed.
+    horizon
+        A steady approach that will reach a limit within this length opens a `forecast` incident.
+        It needs times. `None` makes no forecasts.
+    min_duration
+        How long anything must be wrong before it pages: rows, or a length such as `"10m"`.
+    planned
+        A numeric field. While it is not 0, work is under way: nothing pages or is learned.
+    holidays
+        A country such as `"DE"` or `"DE-BY"`, or dates. Such a day may look like its weekday or
+        like a Sunday, and teaches neither.
     name
         Tells this monitor's incidents from another's.
     seed
@@ -126,7 +144,7 @@ class Monitor(Estimator, AnomalyFilter):
     """
 
     _kind = "monitor"
-    _fixed = ("log", "seed")
+    _fixed = ("seed",)
 
     def __init__(
         self,
@@ -140,10 +158,14 @@ class Monitor(Estimator, AnomalyFilter):
         direction: Mapping[Any, str] | None = None,
         categories: Collection[Hashable] = (),
         log: Collection[Hashable] = (),
+        limits: Mapping[Any, tuple[float | None, float | None]] | None = None,
+        horizon: str | dt.timedelta | None = "1d",
+        min_duration: int | str | dt.timedelta = 0,
+        planned: Hashable = None,
+        holidays: str | Iterable[Any] | None = None,
         name: str | None = None,
         seed: int | None = None,
     ) -> None:
-        self.log = log
         self.seed = seed
         self._begin(SONARC(seed=seed), fitted_network(), IncidentTracker())
         self.alpha = alpha
@@ -154,6 +176,12 @@ class Monitor(Estimator, AnomalyFilter):
         self.least_change = least_change
         self.direction = direction
         self.categories = categories
+        self.log = log
+        self.limits = limits
+        self.horizon = horizon
+        self.min_duration = min_duration
+        self.planned = planned
+        self.holidays = holidays
         self.name = name
 
     @classmethod
@@ -168,7 +196,7 @@ class Monitor(Estimator, AnomalyFilter):
     def _begin(self, detector: SONARC, network: Network, tracker: IncidentTracker) -> None:
         learner = cast(Learner, scorer_of(detector))
         self._detector, self._network = detector, network
-        self._step = MonitorStep(learner, network, options.field_names("log", self.log))
+        self._step = MonitorStep(learner, network)
         self.tracker = tracker
 
     @property
@@ -179,13 +207,15 @@ class Monitor(Estimator, AnomalyFilter):
     def tracker(self, tracker: IncidentTracker) -> None:
         self._tracker, tracker.on_answer = tracker, self._step.wake
         tracker.machine.sources["anomaly"] = self._step.judge.holds
-        tracker.machine.patience = options.checked_patience(vars(self).get("patience"))
         self._step.attend(tracker)
+        for option in vars(self).keys() & {"patience", "min_duration", "limits"}:
+            self._apply(option, getattr(self, option))
 
     def __setattr__(self, option: str, value: Any) -> None:
         if option not in _MUTABLE:
             return super().__setattr__(option, value)
         with self.locked():
+            value = checked_holidays(value) if option == "holidays" else value
             self._apply(option, value)
             return super().__setattr__(option, value)
 
@@ -213,9 +243,28 @@ class Monitor(Estimator, AnomalyFilter):
             step.set_direction(options.directions(value))
         elif option == "categories":
             step.set_categories(options.field_names("categories", value))
+        elif option == "log":
+            step.set_logs(options.field_names("log", value))
+        elif option in ("limits", "horizon"):
+            own = {name: vars(self).get(name) for name in ("limits", "horizon")} | {option: value}
+            bounds, horizon = options.bounds(own["limits"]), options.horizon_seconds(own["horizon"])
+            self.tracker.set_limits(bounds, horizon)
+        elif option == "min_duration":
+            self.tracker.machine.min_duration = options.least_duration(value)
+        elif option == "planned":
+            self._set_planned(value)
+        elif option == "holidays":
+            step.set_calendar(calendar_of(value))
         else:
             parameters.require("name", value, isinstance(value, str | None), "text or None")
             self.tracker.name = value
+
+    def _set_planned(self, field: Hashable) -> None:
+        is_name = isinstance(field, Hashable) and not isinstance(field, bool)
+        parameters.require("planned", field, is_name, "the name of a field")
+        self._step.set_planned(field)
+        self.tracker.health.cadence.is_flagged &= field is not None
+        self.tracker.health.forget(field)  # if it was a reading, it must not go missing
 
     @property
     def _mutable_attributes(self) -> set[str]:
@@ -253,6 +302,12 @@ class Monitor(Estimator, AnomalyFilter):
     def drift_detected(self) -> bool:
         """Whether the last `learn_one` or `accept` took up a new normal."""
         return self._step.drift_detected
+
+    @property
+    def expected(self) -> dict[Hashable, tuple[float, float]]:
+        """The range that was expected of each reading's latest value. A young reading has none."""
+        with self.locked():
+            return self._step.expected()
 
     @property
     def open_incidents(self) -> list[Event]:
@@ -315,10 +370,30 @@ class Monitor(Estimator, AnomalyFilter):
             return self.tracker.dismiss(id, at=at)
 
     @property
-    def mutes(self) -> list[Mute]:
-        """What is being kept quiet: dismissals, acceptances, and pauses that are routine."""
+    def mutes(self) -> list[Mute | PlannedWork]:
+        """What is being kept quiet: planned work, answers, and pauses that are routine."""
         with self.locked():
             return self.tracker.mutes
+
+    def mute(self, start: Any, end: Any) -> str:
+        """Planned work: rows from `start` up to `end` neither page nor teach. Returns its id.
+
+        What is still wrong afterwards pages. A time with no zone is read in `timezone`.
+        """
+        with self.locked():
+            times = (seconds_of(time, zone_of(self.timezone)) for time in (start, end))
+            return self.tracker.plan(next(times), next(times), self.time is not None)
+
+    def forget(self, names: Iterable[Hashable], *, at: Any = None) -> list[Event]:
+        """These readings are gone on purpose. Returns their incidents' `retired` events.
+
+        They are not `missing`, and one that comes back is learned from nothing.
+        """
+        with self.locked():
+            names = options.field_names("names", names)
+            events = self.tracker.forget(names, at)
+            self._step.forget(names)
+            return events
 
     def undo(self, id: str) -> None:
         """Take back a mute, or an `accept`. Both go by the id of their incident."""
@@ -399,7 +474,7 @@ class Monitor(Estimator, AnomalyFilter):
         `texts` names further fields that are no readings, which are kept among the labels.
         """
         texts = [*self.categories, *texts]
-        fields = [*texts, *([] if self.time is None else [self.time])]
+        fields = [*texts, *(field for field in (self.time, self.planned) if field is not None)]
         (names, readings), apart = split(X, fields)
         size = len(readings)
         if times is None:
@@ -415,11 +490,16 @@ class Monitor(Estimator, AnomalyFilter):
             warnings.warn(
                 f"the batch has no column {self.time!r}, so its rows have no time", stacklevel=3
             )
+        planned = np.zeros(size, bool)
+        if self.planned is not None and self.planned in apart:
+            planned = is_set(self.planned, apart[self.planned])
+        elif self.planned is not None and as_frame(X) is not None:
+            warnings.warn(f"the batch has no column {self.planned!r} for planned", stacklevel=3)
         columns = {**apart, **(categories or {})}
         labels = {name: list(columns[name]) for name in texts if name in columns}
         learn = by_row("learn", learn, bool, size)
         expected = as_frame(X) is not None if expected is None else expected
-        return MonitorBatch(names, readings, learn, times, labels, expected)
+        return MonitorBatch(names, readings, learn, times, labels, expected, planned)
 
     @property
     def is_example(self) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from .. import parameters
-from ..lengths import seconds_in
-from ..parameters import require, require_choice, require_number
+from ..lengths import as_timedelta, seconds_in
+from ..parameters import require, require_choice, require_integer, require_number
 
 DEFAULT_BUDGET = 4.0  # set by `python -m benchmarks.quality`
 BUDGET_ROWS = 10_000
@@ -53,6 +54,42 @@ def directions(ways: Mapping[Any, str] | None) -> dict[Hashable, str]:
     for name, way in (ways or {}).items():
         require_choice(f"direction[{name!r}]", way, ("up", "down"))
     return dict(ways or {})
+
+
+def bounds(limits: Mapping[Any, Any] | None) -> dict[Hashable, tuple[float, float]]:
+    """Each reading's limits, with infinity for one that it lacks."""
+    example = "a dict such as {'temp': (None, 90)}, or None"
+    require("limits", limits, limits is None or isinstance(limits, Mapping), example)
+    found = {}
+    for name, pair in (limits or {}).items():
+        option, allowed = f"limits[{name!r}]", "a lower and an upper limit, such as (None, 90)"
+        require(option, pair, isinstance(pair, tuple | list) and len(pair) == 2, allowed)
+        for end in pair:
+            if end not in (None, -math.inf, math.inf):
+                require_number(option, end, lambda _: True, "made of numbers or None")
+        low = -math.inf if pair[0] is None else float(pair[0])
+        high = math.inf if pair[1] is None else float(pair[1])
+        is_bounded = math.isfinite(low) or math.isfinite(high)
+        require(option, pair, low <= high and is_bounded, allowed)
+        found[name] = low, high
+    return found
+
+
+def horizon_seconds(horizon: Any) -> float:
+    seconds = 0.0 if horizon is None else seconds_in(horizon)
+    allowed = "a length such as '1d' or a timedelta, or None"
+    require("horizon", horizon, seconds is not None and seconds >= 0, allowed)
+    return seconds or 0.0
+
+
+def least_duration(least: Any) -> int | dt.timedelta:
+    allowed = "a number of rows, a length such as '10m' or a timedelta, 0 or more"
+    length: Any = as_timedelta(0 if least is None else least)
+    if isinstance(length, dt.timedelta):
+        require("min_duration", least, length >= dt.timedelta(), allowed)
+        return length
+    require_integer("min_duration", length, lambda n: n >= 0, allowed)
+    return int(length)
 
 
 def field_names(option: str, names: Any) -> tuple[Hashable, ...]:

@@ -20,6 +20,7 @@ cdef class MonitorBatch:
     cdef readonly bint has_times
     cdef const double[:, ::1] cells  # the same readings
     cdef const unsigned char[:] learn
+    cdef unsigned char[::1] planned  # what a row's own field says, until its health is checked
     cdef readonly const double[:] times, walls
     cdef readonly dict labels  # by category
     # Filled in as each row's health is checked: its number in events, and what their ids come from.
@@ -50,6 +51,8 @@ cdef class MonitorStep:
     cdef Moment now
     cdef object time_field  # or None
     cdef tuple category_fields
+    cdef object planned_field, calendar  # or None
+    cdef double day  # the last that the calendar was asked about
     cdef double per_row, per_second  # the budget
     cdef public double rate  # what it comes to for each row
     cdef public double last_time, gap, n_gaps
@@ -60,10 +63,12 @@ cdef class MonitorStep:
     # each with the widths by which, negative if below. None if there are none.
     cdef readonly dict far_readings
 
-    cdef int read(self, x, bint learn) except -1
+    cdef int read(self, x) except -1
     cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1
     cdef int look(self, bint learn) except -1
     cdef list step(self, bint learn, long long row, uint64_t digest)
+    cdef void pass_over(self) noexcept
+    cdef int look_up_day(self) except -1
     cdef dict find_far_readings(self)
     cdef void follow_budget(self) noexcept
     cdef void set_bar(self) noexcept

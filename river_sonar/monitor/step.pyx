@@ -1,7 +1,7 @@
 """`Monitor`'s one step. A row is read, judged and learned, and its faults go to the incidents."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, copysign, isnan, log
+from libc.math cimport INFINITY, NAN, copysign, fabs, floor, isnan, log
 from libc.stdint cimport uint64_t
 
 import warnings
@@ -21,8 +21,11 @@ from ..engine.score.reading cimport Reading
 from ..engine.scorer cimport Learner, heed_signals
 from ..times.clock cimport Clock
 
+from ..engine.readings import to_number
+
 CHECK_ROWS = 100  # by which every field that an option names should have come
 cdef Py_ssize_t MOST_CAUSES = 3
+cdef double DAY = 86_400
 cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
 
 
@@ -30,7 +33,7 @@ cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
 cdef class MonitorBatch:
     """A batch's rows, and what is found of them. Several monitors may fill in their own rows."""
 
-    def __init__(self, names, readings, learn, times, dict labels not None, bint expected):
+    def __init__(self, names, readings, learn, times, dict labels not None, bint expected, planned):
         """`times` has epoch seconds and the wall clock's as two rows, or is None."""
         self.readings = np.ascontiguousarray(readings, np.float64)
         self.source, self.names = InputRows(names, self.readings), tuple(names)
@@ -40,6 +43,7 @@ cdef class MonitorBatch:
         if {len(column) for column in (learn, self.times, *labels.values())} != {self.size}:
             raise ValueError(f"each category needs a value for each of {self.size:,} rows")
         self.learn, self.labels = learn.view(np.uint8), labels
+        self.planned = np.array(planned, np.uint8)
         self.rows, self.digests = np.zeros(self.size, np.int64), np.zeros(self.size, np.uint64)
         self.verdicts, self.causes, self.events = Verdicts(self.size), {}, []
         self.far_readings = {}
@@ -66,8 +70,9 @@ cdef class MonitorBatch:
     cdef bint check_health(self, Health health, Py_ssize_t position) except -1:
         """Returns whether the stream's tracker must look at the row."""
         self.rows[position] = health.n_rows + health.row_offset
+        health.flag = self.planned[position]
         cdef bint is_found = health.step(self.names, &self.cells[position, 0], self.times[position])
-        self.digests[position] = health.digest
+        self.digests[position], self.planned[position] = health.digest, health.is_planned
         return is_found
 
     cdef int add_events(self, Py_ssize_t position, list events) except -1:
@@ -78,14 +83,14 @@ cdef class MonitorBatch:
 
 @cython.final
 cdef class MonitorStep:
-    def __init__(self, Learner learner not None, Network network not None, logs):
-        self.lock, self.judge = learner.lock, Judge(learner, network, logs)
+    def __init__(self, Learner learner not None, Network network not None):
+        self.lock, self.judge = learner.lock, Judge(learner, network, ())
         self.policy = Policy(0.01, 0, INFINITY, True, learner.model.settings.tuning)
         self.category_fields, self.clock, self.last_time = (), Clock(None), NAN
         self.check_row = CHECK_ROWS
 
-    cdef int read(self, x, bint learn) except -1:
-        """Take a dict apart and look at it. A bad row is refused before anything changes."""
+    cdef int read(self, x) except -1:
+        """Take a dict apart. A bad row is refused before anything changes."""
         cdef Category category
         cdef Judge judge = self.judge
         judge.columns.read(x)
@@ -95,7 +100,7 @@ cdef class MonitorStep:
         for category in judge.holds.categories:
             value = x.get(category.name) if category.name in self.category_fields else None
             category.look(value, self.rate)
-        return self.look(learn)
+        return 0
 
     cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1:
         cdef Category category
@@ -108,11 +113,26 @@ cdef class MonitorStep:
         return self.look(learn)
 
     cdef int look(self, bint learn) except -1:
+        if self.calendar is not None:
+            self.look_up_day()
         if learn and self.judge.columns.new:
             self.judge.admit()
         if learn and self.transfer is not None:
             self.transfer.prepare(self.judge, &self.now)
         return self.judge.look(&self.now)
+
+    cdef int look_up_day(self) except -1:
+        cdef double day = floor(self.now.wall / DAY)
+        if day != self.day:
+            self.day, self.now.is_holiday = day, fabs(day) < 1e9 and self.calendar(<long long>day)
+        return 0
+
+    cdef void pass_over(self) noexcept:
+        """A row of planned work takes its place in time, and leaves all else as it was."""
+        self.judge.holds.note(&self.now)
+        self.follow_budget()
+        self.now.row += 1
+        self.far_readings, self.drift_detected = None, False
 
     cdef list step(self, bint learn, long long row, uint64_t digest):
         """Learn the row that has been looked at. Returns its events, or None."""
@@ -199,12 +219,14 @@ cdef class MonitorStep:
 
     def score_one(self, x):
         with self.lock:
-            self.read(x, False)
+            self.read(x)
+            self.look(False)
             return self.judge.score
 
     def explain_one(self, x):
         with self.lock:
-            self.read(x, False)
+            self.read(x)
+            self.look(False)
             self.judge.assign_blame()
             return self.judge.explanation()
 
@@ -214,7 +236,11 @@ cdef class MonitorStep:
         cdef bint is_found
         acquire(self.lock)
         try:
-            self.read(x, learn)
+            self.read(x)
+            health.flag = self.planned_field is not None and (
+                fabs(to_number(self.planned_field, x.get(self.planned_field))) > 0
+            )
+            self.look(learn and not health.has_plans(self.now.time))
             if judge.columns.new:
                 names = judge.names + tuple(judge.columns.new)
                 values = [*judge.values.to_array(), *judge.columns.new.values()]
@@ -222,6 +248,9 @@ cdef class MonitorStep:
             else:
                 is_found = health.step(judge.names, judge.values.at, self.now.time)
             events = self.tracker.settle_health() if is_found else []
+            if health.is_planned:
+                self.pass_over()
+                return events
             own = self.step(learn, health.n_rows - 1 + health.row_offset, health.digest)
             return events + own if own else events
         finally:
@@ -245,12 +274,15 @@ cdef class MonitorStep:
 
     cdef int judge_row(self, MonitorBatch batch, Py_ssize_t position) except -1:
         """Take a row whose health has been checked. `end_batch` must follow the last."""
-        cdef bint learn = batch.learn[position]
+        cdef bint learn = batch.learn[position] and not batch.planned[position]
         if batch.features is not None:
             self.judge.page_features = <Inputs*>&batch.features[position, 0]
             self.judge.row_features = <Summary*>&batch.summaries[position, 0]
         self.read_at(batch, position, learn)
         self.note(batch, position)
+        if batch.planned[position]:
+            self.pass_over()
+            return 0
         events = self.step(learn, batch.rows[position], batch.digests[position])
         if events:
             batch.add_events(position, events)
@@ -282,6 +314,8 @@ cdef class MonitorStep:
         cdef Category category
         cdef Judge judge = self.judge
         named = {*judge.logs, *judge.least_change, *judge.direction, *self.category_fields}
+        if self.health.limits is not None:
+            named.update(self.health.limits.names)
         if self.time_field is not None and isnan(self.last_time):
             named.add(self.time_field)
         seen = [category.name for category in judge.holds.categories if category.n_rows]
@@ -318,6 +352,43 @@ cdef class MonitorStep:
         self.clock.read(None)
         self.set_categories(self.category_fields)
 
+    def set_planned(self, field):
+        self.planned_field = field
+        self.set_categories(self.category_fields)
+
+    def set_calendar(self, calendar):
+        self.calendar, self.day, self.now.is_holiday = calendar, NAN, False
+
+    def set_logs(self, tuple names not None):
+        cdef Reading reading
+        changed = [one for one in self.judge.readings if one.name in self.judge.logs ^ {*names}]
+        for reading in changed:
+            if reading.baseline.state.n_values:
+                raise ValueError(
+                    f"log cannot change for {reading.name!r}, which has been learned on another "
+                    f"scale. Call forget([{reading.name!r}]) first"
+                )
+        self.judge.logs = frozenset(names)
+        self.forget([reading.name for reading in changed])
+
+    def forget(self, names):
+        """These readings, which no incident holds, keep their places and start from nothing."""
+        cdef Judge judge = self.judge
+        for j, name in enumerate(judge.names):
+            if name in names:
+                judge.readings[j] = Reading(name, name in judge.logs)
+                judge.sonarc.forget(j)
+                judge.pairs.forget(j)
+        judge.set_limits(judge.least_change, judge.direction)
+
+    def expected(self):
+        cdef Reading reading
+        return {
+            reading.name: reading.baseline.range()
+            for reading in self.judge.readings
+            if reading.peaks.past.n_blocks and reading.baseline.unit
+        }
+
     def set_zone(self, zone):
         self.clock = Clock(zone)
 
@@ -337,7 +408,8 @@ cdef class MonitorStep:
     def set_categories(self, tuple names not None):
         self.category_fields = names
         self.judge.set_categories(names)
-        self.judge.columns.set_apart(names + (self.time_field,) * (self.time_field is not None))
+        others = [field for field in (self.time_field, self.planned_field) if field is not None]
+        self.judge.columns.set_apart((*names, *others))
 
     @property
     def n_rows(self):

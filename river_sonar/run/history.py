@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from ..incidents import Event
-from ..incidents.machine import Incident
+from ..incidents.incident import Incident
 from ..readers import Batch
 from .run import Run
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ..engine.faults import Mark
 from ..incidents import Event
-from ..incidents.machine import RECENT, Incident
+from ..incidents.incident import RECENT, Incident
 from ..records import Fields, Record
 
 

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from ..fleet import Fleet, TooManyKeys
-from ..incidents import Event, Mute
+from ..incidents import Event, Mute, PlannedWork
 from ..incidents.events import jsonable
-from ..incidents.machine import Incident
+from ..incidents.incident import Incident
 from ..inputs import Flags, Matrix
 from ..monitor import Monitor
 from ..readers import Batch
@@ -252,7 +252,7 @@ class Run:
         return sorted([*self.model.incidents, *self.outages.incidents], key=lambda x: x.opened.row)
 
     @property
-    def mutes(self) -> list[Mute]:
+    def mutes(self) -> list[Mute | PlannedWork]:
         return list(self.model.mutes)
 
     # What a state holds.

@@ -7,7 +7,7 @@ import pytest
 
 from river_sonar import Monitor, state
 from river_sonar.incidents import IncidentTracker
-from river_sonar.incidents.machine import RECENT
+from river_sonar.incidents.incident import RECENT
 from tests.incidents.streams import Stream, brief, troubled
 
 

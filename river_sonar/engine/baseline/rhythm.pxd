@@ -12,6 +12,7 @@ cdef struct Moment:
     long long row
     double time  # epoch seconds, or NaN
     double wall  # the same on the rows' own clock
+    bint is_holiday
 
 
 cdef struct Bins:

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from ..floats cimport Floats
+from .limits cimport Limits
 from .sensor cimport Habit, Sensor
 
 cdef enum:
@@ -19,6 +20,8 @@ cdef class Cadence:
     cdef public long long n_gaps
     cdef public Habit habit
     cdef public list outages  # of the rows' source, in order, each with its start and end
+    cdef public list works  # the same for planned work
+    cdef public bint is_flagged  # the latest row said that work is under way
 
     cpdef double spacing(self) noexcept
     cdef double limit(self) noexcept
@@ -31,6 +34,7 @@ cdef class Cadence:
 @cython.final
 cdef class Health:
     cdef readonly Cadence cadence
+    cdef public Limits limits  # or None
     cdef public long long n_rows
     cdef public long long row_offset  # from the count of rows to the number that is reported
     cdef public double wake_at  # `step` is true from this count of rows, whatever it finds
@@ -40,7 +44,11 @@ cdef class Health:
     cdef public bint is_overdue  # a silence has been reported, and no row has come since
     cdef public bint is_excused  # the gap before the next row is no silence
     cdef bint was_overdue, was_silent  # before the latest row
+    cdef readonly bint is_planned  # the latest row is one of planned work
+    cdef bint flag  # whether the next row says so itself
+    cdef public bint was_flagged  # and the latest one, even if a person has undone that
     cdef public double ticked, heard
+    cdef public double flagged_since
     # The latest silence: where it began, and its start and length on the clock that measures it.
     cdef public long long silent_row
     cdef public double silent_since, absent_since, absence
@@ -52,6 +60,7 @@ cdef class Health:
     cdef Floats unseen  # places in `names` that have had no reading yet
 
     cdef bint step(self, tuple names, const double* values, double time) except -1
+    cdef bint has_plans(self, double time) noexcept
     cdef int note_silence(self, double time) except -1
     cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1
     cdef bint note_absence(self, double since, double length) noexcept

@@ -5,18 +5,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..faults import Cause, Fault
+from .limits import Limits
 
 class Cadence:
     last: float
     total: float
     n_backwards: int
     outages: list[tuple[float, float]]
+    works: list[tuple[float, float]] | None
+    is_flagged: bool
     def spacing(self) -> float: ...
     def count_silences(self, times: NDArray[np.float64]) -> int: ...
 
 class Health:
     cadence: Cadence
     n_rows: int
+    limits: Limits | None
+    is_planned: bool
+    flagged_since: float
     row_offset: int
     wake_at: float
     is_changed: bool
@@ -24,11 +30,14 @@ class Health:
     sensor_names: list[Hashable]
     digest: int
     digest_before: int
-    findings: list[tuple[Literal["stuck", "missing", "silent"], Hashable, bool]]
+    findings: list[
+        tuple[Literal["stuck", "missing", "silent", "limit", "forecast"], Hashable, bool]
+    ]
     def take(self, names: tuple[Hashable, ...], values: Sequence[float], time: float) -> bool: ...
     def tick(self, now: float) -> None: ...
     def cause(self, kind: str, name: Hashable) -> Cause: ...
     def fault(self, kind: str, name: Hashable) -> Fault: ...
+    def forget(self, name: Hashable) -> None: ...
     def watches(self, name: Hashable) -> bool: ...
     def time_of(self, row: int) -> float: ...
 

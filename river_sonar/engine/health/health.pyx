@@ -52,13 +52,26 @@ cdef inline uint64_t fingerprint(double value, double salt) noexcept:
     return mix(mix((bits_of(value) + 0x8000) >> 16) ^ bits_of(salt))
 
 
+cdef double covered(list spans, double start, double end) noexcept:
+    """How much of a stretch of time lies in these spans, which are apart and in order."""
+    cdef double total = 0.0, down, up
+    cdef Py_ssize_t i
+    for i in range(len(spans) - 1, -1, -1):
+        down, up = spans[i]
+        if not up > start:
+            break
+        if end > down:
+            total += min(end, up) - max(start, down)
+    return total
+
+
 @cython.final
 cdef class Cadence:
     """Gaps between rows. Rows with equal times make no gap, so a coarse clock does no harm."""
 
     def __cinit__(self):
         self.last = self.before_last = self.widest_from = self.gap = NAN
-        self.outages = []
+        self.outages, self.works = [], None
 
     cpdef double spacing(self) noexcept:
         return self.total / self.n_gaps if self.n_gaps else NAN
@@ -71,15 +84,15 @@ cdef class Cadence:
         return max(SILENT_SPACINGS * spacing, tolerance(&self.habit, self.n_gaps, spacing))
 
     cdef double outage_time(self, double start, double end) noexcept:
-        """How much of a stretch of time no row could have come in."""
-        cdef double total = 0.0, down, up
-        cdef Py_ssize_t i
-        for i in range(len(self.outages) - 1, -1, -1):
-            down, up = self.outages[i]
-            if not up > start:
-                break
-            if end > down:
-                total += min(end, up) - max(start, down)
+        """How much of a stretch of time no row could have come in, or none was due."""
+        cdef double total = covered(self.outages, start, end), down, up
+        if self.is_flagged:
+            return max(0.0, end - start) if isfinite(end - start) else 0.0
+        if self.works is not None:
+            for down, up in self.works:
+                if start < up and down < end:
+                    down, up = max(start, down), min(end, up)
+                    total += up - down - covered(self.outages, down, up)
         return total
 
     cdef bint step(self, double time, bint is_excused) noexcept:
@@ -156,8 +169,14 @@ cdef class Health:
         else:
             time = NAN
         self.note_silence(time)
+        self.is_planned = self.has_plans(time)
+        if self.flag != self.was_flagged:
+            self.cadence.is_flagged = self.was_flagged = self.flag
+            self.flagged_since = time
+        if self.limits is not None and not self.is_planned:
+            self.limits.step(names, values, row, time, self.findings)
 
-        for slot in range(self.columns.size):
+        for slot in range(0 if self.is_planned else self.columns.size):
             sensor = <Sensor*>self.sensors.at + slot
             column = <Py_ssize_t>self.columns.at[slot]
             value = values[column] if column >= 0 else NAN
@@ -183,6 +202,17 @@ cdef class Health:
         self.n_rows += 1
         self.is_changed = True
         return len(self.findings) > 0 or self.n_rows >= self.wake_at
+
+    cdef bint has_plans(self, double time) noexcept:
+        """Whether the next row, which has this time and `flag`, is one of planned work."""
+        cdef double start, end
+        if self.flag and (self.cadence.is_flagged or not self.was_flagged):
+            return True
+        if self.cadence.works is not None:
+            for start, end in self.cadence.works:
+                if start <= time < end:
+                    return True
+        return False
 
     cdef int note_silence(self, double time) except -1:
         self.was_silent = self.cadence.step(time, self.is_excused)
@@ -293,6 +323,15 @@ cdef class Health:
             Mark(first, spell.first_time), Mark(end, self.cadence.last), first, end - first, PAUSE,
             is_over,
         )
+
+    def forget(self, name):
+        """A reading that is gone on purpose is judged again only once it has a new past."""
+        if name in self.slots:
+            memset(self.sensor(name), 0, sizeof(Sensor))
+            start_sensor(self.sensor(name))
+        if self.limits is not None and name in self.limits.names:
+            self.limits.accept("limit", name)
+            self.limits.accept("forecast", name)
 
     def watches(self, name):
         return name in self.slots

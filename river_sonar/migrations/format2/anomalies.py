@@ -6,7 +6,8 @@ from collections.abc import Hashable
 
 from ...engine.faults import Mark, Size
 from ...incidents import Mute
-from ...incidents.machine import Incident, IncidentMachine
+from ...incidents.incident import Incident
+from ...incidents.machine import IncidentMachine
 from ...records import Record
 from .trackers import count_episode, go_on_muted, mute_id
 

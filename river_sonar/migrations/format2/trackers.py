@@ -14,13 +14,14 @@ import numpy as np
 from ...engine.faults import Mark, Size
 from ...incidents import Event, Feature, IncidentTracker, Mute
 from ...incidents.events import Kind, jsonable
-from ...incidents.machine import Incident, IncidentMachine
+from ...incidents.incident import Incident
+from ...incidents.machine import IncidentMachine
 from ...incidents.repeats import Episode, Series
 from ...records import Record
 from ...schema import record
 
 _PAUSE = Size("")
-_NEW: Record = {"outages": [], "peer": None, "n_inherited": 0}
+_NEW: Record = {"outages": [], "peer": None, "n_inherited": 0, "plans": []}
 _RULE_SERIAL = -1
 _BEYOND_HABIT, _HALF_LIFE = 4, 500
 _SPELL_KINDS: tuple[Kind, ...] = ("stuck", "missing")
@@ -60,7 +61,7 @@ def convert_fleet_tracker(old: Record) -> Record:
     """Its keys count as having been there from the start."""
     tenure = {"joined": -math.inf, "is_successor": False, "is_recurring": False}
     members = [member | tenure for member in old["roll_call"]["members"]]
-    return old | {"outages": [], "roll_call": old["roll_call"] | {"members": members}}
+    return old | {"outages": [], "plans": [], "roll_call": old["roll_call"] | {"members": members}}
 
 
 def convert_fleet(old: Record) -> Record:
@@ -148,7 +149,10 @@ def _silence(machine: IncidentMachine, health: Record, cadence: Record, is_overd
     now = Mark(n_rows - 1, cadence["last"])
     _mute_habit(machine, "silent", None, habit, elapsed, n_rows if is_overdue else None, now)
     return {
-        "cadence": cadence | {"habit": habit[:2]},
+        "cadence": cadence | {"habit": habit[:2], "is_flagged": False},
+        "was_flagged": False,
+        "flagged_since": 0.0,
+        "limits": None,
         "is_overdue": is_overdue,
         "silent_row": n_rows,
         "silent_since": now.time,
