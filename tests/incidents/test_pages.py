@@ -102,7 +102,7 @@ def test_alpha_changes_on_a_tracker_with_an_incident_open():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("sensors", ["a", "a"]), ("sensors", []), ("stuck", np.zeros((4, 3))), ("times", np.zeros(1))],
+    [("sensors", ["a", "a"]), ("sensors", []), ("cells", np.zeros((4, 3))), ("times", np.zeros(1))],
 )
 def test_a_misshapen_record_is_refused(name, value):
     troubled(1_000, seed=0).feed(tracker := IncidentTracker())
