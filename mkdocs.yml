@@ -19,10 +19,10 @@ validation:
 
 markdown_extensions:
   - pymdownx.superfences
-  - pymdownx.snippets:
-      check_paths: true
+  - footnotes
   - toc:
       permalink: true
+      toc_depth: 3
 
 plugins:
   - search
@@ -32,6 +32,12 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            # Methods by which the package's own parts call each other.
+            filters:
+              - "!^_"
+              - "!^(locked|open_batch|check_rows|judge_rows|with_network|with_tuning)$"
+              - "!^(abandon|is_example|start_as_peer)$"
+            heading_level: 3
             merge_init_into_class: true
             members_order: source
             separate_signature: true
@@ -40,12 +46,21 @@ plugins:
             show_source: false
 
 nav:
+  - Start:
+      - index.md
+      - tutorial.md
   - How-to guides:
       - monitoring.md
+      - answering.md
+      - tuning.md
       - guide.md
+      - filters.md
       - fleets.md
+      - spark.md
+      - evaluation.md
   - Explanations:
       - pages.md
+      - alarms.md
       - method.md
       - quality.md
       - speed.md

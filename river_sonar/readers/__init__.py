@@ -1,14 +1,5 @@
 r"""Bytes to rows of named numbers: CSV and its kin, JSON Lines, Zeek logs, gzip and Parquet.
 
->>> import io
->>> log = io.BytesIO(b"time;pump;flow\n2025-03-14 09:57:00;A;12,5\n2025-03-14 09:57:01;B;\n")
->>> with open_table(log, ReadOptions(keys=["pump"])) as table:
-...     print(table.layout.readings, table.layout.time)
-...     for batch in table:
-...         print(batch.values.tolist(), batch.keys, batch.seconds.tolist())
-('flow',) time
-[[12.5], [nan]] [('A',), ('B',)] [1741946220.0, 1741946221.0]
-
 A row goes from `formats` (bytes, lines, then blocks of cells) to `columns`, which plans what each
 column is and converts each block by that plan. `table` joins the two.
 
@@ -21,6 +12,17 @@ keep the old one), and pass it as `resume`. That run keeps the column decisions,
 options, refuses contradicting ones, and skips an opening run of lines already handled. To leave
 an `unterminated` line to the next run, bookmark the batch before it; otherwise that run reads it
 again only if it has grown.
+
+Examples
+--------
+>>> import io
+>>> log = io.BytesIO(b"time;pump;flow\n2025-03-14 09:57:00;A;12,5\n2025-03-14 09:57:01;B;\n")
+>>> with open_table(log, ReadOptions(keys=["pump"])) as table:
+...     print(table.layout.readings, table.layout.time)
+...     for batch in table:
+...         print(batch.values.tolist(), batch.keys, batch.seconds.tolist())
+('flow',) time
+[[12.5], [nan]] [('A',), ('B',)] [1741946220.0, 1741946221.0]
 """
 
 from .errors import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_LINE_LENGTH, InputError

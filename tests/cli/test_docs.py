@@ -12,7 +12,8 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 def test_the_shell_examples_run(tmp_path):
-    pages = [(DOCS / name).read_text("utf-8") for name in ("monitoring.md", "command-line.md")]
+    names = "tutorial.md", "evaluation.md", "command-line.md"
+    pages = [(DOCS / name).read_text("utf-8") for name in names]
     examples = "".join(re.findall(r"```sh\n(.*?)```", "".join(pages), re.DOTALL))
     # Following a file never ends, so here it is read once.
     script = 'river-sonar() { python -m river_sonar "$@"; }\n' + examples.replace(" -F ", " ")

@@ -189,7 +189,7 @@ def test_other_data_frames_are_pointed_to_fleet():
 
 
 def test_the_documented_example_finds_the_faulty_pump(spark):
-    page = (Path(__file__).parents[2] / "docs" / "fleets.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "spark.md").read_text(encoding="utf-8")
     example = re.search(r"```python\n(from pyspark.*?)```", page, re.DOTALL)[1]
     names = {}
     exec(example, names)

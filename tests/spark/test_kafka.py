@@ -18,7 +18,7 @@ MESSAGES = [
 
 
 def test_ids_stay_apart_and_times_keep_their_unit(spark):
-    page = (Path(__file__).parents[2] / "docs" / "fleets.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "spark.md").read_text(encoding="utf-8")
     names = {}
     exec(re.search(r"```python\n(def parse.*?)```", page, re.DOTALL)[1], names)
     values = [(json.dumps(fields | {"flow": 120}).encode(),) for fields, _ in MESSAGES]
