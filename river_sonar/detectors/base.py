@@ -119,7 +119,10 @@ class Detector(Estimator, AnomalyDetector):
         return self._learner.model.n_learned
 
     def score_one(self, x: Row, **kwargs: Any) -> float:
-        """How strange the row is, from 0 to 1. Features not yet learned are ignored."""
+        """How strange the row is, from 0 to 1. Scoring changes nothing.
+
+        The score is 0 until 8 rows have been learned. Features not yet learned are ignored.
+        """
         return self._learner.score_one(x)
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:

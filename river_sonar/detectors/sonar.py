@@ -9,7 +9,7 @@ class SONAR(Detector):
     """A one-class SVM that learns from one row at a time, in constant memory.
 
     Rows are mapped to a feature vector z of fixed length, and a hyperplane (w, ρ) is kept so that
-    about a share `nu` of them fall on the origin's side. A row is the stranger the lower its w·z.
+    about a share `nu` of them fall on the origin's side. A lower w·z means a stranger row.
     Wrap the detector in `FalseAlarmFilter` to turn its scores into alarms.
 
     Parameters
@@ -29,7 +29,7 @@ class SONAR(Detector):
         The length of z, an even number. `None` is 64 for landmarks and 512 for Fourier features.
     standardize
         Whether to scale the readings inside and add a term for distance from the centre. `False`
-        takes the row as given, as the paper does.
+        takes the row as given, as the paper does, and a missing reading is then 0.
     schedule
         `"inverse_time"` is η = 1/t, the theorems' setting. `"forgetting"` is the same with a floor
         on the step. `"bottou"` and `"adagrad"` are the steps of the paper's experiments, without

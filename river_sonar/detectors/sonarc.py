@@ -13,10 +13,10 @@ class SONARC(SONAR):
     Base learners start again every 2^m rows. When the main (w, ρ) is far from where one ended, the
     boundary of normal has moved, and the detector restarts.
 
+    It takes all the arguments of `SONAR`, and these too.
+
     Parameters
     ----------
-    nu, kernel, gamma, n_components, standardize, schedule, seed
-        As for `SONAR`.
     threshold
         The paper's product C·log T·log(1/δ): restart when the squared distance to a base of n
         rows reaches `threshold / n`. Every base is then tested on every row. Give `shortest_base`

@@ -44,9 +44,9 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         The share of normal rows to alarm on, while normal stays the same. No alarm is raised on the
         first 1/`alpha` rows. It can be changed at any time, as can `patience`.
     patience
-        Rows for which a run of alarms is held out of learning before it is accepted as the new
-        normal. `0` holds nothing out, and `None` never accepts. A length, such as `"2h"` or a
-        `timedelta`, goes by the `times` that are given to `monitor_many`.
+        Rows for which a run of alarms is kept out of learning before it becomes the new normal,
+        600 by default. `0` learns every row, and `None` never accepts. A length, such as `"2h"` or
+        a `timedelta`, goes by the `times` that are given to `monitor_many`.
     context
         A transformer that adds history or time of day, such as `river_sonar.context.Context`. It
         sees every row, held out or not, and transforms each before it learns it.
@@ -100,7 +100,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
 
     @property
     def anomaly_detector(self) -> Any:
-        """Assigning another starts the threshold again, since its scores mean something else."""
+        """The detector inside. If you assign another, the threshold is learned again."""
         return self._detector
 
     @anomaly_detector.setter

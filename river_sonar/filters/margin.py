@@ -23,8 +23,9 @@ _JUST_OVER_HALF = math.nextafter(0.5, 1.0)
 
 
 class MarginFilter(Estimator, AnomalyFilter):
-    """Alarms when w·z < ρ(1 − ε), which is on about a share `nu` of the rows.
+    """The paper's rule for alarms: a row alarms when w·z < ρ(1 − ε).
 
+    With ε = 0, the share of rows that alarm is between half of the detector's `nu` and all of it.
     It learns every row, since the detector learns only from those outside the margin.
 
     Parameters

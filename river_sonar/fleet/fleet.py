@@ -38,9 +38,9 @@ _ANY_KEY: Any = object()  # None is a key like any other
 class Fleet(Estimator):
     """One clone of a model for each key, such as a device.
 
-    Each key has the result that its rows would have alone, however the keys interleave. A key gets
-    its model when its first row is learned. `fleet[key]` is that model, and `len`, `in` and
-    iteration work on the keys.
+    A key gets its model when its first row is learned. `fleet[key]` is that model, and `len`, `in`
+    and iteration work on the keys. Without `group` and `peers`, each key has the scores and
+    anomalies that its rows would have alone, however the keys interleave.
 
     Parameters
     ----------
@@ -48,7 +48,7 @@ class Fleet(Estimator):
         A River anomaly detector or filter. Its settings are cloned, not what it has learned. With
         `seed=None`, one seed is drawn for the whole fleet.
     max_keys
-        The most keys to hold. A row that would add one more is refused with a `ValueError`.
+        The most keys to hold, 100,000 by default. A row that would add one more is a `ValueError`.
     drop_idle
         Whether to make room instead, by dropping the key that has gone longest without a row to
         learn. If that key comes back, it starts from nothing.
@@ -181,7 +181,7 @@ class Fleet(Estimator):
             self._feed.take_one(key, x)
 
     def watch_one(self, key: Hashable, x: Row) -> list[Event]:
-        """As on the key's `Monitor`, with the events of keys that fell silent or were dropped."""
+        """Score and learn a key's row. Its events come with those of keys that stopped or left."""
         if self.tracker is None:
             self._require("watch_one")
         with self._lock:
@@ -207,8 +207,10 @@ class Fleet(Estimator):
             Each row's key.
         X
             A data frame, a 2-D array or a list of dicts.
-        learn, times, more
+        learn
             As for the model's `monitor_many`. A row that is not learned adds no key and drops none.
+        times
+            Each row's time.
         skip_excess
             Whether to pass over the rows of keys beyond `max_keys`, and not refuse the batch.
         rehearse
@@ -217,6 +219,8 @@ class Fleet(Estimator):
         rates
             Readings that were worked out from the same key's row before. A key that joins has no
             such row, even if it was dropped earlier in the batch, so there they are made NaN.
+        **more
+            Further options of the model's `monitor_many`.
         """
         self._require("monitor_many")
         keys = key_list(keys)
@@ -329,7 +333,7 @@ class Fleet(Estimator):
             self._tracker_for("excuse").excuse(start, end)
 
     def mute(self, start: Any, end: Any, keys: Iterable[Hashable] | None = None) -> str:
-        """As on a `Monitor`, for these keys or for all, those that join later too."""
+        """Plan work as `Monitor.mute` does: for these keys, or for all, even those yet to join."""
         with self._lock:
             tracker, zone = self._tracker_for("mute"), zone_of(self._blank.timezone)
             chosen = () if keys is None else tuple(dict.fromkeys(key_list(keys)))
@@ -337,7 +341,7 @@ class Fleet(Estimator):
             return tracker.plan(seconds_of(start, zone), seconds_of(end, zone), chosen)
 
     def forget(self, names: Iterable[Hashable]) -> list[Event]:
-        """As on a `Monitor`, for every key."""
+        """Have every key forget these readings, as `Monitor.forget` does."""
         with self._lock:
             now, gone = self._tracker_for("forget").now, field_names("names", names)
             return self._told([event for key in self for event in self[key].forget(gone, at=now)])

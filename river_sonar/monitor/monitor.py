@@ -71,7 +71,7 @@ declare(
 
 
 class Monitor(Estimator, AnomalyFilter):
-    """Watches rows that come in time order, and opens an incident when something is new.
+    """Watches rows that come in time order, and opens an incident when something is wrong.
 
     Each reading is judged against its own level, trend and rhythm, and all of them together by
     SONARC. A small network, whose weights ship with the package, weighs that evidence.
@@ -89,7 +89,8 @@ class Monitor(Estimator, AnomalyFilter):
         none. Left out, a time's own offset counts, or UTC.
     budget
         The most false pages that you will bear: a number for each 10,000 rows or, with times, a
-        rate such as `"1/day"`. A calm stream pages far less, and a plain fault always pages.
+        rate such as `"1/day"`. The default is 4. A calm stream pages far less, and a reading far
+        outside its range always pages.
     patience
         With `"auto"`, a mild change that has settled is accepted as the new normal after 600 rows,
         and any other stays open. Rows, or a length such as `"2h"` or a `timedelta`, apply to every
@@ -340,7 +341,7 @@ class Monitor(Estimator, AnomalyFilter):
             return self._step.policy.calibration.p_value(score)
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:
-        """`watch_one`, without its answer."""
+        """The same as `watch_one`, but it returns no events."""
         self._step.watch_one(x, True)
 
     def skip_one(self, x: Row, **kwargs: Any) -> None:
@@ -352,7 +353,7 @@ class Monitor(Estimator, AnomalyFilter):
         return self._step.explain_one(x)
 
     def accept(self, id: str | None = None, *, at: Any = None) -> list[Event]:
-        """Take an open incident, or all of them, as normal: now, and when the same comes again.
+        """End an open incident, or all of them, and take the change as the new normal.
 
         Returns the `accepted` events, dated by the latest row or by `at`, a row's number and time.
         """
@@ -362,7 +363,7 @@ class Monitor(Estimator, AnomalyFilter):
             return events
 
     def dismiss(self, id: str, *, at: Any = None) -> list[Event]:
-        """That page was false: the same again stays quiet, and a larger or longer one pages.
+        """Say that a page was false. The same again stays quiet; a larger or longer one pages.
 
         It takes an open incident, which ends as `accepted`, or one of the 20 that ended last.
         """
