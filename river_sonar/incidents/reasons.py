@@ -53,7 +53,7 @@ def past_limit(cause: Cause) -> str:
     """
     value = float(cause.value)
     way, limit = ("below", cause.low) if value < cause.low else ("above", cause.high)
-    shown = _number(value, _digits(*sorted((value, limit)), least=4))
+    shown = _number(value, _digits(min(value, limit), max(value, limit), least=4))
     return f"{cause.name} {shown} ({way} its limit of {_number(limit, 15)})"
 
 

@@ -64,6 +64,7 @@ cdef class Baseline:
     cdef double error, deviation  # the value less the expected one; and that over the widening
 
     cdef void look(self, double value, const Moment* now) noexcept
+    cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1
     cdef inline void _follow(self) noexcept
     cdef double past_error(self, long long back) noexcept

@@ -34,6 +34,15 @@ cdef class Baseline:
 
     cdef void look(self, double value, const Moment* now) noexcept:
         """Set `expected`, `widening`, `error` and `deviation`. Nothing that was learned changes."""
+        cdef double as_sunday = INFINITY
+        if now.is_holiday:  # it is taken for its weekday or a Sunday, whichever fits better
+            self._look_as(value, now, True)
+            as_sunday = fabs(self.deviation)
+        self._look_as(value, now, False)
+        if as_sunday < fabs(self.deviation):
+            self._look_as(value, now, True)
+
+    cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept:
         cdef Level* state = &self.state
         cdef double spread, n
         if self.is_log:
@@ -46,7 +55,7 @@ cdef class Baseline:
         self.level = state.level + state.slope * (self.tick - state.tick)
         if not state.n_values:
             self.level = self.value
-        self.rhythm.look(now)
+        self.rhythm.look(now, is_sunday)
         self.expected = self.level + self.rhythm.offset
         self.error = self.value - self.expected
         if fabs(self.error) <= ROUNDING * fabs(self.expected):

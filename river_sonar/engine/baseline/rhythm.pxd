@@ -100,7 +100,7 @@ cdef class Rhythm:
     # Of the moment looked at last.
     cdef double offset, cycle_offset, month_offset, spread
 
-    cdef void look(self, const Moment* now) noexcept
+    cdef void look(self, const Moment* now, bint as_sunday) noexcept
     cdef inline double _consult(self, Profile profile, double moment) noexcept
     cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
     cdef inline bint _teach(

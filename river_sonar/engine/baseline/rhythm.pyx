@@ -8,6 +8,7 @@ from .bits cimport clip, fraction, lengthen, shorten
 from .period cimport KEPT, LEAST_REPEAT, add_sample, search, stride_of, unroll
 
 cdef double DAY = 86_400, WEEK = 7 * DAY
+cdef double SUNDAY = 3 * DAY  # the first of 1970
 cdef Py_ssize_t DAY_BINS = 288
 cdef long long FIRST_SEARCH = 64, LONGEST_WAIT = 4096  # rows between searches for a period
 cdef long long LONGEST_FILL = 64  # rows without a value that the history bridges
@@ -31,12 +32,13 @@ cdef class Rhythm:
     def __cinit__(self):
         self.month, self.pace.last_time, self.pace.search_at = Month(), NAN, FIRST_SEARCH
 
-    cdef void look(self, const Moment* now) noexcept:
+    cdef void look(self, const Moment* now, bint as_sunday) noexcept:
+        cdef double in_week = SUNDAY + DAY * fraction(now.wall / DAY) if as_sunday else now.wall
         self.spread = self.month_offset = 0.0
         self.offset = self.cycle_offset = self._consult(self.cycle, now.row)
         if not isnan(now.wall):
             self.month_offset = self.month.look(now.wall)
-            self.offset += self._consult(self.day, now.wall) + self._consult(self.week, now.wall)
+            self.offset += self._consult(self.day, now.wall) + self._consult(self.week, in_week)
             self.offset += self.month_offset
 
     cdef inline double _consult(self, Profile profile, double moment) noexcept:
@@ -58,7 +60,7 @@ cdef class Rhythm:
         if not pace.n_values:
             pace.first_row, pace.last_row = now.row, now.row - 1
         pace.n_values, self.shed = pace.n_values + 1, 0.0
-        if not isnan(now.wall):
+        if not (isnan(now.wall) or now.is_holiday):
             if self._teach(self.day, lesson, pace.gap, wrong_for):
                 is_new = True
             elif self._teach(self.week, lesson, pace.gap, wrong_for):
