@@ -301,6 +301,11 @@ class Fleet(Estimator):
             return self._groups.shown([one for machine in machines for one in machine.open])
         return self._groups.shown(tracker.incidents)
 
+    def members(self, id: str) -> dict[str, bool]:
+        """The ids of the keys' own incidents in this group, and whether each is still open."""
+        with self._lock:
+            return dict(group.members) if (group := self._groups.find(id)) else {}
+
     @property
     def mutes(self) -> list[Mute | PlannedWork]:
         """What each key's `Monitor` is keeping quiet."""

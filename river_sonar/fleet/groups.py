@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.faults import Mark
-from ..incidents import Event, Feature
+from ..incidents import Event
 from ..incidents.events import nan_if_none
 from ..incidents.incident import RECENT, Incident
 from ..inputs import Floats
@@ -46,7 +46,7 @@ class Held(NamedTuple):
     @property
     def size(self) -> float:
         """1, and the widths of its range by which its worst reading is outside it."""
-        return 1 + max((abs(_outside(feature)) for feature in self.event.features), default=0)
+        return 1 + max((abs(feature.outside) for feature in self.event.features), default=0)
 
 
 class Sighting(NamedTuple):
@@ -84,7 +84,7 @@ class IncidentGroup:
         return own.kind == event.kind and (
             own.kind == "silent"
             or any(
-                one.name == other.name and _outside(one) * _outside(other) >= 0
+                one.name == other.name and one.outside * other.outside >= 0
                 for one in own.features
                 for other in event.features
             )
@@ -93,7 +93,7 @@ class IncidentGroup:
     def would_take(self, sighting: Sighting) -> bool:
         return self.lead.event.kind == "anomaly" and any(
             0 < abs(far := sighting.readings.get(feature.name, 0.0)) <= FAR_WORSE * self.size
-            and far * _outside(feature) >= 0
+            and far * feature.outside >= 0
             for feature in self.lead.event.features
         )
 
@@ -368,14 +368,6 @@ def _split_off_far_worse(group: IncidentGroup, new: list[Held]) -> tuple[list[He
             rest = [held for held in new if held.event.id not in worse]
             return rest, [held for held in new if held.event.id in worse]
     return new, []
-
-
-def _outside(feature: Feature) -> float:
-    """How far a reading is above its range, in widths of it, or below it if negative."""
-    value, low, high = feature.value, feature.low, feature.high
-    if not isinstance(value, float) or low is None or high is None or not low < high:
-        return 0.0
-    return (value - min(max(value, low), high)) / (high - low)
 
 
 def _shared(keys: tuple[Any, ...]) -> tuple[Hashable, ...] | None:

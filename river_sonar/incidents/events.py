@@ -60,6 +60,20 @@ class Feature:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Feature.__init__(self, **state)
 
+    @classmethod
+    def of(cls, cause: Cause) -> Feature:
+        value = cause.value if isinstance(cause.value, str) else finite_or_none(cause.value)
+        low, high = finite_or_none(cause.low), finite_or_none(cause.high)
+        return cls(cause.name, value, low, high, cause.note)
+
+    @property
+    def outside(self) -> float:
+        """How far the reading is above its range, in widths of it, or below it if negative."""
+        value, low, high = self.value, self.low, self.high
+        if not isinstance(value, float) or low is None or high is None or not low < high:
+            return 0.0
+        return (value - min(max(value, low), high)) / (high - low)
+
     def as_cause(self) -> Cause:
         value = math.nan if self.value is None else self.value
         return Cause(self.name, value, nan_if_none(self.low), nan_if_none(self.high), self.note)

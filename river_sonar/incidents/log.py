@@ -77,7 +77,7 @@ class IncidentLog:
             now.row,
             finite_or_none(now.time),
             self.key,
-            tuple(map(_feature, causes)),
+            tuple(map(Feature.of, causes)),
             "critical" if is_critical else "warning",
             self.name,
             since=finite_or_none(first.time),
@@ -101,7 +101,7 @@ class IncidentLog:
         incident.sizes, incident.length = incident.extent(faults)
         features = []
         for feature in incident.opened.features:
-            latest = _feature(self.sources[incident.kind].cause(incident.kind, feature.name))
+            latest = Feature.of(self.sources[incident.kind].cause(incident.kind, feature.name))
             if is_between_rows:
                 latest = replace(feature, value=None)
             elif incident.kind in PAUSES or latest.low is None:
@@ -183,10 +183,3 @@ def _lasted(kind: Kind, first: Mark | None, end: Mark | None, now: Now) -> dict[
 def _when_ended(incident: Incident) -> tuple[int, int]:
     assert incident.ended is not None
     return incident.ended.row, KINDS.index(incident.kind)
-
-
-def _feature(cause: Cause) -> Feature:
-    value = cause.value if isinstance(cause.value, str) else finite_or_none(cause.value)
-    return Feature(
-        cause.name, value, finite_or_none(cause.low), finite_or_none(cause.high), cause.note
-    )

@@ -108,6 +108,11 @@ class Mute:
     @property
     def summary(self) -> str:
         """One line for a person: what is kept quiet, and why."""
+        return placed(self.name, self.key, self.story)
+
+    @property
+    def story(self) -> str:
+        """The summary without the name and the key."""
         if self.kind == "forecast":
             what = f"{listed([*self.sizes])} nearing its limit"
         elif self.kind not in PAUSES:
@@ -122,7 +127,7 @@ class Mute:
         if schedule := self.schedule:
             period = schedule.period
             what += f", every {duration(period) if schedule.is_timed else f'{period:,.0f} rows'}"
-        return placed(self.name, self.key, f"{what} ({self.reason})")
+        return f"{what} ({self.reason})"
 
     def to_dict(self) -> dict[str, Any]:
         """What a person needs of it, as values that make valid JSON."""

@@ -31,6 +31,8 @@ class Outages:
 
     def __init__(self) -> None:
         self.incidents: list[Incident] = []  # only the last can be open
+        self._silenced: str | None = None  # the id of the outage under way, if a person ended it
+        self._is_undone = False
 
     @property
     def open(self) -> list[Event]:
@@ -38,9 +40,11 @@ class Outages:
 
     def begin(self, cause: str, since: float, row: int, name: str | None) -> list[Event]:
         """An outage pages once, even if a person ends its incident before it is over."""
-        if self.open or any(one.opened.since == since for one in self.incidents):
+        n_paged = sum(one.opened.since == since for one in self.incidents)
+        if self.open or (n_paged and not self._is_undone):
             return []
-        now, id = time.time(), hashlib.blake2b(repr((name, since)).encode(), digest_size=8)
+        now, self._is_undone = time.time(), False
+        id = hashlib.blake2b(repr((name, since, n_paged and now)).encode(), digest_size=8)
         opened = OutageEvent("opened", id.hexdigest(), "silent", row, now, None, (), "critical")
         opened = replace(opened, name=name, since=since, wrong_seconds=now - since, cause=cause)
         self.incidents = [*self.incidents[-RECENT:], _incident(opened)]
@@ -48,13 +52,22 @@ class Outages:
 
     def end(self, row: int, **how: Any) -> list[Event]:
         """End the open one, if there is one. `how` has fields of its event."""
+        self._silenced = None if how["event"] == "recovered" else self._silenced
         for opened in self.open:
+            self._silenced = opened.id if how["event"] == "accepted" else None
             now = max(time.time(), opened.time or 0)
             lasted = now - (opened.since or now)
             ended = replace(opened, row=row, time=now, wrong_seconds=lasted, **how)
             self.incidents[-1] = _incident(opened, ended)
             return [ended]
         return []
+
+    def can_undo(self, id: str) -> bool:
+        return id == self._silenced
+
+    def undo(self) -> None:
+        """The outage under way pages again."""
+        self._silenced, self._is_undone = None, True
 
     def record(self) -> list[Record]:
         return [

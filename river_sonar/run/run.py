@@ -200,6 +200,9 @@ class Run:
         return f"Dismissed incident {id}.", events
 
     def _undo(self, id: str) -> str:
+        if self.outages.can_undo(id):
+            self.outages.undo()
+            return "Took back the answer to the source's outage, which pages again."
         mutes = {mute.id: mute.summary for mute in self.mutes}
         try:
             self._model_to_change().undo(id=id)

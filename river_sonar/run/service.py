@@ -71,6 +71,7 @@ class Service:
         self._lock = threading.RLock()
         self._position = source.record()
         self._clock: float | None = None
+        self._lead = 0.0  # of the source's clock over ours, when it was last known
         self._gap: Gap | None = None
         self._is_warm = bool(run.n_rows and run.n_ready)
         self._comparison_due = self._skipping_until = 0.0
@@ -98,6 +99,16 @@ class Service:
     def n_skipped(self) -> int:
         """What the source could not read, and rows beyond `--max-keys`."""
         return self.source.n_skipped + self._n_refused
+
+    @property
+    def clock(self) -> float | None:
+        """The time up to which rows should have come, or None, as in an outage."""
+        return self._clock
+
+    @property
+    def now(self) -> float:
+        """The present by the rows' clock. It runs on between steps, and in an outage."""
+        return time.time() + self._lead
 
     @property
     def problems(self) -> list[Problem]:
@@ -134,6 +145,7 @@ class Service:
             if (now := source.clock()) != self._clock or batch:
                 self._clock = now
                 if now is not None:
+                    self._lead = now - time.time()
                     events += self._show(self.run.tick(now))
                 if source.step or now is None:  # a step comes whole, and in an outage no more comes
                     events += self._show(self.run.flush())
