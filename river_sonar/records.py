@@ -18,6 +18,7 @@ FORMAT = 3
 MOST = 2**62  # a count that compiled code can still add to
 
 Record = dict[str, Any]
+Shape = tuple[int | range | None, ...]
 
 # By format, what turns a model's kind and state into its state in the next. `migrations` fills it.
 CONVERTERS: dict[int, Callable[[str, Record], Record]] = {}
@@ -103,12 +104,16 @@ class Fields:
         self, name: str, *shape: int | range | None, dtype: type = np.float64, finite: bool = True
     ) -> NDArray[Any]:
         """A copy in C order. Each length is a number, a range of them, or None for any."""
-        value = self.value(name, np.ndarray)
+        return np.array(self.uncopied(name, shape, dtype, finite), dtype, order="C")
+
+    def uncopied(self, name: str, shape: Shape, dtype: type, finite: bool) -> NDArray[Any]:
+        """The record's own array, for a caller that copies it anyway."""
+        value: NDArray[Any] = self.value(name, np.ndarray)
         if value.dtype.type is not dtype or not (value.shape == shape or _fits(value.shape, shape)):
             self.refuse(name, f"an array of {np.dtype(dtype)} {shape}")
-        if finite and not np.isfinite(value).all():
+        if finite and b"\0" in np.isfinite(value).tobytes():  # several times quicker than `all`
             self.refuse(name, "finite")
-        return np.array(value, dtype, order="C")
+        return value
 
     def part(self, name: str) -> Fields:
         return Fields(self.value(name), f"{self._where}.{name}")
@@ -126,7 +131,7 @@ class Fields:
         return Fields({key: key for key in self.part(name)}, f"a key of {self._where}.{name}")
 
 
-def _fits(found: tuple[int, ...], shape: tuple[int | range | None, ...]) -> bool:
+def _fits(found: tuple[int, ...], shape: Shape) -> bool:
     return len(found) == len(shape) and all(
         wanted is None or length == wanted or (type(wanted) is range and length in wanted)
         for length, wanted in zip(found, shape, strict=True)

@@ -19,6 +19,8 @@ from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
+import numpy as np
+
 from .records import MOST, Fields, Record
 
 
@@ -83,29 +85,29 @@ class Array(Kind):
     is_plain, fills_in = False, True
 
     def __init__(self, *shape: int | str | Length, low: float = -math.inf, finite: bool = True):
-        self.shape, self.low, self.finite = shape, low, finite
+        self.low, self.finite = low, finite
+        self.lengths = [_getter(one.name if type(one) is Length else one) for one in shape]
+        self.unknown = {at: one.name for at, one in enumerate(shape) if type(one) is Length}
 
     def dump(self, value: Any, owner: Any) -> Any:
-        if value is None or len(self.shape) == 1:
+        if value is None or len(self.lengths) == 1:
             return None if value is None else value.to_array()
-        lengths = (length.name if type(length) is Length else length for length in self.shape)
-        return value.to_array().reshape([_length(length, owner) for length in lengths])
+        return value.to_array().reshape([length(owner) for length in self.lengths])
 
     def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
         if present is None:
             return
-        shape = [None if type(one) is Length else _length(one, owner) for one in self.shape]
-        values = fields.array(name, *shape, finite=self.finite)
-        if self.low > -math.inf and values.min(initial=self.low) < self.low:
+        shape = [None if at in self.unknown else one(owner) for at, one in enumerate(self.lengths)]
+        values = fields.uncopied(name, tuple(shape), np.float64, self.finite)
+        if self.low > -math.inf and b"\1" in (values < self.low).tobytes():
             fields.refuse(name, f"{self.low} or more")
-        for length, found in zip(self.shape, values.shape, strict=True):
-            if type(length) is Length:
-                setattr(owner, length.name, found)
+        for at, attribute in self.unknown.items():
+            setattr(owner, attribute, values.shape[at])
         present.assign(values)
 
 
-def _length(length: Any, owner: Any) -> Any:
-    return attrgetter(length)(owner) if type(length) is str else length
+def _getter(length: Any) -> Callable[[Any], int]:
+    return attrgetter(length) if type(length) is str else lambda owner: length
 
 
 class Part(Kind):
@@ -191,10 +193,14 @@ class Items(Kind):
         return self.kinds * length if len(self.kinds) == 1 else self.kinds
 
     def dump(self, value: Any, owner: Any) -> Any:
+        if not len(value):
+            return []
         pairs = zip(self._each(len(value)), value, strict=True)
         return [kind.dump(item, owner) for kind, item in pairs]
 
     def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
+        if len(self.kinds) == 1 and not fields.value(name, list, tuple):
+            return self.container([])
         items = fields.items(name)
         kinds = self._each(len(items))
         if len(items) != len(kinds):

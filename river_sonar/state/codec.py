@@ -7,6 +7,7 @@ whose code says what it is and whose data is MessagePack again.
 from __future__ import annotations
 
 import datetime as dt
+import functools
 import math
 import re
 import sys
@@ -27,6 +28,7 @@ from ..records import Recorded, StateError
 from .registry import rebuild, state_of, tag_of
 
 MAX_DEPTH = 20  # of extensions inside each other
+_KEPT_BYTES = 2**22  # an encoder's buffers are used again, unless they have grown past this
 _MODEL, _SAME_MODEL, _NUMPY_SCALAR = 0, 1, 2
 _DTYPE = re.compile(r"[<>|][biufcmMSU][1-9][0-9]*(\[[1-9]?[0-9]*[A-Za-z]+\])?")  # no objects
 _MICROSECOND = dt.timedelta(microseconds=1)
@@ -40,23 +42,34 @@ class _Extension(NamedTuple):
 
 
 def _array_parts(values: np.ndarray) -> list[Any]:
-    if not _DTYPE.fullmatch(values.dtype.str):
-        raise _foreign(f"NumPy array of dtype {values.dtype}")
-    order: Any = "F" if values.flags.fnc else "C"  # it decides the order of sums, so the last bit
-    return [values.dtype.str, [*values.shape], order, values.flags.writeable, values.tobytes(order)]
+    flags = values.flags
+    order: Any = "F" if flags.fnc else "C"  # it decides the order of sums, so the last bit
+    return [_spelling(values.dtype), [*values.shape], order, flags.writeable, values.tobytes(order)]
+
+
+@functools.lru_cache
+def _spelling(dtype: np.dtype[Any]) -> str:
+    if not _DTYPE.fullmatch(dtype.str):
+        raise _foreign(f"NumPy array of dtype {dtype}")
+    return dtype.str
+
+
+@functools.lru_cache
+def _dtype(spelling: str) -> np.dtype[Any]:
+    if not _DTYPE.fullmatch(spelling):
+        raise ValueError(f"unknown dtype {spelling!r:.60}")
+    return np.dtype(spelling)
 
 
 def make_array(parts: list[Any]) -> np.ndarray:
     """From its dtype, shape, order, whether it may be written, and bytes."""
     spelling, shape, order, is_writable, data = parts
-    if not _DTYPE.fullmatch(spelling):
-        raise ValueError(f"unknown dtype {spelling!r:.60}")
-    dtype = np.dtype(spelling)
+    dtype = _dtype(spelling)
     if math.prod(map(int, shape)) * dtype.itemsize != len(data):
         raise ValueError("an array's shape does not fit its data")
     if dtype.kind == "U":
         data.decode("utf-32-be" if spelling[0] == ">" else "utf-32-le", "surrogatepass")
-    return np.ndarray(shape, dtype, bytearray(data) if is_writable else data, order=order)
+    return np.ndarray(shape, dtype, bytearray(data) if is_writable else data, 0, None, order)
 
 
 _EXTENSIONS: dict[type, _Extension] = {
@@ -79,7 +92,16 @@ _READERS[_NUMPY_SCALAR] = lambda parts: make_array(parts)[()]
 
 def encode(value: Any) -> bytes:
     """A model that the value holds twice is stored once, and comes back as one."""
-    data: bytes = lz4.block.compress(_Encoder().pack(value), mode="fast", acceleration=4)
+    try:
+        encoder = _idle_encoders.pop()
+    except IndexError:
+        encoder = _Encoder()
+    plain = encoder.pack(value)
+    if len(plain) < _KEPT_BYTES:
+        _idle_encoders.append(encoder)
+    else:
+        encoder.packers.clear()  # they refer back to it, so only the collector would free them
+    data: bytes = lz4.block.compress(plain, mode="fast", acceleration=4)
     return data
 
 
@@ -95,25 +117,25 @@ def decode(data: bytes) -> Any:
 
 class _Encoder:
     def __init__(self) -> None:
-        self._packers: list[Any] = []  # one for each depth, as making one takes long
+        self.packers: list[Any] = []  # one for each depth, as making one takes long
         self._depth = 0
         self._seen: dict[int, tuple[int, Any]] = {}  # with the model, so that its id stays its own
 
     def pack(self, value: Any) -> bytes:
         if self._depth == MAX_DEPTH:
             raise _too_deep()
-        if self._depth == len(self._packers):
+        if self._depth == len(self.packers):
             options = {"strict_types": True, "unicode_errors": "surrogatepass", "buf_size": 1024}
-            self._packers.append(msgpack.Packer(default=self._extend, **options))
+            self.packers.append(msgpack.Packer(default=self._extend, **options))
         self._depth += 1
         try:
-            data: bytes = self._packers[self._depth - 1].pack(value)
+            data: bytes = self.packers[self._depth - 1].pack(value)
         except ValueError as error:
             raise error if isinstance(error, StateError) else _too_deep() from None
         finally:
             self._depth -= 1
             if not self._depth:
-                self._packers.clear()  # they refer back to this encoder
+                self._seen.clear()
         return data
 
     def _extend(self, value: Any) -> Any:
@@ -140,6 +162,9 @@ class _Encoder:
             data = self.pack([tag, state_of(model)])
         self._seen[id(model)] = len(self._seen), model
         return msgpack.ExtType(_MODEL, data)
+
+
+_idle_encoders: list[_Encoder] = []
 
 
 class _Decoder:
