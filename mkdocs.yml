@@ -12,6 +12,8 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 
+extra_css: [site.css]
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -19,7 +21,6 @@ validation:
 
 markdown_extensions:
   - pymdownx.superfences
-  - footnotes
   - toc:
       permalink: true
       toc_depth: 3
@@ -47,7 +48,7 @@ plugins:
 
 nav:
   - Start:
-      - index.md
+      - Overview: index.md
       - tutorial.md
   - How-to guides:
       - monitoring.md

@@ -53,7 +53,7 @@ class SONAR(Detector):
 
     References
     ----------
-    [^1]: [Suk and Kpotufe, An Efficient Variant of One-Class SVM with Lifelong Online Learning Guarantees](https://arxiv.org/abs/2512.11052)
+    [Suk and Kpotufe, An Efficient Variant of One-Class SVM with Lifelong Online Learning Guarantees](https://arxiv.org/abs/2512.11052)
 
     """  # noqa: E501
 

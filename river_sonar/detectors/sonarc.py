@@ -49,7 +49,7 @@ class SONARC(SONAR):
 
     References
     ----------
-    [^1]: [Suk and Kpotufe, An Efficient Variant of One-Class SVM with Lifelong Online Learning Guarantees](https://arxiv.org/abs/2512.11052)
+    [Suk and Kpotufe, An Efficient Variant of One-Class SVM with Lifelong Online Learning Guarantees](https://arxiv.org/abs/2512.11052)
 
     """  # noqa: E501
 
