@@ -1,4 +1,4 @@
-"""Real Prometheus, VictoriaMetrics, Alertmanager and Mosquitto, each on a free port of 127.0.0.1.
+"""Real servers, such as Prometheus, Alertmanager and Mosquitto, each on a free port of 127.0.0.1.
 
 The tests of `watch` start them from here too.
 """
@@ -148,6 +148,22 @@ class Alertmanager(Server):
     def firing(self, **labels: str) -> list[dict[str, Any]]:
         alerts = json.loads(get(f"{self.url}/api/v2/alerts"))
         return [alert for alert in alerts if labels.items() <= alert["labels"].items()]
+
+
+class NodeExporter(Server):
+    programs = ("prometheus-node-exporter", "node_exporter")
+
+    def arguments(self) -> list[str]:
+        collectors = [f"--collector.{name}" for name in ("cpu", "meminfo", "filesystem", "netdev")]
+        return [
+            f"--web.listen-address=127.0.0.1:{self.port}",
+            "--collector.disable-defaults",
+            *collectors,
+            "--collector.filesystem.fs-types-exclude=^$",  # a container's root is an overlay
+        ]
+
+    def probe(self) -> None:
+        get(self.url)
 
 
 class Mosquitto(Server):

@@ -12,6 +12,7 @@ from ..records import StateError
 from ..run.messages import CommandError
 from ..servers.problems import LiveError
 from .arguments import build_parser
+from .config import configured
 from .console import progress, say, warn
 from .signals import Stopped
 
@@ -33,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: warn(str(message))
-            _module_of(arguments.command).main(arguments)
+            _module_of(arguments.command).main(configured(arguments))
     except (CommandError, LiveError, StateError) as error:
         say(f"river-sonar: error: {error}")
         return 2

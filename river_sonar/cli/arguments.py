@@ -84,6 +84,11 @@ def build_parser() -> argparse.ArgumentParser:
     _add_shared(evaluate, can_resume=False)
 
     live_arguments.add_commands(commands, _add_learning)
+    parsers = {name: commands.choices[name] for name in ("detect", "watch", "backtest")}
+    for own in parsers.values():
+        about = "a TOML file whose keys are the long options; flags win"
+        own.add_argument("--config", metavar="FILE", help=about)
+        own.set_defaults(parsers=parsers)
     commands.add_parser("demo", help="try the monitor on real data", description=_DEMO)
     return parser
 

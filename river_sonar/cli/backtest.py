@@ -19,13 +19,12 @@ from ..state.journal import Body
 from ..times import seconds_of, zone_of
 from .console import progress, say, warn, write
 from .drawing import Drawing, check_report_path
-from .servers import source_kind, source_of
+from .setup import Setup
 from .signals import Signals, Stopped
-from .watch import run_of
 
 
 def main(arguments: Namespace) -> None:
-    if not arguments.prometheus or source_kind(arguments) != "prometheus":
+    if not arguments.prometheus:
         raise CommandError("backtest needs --prometheus URL. For history in a file, use detect.")
     if arguments.start is None:
         raise CommandError("backtest needs --from, with a time or how long ago: --from 30d.")
@@ -35,18 +34,18 @@ def main(arguments: Namespace) -> None:
 
 
 def _backtest(arguments: Namespace, stack: contextlib.ExitStack) -> None:
-    file, keys = None, arguments.key or []
+    file, setup = None, Setup.of(arguments, None)
     if arguments.state and os.path.exists(arguments.state):
         warn(f"{arguments.state} exists, and is left as it is. To keep this run, name another.")
     elif arguments.state:
         file = stack.enter_context(StateFile(arguments.state))
-    run = run_of(arguments, None, keys)
+    run = setup.new_run()
     zone, now = zone_of(run.settings.timezone) or dt.UTC, time.time()
     start, end = (
         seconds_of(text, zone) if (ago := seconds_in(text)) is None else now - ago
         for text in (arguments.start, arguments.until or "0s")
     )
-    source = source_of(arguments, keys, run.settings, None, (start, end))
+    source = setup.source(None, (start, end))
     assert isinstance(source, PrometheusSource)
     report = ReportCollector(title="Backtest", rates=run.settings.counter)
     drawing = Drawing(report, zone) if arguments.report else None
@@ -61,7 +60,7 @@ def _backtest(arguments: Namespace, stack: contextlib.ExitStack) -> None:
             if last := source.clock():
                 history.retire_stopped(run, last, source.step)
                 history.abandon_stopped(run, last)
-            position = {"watch": {"keys": keys, "prometheus": source.record()}}
+            position = {"watch": {"keys": setup.keys, "prometheus": source.record()}}
             Checkpoints(file, run, lambda: position, publish=lambda events: None).save()
             say(f"State saved in {file.path}. watch goes on from it.")
 

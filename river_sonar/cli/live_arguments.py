@@ -11,6 +11,8 @@ from ..times import zone_of
 from . import values
 from .server_options import add_destinations, add_sources
 
+MOST_RANGES = 10_000
+
 _WATCH = """Learn from Prometheus or MQTT as the readings come, and send each incident's
 events to standard output, Alertmanager and webhooks. Needs the extra "live"."""
 
@@ -52,6 +54,7 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
         description=_WATCH,
         epilog=_WATCH_NOTES,
     )
+    watch.add_argument("--check", action="store_true", help="try the options and servers, and exit")
     backtest = commands.add_parser(
         "backtest",
         help="see what watch would have paged, in Prometheus's history",
@@ -94,6 +97,12 @@ def _add_page_and_state(parser: ArgumentParser) -> None:
         help="serve the page, /metrics and /healthz (default host: 127.0.0.1)",
     )
     add("--public-url", type=_page_url, metavar="URL", help="the page's address in alerts' links")
+    add(
+        "--max-ranges",
+        type=values.whole_number,
+        metavar="N",
+        help=f"the most ranges in /metrics, one for each key and reading (default: {MOST_RANGES})",
+    )
     add("--state", metavar="FILE", help="go on from this file, and keep what is learned in it")
 
 

@@ -45,6 +45,11 @@ def source_kind(arguments: Namespace) -> str:
     return chosen[0]
 
 
+def source_options(arguments: Namespace) -> list[object]:
+    names = [*_OPTIONS, *sum(_OPTIONS.values(), ()), "ca_file", "client_cert", "client_key"]
+    return [getattr(arguments, name) for name in (*names, "timezone", "peers")]
+
+
 def reading_names(arguments: Namespace) -> tuple[str, ...]:
     """Empty for MQTT, whose readings are not known before they come."""
     return tuple(Query.of(option).name for option in arguments.query or ())

@@ -43,6 +43,13 @@ class Signals:
             self._chore = chore
             signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
 
+    def hangups(self) -> list[int]:
+        """A list that grows at each SIGHUP, where the system has that signal."""
+        received: list[int] = []
+        if hasattr(signal, "SIGHUP"):
+            self._handle(signal.SIGHUP, lambda number, frame: received.append(number))
+        return received
+
     def wait_for(self, read: Callable[[], Result]) -> Result:
         """Call `read`, which may block for ever, and raise `Stopped` if asked to stop."""
         try:

@@ -4,60 +4,89 @@ import contextlib
 import datetime as dt
 import gc
 from argparse import Namespace
-from dataclasses import replace
 
-from ..destinations.sender import Sender
+from ..destinations.alertmanager import Alertmanager
+from ..destinations.webhook import Webhook
 from ..live import web
 from ..live.access import Access
 from ..live.page import LivePage
-from ..readers import Layout
-from ..records import Fields
+from ..records import Record
 from ..report import ReportCollector
 from ..run.messages import CommandError, count, listed
-from ..run.rows import UNNAMED_TIME
 from ..run.run import Run
 from ..run.service import Service
-from ..run.settings import Settings
 from ..run.state_file import StateFile
+from ..servers.problems import LiveError
 from ..state.journal import Journal
 from ..times import zone_of
+from .config import configured
 from .console import say, warn
 from .drawing import Drawing
-from .servers import destinations_of, reading_names, source_kind, source_of
+from .live_arguments import MOST_RANGES
+from .servers import destinations_of, source_kind, source_options
+from .setup import Setup
 from .signals import Signals, Stopped
+
+BAD_CONFIG = "bad_config"
+_FIXED_WHILE_RUNNING = ("state", "listen", "public_url", "key")
 
 
 def main(arguments: Namespace) -> None:
+    if arguments.check:
+        _check(arguments)
+        return
     with contextlib.ExitStack() as stack:
         _watch(arguments, stack)
 
 
+def _check(arguments: Namespace) -> None:
+    """Safe beside a running service, as it only reads the state and sends no event."""
+    saved = StateFile(arguments.state).read() if arguments.state else None
+    setup = Setup.of(arguments, saved)
+    setup.source(_position(setup, saved))
+    if arguments.listen:
+        Access.open((arguments.listen[0], 0), arguments.public_url).listener.close()
+    destinations = destinations_of(arguments, setup.keys, None)
+    if n_problems := len(setup.try_source().problems.current):
+        raise CommandError(f"The source has {count(n_problems, 'problem')}, as said above.")
+    for destination in destinations.values():
+        if isinstance(destination, Alertmanager):
+            destination.probe()
+        elif isinstance(destination, Webhook):
+            say(f"{destination} is not tried, as any request might page someone.")
+    say("The options are good, and the servers answer.")
+
+
+def _position(setup: Setup, saved: Run | None) -> Record | None:
+    position: Record | None = saved.position.get("watch", {}).get(setup.kind) if saved else None
+    return position
+
+
 def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
-    kind = source_kind(arguments)
+    signals = stack.enter_context(Signals())
+    hangups = signals.hangups() if arguments.config else []
     file = stack.enter_context(StateFile(arguments.state)) if arguments.state else None
-    saved = file.read() if file else None
+    saved = signals.wait_for(file.read) if file else None
     gc.freeze()  # or each full collection would hold up the rows, to look through every key
-    own = Fields(saved.position.get("watch", {}) if saved else {}, "watch")
-    keys = _keys(arguments, own.value("keys", list) if own else None)
-    run = run_of(arguments, saved, keys)
-    source = source_of(arguments, keys, run.settings, own.part(kind) if kind in own else None)
+    setup = Setup.of(arguments, saved)
+    run, source = saved or setup.new_run(), setup.source(_position(setup, saved))
 
     access = Access.open(arguments.listen, arguments.public_url) if arguments.listen else None
-    destinations = destinations_of(arguments, keys, access.url if access else None)
-    journal = file.store.journal if file else Journal()
-    journal.send_to(list(destinations))
-    senders = [Sender(name, to, journal, say) for name, to in destinations.items()]
-    report = ReportCollector(rates=run.settings.counter)
-    drawing = Drawing(report, zone_of(run.settings.timezone) or dt.UTC) if access else None
-    service = Service(run, source, journal, senders, say, freeze=arguments.no_learn, viewer=drawing)
+    url = access.url if access else None
+    destinations = destinations_of(arguments, setup.keys, url)
+    report = ReportCollector(rates=setup.settings.counter)
+    drawing = Drawing(report, zone_of(setup.settings.timezone) or dt.UTC) if access else None
+    service = Service(run, source, file.store.journal if file else Journal(), say, viewer=drawing)
     if file:
-        stack.enter_context(service.keep_in(file, keys, kind))
+        stack.enter_context(service.keep_in(file, setup.keys, setup.kind))
 
-    signals = stack.enter_context(Signals())
     signals.wait_for(source.start)
+    service.send_to(destinations)
     service.start()
+    service.follow(setup.settings, setup.removed, freeze=arguments.no_learn)
+    page = LivePage(service, report, _most_ranges(arguments))
     if access:
-        web.serve(LivePage(service, report), access, keys)
+        web.serve(page, access, setup.keys)
         say(f"The page is at {access.url}/")
     if not file:
         warn("Without --state, a restart forgets what was learned, and any page not yet sent.")
@@ -67,6 +96,10 @@ def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
     try:
         while True:
             signals.wait_for(lambda: None)
+            if hangups:
+                hangups.clear()
+                setup = _reload(setup, service, url)
+                page.most_ranges = _most_ranges(setup.arguments)
             service.step()
     except Stopped:
         service.stop()
@@ -84,35 +117,32 @@ def _say_how_it_ended(service: Service, is_kept: bool) -> None:
         warn(f"{count(n_waiting, 'event')} could not be delivered. {fate}.")
 
 
-def _keys(arguments: Namespace, saved: list[str] | None) -> list[str]:
-    if saved is not None and arguments.key not in (None, saved):
-        before = "with --key " + " --key ".join(saved) if saved else "without --key"
-        raise CommandError(
-            f"--key contradicts the saved state, which was made {before}. Leave the option out, "
-            "or start again with a new state file."
-        )
-    return arguments.key or saved or []
+def _most_ranges(arguments: Namespace) -> int:
+    return int(MOST_RANGES if arguments.max_ranges is None else arguments.max_ranges)
 
 
-def run_of(arguments: Namespace, saved: Run | None, keys: list[str]) -> Run:
-    settings = Settings.of(vars(arguments), saved.settings if saved else None)
-    settings = replace(settings, key=tuple(keys))
-    if settings.peers and not keys:
-        raise CommandError("--peers compares keys. Pass --key LABEL too.")
-    if names := reading_names(arguments):
-        layout = Layout("prometheus", names, UNNAMED_TIME, tuple(keys), None, {}, ())
-        settings = settings.fitted_to(layout, "Prometheus", warn)
-    if not saved:
-        return Run.new(settings, time=UNNAMED_TIME, keyed=bool(keys))
-    if saved.is_fleet != bool(keys):
-        raise CommandError(
-            f"{arguments.state} was made {'with' if saved.is_fleet else 'without'} --key. "
-            "Do the same here, or start again with a new state file."
-        )
-    if saved.n_rows and saved.last_time is None:
-        raise CommandError(
-            f"{arguments.state} was learned from rows without times, and live rows have them. "
-            "Start again with a new state file."
-        )
-    saved.follow(settings)
-    return saved
+def _reload(old: Setup, service: Service, url: str | None) -> Setup:
+    """All that can fail is tried before anything changes."""
+    try:
+        arguments = configured(old.arguments.flags)
+        for name in _FIXED_WHILE_RUNNING:
+            if getattr(arguments, name) != getattr(old.arguments, name):
+                raise CommandError(f"A change of {name} needs a restart.")
+        if source_kind(arguments) != old.kind:
+            raise CommandError("A change of the kind of source needs a restart.")
+        new = Setup.of(arguments, service.run)
+        destinations = destinations_of(arguments, new.keys, url)
+        if is_new_source := source_options(arguments) != source_options(old.arguments):
+            new.source(service.source.record())
+            new.try_source()
+    except (CommandError, LiveError) as error:
+        problem = f"{old.arguments.config} was not reloaded, so the set-up is as before. {error}"
+        service.own_problems.report(BAD_CONFIG, problem)
+        return old
+    service.send_to(destinations)
+    if is_new_source:
+        service.switch_source(new.source)
+    service.follow(new.settings, new.removed, freeze=arguments.no_learn)
+    service.own_problems.clear(BAD_CONFIG)
+    say(f"Reloaded {arguments.config}.")
+    return new

@@ -22,6 +22,9 @@ class Alertmanager(HttpDestination):
         self._key_labels = label_names(keys, _OWN_LABELS)
         self._page = page
 
+    def probe(self) -> None:
+        self._post("/api/v2/alerts", [])
+
     def send(self, entries: Sequence[Entry]) -> None:
         # One that was superseded while it waited here would be a second page for the same cause.
         replaced = {entry.body["id"] for entry in entries if entry.body["event"] == "superseded"}

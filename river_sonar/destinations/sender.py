@@ -54,6 +54,12 @@ class Sender:
     def start(self) -> None:
         self._thread.start()
 
+    def redirect(self, destination: Destination) -> None:
+        """What has not been sent goes here."""
+        self._destination, self._reminder_due = destination, 0.0
+        self.problems.clear(OUTAGE)
+        self.wake()
+
     def wake(self) -> None:
         self._has_news.set()
 

@@ -1,5 +1,6 @@
 """What `/metrics` tells Prometheus."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent import futures
@@ -13,12 +14,18 @@ from .page import LivePage
 
 PATIENCE_SECONDS = 0.3
 
+_OF_A_RANGE = {
+    "reading": "The latest value that had an expected range.",
+    "expected_low": "The low end of that range.",
+    "expected_high": "The high end of that range.",
+}
+
 
 class Metrics(Collector):
     def __init__(self, page: LivePage, keys: Sequence[str]) -> None:
         self._page = page
-        # Prometheus sets these two itself, to name the service that it scrapes.
-        self._key_labels = label_names(keys, taken=("instance", "job"))
+        # Prometheus sets the first two itself, to name the service that it scrapes.
+        self._key_labels = label_names(keys, taken=("instance", "job", "reading"))
         self._reader = futures.ThreadPoolExecutor(1)
         self._read: futures.Future[list[Metric]] | None = None
         self._reading: futures.Future[list[Metric]] | None = None
@@ -38,7 +45,24 @@ class Metrics(Collector):
             n_open = Counter(event.kind for event in run.open_incidents)
             n_keys, n_ready, n_rows = len(run.monitors), run.n_ready, service.n_rows
             scores = [(key_parts(key), score) for key, score in service.scores.items()]
+            n_over = sum(map(len, service.ranges.values())) - (most := self._page.most_ranges)
+            every = (
+                ([*key_parts(key), str(name)], numbers)
+                for key, own in service.ranges.items()
+                for name, numbers in own.items()
+            )
+            ranges = list(itertools.islice(every, most))
+        if n_over > 0 and most:
+            service.own_problems.warn_once(
+                f"/metrics has reached --max-ranges {most}, and leaves the other ranges out."
+            )
+        labels = [*self._key_labels, "reading"]
         return [
+            *(
+                _family(name, about, labels, ((parts, numbers[place]) for parts, numbers in ranges))
+                for place, (name, about) in enumerate(_OF_A_RANGE.items())
+            ),
+            _one("ranges_left_out", "Ranges beyond --max-ranges.", max(0, n_over)),
             _family("score", "The latest row's score.", self._key_labels, scores),
             _one("keys", "Keys that have a model.", n_keys),
             _one("keys_ready", "Keys whose warm-up is over.", n_ready),

@@ -52,13 +52,13 @@ class Backtest:
         viewer: Viewer | None,
     ) -> None:
         self._tally = _Tally(show)
-        self.service = Service(run, source, self._tally, [], say, viewer=viewer)
+        self.service = Service(run, source, self._tally, say, viewer=viewer)
         # A page changes what is learned after it, so only a run of its own tells a budget's pages.
         self._trials: dict[float, Service] = {}
         for factor in _BUDGET_FACTORS:
             settings = replace(run.settings, budget=_scaled(run.settings.budget, factor))
             trial = Run.new(settings, time=UNNAMED_TIME, keyed=run.is_fleet)
-            self._trials[factor] = Service(trial, source, Journal(), [], lambda message: None)
+            self._trials[factor] = Service(trial, source, Journal(), lambda message: None)
         self._first = self._last = np.nan  # the times of the rows that could page
 
     @property

@@ -1,6 +1,6 @@
 """From batches of rows to answers and events. Every command, and Spark, goes through here."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -36,7 +36,7 @@ class Run:
 
     @classmethod
     def new(cls, settings: Settings, *, time: str | None, keyed: bool) -> Self:
-        model = Monitor(time=time, log=settings.log, seed=settings.seed, **settings.model_options)
+        model = Monitor(time=time, seed=settings.seed, **settings.model_options)
         return cls(settings, Fleet(model, **settings.fleet_options) if keyed else model)
 
     def follow(self, settings: Settings) -> None:
@@ -47,6 +47,13 @@ class Run:
                 settings.fleet_options | {"model": options} if self.is_fleet else options
             )
             self.settings, self.is_changed = settings, True
+
+    def forget(self, readings: Collection[str]) -> list[Event]:
+        """These readings are gone on purpose, so they are not missing."""
+        if not readings:
+            return []
+        self.is_changed = True
+        return list(self._model_to_change().forget(readings))
 
     # Rows, and the time that passes without any.
 
@@ -240,6 +247,12 @@ class Run:
     def monitors(self) -> dict[Hashable, Monitor]:
         """By key. Without keys, the one monitor has the key None."""
         return {key: self.model[key] for key in self.model} if self.is_fleet else {None: self.model}
+
+    @property
+    def readings(self) -> set[str]:
+        """Those that any key has had."""
+        names = (monitor.tracker.health.sensor_names for monitor in self.monitors.values())
+        return set(map(str, set().union(*names)))
 
     @property
     def n_ready(self) -> int:

@@ -1,15 +1,17 @@
 """The loop of `watch`: take rows from a server, judge them, send the events on, and save."""
 
 import contextlib
+import itertools
 import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Protocol
 
 import numpy as np
 
+from ..destinations.destination import Destination
 from ..destinations.sender import Sender
 from ..incidents import Event
 from ..readers import Batch
@@ -23,6 +25,7 @@ from .checkpoints import Checkpoints
 from .messages import Say, count, listed
 from .rows import Answers
 from .run import Run
+from .settings import Settings
 from .state_file import StateFile
 
 POLL_SECONDS = 0.1
@@ -55,18 +58,19 @@ class Service:
         run: Run,
         source: Source,
         journal: Journal,
-        senders: Sequence[Sender],
         say: Say,
         *,
-        freeze: bool = False,
         viewer: Viewer | None = None,
     ) -> None:
-        self.run, self.source, self.journal, self.senders = run, source, journal, senders
+        self.run, self.source, self.journal = run, source, journal
+        self.senders: list[Sender] = []
         self.scores: dict[Hashable, float] = {}
+        # By key and reading: the latest value, and the low and the high that were expected of it.
+        self.ranges: dict[Hashable, dict[Hashable, list[float]]] = {}
         self.n_rows = self._n_refused = 0
         self.n_opened: Counter[str] = Counter()
-        self._say, self._freeze, self._viewer = say, freeze, viewer
-        self._problems = Problems(say)
+        self._say, self._freeze, self._viewer = say, False, viewer
+        self.own_problems = Problems(say)
         self._checkpoints: Checkpoints | None = None
         self._lock = threading.RLock()
         self._position = source.record()
@@ -80,12 +84,12 @@ class Service:
         """The source's position is stored under its `kind`. The journal must be the file's."""
 
         def on_saved(position: Record) -> None:
-            self._problems.clear(CANNOT_SAVE, "The state can be saved again.")
+            self.own_problems.clear(CANNOT_SAVE, "The state can be saved again.")
             self.source.acknowledge(position["watch"][kind])
 
         def on_failure(problem: str) -> None:
             advice = "Pages still go out. Saving goes on by itself when there is room."
-            self._problems.report(CANNOT_SAVE, f"{problem} {advice}")
+            self.own_problems.report(CANNOT_SAVE, f"{problem} {advice}")
 
         def position() -> Record:
             return {"watch": {"keys": keys, kind: self._position}}
@@ -113,12 +117,44 @@ class Service:
     @property
     def problems(self) -> list[Problem]:
         """All that leaves the service blind, wholly or in part, or that a restart would lose."""
-        return self.source.problems.current + self._problems.current
+        return self.source.problems.current + self.own_problems.current
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[Run]:
         with self._lock:
             yield self.run
+
+    def send_to(self, destinations: Mapping[str, Destination]) -> None:
+        """One that takes another's name gets the events that waited for that one."""
+        self.journal.send_to(list(destinations))
+        old, senders = {sender.name: sender for sender in self.senders}, []
+        for name, destination in destinations.items():
+            if sender := old.pop(name, None):
+                sender.redirect(destination)
+            else:
+                sender = Sender(name, destination, self.journal, self._say)
+                sender.start()
+            senders.append(sender)
+        self.senders = senders
+        for sender in old.values():
+            sender.finish(deadline=0.0)
+
+    def follow(self, settings: Settings, removed: Collection[str], *, freeze: bool) -> None:
+        """Change the options, and stop watching these readings."""
+        with self._lock:
+            self._freeze = freeze
+            self._publish(self.run.forget(removed))
+            self.run.follow(settings)
+            for ranges, name in itertools.product(self.ranges.values(), removed):
+                ranges.pop(name, None)
+
+    def switch_source(self, build: Callable[[Record], Source]) -> None:
+        """Go on from the present position with another source."""
+        with self._lock:
+            self._close_source()
+            self.source = build(self._position)
+            self._position = self.source.record()
+        self.source.start()
 
     def start(self) -> None:
         """After the source has started."""
@@ -130,8 +166,6 @@ class Service:
             self._position, self.run.is_changed = self.source.record(), True
             self._checkpoints.hurry(at_any_cost=True)
             self._checkpoints.attend()
-        for sender in self.senders:
-            sender.start()
 
     def step(self) -> None:
         is_history = self.source.is_in_history
@@ -158,7 +192,7 @@ class Service:
             if source.is_caught_up and time.monotonic() >= self._comparison_due:
                 self._compare_with_journal()
             if time.monotonic() > self._skipping_until:
-                self._problems.clear(MAX_KEYS, "No key is beyond --max-keys any more.")
+                self.own_problems.clear(MAX_KEYS, "No key is beyond --max-keys any more.")
             if self._checkpoints:
                 if source.needs_save:
                     self._checkpoints.hurry(at_any_cost=True)
@@ -176,6 +210,15 @@ class Service:
             return sentence
 
     def stop(self) -> None:
+        self._close_source()
+        deadline = time.monotonic() + FINISH_SECONDS
+        for sender in self.senders:
+            sender.finish(deadline)
+        if self._checkpoints:
+            with self._lock:
+                self._checkpoints.save_journal()
+
+    def _close_source(self) -> None:
         with self._lock:
             self._announce(self._judge(self.source.stop(), is_history=False))
             if not self.source.is_in_history:
@@ -183,12 +226,6 @@ class Service:
             if self._checkpoints:
                 self._checkpoints.save()
         self.source.close()
-        deadline = time.monotonic() + FINISH_SECONDS
-        for sender in self.senders:
-            sender.finish(deadline)
-        if self._checkpoints:
-            with self._lock:
-                self._checkpoints.save_journal()
 
     def _judge(self, batch: Batch | None, is_history: bool) -> list[Event]:
         run, events = self.run, []
@@ -217,11 +254,18 @@ class Service:
     def _forget_scores(self) -> None:
         if self.run.is_fleet and len(self.scores) > len(fleet := self.run.model):
             self.scores = {key: score for key, score in self.scores.items() if key in fleet}
+            self.ranges = {key: own for key, own in self.ranges.items() if key in fleet}
 
     def _note(self, answers: Answers) -> None:
         keys = answers.keys or [None] * len(answers)
         self.n_rows += len(answers)
         self.scores.update(zip(keys, answers.result.scores.tolist(), strict=True))
+        for name, ends in (answers.result.expected or {}).items():
+            if name in answers.names:
+                table = np.column_stack([answers.values[:, answers.names.index(name)], ends])
+                rows = np.flatnonzero(np.isfinite(table).all(axis=1)).tolist()
+                for key, row in {keys[row]: row for row in rows}.items():
+                    self.ranges.setdefault(key, {})[name] = table[row].tolist()
         if answers.skipped_keys:
             self._note_skipped(answers.skipped_keys)
         if not self._is_warm and np.isfinite(answers.result.thresholds).any():
@@ -229,7 +273,7 @@ class Service:
             self._say(f"Warm-up is over{' for the first key' if answers.keys else ''}.")
             wanted = self.run.settings.counter
             if len(counters.among(answers.names, wanted)) < len(set(wanted)):
-                self._problems.warn_once(
+                self.own_problems.warn_once(
                     f"--counter names {listed(wanted)}, but the readings so far are "
                     f"{listed(answers.names)}."
                 )
@@ -239,7 +283,7 @@ class Service:
     def _note_skipped(self, keys: list[Hashable]) -> None:
         self._n_refused += len(keys)
         if time.monotonic() > self._skipping_until:
-            self._problems.report(
+            self.own_problems.report(
                 MAX_KEYS,
                 f"Keys beyond --max-keys {self.run.settings.max_keys} are skipped, such as "
                 f"{keys[0]!r:.100}. Raise it, or pass --drop-idle to forget the longest idle key.",

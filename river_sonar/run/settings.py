@@ -21,6 +21,7 @@ DEFAULT_MAX_KEYS = 10_000
 
 # Built into what was learned, so that a later run cannot change them.
 _FIXED = ("seed", "log", "counter")
+_BY_READING = ("log", "counter", "least_change", "direction")
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,22 @@ class Settings:
     peers: bool | str = False
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], saved: Self | None = None) -> Self:
-        """The options that are not None, and the saved ones or the defaults for the rest."""
+    def of(
+        cls, options: Mapping[str, Any], saved: Self | None = None, learned: set[str] | None = None
+    ) -> Self:
+        """The options that are not None, and the saved ones or the defaults for the rest.
+
+        A config file is the whole set-up, so what is taken out of it goes back to its default.
+        If the `learned` readings are given, others may become logarithms or counters.
+        """
         if options.get("no_learn") and saved is None:
             raise CommandError(
                 "--no-learn needs a model that has learned. Pass the --state file of an earlier "
                 "run, or use --learn-until to learn from the opening rows."
             )
         old = saved or cls()
+        if options.get("config"):
+            old = cls(**{name: getattr(old, name) for name in (*_FIXED, "key")})
         changes: dict[str, Any] = {}
         for name in (option.name for option in fields(cls)):
             given = options.get(name)
@@ -64,7 +73,7 @@ class Settings:
                 given = _merged(before, given)
             changes[name] = tuple(given) if isinstance(given, list) else given
             if saved is not None:
-                old._allow(name, changes[name])
+                old._allow(name, changes[name], learned)
         return replace(old, **changes)
 
     @classmethod
@@ -77,9 +86,18 @@ class Settings:
             raise CommandError("The state's options are misshapen. Restore it from a copy.")
         return cls(**saved)
 
-    def _allow(self, name: str, given: Any) -> None:
+    def without(self, readings: set[str]) -> Self:
+        """With nothing said of these readings."""
+        changes: dict[str, Any] = {}
+        for name in _BY_READING:
+            old = getattr(self, name)
+            kept = [reading for reading in old if reading not in readings]
+            changes[name] = {r: old[r] for r in kept} if isinstance(old, dict) else tuple(kept)
+        return replace(self, **changes)
+
+    def _allow(self, name: str, given: Any, learned: set[str] | None) -> None:
         old = getattr(self, name)
-        if name in _FIXED and _meaning(given) != _meaning(old):
+        if name in _FIXED and _meaning(given, learned) != _meaning(old, learned):
             before = f"without --{name}" if old == () else f"with {_shown(name, old)}"
             raise CommandError(
                 f"{_shown(name, given)} contradicts the saved state, which was made {before}. "
@@ -89,7 +107,7 @@ class Settings:
     @property
     def model_options(self) -> dict[str, Any]:
         """The model's arguments that may change while it keeps what it has learned."""
-        same = ("alpha", "budget", "least_change", "direction", "name", "timezone")
+        same = ("alpha", "budget", "log", "least_change", "direction", "name", "timezone")
         patience = None if self.patience == "never" else as_timedelta(self.patience)
         options = {"patience": patience, "categories": self.category}
         return options | {name: getattr(self, name) for name in same}
@@ -174,8 +192,10 @@ def _spelling(column: str, option: str, layout: Layout, name: str, warn: Say) ->
     return empty.get(fold(column), column)
 
 
-def _meaning(value: Any) -> object:
-    return set(map(fold, value)) if isinstance(value, tuple) else value
+def _meaning(value: Any, among: set[str] | None) -> object:
+    if not isinstance(value, tuple):
+        return value
+    return set(map(fold, value)).intersection(map(fold, value if among is None else among))
 
 
 def _shown(name: str, value: Any) -> str:

@@ -54,7 +54,7 @@ class Journal:
         """A new destination gets only the events to come."""
         with self.lock:
             self._cursors = {name: self._cursors.get(name, self._last) for name in destinations}
-            self.n_dropped = dict.fromkeys(destinations, 0)
+            self.n_dropped = {name: self.n_dropped.get(name, 0) for name in destinations}
             self.n_changes += 1
 
     def add(self, events: Iterable[Body], *, again: bool = False) -> list[Body]:
@@ -81,7 +81,7 @@ class Journal:
 
     def waiting(self, destination: str, most: int) -> list[Entry]:
         with self.lock:
-            sent = self._cursors[destination]
+            sent = self._cursors.get(destination, self._last)  # it may just have been removed
             return [entry for number, entry in self._entries.items() if number > sent][:most]
 
     def firing(self) -> list[Entry]:
@@ -94,8 +94,9 @@ class Journal:
 
     def mark_sent(self, destination: str, number: int) -> None:
         with self.lock:
-            self._cursors[destination] = number
-            self.n_changes += 1
+            if destination in self._cursors:
+                self._cursors[destination] = number
+                self.n_changes += 1
 
     def n_waiting(self) -> dict[str, int]:
         with self.lock:

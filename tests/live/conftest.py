@@ -23,7 +23,7 @@ def _server(kind, folder, cleanup):
 
 @pytest.fixture
 def prometheus(tmp_path, cleanup):
-    """Like the next three, not yet started."""
+    """Like the next four, not yet started."""
     return _server(servers.Prometheus, tmp_path, cleanup)
 
 
@@ -35,6 +35,11 @@ def victoria_metrics(tmp_path, cleanup):
 @pytest.fixture
 def alertmanager(tmp_path, cleanup):
     return _server(servers.Alertmanager, tmp_path, cleanup)
+
+
+@pytest.fixture
+def node_exporter(tmp_path, cleanup):
+    return _server(servers.NodeExporter, tmp_path, cleanup)
 
 
 @pytest.fixture

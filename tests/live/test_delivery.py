@@ -98,6 +98,7 @@ def pagerduty(alertmanager, receiver):
     """Stands in for PagerDuty, behind an Alertmanager that has the guide's route."""
     guide = (ROOT / "docs" / "monitoring.md").read_text("utf-8")
     config = re.search(r"```yaml\n(route:.*?)```", guide, re.DOTALL)[1]
+    assert (ROOT / "examples" / "alertmanager.yml").read_text("utf-8").endswith("\n" + config)
     config, n_edits = re.subn(r"routing_key_file: \S+", "routing_key: key", config)
     config, n_timers = re.subn(r"group_interval: \S+", "group_interval: 300ms", config)
     assert (n_edits, n_timers) == (1, 1) and "url" not in config.replace("client_url", "")

@@ -54,7 +54,7 @@ def service(monkeypatch, tmp_path):
     run = Run.new(Settings(max_keys=3, group=False), time="time", keyed=True)
     with StateFile(str(tmp_path / "s")) as file:
         file.store.journal.send_to(["to"])
-        service = Service(run, Handed(), file.store.journal, [], print)
+        service = Service(run, Handed(), file.store.journal, print)
         with service.keep_in(file, ["key"], "handed"):
             feed(service, "ab" * 100, np.repeat(np.arange(100), 2))
             yield service

@@ -1,0 +1,136 @@
+"""`--config`: a TOML file whose keys are the long options, read by the options' own parsers."""
+
+import datetime as dt
+import difflib
+import re
+import tomllib
+from argparse import Action, ArgumentError, ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..run.messages import CommandError
+from ..sources.promql import Query
+
+_NOT_IN_A_FILE = ("help", "config", "check")
+# The keys of [readings.NAME], which stand for --limit NAME=VALUE and for --log NAME.
+_READING_VALUES = ("query", "direction", "least-change", "limit")
+_READING_FLAGS = ("log", "counter", "category", "ignore", "use")
+_SECRET = re.compile("token|password|secret|header")
+
+
+def configured(flags: Namespace) -> Namespace:
+    """The flags, and from their file what they leave open. Each call reads the file again."""
+    if not (path := getattr(flags, "config", None)):
+        return flags
+    try:
+        table = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        return _File(flags).merged(table)
+    except OSError as error:
+        raise CommandError(f"{path} cannot be read: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise CommandError(f"{path} is not TOML: {error}.") from None
+    except CommandError as error:
+        raise CommandError(f"{path}: {error}.") from None
+
+
+class _File:
+    """One file may serve several commands, so each passes over the keys of the others."""
+
+    def __init__(self, flags: Namespace) -> None:
+        self._flags = flags
+        self._parser = flags.parsers[flags.command]
+        self._options = _options_of(self._parser)
+        self._known = {name for parser in flags.parsers.values() for name in _options_of(parser)}
+
+    def merged(self, table: dict[str, Any]) -> Namespace:
+        own, named = Namespace(), Namespace()
+        for key, name, value in _by_reading(table.pop("readings", {})):
+            self._take(named, key, name, [value])
+        for key, value in table.items():
+            self._take(own, key, _known(key, key, self._known | {"readings"}), value)
+        merged = vars(self._flags) | {"flags": self._flags}  # for the next reading of the file
+        for dest, value in vars(own).items():
+            if merged[dest] is self._parser.get_default(dest):
+                merged[dest] = value
+        for dest, values in vars(named).items():
+            others = merged[dest] or []
+            if dest == "query":
+                names = {Query.of(other).name for other in others}
+                values = [value for value in values if Query.of(value).name not in names]
+            merged[dest] = values + others  # of two values for one reading, the later counts
+        return Namespace(**merged)
+
+    def _take(self, into: Namespace, key: str, name: str, value: Any) -> None:
+        if (action := self._options.get(name)) is None:
+            return
+        if action.nargs == 0 or (action.nargs == "?" and isinstance(value, bool)):
+            _require_flag(key, value)
+            is_no = name.startswith("no-") and action.dest != name.replace("-", "_")
+            setattr(into, action.dest, value != is_no)
+            return
+        is_repeated = type(action).__name__ == "_AppendAction"
+        for item in value if is_repeated and isinstance(value, list) else [value]:
+            try:
+                parsed = self._parser._get_value(action, _text(key, item))
+                self._parser._check_value(action, parsed)
+            except ArgumentError as error:
+                near = _nearest(str(item), map(str, action.choices or ()))
+                raise CommandError(f"{key}: {error.message}{near}") from None
+            action(self._parser, into, parsed)
+
+
+def _options_of(parser: ArgumentParser) -> dict[str, Action]:
+    options = parser._option_string_actions.items()
+    return {o[2:]: action for o, action in options if action.dest not in _NOT_IN_A_FILE}
+
+
+def _by_reading(readings: Any) -> Iterator[tuple[str, str, str]]:
+    """Each key of the readings' tables, with the option and the value that it stands for."""
+    if not isinstance(readings, dict):
+        raise CommandError("readings must be tables, such as [readings.temp]")
+    for reading, table in readings.items():
+        if not isinstance(table, dict):
+            raise CommandError(f"readings.{reading} must be a table: [readings.{reading}]")
+        for own, value in table.items():
+            key = f"readings.{reading}.{own}"
+            name = _known(key, own, {*_READING_VALUES, *_READING_FLAGS})
+            if name in _READING_FLAGS:
+                if _require_flag(key, value):
+                    yield key, name, reading
+                continue
+            option = f"{reading}={_text(key, value)}"
+            if name == "query" and Query.of(option).name != reading:
+                raise CommandError(
+                    f"{key}: a query must not be empty, and its reading's name must be a letter "
+                    "and then letters, digits, _ . or -"
+                )
+            yield key, name, option
+
+
+def _known(key: str, own: str, names: set[str]) -> str:
+    if (name := own.replace("_", "-")) in names:
+        return name
+    advice = _nearest(own, [name.replace("-", "_") for name in names])
+    if _SECRET.search(name):
+        advice = ". Secrets stay out of the file, in variables such as RIVER_SONAR_TOKEN_FILE"
+    elif "readings" not in names:
+        advice += ". A key that is not for one reading goes above the first table"
+    raise CommandError(f"there is no key {key!r}{advice}")
+
+
+def _nearest(word: str, names: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word, list(names), 1, cutoff=0.4)
+    return f". The nearest is {close[0]!r}" if close else ""
+
+
+def _require_flag(key: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise CommandError(f"{key} must be true or false")
+    return value
+
+
+def _text(key: str, value: Any) -> str:
+    if isinstance(value, bool | list | dict):
+        raise CommandError(f"{key} must be one text, number or time, as after its flag")
+    return value.isoformat() if isinstance(value, dt.date) else str(value)

@@ -1,0 +1,127 @@
+"""Checking and reloading a config file, and the files in `examples`, on real servers."""
+
+import json
+import re
+import signal
+from pathlib import Path
+from string import Template
+from urllib.parse import quote
+
+from benchmarks.live.servers import free_port, get, until
+from river_sonar.times import seconds_of
+from tests.live.running import ROOT, WARM_ROWS, Pump
+
+EXAMPLES = ROOT / "examples"
+STEP = 0.05
+
+
+def noise(salt):
+    """The same whenever it is asked for."""
+    return f"(sin(vector(time() % 10000 * {salt})) * 43758.5453) % 1"
+
+
+def reload(watching, text, words="Reloaded"):
+    n_before = watching.err.count(words)
+    Path("c.toml").write_text(text)
+    watching.process.send_signal(signal.SIGHUP)
+    watching.until(lambda: watching.err.count(words) > n_before)
+
+
+def test_a_reload_changes_readings_and_destinations_and_a_bad_one_changes_nothing(
+    start, prometheus, receiver, cli
+):
+    top = f"""prometheus = "{prometheus.start().url}"
+        step = "{STEP}s"
+        backfill = "{WARM_ROWS * STEP}s"
+        state = "s"
+        listen = 0
+    """
+    temp = f"[readings.temp]\nquery = '{noise(12.9898)}'\n"
+    Path("c.toml").write_text(f"{top}{temp}[readings.old]\nquery = '{noise(7.1)}'\nlog = true")
+    watching = start("watch", "--config=c.toml")
+    began = watching.says("rows of history").split("history since ")[1].split(".\n")[0]
+    watching.until(lambda: watching.metric("expected_high", reading="old"))
+
+    for bad in ["budgett = 1\n" + top + temp, top + temp.replace("sin(", "sin((")]:
+        reload(watching, bad, "was not reloaded")
+        assert watching.metric("problems", problem="bad_config") == 1
+    assert "The nearest is 'budget'" in watching.err and "parse error" in watching.err
+    watching.has_judged(watching.metric("rows_total") + 3)
+
+    new = f"[readings.new]\nquery = '{noise(3.3)}'\nlog = true\n"
+    top += f"webhook = ['{receiver.url}']\n"
+    reload(watching, top + temp + new)
+    assert not watching.metric("problems") and not watching.metric("expected_high", reading="old")
+    watching.has_judged(watching.metric("rows_total") + 40)
+    reload(watching, top + temp.replace("% 1'", "% 1 + 100'") + new)
+    page = watching.raises_fault()  # at once, so what temp had learned is kept
+    until(lambda: page in receiver.bodies)
+    watching.stop()
+    assert not watching.events(kind="missing") and not watching.events(kind="silent")
+    (status,) = cli("status", "s", "--json").objects
+    seconds = seconds_of(status["last_time"]) - seconds_of(began)
+    assert status["rows"] == round(seconds / STEP) + 1
+
+
+def test_the_node_exporter_example_and_the_dashboard_work(
+    start, cli, prometheus, node_exporter, alertmanager
+):
+    port = free_port()
+    prometheus.targets = [f"127.0.0.1:{port}", f"127.0.0.1:{node_exporter.start().port}"]
+    command = ["watch", "--config", EXAMPLES / "node-exporter.toml", "--listen", port]
+    command += ["--prometheus", prometheus.start().url, "--alertmanager", alertmanager.url]
+
+    def ask(query):
+        reply = get(f"{prometheus.url}/api/v1/query?query={quote(query)}")
+        return json.loads(reply)["data"]["result"]
+
+    until(lambda: ask("rate(node_cpu_seconds_total[5m])"))
+    assert re.search("Alertmanager .* cannot be reached", cli(*command, "--check", status=2).err)
+    alertmanager.start()
+    assert "servers answer" in cli(*command, "--check").err
+    assert "is empty" in cli(*command, "--check", "--query=typo", status=2).err
+    assert not alertmanager.firing() and not list(Path().glob("nodes.state*"))
+
+    watching = start(*command, "--step=10ms", "--backfill=1s")
+    until(lambda: len(ask("river_sonar_expected_low")) == 4, lambda: watching.err)
+    assert not watching.metric("problems")
+    dashboard = json.loads((EXAMPLES / "grafana-dashboard.json").read_text())
+    variables = {one["name"]: one["query"] for one in dashboard["templating"]["list"]}
+    for name, query in variables.items():
+        query = Template(query).substitute(variables)
+        if found := re.fullmatch(r"label_values\((.+), (.+)\)", query):
+            variables[name] = ask(found[1])[0]["metric"][found[2]]
+    queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    assert all(len(ask(Template(query).substitute(variables))) == 1 for query in queries)
+
+
+def test_the_plant_example_pages_and_its_ranges_have_a_limit(start, cli, broker, receiver):
+    text = (EXAMPLES / "mqtt-plant.toml").read_text()
+    Path("c.toml").write_text(text)
+    command = ["watch", "--config=c.toml", "--mqtt", broker.url, "--listen=0"]
+    assert "cannot be reached" in cli(*command, "--check", status=2).err
+    broker.start()
+    cli(*command, "--check")
+    watching = start(*command, RIVER_SONAR_WEBHOOK_URL=receiver.url)
+    watching.says("Watching")
+    pump = Pump(broker)
+    pump.send(WARM_ROWS)
+    watching.has_judged(WARM_ROWS)
+    low, value, high = (
+        watching.metric(name, topic_2="p1", reading="temp")
+        for name in ("expected_low", "reading", "expected_high")
+    )
+    assert 55 < low < value < high < 67 and not watching.metric("ranges_left_out")
+
+    # The broker keeps what comes while the subscription changes.
+    changed = "max_ranges = 1\n" + text.replace('"plant/+"', '"plant/+", "yard/+"')
+    Path("c.toml").write_text(changed)
+    watching.process.send_signal(signal.SIGHUP)
+    pump.send(50)
+    pump.send(30, temp=80)
+    watching.says("Reloaded")
+    until(lambda: [body for body in receiver.bodies if body["features"][0]["name"] == "temp"])
+    watching.has_judged(pump.n_rows)
+    assert watching.metric("rows_total") == pump.n_rows
+    assert watching.metric("ranges_left_out") == 1 and "reached --max-ranges 1" in watching.err
+    watching.stop()
