@@ -52,6 +52,8 @@ nav:
       - tutorial.md
   - How-to guides:
       - monitoring.md
+      - backtest.md
+      - config.md
       - answering.md
       - tuning.md
       - guide.md

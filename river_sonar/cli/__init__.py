@@ -12,13 +12,13 @@ from ..records import StateError
 from ..run.messages import CommandError
 from ..servers.problems import LiveError
 from .arguments import build_parser
-from .config import configured
+from .config import configured, located
 from .console import progress, say, warn
 from .signals import Stopped
 
 __all__ = ["main"]
 
-_FEEDBACK = ("accept", "dismiss", "undo")
+_FEEDBACK = ("accept", "dismiss", "mute", "undo")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,9 +34,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: warn(str(message))
-            _module_of(arguments.command).main(configured(arguments))
+            arguments = configured(arguments)
+            _module_of(arguments.command).main(arguments)
     except (CommandError, LiveError, StateError) as error:
-        say(f"river-sonar: error: {error}")
+        say(f"river-sonar: error: {located(error, arguments)}")
         return 2
     except BrokenPipeError:
         pass  # whoever read the results has had enough

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from ..incidents.machine import AUTO_ROWS
 from ..monitor.options import DEFAULT_BUDGET
-from ..run.settings import DEFAULT_ALPHA, DEFAULT_MAX_KEYS, DEFAULT_SEED
+from ..run.settings import DEFAULT_ALPHA, DEFAULT_HORIZON, DEFAULT_MAX_KEYS, DEFAULT_SEED
 from . import live_arguments, values
 
 _EXAMPLES = """examples:
@@ -193,6 +193,44 @@ def _add_learning(parser: argparse.ArgumentParser, can_resume: bool) -> None:
     )
     if can_resume:
         add("--no-peers", dest="peers", action="store_const", const=False, help="lift --peers")
+    _add_knowledge(parser, can_resume)
+
+
+def _add_knowledge(parser: argparse.ArgumentParser, can_resume: bool) -> None:
+    add = parser.add_argument_group("limits and plans").add_argument
+    add(
+        "--limit",
+        type=values.limit,
+        action="append",
+        metavar="COL=LOW..HIGH",
+        help="always page when this reading is past a limit: temp=..90, level=10..90",
+    )
+    add(
+        "--horizon",
+        type=values.horizon,
+        metavar="LENGTH",
+        help=f"page when a limit will be reached this soon, or never (default: {DEFAULT_HORIZON})",
+    )
+    add(
+        "--for",
+        dest="min_duration",
+        type=values.rows_or_length,
+        metavar="LENGTH",
+        help="how long something must be wrong before it pages: rows, or time (10m)",
+    )
+    add(
+        "--planned",
+        metavar="COL",
+        help="neither page nor learn while this column, MQTT field or query is not 0",
+    )
+    add(
+        "--holidays",
+        type=values.holidays,
+        metavar="COUNTRY|FILE",
+        help="days that may look like a Sunday: DE, US-CA, or a file with a date on each line",
+    )
+    for name, nothing in {"planned": "", "holidays": ()}.items() if can_resume else ():
+        add(f"--no-{name}", dest=name, action="store_const", const=nothing, help=f"lift --{name}")
 
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:

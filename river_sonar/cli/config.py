@@ -1,16 +1,16 @@
 """`--config`: a TOML file whose keys are the long options, read by the options' own parsers."""
 
 import datetime as dt
-import difflib
 import re
 import tomllib
-from argparse import Action, ArgumentError, ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..run.messages import CommandError
+from ..run.messages import CommandError, listed, nearest
 from ..sources.promql import Query
+from . import values
 
 _NOT_IN_A_FILE = ("help", "config", "check")
 # The keys of [readings.NAME], which stand for --limit NAME=VALUE and for --log NAME.
@@ -34,6 +34,17 @@ def configured(flags: Namespace) -> Namespace:
         raise CommandError(f"{path}: {error}.") from None
 
 
+def located(error: Exception, arguments: Namespace) -> str:
+    """The error's text. If it is about an option that the file set, with the file and the key."""
+    text, in_file = str(error), getattr(arguments, "keys_in_file", {})
+    option = re.search(r"--([a-z-]+)", text)
+    if not (option and (keys := in_file.get(option[1]))):
+        return text
+    before = text[: option.start()]
+    named = [key for key in keys if repr(key.partition(".")[2].rpartition(".")[0]) in before]
+    return f"{arguments.config}: {listed(named or keys)}: {text}"
+
+
 class _File:
     """One file may serve several commands, so each passes over the keys of the others."""
 
@@ -42,32 +53,46 @@ class _File:
         self._parser = flags.parsers[flags.command]
         self._options = _options_of(self._parser)
         self._known = {name for parser in flags.parsers.values() for name in _options_of(parser)}
+        self._keys: dict[str, list[str]] = {}  # by option, as the file spells them
 
     def merged(self, table: dict[str, Any]) -> Namespace:
-        own, named = Namespace(), Namespace()
+        own, named, from_file = Namespace(), Namespace(), set()
         for key, name, value in _by_reading(table.pop("readings", {})):
             self._take(named, key, name, [value])
         for key, value in table.items():
             self._take(own, key, _known(key, key, self._known | {"readings"}), value)
-        merged = vars(self._flags) | {"flags": self._flags}  # for the next reading of the file
+        merged: dict[str, Any] = vars(self._flags) | {"flags": self._flags}  # for a reload
         for dest, value in vars(own).items():
             if merged[dest] is self._parser.get_default(dest):
                 merged[dest] = value
-        for dest, values in vars(named).items():
+                from_file.add(dest)
+        for dest, given in vars(named).items():
             others = merged[dest] or []
             if dest == "query":
                 names = {Query.of(other).name for other in others}
-                values = [value for value in values if Query.of(value).name not in names]
-            merged[dest] = values + others  # of two values for one reading, the later counts
+                given = [value for value in given if Query.of(value).name not in names]
+            merged[dest] = given + others  # of two values for one reading, the later counts
+            from_file.add(dest)
+        merged["keys_in_file"] = {
+            name: keys for name, keys in self._keys.items() if self._options[name].dest in from_file
+        }
         return Namespace(**merged)
 
     def _take(self, into: Namespace, key: str, name: str, value: Any) -> None:
         if (action := self._options.get(name)) is None:
             return
+        self._keys.setdefault(name, []).append(key)
         if action.nargs == 0 or (action.nargs == "?" and isinstance(value, bool)):
-            _require_flag(key, value)
-            is_no = name.startswith("no-") and action.dest != name.replace("-", "_")
-            setattr(into, action.dest, value != is_no)
+            if _require_flag(key, value):
+                action(self._parser, into, action.const, f"--{name}")
+            elif lifting := self._options.get(f"no-{name}"):
+                lifting(self._parser, into, None, f"--no-{name}")
+            return
+        if name == "holidays" and isinstance(value, list):
+            try:
+                into.holidays = tuple(values.date(_text(key, item)) for item in value)
+            except ArgumentTypeError as error:
+                raise CommandError(f"{key}: {error}") from None
             return
         is_repeated = type(action).__name__ == "_AppendAction"
         for item in value if is_repeated and isinstance(value, list) else [value]:
@@ -75,7 +100,7 @@ class _File:
                 parsed = self._parser._get_value(action, _text(key, item))
                 self._parser._check_value(action, parsed)
             except ArgumentError as error:
-                near = _nearest(str(item), map(str, action.choices or ()))
+                near = nearest(str(item), map(str, action.choices or ()))
                 raise CommandError(f"{key}: {error.message}{near}") from None
             action(self._parser, into, parsed)
 
@@ -111,17 +136,14 @@ def _by_reading(readings: Any) -> Iterator[tuple[str, str, str]]:
 def _known(key: str, own: str, names: set[str]) -> str:
     if (name := own.replace("_", "-")) in names:
         return name
-    advice = _nearest(own, [name.replace("-", "_") for name in names])
-    if _SECRET.search(name):
+    advice = nearest(own, [name.replace("-", "_") for name in names])
+    if name == "min-duration":  # as Python has it
+        advice = ". The nearest is 'for'"
+    elif _SECRET.search(name):
         advice = ". Secrets stay out of the file, in variables such as RIVER_SONAR_TOKEN_FILE"
     elif "readings" not in names:
         advice += ". A key that is not for one reading goes above the first table"
     raise CommandError(f"there is no key {key!r}{advice}")
-
-
-def _nearest(word: str, names: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word, list(names), 1, cutoff=0.4)
-    return f". The nearest is {close[0]!r}" if close else ""
 
 
 def _require_flag(key: str, value: Any) -> bool:

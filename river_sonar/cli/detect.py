@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from ..incidents import Event
 from ..readers import Batch, Table
+from ..readers.names import fold
 from ..records import Record
 from ..report import ReportCollector
 from ..run.checkpoints import Checkpoints
@@ -27,7 +28,8 @@ def main(arguments: Namespace) -> None:
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(StateFile(arguments.state)) if arguments.state else None
         run = file.read() if file else None
-        settings = Settings.of(vars(arguments), run.settings if run else None)
+        removed = _removed(arguments, run)
+        settings = Settings.of(vars(arguments), run.settings.without(removed) if run else None)
         signals = stack.enter_context(Signals())
         detection = _Detection(arguments, file, signals, stack)
         if run:
@@ -37,8 +39,16 @@ def main(arguments: Namespace) -> None:
         if run is None:
             run = Run.new(settings, time=table.layout.time, keyed=bool(table.layout.keys))
             detection.keep(run)
+        ended = run.forget(removed)
         run.follow(settings)
-        detection.read(table)
+        detection.read(table, ended)
+
+
+def _removed(arguments: Namespace, run: Run | None) -> set[str]:
+    """The saved readings that a config file now ignores."""
+    if not (run and arguments.config and arguments.ignore):
+        return set()
+    return {name for name in run.readings if fold(name) in map(fold, arguments.ignore)}
 
 
 def _check(arguments: Namespace) -> None:
@@ -78,7 +88,8 @@ class _Detection:
             self._checkpoints = self._stack.enter_context(checkpoints)
         self._signals.while_waiting(self._while_waiting)
 
-    def read(self, table: Table) -> None:
+    def read(self, table: Table, ended: list[Event]) -> None:
+        """`ended` has the events of a change in the options."""
         arguments, run = self._arguments, self._run
         self._table, self._narrator = table, Narrator(table, run)
         self._format = (
@@ -94,6 +105,7 @@ class _Detection:
         if self.bookmark:
             self._narrator.note_resume(arguments.state)
         write(self._format.header)
+        self._publish(ended)
         try:
             if self._waiting_line and not table.lines_skipped:
                 say("The earlier input's last line had been left waiting, so it comes first.")
@@ -162,7 +174,7 @@ class _Detection:
         return {"bookmark": self.bookmark, "waiting_line": self._waiting_line}
 
     def _publish(self, events: list[Event]) -> None:
-        """The events of an `accept` or a `dismiss` that another process asked for."""
+        """Events that no row raised, such as those of an `accept` from another process."""
         if isinstance(self._format, EventFormat):
             write(self._format.between_rows(events))
         else:

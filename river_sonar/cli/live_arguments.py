@@ -39,9 +39,12 @@ _DISMISS = (
 )
 
 _UNDO = (
-    "Take back a mute that status lists: a dismiss, an accept, or a pause that was\n"
-    "learned as routine. What is still wrong pages again at the next row." + _RUNNING
+    "Take back a mute that status lists: a dismiss, an accept, planned work, or a\n"
+    "pause that was learned as routine. What is still wrong pages at the next row." + _RUNNING
 )
+
+_MUTE = """Say that work is planned. Nothing pages or is learned in that time, and what is
+still wrong afterwards pages. It works on a stopped state and on a running one."""
 
 _STATUS = "List a state's keys, their warm-up, its open and recent incidents, and its mutes."
 
@@ -62,7 +65,7 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
         description=_BACKTEST,
     )
     add = backtest.add_argument_group("the backtest").add_argument
-    moment: dict[str, Any] = {"type": values.moment, "metavar": "TIME"}
+    moment: dict[str, Any] = {"type": values.time_or_length, "metavar": "TIME"}
     add("--from", dest="start", **moment, help="a time, or how long ago, such as 30d")
     add("--until", **moment, help="the same (default: now)")
     add("--report", metavar="FILE.html", help="at the end, also draw the run as one web page")
@@ -84,6 +87,10 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
     add("id", metavar="ID", nargs="?", help="the incident's id (default: all)")
     add = on_state("dismiss", "say that a page was false", _DISMISS)
     add("id", metavar="ID", help="the incident's id")
+    add = on_state("mute", "neither page nor learn during planned work", _MUTE)
+    add("--for", dest="length", required=True, type=values.length, help="how long, such as 2h")
+    add("--from", dest="start", type=values.time, metavar="TIME", help="its start (default: now)")
+    add("--key", action="append", help="only this key, as status names it; can be repeated")
     add = on_state("undo", "take back a mute, or an accept", _UNDO)
     add("id", metavar="ID", help="the mute's id, which is that of the incident it came from")
 

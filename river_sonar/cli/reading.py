@@ -27,6 +27,8 @@ def open_input(
         raise CommandError("Standard input is closed. Pipe the rows in, or name a file.")
     source = sys.stdin.buffer if arguments.file == "-" else arguments.file
     try:
+        if bookmark and arguments.config:  # the file is the whole set-up
+            bookmark = Bookmark.from_data(bookmark).ignoring(arguments.ignore or ()).to_data()
         options = ReadOptions(
             time=arguments.time,
             keys=arguments.key,
@@ -43,6 +45,7 @@ def open_input(
             input_format=arguments.input_format,
             timezone=arguments.timezone,
             categories=settings.text_columns(arguments.key or _saved_keys(bookmark)),
+            wanted=[*settings.limit, *filter(None, [settings.planned])],
         )
         if arguments.file == "-" and bookmark is None:
             say(f"Reading standard input. Answers start once {OPENING_ROWS} rows have come.")

@@ -17,8 +17,9 @@ from ..servers.tls import tls_context
 from ..sources.messages import MessageParser
 from ..sources.mqtt import MqttSource
 from ..sources.prometheus import PrometheusSource
+from ..sources.prometheus_planned import PlannedQuery
 from ..sources.promql import Query
-from ..sources.source import Source
+from ..sources.source import Key, Source
 from ..times import zone_of
 from .console import say
 
@@ -47,7 +48,7 @@ def source_kind(arguments: Namespace) -> str:
 
 def source_options(arguments: Namespace) -> list[object]:
     names = [*_OPTIONS, *sum(_OPTIONS.values(), ()), "ca_file", "client_cert", "client_key"]
-    return [getattr(arguments, name) for name in (*names, "timezone", "peers")]
+    return [getattr(arguments, name) for name in (*names, "timezone", "peers", "planned")]
 
 
 def reading_names(arguments: Namespace) -> tuple[str, ...]:
@@ -60,21 +61,30 @@ def source_of(
     keys: list[str],
     settings: Settings,
     saved: Fields | None,
-    span: tuple[float, float] | None = None,
+    span: tuple[float, float] | None,
+    at_work: set[Key],
 ) -> Source:
     """`saved` is the source's last `record`, and `span` the times of a backtest."""
     tls = _tls(arguments)
     problems = Problems(say)
     if arguments.prometheus:
+        queries = [Query.of(option) for option in arguments.query]
+        planned = None
+        if name := settings.planned:
+            query = Query(name, dict(queries).get(name, Query.of(name).text))
+            planned = PlannedQuery(query, keys, at_work)
+            if not (queries := [other for other in queries if other != query]):
+                raise CommandError(f"--planned takes {name!r}, so no --query is left to watch.")
         return PrometheusSource(
             Endpoint.of("Prometheus", arguments.prometheus, "http", tls),
-            [Query.of(option) for option in arguments.query],
+            queries,
             keys,
             problems,
             step=arguments.step,
             backfill=arguments.backfill,
             delay=arguments.delay,
             saved=saved,
+            planned=planned,
             span=span,
         )
     parser = MessageParser(
@@ -85,6 +95,7 @@ def source_of(
         ignore=arguments.ignore or (),
         categories=settings.text_columns(keys),
         missing=arguments.missing or (),
+        planned=settings.planned,
         saved=saved,
     )
     endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", tls)

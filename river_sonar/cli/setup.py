@@ -4,13 +4,14 @@ from argparse import Namespace
 from dataclasses import dataclass, replace
 from typing import Self
 
+from ..destinations.labels import key_parts
 from ..readers import Layout
 from ..records import Fields, Record
 from ..run.messages import CommandError
 from ..run.rows import UNNAMED_TIME
 from ..run.run import Run
 from ..run.settings import Settings
-from ..sources.source import Source
+from ..sources.source import Key, Source
 from .console import warn
 from .servers import reading_names, source_kind, source_of
 
@@ -24,6 +25,7 @@ class Setup:
     keys: list[str]
     settings: Settings
     removed: set[str]  # readings that the saved run has, and that are no longer wanted
+    at_work: set[Key]  # the saved run's keys for which planned work is under way
 
     @classmethod
     def of(cls, arguments: Namespace, saved: Run | None) -> Self:
@@ -36,6 +38,7 @@ class Setup:
         if settings.peers and not keys:
             raise CommandError("--peers compares keys. Pass --key LABEL too.")
         if names:
+            names += (settings.planned,) * bool(settings.planned)  # which may be a query itself
             layout = Layout("prometheus", names, UNNAMED_TIME, tuple(keys), None, {}, ())
             settings = settings.fitted_to(layout, "Prometheus", warn)
         if saved and saved.n_rows and saved.last_time is None:
@@ -43,14 +46,15 @@ class Setup:
                 f"{arguments.state} was learned from rows without times, and live rows have them. "
                 "Start again with a new state file."
             )
-        return cls(arguments, kind, keys, settings, removed)
+        at_work = {tuple(key_parts(key)) for key in saved.keys_at_work} if saved else set()
+        return cls(arguments, kind, keys, settings, removed, at_work)
 
     def new_run(self) -> Run:
         return Run.new(self.settings, time=UNNAMED_TIME, keyed=bool(self.keys))
 
     def source(self, position: Record | None, span: tuple[float, float] | None = None) -> Source:
         saved = None if position is None else Fields(position, self.kind)
-        return source_of(self.arguments, self.keys, self.settings, saved, span)
+        return source_of(self.arguments, self.keys, self.settings, saved, span, self.at_work)
 
     def try_source(self) -> Source:
         """Reach the server as a first start would, with no history and no session."""

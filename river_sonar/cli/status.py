@@ -6,10 +6,12 @@ import time
 from argparse import Namespace
 from typing import Any
 
+from ..destinations.labels import key_text
 from ..lengths import duration
 from ..report.text import EARLIEST_DATE, LATEST_DATE
 from ..run import requests
 from ..run.messages import CommandError, count
+from ..run.planning import written_zone
 from ..run.state_file import StateFile
 from ..times import zone_of
 from .console import warn, write
@@ -60,7 +62,7 @@ def _lines(status: dict[str, Any]) -> list[str]:
         return [*lines, "", f"Warm-up: {'over' if keys[0]['ready'] else 'not over yet'}"]
     lines += ["", f"Keys: {len(keys):,}, of which {sum(key['ready'] for key in keys):,} ready"]
     for key in keys:
-        name = " / ".join(key["key"]) if isinstance(key["key"], list) else key["key"]
+        name = key_text(key["key"])
         name = name if name.isprintable() else repr(name)
         state = "ready" if key["ready"] else "warming up"
         lines.append(f"  {state:<10} {count(key['rows'], 'row'):>15}  {name}")
@@ -69,11 +71,7 @@ def _lines(status: dict[str, Any]) -> list[str]:
 
 def _zone(status: dict[str, Any]) -> dt.tzinfo:
     """That of `--timezone`, or else the latest row's own."""
-    try:
-        own = dt.datetime.fromisoformat(status["last_time"] or "").tzinfo
-    except ValueError:
-        own = None
-    return zone_of(status["timezone"]) or own or dt.UTC
+    return zone_of(status["timezone"]) or written_zone(status["last_time"]) or dt.UTC
 
 
 def _incident(opened: dict[str, Any], state: str, zone: dt.tzinfo, notes: list[str]) -> str:
@@ -81,10 +79,12 @@ def _incident(opened: dict[str, Any], state: str, zone: dt.tzinfo, notes: list[s
     if since := _date(opened["since"], zone):
         notes = [f"since {since}", *notes]
     summary = opened["summary"] + f" [{', '.join(notes)}]" * bool(notes)
-    return f"  {opened['id']}  {when}  {opened['kind']:<7}  {state:<10}  {summary}"
+    return f"  {opened['id']}  {when}  {opened['kind']:<8}  {state:<10}  {summary}"
 
 
 def _mute(mute: dict[str, Any], zone: dt.tzinfo) -> str:
+    if mute["reason"] == "planned":
+        return f"  {mute['id']}  {mute['summary']}"
     expires = _date(mute["expires"], zone)
     return f"  {mute['id']}  {mute['summary']}" + (expires and f" [expires {expires} if unused]")
 

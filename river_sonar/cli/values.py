@@ -1,9 +1,13 @@
 """The values that options take, parsed for argparse."""
 
+import datetime as dt
 import math
+import re
 from argparse import ArgumentTypeError
+from pathlib import Path
 
 from ..lengths import EXAMPLES, seconds_in
+from ..monitor import Monitor
 from ..monitor.options import budget_rates
 from ..times import seconds_of
 
@@ -67,6 +71,60 @@ def direction(text: str) -> tuple[str, str | None]:
     return column, None if way == "both" else way
 
 
+def limit(text: str) -> tuple[str, tuple[float | None, float | None] | None]:
+    """A column and its limits. With neither end they are None, which lifts saved ones."""
+    column, _, ends = text.rpartition("=")
+    parts = [part.strip() for part in ends.split("..")]
+    numbers = [_number(part) for part in parts if part]
+    if not (column and len(parts) == 2 and all(map(math.isfinite, numbers))) or "..." in ends:
+        raise ArgumentTypeError(f"{text!r} is not a column and limits: temp=..90, level=10..90")
+    if len(numbers) == 2 and numbers[0] >= numbers[1]:
+        raise ArgumentTypeError(f"in {text!r}, the low limit is not below the high one")
+    low, high = (float(part) if part else None for part in parts)
+    return column, (low, high) if numbers else None
+
+
+def horizon(text: str) -> str:
+    if text != "never" and not seconds_in(text):
+        raise ArgumentTypeError(f"{text!r} is neither a length of time ({EXAMPLES}) nor never")
+    return text
+
+
+def rows_or_length(text: str) -> int | str:
+    if not text.isdecimal() and seconds_in(text) is None:
+        raise ArgumentTypeError(f"{text!r} is neither rows (5) nor a length of time ({EXAMPLES})")
+    return int(text) if text.isdecimal() else text
+
+
+def holidays(text: str) -> str | tuple[str, ...]:
+    """A country's code, or the dates in a file."""
+    try:
+        if re.fullmatch(r"[A-Za-z]{2,3}(-\w+)?", text) and not Path(text).is_file():
+            Monitor(holidays=text)
+            return text
+        lines = Path(text).read_text("utf-8-sig").splitlines()
+    except OSError as error:
+        problem = f"is no country's code (DE, US-CA), and no file of dates: {error.strerror}"
+        raise ArgumentTypeError(f"{text!r} {problem}") from None
+    except ValueError as error:
+        raise ArgumentTypeError(str(error).rstrip(".")) from None
+    dates = []
+    for number, line in enumerate(lines, start=1):
+        if first_word := re.split(r"[\s,;#]", line.strip())[0]:
+            try:
+                dates.append(date(first_word))
+            except ArgumentTypeError as error:
+                raise ArgumentTypeError(f"{text}, line {number}: {error}") from None
+    return tuple(dates)
+
+
+def date(text: str) -> str:
+    try:
+        return dt.date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r:.40} is not a date, such as 2025-12-25") from None
+
+
 def _number(text: str) -> float:
     try:
         return float(text)
@@ -81,14 +139,26 @@ def length(text: str) -> float:
     return seconds
 
 
-def moment(text: str) -> str:
-    """A time, or a length of time from now. It stays as written until its zone is known."""
+def time(text: str) -> str:
+    """It stays as written until its zone is known."""
+    if not _is_time(text):
+        raise ArgumentTypeError(f"{text!r} is not a time, such as 2025-03-14T09:00")
+    return text
+
+
+def time_or_length(text: str) -> str:
+    if seconds_in(text) is None and not _is_time(text):
+        raise ArgumentTypeError(
+            f"{text!r} is neither a length of time (30d) nor a time (2025-03-14)"
+        )
+    return text
+
+
+def _is_time(text: str) -> bool:
     try:
-        if seconds_in(text) is not None or not math.isnan(seconds_of(text)):
-            return text
+        return not (math.isnan(seconds_of(text)) or _number(text) < _EPOCH_LIKE)
     except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text!r} is neither a length of time (30d) nor a time (2025-03-14)")
+        return False
 
 
 def row_or_time(text: str) -> int | str:
@@ -99,11 +169,7 @@ def row_or_time(text: str) -> int | str:
                 f"{text} would be a row number. Write a time as 2025-03-14T09:00:00"
             )
         return int(text)
-    try:
-        is_time = math.isnan(_number(text)) and not math.isnan(seconds_of(text))
-    except ValueError:
-        is_time = False
-    if not is_time:
+    if not (math.isnan(_number(text)) and _is_time(text)):
         raise ArgumentTypeError(
             f"{text!r} is neither a row (5000) nor a time (2025-03-14 or 2025-03-14T09:00:00)"
         )

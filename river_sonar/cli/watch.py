@@ -19,7 +19,7 @@ from ..run.state_file import StateFile
 from ..servers.problems import LiveError
 from ..state.journal import Journal
 from ..times import zone_of
-from .config import configured
+from .config import configured, located
 from .console import say, warn
 from .drawing import Drawing
 from .live_arguments import MOST_RANGES
@@ -83,8 +83,8 @@ def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
     signals.wait_for(source.start)
     service.send_to(destinations)
     service.start()
-    service.follow(setup.settings, setup.removed, freeze=arguments.no_learn)
-    page = LivePage(service, report, _most_ranges(arguments))
+    _follow(setup, service)
+    page = LivePage(service, report)
     if access:
         web.serve(page, access, setup.keys)
         say(f"The page is at {access.url}/")
@@ -99,7 +99,6 @@ def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
             if hangups:
                 hangups.clear()
                 setup = _reload(setup, service, url)
-                page.most_ranges = _most_ranges(setup.arguments)
             service.step()
     except Stopped:
         service.stop()
@@ -117,14 +116,17 @@ def _say_how_it_ended(service: Service, is_kept: bool) -> None:
         warn(f"{count(n_waiting, 'event')} could not be delivered. {fate}.")
 
 
-def _most_ranges(arguments: Namespace) -> int:
-    return int(MOST_RANGES if arguments.max_ranges is None else arguments.max_ranges)
+def _follow(setup: Setup, service: Service) -> None:
+    most = setup.arguments.max_ranges
+    service.most_ranges = MOST_RANGES if most is None else most
+    service.follow(setup.settings, setup.removed, freeze=setup.arguments.no_learn)
 
 
 def _reload(old: Setup, service: Service, url: str | None) -> Setup:
     """All that can fail is tried before anything changes."""
+    arguments = old.arguments.flags
     try:
-        arguments = configured(old.arguments.flags)
+        arguments = configured(arguments)
         for name in _FIXED_WHILE_RUNNING:
             if getattr(arguments, name) != getattr(old.arguments, name):
                 raise CommandError(f"A change of {name} needs a restart.")
@@ -136,13 +138,13 @@ def _reload(old: Setup, service: Service, url: str | None) -> Setup:
             new.source(service.source.record())
             new.try_source()
     except (CommandError, LiveError) as error:
-        problem = f"{old.arguments.config} was not reloaded, so the set-up is as before. {error}"
-        service.own_problems.report(BAD_CONFIG, problem)
+        problem = f"{arguments.config} was not reloaded, so the set-up is as before."
+        service.own_problems.report(BAD_CONFIG, f"{problem} {located(error, arguments)}")
         return old
     service.send_to(destinations)
     if is_new_source:
         service.switch_source(new.source)
-    service.follow(new.settings, new.removed, freeze=arguments.no_learn)
+    _follow(new, service)
     service.own_problems.clear(BAD_CONFIG)
     say(f"Reloaded {arguments.config}.")
     return new

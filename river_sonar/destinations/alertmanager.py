@@ -7,7 +7,7 @@ from ..servers.endpoints import Endpoint
 from ..servers.times import time_text
 from ..state.journal import Entry
 from .destination import HttpDestination
-from .labels import key_parts, label_names
+from .labels import key_parts, key_text, label_names
 
 _OWN_LABELS = ("alertname", "incident", "kind", "severity", "monitor")
 MOST_KEYS_LISTED = 200
@@ -49,7 +49,7 @@ class Alertmanager(HttpDestination):
             "startsAt": time_text(entry.opened),
         }
         if keys := entry.body.get("keys"):
-            named = [" / ".join(key_parts(key)) for key in keys[:MOST_KEYS_LISTED]]
+            named = [key_text(key) for key in keys[:MOST_KEYS_LISTED]]
             more = f" and {len(keys) - len(named):,} more" if len(keys) > len(named) else ""
             alert["annotations"]["keys"] = ", ".join(named) + more
         if entry.is_end:

@@ -10,6 +10,11 @@ def key_parts(key: object) -> list[str]:
     return [] if key is None else [str(key)]
 
 
+def key_text(key: object) -> str:
+    """A key as people read and write it."""
+    return " / ".join(key_parts(key))
+
+
 def label_names(keys: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     """The keys' names as Prometheus and Alertmanager allow them, each different from all others."""
     names: list[str] = []

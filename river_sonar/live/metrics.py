@@ -45,7 +45,7 @@ class Metrics(Collector):
             n_open = Counter(event.kind for event in run.open_incidents)
             n_keys, n_ready, n_rows = len(run.monitors), run.n_ready, service.n_rows
             scores = [(key_parts(key), score) for key, score in service.scores.items()]
-            n_over = sum(map(len, service.ranges.values())) - (most := self._page.most_ranges)
+            n_over = sum(map(len, service.ranges.values())) - (most := service.most_ranges)
             every = (
                 ([*key_parts(key), str(name)], numbers)
                 for key, own in service.ranges.items()

@@ -37,8 +37,8 @@ class Card(NamedTuple):
 class LivePage:
     """Any thread may ask for a view, which shows the service at one moment."""
 
-    def __init__(self, service: Service, report: ReportCollector, most_ranges: int) -> None:
-        self.service, self._report, self.most_ranges = service, report, most_ranges
+    def __init__(self, service: Service, report: ReportCollector) -> None:
+        self.service, self._report = service, report
 
     @property
     def problems(self) -> list[Problem]:

@@ -1,11 +1,13 @@
 """What one run hands to the next, as plain data: its decisions, and how far it read."""
 
+import copy
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..times.column import TimeFormat
-from .columns.plan import Column, Plan
+from .columns.plan import IGNORED, Column, Plan
 from .errors import InputError
 from .formats.dialect import Dialect
 from .history import History
@@ -50,6 +52,16 @@ class Bookmark:
                 f"The saved column decisions are damaged or from a newer release ({error}). "
                 "Upgrade, or start again with a new state file."
             ) from None
+
+    def ignoring(self, names: Sequence[str]) -> "Bookmark":
+        """As if `--ignore` named these columns, and no others, from here on."""
+        plan, ignored = copy.deepcopy(self.plan), set(map(fold, names))
+        for name, column in plan.columns.items():
+            if fold(name) in ignored and column.role in ("reading", "waiting"):
+                plan.columns[name] = Column("left out", IGNORED)
+            elif fold(name) not in ignored and column.why == IGNORED:
+                plan.admit(name)
+        return replace(self, plan=plan, options=replace(self.options, ignore=names))
 
     def continue_with(self, options: ReadOptions) -> ReadOptions:
         """The new run's options, with those left unset taken from the saved run."""

@@ -45,9 +45,10 @@ class ReadOptions:
     input_format: str | None = None
     timezone: str | None = None
     categories: Sequence[str] = ()
+    wanted: Sequence[str] = ()  # no flag: as `use`, for columns that other options name
 
     def __post_init__(self) -> None:
-        for name in ("keys", "ignore", "use", "missing", "categories"):
+        for name in ("keys", "ignore", "use", "missing", "categories", "wanted"):
             given = getattr(self, name) or ()
             items = [given] if isinstance(given, str) else given
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, items))))
@@ -69,6 +70,10 @@ class ReadOptions:
             io.TextIOWrapper(io.BytesIO(), "ascii" if self.encoding is None else self.encoding)
         except (LookupError, ValueError):
             raise self._wrong("encoding", "a text encoding such as utf-16 or cp1252") from None
+
+    def forces(self, name: str) -> bool:
+        """Whether this column is a reading, whatever it looks like."""
+        return fold(name) in map(fold, [*self.use, *self.wanted])
 
     def _wrong(self, field: str, advice: str) -> InputError:
         return InputError(f"{flag_of(field)} {getattr(self, field)!r} is not valid. Pass {advice}.")

@@ -60,6 +60,7 @@ class Table:
         if saved:
             plan = self._plan = saved.plan
             plan.set_categories(options.matched(plan.columns, self.name, []).categories)
+            plan.admit_forced(options.forces)
         else:
             self._decide(reader.start())
         converter = Converter(self._plan, options, source.notices)

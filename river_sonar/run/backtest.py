@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..destinations.labels import key_parts
+from ..destinations.labels import key_text
 from ..readers import Batch
 from ..sources.source import Source, rows_of
 from ..state.journal import Body, Journal
@@ -37,7 +37,7 @@ class _Tally(Journal):
         self._show(taken := super().add(events, again=again))
         for page in (body for body in taken if body["event"] == "opened"):
             keys = page.get("keys") or [page["key"]]
-            self.keys.update(" / ".join(key_parts(key)) for key in keys if key is not None)
+            self.keys.update(key_text(key) for key in keys if key is not None)
             self.readings.update(feature["name"] for feature in page["features"][:1])
         return taken
 

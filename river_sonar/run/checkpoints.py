@@ -142,12 +142,12 @@ class Checkpoints:
         self._on_failure(self.file.cannot_save(error))
 
     def _take_requests(self) -> None:
-        for number, command, id in take_requests(self.file.store):
+        for number, command, about in take_requests(self.file.store):
             if command == "status":
                 reply_to(self.file.store, number, {"answer": self._run.status()})
                 continue
             try:
-                sentence, events = self._run.answer(command, id)
+                sentence, events = self._run.answer(command, about)
             except CommandError as error:
                 reply_to(self.file.store, number, {"error": str(error)})
                 continue

@@ -1,5 +1,6 @@
 """How a run words what it has to say. The front ends do the printing."""
 
+import difflib
 import itertools
 from collections.abc import Callable, Iterable
 
@@ -23,6 +24,12 @@ def listed(names: Iterable[str]) -> str:
     shown = ", ".join(itertools.islice(rest, _MOST_LISTED))
     more = sum(1 for _ in rest)
     return f"{shown} and {more:,} more" if more else shown
+
+
+def nearest(word: str, names: Iterable[str]) -> str:
+    """A further sentence, with no last stop, if one of the names is like the word."""
+    close = difflib.get_close_matches(word, sorted(names), 1, cutoff=0.4)
+    return f". The nearest is {close[0]!r}" if close else ""
 
 
 def describe_incident(event: Event) -> str:

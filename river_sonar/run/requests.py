@@ -20,22 +20,22 @@ ANSWER_SECONDS = 30.0
 _REPLY_SECONDS = 150.0  # a reply comes after a checkpoint, which for a huge fleet takes minutes
 _OFFER_SECONDS = 2.0
 _LOOK_SECONDS = 0.05
-_COMMANDS = ("status", "accept", "dismiss", "undo")
+_COMMANDS = ("status", "accept", "dismiss", "mute", "undo")
 
 
 class NotTaken(CommandError):
     """The writer did not take the request, and now never will."""
 
 
-def take_requests(store: Store) -> list[tuple[int, str, str | None]]:
-    """The writer's side: the number, command and id of each. Number 0 awaits no reply."""
+def take_requests(store: Store) -> list[tuple[int, str, Any]]:
+    """The writer's side: the number, command and subject of each. Number 0 awaits no reply."""
     requests = [(0, *request) for request in store.old_requests]
     store.old_requests = []
     if store.is_attached:
         with contextlib.suppress(OSError, StateError):  # the next checkpoint says what is wrong
             oldest = time.time_ns() - ANSWER_SECONDS * 1e9
             taken = store.take("requests").items()
-            requests += [(n, command, id) for n, (command, id) in taken if n >= oldest]
+            requests += [(n, command, about) for n, (command, about) in taken if n >= oldest]
     return [request for request in requests if request[1] in _COMMANDS]
 
 
@@ -46,11 +46,11 @@ def reply_to(store: Store, number: int, reply: dict[str, Any]) -> None:
             store.put("replies", number, reply)
 
 
-def ask(file: StateFile, command: str, id: str | None) -> Any:
+def ask(file: StateFile, command: str, about: Any) -> Any:
     """Have the writer do this. One that is busy, or starting or ending, may not take it."""
     number, store = time.time_ns(), file.store
     try:
-        store.put("requests", number, [command, id])
+        store.put("requests", number, [command, about])
     except PermissionError:
         raise CommandError(
             f"{file.path} is in use by another user's process. Ask as that user."

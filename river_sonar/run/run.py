@@ -1,5 +1,6 @@
 """From batches of rows to answers and events. Every command, and Spark, goes through here."""
 
+import math
 from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
@@ -15,6 +16,7 @@ from ..records import Fields, Record
 from . import counters
 from .messages import CommandError, count, describe_incident, listed
 from .outages import Outages
+from .planning import Plan
 from .rows import Answers
 from .settings import Settings
 
@@ -185,8 +187,12 @@ class Run:
 
     # What a person asks.
 
-    def answer(self, command: str, id: str | None) -> tuple[str, list[Event]]:
-        """Do `accept`, `dismiss` or `undo`. Returns a sentence, and the events."""
+    def answer(self, command: str, about: Any) -> tuple[str, list[Event]]:
+        """`accept`, `dismiss` or `undo` an id, or `mute` a `Plan`. Gives a sentence and events."""
+        if command == "mute":
+            work = self.mute(Plan(*about))
+            return f"Muted: {work.summary}. Its id, for undo, is {work.id}.", []
+        id: str | None = about
         if command == "undo":
             return self._undo(str(id)), []
         incidents, events = self.open_incidents, []
@@ -205,6 +211,23 @@ class Run:
         if command == "accept":
             return f"Accepted {count(len(events), 'incident')}.", events
         return f"Dismissed incident {id}.", events
+
+    def mute(self, plan: Plan) -> Mute | PlannedWork:
+        if self.n_rows and self.last_time is None:
+            raise CommandError("A mute needs rows with times. For these rows, use --planned COL.")
+        if plan.keys and not self.is_fleet:
+            raise CommandError("This state has no keys. Leave out --key.")
+        monitors = self.monitors
+        times = (monitor.tracker.health.cadence.last for monitor in monitors.values())
+        latest = max(filter(math.isfinite, times), default=math.nan)
+        span = plan.span(latest, self.last_time, self.settings.timezone)
+        chosen = {"keys": plan.among(monitors)} if plan.keys else {}
+        try:
+            id = self._model_to_change().mute(*span, **chosen)
+        except ValueError as error:
+            raise CommandError(str(error)) from None
+        self.is_changed = True
+        return next(mute for mute in self.mutes if mute.id == id)
 
     def _undo(self, id: str) -> str:
         if self.outages.can_undo(id):
@@ -270,6 +293,11 @@ class Run:
     @property
     def mutes(self) -> list[Mute | PlannedWork]:
         return list(self.model.mutes)
+
+    @property
+    def keys_at_work(self) -> list[Hashable]:
+        """Those whose latest row said that work is under way."""
+        return [key for key, own in self.monitors.items() if own.tracker.health.cadence.is_flagged]
 
     # What a state holds.
 

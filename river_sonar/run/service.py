@@ -23,6 +23,7 @@ from ..state.journal import Body, Journal
 from . import counters, history
 from .checkpoints import Checkpoints
 from .messages import Say, count, listed
+from .planning import Plan
 from .rows import Answers
 from .run import Run
 from .settings import Settings
@@ -67,7 +68,7 @@ class Service:
         self.scores: dict[Hashable, float] = {}
         # By key and reading: the latest value, and the low and the high that were expected of it.
         self.ranges: dict[Hashable, dict[Hashable, list[float]]] = {}
-        self.n_rows = self._n_refused = 0
+        self.n_rows = self._n_refused = self.most_ranges = 0
         self.n_opened: Counter[str] = Counter()
         self._say, self._freeze, self._viewer = say, False, viewer
         self.own_problems = Problems(say)
@@ -164,8 +165,7 @@ class Service:
         if self._checkpoints and not self.source.is_in_history:
             # A broker knows its session by a name that is kept in the state.
             self._position, self.run.is_changed = self.source.record(), True
-            self._checkpoints.hurry(at_any_cost=True)
-            self._checkpoints.attend()
+            self._save_soon()
 
     def step(self) -> None:
         is_history = self.source.is_in_history
@@ -204,10 +204,20 @@ class Service:
         with self._lock:
             sentence, events = self.run.answer(command, id)
             self._publish(events)
-            if self._checkpoints:
-                self._checkpoints.hurry(at_any_cost=True)
-                self._checkpoints.attend()
+            self._save_soon()
             return sentence
+
+    def mute(self, plan: Plan) -> tuple[str, str]:
+        """Plan work, from any thread. Returns a sentence, and the id that `undo` takes."""
+        with self._lock:
+            work = self.run.mute(plan)
+            self._save_soon()
+            return f"Muted: {work.summary}.", work.id
+
+    def _save_soon(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.hurry(at_any_cost=True)
+            self._checkpoints.attend()
 
     def stop(self) -> None:
         self._close_source()

@@ -13,15 +13,16 @@ from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
 from ..times import seconds_of, zone_of
-from .messages import CommandError, Say, listed
+from .messages import CommandError, Say, listed, nearest
 
 DEFAULT_ALPHA = 0.01
 DEFAULT_SEED = 1
+DEFAULT_HORIZON = "1d"
 DEFAULT_MAX_KEYS = 10_000
 
 # Built into what was learned, so that a later run cannot change them.
 _FIXED = ("seed", "log", "counter")
-_BY_READING = ("log", "counter", "least_change", "direction")
+_BY_READING = ("log", "counter", "least_change", "direction", "limit")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Settings:
     key: tuple[str, ...] = ()
     group: bool = True
     peers: bool | str = False
+    limit: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    horizon: str = DEFAULT_HORIZON
+    min_duration: int | str = 0
+    planned: str = ""
+    holidays: str | tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -109,7 +115,15 @@ class Settings:
         """The model's arguments that may change while it keeps what it has learned."""
         same = ("alpha", "budget", "log", "least_change", "direction", "name", "timezone")
         patience = None if self.patience == "never" else as_timedelta(self.patience)
-        options = {"patience": patience, "categories": self.category}
+        options = {
+            "patience": patience,
+            "categories": self.category,
+            "limits": self.limit,
+            "horizon": None if self.horizon == "never" else self.horizon,
+            "min_duration": self.min_duration,
+            "planned": self.planned or None,
+            "holidays": self.holidays or None,
+        }
         return options | {name: getattr(self, name) for name in same}
 
     @property
@@ -142,6 +156,9 @@ class Settings:
             f"--patience {self.patience}": seconds_in(self.patience),
             f"--learn-until {self.learn_until}": isinstance(self.learn_until, str),
             f"--budget {self.budget}": isinstance(self.budget, str),
+            f"--for {self.min_duration}": isinstance(self.min_duration, str),
+            f"--horizon {self.horizon}": self.horizon not in (DEFAULT_HORIZON, "never"),
+            "--holidays": self.holidays,
         }
         for option, is_given in needs_time.items():
             if is_given and layout.time is None:
@@ -163,6 +180,8 @@ class Settings:
             log=tuple(reading(column, "--log") for column in self.log),
             least_change={reading(c, "--least-change"): v for c, v in self.least_change.items()},
             direction={reading(c, "--direction"): way for c, way in self.direction.items()},
+            limit={reading(c, "--limit"): ends for c, ends in self.limit.items()},
+            planned=self.planned and reading(self.planned, "--planned"),
             category=tuple(column for column in layout.categories if fold(column) in categories),
             key=layout.keys,
             peers=texts[fold(self.peers)] if isinstance(self.peers, str) else self.peers,
@@ -187,7 +206,8 @@ def _spelling(column: str, option: str, layout: Layout, name: str, warn: Say) ->
     empty = {fold(other): other for other, why in layout.left_out.items() if "empty" in why}
     problem = f"{name} has no reading {column!r} for {option}"
     if layout.format != "jsonl" and fold(column) not in empty:
-        raise CommandError(f"{problem}. Its readings are {listed(layout.readings)}.")
+        near = nearest(column, layout.readings)
+        raise CommandError(f"{problem}{near}. Its readings are {listed(layout.readings)}.")
     warn(f"{problem} in its opening rows. It applies if the reading appears later.")
     return empty.get(fold(column), column)
 

@@ -56,6 +56,7 @@ class MessageParser:
         ignore: Iterable[str] = (),
         categories: Sequence[str] = (),
         missing: Iterable[float] = (),
+        planned: str = "",
         saved: Fields | None = None,
     ) -> None:
         names = map(str, saved.value("names", list)) if saved else ()
@@ -72,6 +73,10 @@ class MessageParser:
         self._categories = categories
         self._ignored = {*ignore, *keys, *categories, *([time] if time else TIME_FIELDS)}
         self._missing = list(missing)
+        self._planned = planned
+        # The keys whose flag came in a message of its own, and so holds until the next one.
+        has_held = saved and planned in self.columns and "in_work" in saved
+        self._in_work: set[Key] = set(saved.value("in_work", list) if saved and has_held else ())
         self._first_topic: str | None = None
         self._gathering: dict[Key, _Row] = {}  # oldest first
         self._ready: list[_Row] = []
@@ -91,6 +96,7 @@ class MessageParser:
         ]
         return {
             "names": list(self.columns),
+            "in_work": sorted(self._in_work),
             "zones": dict(self._device_zones.offsets),
             "gathering": msgspec.json.encode(gathering).decode(),
         }
@@ -155,6 +161,7 @@ class MessageParser:
         if not self._keys and topic != self._first_topic:
             self._note_topic(topic, readings)
         self._admit(readings)
+        self._hold_planned(key, readings, is_alone=len(readings) == 1)
         self._ready.append(row)
 
     def _add_number(self, topic: str, number: float, arrived: float) -> bool:
@@ -174,7 +181,17 @@ class MessageParser:
         if row is None:
             row = self._gathering[key] = _Row(key, arrived, 0.0, {})
         row.readings[name] = number
+        self._hold_planned(key, row.readings, is_alone=name == self._planned)
         return True
+
+    def _hold_planned(self, key: Key, readings: dict[str, float], is_alone: bool) -> None:
+        if (flag := readings.get(self._planned) if self._planned else None) is None:
+            if key in self._in_work:
+                readings[self._planned] = 1.0
+        elif not abs(flag) > 0:
+            self._in_work.discard(key)
+        elif is_alone:
+            self._in_work.add(key)
 
     def _key(self, topic: str, content: dict[str, Any]) -> Key:
         parts = []

@@ -14,6 +14,7 @@ from ..servers.http import Busy, TooMuch
 from ..servers.problems import OUTAGE, LiveError, Problems
 from ..servers.times import time_text
 from .prometheus_api import BadQuery, PrometheusApi
+from .prometheus_planned import PlannedQuery
 from .prometheus_rows import RowFetcher, Steps
 from .promql import Query
 from .source import Gap
@@ -50,6 +51,7 @@ class PrometheusSource:
         step: float | None = None,
         backfill: float | None = None,
         delay: float | None = None,
+        planned: PlannedQuery | None = None,
         saved: Fields | None = None,
         span: tuple[float, float] | None = None,
     ) -> None:
@@ -62,7 +64,7 @@ class PrometheusSource:
         self._server_lag, self._lag_check_due = 0.0, 0.0
         self._backfill = int((backfill or 0) * 1000 // self._step) * self._step
         self._api = PrometheusApi(endpoint, self._step, problems)
-        self._fetcher = RowFetcher(self._api, queries, key_labels, self._step, problems)
+        self._fetcher = RowFetcher(self._api, queries, key_labels, self._step, problems, planned)
         if saved is None:
             self._begin_now()
         else:

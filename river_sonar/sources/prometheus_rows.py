@@ -12,6 +12,7 @@ from ..readers import Batch
 from ..readers.results import Floats
 from ..servers.problems import LiveError, Problems
 from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
+from .prometheus_planned import PlannedQuery
 from .promql import Query
 from .source import Gap, Key, batch_of, rows_of
 
@@ -63,15 +64,19 @@ class RowFetcher:
         key_labels: Sequence[str],
         step: int,
         problems: Problems,
+        planned: PlannedQuery | None = None,
     ) -> None:
         self.n_series = 0  # in the widest of the last answers
         self.n_skipped = 0
         self._api = api
         self._queries = queries
-        self._names = tuple(query.name for query in queries)
-        if len(set(self._names)) < len(queries):
+        self._names = tuple(
+            query.name for query in [*queries, *([planned.query] if planned else [])]
+        )
+        if len(set(self._names)) < len(self._names):
             raise LiveError("Two queries have the same name. Give each its own: NAME=PROMQL.")
         self._key_labels = key_labels
+        self._planned = planned
         self._step = step
         self._problems = problems
         self._absence: _Absence | None = None
@@ -80,6 +85,8 @@ class RowFetcher:
     def try_queries(self, now: int, *, must_fit_keys: bool) -> bool:
         """Find what is wrong while someone is there to mend it. Says if any data may exist."""
         may_have_data = False
+        if self._planned:
+            self._api.newest(self._planned.query, now)
         for query in self._queries:
             result = self._api.newest(query, now)
             misfits = self._by_key(query, result.series)[1]
@@ -100,18 +107,10 @@ class RowFetcher:
         n_series, partial = 0, ""
         is_spoiled = np.zeros(n_steps, bool)
         for query in self._queries:
-            try:
-                result = self._api.readings(query, start, n_steps)
-                spoiled = self._spoiled(query, start, n_steps)
-            except Unanswerable as error:
-                if n_steps > 1:
-                    raise
-                # It would fail on this step for ever, and hold up every later one.
-                self._problems.report("failing_query", f"{error} It is left out.", query.name)
-                self.n_skipped += 1
+            if (result := self._ask(query, start, n_steps)) is None:
                 columns.append({})
                 continue
-            self._problems.clear("failing_query", about=query.name)
+            spoiled = self._spoiled(query, start, n_steps)
             column, misfits = self._by_key(query, result.series)
             self._note_problems(query, result, misfits, is_present)
             if spoiled.any():
@@ -122,21 +121,39 @@ class RowFetcher:
             n_series, partial = max(n_series, len(result.series)), partial or result.partial
         self.n_series = n_series or self.n_series
 
-        keys = sorted({key for column in columns for key in column})
+        end, planned = start + n_steps * self._step, self._planned
+        keys = sorted(set(planned.carried(start) if planned else ()).union(*columns))
         places = {key: place for place, key in enumerate(keys)}
-        table = np.full((len(columns), len(keys), n_steps), np.nan)
-        for readings, column in zip(table, columns, strict=True):
+        table = np.full((len(self._names), len(keys), n_steps), np.nan)
+        for readings, column in zip(table, columns, strict=False):
             for key, values in column.items():
                 readings[places[key]] = values
-        has_row = ~np.isnan(table).all(axis=0).T
-        steps, owners = np.nonzero(has_row)
+        has_row = ~np.isnan(table).all(axis=0)
+        if planned:
+            work = self._ask(planned.query, start, n_steps) or QueryResult([])
+            table[-1], has_row = planned.flags(work.series, keys, has_row, start, end)
+            partial = partial or work.partial
+        steps, owners = np.nonzero(has_row.T)
         times = (start + np.arange(n_steps) * self._step) / 1000
         batch = None
         if len(steps):
             row_keys = [keys[owner] for owner in owners.tolist()] if self._key_labels else None
             batch = batch_of(self._names, table.T[steps, owners], times[steps], row_keys)
-        gap = self._gap(times, is_spoiled | ~has_row.any(axis=1))
-        return Steps(batch, start + n_steps * self._step, gap, partial)
+        gap = self._gap(times, is_spoiled | ~has_row.any(axis=0))
+        return Steps(batch, end, gap, partial)
+
+    def _ask(self, query: Query, start: int, n_steps: int) -> QueryResult | None:
+        try:
+            result = self._api.readings(query, start, n_steps)
+        except Unanswerable as error:
+            if n_steps > 1:
+                raise
+            # It would fail on this step for ever, and hold up every later one.
+            self._problems.report("failing_query", f"{error} It is left out.", query.name)
+            self.n_skipped += 1
+            return None
+        self._problems.clear("failing_query", about=query.name)
+        return result
 
     def _spoiled(self, query: Query, start: int, n_steps: int) -> NDArray[np.bool_]:
         """The steps at which the query's range lacks scrapes, which makes a `rate` dip."""

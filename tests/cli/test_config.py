@@ -11,7 +11,10 @@ from tests.cli.running import pump, save
 
 def options(*words):
     parsed = vars(configured(build_parser().parse_args(words)))
-    return {name: parsed[name] for name in parsed.keys() - {"config", "flags", "parsers"}}
+    return {
+        name: parsed[name]
+        for name in parsed.keys() - {"config", "flags", "parsers", "keys_in_file"}
+    }
 
 
 def write(text):
@@ -77,11 +80,18 @@ def test_flags_win(cli):
         ("format = 'json'", "The nearest is 'jsonl'"),
         ("mqtt_password = 'hush'", "Secrets stay out of the file"),
         ("config = 'c.toml'", "no key 'config'"),
+        ("min_duration = '5m'", "The nearest is 'for'"),
+        ("holidays = ['easter']", "holidays: 'easter' is not a date"),
+        ("timezone = 'Berlin'", "c.toml: timezone: --timezone 'Berlin' is not valid"),
+        (
+            "readings.flow.limit = '0..'\nreadings.tmep.limit = '..90'",
+            "c.toml: readings.tmep.limit: pump.csv has no reading 'tmep' for --limit. The nearest",
+        ),
         ("alpha = ", "is not TOML"),
     ],
 )
 def test_a_mistake_is_refused_by_name(cli, text, words):
-    said = cli("detect", "-", write(text), status=2).err
+    said = cli("detect", save(pump(20)), write(text), status=2).err
     assert "c.toml" in said and words in said and "hush" not in said
 
 
@@ -95,3 +105,17 @@ def test_what_is_taken_out_of_the_file_is_lifted_from_the_state(cli):
     write(plain)
     save(lines)
     assert cli(*command).objects[0]["row"] in range(1_100, 1_105)
+
+
+def test_a_column_can_be_removed_and_added_with_the_others_learning_kept(cli):
+    lines = pump(1_500, fault=range(1_010, 1_030), level=lambda i: 5 + i % 7 / 9 + 90 * (i > 980))
+
+    def events(n_rows, text):
+        save(lines[:n_rows])
+        found = cli("detect", "pump.csv", "--incidents", "--state=s", write(text)).objects
+        return [(event["event"], event["features"][0]["name"]) for event in found]
+
+    assert events(1_000, "") == [("opened", "level")]
+    found = events(1_400, "readings.level.ignore = true")
+    assert found == [("retired", "level"), ("opened", "temp"), ("recovered", "temp")]
+    assert events(1_500, "readings.level.limit = '..50'") == [("opened", "level")]

@@ -19,7 +19,7 @@ from . import lookalikes
 from .date_parts import date_parts_warning, find_date_parts
 from .hints import code_bounds, mixed_sensors
 from .labels import choose_normal_number
-from .plan import Column, Plan
+from .plan import IGNORED, Column, Plan
 from .time_column import plan_time, time_format_of
 
 _BARE = re.compile(r" *[-+]?[\d.]+([eE][-+]?\d+)? *")
@@ -33,7 +33,7 @@ def decide(blocks: list[Block], options: ReadOptions, where: str, dialect: Diale
     plan = Plan()
     options = options.matched(sample, where, plan.warnings if blocks[0].open_ended else None)
     plan.keys, plan.label = list(options.keys), options.label
-    given = {name: Column("left out", "named by --ignore") for name in options.ignore}
+    given = {name: Column("left out", IGNORED) for name in options.ignore}
     given |= {name: Column("key") for name in plan.keys} | {plan.label or "": Column("label")}
     given |= {name: Column("category") for name in options.categories}
     free = {name: cells for name, cells in sample.items() if name not in given}
@@ -41,7 +41,9 @@ def decide(blocks: list[Block], options: ReadOptions, where: str, dialect: Diale
         coded = np.isin(parse_column(cells)[0], code_values(options.missing, "."))
         pairs = zip(cells, coded, strict=True)
         cells[:] = ["" if code or c.strip() in options.missing else c for c, code in pairs]
-    parts = find_date_parts({n: free[n] for n in free if n not in (options.time, *options.use)})
+    parts = find_date_parts(
+        {n: free[n] for n in free if n != options.time and not options.forces(n)}
+    )
     # 20250314 is a time by itself, where its name says so.
     parts = [
         n for n in parts if not ((f := time_format_of(n, free[n], options)) and f.kind == "text")
@@ -56,7 +58,7 @@ def decide(blocks: list[Block], options: ReadOptions, where: str, dialect: Diale
     plan.decimal = options.decimal or _shown_decimal(sum(numeric, Counter()))
 
     for name, cells in sample.items():
-        original, forced, column = original_name(name), name in options.use, given.get(name)
+        original, forced, column = original_name(name), options.forces(name), given.get(name)
         if not (column or forced) and original != name and _is_copy(cells, sample.get(original)):
             column = Column("left out", f"a copy of {excerpt(original)}")
         if not (column or forced):

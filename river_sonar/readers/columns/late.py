@@ -11,7 +11,7 @@ from ..results import Block
 from .date_parts import date_parts_warning, find_date_parts
 from .decide import judge_column
 from .lookalikes import judge_type
-from .plan import Column, Plan
+from .plan import IGNORED, Column, Plan
 from .time_column import time_format_of
 
 # An empty column that gets this many words before any number is text.
@@ -25,7 +25,7 @@ def admit_late_columns(block: Block, plan: Plan, options: ReadOptions, notices: 
         if name not in columns:
             check_column_count(len(columns) + 1, notices.name)
             ignored = fold(name) in map(fold, options.ignore)
-            known = Column("left out", "named by --ignore") if ignored else None
+            known = Column("left out", IGNORED) if ignored else None
             known = known or judge_type(name, block.types.get(name), ())
             columns[name] = known or judge_column(name, (), plan.decimal, False, ())
         if columns[name].role != "waiting" or all(map(is_missing, set(cells))):
@@ -51,7 +51,7 @@ def _judge_first_number(
     name: str, cells: Sequence[str], plan: Plan, options: ReadOptions
 ) -> int | None:
     """The row that settles what a waiting column is, if there is one."""
-    columns, forced = plan.columns, fold(name) in map(fold, options.use)
+    columns, forced = plan.columns, options.forces(name)
     codes = code_values(options.missing, plan.decimal)
     for row, cell in enumerate(cells):
         number = parse_number(cell)

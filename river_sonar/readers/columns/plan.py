@@ -1,6 +1,6 @@
 """What has been decided about each column. It is plain data, so that it can be saved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,6 +8,8 @@ from ...times.column import TimeFormat
 
 # A "waiting" column has been empty so far, and becomes a reading if numbers arrive.
 Role = Literal["reading", "waiting", "left out", "time", "key", "label", "category"]
+
+IGNORED = "named by --ignore"
 
 
 @dataclass
@@ -35,6 +37,15 @@ class Plan:
 
     def named(self, role: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role == role]
+
+    def admit_forced(self, is_forced: Callable[[str], bool]) -> None:
+        for name in filter(is_forced, self.named("left out")):
+            if self.columns[name].why != IGNORED:
+                self.admit(name)
+
+    def admit(self, name: str) -> None:
+        """A column that was left out is judged again, at its next number."""
+        self.columns[name] = Column("waiting", "empty so far; it joins in when numbers arrive")
 
     def set_categories(self, names: Sequence[str]) -> None:
         self.columns |= {name: Column("left out", "text") for name in self.named("category")}
