@@ -369,7 +369,10 @@ cdef class MonitorStep:
                     f"scale. Call forget([{reading.name!r}]) first"
                 )
         self.judge.logs = frozenset(names)
-        self.forget([reading.name for reading in changed])
+        for reading in changed:  # not `forget`: in a monitor being restored, SONARC has learned
+            place = self.judge.names.index(reading.name)
+            self.judge.readings[place] = Reading(reading.name, reading.name in names)
+        self.judge.set_limits(self.judge.least_change, self.judge.direction)
 
     def forget(self, names):
         """These readings, which no incident holds, keep their places and start from nothing."""
