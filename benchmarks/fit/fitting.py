@@ -19,7 +19,7 @@ from benchmarks.quality.figures import runs_of
 from river_sonar.engine.score.network import SHAPE
 
 NOT_FITTED = ("skab",)  # its licence is the GPL
-N_GENERATED = 700  # streams
+N_GENERATED = 1200  # streams
 # Added to the evidence, since the fit cannot see that one incident often covers several bags.
 LENIENCY = 0.1
 _HEAVIEST = 3.0  # or one page in a short generated stream would outweigh all its faults

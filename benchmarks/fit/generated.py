@@ -57,7 +57,7 @@ def wandering(rng: Rng, day: np.ndarray) -> Reading:
     memory = rng.choice([0.5, 0.8, 0.9, 0.9, 0.98, 0.995, 1, 1])
     values = lfilter([1], [1, -memory], rng.normal(size=len(day)))
     if memory <= 0.9:
-        return _moved(rng, values, 1.3 / np.sqrt(1 - memory**2))
+        return _moved(rng, values, 1.6 / np.sqrt(1 - memory**2))
     return values, lambda rows: values[rows] + rng.choice([-1, 1]) * _between(rng, 12, 30)
 
 
@@ -91,7 +91,8 @@ def daily(rng: Rng, day: np.ndarray) -> Reading:
         if moved is None or day[rows.start] < (22 if week.min() < 1 else 5):
             return None
         missed = expected[rows] - expected[rows.start] * (rng.random() < 0.5)
-        if np.abs(missed / spread[rows])[:30].mean() > 4 and rng.random() < 0.7:
+        sizes = np.abs(missed / spread[rows])
+        if (sizes[:30].mean() > 4 or sizes[:400].max() > 12) and rng.random() < 0.7:
             return np.asarray(np.maximum(values[rows] - missed, values.min()))
         return moved(rows)
 
@@ -165,17 +166,20 @@ def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
     """Readings that all follow one load, so that a fault can lie within its reading's range."""
     if rng.random() < 0.75:
         turns = _turns(rng, n_rows, _between(rng, 40, 500), jitter=0.3)
-        load = rng.choice(rng.uniform(0, 1, rng.integers(3, 6)), turns[-1] + 1)[turns]
+        modes = rng.uniform(rng.choice([0, 0.4]), 1, rng.integers(3, 6))
+        modes[0] = modes[0] if rng.random() < 0.5 else -0.3  # it is sometimes off
+        load = rng.choice(modes, turns[-1] + 1)[turns]
     else:
         load = lfilter([0.2 / 4], [1, -0.98], rng.normal(size=n_rows))
     spreads = [_between(rng, 0.004, 0.025) for _ in range(width)]
-    powers = rng.choice([1, 1, 2], width)
+    spreads[0] *= rng.random() < 0.7  # a set point has no noise
+    powers = rng.choice([1, 1, 1, 2, 3], width)
 
     def reading(values: np.ndarray, spread: float) -> Reading:
         def fault(rows: slice) -> np.ndarray | None:
             """It moves towards the middle of its range, so only the others can show it."""
             way = np.sign(values.mean() - values[rows].mean())
-            if rows.start < 3000 or not 10 < rows.stop - rows.start < 400:
+            if not spread or rows.start < 3000 or not 10 < rows.stop - rows.start < 400:
                 return None
             return np.asarray(values[rows] + way * spread * _between(rng, 9, 25))
 
@@ -200,9 +204,9 @@ def _readings(rng: Rng) -> tuple[np.ndarray, list[Reading]]:
         day = np.arange(float(rng.integers(120, 500)))
         return day, [total(rng, day) for _ in range(width)]
     n_rows = int(_between(rng, 5000, 35_000 if width < 60 else 7000))
-    day = np.arange(n_rows) / rng.choice([24, 96, 144, 288, 288, 288, 1440])
+    day = np.arange(n_rows) / rng.choice([24, 96, 144, 288, 288, 288, 1440, 1440])
     day += rng.random() * (rng.random() < 0.5)
-    if 2 <= width <= 20 and rng.random() < 0.3:
+    if 2 <= width <= 20 and rng.random() < 0.4:
         return day, machine(rng, n_rows, width)
     if width >= 20 and rng.random() < 0.6:
         shape = noise if width > 20 else flag
@@ -228,5 +232,8 @@ def generated(seed: list[int]) -> Data:
         if fault is not None and (values := fault(rows)) is not None:
             table[rows, column], labels[rows] = values, True
             start = rows.stop + int(_between(rng, *gaps))
-    times = _MONDAY + np.round(86_400 * day) if rng.random() < 0.8 else None
+    # Where zero means nothing, as for a temperature, a plain fault is a small share of the level.
+    is_shifted = (table.min(0) < 0) & (rng.random(width) < 0.7)
+    table += is_shifted * table.std(0) * 10 ** rng.uniform(0.5, 3.5, width)
+    times = _MONDAY + np.round(86_400 * day) if rng.random() < 0.7 else None
     return Data(table, labels, times)

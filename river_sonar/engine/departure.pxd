@@ -12,7 +12,7 @@ cdef struct Extent:
     long long n_values, n_quiet, n_remainders, n_outside, was_outside
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
-    long long is_gradual  # it had been creeping for a while when it paged
+    long long is_noise, is_gradual  # it had been creeping for a while when it paged
     long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
@@ -22,6 +22,7 @@ cdef struct Extent:
     double fall, rise  # and its furthest errors
     # How far it has gone in each `Way`: by now, and by the ends of the last two rounds.
     double reach[3][3]
+    double wander  # how far it used to move in a stretch of values, if it has no rhythm
     double distance, paged_distance  # the error's size of late, and when it last paged
     double paged_error, paged_value
     long long paged_at, n_pages

@@ -6,6 +6,7 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
 from .score.peaks cimport RECORD, USUAL
+from .score.envelope cimport STRETCH
 from .score.reading cimport FAR, MATURE, SPIKY
 from .score.views cimport (
     CEILING,
@@ -90,6 +91,7 @@ cdef class Departure:
         cdef Extent* extent = &self.extent
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
+        is_suspect |= self.reading.has_collapsed()
         is_suspect |= extent.is_gradual and self._is_off()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
@@ -120,10 +122,15 @@ cdef class Departure:
         )
 
     cdef bint _is_remainder(self) noexcept:
-        """A young range is too tight, so what is small beside the fault and the level is in."""
+        """A young range is too tight, so what is small beside the fault and the level is in.
+
+        Plain noise shows its range early, so it must be near that range too.
+        """
         cdef Baseline baseline = self.reading.baseline
         cdef double size = min(max(self.extent.fall, self.extent.rise), fabs(baseline.expected))
         if self.reading.peaks.past.n_values >= MATURE:
+            return False
+        if self.extent.is_noise and self.reading.beyond > STRAY:
             return False
         return 0 < baseline.outside(baseline.error) < SMALL_SHARE * size
 
@@ -144,6 +151,8 @@ cdef class Departure:
         # A warning's onset is not excused, so that it becomes critical as soon as it is.
         if since == 1 or (since <= ONSET and extent.is_critical):
             extent.paged_distance = max(extent.paged_distance, fabs(u))
+        elif since == ONSET:  # or a first value that noise made small would be its measure
+            extent.paged_distance = max(extent.paged_distance, extent.distance)
         extent.fall = max(extent.fall, -baseline.error)
         extent.rise = max(extent.rise, baseline.error)
         for way in range(3):
@@ -176,6 +185,7 @@ cdef class Departure:
             return False
         # One that has only just paged may go on as it began. Only a leap is news so soon.
         cdef double leap = fabs(error - reading.course.means[<int>MEAN_2] * widening)
+        leap = min(leap, fabs(reading.baseline.value - extent.paged_value))
         if since < ROUND and leap < 0.7 * margin:
             return False
         if u > above + margin or u < -below - margin:
@@ -193,7 +203,7 @@ cdef class Departure:
         )
 
     cdef bint _is_critical(self, double error) noexcept:
-        """Far outside its range, or fallen to nearly nothing from a range well above that."""
+        """Far outside its range and further than it could have wandered, or fallen to nothing."""
         cdef Baseline baseline = self.reading.baseline
         cdef double expected = fabs(baseline.expected)
         if self.reading.peaks.past.n_values < PROVISIONAL:
@@ -203,7 +213,10 @@ cdef class Departure:
         if not baseline.is_log and baseline.state.lowest >= 0:
             if error < -0.9 * expected and baseline.below < 0.7 * expected:
                 return True
-        return baseline.outside(error) > FAR * (baseline.below + baseline.above)
+        return baseline.outside(error) > max(
+            FAR * (baseline.below + baseline.above),
+            4 * self.extent.wander * sqrt(self.extent.n_values / <double>STRETCH),
+        )
 
     cdef void _check_settling(self) noexcept:
         """Compare the mean distance over spans that grow, so that even a slow move shows."""
@@ -271,6 +284,9 @@ cdef Departure begin_departure(
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     extent.is_gradual = not reading.is_smooth() and departure._is_off()
+    extent.is_noise = baseline.state.grain and not reading.is_smooth()
+    extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
+    extent.wander = reading.envelope.wander * (reading.is_smooth() and not baseline.rhythm.swing)
     extent.fall, extent.rise = baseline.below, baseline.above
     extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.

@@ -7,6 +7,7 @@ from .baseline.baseline cimport Baseline
 from .score.peaks cimport VIEWS
 from .departure cimport begin_departure
 from .sonar.model cimport RECENT_ROWS
+from .score.envelope cimport accept_all
 from .score.reading cimport FAR
 from .score.views cimport SCORED, SLOW
 
@@ -120,11 +121,15 @@ cdef class Holds:
             return
         cdef Departure departure = self._let_go(name)
         cdef Reading reading = departure.reading
+        if lesson == "routine":
+            reading.peaks.make_routine()
+            reading.keep_modes(departure.extent.fall, departure.extent.rise)
         if lesson == "routine" or (lesson == "fault" and departure.is_in_character()):
             reading.peaks.end_fault(VIEWS, VIEWS)
         else:
             reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), 0)
         reading.set_range()
+        accept_all(&reading.envelope)
         if departure.extent.n_remainders:
             reading.take_as_normal(departure.extent.n_quiet, 1.0)
         else:

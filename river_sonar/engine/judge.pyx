@@ -1,9 +1,10 @@
 """Judges a row: baselines, features, score. It finds faults, and leaves incidents to its caller."""
 
 cimport cython
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport INFINITY, NAN, atanh, isnan, log
 
-from .baseline.baseline cimport Baseline
 from .baseline.bits cimport clip, octaves, power_of_two
 from .departure cimport Departure
 from .sonar.model cimport SCORE_SCALE
@@ -69,26 +70,27 @@ cdef class Judge:
         cdef double* cells = self.columns.cells.at
         cdef Py_ssize_t j
         cdef Reading reading
-        cdef Baseline baseline
         cdef double shown
         cdef bint counts = False
         if self.columns.width != len(self.readings):  # the detector was taught by someone else
             self.add_readings()
         self.has_readings = self.is_plain = False
+        cdef PyObject** items = PySequence_Fast_ITEMS(self.readings)  # saves counting references
         for j in range(self.columns.width):
-            (<Reading>self.readings[j]).expect(cells[j], &self.now)
+            (<Reading>items[j]).expect(cells[j], &self.now)
         for j in range(self.columns.width):
-            (<Reading>self.readings[j]).view()
+            (<Reading>items[j]).place()
         for j in range(self.columns.width):
-            reading = <Reading>self.readings[j]
-            reading.stand()
+            (<Reading>items[j]).view()
+        for j in range(self.columns.width):
+            (<Reading>items[j]).stand()
+        for j in range(self.columns.width):
+            reading = <Reading>items[j]
             self.values.at[j], shown = cells[j], NAN
             if not isnan(cells[j]):
                 self.has_readings = True
                 if reading.is_judged or not reading.peaks.past.n_blocks:
-                    baseline, counts = reading.baseline, True
-                    shown = baseline.value - baseline.state.moved - baseline.rhythm.offset
-                    shown *= baseline.unit
+                    counts, shown = True, reading.baseline.without_rhythm()
             self.is_plain |= reading.is_plain and not reading.is_held
             self.whole.at[j], self.free.at[j] = shown, NAN if reading.is_held else shown
         return counts

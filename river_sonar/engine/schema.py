@@ -72,9 +72,10 @@ declare(Baseline, **_structs("state", "eras"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
-    **_structs("course"),
+    **_structs("course", "envelope"),
     baseline=Part(),
     peaks=Part(),
+    tail=SIZE,
     n_ignored=COUNT,
     renew_at=COUNT,
     former=NUMBER,

@@ -9,6 +9,7 @@ from .baseline.baseline cimport Baseline, Eras, Level
 from .baseline.period cimport History
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
 from .departure cimport Departure, Extent
+from .score.envelope cimport Envelope
 from .score.features cimport Features, Together
 from .score.peaks cimport Blocks, Peaks
 from .score.reading cimport Reading
@@ -79,6 +80,7 @@ cdef Features features = Features()
 # By the name of the field that holds each.
 STRUCTS = {
     "course": Struct(reading, <Course[:1]>&reading.course),
+    "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
     "state": Struct(baseline, <Level[:1]>&baseline.state),
     "eras": Struct(baseline, <Eras[:1]>&baseline.eras),
     "pace": Struct(rhythm, <Pace[:1]>&rhythm.pace),

@@ -228,7 +228,7 @@ class IncidentMachine(IncidentLog):
                 series = self._series(incident.kind, name, fault.size)
                 series.add(Episode(*fault.first, fault.start, fault.length))
                 if not series.relapse_gap():
-                    lesson = "routine" if series.is_routine() else "fault"
+                    lesson = "routine" if series.is_routine() or series.is_mode() else "fault"
             incident.fields.remove(name)
             del faults[name]
             self.sources[incident.kind].release(incident.kind, name, lesson)

@@ -49,16 +49,26 @@ class Series:
 
     def is_routine(self) -> bool:
         """Whether they have always come, and are either frequent or fill a fifth of the time."""
-        if len(self.episodes) < 2:
+        if len(self.episodes) < 2 or not self._has_always_come():
             return False
         first, before, last = self.episodes[0], *self.episodes[-2:]
-        gap = (last.row - first.row) / (len(self.episodes) - 1)
-        if first.row - self.calm_since >= CALM * gap:
-            return False
-        if len(self.episodes) >= KEPT and gap < FREQUENT_ROWS:
+        if len(self.episodes) >= KEPT and self._mean_gap() < FREQUENT_ROWS:
             return True
         fill_a_fifth = min(before.length, last.length) >= (last.start - before.start) / 5
         return fill_a_fifth and (len(self.episodes) > 2 or first.row < FIRST_ROWS)
+
+    def is_mode(self) -> bool:
+        """Whether a reading has always spent an eighth of its time this way, as machines do."""
+        if len(self.episodes) < 3 or not self._has_always_come():
+            return False
+        filled = sum(episode.length for episode in self.episodes[1:])
+        return 8 * filled >= self.episodes[-1].start - self.episodes[0].start
+
+    def _has_always_come(self) -> bool:
+        return self.episodes[0].row - self.calm_since < CALM * self._mean_gap()
+
+    def _mean_gap(self) -> float:
+        return (self.episodes[-1].row - self.episodes[0].row) / (len(self.episodes) - 1)
 
     def schedule(self) -> Schedule | None:
         """If the last three began at the same time of week or day, or at even intervals."""

@@ -111,7 +111,8 @@ def test_ever_new_categories_neither_page_nor_grow_the_model(rng):
     frame = faulty(rng, 9000, width=1).assign(address=[f"host{i}" for i in range(9000)])
     monitor = Monitor(time="time", categories=["address"], seed=1)
     assert not pages(monitor.monitor_many(frame), name="address")
-    assert len(monitor.__getstate__()["_record"]["categories"][0]["counts"]) <= 256
+    (address,) = monitor.__getstate__()["_record"]["judge"]["holds"]["categories"]
+    assert len(address["counts"]) <= 256
 
 
 def test_severity_follows_the_evidence(rng):
@@ -129,7 +130,8 @@ def wandering(rng, n_rows):
 
 def test_each_step_of_the_budget_changes_the_pages(rng):
     frame, budgets = wandering(rng, 60_000), np.array([1, 4, 10, 25])
-    counts = np.array([len(pages(run(frame, budget=float(budget)))) for budget in budgets])
+    # With a patience, or an incident that stays open would hide how many others there could be.
+    counts = np.array([len(pages(run(frame, budget=float(b), patience=600))) for b in budgets])
     assert (np.diff(counts) > 0).all(), counts
     assert counts[0] < counts[-1] / 2, counts
 

@@ -28,6 +28,8 @@ cdef struct Level:
     double grain, last_value  # the least step between two values
     double trough  # the lowest that its rhythm has lately been
     double latest  # the last value, learned or not
+    double lowest_mode, highest_mode  # what it has routinely gone to, while its level moves on
+    long long modes_until  # the count of values
     double certainty  # the mean of 1/widening²
     float spreads[HEIGHTS]
     float n_spreads[HEIGHTS]
@@ -51,9 +53,6 @@ cdef struct Line:
 
 @cython.final
 cdef class Baseline:
-    cdef Level state
-    cdef Eras eras
-    cdef Line older
     cdef readonly Rhythm rhythm
     cdef bint is_log
     # Of the value looked at last.
@@ -62,9 +61,14 @@ cdef class Baseline:
     cdef Py_ssize_t height
     cdef double below, above  # how far the range reaches
     cdef double error, deviation  # the value less the expected one; and that over the widening
+    # What it has learned.
+    cdef Level state
+    cdef Eras eras
+    cdef Line older
 
     cdef void look(self, double value, const Moment* now) noexcept
     cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept
+    cdef void widen(self) noexcept
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1
     cdef inline void _follow(self) noexcept
     cdef double past_error(self, long long back) noexcept
@@ -94,3 +98,7 @@ cdef class Baseline:
     cdef inline double outside(self, double error) noexcept:
         """How far an error is beyond the range. It is negative inside it."""
         return max(error - self.above, -error - self.below)
+
+    cdef inline double without_rhythm(self) noexcept:
+        """The value, less its rhythm and the changes that were accepted."""
+        return (self.value - self.state.moved - self.rhythm.offset) * self.unit

@@ -33,18 +33,20 @@ cdef class Baseline:
         self.state.certainty = 1.0
 
     cdef void look(self, double value, const Moment* now) noexcept:
-        """Set `expected`, `widening`, `error` and `deviation`. Nothing that was learned changes."""
-        cdef double as_sunday = INFINITY
+        """Set `expected` and `error`. Nothing that was learned changes."""
+        cdef double as_sunday
         if now.is_holiday:  # it is taken for its weekday or a Sunday, whichever fits better
             self._look_as(value, now, True)
+            self.widen()
             as_sunday = fabs(self.deviation)
-        self._look_as(value, now, False)
-        if as_sunday < fabs(self.deviation):
-            self._look_as(value, now, True)
+            self._look_as(value, now, False)
+            self.widen()
+            self._look_as(value, now, as_sunday < fabs(self.deviation))
+        else:
+            self._look_as(value, now, False)
 
     cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept:
         cdef Level* state = &self.state
-        cdef double spread, n
         if self.is_log:
             value = copysign(log1p(fabs(value)), value)
         self.unit = state.unit or unit_of(value)
@@ -60,16 +62,22 @@ cdef class Baseline:
         self.error = self.value - self.expected
         if fabs(self.error) <= ROUNDING * fabs(self.expected):
             self.error = 0.0
+        cdef double height = min(fabs(self.expected), self.rhythm.offset - state.trough)
+        self.height = (bits_of(max(height, self.rhythm.swing * NARROWEST)) >> 22) & (HEIGHTS - 1)
+
+    cdef void widen(self) noexcept:
+        """After `look`: set `widening`, `deviation` and the range."""
+        cdef Level* state = &self.state
+        cdef double spread, n
         self.widening = self.by_height = 1.0
         self.deviation = self.error
-        spread = min(fabs(self.expected), self.rhythm.offset - state.trough)
-        spread = max(spread, self.rhythm.swing * NARROWEST)
-        self.height = (bits_of(spread) >> 22) & (HEIGHTS - 1)
         if self.rhythm.swing and state.spread:
             n = state.n_spreads[self.height]
             spread = (n * state.spreads[self.height] + 8 * state.spread) / (n + 8)
             spread = max(spread, min(state.grain / 2, state.spread), NARROWEST * state.spread)
-            self.by_height = spread / state.spread
+            # A rhythm that explains little may be chance, and so may its quiet hours.
+            n = min(1.0, state.spread / self.rhythm.swing)
+            self.by_height = max(spread / state.spread, n * n)
             spread = self.rhythm.spread / (WIDE_BIN * state.spread)
             self.widening = self.by_height * max(1.0, spread)
             self.deviation = self.error / self.widening

@@ -5,7 +5,7 @@ from libc.math cimport ceil, fabs, floor, sqrt
 from ..loops cimport dot
 
 cdef Py_ssize_t FEWEST_SAMPLES = 48, SHORTEST_LAG = 4
-cdef double FEWEST_CYCLES = 2.5
+cdef double FEWEST_CYCLES = 2.5, MANY_CYCLES = 8
 LEAST_REPEAT = 0.5
 cdef double CHANCE = 4.5  # standard errors of a correlation that noise does not reach
 cdef double AS_HIGH = 0.85  # a multiple of the period repeats as well, so take the first such peak
@@ -30,9 +30,23 @@ cdef Repeat search(const History* history) noexcept:
         found = find_repeat(values, unroll(history, scale, values), scale)
         if found.height > best.height + CLEARER and not (
             fabs(found.period - best.period) < 0.05 * best.period
+            or is_passing(history, found)
         ):
             best = found
     return best
+
+
+cdef bint is_passing(const History* history, Repeat found) noexcept:
+    """A few cycles can be chance, so the longer past must not speak against them."""
+    cdef double values[KEPT]
+    cdef Py_ssize_t scale = found.scale + 1
+    if scale == SCALES or MANY_CYCLES * found.period < KEPT * stride_of(found.scale):
+        return False
+    cdef Py_ssize_t n = unroll(history, scale, values)
+    cdef Py_ssize_t lag = <Py_ssize_t>(found.period / stride_of(scale) + 0.5)
+    if n * COARSER < 1.5 * KEPT or not remove_trend(values, n):
+        return False
+    return dot(values, values + lag, n - lag) < LEAST_REPEAT * dot(values, values, n - lag)
 
 
 cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept:

@@ -45,14 +45,15 @@ cdef struct Lesson:
 
 @cython.final
 cdef class Profile:
-    cdef Bins bins
     cdef double per_period
     cdef double shed  # what it has just taken off all its means, for the level to take up
     # Of the moment looked at last.
     cdef Py_ssize_t bin
     cdef double shape
+    cdef Bins bins
 
     cdef inline double look(self, double moment) noexcept
+    cdef inline double consult(self, double moment, double* spread) noexcept
     cdef inline bint learn(self, const Lesson* lesson) noexcept
     cdef void _end_visit(self, const Lesson* lesson) noexcept
     cdef void _compare(self, double reading, double shape) noexcept
@@ -72,6 +73,7 @@ cdef struct Hour:
 @cython.final
 cdef class Month:
     cdef Hour hour
+    cdef bint has_any
     cdef public dict surprises  # by hour of the month: its last error, and its offset
 
     cdef inline double look(self, double wall) noexcept
@@ -84,6 +86,7 @@ cdef struct Pace:
     long long n_values, first_row, last_row, search_at, n_gaps
     long long found_at  # the count of values when the period was found
     long long n_failed  # found periods that did not last
+    long long is_regular, n_lost  # if its values are evenly spaced, the rows that never came
     double gap, last_time, last_value
     double gaps[FIRST_GAPS]
 
@@ -91,7 +94,6 @@ cdef struct Pace:
 @cython.final
 cdef class Rhythm:
     cdef Pace pace
-    cdef History history  # of the values, less the rhythms of the clock
     cdef public Profile cycle, day, week  # each may be None
     cdef readonly Month month
     cdef public double swing  # the mean size of the offset
@@ -99,9 +101,10 @@ cdef class Rhythm:
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
     # Of the moment looked at last.
     cdef double offset, cycle_offset, month_offset, spread
+    cdef History history  # of the values, less the rhythms of the clock
 
     cdef void look(self, const Moment* now, bint as_sunday) noexcept
-    cdef inline double _consult(self, Profile profile, double moment) noexcept
+    cdef inline long long _lost_rows(self, const Moment* now) noexcept
     cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
     cdef inline bint _teach(
         self, Profile profile, const Lesson* lesson, double gap, long long wrong_for

@@ -34,20 +34,27 @@ cdef class Rhythm:
 
     cdef void look(self, const Moment* now, bint as_sunday) noexcept:
         cdef double in_week = SUNDAY + DAY * fraction(now.wall / DAY) if as_sunday else now.wall
-        self.spread = self.month_offset = 0.0
-        self.offset = self.cycle_offset = self._consult(self.cycle, now.row)
+        self.spread = self.month_offset = self.cycle_offset = 0.0
+        if self.cycle is not None:
+            self.cycle_offset = self.cycle.consult(
+                now.row + self.pace.n_lost + self._lost_rows(now), &self.spread
+            )
+        self.offset = self.cycle_offset
         if not isnan(now.wall):
             self.month_offset = self.month.look(now.wall)
-            self.offset += self._consult(self.day, now.wall) + self._consult(self.week, in_week)
+            self.offset += (
+                (0.0 if self.day is None else self.day.consult(now.wall, &self.spread))
+                + (0.0 if self.week is None else self.week.consult(in_week, &self.spread))
+            )
             self.offset += self.month_offset
 
-    cdef inline double _consult(self, Profile profile, double moment) noexcept:
-        if profile is None:
-            return 0.0
-        cdef double offset = profile.look(moment)
-        if profile.bins.is_trusted:
-            self.spread = max(self.spread, lengthen(profile.bins.spreads[profile.bin]))
-        return offset
+    cdef inline long long _lost_rows(self, const Moment* now) noexcept:
+        """Since its last value, going by the times. A found period runs on through them."""
+        cdef Pace* pace = &self.pace
+        cdef double over = now.time - pace.last_time - (now.row - pace.last_row) * pace.gap
+        if not (pace.is_regular and over > pace.gap / 2):
+            return 0
+        return <long long>min(over / pace.gap + 0.5, 1e9)
 
     cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1:
         """Take the value of the moment looked at, after `wrong_for` others of an incident.
@@ -59,7 +66,8 @@ cdef class Rhythm:
         cdef bint is_new = False
         if not pace.n_values:
             pace.first_row, pace.last_row = now.row, now.row - 1
-        pace.n_values, self.shed = pace.n_values + 1, 0.0
+        cdef long long n_lost = self._lost_rows(now)
+        pace.n_values, pace.n_lost, self.shed = pace.n_values + 1, pace.n_lost + n_lost, 0.0
         if not (isnan(now.wall) or now.is_holiday):
             if self._teach(self.day, lesson, pace.gap, wrong_for):
                 is_new = True
@@ -69,6 +77,7 @@ cdef class Rhythm:
                 self.month.learn(now.wall, self.month_offset, lesson)
             if not pace.gap:
                 self._start_clocks(now, lesson.level)
+        pace.last_time = now.time
         if not is_new and self.cycle is not None:
             cycle = self.cycle  # which a review may drop
             is_new = self._teach(cycle, lesson, self.rows_apart(), wrong_for)
@@ -77,7 +86,7 @@ cdef class Rhythm:
             self.history.sums = [0, 0, 0]
             return True
 
-        for _ in range(min(now.row - pace.last_row - 1, LONGEST_FILL)):
+        for _ in range(min(now.row - pace.last_row - 1 + n_lost, LONGEST_FILL)):
             add_sample(&self.history, pace.last_value)
         # Two huge faults would look like a period, and drown a real one.
         cdef double error = lesson.error
@@ -161,9 +170,10 @@ cdef class Rhythm:
         if now.time > pace.last_time:
             pace.gaps[pace.n_gaps % FIRST_GAPS] = now.time - pace.last_time
             pace.n_gaps += 1
-        pace.last_time = now.time
         if pace.n_gaps >= FIRST_GAPS:
-            pace.gap = sorted(pace.gaps)[FIRST_GAPS // 2]
+            gaps = sorted(pace.gaps)
+            pace.gap = gaps[FIRST_GAPS // 2]
+            pace.is_regular = gaps[-2] - gaps[1] < pace.gap / 4
             if pace.gap <= DAY / 2:
                 self.day = new_profile(DAY, pace.gap, DAY_BINS, now.wall, level)
             if pace.gap <= WEEK / 2:
@@ -195,7 +205,8 @@ cdef class Rhythm:
         cdef double values[KEPT]
         cdef Py_ssize_t i, n = unroll(&self.history, found.scale, values)
         cdef long long stride = stride_of(found.scale)
-        cdef long long row = now.row + 1 - self.history.n_rows % stride - n * stride
+        cdef long long row = now.row + self.pace.n_lost + 1
+        row -= self.history.n_rows % stride + n * stride
         cdef Lesson past = lesson[0]
         cdef Profile cycle = new_profile(period, 1, DAY_BINS, 0, lesson.level)
         past.is_wrong, past.widening, past.spread = False, 1.0, 0.0
@@ -247,6 +258,13 @@ cdef class Profile:
                 self.shape - bins.means[before], bins.means[after] - self.shape
             )
         return self.shape
+
+    cdef inline double consult(self, double moment, double* spread) noexcept:
+        """`look`, and raise `spread` to the mean miss at that point of the cycle."""
+        cdef double offset = self.look(moment)
+        if self.bins.is_trusted:
+            spread[0] = max(spread[0], lengthen(self.bins.spreads[self.bin]))
+        return offset
 
     cdef inline bint learn(self, const Lesson* lesson) noexcept:
         """Take the value of the moment looked at. Returns whether it began a new visit."""
@@ -427,7 +445,7 @@ cdef class Month:
         self.surprises = {}
 
     cdef inline double look(self, double wall) noexcept:
-        return self._look_up(wall) if len(self.surprises) else 0.0
+        return self._look_up(wall) if self.has_any else 0.0
 
     cdef double _look_up(self, double wall) noexcept:
         for hour in hours_of_month(floor(wall / 3600)):
@@ -440,7 +458,7 @@ cdef class Month:
         """`offset` is what `look` gave."""
         cdef Hour* hour = &self.hour
         if not 0 <= wall - 3600 * hour.number < 3600:
-            if hour.n_values and (hour.is_wrong or len(self.surprises)):
+            if hour.n_values and (hour.is_wrong or self.has_any):
                 self._end_hour(lesson)
             self.hour = Hour(floor(wall / 3600), 0.0, 0.0, 0.0)
         hour.error += lesson.error + offset
@@ -461,7 +479,11 @@ cdef class Month:
                 self.surprises[place] = 0.0, expected
         while len(self.surprises) > MOST_HOURS:
             del self.surprises[min(self.surprises.items(), key=worth)[0]]
+        self.has_any = bool(self.surprises)
         return 0
+
+    def restored(self, fields):
+        self.has_any = bool(self.surprises)
 
 
 def worth(item):

@@ -31,6 +31,7 @@ cdef struct Inputs:
     # How far it is outside its range, and outside all its values whatever their hour.
     float beyond, beyond_height, beyond_earlier, beyond_height_earlier, beyond_ever
     float drift
+    float beyond_envelope, reached  # the same of its plain values, and how often they went so far
 
 
 # What the row's score is made from.

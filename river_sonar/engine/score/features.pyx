@@ -6,6 +6,7 @@ from libc.math cimport fabsf, sqrt, sqrtf
 from ..baseline.baseline cimport Baseline
 from ..baseline.bits cimport octaves, power_of_two
 from .peaks cimport EARLIER, EVER, RECORD, USUAL
+from .envelope cimport beyond_envelope, times_reached
 from .loops cimport pool_views
 from .views cimport HEIGHT, JUMP, LATELY, LONG, MEDIUM, RANGE, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
 
@@ -132,6 +133,10 @@ cdef class Features:
         inputs.beyond_earlier = as_octaves(worst.beyond_mark(EARLIER, RANGE))
         inputs.beyond_height_earlier = as_octaves(worst.beyond_mark(EARLIER, HEIGHT))
         inputs.beyond_ever = as_octaves(worst.beyond_mark(EVER, HEIGHT))
+        inputs.beyond_envelope = as_octaves(beyond_envelope(&worst.envelope, baseline.value))
+        inputs.reached = octaves(
+            1 + times_reached(&worst.envelope, baseline.value, baseline.error > 0)
+        )
         size = fabsf(baseline.expected) + <float>1e-30
         inputs.change = within(octaves(fabsf(baseline.error) / size), -8, 3)
 

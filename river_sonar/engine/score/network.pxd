@@ -3,7 +3,7 @@ cimport cython
 from .features cimport Inputs, Summary
 
 cdef enum:
-    N_INPUTS = 128
+    N_INPUTS = 130
     N_SUMMED = 38
     UNITS = 48
 

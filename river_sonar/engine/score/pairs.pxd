@@ -4,9 +4,12 @@ from ..floats cimport Floats
 
 
 cdef struct Pair:
+    double skipped, n_sweeps  # the partners that it has passed over; how often it has tried all
     double n, x, y  # the count of rows, and the two readings' means
     double xx, xy, yy  # their variances and covariance
     double furthest  # its largest miss of late
+    double per_x, per_y  # places for each unit of the two readings
+    double x_places, y_places  # the bits of those where they have been
     double slope, per_miss  # of y on x; and 1 over its usual miss, or 0 if they are not tied
 
 

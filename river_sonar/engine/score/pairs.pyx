@@ -2,16 +2,20 @@
 
 SONARC's kernel is as wide as a machine's modes are apart, so it hardly sees a reading that is ten
 times its noise from where another puts it. A line for each pair does. To keep the cost linear, a
-reading is paired only with the few before it, which covers every pair of up to five readings.
+reading has only a few lines. Each tries the earlier readings in turn, and stays with one that fits.
 """
 
 cimport cython
 from libc.math cimport fabs, isnan, log, sqrt
 
-cdef Py_ssize_t NEIGHBOURS = 4, CELLS = sizeof(Pair) // sizeof(double)
+from ..baseline.bits cimport fraction
+
+cdef Py_ssize_t LINES = 4, CELLS = sizeof(Pair) // sizeof(double)
+cdef double PLACES = 52  # as many bits as a double holds
 cdef long long EVERY = 8  # rows, of which one is learned
 cdef double FEWEST = 150, MOST = 1500  # rows learned
-cdef double LOOSEST = 0.02, TIGHTEST = 1e-6  # the share of variance that a line leaves
+cdef double FIRST_TRIAL = 16  # rows learned, for each partner; each sweep takes longer
+cdef double HOPELESS = 0.2, LOOSEST = 0.02, TIGHTEST = 1e-6  # shares of variance that a line leaves
 cdef double USUAL = 4  # misses, which noise reaches
 
 
@@ -21,43 +25,89 @@ cdef class Pairs:
         self.cells = Floats()
 
     cdef int widen(self, Py_ssize_t width) except -1:
-        self.cells.resize(width * NEIGHBOURS * CELLS)
+        self.cells.resize(width * LINES * CELLS)
         self.width = width
         return 0
 
     cdef double strangeness(self, const double* row, const double* shown) noexcept:
         """0 unless a tie is broken. A reading counts unless it is NaN in `shown`."""
         cdef Pair* pair
-        cdef Py_ssize_t j, k
+        cdef Py_ssize_t i, j, k
         cdef double miss, most = USUAL
         for j in range(1, self.width):
-            for k in range(min(j, NEIGHBOURS)):
-                pair = <Pair*>self.cells.at + j * NEIGHBOURS + k
-                if pair.per_miss and not isnan(shown[j] + shown[j - 1 - k]):
-                    miss = row[j] - pair.y - pair.slope * (row[j - 1 - k] - pair.x)
-                    if fabs(miss) * pair.per_miss > most:
-                        self.first, self.second = j - 1 - k, j
+            for k in range(min(j, LINES)):
+                pair = <Pair*>self.cells.at + j * LINES + k
+                if not pair.per_miss:
+                    continue
+                i = partner(pair, j - 1 - k)
+                if not isnan(shown[j] + shown[i]):
+                    miss = row[j] - pair.y - pair.slope * (row[i] - pair.x)
+                    if fabs(miss) * pair.per_miss > most and is_known(pair, row[i], row[j]):
+                        self.first, self.second = i, j
                         self.is_clean = pair.furthest * pair.per_miss < 1.5 * USUAL
                         most = min(fabs(miss) * pair.per_miss, 1e3)
         return 4 * log(most / USUAL) if most > USUAL else 0.0
 
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept:
-        cdef Pair* pairs = <Pair*>self.cells.at
-        cdef Py_ssize_t j, k
+        cdef Pair* pair
+        cdef Py_ssize_t i, j, k
         if count % EVERY == 0:
             for j in range(1, self.width):
-                for k in range(min(j, NEIGHBOURS)):
-                    if not isnan(shown[j] + shown[j - 1 - k]):
-                        learn_pair(pairs + j * NEIGHBOURS + k, row[j - 1 - k], row[j])
+                for k in range(min(j, LINES)):
+                    pair = <Pair*>self.cells.at + j * LINES + k
+                    i = partner(pair, j - 1 - k)
+                    if not isnan(shown[j] + shown[i]):
+                        learn_pair(pair, row[i], row[j])
+                        if j - 1 - k >= LINES and is_hopeless(pair):
+                            try_next(pair, i)
 
     cdef void forget(self, Py_ssize_t column) noexcept:
-        cdef Pair* pairs = <Pair*>self.cells.at
-        cdef Py_ssize_t k
-        for k in range(NEIGHBOURS):
-            pairs[column * NEIGHBOURS + k].n = pairs[column * NEIGHBOURS + k].per_miss = 0
-            if column + 1 + k < self.width:
-                pairs[(column + 1 + k) * NEIGHBOURS + k].n = 0
-                pairs[(column + 1 + k) * NEIGHBOURS + k].per_miss = 0
+        cdef Pair* pair
+        cdef Py_ssize_t j, k
+        for j in range(column, self.width):
+            for k in range(min(j, LINES)):
+                pair = <Pair*>self.cells.at + j * LINES + k
+                if j == column or partner(pair, j - 1 - k) == column:
+                    pair.n = pair.per_miss = 0
+
+
+cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept:
+    return nearest - <Py_ssize_t>pair.skipped if 0 < pair.skipped <= nearest else nearest
+
+
+cdef inline bint is_hopeless(const Pair* pair) noexcept:
+    return pair.n >= min(FIRST_TRIAL * (1 + pair.n_sweeps)**2, MOST) and (
+        pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy
+    )
+
+
+cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept:
+    pair.n = pair.per_miss = pair.per_x = pair.per_y = 0
+    if tried >= LINES:
+        pair.skipped += LINES
+    else:
+        pair.skipped, pair.n_sweeps = 0, pair.n_sweeps + 1
+
+
+cdef inline long long place_of(double value, double per_unit) noexcept:
+    return 1LL << <int>(PLACES * fraction(value * per_unit / PLACES))
+
+
+cdef inline bint is_known(const Pair* pair, double x, double y) noexcept:
+    """Where neither reading has been, the line is a guess: two modes always lie on one."""
+    return 0 != (
+        <long long>pair.x_places & place_of(x, pair.per_x)
+        | <long long>pair.y_places & place_of(y, pair.per_y)
+    )
+
+
+cdef inline void note_place(
+    double* places, double* per_unit, double value, double variance
+) noexcept:
+    """A deviation has from four to sixteen places. When it outgrows that, they begin again."""
+    if not 16 < variance * per_unit[0] * per_unit[0] < 256:
+        places[0], per_unit[0] = 0, 8 / sqrt(variance)
+    places[0] = <long long>places[0] | place_of(value, per_unit[0])
 
 
 cdef inline void learn_pair(Pair* pair, double x, double y) noexcept:
@@ -76,6 +126,8 @@ cdef inline void learn_pair(Pair* pair, double x, double y) noexcept:
     pair.yy = (1 - share) * (pair.yy + share * dy * dy)
     pair.per_miss = 0.0
     if min(pair.xx, pair.yy) > 1e-100:
+        note_place(&pair.x_places, &pair.per_x, x, pair.xx)
+        note_place(&pair.y_places, &pair.per_y, y, pair.yy)
         pair.slope = pair.xy / pair.xx
         left = pair.yy - pair.slope * pair.xy
         if pair.n >= FEWEST and left < LOOSEST * pair.yy:

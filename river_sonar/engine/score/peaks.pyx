@@ -70,6 +70,15 @@ cdef class Peaks:
             past.block[c] = 0
         self._set_marks()
 
+    cdef void make_routine(self) noexcept:
+        """Before `end_fault`: count the fault in two earlier spans too, so that it lasts."""
+        cdef Blocks* past = &self.past
+        cdef Py_ssize_t c
+        cdef long long i
+        for i in range(max(0, past.n_spans - 2), past.n_spans):
+            for c in range(CHANNELS):
+                past.spans[i % SPANS][c] = max(past.spans[i % SPANS][c], shorten(past.block[c]))
+
     cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept:
         """For each view: the blocks and older spans that were as high, and the blocks since one."""
         cdef Blocks* past = &self.past

@@ -2,6 +2,7 @@ cimport cython
 
 from ..baseline.baseline cimport Baseline
 from ..baseline.rhythm cimport Moment
+from .envelope cimport Envelope
 from .peaks cimport VIEWS, Peaks
 from .views cimport Course
 
@@ -16,9 +17,10 @@ cdef class Reading:
     cdef readonly Baseline baseline
     cdef readonly Peaks peaks
     cdef Course course
+    cdef Envelope envelope
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
-    cdef double tail  # its range over that of a usual block, scaled to be 1 for noise
+    cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
     cdef public long long n_ignored
     cdef public long long renew_at  # the count of values at which its peaks are outdated again
     cdef public double former  # from the level to where it was before a change was accepted
@@ -37,9 +39,13 @@ cdef class Reading:
 
     cdef void look(self, double value, const Moment* now) noexcept
     cdef void expect(self, double value, const Moment* now) noexcept
+    cdef void place(self) noexcept
     cdef void view(self) noexcept
     cdef void stand(self) noexcept
-    cdef void _weigh_plainness(self) noexcept
+    cdef bint _is_far_out(self) noexcept
+    cdef bint has_escaped(self) noexcept
+    cdef bint _has_left_rhythm(self) noexcept
+    cdef bint has_collapsed(self) noexcept
     cdef bint is_drifting(self, double times) noexcept
     cdef double drift_ratio(self, int mean) noexcept
     cdef Py_ssize_t leading_view(self) noexcept
@@ -49,6 +55,7 @@ cdef class Reading:
     cdef void _heed_options(self) noexcept
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1
     cdef void end_block(self, bint at_once) noexcept
+    cdef void keep_modes(self, double fall, double rise) noexcept
     cdef void set_range(self) noexcept
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
     cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1

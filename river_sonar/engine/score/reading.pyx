@@ -5,8 +5,9 @@ from libc.math cimport fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, SMALL_SHARE, Level
+from .envelope cimport Envelope, accept_all, add_value, beyond_envelope, is_pinned
 from .loops cimport stand_views
-from .peaks cimport RECORD, ROUTINE, USUAL
+from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
 from .views cimport (
     HEIGHT,
     LATELY,
@@ -30,8 +31,9 @@ from .views cimport (
 
 FAR, SPIKY, MATURE = 0.9, 1.3, 1000
 cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
+cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
 cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
-cdef long long DRIFT_CHECK = 16  # values between looks for a drift
+cdef long long SLOW_CHECK = 16  # values between looks for a drift or a collapse
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
@@ -49,10 +51,11 @@ cdef class Reading:
     cdef void look(self, double value, const Moment* now) noexcept:
         """Weigh a value, or NaN. Nothing that was learned changes."""
         self.expect(value, now)
+        self.place()
         self.view()
         self.stand()
 
-    # A judge takes each of these three steps for all readings in turn, so that the processor can
+    # A judge takes each of these four steps for all readings in turn, so that the processor can
     # work on several readings at once.
 
     cdef void expect(self, double value, const Moment* now) noexcept:
@@ -61,60 +64,98 @@ cdef class Reading:
         if not isnan(value):
             self.baseline.look(value, now)
 
+    cdef void place(self) noexcept:
+        if not isnan(self.value):
+            self.baseline.widen()
+            self.is_judged = self.baseline.state.n_values >= FIRST_VALUES
+        if self.is_judged:
+            self.beyond = self.baseline.outside(self.baseline.error)
+            self.beyond /= self.baseline.below + self.baseline.above
+
     cdef void view(self) noexcept:
-        cdef Baseline baseline = self.baseline
-        cdef Peaks peaks = self.peaks
-        if isnan(self.value) or baseline.state.n_values < FIRST_VALUES:
+        if not self.is_judged:
             return
-        cdef double u = baseline.deviation, width = baseline.state.below + baseline.state.above
-        self.beyond = baseline.outside(baseline.error) / (baseline.below + baseline.above)
+        cdef Level* state = &self.baseline.state
+        cdef double u = self.baseline.deviation
+        cdef Gauge gauge = Gauge(
+            state.below + state.above, self.peaks.past.least, self.baseline.has_moved(),
+            self.is_held,
+        )
         memcpy(&self.next, &self.course, sizeof(Course))
-        cdef Gauge gauge = Gauge(width, peaks.past.least, baseline.has_moved(), self.is_held)
         advance(&self.next, u, gauge, self.views)
-        self.views[<int>HEIGHT] = baseline.value - baseline.level
-        self.views[<int>RANGE], self.views[<int>RAW] = u, baseline.error
-        self.is_judged, self.next.n_far = True, 0
-        if self.direction or self.least_change:
-            self._heed_options()
+        self.views[<int>HEIGHT] = self.baseline.value - self.baseline.level
+        self.views[<int>RANGE], self.views[<int>RAW] = u, self.baseline.error
+        self.next.n_far = 0
 
     cdef void stand(self) noexcept:
-        cdef Baseline baseline = self.baseline
-        cdef Peaks peaks = self.peaks
-        if isnan(self.value) or baseline.state.n_values < FIRST_VALUES:
+        if not self.is_judged:
             return
+        if self.direction or self.least_change:
+            self._heed_options()
         self.rank = stand_views(
-            self.views, peaks.logs[<int>USUAL], peaks.logs[<int>RECORD], self.over_usual,
+            self.views, self.peaks.logs[<int>USUAL], self.peaks.logs[<int>RECORD], self.over_usual,
             self.over_record, self.next.runs,
         )
         if self.is_judged:
-            if self.beyond > PLAIN:
-                self._weigh_plainness()
-            if baseline.state.n_values % DRIFT_CHECK == 0:
+            if self.beyond > 0:
+                self.is_plain = (self.beyond > PLAIN and self._is_far_out()) or self.has_escaped()
+            if self.baseline.state.n_values % SLOW_CHECK == 0:
+                self.is_plain |= self.has_collapsed() or self._has_left_rhythm()
                 self.is_plain |= self.is_drifting(DRIFT)
-                # No view shows it, but the score should see it.
+                # No view shows a drift, but the score should see it.
                 if fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2:
                     self.rank = max(self.rank, <float>-0.5)
 
-    cdef void _weigh_plainness(self) noexcept:
+    cdef bint _is_far_out(self) noexcept:
         """The younger or spikier a reading, the less its range says, and the further it goes."""
         cdef Baseline baseline = self.baseline
         cdef double n = self.peaks.past.n_values, width = baseline.below + baseline.above
         cdef double leap = fabs(baseline.deviation - self.course.means[<int>MEAN_8])
-        cdef double far = PLAIN * (1 + FIRST_VALUES / n) * self.tail**0.7
-        if self.is_smooth():  # a smooth one has shown less of itself
-            far *= 1.5
+        cdef double far = PLAIN * (1 + FIRST_VALUES / n)
+        cdef double share = baseline.error / fabs(baseline.expected)
         cdef bint is_constant = not baseline.state.grain
-        if is_constant and n < MATURE:
-            return
-        if is_constant and fabs(baseline.error) < SMALL_SHARE * fabs(baseline.expected):
-            return
+        if is_constant and (n < MATURE or (fabs(share) < SMALL_SHARE and not self.least_change)):
+            return False
+        if share < -0.5 and baseline.state.lowest >= 0:  # half of it is gone, which is no whim
+            far *= self.tail**0.7
+        else:  # a smooth one has shown less of itself
+            far *= self.tail**1.5 * (5 if self.is_smooth() else 1)
         # One that climbed there smoothly may be on the first swing of a rhythm.
         cdef bint is_sudden = self.course.n_far or leap * baseline.widening > far * width
-        if self.beyond > far * (1 if is_sudden else 3 + MATURE / n):
-            self.next.n_far = self.course.n_far + 1
-            self.is_plain = self.next.n_far >= 3 or (
-                n >= MATURE and self.tail < SPIKY and self.beyond > 1.2 * far and not is_constant
-            )
+        if not self.beyond > far * (1 if is_sudden else 3 + MATURE / n):
+            return False
+        self.next.n_far = self.course.n_far + 1
+        far *= 1.2 * sqrtf(max(1.0, MATURE / n))  # for a single value
+        return self.next.n_far >= 3 or (self.tail < SPIKY and self.beyond > far and not is_constant)
+
+    cdef bint has_escaped(self) noexcept:
+        """Whether it is far outside its envelope, by a leap or further than it could wander."""
+        cdef Envelope* envelope = &self.envelope
+        cdef double width = envelope.high - envelope.low
+        cdef double outside = width * beyond_envelope(envelope, self.baseline.value)
+        cdef double leap = fabs(self.baseline.deviation - self.course.means[<int>MEAN_8])
+        return outside > FAR * width and (
+            2 * leap * self.baseline.widening > outside or outside > WANDERED * envelope.wander
+        )
+
+    cdef bint _has_left_rhythm(self) noexcept:
+        """If a strong rhythm stops slowly, the range follows. Earlier errors are the measure."""
+        return (
+            self.beyond > 0
+            and self.peaks.past.n_values >= MATURE
+            and self.baseline.rhythm.swing > 4 * self.baseline.state.spread
+            and min(self.beyond_mark(EARLIER, RAW), self.beyond_mark(ROUTINE, RAW)) > PLAIN
+        )
+
+    cdef bint has_collapsed(self) noexcept:
+        """Whether it is pinned to a level that is neither expected now, nor routine."""
+        cdef Envelope* envelope = &self.envelope
+        return (
+            is_pinned(envelope, self.baseline.value)
+            and not is_pinned(envelope, self.baseline.expected)
+            and self.baseline.error * self.direction >= 0
+            and self.beyond_mark(ROUTINE, SLOW) > 0
+        )
 
     cdef bint is_drifting(self, double times) noexcept:
         """Whether its level has followed a slow climb, so many times its older wander."""
@@ -224,13 +265,15 @@ cdef class Reading:
             memcpy(&self.course, &self.next, sizeof(Course))
         if not learn:
             return False
-        if baseline.learn(now, wrong_for or self.n_ignored) and n_values >= FIRST_VALUES:
+        add_value(&self.envelope, baseline.value)
+        if baseline.learn(now, wrong_for or self.n_ignored):
             period = <long long>min(baseline.rhythm.new_period, 1e9)
-            self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
-            self.settle()
-            self.renew_at = n_values + 2 * period
+            self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
+            if n_values >= FIRST_VALUES:
+                self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
+                self.settle()
         elif self.renew_at == n_values > 0:  # a rhythm's first cycles were rough guesses
-            self.peaks.outdate(MATURE // 5)
+            self.peaks.outdate(min(n_values, MATURE // 5))
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
             self.accept(KEPT_ERRORS, 1.0)
@@ -242,6 +285,7 @@ cdef class Reading:
             if not (self.is_held or baseline.rhythm.swing) and baseline.began_badly():
                 self.baseline, self.peaks = Baseline(baseline.is_log), Peaks()
                 memset(&self.course, 0, sizeof(Course))
+                memset(&self.envelope, 0, sizeof(Envelope))
                 return True
             if n_values + 1 == FIRST_VALUES:
                 self.peaks.past.n_values = FIRST_VALUES
@@ -256,9 +300,18 @@ cdef class Reading:
             self.peaks.end_block(least)
         self.set_range()
 
+    cdef void keep_modes(self, double fall, double rise) noexcept:
+        cdef Level* state = &self.baseline.state
+        if state.n_values >= state.modes_until:
+            state.lowest_mode = state.highest_mode = state.level
+        state.lowest_mode = min(state.lowest_mode, state.level - fall)
+        state.highest_mode = max(state.highest_mode, state.level + rise)
+        state.modes_until = state.n_values + <long long>FORMER_VALUES
+
     cdef void set_range(self) noexcept:
         cdef Peaks peaks = self.peaks
         cdef Level* state = &self.baseline.state
+        cdef double wander
         state.below, state.above = reach(peaks, RANGE), reach(peaks, RANGE + VIEWS)
         state.most_below, state.most_above = reach(peaks, RAW), reach(peaks, RAW + VIEWS)
         self.tail = max(1.0, (state.below + state.above) / (1.5 * self.usual_width()))
@@ -266,6 +319,15 @@ cdef class Reading:
             self.tail = HEAVIEST
             state.above = state.most_above = state.below = state.most_below = state.grain
         self.tail = min(self.tail, HEAVIEST)
+        if self.is_smooth() and not self.baseline.rhythm.swing:
+            # Its level wanders with its modes, and the range must not leave one of them behind.
+            if state.n_values < state.modes_until:
+                state.below = max(state.below, state.level - state.lowest_mode)
+                state.above = max(state.above, state.highest_mode - state.level)
+                state.most_below, state.most_above = state.below, state.above
+            wander = min(self.baseline.older.width / 2, (state.below + state.above) / 8)
+            state.below, state.most_below = state.below + wander, state.most_below + wander
+            state.above, state.most_above = state.above + wander, state.most_above + wander
         # A count's level lies between its values, which must not be outside the range for that.
         cdef double least = state.grain / 4
         state.below, state.most_below = max(state.below, least), max(state.most_below, least)
@@ -315,6 +377,8 @@ cdef class Reading:
         cdef Level* state = &self.baseline.state
         cdef double before = state.moved, age = state.age
         self.take_as_normal(n_values, stretch)
+        accept_all(&self.envelope)
+        state.modes_until = 0
         self.former = before - state.moved
         self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
         return -self.former
@@ -367,6 +431,3 @@ cdef class Reading:
         # Equal values differ a little in their errors, as the level moves on.
         cdef double doubt = max(self.baseline.state.spread, self.baseline.state.grain) / 2
         return (near < far - doubt) - (near > far + doubt)
-
-    def restored(self, fields):
-        self.set_range()

@@ -14,7 +14,7 @@ from ...engine.structs import STRUCTS
 from ...monitor import Monitor
 from ...records import Record
 
-_APART = ("eras", "history")  # structs that share their part with another
+_APART = ("eras", "history", "envelope")  # structs that share their part with another
 _WHOLE = (*_APART, "counts")
 
 

@@ -1,0 +1,135 @@
+"""What anyone would see on a chart of a reading's last 2,000 values, with no model of it.
+
+The range follows a ramp as it goes, and a collapse stays inside it. The envelope of the plain
+values, faults and all, shows both.
+"""
+
+from libc.math cimport INFINITY, fabs
+
+cdef enum:
+    STRETCH = 50  # values
+    STRETCHES = 47  # that are kept
+    NEWEST = 7  # of those, which do not count yet, so that a ramp is not its own measure
+    FEWEST = 10  # that must count
+    PINNED = 4  # stretches for which a reading must have stayed at one level
+
+
+# The lowest and highest value of each stretch. Highs are negated, so that both sides are alike.
+cdef struct Envelope:
+    long long n_values
+    long long n_accepted  # stretches that count, however new they are
+    double origin
+    double low, high  # of the stretches that count. They are equal while those say too little.
+    double wander  # the mean move from one of those to the next
+    double pin_low, pin_high  # where it is pinned. They are equal if it is not.
+    float newest[2]
+    float past[2][STRETCHES]
+
+
+cdef inline double beyond_envelope(const Envelope* envelope, double value) noexcept:
+    """In widths of the envelope, or 0 inside it."""
+    cdef double outside = max(value - envelope.high, envelope.low - value)
+    if outside > 0 and envelope.high > envelope.low:
+        return outside / (envelope.high - envelope.low)
+    return 0.0
+
+
+cdef inline double times_reached(const Envelope* envelope, double value, bint is_high) noexcept:
+    """The stretches, but for the last two, that went as high or as low."""
+    cdef long long n = envelope.n_values // STRETCH, i
+    cdef float height = <float>(envelope.origin - value if is_high else value - envelope.origin)
+    cdef int count = 0
+    for i in range(min(n, STRETCHES)):
+        count += envelope.past[is_high][i] <= height
+    for i in range(max(0, n - 2), n):
+        count -= envelope.past[is_high][i % STRETCHES] <= height
+    return count
+
+
+cdef inline bint is_pinned(const Envelope* envelope, double value) noexcept:
+    return envelope.pin_low < value < envelope.pin_high
+
+
+cdef inline void add_value(Envelope* envelope, double value) noexcept:
+    if not envelope.n_values:
+        envelope.origin = value
+    cdef float height = <float>(value - envelope.origin)
+    if envelope.n_values % STRETCH == 0:
+        envelope.newest[0], envelope.newest[1] = height, -height
+    envelope.newest[0] = min(envelope.newest[0], height)
+    envelope.newest[1] = min(envelope.newest[1], -height)
+    envelope.n_values += 1
+    if envelope.n_values % STRETCH == 0:
+        _keep_newest(envelope)
+        _set_bounds(envelope)
+        _look_for_pin(envelope)
+
+
+cdef inline void accept_all(Envelope* envelope) noexcept:
+    """What it has just done has been paged for, or is normal. The stretch under way ends early."""
+    if envelope.n_values % STRETCH:
+        envelope.n_values += STRETCH - envelope.n_values % STRETCH
+        _keep_newest(envelope)
+    envelope.n_accepted = envelope.n_values // STRETCH
+    envelope.pin_low = envelope.pin_high = 0.0
+    _set_bounds(envelope)
+
+
+cdef inline void _keep_newest(Envelope* envelope) noexcept:
+    cdef Py_ssize_t place = (envelope.n_values // STRETCH - 1) % STRETCHES
+    envelope.past[0][place], envelope.past[1][place] = envelope.newest[0], envelope.newest[1]
+
+
+cdef inline void _set_bounds(Envelope* envelope) noexcept:
+    cdef long long n = envelope.n_values // STRETCH
+    cdef Py_ssize_t i, place = max(0, n - STRETCHES) % STRETCHES, n_still = 0
+    cdef Py_ssize_t n_counted = max(n - NEWEST, min(n, envelope.n_accepted)) - max(0, n - STRETCHES)
+    cdef float low = INFINITY, high = -INFINITY
+    cdef float middle, before = 0, moves = 0
+    for i in range(n_counted):
+        middle = (envelope.past[0][place] - envelope.past[1][place]) / 2
+        moves, before = moves + (i > 0) * fabs(middle - before), middle
+        low, high = min(low, envelope.past[0][place]), max(high, -envelope.past[1][place])
+        n_still += envelope.past[0][place] == -envelope.past[1][place]
+        place = place + 1 if place + 1 < STRETCHES else 0
+    if n_counted < FEWEST or 10 * n_still > n_counted:  # a flag's envelope is a matter of luck
+        low = high = 0
+    envelope.wander = moves / max(1, n_counted - 1)
+    envelope.low, envelope.high = envelope.origin + low, envelope.origin + high
+
+
+cdef inline void _look_for_pin(Envelope* envelope) noexcept:
+    """Whether it has kept to a narrow band, which no earlier stretch came near to staying in."""
+    cdef long long i, n = envelope.n_values // STRETCH
+    cdef float low = INFINITY, high = -INFINITY, highest_low = -INFINITY, lowest_high = INFINITY
+    if n < max(2 * FEWEST, envelope.n_accepted + PINNED) or envelope.high == envelope.low:
+        return
+    for i in range(n - PINNED, n):
+        low = min(low, envelope.past[0][i % STRETCHES])
+        high = max(high, -envelope.past[1][i % STRETCHES])
+    if 4 * (high - low) > envelope.high - envelope.low:
+        return
+    for i in range(max(0, n - STRETCHES), n - PINNED - 1):
+        highest_low = max(highest_low, envelope.past[0][i % STRETCHES])
+        lowest_high = min(lowest_high, -envelope.past[1][i % STRETCHES])
+    cdef double gap = max(lowest_high - high, low - highest_low)
+    cdef double width = _usual_width(envelope, n)
+    if gap > width / 4 and high - low < width / 6:
+        envelope.pin_low = envelope.origin + low - gap / 2
+        envelope.pin_high = envelope.origin + high + gap / 2
+
+
+cdef inline double _usual_width(const Envelope* envelope, long long n) noexcept:
+    """Without the three furthest stretches on each side."""
+    cdef float[4] least
+    cdef float value
+    cdef double width = 0.0
+    cdef long long i, k, side
+    for side in range(2):
+        least = [INFINITY, INFINITY, INFINITY, INFINITY]
+        for i in range(max(0, n - STRETCHES), n - PINNED - 1):
+            value = envelope.past[side][i % STRETCHES]
+            for k in range(4):
+                least[k], value = min(least[k], value), max(least[k], value)
+        width -= least[3]
+    return width
