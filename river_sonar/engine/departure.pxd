@@ -12,7 +12,8 @@ cdef struct Extent:
     long long n_values, n_quiet, n_remainders, n_outside, was_outside
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
-    long long is_noise, is_gradual  # it had been creeping for a while when it paged
+    long long is_noise  # it was scattered about its level, and had shown how far
+    long long is_gradual  # it had been creeping for a while when it paged
     long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side

@@ -284,7 +284,7 @@ cdef Departure begin_departure(
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     extent.is_gradual = not reading.is_smooth() and departure._is_off()
-    extent.is_noise = baseline.state.grain and not reading.is_smooth()
+    extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     extent.wander = reading.envelope.wander * (reading.is_smooth() and not baseline.rhythm.swing)
     extent.fall, extent.rise = baseline.below, baseline.above

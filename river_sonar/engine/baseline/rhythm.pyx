@@ -173,7 +173,7 @@ cdef class Rhythm:
         if pace.n_gaps >= FIRST_GAPS:
             gaps = sorted(pace.gaps)
             pace.gap = gaps[FIRST_GAPS // 2]
-            pace.is_regular = gaps[-2] - gaps[1] < pace.gap / 4
+            pace.is_regular = gaps[FIRST_GAPS - 2] - gaps[1] < pace.gap / 4
             if pace.gap <= DAY / 2:
                 self.day = new_profile(DAY, pace.gap, DAY_BINS, now.wall, level)
             if pace.gap <= WEEK / 2:
