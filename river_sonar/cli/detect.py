@@ -45,10 +45,11 @@ def main(arguments: Namespace) -> None:
 
 
 def _removed(arguments: Namespace, run: Run | None) -> set[str]:
-    """The saved readings that a config file now ignores."""
-    if not (run and arguments.config and arguments.ignore):
+    """The saved readings that a config file now ignores, or that now say when work is planned."""
+    names = [*(arguments.config and arguments.ignore or ()), arguments.planned or ""]
+    if not (run and any(names)):
         return set()
-    return {name for name in run.readings if fold(name) in map(fold, arguments.ignore)}
+    return {name for name in run.readings if fold(name) in map(fold, names)}
 
 
 def _check(arguments: Namespace) -> None:

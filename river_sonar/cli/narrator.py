@@ -30,10 +30,12 @@ class Narrator:
 
     def start(self) -> None:
         layout, settings = self._table.layout, self._run.settings
-        say(f"Readings: {listed(layout.readings) or 'none yet'}")
+        readings = (name for name in layout.readings if name != settings.planned)
+        say(f"Readings: {listed(readings) or 'none yet'}")
         roles = {
             "Time": [layout.time] if layout.time else [],
             "Categories": layout.categories,
+            "Planned work": [settings.planned] if settings.planned else [],
             "A model for each": layout.keys,
             "Label": [layout.label] if layout.label else [],
             f"As rates per {'second' if layout.time else 'row'}": settings.counter,

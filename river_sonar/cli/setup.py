@@ -32,6 +32,7 @@ class Setup:
         kind, keys = source_kind(arguments), _keys(arguments, saved)
         names, known = reading_names(arguments), saved.readings if saved else set()
         removed = known.difference(names) if names else known & set(arguments.ignore or ())
+        removed |= known & {arguments.planned}
         before = saved.settings.without(removed) if saved else None
         settings = Settings.of(vars(arguments), before, learned=known - removed)
         settings = replace(settings, key=tuple(keys))

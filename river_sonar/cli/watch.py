@@ -41,7 +41,10 @@ def main(arguments: Namespace) -> None:
 
 def _check(arguments: Namespace) -> None:
     """Safe beside a running service, as it only reads the state and sends no event."""
-    saved = StateFile(arguments.state).read() if arguments.state else None
+    saved = None
+    if arguments.state:
+        (file := StateFile(arguments.state)).check_path()
+        saved = file.read()
     setup = Setup.of(arguments, saved)
     setup.source(_position(setup, saved))
     if arguments.listen:

@@ -32,11 +32,14 @@ class StateFile:
             f"{self._real_path}.lock", _LOCK_SECONDS, thread_local=False, fallback_to_soft=False
         )
 
-    def __enter__(self) -> Self:
+    def check_path(self) -> None:
         if self._real_path.is_dir():
             raise CommandError(f"{self.path} is a folder. Name a file for the state.")
         if not self._real_path.parent.is_dir():  # filelock would make the folder
             raise CommandError(f"The state cannot be saved as {self.path}: no such folder.")
+
+    def __enter__(self) -> Self:
+        self.check_path()
         try:
             self._lock.acquire()
         except TimeoutError:

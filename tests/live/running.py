@@ -173,14 +173,19 @@ class Pump:
         self._broker, self._topic = broker, f"plant/{name}"
         self._rng = np.random.default_rng(seed)
 
+    @property
+    def time(self):
+        """Of the next row."""
+        return 1_741_910_400 + 60 * self.n_rows
+
     def send(self, n_rows, temp=61.0):
         rows = [
             {
-                "time": 1_741_910_400 + 60 * row,
+                "time": self.time + 60 * row,
                 "flow": self._rng.normal(120, 4),
                 "temp": self._rng.normal(temp, 0.5),
             }
-            for row in range(self.n_rows, self.n_rows + n_rows)
+            for row in range(n_rows)
         ]
         self.n_rows += n_rows
         publish(self._broker, [(self._topic, json.dumps(row)) for row in rows])

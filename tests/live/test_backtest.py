@@ -45,12 +45,15 @@ def options(tmp_path_factory):
 
 
 FLEET = ["--query=temp", "--query=load", "--key=host"]
+TOLD = [*FLEET, "--limit=temp=..90", "--for=10m", "--peers", "--holidays=DE"]
+TOLD += ['--planned=count(temp{host="h0"} > 90) and count(temp{host="h4"})']
 ONE = ['--query=temp=temp{host="h0"}']
 
 
-@pytest.mark.parametrize("readings", [FLEET, ONE], ids=["fleet", "one stream"])
+@pytest.mark.parametrize("readings", [FLEET, TOLD, ONE], ids=["fleet", "told", "one stream"])
 def test_its_events_are_those_of_a_live_run(cli, options, readings, monkeypatch, receiver):
     first = 500
+    monkeypatch.setattr(source_module, "WINDOW_POINTS", 1_000)
     tried = cli("backtest", *options, *readings, "--from", TIMES[first], "--until", END).objects
 
     # `watch` sees a present that moves on by one step each time that it has caught up.
@@ -70,7 +73,8 @@ def test_its_events_are_those_of_a_live_run(cli, options, readings, monkeypatch,
     monkeypatch.setattr(Source, "_seconds_until", lambda source, step: 0.0002)
     cli("watch", *options, *readings, "--webhook", receiver.url, status=143)
     assert sizes == {0, 1} and receiver.bodies == tried
-    kinds = {"anomaly", "silent", "missing"} if readings is FLEET else {"anomaly", "silent"}
+    kinds = {"anomaly", "silent", "limit" if readings is TOLD else "missing"}
+    kinds -= {"missing"} if readings is ONE else set()
     assert kinds <= {event["kind"] for event in tried}
 
 

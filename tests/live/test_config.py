@@ -64,7 +64,7 @@ def test_a_reload_changes_readings_and_destinations_and_a_bad_one_changes_nothin
 
 
 def test_the_node_exporter_example_and_the_dashboard_work(
-    start, cli, prometheus, node_exporter, alertmanager
+    start, cli, prometheus, node_exporter, alertmanager, receiver
 ):
     port = free_port()
     prometheus.targets = [f"127.0.0.1:{port}", f"127.0.0.1:{node_exporter.start().port}"]
@@ -77,12 +77,19 @@ def test_the_node_exporter_example_and_the_dashboard_work(
 
     until(lambda: ask("rate(node_cpu_seconds_total[5m])"))
     assert re.search("Alertmanager .* cannot be reached", cli(*command, "--check", status=2).err)
+    route = (EXAMPLES / "alertmanager.yml").read_text()
+    Path("key").write_text("key")
+    route = route.replace("/etc/prometheus/pagerduty-key", str(Path("key").resolve()))
+    alertmanager.config = f"global:\n  pagerduty_url: {receiver.url}\n{route}"
     alertmanager.start()
     assert "servers answer" in cli(*command, "--check").err
     assert "is empty" in cli(*command, "--check", "--query=typo", status=2).err
     assert not alertmanager.firing() and not list(Path().glob("nodes.state*"))
 
-    watching = start(*command, "--step=10ms", "--backfill=1s")
+    watching = start(
+        *command, "--step=10ms", "--backfill=1s", "--for=0", "--limit=memory_percent=..0"
+    )
+    until(lambda: "memory_percent" in str(receiver.bodies) and "its limit" in str(receiver.bodies))
     until(lambda: len(ask("river_sonar_expected_low")) == 4, lambda: watching.err)
     assert not watching.metric("problems")
     dashboard = json.loads((EXAMPLES / "grafana-dashboard.json").read_text())
