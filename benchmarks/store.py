@@ -18,8 +18,8 @@ from river_sonar import Fleet, load, save, state
 from river_sonar.inputs import Matrix
 from river_sonar.live.metrics import Metrics
 from river_sonar.live.page import LivePage
+from river_sonar.live.traces import Traces
 from river_sonar.readers import Batch
-from river_sonar.report import ReportCollector
 from river_sonar.run.rows import UNNAMED_TIME, plain_batch
 from river_sonar.run.run import Run
 from river_sonar.run.service import POLL_SECONDS, Service
@@ -136,7 +136,7 @@ def longest_pause(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
 
 def during_a_checkpoint(service: Service, source: Steps) -> tuple[str, str]:
     """The longest step and the longest scrape."""
-    metrics = Metrics(LivePage(service, ReportCollector()), ["host"])
+    metrics = Metrics(LivePage(service, Traces(service.run)), ["host"])
     n_saves, source.due = source.n_saves, 0.0
 
     def longest(job: Callable[[], object]) -> str:

@@ -1,7 +1,6 @@
 """`river-sonar watch`: put a live service together from its options, and run it."""
 
 import contextlib
-import datetime as dt
 import gc
 from argparse import Namespace
 
@@ -9,19 +8,18 @@ from ..destinations.alertmanager import Alertmanager
 from ..destinations.webhook import Webhook
 from ..live import web
 from ..live.access import Access
+from ..live.chart_file import ChartFile
 from ..live.page import LivePage
+from ..live.traces import Traces
 from ..records import Record
-from ..report import ReportCollector
 from ..run.messages import CommandError, count, listed
 from ..run.run import Run
 from ..run.service import Service
 from ..run.state_file import StateFile
 from ..servers.problems import LiveError
 from ..state.journal import Journal
-from ..times import zone_of
 from .config import configured, located
 from .console import say, warn
-from .drawing import Drawing
 from .live_arguments import MOST_RANGES
 from .servers import destinations_of, source_kind, source_options
 from .setup import Setup
@@ -77,9 +75,10 @@ def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
     access = Access.open(arguments.listen, arguments.public_url) if arguments.listen else None
     url = access.url if access else None
     destinations = destinations_of(arguments, setup.keys, url)
-    report = ReportCollector(rates=setup.settings.counter)
-    drawing = Drawing(report, zone_of(setup.settings.timezone) or dt.UTC) if access else None
-    service = Service(run, source, file.store.journal if file else Journal(), say, viewer=drawing)
+    traces, journal = Traces(run), file.store.journal if file else Journal()
+    service = Service(run, source, journal, say, viewer=traces if access else None)
+    if file and access:
+        stack.enter_context(ChartFile(file.path, traces, warn).kept())
     if file:
         stack.enter_context(service.keep_in(file, setup.keys, setup.kind))
 
@@ -87,9 +86,8 @@ def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
     service.send_to(destinations)
     service.start()
     _follow(setup, service)
-    page = LivePage(service, report)
     if access:
-        web.serve(page, access, setup.keys)
+        web.serve(LivePage(service, traces), access, setup.keys)
         say(f"The page is at {access.url}/")
     if not file:
         warn("Without --state, a restart forgets what was learned, and any page not yet sent.")

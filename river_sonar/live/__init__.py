@@ -1,5 +1,5 @@
-"""The parts of `river-sonar watch`. They need the extra `live`, and none of them is public.
+"""What `watch --listen` serves. It needs the extra `live`, and none of it is public.
 
-Rows come from `prometheus` or `mqtt`. The `service` has them judged, and writes the events to the
-`journal`, from which a `sender` takes them to each of the `destinations`. `web` serves the page.
+`web` has the addresses and `access` guards them. `page` makes each view from a `census` of the run,
+the `cards` of the incidents that it shows, and the rows that `traces` keeps for the charts.
 """

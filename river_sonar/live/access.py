@@ -54,7 +54,9 @@ class Access:
         request = flask.request
         if self.token:
             if not hmac.compare_digest(_offered_token(request).encode(), self.token.encode()):
-                asking = {"WWW-Authenticate": 'Basic realm="river-sonar"'}
+                # The page's script says so itself. A browser's dialog would leave it waiting.
+                is_script = request.headers.get(BUTTON_HEADER) == "page"
+                asking = {} if is_script else {"WWW-Authenticate": 'Basic realm="river-sonar"'}
                 return _plain("Give the token as the password, or as a bearer token.", 401, asking)
         elif not is_loopback(urlsplit(f"//{request.host}").hostname):
             # A site can point its own name at 127.0.0.1, and is then the page's own origin.

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Sequence
 
-from ..incidents.events import KINDS
+import numpy as np
+from numpy.typing import NDArray
+
+from ..incidents.events import KINDS, LIMITS
 from .chart import Chart, ChartLabel, Floats
 from .chunk import ALARM, FIRST_READING, OFFSET, RESTART, ROW, SCORE, THRESHOLD, TIME
 from .excerpt import Excerpt
@@ -49,37 +52,23 @@ def key_strip(timeline: ScoreTimeline, slot: int) -> Chart:
     return chart
 
 
-class IncidentCharts:
-    """One incident's charts, which share their rows, the stretch that was wrong and the axis."""
+class RowCharts:
+    """Charts that share their rows, a shaded stretch and the axis.
 
-    def __init__(self, excerpt: Excerpt) -> None:
-        self._excerpt, opened, places = excerpt, excerpt.opened, excerpt.places
-        is_page = (places == 0) & excerpt.has_page
-        marks = np.column_stack([excerpt.is_wrong(), is_page, np.zeros(len(places), bool)])
-        blanks = np.flatnonzero(np.diff(places) > 1) + 1
-        blank_marks = False, False, True
-        if opened.kind == "silent":
-            # The silence lies between two rows, and only the time can tell which.
-            times, since = excerpt.table[:, TIME], opened.since
-            is_before = places < 0 if since is None else times <= since
-            blanks, blank_marks = np.repeat(is_before.sum(), 2), (True, False, False)
-            marks[:] = False
-        blanks = np.repeat(blanks, BLANK_POINTS)
-        self._table = np.insert(excerpt.table, blanks, np.nan, axis=0)
-        self._marks = np.insert(marks, blanks, blank_marks, axis=0)
+    `marks` says of each row whether it is shaded, whether it paged, and whether it is left out.
+    """
 
-    def feature(self, index: int) -> Chart:
-        feature, column = self._excerpt.features[index], FIRST_READING + 3 * index
-        values, lows, highs = self._table[:, column : column + 3].T
-        if feature.low is not None and feature.high is not None:
-            if self._excerpt.opened.kind == "peer":  # their range is known only at the page
-                width = len(values) // 25 + 1
-                is_near = np.convolve(self._marks[:, 1], np.ones(width), "same") > 0
-                lows, highs = np.where(is_near, [[feature.low], [feature.high]], np.nan)
-            elif np.isnan(lows).all():
-                lows, highs = np.full((2, len(values)), [[feature.low], [feature.high]])
-        chart = self._frame([values, lows, highs])
+    def __init__(self, table: Floats, marks: NDArray[np.bool_], kind: str) -> None:
+        self._table, self._marks, self._kind = table, marks, kind
+
+    def reading(
+        self, values: Floats, lows: Floats, highs: Floats, limits: Sequence[float] = ()
+    ) -> Chart:
+        lines = [np.full(len(values), limit) for limit in limits]
+        chart = self._frame([values, lows, highs, *lines])
         chart.band("usual", lows, highs)
+        for line in lines:
+            chart.line("bound", line)
         chart.line("series", values)
         return chart
 
@@ -93,7 +82,7 @@ class IncidentCharts:
         return chart
 
     def _frame(self, values: list[Floats]) -> Chart:
-        table, kind = self._table, self._excerpt.opened.kind
+        table, kind = self._table, self._kind
         is_wrong, is_page, is_left_out = self._marks.T
         chart = Chart(len(table), values)
         chart.spans(f"shade {kind}", is_wrong)
@@ -102,6 +91,39 @@ class IncidentCharts:
         chart.above = [chart.label(at, "paged") for at in np.flatnonzero(is_page).tolist()]
         chart.below = _axis(chart, table[:, TIME] + table[:, OFFSET], table[:, ROW])
         return chart
+
+
+class IncidentCharts(RowCharts):
+    def __init__(self, excerpt: Excerpt) -> None:
+        self._excerpt, opened, places = excerpt, excerpt.opened, excerpt.places
+        is_page = (places == 0) & excerpt.has_page
+        marks = np.column_stack([excerpt.is_wrong(), is_page, np.zeros(len(places), bool)])
+        blanks = np.flatnonzero(np.diff(places) > 1) + 1
+        blank_marks = False, False, True
+        if opened.kind == "silent":
+            # The silence lies between two rows, and only the time can tell which.
+            times, since = excerpt.table[:, TIME], opened.since
+            is_before = places < 0 if since is None else times <= since
+            blanks, blank_marks = np.repeat(is_before.sum(), 2), (True, False, False)
+            marks[:] = False
+        blanks = np.repeat(blanks, BLANK_POINTS)
+        table = np.insert(excerpt.table, blanks, np.nan, axis=0)
+        super().__init__(table, np.insert(marks, blanks, blank_marks, axis=0), opened.kind)
+
+    def feature(self, index: int) -> Chart:
+        feature, column = self._excerpt.features[index], FIRST_READING + 3 * index
+        values, lows, highs = self._table[:, column : column + 3].T
+        if self._kind in LIMITS:
+            limits = [limit for limit in (feature.low, feature.high) if limit is not None]
+            return self.reading(values, lows, highs, limits)
+        if feature.low is not None and feature.high is not None:
+            if self._kind == "peer":  # their range is known only at the page
+                width = len(values) // 25 + 1
+                is_near = np.convolve(self._marks[:, 1], np.ones(width), "same") > 0
+                lows, highs = np.where(is_near, [[feature.low], [feature.high]], np.nan)
+            elif np.isnan(lows).all():
+                lows, highs = np.full((2, len(values)), [[feature.low], [feature.high]])
+        return self.reading(values, lows, highs)
 
 
 def _axis(chart: Chart, times: Floats, rows: Floats) -> list[ChartLabel]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,20 +100,20 @@ class RowBuffer:
             self._n_rows -= len(oldest)
             self._n_cells -= oldest.size
 
-    def reaching(self, row: int) -> list[Chunk]:
-        """The chunks that have `row` or later ones, oldest first."""
-        return [chunk for chunk in self._chunks if chunk.table[-1, ROW] >= row]
+    def __iter__(self) -> Iterator[Chunk]:
+        return iter(self._chunks)
 
-    def before(
-        self, row: int, slot: int, names: Sequence[Hashable], count: int, newest: Chunk | None
-    ) -> NDArray[np.float64]:
-        """Up to `count` of a key's rows just before `row`, from here and from a `newest` chunk."""
-        pieces = [np.empty((0, FIRST_READING + len(names)))]
-        for chunk in filter(None, [newest, *reversed(self._chunks)]):
-            positions = np.flatnonzero(chunk.slots == slot)
-            positions = positions[chunk.table[positions, ROW] < row][-count:]
-            if len(positions):
-                pieces.append(chunk.select(positions, names))
-            if not (count := count - len(positions)):
-                break
-        return np.concatenate(pieces[::-1])
+
+def rows_before(
+    chunks: Sequence[Chunk], row: int, slot: int, names: Sequence[Hashable], count: int
+) -> NDArray[np.float64]:
+    """Up to `count` of a key's rows just before `row`."""
+    pieces = [np.empty((0, FIRST_READING + len(names)))]
+    for chunk in reversed(chunks):
+        positions = np.flatnonzero(chunk.slots == slot)
+        positions = positions[chunk.table[positions, ROW] < row][-count:]
+        if len(positions):
+            pieces.append(chunk.select(positions, names))
+        if not (count := count - len(positions)):
+            break
+    return np.concatenate(pieces[::-1])

@@ -14,7 +14,7 @@ from ..incidents import Event
 from ..state.files import replace_file
 from .chunk import Chunk
 from .findings import Findings
-from .page import IncidentCard, ReportPage, templates
+from .page import ReportPage, templates
 
 # Small batches, as from a pipe, wait until there are this many rows to work on at once.
 CHUNK_ROWS = 4_096
@@ -90,14 +90,6 @@ class ReportCollector:
         self._flush()
         page = ReportPage(self.title, self._findings)
         return templates().get_template("report.html").render(page=page)
-
-    def charts(self, id: str) -> str | None:
-        """The HTML of one incident's charts, for `style.css`. None if it is not drawn."""
-        self._flush()
-        if (excerpt := self._findings.excerpts.get(id)) is None:
-            return None
-        card = IncidentCard(excerpt, self._findings)
-        return templates().get_template("incident_charts.html").render(card=card)
 
     def write(self, path: str | os.PathLike[str]) -> bool:
         """Write the page, and say whether it did. If that fails, an older one is left whole.

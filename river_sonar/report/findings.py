@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 
@@ -11,27 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..incidents import Event
-from ..readers.names import fold
 from .chunk import OFFSET, TIME, Chunk, RowBuffer
-from .excerpt import LONGEST_LEAD_UP, Excerpt
+from .excerpt import LONGEST_LEAD_UP, Excerpt, beginning, keys_of
 from .timeline import MAX_KEYS, NO_SLOT, ScoreTimeline
 
 # The page draws this many of the latest incidents that are open, and of those that have ended.
 DRAWN = 100
 
 
-def beginning(opened: Event) -> tuple[float, int]:
-    """Orders incidents by when they began, which in a file sorted by key is not by their rows."""
-    return next((t for t in (opened.since, opened.time) if t is not None), -math.inf), opened.row
-
-
-def keys_of(event: Event) -> Sequence[Hashable]:
-    return event.keys or [event.key]
-
-
 class Findings:
     def __init__(self, rates: Collection[str]) -> None:
-        self.rates = set(map(fold, rates))
+        self.rates = rates
         self.timeline = ScoreTimeline()
         self.slots: dict[Hashable, int] = {}
         self.has_keys = self.has_unlisted_keys = False
@@ -39,9 +28,8 @@ class Findings:
         self.by_kind: Counter[str] = Counter()
         self.by_key: dict[Hashable, Counter[str]] = defaultdict(Counter)
         self.still_open: dict[str, Event] = {}
-        self.offsets: set[float] = (
-            set()
-        )  # of the rows' wall clock from UTC: one, or some of several
+        # Of the rows' wall clock from UTC: one, or some of several.
+        self.offsets: set[float] = set()
         self.last_offset = 0.0
         self.n_opened_earlier = 0
         self._recent = RowBuffer()
@@ -80,7 +68,7 @@ class Findings:
         kept = heapq.nlargest(DRAWN, ended, lambda e: (endings[e.id].time or 0, endings[e.id].row))
         kept += heapq.nlargest(DRAWN, (e for e in openings if e.id not in endings), beginning)
         self.excerpts = {
-            e.id: self.excerpts.get(e.id) or Excerpt(e, self._slot_of(e), self._recent, chunk)
+            e.id: self.excerpts.get(e.id) or Excerpt(e, self._slot_of(e), [*self._recent], chunk)
             for e in kept
         }
         for id, excerpt in self.excerpts.items():

@@ -7,19 +7,15 @@ import hashlib
 import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..incidents import Event, Feature
-from ..lengths import duration
-from ..readers.names import fold
 from . import charts, text
+from .card import IncidentCard
 from .chart import Chart
-from .chunk import TIME
-from .excerpt import Excerpt
-from .findings import Findings, beginning, keys_of
+from .excerpt import beginning, keys_of
+from .findings import Findings
 from .timeline import MAX_KEYS
 
 if TYPE_CHECKING:
@@ -45,56 +41,6 @@ def templates() -> jinja2.Environment:
     return environment
 
 
-class IncidentCard:
-    """One incident, in the words of its page brought up to date."""
-
-    def __init__(self, excerpt: Excerpt, findings: Findings) -> None:
-        self._excerpt, self._findings = excerpt, findings
-        self.opened = self._reworded(excerpt.opened)
-        self.closed = excerpt.closed and self._reworded(excerpt.closed)
-        self.keys = (excerpt.closed or excerpt.opened).keys  # of a group, with any that joined
-        self.features = [self._as_rate(feature) for feature in excerpt.features]
-        self.charts = charts.IncidentCharts(excerpt) if len(excerpt.table) else None
-        self.is_from_earlier_run = excerpt.opened.row < findings.timeline.first_row
-        places = excerpt.places
-        self.n_left_out = int(np.ptp(places)) + 1 - len(places) if len(places) else 0
-
-    @property
-    def subject(self) -> str:
-        if self.opened.kind == "silent":
-            lasted = self.closed.wrong_seconds if self.closed else None
-            return f"no rows for {duration(lasted)}" if lasted else "no rows"
-        return replace(self.opened, wrong_rows=None, wrong_seconds=None).story
-
-    @property
-    def so_far(self) -> str:
-        """From the first wrong row to the key's latest."""
-        excerpt, (start, _) = self._excerpt, beginning(self.opened)
-        if not len(excerpt.table) or excerpt.places[-1] <= 0:
-            return ""
-        if 0 < (seconds := excerpt.table.item(-1, TIME) - start) < np.inf:
-            return duration(seconds)
-        n_rows = int(excerpt.places[-1]) + 1 - excerpt.start
-        return text.plural(n_rows, "row") if excerpt.has_page else ""
-
-    def moment(self, time: float | None) -> str:
-        """On the rows' own wall clock."""
-        if time is None:
-            return ""
-        offset = self._excerpt.offset_near(time)
-        return text.moment(time + (self._findings.last_offset if offset is None else offset))
-
-    def _reworded(self, event: Event) -> Event:
-        """The card names a group's keys itself."""
-        return replace(event, keys=(), features=tuple(map(self._as_rate, event.features)))
-
-    def _as_rate(self, feature: Feature) -> Feature:
-        name = text.name(feature.name)
-        if fold(str(feature.name)) in self._findings.rates:
-            name += " (rate per row)" if self._excerpt.opened.time is None else " (rate per second)"
-        return replace(feature, name=name)
-
-
 class ReportPage:
     max_keys = MAX_KEYS
 
@@ -115,7 +61,8 @@ class ReportPage:
         """The newest first."""
         excerpts = [one for one in self.findings.excerpts.values() if bool(one.closed) == ended]
         excerpts.sort(key=lambda excerpt: beginning(excerpt.opened), reverse=True)
-        return [IncidentCard(excerpt, self.findings) for excerpt in excerpts]
+        rates, offset = self.findings.rates, self.findings.last_offset
+        return [IncidentCard(excerpt, rates, offset) for excerpt in excerpts]
 
     def overview(self) -> tuple[Chart, dict[str, Chart]]:
         return charts.overview(self.timeline)

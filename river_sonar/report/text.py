@@ -17,7 +17,8 @@ def name(key: object) -> str:
     """A key or a reading's name, such that it can be seen and told from any other."""
     parts = (str(part) for part in (key if isinstance(key, tuple) else (key,)))
     plain = " / ".join(part if part.strip() else "(empty)" for part in parts)
-    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in plain)
+    if not plain.isprintable():
+        plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in plain)
     if len(plain) <= MAX_NAME_LENGTH:
         return plain
     half = MAX_NAME_LENGTH // 2

@@ -70,10 +70,10 @@ def test_the_page_follows_the_service_and_its_buttons_work(browser, watch, broke
 
     page.locator(f"#i{first}").get_by_role("button", name="Accept").click()
     watching.raises(id=first, event="accepted")
-    page.locator(f"#recent #i{first} summary").click()
+    page.locator(f"#ended #i{first} summary").click()
     Pump(broker, "newer").send(1)
     page.get_by_text("newer").wait_for()
-    assert page.locator(f"#i{first} svg").first.is_visible()  # the fold stayed open
+    page.locator(f"#i{first} svg").first.wait_for()  # the fold stayed open
 
     page.goto(f"{watching.url}/incidents/{second}")
     page.get_by_role("button", name="Dismiss").click()
@@ -90,6 +90,21 @@ def test_the_page_follows_the_service_and_its_buttons_work(browser, watch, broke
     assert complaints == []
     watching.stop()
     page.get_by_text("does not answer").wait_for()
+
+
+def test_an_open_tab_keeps_its_charts_through_a_restart(browser, watch, broker, start):
+    watching = watch()
+    id, url = fault(watching, Pump(broker)), watching.url
+    watching.has_judged(WARM_ROWS + 20)
+    page = browser.new_page()
+    page.goto(url)
+    line = page.locator(f"#i{id} path.series").first
+    drawn = line.get_attribute("d")
+    watching.stop()
+    page.locator("#stale").wait_for()
+    start(*watching.process.args[3:-1], url.rpartition(":")[2]).says("Watching")
+    page.locator("#stale").wait_for(state="hidden")
+    assert line.get_attribute("d") == drawn
 
 
 def test_another_site_cannot_press_a_button(browser, watch, broker, receiver):

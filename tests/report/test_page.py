@@ -157,10 +157,9 @@ def test_charts_have_the_rows_own_clock_and_the_range_of_each_moment():
     report.update(*batch, events, times=stream.times, offsets=np.full(600, 3_600))
     (excerpt,) = excerpts(report)
     assert np.array_equal(excerpt.table[:, FIRST_READING + 1], excerpt.table[:, ROW] - 1)
-    assert report.charts(events[0].id).count(">Mar 03 04:30<") == 3
+    assert report.render().partition("</details>")[0].count(">Mar 03 04:30<") == 3
     assert "UTC+01:00" in report.render() and "Paged at 2025-03-03 06:02:00" in report.render()
     assert "since 2025-03-03 06:00:00" in report.render()
-    assert report.charts("unknown") is None
 
 
 def test_an_incident_that_a_worse_one_took_over_is_not_called_recovered():
