@@ -3,8 +3,8 @@
     declare(Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
 
 Each name is a field of the class's record, and an attribute unless `Attribute` names another. Its
-kind is a `Kind`, or a type hint: `bool`, `int`, `float`, `str`, `Any`, `Hashable`, a `Literal`, a
-list, tuple, dict or union of those, or a dataclass or named tuple of them.
+kind is a `FieldKind`, or a type hint: `bool`, `int`, `float`, `str`, `Any`, `Hashable`, a
+`Literal`, a list, tuple, dict or union of those, or a dataclass or named tuple of them.
 
 A subclass adds to the fields of its bases. `restore` fills in an object that has been made, and
 then calls its `restored(fields)`, if it has one, to work out the rest.
@@ -24,7 +24,7 @@ import numpy as np
 from .records import MOST, Fields, Record
 
 
-class Kind:
+class FieldKind:
     """What a field may hold. `owner` is the object that has the attribute."""
 
     is_plain = True  # the value is its own record
@@ -44,7 +44,7 @@ class Attribute(NamedTuple):
     kind: Any
 
 
-class Value(Kind):
+class Value(FieldKind):
     """Stored as it is: anything of these types, or anything at all."""
 
     def __init__(self, *kinds: type) -> None:
@@ -54,7 +54,7 @@ class Value(Kind):
         return fields.value(name, *self.kinds)
 
 
-class Integer(Kind):
+class Integer(FieldKind):
     def __init__(self, low: int = -MOST, high: int = MOST) -> None:
         self.low, self.high = low, high
 
@@ -62,7 +62,7 @@ class Integer(Kind):
         return fields.integer(name, self.low, self.high)
 
 
-class Number(Kind):
+class Number(FieldKind):
     def __init__(self, low: float = -math.inf, high: float = math.inf, nan: bool = False) -> None:
         self.low, self.high, self.nan = low, high, nan
 
@@ -79,7 +79,7 @@ class Length(NamedTuple):
     name: str
 
 
-class Array(Kind):
+class Array(FieldKind):
     """The engine's `Floats`. Each length is a number, a `Length`, or the owner's attribute."""
 
     is_plain, fills_in = False, True
@@ -110,7 +110,7 @@ def _getter(length: Any) -> Callable[[Any], int]:
     return attrgetter(length) if type(length) is str else lambda owner: length
 
 
-class Part(Kind):
+class Part(FieldKind):
     """An object of a declared class, which its owner has already made."""
 
     is_plain, fills_in = False, True
@@ -126,7 +126,7 @@ class Part(Kind):
             restore(present, fields.part(name))
 
 
-class New(Kind):
+class New(FieldKind):
     """An object of a declared class, which `make(owner, fields)` makes blank."""
 
     is_plain = False
@@ -169,7 +169,7 @@ class Group(Part):
         _load(self.members, owner, fields.part(name))
 
 
-class Optional(Kind):
+class Optional(FieldKind):
     def __init__(self, kind: Any) -> None:
         self.kind = kind_of(kind)
         self.is_plain, self.fills_in = self.kind.is_plain, self.kind.fills_in
@@ -181,7 +181,7 @@ class Optional(Kind):
         return None if fields.is_none(name) else self.kind.load(fields, name, owner, present)
 
 
-class Items(Kind):
+class Items(FieldKind):
     """A list or a tuple: of any length for one kind, or else with an item of each kind."""
 
     is_plain = False
@@ -189,7 +189,7 @@ class Items(Kind):
     def __init__(self, *kinds: Any, container: Callable[[Any], Any] = list) -> None:
         self.kinds, self.container = [*map(kind_of, kinds)], container
 
-    def _each(self, length: int) -> list[Kind]:
+    def _each(self, length: int) -> list[FieldKind]:
         return self.kinds * length if len(self.kinds) == 1 else self.kinds
 
     def dump(self, value: Any, owner: Any) -> Any:
@@ -208,7 +208,7 @@ class Items(Kind):
         return self.container([kind.load(items, at, owner) for at, kind in enumerate(kinds)])
 
 
-class Table(Kind):
+class Table(FieldKind):
     """A dict."""
 
     is_plain = False
@@ -226,7 +226,7 @@ class Table(Kind):
         return {self.key.load(keys, key, owner): self.item.load(items, key, owner) for key in keys}
 
 
-class Stored(Kind):
+class Stored(FieldKind):
     """Any other field: what `dump(value)` gives, and `load(fields, name, owner)` takes back."""
 
     is_plain = False
@@ -241,7 +241,7 @@ class Stored(Kind):
         return self._load(fields, name, owner)
 
 
-class _Annotated(Kind):
+class _Annotated(FieldKind):
     """A dataclass or a named tuple, whose annotations are its schema."""
 
     is_plain = False
@@ -259,7 +259,7 @@ class _Annotated(Kind):
 
 
 # Each is made Python's own on the way out, as it may be NumPy's.
-_SIMPLE: dict[Any, Kind] = {
+_SIMPLE: dict[Any, FieldKind] = {
     Any: Value(),
     Hashable: Stored(lambda key: key, lambda fields, name, _: fields.key(name)),
     bool: Stored(bool, lambda fields, name, _: fields.flag(name)),
@@ -269,10 +269,10 @@ _SIMPLE: dict[Any, Kind] = {
 }
 
 
-def kind_of(hint: Any) -> Kind:
+def kind_of(hint: Any) -> FieldKind:
     """`Annotated[int, COUNT]` gives a hint a kind of its own."""
     origin, parts = get_origin(hint), get_args(hint)
-    if isinstance(hint, Kind):
+    if isinstance(hint, FieldKind):
         return hint
     if origin is Annotated:
         return kind_of(parts[1])
@@ -288,7 +288,7 @@ def kind_of(hint: Any) -> Kind:
     return _SIMPLE.get(hint) or _Annotated(hint)
 
 
-_Member = tuple[str, str | None, Kind]  # the field, the attribute and the kind
+_Member = tuple[str, str | None, FieldKind]  # the field, the attribute and the kind
 _declared: dict[type, list[_Member]] = {}
 
 

@@ -11,7 +11,7 @@ from ..engine.readings import Explanation, Row
 from ..engine.scorer import Learner, restore_learner
 from ..engine.sonar import settings
 from ..engine.sonar.model import Model
-from ..engine.sonar.settings import Settings
+from ..engine.sonar.settings import DetectorSettings
 from ..engine.tuning import DEFAULT, Tuning
 from ..estimator import Estimator
 from ..inputs import Floats, numeric_source
@@ -51,7 +51,7 @@ class Detector(Estimator, AnomalyDetector):
         detector._learner = Learner(Model(detector._settings()._replace(tuning=tuning)))
         return detector
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> DetectorSettings:
         parameters.require_number("nu", self.nu, lambda nu: 0 < nu <= 1, "in (0, 1]")
         parameters.require_choice("kernel", self.kernel, ("auto", *settings.KERNELS))
         parameters.require_gamma(self.gamma)
@@ -73,7 +73,7 @@ class Detector(Estimator, AnomalyDetector):
             is_landmarks = kernel == "landmarks"
             size = settings.LANDMARK_COMPONENTS if is_landmarks else settings.FOURIER_COMPONENTS
         parameters.require_components(size)
-        return Settings(
+        return DetectorSettings(
             nu=float(self.nu),
             kernel=kernel,
             gamma=None if self.gamma is None else float(self.gamma),

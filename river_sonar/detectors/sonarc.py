@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import parameters
-from ..engine.sonar.settings import BASE_LIMIT, RESTARTS, Settings
+from ..engine.sonar.settings import BASE_LIMIT, RESTARTS, DetectorSettings
 from .sonar import SONAR
 
 
@@ -83,7 +83,7 @@ class SONARC(SONAR):
             seed=seed,
         )
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> DetectorSettings:
         threshold = self.threshold
         if threshold is not None:
             allowed = "a positive number or None"

@@ -17,7 +17,7 @@ from .tally import ErrorReport, ErrorTally
 
 Dataset = Iterable[Sequence[Any]]
 Keywords = dict[str, Any]
-Moment = str | Callable[..., Any] | None
+MomentGetter = str | Callable[..., Any] | None
 Delay = str | int | dt.timedelta | Callable[..., Any] | None
 LearnOn = Literal["all", "normal"]
 
@@ -29,7 +29,7 @@ def progressive_errors(
     model: Any,
     learn_on: LearnOn = "all",
     *,
-    moment: Moment = None,
+    moment: MomentGetter = None,
     delay: Delay = None,
 ) -> ErrorReport:
     """Score each row and then learn it, and report the errors at the end.
@@ -79,7 +79,7 @@ def iter_progressive_errors(
     learn_on: LearnOn = "all",
     *,
     step: int = 100,
-    moment: Moment = None,
+    moment: MomentGetter = None,
     delay: Delay = None,
 ) -> Iterator[ErrorReport]:
     """As `progressive_errors`, but yield the report so far every `step` rows, and at the end.
@@ -133,7 +133,12 @@ def _check_model(model: Any) -> None:
 
 
 def _run(
-    dataset: Dataset, model: Any, learn_on: str, step: int | None, moment: Moment, delay: Delay
+    dataset: Dataset,
+    model: Any,
+    learn_on: str,
+    step: int | None,
+    moment: MomentGetter,
+    delay: Delay,
 ) -> Iterator[ErrorReport]:
     classify = getattr(last_step(model), "classify", None)
     takes_weight = _takes_weight(model)
@@ -177,7 +182,7 @@ def _run(
 
 
 def _questions_and_answers(
-    dataset: Dataset, moment: Moment, delay: Delay
+    dataset: Dataset, moment: MomentGetter, delay: Delay
 ) -> Iterator[tuple[int, Any, Any, Keywords]]:
     """Each row twice: with no label when it is to be scored, and with one when to be learned."""
     rows = itertools.starmap(_checked, enumerate(dataset))

@@ -8,16 +8,16 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from ..records import Recorded
 
-Model = TypeVar("Model", bound=Recorded)
+Owner = TypeVar("Owner", bound=Recorded)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 def locking(
-    method: Callable[Concatenate[Model, Arguments], Result],
-) -> Callable[Concatenate[Model, Arguments], Result]:
+    method: Callable[Concatenate[Owner, Arguments], Result],
+) -> Callable[Concatenate[Owner, Arguments], Result]:
     @functools.wraps(method)
-    def locked(self: Model, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def locked(self: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         with self.locked():
             return method(self, *args, **kwargs)
 

@@ -140,7 +140,7 @@ class _TreeReader:
 
     def _object(self, tag: str, attributes: Record) -> Any:
         if self._version == 1 and tag in format1.PARTS:
-            part = format1.Part()
+            part = format1.OldPart()
             vars(part).update(attributes)
             return part
         return self._rebuild("river.Pipeline" if tag == "pipeline" else tag, attributes)

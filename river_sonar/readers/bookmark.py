@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..times.column import TimeFormat
-from .columns.plan import IGNORED, Column, Plan
+from .columns.plan import IGNORED, Column, ColumnPlan
 from .errors import InputError
 from .formats.dialect import Dialect
-from .history import History
+from .history import LineHistory
 from .names import fold
 from .options import ReadOptions, flag_of
 from .results import Position
@@ -25,7 +25,7 @@ _ADJUSTABLE = ("encoding", "timezone", "categories")
 class Bookmark:
     format: str
     dialect: Dialect | None
-    plan: Plan
+    plan: ColumnPlan
     options: ReadOptions
     position: Position
 
@@ -44,9 +44,9 @@ class Bookmark:
                 dialect = Dialect(**dialect | {"names": position["header"]})
             plan["columns"] = {name: Column(**column) for name, column in plan["columns"].items()}
             plan["time_format"] = TimeFormat(**plan["time_format"])
-            position["history"] = position.get("history") and History(**position["history"])
+            position["history"] = position.get("history") and LineHistory(**position["history"])
             options = ReadOptions(**data["options"])
-            return cls(data["format"], dialect, Plan(**plan), options, Position(**position))
+            return cls(data["format"], dialect, ColumnPlan(**plan), options, Position(**position))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(
                 f"The saved column decisions are damaged or from a newer release ({error}). "

@@ -21,7 +21,7 @@ def _marks(lines: Iterable[str]) -> list[int]:
 
 
 @dataclass(frozen=True)
-class History:
+class LineHistory:
     """Checksums of the `recent` ones of `count` lines, and `marks` of every `stride`th of all.
 
     The latest input began at line `start` of these, with a line whose checksum is `first`.
@@ -34,19 +34,21 @@ class History:
     marks: Sequence[int] = ()
     recent: Sequence[int] = ()
 
-    def add(self, lines: Sequence[str]) -> "History":
+    def add(self, lines: Sequence[str]) -> "LineHistory":
         stride, marked = self.stride, self.marks
         while self.count + len(lines) > stride * _MOST_MARKS:
             stride, marked = 2 * stride, marked[::2]
         marks = (*marked, *_marks(lines[-self.count % stride :: stride]))
         recent = (*self.recent, *_marks(lines[-_MOST_RECENT:]))[-_MOST_RECENT:]
         first = _marks(lines[:1])[0] if lines and self.count == self.start else self.first
-        return History(self.count + len(lines), self.start, first, stride, marks, recent)
+        return LineHistory(self.count + len(lines), self.start, first, stride, marks, recent)
 
-    def before(self, start: int) -> "History":
+    def before(self, start: int) -> "LineHistory":
         """The record for an input that begins at line `start` of it."""
         recent = self.recent[: max(0, len(self.recent) - self.count + start)]
-        return History(start, start, 0, self.stride, self.marks[: -(-start // self.stride)], recent)
+        return LineHistory(
+            start, start, 0, self.stride, self.marks[: -(-start // self.stride)], recent
+        )
 
     def find(
         self, blocks: Iterator[list[Numbered]], timed: bool, more_is_coming: Callable[[], bool]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .history import History
+from .history import LineHistory
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -39,7 +39,7 @@ class Position:
     lines: int = 0
     unterminated_checksum: int | None = None  # such a line may yet grow, and is not among `lines`
     header: Sequence[str] = ()
-    history: History | None = None
+    history: LineHistory | None = None
     checksum: int = 0  # of all rows, in Parquet; and of all lines, from release 0.1
     milestones: Sequence[int] = ()
 

@@ -34,7 +34,7 @@ class BadMessage(Exception):
     """Why a message is skipped."""
 
 
-class _Row(msgspec.Struct, gc=False):
+class _TimedReadings(msgspec.Struct, gc=False):
     key: Key
     time: float
     offset: float  # of its wall clock from UTC
@@ -78,11 +78,13 @@ class MessageParser:
         has_held = saved and planned in self.columns and "in_work" in saved
         self._in_work: set[Key] = set(saved.value("in_work", list) if saved and has_held else ())
         self._first_topic: str | None = None
-        self._gathering: dict[Key, _Row] = {}  # oldest first
-        self._ready: list[_Row] = []
+        self._gathering: dict[Key, _TimedReadings] = {}  # oldest first
+        self._ready: list[_TimedReadings] = []
         if saved and "gathering" in saved:
             try:
-                self._ready = msgspec.json.decode(saved.value("gathering", str), type=list[_Row])
+                self._ready = msgspec.json.decode(
+                    saved.value("gathering", str), type=list[_TimedReadings]
+                )
             except msgspec.DecodeError as error:
                 raise StateError(
                     f"The rows that were being gathered are damaged: {error}"
@@ -157,7 +159,9 @@ class MessageParser:
             raise BadMessage("it holds no number")
         key = self._key(topic, content)
         time, offset, is_local = self._time_of(content, arrived)
-        row = _Row(key, time, offset, readings, codes, time - arrived if is_local else None)
+        row = _TimedReadings(
+            key, time, offset, readings, codes, time - arrived if is_local else None
+        )
         if not self._keys and topic != self._first_topic:
             self._note_topic(topic, readings)
         self._admit(readings)
@@ -179,7 +183,7 @@ class MessageParser:
             self._ready.append(self._gathering.pop(key))
             row = None
         if row is None:
-            row = self._gathering[key] = _Row(key, arrived, 0.0, {})
+            row = self._gathering[key] = _TimedReadings(key, arrived, 0.0, {})
         row.readings[name] = number
         self._hold_planned(key, row.readings, is_alone=name == self._planned)
         return True
@@ -226,8 +230,8 @@ class MessageParser:
             self._problems.warn_once(f"{field!r} is no ISO 8601 or epoch time, so arrivals count.")
         return arrived, 0.0, False
 
-    def _correct_local_times(self, rows: list[_Row], is_live: bool) -> None:
-        by_key: dict[Key, list[_Row]] = {}
+    def _correct_local_times(self, rows: list[_TimedReadings], is_live: bool) -> None:
+        by_key: dict[Key, list[_TimedReadings]] = {}
         for row in rows:
             if row.lead is not None:
                 by_key.setdefault(row.key, []).append(row)

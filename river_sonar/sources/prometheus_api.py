@@ -58,7 +58,7 @@ class QueryResult(NamedTuple):
         return not (self.series or self.n_histograms or self.partial)
 
 
-class _Series(msgspec.Struct):
+class _JsonSeries(msgspec.Struct):
     metric: dict[str, str]
     values: msgspec.Raw = msgspec.Raw(b"[]")
     histograms: msgspec.Raw = msgspec.Raw()
@@ -66,10 +66,10 @@ class _Series(msgspec.Struct):
 
 
 class _Data(msgspec.Struct):
-    result: list[_Series] | None = None
+    result: list[_JsonSeries] | None = None
 
 
-class _Body(msgspec.Struct, rename="camel"):
+class _JsonAnswer(msgspec.Struct, rename="camel"):
     status: str
     data: _Data | None = None
     error: str = ""
@@ -134,10 +134,10 @@ class PrometheusApi:
 
     def _post(
         self, path: str, form: dict[str, str], **options: float
-    ) -> tuple[list[_Series], _Body]:
+    ) -> tuple[list[_JsonSeries], _JsonAnswer]:
         status, text = self._client.post(f"/api/v1/{path}", data=form, **options)
         try:
-            body = msgspec.json.decode(text, type=_Body)
+            body = msgspec.json.decode(text, type=_JsonAnswer)
         except (msgspec.DecodeError, ValueError, RecursionError):
             if status == 200:
                 raise self._not_prometheus() from None
@@ -152,7 +152,7 @@ class PrometheusApi:
             f"{self.endpoint} refused the query {form['query']!r}: {self._quoted(body.error)}."
         )
 
-    def _partial(self, query: str, found: list[_Series], body: _Body) -> str:
+    def _partial(self, query: str, found: list[_JsonSeries], body: _JsonAnswer) -> str:
         """A warning that is not understood counts if series went missing when it came."""
         n_before, harmless = self._last_whole.get(query, (0, []))
         for warning in body.warnings or ():
@@ -172,7 +172,7 @@ class PrometheusApi:
         return " ".join(self.endpoint.without_secrets(words).split())[:300].rstrip(".")
 
 
-def _on_steps(series: _Series, start: int, n_steps: int, step: int) -> TimeSeries:
+def _on_steps(series: _JsonSeries, start: int, n_steps: int, step: int) -> TimeSeries:
     # [[1741942800,"0.5"],...] decodes several times faster as one flat list.
     flat = bytes(series.values).translate(None, b"[]").replace(b'"+', b'"')
     numbers = _decode_numbers(b"[%b]" % flat)

@@ -18,15 +18,15 @@ from typing import Literal
 from ..records import FORMAT, StateError
 from .envelope import corrupt, require_known, truncated
 
-Table = Literal["checkpoint", "keys", "journal", "requests", "replies"]
-Rows = Mapping[int, bytes | None]  # None deletes the row
+TableName = Literal["checkpoint", "keys", "journal", "requests", "replies"]
+RowChanges = Mapping[int, bytes | None]  # None deletes the row
 
 SIGNATURE = b"SQLite format 3\0"
 APPLICATION_ID = int.from_bytes(b"SONR")
 LOCKED_SECONDS = 2.0
 
 _PAGE_BYTES = 8192
-_TABLES: tuple[Table, ...] = ("checkpoint", "keys", "journal", "requests", "replies")
+_TABLES: tuple[TableName, ...] = ("checkpoint", "keys", "journal", "requests", "replies")
 _SCHEMA = [f"CREATE TABLE {table} (number INTEGER PRIMARY KEY, data BLOB)" for table in _TABLES]
 _CAUSES = {
     sqlite3.SQLITE_FULL: errno.ENOSPC,
@@ -64,17 +64,17 @@ class Database:
         except UnicodeError:  # SQLite's message quotes a damaged schema
             raise corrupt(name, "its tables cannot be read") from None
 
-    def get(self, table: Table, number: int) -> bytes:
+    def get(self, table: TableName, number: int) -> bytes:
         """Empty if there is no such row."""
         query = f"SELECT CAST(data AS BLOB) FROM {table} WHERE number = ?"
         rows = self._connection.execute(query, [number]).fetchall()
         return bytes(rows and rows[0][0] or b"")
 
-    def all(self, table: Table) -> dict[int, bytes]:
+    def all(self, table: TableName) -> dict[int, bytes]:
         query = f"SELECT number, CAST(coalesce(data, '') AS BLOB) FROM {table}"
         return dict(self._connection.execute(query).fetchall())
 
-    def write(self, changes: Mapping[Table, Rows]) -> int:
+    def write(self, changes: Mapping[TableName, RowChanges]) -> int:
         """In one transaction. Returns the number of rows that it changed."""
         connection, before = self._connection, self._connection.total_changes
         connection.execute("BEGIN IMMEDIATE")

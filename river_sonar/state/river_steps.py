@@ -12,7 +12,7 @@ from river import base
 from ..records import Fields, Record, StateError
 
 
-class Step(NamedTuple):
+class RiverStep(NamedTuple):
     package: str
     record: Callable[[Any], Record]
     restore: Callable[[Any, Fields], Any]  # from the class
@@ -27,15 +27,15 @@ def _arguments(step: Any) -> Record:
     return {name: value for name, value in given.items() if value != parameters[name].default}
 
 
-def _plain(package: str) -> Step:
-    return Step(package, lambda step: {"arguments": _arguments(step)}, _made)
+def _plain(package: str) -> RiverStep:
+    return RiverStep(package, lambda step: {"arguments": _arguments(step)}, _made)
 
 
 def _made(cls: Any, fields: Fields) -> Any:
     return cls(**fields.value("arguments", dict))
 
 
-def _scaler(*tables: str) -> Step:
+def _scaler(*tables: str) -> RiverStep:
     """For each feature, a table holds a number or else a running extreme."""
 
     def record(scaler: Any) -> Record:
@@ -58,7 +58,7 @@ def _scaler(*tables: str) -> Step:
                     cells[name].update(number)
         return scaler
 
-    return Step("preprocessing", record, restore)
+    return RiverStep("preprocessing", record, restore)
 
 
 def _number(cell: Any) -> float:
@@ -82,17 +82,19 @@ def _restore_one_hot(cls: Any, fields: Fields) -> Any:
     return encoder
 
 
-def _holder(attribute: str) -> Step:
+def _holder(attribute: str) -> RiverStep:
     def restore(cls: Any, fields: Fields) -> Any:
         steps = fields.value("steps", list)
         if not all(isinstance(step, base.Base) for _, step in steps):
             fields.refuse("steps", "pairs of a name and a model")
         return cls(*steps)
 
-    return Step("compose", lambda model: {"steps": [*getattr(model, attribute).items()]}, restore)
+    return RiverStep(
+        "compose", lambda model: {"steps": [*getattr(model, attribute).items()]}, restore
+    )
 
 
-_CHOOSER = Step(
+_CHOOSER = RiverStep(
     "compose",
     lambda step: {"keys": list(step.keys)},
     lambda cls, fields: cls(*fields.value("keys", list)),
@@ -111,7 +113,7 @@ STEPS = {
     "StandardScaler": _scaler("counts", "means", "vars"),
     "MinMaxScaler": _scaler("min", "max"),
     "MaxAbsScaler": _scaler("abs_max"),
-    "OneHotEncoder": Step("preprocessing", _one_hot, _restore_one_hot),
+    "OneHotEncoder": RiverStep("preprocessing", _one_hot, _restore_one_hot),
 }
 
 

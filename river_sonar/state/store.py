@@ -22,7 +22,7 @@ import numpy as np
 from ..fleet import Fleet
 from ..migrations import side_files
 from ..records import Record, StateError
-from .database import SIGNATURE, CutOff, Database, Rows, Table
+from .database import SIGNATURE, CutOff, Database, RowChanges, TableName
 from .envelope import checksum_of, corrupt, from_bytes, from_stream, to_bytes
 from .files import FilePath, replacing, require_regular
 from .journal import Journal
@@ -159,7 +159,7 @@ class Store:
 
     def _stage(
         self, db: Database, checkpoint: Checkpoint
-    ) -> tuple[dict[Hashable, tuple[int, int]], dict[Table, Rows]]:
+    ) -> tuple[dict[Hashable, tuple[int, int]], dict[TableName, RowChanges]]:
         """Write all but the last few keys. Returns where each key is, and what is left to write."""
         in_use = {number for number, _ in self._keys.values()}
         free = (number for number in itertools.count() if number not in in_use)
@@ -176,7 +176,7 @@ class Store:
         return keys, {"keys": rows, "checkpoint": {_HEAD: checkpoint.head, _INDEX: index}}
 
     def _commit(
-        self, db: Database, changes: dict[Table, Rows], on_disk: dict[int, Any]
+        self, db: Database, changes: dict[TableName, RowChanges], on_disk: dict[int, Any]
     ) -> dict[int, Any]:
         """Write these changes and the journal's. Returns the journal's rows that are on disk."""
         rows = self.journal.rows()
@@ -191,17 +191,17 @@ class Store:
                 with self._open() as db:
                     self._journal_rows = self._commit(db, {}, self._journal_rows)
 
-    def put(self, table: Table, number: int, value: Any) -> None:
+    def put(self, table: TableName, number: int, value: Any) -> None:
         with self.journal.lock, self._open() as db:
             db.write({table: {number: to_bytes(value)}})
 
-    def take(self, table: Table, numbers: Container[int] = _ANY_NUMBER) -> dict[int, Any]:
+    def take(self, table: TableName, numbers: Container[int] = _ANY_NUMBER) -> dict[int, Any]:
         """Remove rows, and return their values. Of two processes that try, only one gets each."""
         with self.journal.lock, self._open() as db:
             rows = self._values(db, table).items()
             return {n: row for n, row in rows if n in numbers and db.write({table: {n: None}})}
 
-    def _values(self, db: Database, table: Table) -> dict[int, Any]:
+    def _values(self, db: Database, table: TableName) -> dict[int, Any]:
         return {number: from_bytes(data, self._name) for number, data in db.all(table).items()}
 
     @contextlib.contextmanager

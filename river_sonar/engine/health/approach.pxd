@@ -15,7 +15,7 @@ cdef enum:
     WEEK = 604_800
 
 # Only doubles.
-cdef struct Pace:
+cdef struct Climb:
     double n_blocks, end, high, high_time, low  # the last four are of the block under way
     double highs[BLOCKS]
     double times[BLOCKS]
@@ -30,7 +30,7 @@ cdef inline double block_length(Py_ssize_t pace) noexcept:
     return 4.0 * DAY / (1 << 2 * pace)
 
 
-cdef inline void take(Pace* pace, double length, double value, double time, double limit) noexcept:
+cdef inline void take(Climb* pace, double length, double value, double time, double limit) noexcept:
     if pace.n_blocks and pace.end - length <= time < pace.end:
         pace.low = min(pace.low, value)
         if value > pace.high:
@@ -45,7 +45,7 @@ cdef inline void take(Pace* pace, double length, double value, double time, doub
     pace.high, pace.high_time, pace.low = value, time, value
 
 
-cdef inline void end_block(Pace* pace, double limit) noexcept:
+cdef inline void end_block(Climb* pace, double limit) noexcept:
     cdef Py_ssize_t i
     cdef double before = pace.highs[<int>BLOCKS - 1]
     if pace.high < pace.top:  # past half the room that is left, it is no longer the same climb
@@ -63,7 +63,7 @@ cdef inline void end_block(Pace* pace, double limit) noexcept:
         draw_line(pace)
 
 
-cdef inline void draw_line(Pace* pace) noexcept:
+cdef inline void draw_line(Climb* pace) noexcept:
     """It is steady if it leaves so little unexplained that a step or a wander seldom passes."""
     cdef Py_ssize_t i
     cdef double time = 0, high = 0, together = 0, times = 0, highs = 0
@@ -78,11 +78,11 @@ cdef inline void draw_line(Pace* pace) noexcept:
         pace.level = high + pace.slope * (pace.times[<int>BLOCKS - 1] - time)
 
 
-cdef inline double span(const Pace* pace) noexcept:
+cdef inline double span(const Climb* pace) noexcept:
     return pace.times[<int>BLOCKS - 1] - pace.times[0]
 
 
-cdef inline double time_left(const Pace* pace, double value, double time, double limit) noexcept:
+cdef inline double time_left(const Climb* pace, double value, double time, double limit) noexcept:
     """Infinity unless this value carries on a steady climb that is unlike the earlier ones."""
     if not pace.slope or value < max(pace.highs[<int>BLOCKS - 1], pace.bar, pace.earlier_bar):
         return INFINITY

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, isfinite
 from libc.string cimport memset
 
-from .approach cimport DAY, PACES, SLOW_PACES, Pace, block_length, span, take, time_left
+from .approach cimport DAY, PACES, SLOW_PACES, Climb, block_length, span, take, time_left
 
 from ..faults import Cause, Fault, Mark
 
@@ -16,25 +16,25 @@ cdef double LONGEST_STAY = 500
 cdef double FIRST_CYCLE = 1.1  # days, or horizons if shorter, in which a nightly clean-up shows
 
 # A run of rows that are wrong. These structs hold only doubles.
-cdef struct Run:
+cdef struct Streak:
     double is_on, first_row, first_time, end_row, end_time
     double n_right  # values since the last wrong one
 
 cdef struct Watch:
     double low, high, value
-    Run breach
+    Streak breach
     double room, step, is_clear  # of the values since: their mean distance inside, and mean step
     double stay  # the longest between two crossings of a flutter
-    Run forecast
+    Streak forecast
     double side, arrival  # 1 for the upper limit or -1; the next two are multiplied by it
     double fallen, midway, deadline  # it is over below the first, or below the second if late
     double watched_since
-    Pace paces[2][PACES]  # towards the lower limit, and the upper
+    Climb paces[2][PACES]  # towards the lower limit, and the upper
 
 cdef Py_ssize_t WATCH = sizeof(Watch) // sizeof(double)
 
 
-cdef inline bint go_wrong(Run* run, double row, double time) noexcept:
+cdef inline bint go_wrong(Streak* run, double row, double time) noexcept:
     """Returns whether that begins the run."""
     cdef bint is_new = not run.is_on
     if is_new:
@@ -43,14 +43,14 @@ cdef inline bint go_wrong(Run* run, double row, double time) noexcept:
     return is_new
 
 
-cdef inline void go_right(Run* run, double time) noexcept:
+cdef inline void go_right(Streak* run, double time) noexcept:
     run.end_time = run.end_time if run.n_right else time
     run.n_right += 1
 
 
 cdef bint follow_breach(Watch* own, double value, double row, double time) noexcept:
     """Returns whether a breach has just begun or ended."""
-    cdef Run* run = &own.breach
+    cdef Streak* run = &own.breach
     cdef bint is_flutter
     cdef double room = min(own.high - value, value - own.low), n = run.n_right + 1, stay
     if room < 0:
@@ -75,10 +75,10 @@ cdef bint follow_breach(Watch* own, double value, double row, double time) noexc
 
 cdef bint follow_forecast(Watch* own, double row, double time, double horizon) noexcept:
     """Returns whether a forecast has just begun or ended."""
-    cdef Run* run = &own.forecast
+    cdef Streak* run = &own.forecast
     cdef Py_ssize_t i, way
     cdef double side, limit, value, left
-    cdef Pace* pace
+    cdef Climb* pace
     cdef bint is_coming = False, was_on = run.is_on != 0
     if not own.watched_since <= time:
         own.watched_since = time
@@ -165,7 +165,7 @@ cdef class Limits:
     def fault(self, kind, name):
         """It has no size, so that no mute or routine can ever cover it."""
         cdef Watch* own = watch_of(self, name)
-        cdef Run* run = &own.breach if kind == "limit" else &own.forecast
+        cdef Streak* run = &own.breach if kind == "limit" else &own.forecast
         first, end = int(run.first_row), int(run.end_row)
         return Fault(
             Mark(first, run.first_time), Mark(end, run.end_time), first, end - first, None,
@@ -177,7 +177,7 @@ cdef class Limits:
         """A slow climb that paged was ended by a person, so the next one must page as early."""
         cdef Watch* own = watch_of(self, name)
         if kind == "forecast" and lesson == "fault" and own.forecast.n_right:
-            memset(own.paces[<int>(own.side > 0)], 0, SLOW_PACES * sizeof(Pace))
+            memset(own.paces[<int>(own.side > 0)], 0, SLOW_PACES * sizeof(Climb))
 
     def accept(self, kind, name):
         """Nothing is learned, so the next row that is wrong begins another fault."""

@@ -32,7 +32,7 @@ from .landmarks import Landmarks, LandmarkSpace
 from .model import LONGEST_BLOCK, Model
 from .scale import Scale
 from .schedules import Adagrad, Gradient
-from .settings import Settings
+from .settings import DetectorSettings
 from .space import FourierMap, KernelSpace, Space
 
 
@@ -75,7 +75,7 @@ _USUAL = Stored(
     },
 )
 _DISTANCES = Stored(np.copy, lambda fields, name, _: fields.array(name, None, dtype=np.float32))
-_SETTINGS, _EACH, _SIZES = kind_of(Settings), Array("width"), Array("width", low=0)
+_SETTINGS, _EACH, _SIZES = kind_of(DetectorSettings), Array("width"), Array("width", low=0)
 
 declare(Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
 declare(Algorithm1, violations=SIZE)

@@ -16,7 +16,7 @@ LANDMARK_COMPONENTS = 64
 FOURIER_COMPONENTS = 512
 
 
-class Settings(NamedTuple):
+class DetectorSettings(NamedTuple):
     seed: Annotated[int, Integer(0, 2**64 - 1)]
     nu: Annotated[float, Number(0, 1)] = 0.1
     kernel: Annotated[str, Kernel] = "landmarks"

@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from . import incidents, models
-from .classes import PARTS, Part, register_old_modules
+from .classes import PARTS, OldPart, register_old_modules
 from .command import convert_command
 
-__all__ = ["PARTS", "Part", "convert", "convert_command", "register_old_modules"]
+__all__ = ["PARTS", "OldPart", "convert", "convert_command", "register_old_modules"]
 
 _CONVERTERS = models.CONVERTERS | incidents.CONVERTERS
 

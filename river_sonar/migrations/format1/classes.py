@@ -9,7 +9,7 @@ import types
 from typing import Any
 
 
-class Part:
+class OldPart:
     """An inner part as it was stored: its attributes, and no behaviour."""
 
     def __getattr__(self, name: str) -> Any:
@@ -57,7 +57,7 @@ def register_old_modules() -> None:
     """Let `pickle` import the modules that an old pickle names."""
     for name in (*_PARTS, *_MOVED):
         module = types.ModuleType(f"river_sonar.{name}")
-        vars(module).update(dict.fromkeys(_PARTS.get(name, ()), Part))
+        vars(module).update(dict.fromkeys(_PARTS.get(name, ()), OldPart))
         if name in _MOVED:
             vars(module)["__getattr__"] = functools.partial(_moved_class, _MOVED[name])
         sys.modules.setdefault(module.__name__, module)

@@ -17,7 +17,7 @@ from ..results import Batch, Block, BrokenRow, Floats, Position
 from .hints import Hints
 from .labels import parse_labels
 from .late import admit_late_columns
-from .plan import Plan
+from .plan import ColumnPlan
 
 _TOTALS = frozenset(
     spelt + end
@@ -30,7 +30,7 @@ _TOTALS = frozenset(
 class Converter:
     """Updates the plan as columns join. No result depends on where one block ends."""
 
-    def __init__(self, plan: Plan, options: ReadOptions, notices: Notices) -> None:
+    def __init__(self, plan: ColumnPlan, options: ReadOptions, notices: Notices) -> None:
         self._plan, self._options = plan, options
         self._notices, self._hints = notices, Hints(plan, notices)
         self._missing_numbers = code_values(options.missing, plan.decimal)

@@ -19,18 +19,20 @@ from . import lookalikes
 from .date_parts import date_parts_warning, find_date_parts
 from .hints import code_bounds, mixed_sensors
 from .labels import choose_normal_number
-from .plan import IGNORED, Column, Plan
+from .plan import IGNORED, Column, ColumnPlan
 from .time_column import plan_time, time_format_of
 
 _BARE = re.compile(r" *[-+]?[\d.]+([eE][-+]?\d+)? *")
 
 
-def decide(blocks: list[Block], options: ReadOptions, where: str, dialect: Dialect | None) -> Plan:
+def decide(
+    blocks: list[Block], options: ReadOptions, where: str, dialect: Dialect | None
+) -> ColumnPlan:
     sample: dict[str, list[str]] = {name: [] for block in blocks for name in block.cells}
     for block, (name, cells) in itertools.product(blocks, sample.items()):
         cells += block.cells.get(name) or [""] * len(block.lines)
     lines = [line for block in blocks for line in block.lines.tolist()]
-    plan = Plan()
+    plan = ColumnPlan()
     options = options.matched(sample, where, plan.warnings if blocks[0].open_ended else None)
     plan.keys, plan.label = list(options.keys), options.label
     given = {name: Column("left out", IGNORED) for name in options.ignore}

@@ -11,7 +11,7 @@ from ..names import name_words, words
 from ..notices import Notices
 from ..results import Block, Floats
 from .lookalikes import DEVICE_WORDS
-from .plan import Plan
+from .plan import ColumnPlan
 
 _SENSOR_WORDS = words(
     "sensor tag metric field variable parameter channel signal measurement name kind type topic "
@@ -29,7 +29,7 @@ _ROWS_TO_TELL = 2
 _ROWS_AROUND, _MOST_LOOKS = 100, 50
 
 
-def mixed_sensors(plan: Plan, sample: Mapping[str, Sequence[str]]) -> list[str]:
+def mixed_sensors(plan: ColumnPlan, sample: Mapping[str, Sequence[str]]) -> list[str]:
     """A warning if a column of names seems to say which sensor or device each row is from."""
     readings = plan.named("reading")
     one_value = len(readings) == 1 and _VALUE_WORDS.intersection(name_words(readings[0]))
@@ -62,7 +62,7 @@ def code_bounds(values: Sequence[float]) -> list[float]:
 class Hints:
     """Watches every row, since the opening ones may show nothing. Gives each warning once."""
 
-    def __init__(self, plan: Plan, notices: Notices) -> None:
+    def __init__(self, plan: ColumnPlan, notices: Notices) -> None:
         self._plan, self._notices = plan, notices
         self._n_far: Counter[Hashable] = Counter()
         self._n_looks = 0
@@ -139,7 +139,7 @@ def _count_steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> tuple[in
     return falls, rises
 
 
-def _name_columns(plan: Plan) -> list[str]:
+def _name_columns(plan: ColumnPlan) -> list[str]:
     whys = ("text", "looks like an id", "looks like a label")
     return [name for name, column in plan.columns.items() if column.why.startswith(whys)]
 

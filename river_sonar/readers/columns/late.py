@@ -11,14 +11,16 @@ from ..results import Block
 from .date_parts import date_parts_warning, find_date_parts
 from .decide import judge_column
 from .lookalikes import judge_type
-from .plan import IGNORED, Column, Plan
+from .plan import IGNORED, Column, ColumnPlan
 from .time_column import time_format_of
 
 # An empty column that gets this many words before any number is text.
 _WORDS_TO_BE_TEXT = 20
 
 
-def admit_late_columns(block: Block, plan: Plan, options: ReadOptions, notices: Notices) -> None:
+def admit_late_columns(
+    block: Block, plan: ColumnPlan, options: ReadOptions, notices: Notices
+) -> None:
     """Add the block's new columns to the plan, and judge those that get their first number."""
     columns = plan.columns
     for name, cells in block.cells.items():
@@ -48,7 +50,7 @@ def admit_late_columns(block: Block, plan: Plan, options: ReadOptions, notices: 
 
 
 def _judge_first_number(
-    name: str, cells: Sequence[str], plan: Plan, options: ReadOptions
+    name: str, cells: Sequence[str], plan: ColumnPlan, options: ReadOptions
 ) -> int | None:
     """The row that settles what a waiting column is, if there is one."""
     columns, forced = plan.columns, options.forces(name)

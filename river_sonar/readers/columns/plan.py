@@ -25,7 +25,7 @@ class Column:
 
 
 @dataclass
-class Plan:
+class ColumnPlan:
     columns: dict[str, Column] = field(default_factory=dict)
     time: list[str] = field(default_factory=list)  # one column, or a date and a clock
     time_format: TimeFormat = field(default_factory=TimeFormat)

@@ -15,7 +15,7 @@ from ..formats.dialect import HALF_DAYS
 from ..names import TIME_WORDS, name_words, words
 from ..numerals import is_missing, parse_column, parse_number
 from ..options import ReadOptions
-from .plan import Column, Plan
+from .plan import Column, ColumnPlan
 
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
 _UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86400}
@@ -105,7 +105,9 @@ def _rises(values: Sequence[float]) -> bool:
     return falls <= len(values) / 10 and (len(set(values)) > 1 or values[0] == 0)
 
 
-def plan_time(plan: Plan, sample: dict[str, list[str]], options: ReadOptions) -> dict[str, Column]:
+def plan_time(
+    plan: ColumnPlan, sample: dict[str, list[str]], options: ReadOptions
+) -> dict[str, Column]:
     """Choose the time column, or a date and a clock. Returns the role of each that holds times."""
     found = {n: time_format_of(n, sample[n], options) for n in sample if n not in options.use}
     formats = {name: written for name, written in found.items() if written}

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from ..bookmark import Bookmark
-from ..history import History, Numbered
+from ..history import LineHistory, Numbered
 from ..options import OPENING_ROWS, ReadOptions
 from ..results import Block, Position
 from . import jsonl, zeek
@@ -26,7 +26,7 @@ class TextReader:
 
     def __init__(self, source: ByteStream, options: ReadOptions, plain: Collection[str]) -> None:
         self._source, self._options, self._plain = source, options, plain
-        self._history = History()
+        self._history = LineHistory()
         self.format = "csv"
         self.dialect: Dialect | None = None
         self.warnings: list[str] = []
