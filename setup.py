@@ -1,31 +1,24 @@
 """Compiles the inner loops. Set RIVER_SONAR_CHECKED=1 to build them with run-time checks."""
 
+import gc
 import os
 import sys
 from glob import glob
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("RIVER_SONAR_CHECKED") == "1"
 # No fused multiply-adds, so that every processor's copy of a loop gives the same bits.
-FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off"]
-FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
+FLAGS = ["-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
 # Cython's own support code, built once and not into every module.
 SUPPORT = "river_sonar.engine.support"
-HEADERS = glob("river_sonar/**/*.h", recursive=True)
-
-options = {
-    "include_dirs": ["river_sonar/engine"],
-    "extra_compile_args": [] if sys.platform == "win32" else FLAGS + SANITISERS,
-    "extra_link_args": SANITISERS,
-}
-extensions = [
-    Extension("*", ["river_sonar/**/*.pyx"], depends=HEADERS, **options),
-    Extension(SUPPORT, ["river_sonar/engine/support.c"], **options),
-]
-directives = {
+# These spend their time in calls to Python. At -O1 they compile in half the time, and run as fast.
+GLUE = {"category", "clock", "columns", "dispatch", "filter_step", "holds", "lock", "policy"}
+GLUE |= {"rollcall", "scorer", "step", "structs", "support", "transfer"}
+DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,
     "initializedcheck": CHECKED,
@@ -35,13 +28,31 @@ directives = {
     "auto_pickle": False,
     "annotation_typing": False,
 }
-setup(
-    ext_modules=cythonize(
-        extensions,
-        nthreads=2,
-        build_dir="build/checked" if CHECKED else "build/plain",
-        compiler_directives=directives,
-        shared_utility_qualified_name=SUPPORT,
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+
+
+def extension(source: Path) -> Extension:
+    level = "-Og" if CHECKED else "-O1" if source.stem in GLUE else "-O3"
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        depends=glob("river_sonar/**/*.h", recursive=True),
+        include_dirs=["river_sonar/engine"],
+        extra_compile_args=[] if sys.platform == "win32" else [level, *FLAGS, *SANITISERS],
+        extra_link_args=SANITISERS,
+    )
+
+
+if __name__ == "__main__":  # Cython's workers import this file, where they cannot fork
+    gc.set_threshold(200_000)  # or Cython spends a fifth of its time collecting garbage
+    # The largest first, so that the cores finish together.
+    sources = sorted(Path("river_sonar").rglob("*.pyx"), key=os.path.getsize, reverse=True)
+    setup(
+        ext_modules=cythonize(
+            [*map(extension, [Path("river_sonar/engine/support.c"), *sources])],
+            nthreads=min(os.cpu_count() or 1, 8),
+            build_dir="build/checked" if CHECKED else "build/plain",
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name=SUPPORT,
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
