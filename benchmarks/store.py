@@ -15,6 +15,7 @@ import numpy as np
 from river import anomaly, preprocessing
 
 from river_sonar import Fleet, load, save, state
+from river_sonar.cli.live_arguments import MOST_RANGES
 from river_sonar.inputs import Matrix
 from river_sonar.live.metrics import Metrics
 from river_sonar.live.page import LivePage
@@ -116,27 +117,29 @@ def one_key(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def longest_pause(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
-    """Every key changes at each step. The next step comes after the checkpoint, or within it."""
+    """As `watch --listen`. Every key changes at each step, which may come within the checkpoint."""
     run = mature_run(sizes.served_keys, sizes.mature_rows)
     keys = f"{sizes.served_keys:,} keys"
     source: Any = Steps(list(run.model), 0)
     gc.freeze()  # as `watch` does
     with StateFile(str(folder / "state")) as file:
-        service = Service(run, source, file.store.journal, [], lambda message: None)
+        traces = Traces(run)
+        service = Service(run, source, file.store.journal, lambda message: None, viewer=traces)
+        service.most_ranges = MOST_RANGES
+        metrics = Metrics(LivePage(service, traces), ["host"])
         service.step()
         yield f"A step of {keys}, with no checkpoint", f"{seconds(service.step):.2f} s"
         for source.step in sizes.steps:
             with service.keep_in(file, ["host"], "steps") as checkpoints:
                 checkpoints.hurry(at_any_cost=True)
-                rows, scrape = during_a_checkpoint(service, source)
+                rows, scrape = during_a_checkpoint(service, source, metrics)
             yield f"The longest wait in a checkpoint, at `--step {source.step:g}s`: rows", rows
             yield "The same: `/metrics`", scrape
     yield f"Open a state of {keys}", f"{seconds(StateFile(file.path).read):.1f} s"
 
 
-def during_a_checkpoint(service: Service, source: Steps) -> tuple[str, str]:
+def during_a_checkpoint(service: Service, source: Steps, metrics: Metrics) -> tuple[str, str]:
     """The longest step and the longest scrape."""
-    metrics = Metrics(LivePage(service, Traces(service.run)), ["host"])
     n_saves, source.due = source.n_saves, 0.0
 
     def longest(job: Callable[[], object]) -> str:
@@ -154,7 +157,7 @@ def during_a_checkpoint(service: Service, source: Steps) -> tuple[str, str]:
 def end_of_backfill(n_series: int) -> tuple[str, str]:
     source: Any = Steps([f"pod{key}" for key in range(n_series + 2)], 0)
     source.is_in_history, source.is_caught_up = True, False
-    service = Service(new_run(), source, Journal(), [], lambda message: None)
+    service = Service(new_run(), source, Journal(), lambda message: None)
     for step in range(100):
         source.keys = source.keys if step < 50 else source.keys[:2]
         service.step()

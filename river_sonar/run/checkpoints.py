@@ -16,6 +16,7 @@ from .state_file import StateFile
 
 CHECKPOINT_SECONDS = 5.0
 _RUNNING_PER_SAVING = 20  # a large fleet is saved less often, so that saving stays a small cost
+_COPYING_SHARE = 0.25  # of a checkpoint's time, in which the memory is copied after a fork
 _LOOK_SECONDS = 0.1
 
 
@@ -48,7 +49,9 @@ class Checkpoints:
         self._writing: Future[None] | None = None
         self._began = self._rested = self._next_look = 0.0
         self._due = time.monotonic() + CHECKPOINT_SECONDS
-        self._is_failing = self._is_wanted = self._is_large = False
+        self._is_failing = self._is_wanted = False
+        self._next_step = time.monotonic() + step
+        self._needed = 0.0  # seconds for the last checkpoint, if it was too large for a pause
         self._n_journal_changes = 0
         # A reply waits for the checkpoint that holds what was done: the next, or the one under way.
         self._next_replies: dict[int, str] = {}
@@ -65,18 +68,23 @@ class Checkpoints:
         self._due = min(self._due, self._rested)
         self._is_wanted |= at_any_cost
 
-    def attend(self, *, is_after_batch: bool = True) -> None:
+    def attend(self, *, is_after_batch: bool = False) -> None:
         """Do whatever is due. It is cheap enough to call after each row.
 
-        A large checkpoint that is merely due waits for a step, to be done before the next.
+        A large checkpoint that is merely due waits for a step, to be done before the next. One that
+        is wanted waits only for a step that is too near to copy the memory before it.
         """
         if self._writing and self._writing.done():
             self._finish(self._writing.result)
         if (now := time.monotonic()) >= self._next_look:
             self._next_look = now + _LOOK_SECONDS
             self._take_requests()
-        is_due = now >= self._due and (is_after_batch or not (self._is_large and self._step))
-        is_due |= self._is_wanted and not self._is_failing
+        if is_after_batch:
+            self._next_step = now + self._step
+        may_wait = bool(self._needed and self._step) and not is_after_batch
+        is_near = abs(self._next_step - now) < _COPYING_SHARE * self._needed
+        is_due = now >= self._due and not may_wait
+        is_due |= self._is_wanted and not self._is_failing and not (may_wait and is_near)
         if is_due and self._run.is_changed and not self._writing:
             self._begin(in_background=True)
 
@@ -107,11 +115,11 @@ class Checkpoints:
         checkpoint = store.prepare(run.record())
         if in_background:
             checkpoint.rows = snapshot = Snapshot(checkpoint.rows)
-            self._is_large = not snapshot.is_detached
-            if self._is_large:
+            self._needed = 0.0
+            if not snapshot.is_detached:
                 run.before_change = snapshot.detach
-                needed = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
-                if can_fork() and 0 < self._step < needed:
+                self._needed = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
+                if can_fork() and self._step and self._next_step < self._began + self._needed:
                     snapshot.detach()
                     self._writer.submit(unshare_memory)
                 self._writing = self._writer.submit(store.write, checkpoint)

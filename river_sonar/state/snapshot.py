@@ -23,7 +23,7 @@ PAUSE_SECONDS = 0.1  # for which the run may be held up at a time
 _LENGTH_BYTES = 8
 _STALLED_SECONDS = 120  # on one row, after which the child ends and the checkpoint fails
 _MADV_POPULATE_WRITE = 23
-_UNSHARED_AT_ONCE = 8 * 2**20  # bytes, during which no other thread can map memory
+_UNSHARED_AT_ONCE = 64 * 2**20  # no other thread can map memory meanwhile, and then we need the GIL
 _PRIVATE_MEMORY = re.compile(
     r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?\n(?:.*\n)+?Rss: +(\d+) kB", re.MULTILINE
 )

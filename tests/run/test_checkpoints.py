@@ -5,11 +5,13 @@ import signal
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from river_sonar import Fleet, load
+from river_sonar.run import checkpoints as checkpointing
 from river_sonar.run.checkpoints import Checkpoints
 from river_sonar.run.rows import plain_batch
 from river_sonar.run.run import Run
@@ -114,3 +116,38 @@ def test_with_steps_too_short_for_a_checkpoint_the_child_starts_before_the_next(
         finish(quick, told)
     assert forks == [20] and contents(load(quick.file.path)) == contents(run.model)
     snapshot.unshare_memory()  # which the writer's thread would fail in unseen
+
+
+def test_a_checkpoint_that_is_asked_for_between_steps_keeps_out_of_the_next_ones_way(
+    kept, monkeypatch
+):
+    run, checkpoints, told = kept
+    forks, fork, clock = [], os.fork, SimpleNamespace(now=0.0)
+    monkeypatch.setattr(os, "fork", lambda: forks.append(clock.now) or fork())
+    monkeypatch.setattr(snapshot.Snapshot, "seconds_for", lambda *ignored: 9.0)
+    monkeypatch.setattr(checkpointing, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    with Checkpoints(checkpoints.file, run, dict, print, told.append, step=60.0) as minutely:
+
+        def ask(stepped, asked):
+            """Returns whether the checkpoint began at once."""
+            told.clear()
+            clock.now = stepped
+            minutely.attend(is_after_batch=True)
+            step(run)
+            clock.now = asked
+            minutely.hurry(at_any_cost=True)
+            minutely.attend()
+            return not run.is_changed
+
+        run.is_changed = False
+        assert ask(0, 10)
+        finish(minutely, told)
+        assert not forks  # there was time before the next step
+        assert ask(60, 110)
+        finish(minutely, told)
+        assert forks == [110]
+        assert not ask(120, 179)
+        clock.now = 180
+        minutely.attend(is_after_batch=True)
+        finish(minutely, told)
+        assert forks == [110] and contents(load(minutely.file.path)) == contents(run.model)
