@@ -54,6 +54,7 @@ cdef class Departure:
     cdef bint is_in_character(self) noexcept
     cdef double stretch(self) noexcept
     cdef object fault(self)
+    cdef long long _n_right(self) noexcept
 
 
 cdef Departure begin_departure(

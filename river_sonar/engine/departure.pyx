@@ -34,6 +34,7 @@ cdef long long ROUND = 150  # values; a fault is worse if it outgrows the round 
 cdef double ROUGHER = 3, CREPT = 4  # or is this many times as rough, or as far as when it paged
 cdef double STILL_DRIFTED = 2  # times the wander of its older past
 cdef double FIRST_SPAN = 300
+cdef long long ECHO = 64  # values for which a large fault stays in the means
 cdef long long PROVISIONAL = 100  # values, before which it may be the start that was odd
 
 
@@ -267,7 +268,20 @@ cdef class Departure:
             extent.is_critical != 0,
             extent.is_worse != 0,
             extent.is_settled != 0,
+            n_right=self._n_right(),
         )
+
+    cdef long long _n_right(self) noexcept:
+        """Only after a large fault, which its means echo. A mild one often looks right."""
+        cdef Baseline baseline = self.reading.baseline
+        cdef long long back, n_inside = 0
+        cdef double outside
+        for back in range(min(ECHO, baseline.state.n_values)):
+            outside = baseline.outside(baseline.past_error(back))
+            if 2 * outside > baseline.below + baseline.above:
+                return max(n_inside, <long long>self.extent.n_quiet)
+            n_inside += outside <= 0 and n_inside == back
+        return 0
 
 
 cdef Departure begin_departure(

@@ -107,6 +107,9 @@ cdef class Dispatch:
         cdef RollCall roll = None if tracker is None else tracker.roll
         cdef MonitorBatch batch = None if tracker is None else self.batch
         cdef bint is_large = len(self.members) > CACHED_KEYS
+        cdef (double, double) patience = (0, 0)
+        if has_peers:
+            patience = fleet.roster.blank.tracker.machine.patience_lengths()
         find = self.members.get
         try:
             for position in range(len(self.keys)):
@@ -133,6 +136,8 @@ cdef class Dispatch:
                         batch.add_events(position, fleet.roster.place(key, label))
                     if batch.planned[position]:
                         continue
+                    if self.may_accept(member, patience):  # which its peers must know at once
+                        self.judge(member)
                     news = member.peer.peers.take(
                         member.peer, batch.names, &batch.cells[position, 0], self.learn[position]
                     )
@@ -153,12 +158,24 @@ cdef class Dispatch:
                 else:
                     if len(self.waiting) > CACHED_KEYS:
                         self.prefetch_models(place)
-                    self.judge(member.step, member.first)
+                    self.judge(member)
         finally:
             self.clear()
 
-    cdef int judge(self, MonitorStep step, Py_ssize_t position) except -1:
+    cdef bint may_accept(self, Member member, (double, double) patience) except -1:
+        """Whether time may make a change normal in one of its rows that are waiting."""
         cdef MonitorBatch batch = self.batch
+        return member.first != NONE and (
+            member.step.judge.holds.is_any()
+            or member.attendance.health.n_rows - member.step.now.row > patience[0]
+            or batch.times[member.last] - batch.times[member.first] >= patience[1]
+        )
+
+    cdef int judge(self, Member member) except -1:
+        cdef MonitorBatch batch = self.batch
+        cdef MonitorStep step = member.step
+        cdef Py_ssize_t position = member.first
+        member.first = NONE
         acquire(step.lock)
         try:
             while position != NONE:

@@ -31,7 +31,9 @@ TOGETHER = 3  # this many sensors that fail at one row are one outage
 JOINING_ROWS = 30  # a mild fault that begins this soon after a page is part of its incident,
 JOINING_ROWS_IF_CRITICAL = 10  # and a critical one, or a turn for the worse, only this soon
 LINGERING_GAPS = 5  # usual gaps without an episode, after which a fault has stopped coming back
-STRAY_VALUES = 2  # of an anomaly, that may look right by chance without ending it
+ONSET_ROWS = 3  # that a plain fault may take to be noticed
+STRAY_VALUES = 5  # of an anomaly, that may look right one after another and be no break in it,
+STRAY_SHARE = 0.2  # or this share of the rows for which it has lasted
 
 
 class IncidentMachine(IncidentLog):
@@ -99,7 +101,7 @@ class IncidentMachine(IncidentLog):
             if incident.worse:
                 row = min(row, incident.began.row + JOINING_ROWS_IF_CRITICAL + 1)
             if incident.kind == "anomaly":
-                rows, seconds = self._patience()
+                rows, seconds = self.patience_lengths()
                 is_waiting = self.patience == "auto" and now.count >= incident.began.row + rows
                 if not is_waiting or self._is_mild_and_settled(incident):
                     row = min(row, incident.began.row + rows)
@@ -249,12 +251,15 @@ class IncidentMachine(IncidentLog):
             return True
         if incident.kind == "silent":
             return faults[None].length >= self._least_silence()
-        strays = 0 if incident.kind in LIMITS else STRAY_VALUES
+        lasted = now.count - incident.first.row if incident.first else 0
+        strays = 0 if incident.kind in LIMITS else max(STRAY_VALUES, STRAY_SHARE * lasted)
         if all(fault.n_right > strays for fault in faults.values()):
             incident.first = None
-        if not any(fault.end.row > now.count for fault in faults.values()):
+        if not any(fault.end.row > now.count and not fault.n_right for fault in faults.values()):
             return False
         first = incident.first = incident.first or Mark(now.count, now.time)
+        if incident.kind == "anomaly" and first.row <= incident.began.row - ONSET_ROWS:
+            first = incident.began  # when a mild one began is only a guess
         if isinstance(least, dt.timedelta):  # a row with no time does not wait
             return not now.time - first.time < least.total_seconds()
         return now.count + 1 - first.row >= least
@@ -270,7 +275,7 @@ class IncidentMachine(IncidentLog):
 
     # Patience.
 
-    def _patience(self) -> tuple[float, float]:
+    def patience_lengths(self) -> tuple[float, float]:
         """In rows and in seconds."""
         patience = self.patience
         if isinstance(patience, dt.timedelta):
@@ -278,7 +283,7 @@ class IncidentMachine(IncidentLog):
         return AUTO_ROWS if patience == "auto" else patience or math.inf, math.inf
 
     def _is_out_of_patience(self, incident: Incident, faults: Faults, now: Now) -> bool:
-        rows, seconds = self._patience()
+        rows, seconds = self.patience_lengths()
         is_due = now.count - incident.began.row >= rows or now.time - incident.began.time >= seconds
         if not (is_due and now.learns and incident.kind not in PAUSES + LIMITS):
             return False

@@ -76,9 +76,10 @@ def hours_ahead(result, full, step):
 def test_a_disk_that_has_always_filled_pages_once_with_the_time_left(case):
     step, days = case.pick("step", 300, 60, 900, 3600), case.pick("days", 20, 5, 40)
     n_rows, noise = days * DAY // step, case.pick("noise", 0.2, 0, 0.02, 0.5)
-    disk = case.rng.normal(np.linspace(20, 100, n_rows), noise)[: -3600 // step]
-    result = limited(case, step, 100, disk)
-    (hours,), (page,) = hours_ahead(result, n_rows, step), pages(result, kind="forecast")
+    disk = case.rng.normal(np.linspace(20, 101, n_rows), noise)
+    full = np.argmax(disk > 100)
+    result = limited(case, step, 100, disk[:full])
+    (hours,), (page,) = hours_ahead(result, full, step), pages(result, kind="forecast")
     assert 6 <= hours <= 36 and page.seconds_left / 3600 == pytest.approx(hours, rel=0.5)
     assert "will reach" in page.summary
 

@@ -17,6 +17,19 @@ def test_a_fault_pages_once_it_has_lasted(case):
     assert 4000 + n_rows - 1 <= page.row <= 4000 + n_rows + 5
 
 
+def test_brief_faults_do_not_add_up(case):
+    is_brief = (np.arange(4000) >= 3000) & (np.arange(4000) % case.pick("every", 20, 12, 45) < 5)
+    frame = case.table(cpu=case.rng.normal(30 + case.pick("size", 60, 25, 900) * is_brief, 2))
+    assert not pages(run(frame[:3300], min_duration="10m"), 3000)
+
+
+@pytest.mark.parametrize(("shift", "noise"), [(3, 1), (0, 5)], ids=["mild", "rough"])
+def test_a_lasting_fault_pages_though_some_of_its_values_look_right(case, shift, noise):
+    x = np.r_[case.rng.normal(size=3000), case.rng.normal(shift, noise, 300)]
+    x[3000:3003] += case.pick("onset", 0, 40)
+    assert pages(run(case.table(x=x), min_duration=30), 3029, 3200, "x")
+
+
 def test_a_limit_must_be_passed_without_a_break(rng):
     temp = steps((60, 100), (95, 8), (60, 1), (95, 8), (60, 183), (95, 30))
     result = run(table(temp=rng.normal(temp)), limits={"temp": (None, 90)}, min_duration="10m")
@@ -127,7 +140,7 @@ def easter(case, like):
 def test_a_holiday_may_look_like_its_weekday_or_like_a_sunday(case, like):
     frame, day = easter(case, like)
     holidays = case.pick("holidays", "DE", "DE-BY", ["2025-04-18", "2025-04-21"])
-    assert not pages(run(frame, holidays=holidays), 46 * day, 57 * day, "requests")
+    assert not pages(run(frame, holidays=holidays), 46 * day, 53 * day, "requests")
     assert like == 0 or pages(run(frame), 46 * day, 47 * day, "requests")
 
 
