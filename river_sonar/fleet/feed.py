@@ -267,8 +267,10 @@ class _Passage:
         if feed.room <= 0 and not feed.options.drop_idle:
             feed.skipped.append(position)
             self.learn[position] = False
-            step = None if roster.tracker is None else self.stand_in._step
-            return Member(self.stand_in, step, None, GUEST)
+            if roster.tracker is None:
+                return Member(self.stand_in, None, None, GUEST)
+            roster.turnover.turn_away(key, roster.tracker.roll)
+            return Member(self.stand_in, self.stand_in._step, None, GUEST)
         events, x = feed.make_room(position), None
         if self.rates and roster.tracker is not None and key not in roster.tracker:
             batch.readings[position, [name in self.rates for name in batch.names]] = math.nan

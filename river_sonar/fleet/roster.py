@@ -118,7 +118,8 @@ class Roster:
         return [event for key in keys for event in self.remove(key, "retired")]
 
     def _retire_replaced(self, silent: list[Attendance]) -> list[Event]:
-        return self.retire(self.turnover.replaced(silent))
+        assert self.tracker is not None
+        return self.retire(self.turnover.replaced(silent, self.tracker.roll))
 
 
 def _nothing() -> None:

@@ -2,7 +2,8 @@
 
 Both fall silent. But a replaced key has a successor: a key with a name like its own, which came at
 about the time that it stopped. Where names say nothing, hosts and pods may be mixed, and a key
-that has lived much longer than the replaced ones is taken for a host.
+that has lived much longer than the replaced ones is taken for a host. Until keys of a family have
+been seen to take over from each other, a newcomer may be chance, and more is asked of it.
 """
 
 from __future__ import annotations
@@ -10,19 +11,22 @@ from __future__ import annotations
 import bisect
 import math
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 from ..incidents.rollcall import Attendance, RollCall
+from ..records import Fields
 from ..schema import Attribute, declare
 
 OVERLAP_STEPS = 60  # between a key's last row and its successor's first, either way
+HANDOVER_STEPS = 3  # the same, for the only key of its family that has ever stopped
 GONE_STEPS = 20  # as for a silence
 OUTLIVED = 2  # times the longest life of its family, beyond which a key is a fixed one
 LIVES_NEEDED = 3  # before they say what is usual
 REMEMBERED = 256  # families, and keys that have left
 _STEM = re.compile(r"[^\W\d_]+(?=[\W_].)")
+_POD = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{5}\b")  # as Kubernetes makes up names
 
 
 @dataclass
@@ -33,27 +37,62 @@ class Lives:
     longest: float = 0.0
 
 
+@dataclass
+class Applicant:
+    """A key whose rows are passed over, as the fleet is full. It can be a successor too."""
+
+    key: Hashable
+    joined: float  # these are as in an `Attendance`, but the serial is below -1
+    seen: float
+    serial: int
+    is_successor: bool = False
+
+
 class Turnover:
     def __init__(self) -> None:
-        self.lives: dict[Hashable, Lives] = {}
+        self.applicants: dict[Hashable, Applicant] = {}  # the oldest first
+        self.lives: dict[Hashable, Lives] = {}  # of the families whose keys come and go
         self.left: dict[Hashable, bool] = {}  # the latest keys to leave
         self.n_arrivals = 0  # since the last sweep
         # By family, the keys that joined late and have replaced none, in order.
-        self._newcomers: dict[Hashable, list[tuple[float, int, Attendance]]] = {}
+        self._newcomers: dict[Hashable, list[tuple[float, int, Attendance | Applicant]]] = {}
+
+    def restored(self, fields: Fields) -> None:
+        for applicant in self.applicants.values():
+            self.note(applicant, applicant.serial)
+
+    def turn_away(self, key: Hashable, roll: RollCall) -> None:
+        """At a row of a key for which there is no room."""
+        if key in self.applicants:
+            self.applicants[key].seen = roll.clock
+        elif len(self.applicants) < len(roll.members) + REMEMBERED:
+            is_new = key not in self.left and roll.n_rows > roll.n_joined
+            serial = next((one.serial for one in reversed(self.applicants.values())), -1) - 1
+            joined = roll.clock if is_new else -math.inf
+            self.applicants[key] = Applicant(key, joined, roll.clock, serial)
+            self.note(self.applicants[key], serial)
 
     def arrive(self, member: Attendance, roll: RollCall) -> None:
         """Before a new key's first row. One that has been here before takes turns, and stays."""
         member.is_recurring = self.left.pop(member.key, False)
+        if (applicant := self.applicants.pop(member.key, None)) is not None:
+            self._strike_off(applicant)
         if not member.is_recurring and member.serial < 0 and roll.n_rows > roll.n_joined:
             member.joined, self.n_arrivals = roll.clock, self.n_arrivals + 1
+            if applicant is not None:
+                member.joined, member.is_successor = applicant.joined, applicant.is_successor
             self.note(member, roll.n_joined)
 
-    def note(self, member: Attendance, serial: int) -> None:
+    def note(self, member: Attendance | Applicant, serial: int) -> None:
         if member.joined > -math.inf and not member.is_successor:
             entry = member.joined, serial, member
             bisect.insort(self._newcomers.setdefault(family_of(member.key), []), entry)
 
     def leave(self, member: Attendance) -> None:
+        self._strike_off(member)
+        _remember(self.left, member.key, True)
+
+    def _strike_off(self, member: Attendance | Applicant) -> None:
         family = family_of(member.key)
         newcomers = self._newcomers.get(family, [])
         place = bisect.bisect_left(newcomers, (member.joined, member.serial))
@@ -61,31 +100,59 @@ class Turnover:
             del newcomers[place]
         if not newcomers:
             self._newcomers.pop(family, None)
-        _remember(self.left, member.key, True)
 
-    def replaced(self, silent: Iterable[Attendance]) -> list[Hashable]:
+    def replaced(self, silent: list[Attendance], roll: RollCall) -> list[Hashable]:
         """Those of some keys that have a successor.
 
         The youngest choose first, so that a host that dies during a rollout is the one left over.
         """
+        long_ago = roll.clock - OVERLAP_STEPS * silent[0].health.cadence.spacing()
+        for gone in [one for one in self.applicants.values() if one.seen < long_ago]:
+            self._strike_off(self.applicants.pop(gone.key))
         youngest_first = sorted(silent, key=lambda member: (-member.joined, -member.serial))
-        return [member.key for member in youngest_first if self._find_successor(member)]
+        return [member.key for member in youngest_first if self._find_successor(member, roll)]
 
-    def _find_successor(self, member: Attendance, by: float = math.inf) -> bool:
+    def _find_successor(self, member: Attendance, roll: RollCall, by: float = math.inf) -> bool:
         """Whether it has one, which came by this moment. A newcomer replaces only one key."""
         family, cadence = family_of(member.key), member.health.cadence
         if member.is_recurring or (self._is_fixed(member) and not _has_stem(member.key)):
             return False
-        newcomers, overlap = self._newcomers.get(family, []), OVERLAP_STEPS * cadence.spacing()
-        place = bisect.bisect_left(newcomers, (member.seen - min(overlap, cadence.total / 2),))
-        if place == len(newcomers) or newcomers[place][0] > min(by, member.seen + overlap):
+        if (place := self._newcomer_near(member, OVERLAP_STEPS, by)) is None:
             return False
-        *_, successor = newcomers.pop(place)
-        successor.is_successor = successor.health.is_changed = True
+        lives = self.lives.get(family, Lives())
+        if family in self.lives or _POD.search(str(member.key)) or self._is_rollout(member, roll):
+            _remember(self.lives, family, lives)
+        elif (place := self._newcomer_near(member, HANDOVER_STEPS, by)) is None:
+            return False
+        *_, successor = self._newcomers[family].pop(place)
+        successor.is_successor = True
+        if isinstance(successor, Attendance):
+            successor.health.is_changed = True
         if member.is_successor:
-            lives = self.lives.get(family, Lives())
             _remember(self.lives, family, Lives(lives.count + 1, max(lives.longest, cadence.total)))
         return True
+
+    def _newcomer_near(self, member: Attendance, steps: int, by: float = math.inf) -> int | None:
+        """The place of the first that came within so many steps of a key's last row."""
+        newcomers, cadence = self._newcomers.get(family_of(member.key), []), member.health.cadence
+        overlap = steps * cadence.spacing()
+        place = bisect.bisect_left(newcomers, (member.seen - min(overlap, cadence.total / 2),))
+        is_near = place < len(newcomers) and newcomers[place][0] <= min(by, member.seen + overlap)
+        return place if is_near else None
+
+    def _is_rollout(self, member: Attendance, roll: RollCall) -> bool:
+        """Whether it replaced a key itself, or another of its family has stopped as one came."""
+        family = family_of(member.key)
+        return member.is_successor or (
+            len(self._newcomers[family]) > 1
+            and any(
+                other is not member
+                and roll.absence(other) > HANDOVER_STEPS * other.health.cadence.spacing()
+                and family_of(other.key) == family
+                and self._newcomer_near(other, OVERLAP_STEPS) is not None
+                for other in roll.members.values()
+            )
+        )
 
     def _is_fixed(self, member: Attendance) -> bool:
         lives = self._usual_lives(member)
@@ -113,7 +180,7 @@ class Turnover:
                 continue
             is_late = member.joined > -math.inf and absence > cadence.total
             # A newcomer may yet be claimed by a key that has only just stopped.
-            if self._find_successor(member, roll.clock - 2 * wait) or (
+            if self._find_successor(member, roll, roll.clock - 2 * wait) or (
                 is_late and self._usual_lives(member) and not self._is_fixed(member)
             ):
                 found.append(member.key)
@@ -124,6 +191,7 @@ declare(
     Turnover,
     lives=dict[Hashable, Lives],
     left=dict[Hashable, bool],
+    applicants=dict[Hashable, Applicant],
     arrivals=Attribute("n_arrivals", int),
 )
 

@@ -48,6 +48,45 @@ def test_a_retired_key_frees_its_place_within_a_batch():
     assert not len(tight)
 
 
+@pytest.mark.parametrize("late", [-10, 0, 10])
+@pytest.mark.parametrize("max_keys", [6, 8])
+def test_a_full_fleet_gives_the_places_of_replaced_keys_to_their_successors(late, max_keys):
+    hosts = living({"h0": (0, 600), "h1": (0, 500)} | pods(150, 600, late=late), 600)
+    fleet, events = new_fleet(max_keys=max_keys), []
+    for start in range(0, 600, 12):
+        events += hosts.feed(fleet, hosts.rows(start, start + 12), skip_excess=True)
+        fleet = reloaded(fleet) if fleet.skipped else fleet
+    assert [(event.key, event.kind) for event in events] == [("h1", "silent")]
+    assert {*fleet} == {"h0", "h1", "h450x0", "h450x1", "h450x2", "h450x3"}
+
+
+def test_a_key_that_never_had_a_place_replaces_no_host():
+    hosts = living({"h0": (0, 300), "h1": (0, 40), "h2": (0, 300)}, 300)
+    events = hosts.feed(new_fleet(max_keys=2), skip_excess=True)
+    assert [(event.key, event.kind) for event in events] == [("h1", "silent")]
+
+
+@pytest.mark.parametrize("added", [260, 290, 310, 330])
+@pytest.mark.parametrize("name", ["db-{}", "10.0.0.{}:9100", "pump{}"])
+def test_a_host_that_dies_about_when_others_are_added_pages(name, added):
+    spans = [(0, 300), (0, 500), (0, 500), (added, 500), (added, 500), (450, 500)]
+    lives = {name.format(number): span for number, span in enumerate(spans)}
+    assert silences(living(lives, 500))[:2] == ([[name.format(0)]],) * 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "came"), [("db-1", "db-2", 300), ("api-7d9f-x2kqp", "api-55c1-b7tzw", 290)]
+)
+def test_a_lone_key_is_replaced_if_the_handover_is_prompt_or_it_is_a_pod(old, new, came):
+    assert silences(living({"h": (0, 400), old: (0, 300), new: (came, 400)}, 400))[0] == []
+
+
+def test_hosts_that_are_replaced_one_after_another_do_not_page():
+    lives = {f"web-{n}": (0, 300 + 8 * n) for n in range(5)}
+    lives |= {f"web-{n + 5}": (290 + 8 * n, 500) for n in range(5)}
+    assert silences(living(lives, 500))[0] == []
+
+
 def test_a_new_key_of_another_service_replaces_no_host():
     lives = {"db-1": (0, 300), "db-2": (0, 200), "api-7d9f": (0, 300), "api-x2kq": (200, 300)}
     assert silences(living(lives, 300))[1] == [["db-2"]]

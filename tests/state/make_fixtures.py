@@ -16,7 +16,7 @@ from pathlib import Path
 from river_sonar import state
 from river_sonar.records import FORMAT
 from tests.spark import checkpoint
-from tests.state import monitors, stored
+from tests.state import groups, monitors, stored
 
 
 def save_state(path, scratch, n_rows, options):
@@ -40,6 +40,8 @@ def main(folder, scratch):
     (folder / "expected.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))
     trained = state.to_bytes(monitors.trained())
     (folder / "monitors.sonar.gz").write_bytes(gzip.compress(trained, mtime=0))
+    together = state.to_bytes(groups.trained())
+    (folder / "groups.sonar.gz").write_bytes(gzip.compress(together, mtime=0))
 
     for name, options in stored.COMMANDS.items():
         save_state(folder / f"{name}.state", scratch, stored.N_BEFORE, options)
