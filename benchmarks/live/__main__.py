@@ -34,8 +34,6 @@ def main() -> None:
             what = f"Backfill: {arguments.keys:,} keys, a week at 5m"
             add(what, taken["watch"], "fetch, `json.loads`", taken["plain"], " s")
             add("The same", taken["watch"], "fetch, our decoder", taken["own"], " s")
-            add("Backtest of the same", taken["backtest"], "fetch, our decoder", taken["own"], " s")
-            add("Its memory", taken["memory"], "half the range", taken["memory_of_half"], " MB")
         if "rates" in parts:
             rate = flood.rates(Path(folder), n)
             add(f"MQTT, {flood.N_KEYS} keys", rate["watch"], "bare paho", rate["bare"], "/s")
