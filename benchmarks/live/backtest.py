@@ -40,7 +40,7 @@ def figures(folder: Path, n_keys: int) -> str:
 
 
 def _backtest(server: Prometheus, n_keys: int, n_steps: int) -> tuple[float, float]:
-    """Its seconds, from the program's start, and its peak of memory in MB, on Linux."""
+    """Its seconds, from the program's start, and its larger process's peak in MB, on Linux."""
     first = history.first_step()
     span = [f"--from={first}", f"--until={first + (n_steps - 1) * history.STEP}"]
     command = [sys.executable, "-m", "river_sonar", "backtest", *span, *history.options(server)]

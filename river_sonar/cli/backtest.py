@@ -56,7 +56,7 @@ def _backtest(arguments: Namespace, stack: contextlib.ExitStack) -> None:
             say(line)
         if drawing:
             drawing.write(arguments.report)
-        if file:
+        if file and run.n_rows:
             if last := source.clock():
                 history.retire_stopped(run, last, source.step)
                 history.abandon_stopped(run, last)
@@ -65,12 +65,10 @@ def _backtest(arguments: Namespace, stack: contextlib.ExitStack) -> None:
             say(f"State saved in {file.path}. watch goes on from it.")
 
     signals = stack.enter_context(Signals())
-    stack.callback(source.stop)
-    signals.wait_for(source.start)
+    stack.callback(backtest.windows.close)
     try:
-        while not source.is_over:
-            signals.wait_for(lambda: None)
-            backtest.step()
+        while (window := signals.wait_for(lambda: next(backtest.windows, None))) is not None:
+            backtest.judge(window)
             progress.show(source.share_taken, count(backtest.n_pages, "page"))
     except Stopped:
         finish()

@@ -2,16 +2,20 @@
 
 import heapq
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..destinations.labels import key_text
 from ..readers import Batch
-from ..sources.source import Source, rows_of
+from ..servers.problems import LiveError
+from ..sources.prometheus import Progress, PrometheusSource
+from ..sources.source import rows_of
 from ..state.journal import Body, Journal
+from .ahead import ahead
 from .messages import Say, count
 from .rows import UNNAMED_TIME
 from .run import Run
@@ -42,36 +46,47 @@ class _Tally(Journal):
         return taken
 
 
+class _Trial(NamedTuple):
+    budget: float | str
+    n_rows: int
+    n_pages: int
+
+
+class Window(NamedTuple):
+    batch: Batch | None
+    is_history: bool
+    progress: Progress
+    trials: dict[float, _Trial]  # by the factor on the budget, up to the end of this window
+
+
 class Backtest:
+    """Give each of `windows` to `judge`, and close it at the end."""
+
     def __init__(
         self,
         run: Run,
-        source: Source,
+        source: PrometheusSource,
         show: Callable[[list[Body]], None],
         say: Say,
         viewer: Viewer | None,
     ) -> None:
-        self._tally = _Tally(show)
+        self._tally, self._source, self._say = _Tally(show), source, say
         self.service = Service(run, source, self._tally, say, viewer=viewer)
-        # A page changes what is learned after it, so only a run of its own tells a budget's pages.
-        self._trials: dict[float, Service] = {}
-        for factor in _BUDGET_FACTORS:
-            settings = replace(run.settings, budget=_scaled(run.settings.budget, factor))
-            trial = Run.new(settings, time=UNNAMED_TIME, keyed=run.is_fleet)
-            self._trials[factor] = Service(trial, source, Journal(), lambda message: None)
+        self.windows = ahead(_fetched_and_tried(source, run))
+        self._trials: dict[float, _Trial] = {}
         self._first = self._last = np.nan  # the times of the rows that could page
 
     @property
     def n_pages(self) -> int:
         return self.service.n_opened.total()
 
-    def step(self) -> None:
-        source = self.service.source
-        is_history, batch = source.is_in_history, source.take(POLL_SECONDS)
+    def judge(self, window: Window | str) -> None:
+        """Text is what the source has to say."""
+        if isinstance(window, str):
+            self._say(window)
+            return
+        batch, is_history, self._source.progress, self._trials = window
         self.service.advance(batch, is_history)
-        sample = batch and _sample(batch)
-        for trial in self._trials.values():
-            trial.advance(sample, is_history)
         if batch and batch.seconds is not None and not is_history:
             self._first, self._last = np.fmin(self._first, batch.seconds[0]), batch.seconds[-1]
 
@@ -105,10 +120,37 @@ class Backtest:
         note = f" (estimated from {TRIAL_KEYS} keys)" * (scale > 1)
         for trial in self._trials.values():
             if trial is not same:
-                more = round(scale * (trial.n_opened.total() - same.n_opened.total()))
-                budget = str(trial.run.settings.budget).removesuffix(".0")
+                more = round(scale * (trial.n_pages - same.n_pages))
+                budget = str(trial.budget).removesuffix(".0")
                 lines.append(f"With --budget {budget}: {pages(max(0, n_pages + more))}{note}.")
         return lines
+
+
+def _fetched_and_tried(source: PrometheusSource, run: Run) -> Generator[Window | str, None, None]:
+    # A page changes what is learned after it, so only a run of its own tells a budget's pages.
+    trials: dict[float, Service] = {}
+    for factor in _BUDGET_FACTORS:
+        settings = replace(run.settings, budget=_scaled(run.settings.budget, factor))
+        own = Run.new(settings, time=UNNAMED_TIME, keyed=run.is_fleet)
+        trials[factor] = Service(own, source, Journal(), lambda message: None)
+    said: deque[str] = deque()
+    source.problems.say = said.append
+    try:
+        source.start()
+        while not source.is_over:
+            is_history, batch = source.is_in_history, source.take(POLL_SECONDS)
+            yield from (said.popleft() for _ in range(len(said)))
+            sample, counts = batch and _sample(batch), {}
+            for factor, trial in trials.items():
+                trial.advance(sample, is_history)
+                n_pages = trial.n_opened.total()
+                counts[factor] = _Trial(trial.run.settings.budget, trial.n_rows, n_pages)
+            yield Window(batch, is_history, source.progress, counts)
+    except LiveError:
+        yield from list(said)
+        raise
+    finally:
+        source.stop()
 
 
 def _scaled(budget: float | str, factor: float) -> float | str:

@@ -32,6 +32,8 @@ LAG_CHECK_SECONDS = 60.0
 LONGEST_LAG_SECONDS = 3600.0
 _NOT_YET = 2**62  # the first live step of a state that a backtest made
 
+Progress = tuple[int, int, int, int, float, Gap | None]
+
 
 class PrometheusSource:
     """Fetches in a thread, a window ahead. Times are milliseconds, on multiples of the step.
@@ -68,6 +70,7 @@ class PrometheusSource:
         if saved is None:
             self._begin_now()
         else:
+            self._first = self._last = 0  # only a span has them
             self._first_live, self._next = saved.integer("first_live"), saved.integer("next")
             if self._first_live == _NOT_YET:
                 self._first_live = self._latest()
@@ -78,7 +81,6 @@ class PrometheusSource:
         self._pieces: Iterator[Steps] = iter(())
         self._failure = LiveError(f"Reading from {endpoint} has stopped.")
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._fetch_for_ever, daemon=True)
 
     @property
     def n_skipped(self) -> int:
@@ -105,6 +107,15 @@ class PrometheusSource:
     def lag(self) -> float:
         return max(0.0, time.time() - (self._next - self._step) / 1000)
 
+    @property
+    def progress(self) -> Progress:
+        """What a copy of this source needs, to tell of rows that were taken from this one."""
+        return self._first, self._first_live, self._last, self._next, self._server_lag, self.gap
+
+    @progress.setter
+    def progress(self, other: Progress) -> None:
+        self._first, self._first_live, self._last, self._next, self._server_lag, self.gap = other
+
     def start(self) -> None:
         self._check_lag()
         if self._is_new:
@@ -125,6 +136,10 @@ class PrometheusSource:
         if not (self.is_caught_up or self._span):
             doing = "Learning the history" if self.is_in_history else "Catching up"
             self.problems.say(f"{doing} since {time_text(self._next / 1000)}.")
+        # A short first window gives the model work while the next is fetched.
+        self._most_steps = max(1, min(self._most_steps, self._fitting_steps() // 4))
+        # Made only now, since one made before a fork would count as stopped.
+        self._thread = threading.Thread(target=self._fetch_for_ever, daemon=True)
         self._thread.start()
 
     def take(self, wait: float) -> Batch | None:
@@ -237,8 +252,10 @@ class PrometheusSource:
         last = self._last if self._span else self._latest()
         if start < self._first_live:
             last = min(last, self._first_live - self._step)
-        fitting = max(1, WINDOW_POINTS // max(1, self._fetcher.n_series))
-        return min((last - start) // self._step + 1, fitting, self._most_steps)
+        return min((last - start) // self._step + 1, self._fitting_steps(), self._most_steps)
+
+    def _fitting_steps(self) -> int:
+        return max(1, WINDOW_POINTS // max(1, self._fetcher.n_series))
 
     def _fetch(self, start: int, n_steps: int) -> Steps:
         is_present = start + n_steps * self._step >= max(self._latest(), self._first_live + 1)

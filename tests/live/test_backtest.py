@@ -2,13 +2,14 @@
 
 import re
 import signal
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from benchmarks.live.servers import Prometheus, program
+from benchmarks.live.servers import Prometheus, program, until
 from river_sonar.times import seconds_of
 from tests.live import running  # noqa: F401
 
@@ -50,7 +51,9 @@ TOLD += ['--planned=count(temp{host="h0"} > 90) and count(temp{host="h4"})']
 ONE = ['--query=temp=temp{host="h0"}']
 
 
-@pytest.mark.parametrize("readings", [FLEET, TOLD, ONE], ids=["fleet", "told", "one stream"])
+@pytest.mark.parametrize(
+    "readings", [FLEET, TOLD, ONE], ids=["fleet", "with limits and plans", "one stream"]
+)
 def test_its_events_are_those_of_a_live_run(cli, options, readings, monkeypatch, receiver):
     first = 500
     monkeypatch.setattr(source_module, "WINDOW_POINTS", 1_000)
@@ -97,10 +100,10 @@ def test_a_large_fleets_other_budgets_are_called_estimates(cli, options, monkeyp
     assert re.search(r"With --budget 4/day: \d+ pages.*estimated from 3 keys", said)
 
 
-@pytest.mark.parametrize("until", [TIMES[800], END])
-def test_watch_goes_on_from_it_and_pages_only_what_is_still_wrong(cli, start, options, until):
+@pytest.mark.parametrize("end", [TIMES[800], END])
+def test_watch_goes_on_from_it_and_pages_only_what_is_still_wrong(cli, start, options, end):
     command = [*options, *FLEET, "--state=s"]
-    whole = cli("backtest", *command, "--from=6d", "--until", until, "--state=s")
+    whole = cli("backtest", *command, "--from=6d", "--until", end, "--state=s")
     saved = Path("s").read_bytes()
     assert "is left as it is" in cli("backtest", *command, "--from=1h").err
     assert Path("s").read_bytes() == saved and whole.objects
@@ -125,3 +128,37 @@ def test_watch_goes_on_from_it_and_pages_only_what_is_still_wrong(cli, start, op
 )
 def test_a_range_that_cannot_be_tried_is_refused(cli, options, more, words):
     assert words in cli("backtest", *options, *FLEET, *more, status=2).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
+def test_a_stopped_backtest_leaves_no_process_and_after_ctrl_c_a_state(cli, start, options, how):
+    trying = start("backtest", *options, *FLEET, "--from=5d", "--step=50ms", "--state=s")
+    trying.says("Readings: ")
+    pid = trying.process.pid
+    (child,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    trying.process.send_signal(how)
+    trying.process.wait(30)
+    until(lambda: not _is_alive(child))
+    assert "Traceback" not in trying.err
+    if how == signal.SIGINT:
+        (status,) = cli("status", "s", "--json").objects
+        assert f"Judged {status['rows']:,} rows" in trying.err
+
+
+def _is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+def test_a_slow_server_is_waited_for_with_or_without_a_fork(cli, options, monkeypatch):
+    command = ["backtest", *options, *FLEET, "--query=typo", "--from=3d", "--until", END]
+    fetch = source_module.PrometheusSource._fetch
+    monkeypatch.setattr(
+        source_module.PrometheusSource, "_fetch", lambda *given: time.sleep(0.3) or fetch(*given)
+    )
+    forked = cli(*command)
+    monkeypatch.setattr("river_sonar.run.ahead.can_fork", lambda: False)
+    assert cli(*command) == forked and forked.objects and "'typo' is empty" in forked.err
