@@ -33,6 +33,7 @@ from .common import DOCS, fill_figures, machine, markdown_table, seconds
 
 NAMES = [f"x{i}" for i in range(8)]
 START, STEP = 1.7e9, 60.0
+SCRAPE_SECONDS = 0.25  # between two scrapes
 
 
 class Sizes(NamedTuple):
@@ -142,16 +143,16 @@ def during_a_checkpoint(service: Service, source: Steps, metrics: Metrics) -> tu
     """The longest step and the longest scrape."""
     n_saves, source.due = source.n_saves, 0.0
 
-    def longest(job: Callable[[], object]) -> str:
+    def longest(job: Callable[[], object], rest: float) -> str:
         times = [seconds(job)]
         while source.n_saves == n_saves:
-            time.sleep(POLL_SECONDS)
+            time.sleep(rest)
             times.append(seconds(job))
         return f"{max(times):.2f} s"
 
     with ThreadPoolExecutor(1) as scraper:
-        scrape = scraper.submit(longest, lambda: list(metrics.collect()))
-        return longest(service.step), scrape.result()
+        scrape = scraper.submit(longest, lambda: list(metrics.collect()), SCRAPE_SECONDS)
+        return longest(service.step, POLL_SECONDS), scrape.result()
 
 
 def end_of_backfill(n_series: int) -> tuple[str, str]:

@@ -26,6 +26,7 @@ APPLICATION_ID = int.from_bytes(b"SONR")
 LOCKED_SECONDS = 2.0
 
 _PAGE_BYTES = 8192
+_CELLS_AT_ONCE = 800  # SQLite before 3.32 takes 999
 _TABLES: tuple[TableName, ...] = ("checkpoint", "keys", "journal", "requests", "replies")
 _SCHEMA = [f"CREATE TABLE {table} (number INTEGER PRIMARY KEY, data BLOB)" for table in _TABLES]
 _CAUSES = {
@@ -81,9 +82,13 @@ class Database:
         with connection:
             for table, rows in changes.items():
                 gone = [(number,) for number, data in rows.items() if data is None]
-                kept = [row for row in rows.items() if row[1] is not None]
+                kept = [cell for row in rows.items() if row[1] is not None for cell in row]
                 connection.executemany(f"DELETE FROM {table} WHERE number = ?", gone)
-                connection.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
+                # `executemany` would wait for the GIL after each row, while a run is busy.
+                for start in range(0, len(kept), _CELLS_AT_ONCE):
+                    cells = kept[start : start + _CELLS_AT_ONCE]
+                    pairs = ", ".join(["(?, ?)"] * (len(cells) // 2))
+                    connection.execute(f"REPLACE INTO {table} VALUES {pairs}", cells)
         return connection.total_changes - before
 
 

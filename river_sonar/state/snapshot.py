@@ -8,6 +8,7 @@ it keeps this moment's memory whatever its parent does.
 import ctypes
 import errno
 import gc
+import itertools
 import os
 import re
 import signal
@@ -19,9 +20,12 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgpack
+
 PAUSE_SECONDS = 0.1  # for which the run may be held up at a time
 _LENGTH_BYTES = 8
-_STALLED_SECONDS = 120  # on one row, after which the child ends and the checkpoint fails
+_ROWS_AT_ONCE = 32  # as each call to receive them may end in a wait for the GIL
+_STALLED_SECONDS = 120  # on so many rows, after which the child ends and the checkpoint fails
 _MADV_POPULATE_WRITE = 23
 _UNSHARED_AT_ONCE = 64 * 2**20  # no other thread can map memory meanwhile, and then we need the GIL
 _PRIVATE_MEMORY = re.compile(
@@ -109,8 +113,9 @@ def _in_a_child(rows: Iterator[bytes]) -> Iterator[bytes]:
             os.closerange(theirs.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(_STALLED_SECONDS)
-            for data in rows:
+            while bundle := list(itertools.islice(rows, _ROWS_AT_ONCE)):
                 signal.alarm(_STALLED_SECONDS)
+                data = msgpack.packb(bundle)
                 theirs.sendall(len(data).to_bytes(_LENGTH_BYTES) + data)
             theirs.sendall(bytes(_LENGTH_BYTES))
         finally:
@@ -129,7 +134,7 @@ def _receive(link: socket.socket, child: int) -> Iterator[bytes]:
     try:
         yield b""
         while size := int.from_bytes(exactly(_LENGTH_BYTES)):
-            yield exactly(size)
+            yield from msgpack.unpackb(exactly(size))
     finally:
         link.close()
         os.waitpid(child, 0)
