@@ -29,8 +29,8 @@ class LiveCard(IncidentCard):
     def __init__(
         self, run: Run, excerpt: Excerpt, is_dismissed: bool, mute_ids: Container[str], now: float
     ) -> None:
-        super().__init__(excerpt, run.settings.counter)
-        self.id, self._now, self._is_dismissed = excerpt.opened.id, now, is_dismissed
+        super().__init__(excerpt, run.settings.counter, now)
+        self.id, self._is_dismissed = excerpt.opened.id, is_dismissed
         self.is_outage = isinstance(excerpt.opened, OutageEvent)
         members = run.model.members(self.id) if self.keys else {self.id: not self.closed}
         self.n_still_open = sum(members.values())

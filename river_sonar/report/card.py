@@ -24,10 +24,12 @@ def reading_name(name: Hashable, rates: Collection[str], has_times: bool = True)
 
 
 class IncidentCard:
-    """`offset` is that of the wall clock from UTC, for a time that no drawn row is near."""
+    """`now` is the latest time known, or NaN. `offset` is the wall clock's from UTC by then."""
 
-    def __init__(self, excerpt: Excerpt, rates: Collection[str], offset: float = 0.0) -> None:
-        self._excerpt, self._rates, self._offset = excerpt, rates, offset
+    def __init__(
+        self, excerpt: Excerpt, rates: Collection[str], now: float, offset: float = 0.0
+    ) -> None:
+        self._excerpt, self._rates, self._now, self._offset = excerpt, rates, now, offset
         self.opened = self._reworded(excerpt.opened)
         self.closed = excerpt.closed and self._reworded(excerpt.closed)
         self.keys = (excerpt.closed or excerpt.opened).keys  # of a group, with any that joined
@@ -45,6 +47,11 @@ class IncidentCard:
         if self.opened.kind == "silent":
             lasted = self.closed.wrong_seconds if self.closed else None
             return f"no rows for {duration(lasted)}" if lasted else "no rows"
+        opened = self.opened
+        if opened.kind == "forecast" and opened.time is not None:  # its "in 2 hours" is long past
+            feature, arrival = opened.features[0], opened.time + (opened.seconds_left or 0)
+            limit = feature.low if feature.high is None else feature.high
+            return f"{feature.name} was on course to reach {limit:.15g} by {self.moment(arrival)}"
         return self._story(self._excerpt.opened)
 
     @property
@@ -57,8 +64,10 @@ class IncidentCard:
 
     @property
     def so_far(self) -> str:
-        """From the first wrong row to the key's latest."""
+        """From the first wrong row to the key's latest, or for a silence until now."""
         excerpt, (start, _) = self._excerpt, beginning(self.opened)
+        if self.opened.kind == "silent" and 0 < self._now - start < np.inf:
+            return duration(self._now - start)
         if not len(excerpt.table) or excerpt.places[-1] <= 0:
             return ""
         if 0 < (seconds := excerpt.table.item(-1, TIME) - start) < np.inf:

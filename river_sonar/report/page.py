@@ -62,7 +62,7 @@ class ReportPage:
         excerpts = [one for one in self.findings.excerpts.values() if bool(one.closed) == ended]
         excerpts.sort(key=lambda excerpt: beginning(excerpt.opened), reverse=True)
         rates, offset = self.findings.rates, self.findings.last_offset
-        return [IncidentCard(excerpt, rates, offset) for excerpt in excerpts]
+        return [IncidentCard(excerpt, rates, self.end - offset, offset) for excerpt in excerpts]
 
     def overview(self) -> tuple[Chart, dict[str, Chart]]:
         return charts.overview(self.timeline)

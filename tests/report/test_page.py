@@ -274,3 +274,15 @@ def test_an_opening_that_comes_after_its_row_is_drawn_with_that_row():
     report.add_events([Event("opened", "1", "peer", 295, None, None, (Feature("a", 9.0, 4, 5),))])
     assert excerpts(report)[0].table[-10:, ROW].tolist() == [*range(290, 300)]
     assert ">paged<" in report.render() and "its peers 4 to 5" in report.render()
+
+
+def test_limits_are_drawn_and_a_forecast_names_its_time():
+    times = 1_741_910_400 + 60.0 * np.arange(2_400)
+    disk = np.random.default_rng(0).normal(40, 0.1, 2_400) + np.arange(-1_700, 700).clip(0) / 10
+    monitor, report = Monitor(limits={0: (10, 100)}), ReportCollector()
+    result = monitor.monitor_many(disk[:, None], times=times, expected=True)
+    report.update([0], disk[:, None], result, result.events, times=times)
+    page = report.render()
+    assert "above its limit of 100" in page and "with its limit at 10 and 100" in page
+    assert re.search(r"on course to reach 100 by 2025-03-15 1[45]:", page)  # it does at 14:20
+    assert page.count('<path class="bound"') == 3
