@@ -55,6 +55,8 @@ nav:
       - backtest.md
       - config.md
       - answering.md
+      - live-page.md
+      - report.md
       - tuning.md
       - guide.md
       - filters.md

@@ -1,6 +1,7 @@
 """An incident as it stands now, and what each of its buttons would do."""
 
 import math
+import time
 import zlib
 from collections.abc import Container, Hashable
 from contextlib import suppress
@@ -18,7 +19,7 @@ from ..report.card import IncidentCard
 from ..report.chunk import FIRST_READING
 from ..report.excerpt import Excerpt
 from ..run.outages import OutageEvent
-from ..run.run import Run
+from ..run.service import Service
 
 _WAYS = {"up": "going up", "down": "going down", "rough": "turning rough", "smooth": "going flat"}
 
@@ -27,11 +28,12 @@ class LiveCard(IncidentCard):
     """Make it while the service is paused. Its charts can be drawn afterwards."""
 
     def __init__(
-        self, run: Run, excerpt: Excerpt, is_dismissed: bool, mute_ids: Container[str], now: float
+        self, service: Service, excerpt: Excerpt, is_dismissed: bool, mute_ids: Container[str]
     ) -> None:
+        run, self.is_outage = service.run, isinstance(excerpt.opened, OutageEvent)
+        now = time.time() if self.is_outage else service.now
         super().__init__(excerpt, run.settings.counter, now)
         self.id, self._is_dismissed = excerpt.opened.id, is_dismissed
-        self.is_outage = isinstance(excerpt.opened, OutageEvent)
         members = run.model.members(self.id) if self.keys else {self.id: not self.closed}
         self.n_still_open = sum(members.values())
         self.can_undo = any(id in mute_ids for id in members)
@@ -44,9 +46,9 @@ class LiveCard(IncidentCard):
             tracker = run.model.tracker
             if run.is_fleet:
                 tracker = tracker.tracker_of(tracker.key_of(id))
-            self._look_at(tracker, tracker.find(id))
+            self._look_at(tracker, tracker.find(id), has_new_rows=tracker.key in service.scores)
 
-    def _look_at(self, tracker: IncidentTracker, own: Incident) -> None:
+    def _look_at(self, tracker: IncidentTracker, own: Incident, has_new_rows: bool) -> None:
         source, health = tracker.machine.sources.get(own.kind), tracker.health
         faults = {} if own.ended else tracker.machine.faults_of(own.kind, own.fields)
         self._ways = {name: size.way for name, size in own.extent(faults)[0].items()}
@@ -60,21 +62,21 @@ class LiveCard(IncidentCard):
         named = [] if own.kind == "silent" else wrong if own.kind in PAUSES else wrong[:MOST_NAMED]
         features = [Feature.of(source.cause(own.kind, name)) for name in named]
         if own.kind == "anomaly":
-            features = [self._latest(one) if one.value is None else one for one in features]
+            # The model does not store its latest values, and a row may lack some.
+            known = [one for one in features if has_new_rows and one.value is not None]
+            features = known or [self._last_drawn(own, one) for one in own.opened.features]
         left = faults[wrong[0]].arrival - self._now
         self._present = replace(own.opened, features=tuple(features), seconds_left=left)
 
-    def _latest(self, feature: Feature) -> Feature:
-        """For a reading that the key's last row lacked."""
-        for place, paged in enumerate(self._excerpt.features):
-            if paged.name == feature.name:
-                cells = self._excerpt.table[:, FIRST_READING + 3 * place :][:, :3]
-                whole = cells[np.isfinite(cells).all(axis=1)]
-                if not len(whole):
-                    return paged
-                value, low, high = whole[-1].tolist()
-                return replace(paged, value=value, low=low, high=high)
-        return feature
+    def _last_drawn(self, own: Incident, paged: Feature) -> Feature:
+        excerpt = self._excerpt
+        if own.opened.key != excerpt.key or paged.name not in excerpt.names:
+            return paged
+        cells = excerpt.table[:, FIRST_READING + excerpt.names.index(paged.name) :][:, :3]
+        if not len(whole := cells[np.isfinite(cells).all(axis=1)]):
+            return paged
+        value, low, high = whole[-1].tolist()
+        return replace(paged, value=value, low=low, high=high)
 
     @property
     def subject(self) -> str:
@@ -167,5 +169,5 @@ class LiveCard(IncidentCard):
         apart = " from its peers" * (kind == "peer")
         return listed([f"{text.name(name)} {way}" for name, way in words.items()]) + apart
 
-    def _ago(self, time: float) -> str:
-        return duration(max(0, math.ceil(self._now - time)))
+    def _ago(self, since: float) -> str:
+        return duration(max(0, math.ceil(self._now - since)))

@@ -79,7 +79,8 @@ class Census:
         for one in self._open:
             far = _distance(one.opened.features)
             far = earlier._furthest.get(one.id, far) if earlier else far
-            if one.kind == "anomaly" and one.fields and (own := monitors.get(one.opened.key)):
+            own = monitors.get(one.opened.key) if one.opened.key in service.scores else None
+            if own and one.kind == "anomaly" and one.fields:
                 source = own.tracker.machine.sources["anomaly"]
                 now = _distance(Feature.of(source.cause("anomaly", name)) for name in one.fields)
                 far = now if now > _FURTHER * far else far

@@ -200,10 +200,10 @@ class LivePage:
 
     def _cards(self, census: Census, incidents: list[Incident]) -> list[LiveCard]:
         mute_ids = census.mute_ids
-        with self.service.paused() as run:
+        with self.service.paused():
             excerpts = (self._traces.excerpt(one.opened, one.ended) for one in incidents)
             return [
-                LiveCard(run, excerpt, one.dismissed, mute_ids, self.service.now)
+                LiveCard(self.service, excerpt, one.dismissed, mute_ids)
                 for one, excerpt in zip(incidents, excerpts, strict=True)
             ]
 
@@ -211,7 +211,8 @@ class LivePage:
         """What the form for planned work says and sends."""
         if (keys := scope.keys(census)) is None or not self.service.run.is_fleet:
             return {"scope": {}, "words": "everything"}
-        fields = scope._asdict() | {"seen": _digest(keys)}
+        fields = {name: one for name, one in scope._asdict().items() if one}
+        fields["seen"] = _digest(keys)
         return {"scope": fields, "words": _named(keys)} if keys else None
 
     # Buttons. Each gives a sentence, and the id that would undo what it did.

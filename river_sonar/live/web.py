@@ -90,9 +90,10 @@ def application(page: LivePage, access: Access, keys: Sequence[str]) -> flask.Fl
     @app.post("/mutes")
     def plan() -> ResponseReturnValue:
         given = flask.request.values
-        if unknown := set(given) - {"for", "from", "seen", "q", "incident", "name"}:
-            # A misspelt scope would silence every key.
-            return {"message": f"There is no field {min(unknown)!r:.40}."}, 400
+        # A scope that is misspelt or empty would silence every key.
+        for name in set(given) - {"for", "from", "seen", "name"}:
+            if name not in Scope._fields or not given[name].strip():
+                return {"message": f"The field {name!r:.40} is unknown or empty."}, 400
         scope = Scope(given.get("q", ""), given.get("incident", ""), given.getlist("name"))
         length, start = given.get("for", ""), given.get("from", "")
         return _reply(lambda: page.plan(length, start, scope, given.get("seen")))

@@ -34,9 +34,11 @@ def show(browser, plant, cleanup):
 
 
 def refresh(plant, page):
-    """As the timer would, but now."""
+    """As the timer would, but now. One that the timer overtakes is dropped, and so tried again."""
     plant.get("/")
-    page.evaluate("refresh(false)")
+    page.evaluate(
+        "async () => { for (let n = -1; n < nRefreshes; await refresh(false)) n = nRefreshes + 1 }"
+    )
 
 
 def middle(button):
@@ -48,10 +50,19 @@ def middle(button):
 def test_a_double_tap_answers_one_incident_and_undo_takes_it_back(plant, show):
     page = show(**PHONE)
     place = middle(page.locator(f"#dismiss-{plant.open('a')}"))
+    # The second tap comes as the next card takes the place of the first, however late that is.
+    page.evaluate(
+        """([x, y]) => new MutationObserver((_, observer) => {
+            if (!document.querySelector("#ended .incident")) return;
+            observer.disconnect();
+            busyUntil = 0;
+            (window.tapped = document.elementFromPoint(x, y).closest("button")).click();
+        }).observe(document.body, {childList: true, subtree: true})""",
+        place,
+    )
     page.touchscreen.tap(*place)
     page.locator("#ended .incident").wait_for()
-    page.evaluate("busyUntil = 0")  # however slow the second tap is
-    page.locator(f"#dismiss-{plant.open('b')}").dispatch_event("click")
+    assert page.evaluate("tapped.id") == f"dismiss-{plant.open('b')}"
     reply = page.locator("#reply")
     assert "a, temp" in reply.inner_text() and reply.bounding_box()["height"] < 640 / 4
     reply.get_by_role("button", name="Undo").click()

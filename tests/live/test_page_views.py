@@ -70,6 +70,7 @@ def test_a_stopped_source_is_shown_as_down_and_its_answer_can_be_undone(monkeypa
     plant.service.step()
     page, first = plant.get("/"), plant.open(None)
     assert "Down the source" in words(page) and "behind" not in words(page)
+    assert re.search(r"still open after [1-9]\d* s", words(page))
     assert "a not watched" in words(page) and "nothing is being watched" in words(page)
     assert plant.post(button(page, f"accept-{first}")).json["undo"] == first
     plant.service.step()
@@ -131,6 +132,7 @@ def test_planned_work_is_for_the_keys_that_the_form_named():
     address = button(plant.get("/?q=db"), "silence")
     assert plant.post(address, **{"for": "soon"}).status_code == 409
     assert plant.post("/mutes", **{"for": "1h", "key": "web"}).status_code == 400
+    assert plant.post("/mutes", **{"for": "1h", "q": ""}).status_code == 400
     assert plant.post("/mutes", **{"for": "1h", "name": "wbe"}).status_code == 409
     reply = plant.post(address, **{"for": "1h", "from": "2025-03-14T07:30"}).json
     assert reply["message"] == "Silenced 2 keys from 2025-03-14 07:30:00 to 2025-03-14 08:30:00."
@@ -167,6 +169,7 @@ def test_charts_outlast_a_restart_without_the_rows_that_will_come_again(tmp_path
     again = Plant("ab", checkpoint)
     with ChartFile(state, again.traces, warnings.append).kept():
         assert [re.findall(' d="(.*?)"', again.get(path).text) for path in paths] == before
+    assert re.search(r"a temp (89|90|91)\.\d+ \(usual 59", words(again.get("/")))
     assert all(before) and not warnings
 
     (tmp_path / "s.charts").write_bytes((tmp_path / "s.charts").read_bytes()[:-9])
