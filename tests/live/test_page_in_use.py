@@ -42,13 +42,14 @@ def refresh(plant, page):
 
 
 def middle(button):
-    button.click(trial=True)  # waits until it can be pressed
+    """Once it can be pressed. A trial click would scroll."""
+    button.and_(button.page.locator(":not([aria-disabled])")).wait_for()
     box = button.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def test_a_double_tap_answers_one_incident_and_undo_takes_it_back(plant, show):
-    page = show(**PHONE)
+    page = show(**PHONE | {"viewport": {"width": 360, "height": 900}})
     place = middle(page.locator(f"#dismiss-{plant.open('a')}"))
     # The second tap comes as the next card takes the place of the first, however late that is.
     page.evaluate(
