@@ -58,6 +58,8 @@ nav:
       - live-page.md
       - report.md
       - tuning.md
+      - limits.md
+      - planned-work.md
       - guide.md
       - filters.md
       - fleets.md

@@ -38,7 +38,7 @@ class Feed:
         self.dropped: dict[int, Hashable] = {}
         self.skipped: list[int] = []
         self.n_skipped = 0
-        self._has_checked_fields = False
+        self.unchecked_since: int | None = 0  # the count of rows when options were last set
 
     @property
     def room(self) -> int:
@@ -90,7 +90,7 @@ class Feed:
         if options.peers is not False or roster.peers.option is not False:
             events += self._follow_peers_option()
             events += self._compare(key, member, label) if self.has_peers else []
-        if not self._has_checked_fields:
+        if self.unchecked_since is not None:
             self._check_fields(tracker)
         far = member.step.far_readings
         if not (events or far or self.groups.waiting):
@@ -138,7 +138,7 @@ class Feed:
         if len(tracker) > len(roster.members) + self.options.max_keys:
             for guest in [key for key in tracker if key not in roster.members]:
                 result.events.extend(self._grouped(roster.remove(guest, "accepted"), math.nan, 0))
-        if not self._has_checked_fields:
+        if self.unchecked_since is not None:
             self._check_fields(tracker)
         return result
 
@@ -169,14 +169,12 @@ class Feed:
 
     def _check_fields(self, tracker: FleetTracker) -> None:
         members = self.roster.members
-        if tracker.n_rows > CHECK_ROWS * len(members) > 0:
-            self._has_checked_fields = True
-            absent = set.intersection(
-                *(one.model._step.absent_fields() for one in members.values())
-            )
+        if tracker.n_rows - (self.unchecked_since or 0) > CHECK_ROWS * len(members) > 0:
+            self.unchecked_since, steps = None, [one.model._step for one in members.values()]
+            absent = set.intersection(*(step.absent_fields() for step in steps))
             if self.peer_field is not None and list(self.roster.peers.sets) == [None]:
                 absent.add(self.peer_field)
-            warn_of(absent)
+            warn_of(absent, set.intersection(*(step.untimed_options() for step in steps)))
 
     # Groups.
 

@@ -143,6 +143,7 @@ class Fleet(Estimator):
             if "model" in new_attrs:
                 self.model.mutate(new_attrs["model"])
                 self._roster.mutate(new_attrs["model"])
+            self._feed.unchecked_since = self.tracker.n_rows if self.tracker is not None else 0
 
     @property
     def dropped(self) -> dict[int, Hashable]:

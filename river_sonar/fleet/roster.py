@@ -80,6 +80,8 @@ class Roster:
 
     def guest(self, key: Hashable, stand_in: Any) -> Member:
         """For a row that is not learned, of a key with no model. Its health is still watched."""
+        if self.tracker is not None:
+            stand_in.configure_health(self.tracker.tracker_of(key))
         return self._member(key, stand_in, GUEST)
 
     def _member(self, key: Hashable, model: Any, order: int) -> Member:

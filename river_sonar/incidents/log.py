@@ -23,6 +23,8 @@ MOST_NAMED = 3
 class IncidentLog:
     """It decides nothing. `IncidentMachine` says when an incident opens or ends."""
 
+    is_holiday: Callable[[float], bool] | None = None  # of a time
+
     def __init__(self, sources: dict[Kind, FaultFinder], key: Hashable, name: str | None) -> None:
         self.sources = sources
         self.key = key
@@ -146,7 +148,19 @@ class IncidentLog:
         gone |= {one.id for one in sorted(same, key=lambda one: one.matched.row)[: 1 - MOST_MUTES]}
         self.mutes = [one for one in self.mutes if one.id not in gone] + [mute]
 
-    def mutes_in_force(self, kind: Kind, now: Now) -> list[Mute]:
+    def mute_for(self, kind: Kind, faults: Faults, now: Now) -> Mute | None:
+        """The first that covers these faults."""
+        mutes = (self._with_holidays(mute, faults) for mute in self._mutes_in_force(kind, now))
+        return next((mute for mute in mutes if mute.covers(faults)), None)
+
+    def _with_holidays(self, mute: Mute, faults: Faults) -> Mute:
+        if self.is_holiday is None or mute.schedule is None:
+            return mute
+        cadence: Any = self.sources["silent"]
+        unit = 1.0 if mute.kind == "silent" else cadence.spacing()
+        return mute.with_holidays(next(iter(faults.values())).first.time, unit, self.is_holiday)
+
+    def _mutes_in_force(self, kind: Kind, now: Now) -> list[Mute]:
         """The episodes of a lingering incident are followed as a mute's faults are."""
         at = Mark(now.count, now.time)
         lingering = [one.episodes for one in self.open if one.episodes and one.kind == kind]
@@ -160,7 +174,10 @@ class IncidentLog:
 
     def mute_of(self, incident: Incident) -> Mute | None:
         mutes = [one.episodes for one in self.open if one.episodes] + self.mutes
-        return next((mute for mute in mutes if mute.id == incident.mute), None)
+        mute = next((mute for mute in mutes if mute.id == incident.mute), None)
+        if mute is None or self.is_holiday is None:
+            return mute
+        return self._with_holidays(mute, self.faults_of(incident.kind, incident.fields))
 
     def episodes_of(self, incident: Incident) -> list[Incident]:
         return [one for one in self.muted if one.mute == incident.id]

@@ -50,11 +50,10 @@ class IncidentMachine(IncidentLog):
             return [event for name in names for event in self.report(kind, [name], now)]
         faults = self.faults_of(kind, names)
         incident = self.draft(kind, faults, now, causes)
-        for mute in self.mutes_in_force(kind, now):
-            if mute.covers(faults):
-                incident.mute = mute.id
-                self.muted.append(incident)
-                return []
+        if (mute := self.mute_for(kind, faults, now)) is not None:
+            incident.mute = mute.id
+            self.muted.append(incident)
+            return []
         if not self._has_lasted(incident, faults, now):
             self.muted.append(incident)
             return []
@@ -150,7 +149,11 @@ class IncidentMachine(IncidentLog):
             if mute.reason == "dismissed":
                 mute.widen(*incident.extent(faults))
         elif not mute.covers(faults):
-            return self._unmute(incident, faults, now)
+            # A night's pause may turn out to be the weekend's.
+            mute = self.mute_for(incident.kind, faults, now) if mute.schedule else None
+            if mute is None:
+                return self._unmute(incident, faults, now)
+            incident.mute = mute.id
 
         mute.matched = Mark(now.count, now.time)
         host = next((one for one in self.open if one.episodes is mute), None)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..engine.faults import Fault, Mark, Size
@@ -19,7 +19,8 @@ LONGER_BY_THE_CLOCK = 1.25  # or this many, if it is a pause that comes at fixed
 SPARE_ROWS = 10  # an anomaly's first and last rows are never sure
 EXPIRY_SECONDS = 30 * 86_400
 EXPIRY_ROWS = 50_000
-_DAY = 86_400
+_DAY, _WEEK = 86_400, 604_800
+_MOST_DAYS_OFF = 60
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,28 @@ class Mute:
             and fault.length <= self.longest
             and (self.schedule is None or self.schedule.fits(self.schedule.moment_of(fault)))
         )
+
+    def with_holidays(self, start: float, unit: float, is_holiday: Callable[[float], bool]) -> Mute:
+        """For a pause that begins at this time: if this is a weekend's, a copy that holidays move.
+
+        `unit` is the seconds in one of its `length`.
+        """
+        weekly = self.schedule
+        if not (weekly and weekly.is_timed and weekly.period == _WEEK and unit > 0):
+            return self
+        weekend = int(self.length * unit / _DAY + 0.25)  # in whole days, without the last night
+        if not (weekend and replace(weekly, period=_DAY).fits(start)):
+            return self
+        first, n_off, has_holiday = round((start - weekly.last) / _DAY), 0, False
+        while n_off < _MOST_DAYS_OFF:
+            if (first + n_off) % 7 >= weekend:
+                if not is_holiday(start + (n_off + 0.5) * _DAY):
+                    break
+                has_holiday = True
+            n_off += 1
+        length = self.length + (n_off - weekend) * _DAY / unit
+        moved = replace(self, length=length, schedule=replace(weekly, last=start))
+        return moved if has_holiday else self
 
     def widen(self, sizes: Mapping[Hashable, Size], length: float) -> None:
         self.length = max(self.length, length)

@@ -33,6 +33,21 @@ def calendar_of(holidays: str | list[dt.date] | None) -> Callable[[int], bool] |
     return {date.toordinal() - _EPOCH for date in holidays}.__contains__ if holidays else None
 
 
+def by_time(
+    calendar: Callable[[int], bool] | None, zone: dt.tzinfo | None
+) -> Callable[[float], bool] | None:
+    """The same for a time in epoch seconds."""
+
+    def is_holiday(time: float) -> bool:
+        try:
+            day = dt.datetime.fromtimestamp(time, zone or dt.UTC).toordinal() - _EPOCH
+        except (ValueError, OverflowError, OSError):
+            return False
+        return calendar is not None and calendar(day)
+
+    return calendar and is_holiday
+
+
 def _date(value: Any) -> dt.date:
     try:
         return dt.datetime.fromisoformat(str(value).strip()).date()

@@ -45,7 +45,7 @@ from ..schema import (
 )
 from ..times import Clock, seconds_of, zone_of
 from . import options
-from .holidays import calendar_of, checked_holidays
+from .holidays import by_time, calendar_of, checked_holidays
 from .step import MonitorBatch, MonitorStep
 
 _MUTABLE = (
@@ -209,28 +209,41 @@ class Monitor(Estimator, AnomalyFilter):
         self._tracker, tracker.on_answer = tracker, self._step.wake
         tracker.machine.sources["anomaly"] = self._step.judge.holds
         self._step.attend(tracker)
-        for option in vars(self).keys() & {"patience", "min_duration", "limits"}:
-            self._apply(option, getattr(self, option))
+        tracker.machine.patience = options.checked_patience(vars(self).get("patience"))
+        self.configure_health(tracker)
+
+    def configure_health(self, tracker: IncidentTracker) -> None:
+        """Give a tracker the options that apply to a stream whether or not it is learned."""
+        own, machine = vars(self), tracker.machine
+        machine.min_duration = options.least_duration(own.get("min_duration"))
+        machine.is_holiday = by_time(calendar_of(own.get("holidays")), zone_of(own.get("timezone")))
+        tracker.set_limits(*options.limits_and_horizon(own))
 
     def __setattr__(self, option: str, value: Any) -> None:
         if option not in _MUTABLE:
             return super().__setattr__(option, value)
         with self.locked():
             value = checked_holidays(value) if option == "holidays" else value
+            if isinstance(value, dt.timedelta):  # pandas' own could not be stored
+                value = dt.timedelta(value.days, value.seconds, value.microseconds)
             self._apply(option, value)
+            self._step.check_options_again()
             return super().__setattr__(option, value)
 
     def _apply(self, option: str, value: Any) -> None:
         """Check an option's new value, and hand it to the engine."""
-        step = self._step
+        step, own = self._step, vars(self) | {option: value}
         if option == "alpha":
             parameters.require_alpha(value)
             step.policy.set_alpha(value)
         elif option == "time":
             parameters.require("time", value, isinstance(value, Hashable), "the name of a field")
             step.set_time(value)
-        elif option == "timezone":
-            step.set_zone(zone_of(value))
+        elif option in ("timezone", "holidays"):
+            zone, calendar = zone_of(own.get("timezone")), calendar_of(own.get("holidays"))
+            step.set_zone(zone)
+            step.set_calendar(calendar)
+            self.tracker.machine.is_holiday = by_time(calendar, zone)
         elif option == "budget":
             step.set_budget(*options.budget_rates(value))
         elif option == "patience":
@@ -243,19 +256,17 @@ class Monitor(Estimator, AnomalyFilter):
         elif option == "direction":
             step.set_direction(options.directions(value))
         elif option == "categories":
-            step.set_categories(options.field_names("categories", value))
+            names = options.field_names("categories", value)
+            options.limits_and_horizon(own)
+            step.set_categories(names)
         elif option == "log":
             step.set_logs(options.field_names("log", value))
         elif option in ("limits", "horizon"):
-            own = {name: vars(self).get(name) for name in ("limits", "horizon")} | {option: value}
-            bounds, horizon = options.bounds(own["limits"]), options.horizon_seconds(own["horizon"])
-            self.tracker.set_limits(bounds, horizon)
+            self.tracker.set_limits(*options.limits_and_horizon(own))
         elif option == "min_duration":
             self.tracker.machine.min_duration = options.least_duration(value)
         elif option == "planned":
             self._set_planned(value)
-        elif option == "holidays":
-            step.set_calendar(calendar_of(value))
         else:
             parameters.require("name", value, isinstance(value, str | None), "text or None")
             self.tracker.name = value
@@ -491,7 +502,7 @@ class Monitor(Estimator, AnomalyFilter):
             warnings.warn(
                 f"the batch has no column {self.time!r}, so its rows have no time", stacklevel=3
             )
-        planned = np.zeros(size, bool)
+        planned = None if is_row_list(X) else np.zeros(size, bool)
         if self.planned is not None and self.planned in apart:
             planned = is_set(self.planned, apart[self.planned])
         elif self.planned is not None and as_frame(X) is not None:

@@ -56,7 +56,17 @@ def directions(ways: Mapping[Any, str] | None) -> dict[Hashable, str]:
     return dict(ways or {})
 
 
-def bounds(limits: Mapping[Any, Any] | None) -> dict[Hashable, tuple[float, float]]:
+def limits_and_horizon(
+    own: Mapping[str, Any],
+) -> tuple[dict[Hashable, tuple[float, float]], float]:
+    """From a monitor's options, some of which may not have been set yet."""
+    bounds = _bounds(own.get("limits"))
+    for name in bounds.keys() & {*own.get("categories", ())}:
+        raise ValueError(f"limits are for readings, but {name!r} is one of the categories")
+    return bounds, _horizon_seconds(own.get("horizon"))
+
+
+def _bounds(limits: Mapping[Any, Any] | None) -> dict[Hashable, tuple[float, float]]:
     """Each reading's limits, with infinity for one that it lacks."""
     example = "a dict such as {'temp': (None, 90)}, or None"
     require("limits", limits, limits is None or isinstance(limits, Mapping), example)
@@ -75,7 +85,7 @@ def bounds(limits: Mapping[Any, Any] | None) -> dict[Hashable, tuple[float, floa
     return found
 
 
-def horizon_seconds(horizon: Any) -> float:
+def _horizon_seconds(horizon: Any) -> float:
     seconds = 0.0 if horizon is None else seconds_in(horizon)
     allowed = "a length such as '1d' or a timedelta, or None"
     require("horizon", horizon, seconds is not None and seconds >= 0, allowed)

@@ -21,6 +21,7 @@ cdef class MonitorBatch:
     cdef const double[:, ::1] cells  # the same readings
     cdef const unsigned char[:] learn
     cdef unsigned char[::1] planned  # what a row's own field says, until its health is checked
+    cdef bint has_planned  # not if the rows are dicts, and none has that field
     cdef readonly const double[:] times, walls
     cdef readonly dict labels  # by category
     # Filled in as each row's health is checked: its number in events, and what their ids come from.
@@ -52,6 +53,7 @@ cdef class MonitorStep:
     cdef object time_field  # or None
     cdef tuple category_fields
     cdef object planned_field, calendar  # or None
+    cdef bint has_planned  # a row has had that field
     cdef double day  # the last that the calendar was asked about
     cdef double per_row, per_second  # the budget
     cdef public double rate  # what it comes to for each row

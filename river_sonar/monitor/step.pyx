@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, floor, isnan, log
 from libc.stdint cimport uint64_t
 
 import warnings
+from datetime import timedelta
 
 import numpy as np
 
@@ -43,7 +44,8 @@ cdef class MonitorBatch:
         if {len(column) for column in (learn, self.times, *labels.values())} != {self.size}:
             raise ValueError(f"each category needs a value for each of {self.size:,} rows")
         self.learn, self.labels = learn.view(np.uint8), labels
-        self.planned = np.array(planned, np.uint8)
+        self.has_planned = planned is not None
+        self.planned = np.array(planned, np.uint8) if self.has_planned else np.zeros(self.size, "B")
         self.rows, self.digests = np.zeros(self.size, np.int64), np.zeros(self.size, np.uint64)
         self.verdicts, self.causes, self.events = Verdicts(self.size), {}, []
         self.far_readings = {}
@@ -165,7 +167,7 @@ cdef class MonitorStep:
             )
         self.now.row += 1
         if self.now.row == self.check_row:
-            warn_of(self.absent_fields())
+            warn_of(self.absent_fields(), self.untimed_options())
         return events
 
     cdef dict find_far_readings(self):
@@ -237,9 +239,10 @@ cdef class MonitorStep:
         acquire(self.lock)
         try:
             self.read(x)
-            health.flag = self.planned_field is not None and (
-                fabs(to_number(self.planned_field, x.get(self.planned_field))) > 0
-            )
+            health.flag = False
+            if self.planned_field is not None and self.planned_field in x:
+                self.has_planned = True
+                health.flag = fabs(to_number(self.planned_field, x[self.planned_field])) > 0
             self.look(learn and not health.has_plans(self.now.time))
             if judge.columns.new:
                 names = judge.names + tuple(judge.columns.new)
@@ -278,6 +281,7 @@ cdef class MonitorStep:
         if batch.features is not None:
             self.judge.page_features = <Inputs*>&batch.features[position, 0]
             self.judge.row_features = <Summary*>&batch.summaries[position, 0]
+        self.has_planned |= batch.has_planned
         self.read_at(batch, position, learn)
         self.note(batch, position)
         if batch.planned[position]:
@@ -318,8 +322,23 @@ cdef class MonitorStep:
             named.update(self.health.limits.names)
         if self.time_field is not None and isnan(self.last_time):
             named.add(self.time_field)
+        if self.planned_field is not None and not self.has_planned:
+            named.add(self.planned_field)
         seen = [category.name for category in judge.holds.categories if category.n_rows]
         return named.difference(judge.names, seen) if judge.names or seen else set()
+
+    def untimed_options(self):
+        """Those that go by the rows' times, if no row has had one."""
+        is_set = {
+            "holidays": self.calendar is not None,
+            "min_duration": isinstance(self.tracker.machine.min_duration, timedelta),
+            "mute": self.health.cadence.works is not None,
+        }
+        return {option for option in is_set if is_set[option] and isnan(self.last_time)}
+
+    def check_options_again(self):
+        if self.check_row >= 0:
+            self.check_row = self.now.row + CHECK_ROWS
 
     def attend(self, tracker):
         """Report to this tracker, from the next row on."""
@@ -353,6 +372,7 @@ cdef class MonitorStep:
         self.set_categories(self.category_fields)
 
     def set_planned(self, field):
+        self.has_planned &= field == self.planned_field
         self.planned_field = field
         self.set_categories(self.category_fields)
 
@@ -434,7 +454,9 @@ cdef class MonitorStep:
         self.judge.set_categories(self.category_fields)
 
 
-def warn_of(absent_fields):
+def warn_of(absent_fields, untimed_options):
+    for option in sorted(untimed_options):
+        warnings.warn(f"{option} goes by the rows' times, and no row has had one. Set time=")
     if absent_fields:
         names = ", ".join(sorted(map(repr, absent_fields)))
         warnings.warn(f"an option names {names}, which no row has had. Is it misspelt?")

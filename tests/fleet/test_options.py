@@ -82,6 +82,14 @@ def test_a_limit_that_is_lifted_ends_its_incident(limits):
     assert (ending.id, ending.row) == (page.id, 10)
 
 
+def test_a_limit_holds_for_a_key_that_is_not_learned():
+    fleet = Fleet(Monitor(limits={"temp": (None, 90)}, min_duration=np.int64(3)))
+    hosts = Hosts(temp=calm(5, 1, 95))
+    assert hosts.feed(fleet, hosts.rows(0, 1), learn=False) == []
+    (page,) = hosts.feed(reloaded(fleet), hosts.rows(1), learn=False)
+    assert (page.kind, page.row, len(fleet)) == ("limit", 2, 0)
+
+
 def test_keys_that_pass_a_limit_together_page_once_and_a_later_one_by_itself():
     temp, fleet = calm(300), new_fleet(group=True)
     temp[100:, :3], temp[200:, 3] = 95, 95

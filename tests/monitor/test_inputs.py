@@ -53,6 +53,8 @@ def test_a_misspelt_option_is_an_error(model):
         ("categories", lambda name: [name]),
         ("direction", lambda name: {name: "up"}),
         ("least_change", lambda name: {name: 1}),
+        ("limits", lambda name: {name: (0, 999)}),
+        ("planned", lambda name: name),
     ],
 )
 def test_an_option_for_a_field_that_never_comes_draws_a_warning(option, value):
@@ -61,6 +63,16 @@ def test_an_option_for_a_field_that_never_comes_draws_a_warning(option, value):
         Monitor(**{option: value("stp")}).monitor_many(rows)
     with warnings.catch_warnings(action="error"):
         Monitor(**{option: value("step")}).monitor_many(rows)
+
+
+@pytest.mark.parametrize("is_fleet", [False, True])
+def test_an_option_that_is_set_later_is_checked_too(is_fleet):
+    model, rows = Fleet(Monitor()) if is_fleet else Monitor(), [{"flow": flow} for flow in FLOW]
+    arguments, change = ([["a"] * 400] * is_fleet + [rows]), {"limits": {"flw": (0, 1)}}
+    model.monitor_many(*arguments)
+    model.mutate({"model": change} if is_fleet else change)
+    with pytest.warns(UserWarning, match="'flw', which no row has had"):
+        model.monitor_many(*arguments)
 
 
 def test_a_reading_that_becomes_a_category_is_no_longer_a_number():

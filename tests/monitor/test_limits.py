@@ -95,6 +95,15 @@ def test_a_disk_that_is_cleaned_each_night_is_quiet_until_the_cleaning_stops(cas
     assert course_of(result, "forecast")[1] == ("superseded", breach.row)
 
 
+def test_a_daily_swing_on_top_of_a_slow_climb_pages_once(case):
+    row, swing = np.arange(20 * 288), case.pick("swing", 5, 2, 12)
+    disk = 20 + row / 70 + swing * np.sin(2 * np.pi * row / 288 + case.pick("phase", 0, 2, 4))
+    disk = case.rng.normal(disk, 0.2)
+    full = np.argmax(disk > 100)
+    (hours,) = hours_ahead(limited(case, 300, 100, disk[:full]), full, 300)
+    assert 0 < hours < 52
+
+
 def test_a_leak_after_a_long_calm_is_foreseen(case):
     hours = case.pick("hours", 12, 3, 60)
     memory = np.r_[np.full(4000, 40), np.linspace(40, 100, 60 * hours)]
@@ -145,6 +154,7 @@ def test_an_answered_forecast_stays_quiet_and_the_limit_still_pages(rng, verb):
         ("limits", {"temp": (None, None)}),
         ("limits", {"temp": (None, "90")}),
         ("limits", {"temp": (None, np.nan)}),
+        ("categories", ["temp"]),
         ("horizon", "soon"),
         ("min_duration", -1),
         ("planned", True),

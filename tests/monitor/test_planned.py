@@ -160,3 +160,23 @@ def test_holidays_do_not_teach_their_weekday(case):
     result = run(frame, holidays=[frame.time[friday * day] for friday in fridays])
     assert not pages(result, 53 * day, 54 * day, "requests")
     assert pages(result, 60 * day, 60.5 * day, "requests")
+
+
+@pytest.mark.parametrize("kind", ["silent", "missing"])
+@pytest.mark.parametrize("hours", [(0, 24), (7, 18)], ids=["shifts", "office"])
+def test_a_plant_that_stops_at_weekends_may_stop_on_holidays_and_on_no_other_day(rng, hours, kind):
+    day, hour = np.divmod(np.arange(10 * 7 * 144) / 6, 24)
+    is_on = (day % 7 < 5) & (hour >= hours[0]) & (hour < hours[1])
+    is_on &= ~np.isin(day, [*EASTER, 59, 65])  # the first of May, and a day that is no holiday
+    frame = table(600, x=np.where(is_on, rng.normal(size=len(day)), np.nan), y=hour)
+    monitor, events = monitor_for(frame, holidays="DE"), []
+    for x, is_sent in zip(frame.to_dict("records"), is_on | (kind == "missing"), strict=True):
+        events += monitor.watch_one(x) if is_sent else monitor.tick(x["time"])
+    days = [(page.time - frame.time[0].timestamp()) // DAY for page in pages(events, kind=kind)]
+    assert [day for day in days if day > 28] == [65]
+
+
+@pytest.mark.parametrize("option", [{"holidays": "DE"}, {"min_duration": "10m"}], ids=str)
+def test_an_option_that_needs_times_draws_a_warning_without_them(rng, option):
+    with pytest.warns(UserWarning, match=f"{[*option][0]} goes by the rows' times"):
+        run(table(None, x=rng.normal(size=150)), **option)

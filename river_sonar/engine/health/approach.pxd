@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, floor
 cdef enum:
     BLOCKS = 8
     PACES = 7  # a block is four days long, then a quarter of that, and so on down to 84 seconds
+    DAILY = 1  # the one whose block is a day
     SLOW_PACES = 3  # whose blocks span more than a day
     REACH = 4  # a line is followed for this many times as long as it has held
     DAY = 86_400
@@ -82,10 +83,20 @@ cdef inline double span(const Climb* pace) noexcept:
     return pace.times[<int>BLOCKS - 1] - pace.times[0]
 
 
+cdef inline double line_at(const Climb* pace, double time) noexcept:
+    return pace.level + pace.slope * (time - pace.times[<int>BLOCKS - 1])
+
+
+cdef inline bint is_daily_swing(
+    const Climb* quick, const Climb* daily, double value, double time
+) noexcept:
+    """Whether a steep climb is only today's way up to a high that rises from day to day."""
+    return 0 < 2 * daily.slope < quick.slope and value < line_at(daily, time + <double>DAY)
+
+
 cdef inline double time_left(const Climb* pace, double value, double time, double limit) noexcept:
     """Infinity unless this value carries on a steady climb that is unlike the earlier ones."""
     if not pace.slope or value < max(pace.highs[<int>BLOCKS - 1], pace.bar, pace.earlier_bar):
         return INFINITY
-    cdef double line = pace.level + pace.slope * (time - pace.times[<int>BLOCKS - 1])
-    cdef double left = (limit - min(line, value)) / pace.slope
+    cdef double left = (limit - min(line_at(pace, time), value)) / pace.slope
     return left if 0 < left <= REACH * span(pace) else INFINITY

@@ -4,7 +4,18 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, isfinite
 from libc.string cimport memset
 
-from .approach cimport DAY, PACES, SLOW_PACES, Climb, block_length, span, take, time_left
+from .approach cimport (
+    DAILY,
+    DAY,
+    PACES,
+    SLOW_PACES,
+    Climb,
+    block_length,
+    is_daily_swing,
+    span,
+    take,
+    time_left,
+)
 
 from ..faults import Cause, Fault, Mark
 
@@ -90,7 +101,9 @@ cdef bint follow_forecast(Watch* own, double row, double time, double horizon) n
             pace = &own.paces[way][i]
             take(pace, block_length(i), value, time, limit)
             left = time_left(pace, value, time, limit)
-            if left > horizon:
+            if left > horizon or (
+                i > DAILY and is_daily_swing(pace, &own.paces[way][<int>DAILY], value, time)
+            ):
                 continue
             is_coming = True
             if may_page and value < limit and not own.breach.is_on and go_wrong(run, row, time):
