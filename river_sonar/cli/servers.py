@@ -113,7 +113,9 @@ def destinations_of(
     found: dict[str, Destination] = {"stdout": StandardOutput()}
     for place, url in enumerate(arguments.alertmanager or [], start=1):
         endpoint = Endpoint.of("Alertmanager", url, "http", tls)
-        found[f"alertmanager-{place}"] = Alertmanager(endpoint, keys, page)
+        found[f"alertmanager-{place}"] = Alertmanager(
+            endpoint, keys, page, holds=bool(arguments.state)
+        )
     webhooks = [*(secret("WEBHOOK_URL") or "").split(), *(arguments.webhook or [])]
     for place, url in enumerate(webhooks, start=1):
         found[f"webhook-{place}"] = Webhook(Endpoint.of("Webhook", url, "http", tls))

@@ -1,5 +1,6 @@
 """Incidents as Alertmanager's alerts."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,16 +12,21 @@ from .labels import key_parts, key_text, label_names
 
 _OWN_LABELS = ("alertname", "incident", "kind", "severity", "monitor")
 MOST_KEYS_LISTED = 200
+# An alert lasts this long without a reminder, so that a stopped service resolves no page.
+HELD_SECONDS = 86_400
 
 
 class Alertmanager(HttpDestination):
     most_at_once = 200
     needs_reminders = True
 
-    def __init__(self, endpoint: Endpoint, keys: Sequence[str], page: str | None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, keys: Sequence[str], page: str | None, *, holds: bool = False
+    ) -> None:
+        """`holds` is for a service with a state, which can end its pages after a restart."""
         super().__init__(endpoint)
         self._key_labels = label_names(keys, _OWN_LABELS)
-        self._page = page
+        self._page, self._holds = page, holds
 
     def probe(self) -> None:
         self._post("/api/v2/alerts", [])
@@ -55,6 +61,8 @@ class Alertmanager(HttpDestination):
         if entry.is_end:
             alert["endsAt"] = time_text(max(entry.written, entry.opened))
             alert["annotations"]["outcome"] = entry.body["summary"]
+        elif self._holds:
+            alert["endsAt"] = time_text(time.time() + HELD_SECONDS)
         if self._page:
             alert["generatorURL"] = f"{self._page}/incidents/{opening['id']}"
         return alert

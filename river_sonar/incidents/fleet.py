@@ -264,7 +264,7 @@ class FleetTracker(Recorded):
     @locking
     def excuse(self, start: dt.datetime | float, end: dt.datetime | float) -> None:
         """Say that the rows' source was down, for all keys. See `IncidentTracker.excuse`."""
-        if self.roll.is_timed:
+        if self.roll.is_timed or not self.roll.n_rows:
             add_outage(self._outages, start, end)
 
     @locking

@@ -17,6 +17,7 @@ from ..sources.source import rows_of
 from ..state.journal import Body, Journal
 from .ahead import ahead
 from .messages import Say, count
+from .outages import Outages
 from .rows import UNNAMED_TIME
 from .run import Run
 from .service import POLL_SECONDS, Service, Viewer
@@ -74,6 +75,8 @@ class Backtest:
         self.service = Service(run, source, self._tally, say, viewer=viewer)
         self.windows = ahead(_fetched_and_tried(source, run))
         self._trials: dict[float, _Trial] = {}
+        self._now = 0.0
+        self._outages = Outages(lambda: self._now)
         self._first = self._last = np.nan  # the times of the rows that could page
 
     @property
@@ -86,9 +89,23 @@ class Backtest:
             self._say(window)
             return
         batch, is_history, self._source.progress, self._trials = window
+        if not is_history:
+            self._page_for_downtime(batch)
         self.service.advance(batch, is_history)
         if batch and batch.seconds is not None and not is_history:
             self._first, self._last = np.fmin(self._first, batch.seconds[0]), batch.seconds[-1]
+
+    def _page_for_downtime(self, batch: Batch | None) -> None:
+        """`watch` would have found the server gone, where its history has a gap."""
+        run, gap, events = self.service.run, self._source.gap, []
+        if batch and batch.seconds is not None:
+            self._now = float(batch.seconds[0])
+            events = self._outages.end(run.n_rows, event="recovered")
+        elif gap and (now := self._source.clock()) and gap.start < now < gap.end:
+            self._now = now
+            cause = "Prometheus scraped nothing"
+            events = self._outages.begin(cause, gap.start, run.n_rows, run.settings.name)
+        self.service.publish(events)
 
     def summary(self) -> list[str]:
         service, run, n_pages = self.service, self.service.run, self.n_pages

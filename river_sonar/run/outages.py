@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -27,9 +28,10 @@ class OutageEvent(Event):
 
 
 class Outages:
-    """Their times are the wall clock's, so an end is never before its opening."""
+    """Their times are those of `now`, and an end is never before its opening."""
 
-    def __init__(self) -> None:
+    def __init__(self, now: Callable[[], float] = time.time) -> None:
+        self._now = now
         self.incidents: list[Incident] = []  # only the last can be open
         self._silenced: str | None = None  # the id of the outage under way, if a person ended it
         self._is_undone = False
@@ -43,7 +45,7 @@ class Outages:
         n_paged = sum(one.opened.since == since for one in self.incidents)
         if self.open or (n_paged and not self._is_undone):
             return []
-        now, self._is_undone = time.time(), False
+        now, self._is_undone = self._now(), False
         id = hashlib.blake2b(repr((name, since, n_paged and now)).encode(), digest_size=8)
         opened = OutageEvent("opened", id.hexdigest(), "silent", row, now, None, (), "critical")
         opened = replace(opened, name=name, since=since, wrong_seconds=now - since, cause=cause)
@@ -55,7 +57,7 @@ class Outages:
         self._silenced = None if how["event"] == "recovered" else self._silenced
         for opened in self.open:
             self._silenced = opened.id if how["event"] == "accepted" else None
-            now = max(time.time(), opened.time or 0)
+            now = max(self._now(), opened.time or 0)
             lasted = now - (opened.since or now)
             ended = replace(opened, row=row, time=now, wrong_seconds=lasted, **how)
             self.incidents[-1] = _incident(opened, ended)

@@ -96,7 +96,7 @@ class Service:
             return {"watch": {"keys": keys, kind: self._position}}
 
         self._checkpoints = Checkpoints(
-            file, self.run, position, self._publish, on_saved, on_failure, self.source.step
+            file, self.run, position, self.publish, on_saved, on_failure, self.source.step
         )
         return self._checkpoints
 
@@ -144,7 +144,7 @@ class Service:
         """Change the options, and stop watching these readings."""
         with self._lock:
             self._freeze = freeze
-            self._publish(self.run.forget(removed))
+            self.publish(self.run.forget(removed))
             self.run.follow(settings)
             for ranges, name in itertools.product(self.ranges.values(), removed):
                 ranges.pop(name, None)
@@ -188,7 +188,7 @@ class Service:
                 self._announce(events)
             elif not source.is_in_history:
                 self.end_history()
-            self._publish(self._outage_events())
+            self.publish(self._outage_events())
             if source.is_caught_up and time.monotonic() >= self._comparison_due:
                 self._compare_with_journal()
             if time.monotonic() > self._skipping_until:
@@ -203,7 +203,7 @@ class Service:
         """Do what a person asks, from any thread. Returns a sentence."""
         with self._lock:
             sentence, events = self.run.answer(command, id)
-            self._publish(events)
+            self.publish(events)
             self._save_soon()
             return sentence
 
@@ -232,7 +232,7 @@ class Service:
         with self._lock:
             self._announce(self._judge(self.source.stop(), is_history=False))
             if not self.source.is_in_history:
-                self._publish(self.run.flush())
+                self.publish(self.run.flush())
             if self._checkpoints:
                 self._checkpoints.save()
         self.source.close()
@@ -332,7 +332,7 @@ class Service:
         why = "Closed after a restart, which lost the rows that opened it: "
         ends = [
             body
-            | {"event": "recovered", "summary": why + body["summary"]}
+            | {"event": "retired", "summary": why + body["summary"]}
             | {"time": max(time_text(time.time()), body["time"] or "")}
             for body in lost
         ]
@@ -344,7 +344,7 @@ class Service:
             self._viewer.add_events(events)
         return events
 
-    def _publish(self, events: list[Event]) -> None:
+    def publish(self, events: list[Event]) -> None:
         self._announce(self._show(events))
 
     def _announce(self, events: list[Event]) -> None:

@@ -259,7 +259,9 @@ class PrometheusSource:
 
     def _fetch(self, start: int, n_steps: int) -> Steps:
         is_present = start + n_steps * self._step >= max(self._latest(), self._first_live + 1)
-        steps = self._fetcher.fetch(start, n_steps, is_present=is_present)
+        is_stored = self._span or start < self._first_live
+        fetch = self._fetcher.fetch_stored if is_stored else self._fetcher.fetch
+        steps = fetch(start, n_steps, is_present=is_present)
         if not steps.partial:
             self._partial_since = None
             self.problems.clear("partial_answers", f"{self._api.endpoint} answers in full again.")

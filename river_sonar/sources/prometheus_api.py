@@ -19,6 +19,8 @@ MOST_REPLY_BYTES = 64 * 2**20
 MOST_POINTS = 4_000_000
 # Prometheus repeats the last sample of a series that stops, for this long.
 LOOKBACK_MS = 300_000
+# An expression may join series that are scraped only once a minute.
+_SLOWEST_PART_MS = 90_000
 # VictoriaMetrics hides the newest samples only from steps shorter than this.
 _UNHIDDEN_STEP_MS = 60_000
 
@@ -101,10 +103,11 @@ class PrometheusApi:
     def readings(self, query: Query, start: int, n_steps: int) -> QueryResult:
         """As `ask`, without the repeats of a sample that is more than two steps old.
 
-        Those would look like a stuck sensor. Only a plain selector's samples tell their age.
+        Those would look like a stuck sensor.
         """
         step = self._step
-        if 2 * step >= LOOKBACK_MS or not query.is_selector:
+        age = 2 * step if query.is_selector else max(2 * step, _SLOWEST_PART_MS)
+        if age >= LOOKBACK_MS or not (of_fresh := query.of_fresh_samples(age)):
             return self.ask(query.text, start, n_steps)
         result = self.ask(query.text, start - step, n_steps + 1)
         repeats = [values[1:] == values[:-1] for _, values in result.series]
@@ -112,7 +115,12 @@ class PrometheusApi:
         if not any(repeat.any() for repeat in repeats):
             return result._replace(series=series)
         # timestamp() would tell the same, in 40 times as long.
-        recent = self.ask(f"last_over_time({query.text}\n[{2 * step}ms])", start, n_steps)
+        try:
+            recent = self.ask(of_fresh, start, n_steps)
+        except (BadQuery, Unanswerable):  # the query may be in a dialect of PromQL
+            if query.is_selector:
+                raise
+            return result._replace(series=series)
         fresh = {frozenset(labels.items()): values for labels, values in recent.series}
         for (labels, values), repeat in zip(series, repeats, strict=True):
             values[repeat & np.isnan(fresh.get(frozenset(labels.items()), np.nan))] = np.nan

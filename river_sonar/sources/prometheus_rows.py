@@ -1,5 +1,6 @@
 """The answers to several queries, as a row for each key and step."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 from ..readers import Batch
 from ..readers.results import Floats
 from ..servers.problems import LiveError, Problems
-from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
+from .prometheus_api import BadQuery, PrometheusApi, QueryResult, TimeSeries, Unanswerable
 from .prometheus_planned import PlannedQuery
 from .promql import Query
 from .source import Gap, Key, batch_of, rows_of
 
 # After its return, a server may need this long to scrape every target.
 FIRST_SCRAPE_SECONDS = 60.0
+# A server that has scraped nothing for this long is down.
+SCRAPE_MS = 120_000
 # A longer range is little changed by a restart, and would be left out for too long.
 LONGEST_SPOILED_RANGE_SECONDS = 900.0
 
@@ -52,6 +55,7 @@ class _Absence:
 
     last_step: int
     until: float
+    was_down: bool = False  # for certain, as its history shows
 
 
 class RowFetcher:
@@ -101,6 +105,44 @@ class RowFetcher:
         self._absence = _Absence(
             self._absence.last_step if self._absence else last_step, time.time()
         )
+
+    def fetch_stored(self, start: int, n_steps: int, *, is_present: bool) -> Steps:
+        """As `fetch`, for steps that nobody watched. It may give fewer than were asked for.
+
+        A time in which the server scraped nothing becomes an absence, as it would have live.
+        """
+        under_way = self._absence
+        steps = self.fetch(start, n_steps, is_present=is_present)
+        times = start + np.arange(n_steps) * self._step
+        seconds = () if steps.batch is None else steps.batch.seconds
+        is_empty = ~np.isin(times / 1000, np.unique(np.asarray(seconds)))
+        if not (is_empty.any() and (absence := self._downtime(times, is_empty, under_way))):
+            return steps
+        self._absence = absence
+        n_until_over = int(np.searchsorted(times, self._latest_lacking(absence) * 1000)) + 1
+        return self.fetch(start, min(n_steps, n_until_over), is_present=is_present)
+
+    def _downtime(
+        self, times: NDArray[np.int64], is_empty: NDArray[np.bool_], under_way: _Absence | None
+    ) -> _Absence | None:
+        """The first stretch of empty steps with no `up` at all, where there was one before."""
+        n_earlier = math.ceil(LONGEST_SPOILED_RANGE_SECONDS * 1000 / self._step) + 1
+        first = int(times[0]) - n_earlier * self._step
+        query = f"count(last_over_time(up[{SCRAPE_MS}ms]))"
+        try:
+            found = self._api.ask(query, first, n_earlier + len(times)).series
+        except (BadQuery, Unanswerable):
+            return None
+        steps = first + np.arange(n_earlier + len(times)) * self._step
+        scraped = steps[~np.isnan(found[0].values)] if found else steps[:0]
+        for down in times[is_empty & ~np.isin(times, scraped)].tolist():
+            earlier, later = scraped[scraped < down], scraped[scraped > down]
+            until = (later[0] if len(later) else times[-1]) / 1000
+            if len(earlier):
+                return _Absence(int(earlier[-1]) - SCRAPE_MS, until, was_down=True)
+            if under_way:
+                return _Absence(under_way.last_step, until, was_down=True)
+        return None
 
     def fetch(self, start: int, n_steps: int, *, is_present: bool) -> Steps:
         columns: list[dict[Key, Floats]] = []
@@ -162,22 +204,30 @@ class RowFetcher:
             for _, (usual,) in self._api.ask(scrapes, self._absence.last_step, 1).series[:1]:
                 counts = self._api.ask(scrapes, start, n_steps).series
                 found = counts[0].values if counts else np.zeros(n_steps)
-                return np.asarray(np.nan_to_num(found) < usual - min(1, usual / 10))
+                times = start + np.arange(n_steps) * self._step
+                # Unless the server was down, one scrape less may be only a matter of timing.
+                is_down = self._absence.was_down & (times < self._absence.until * 1000)
+                slack = np.where(is_down, 0, min(1, usual / 10))
+                is_short = np.nan_to_num(found) < usual - slack
+                return np.asarray(is_short & (times > self._absence.last_step))
         return np.zeros(n_steps, bool)
 
     def _gap(self, times: Floats, is_lacking: NDArray[np.bool_]) -> Gap | None:
         """The span that an absence explains. The absence is over once whole rows come again."""
         if not (absence := self._absence):
             return None
-        longest = min(max(q.range_seconds for q in self._queries), LONGEST_SPOILED_RANGE_SECONDS)
-        latest = absence.until + FIRST_SCRAPE_SECONDS + longest
+        latest = self._latest_lacking(absence)
         step = self._step / 1000
         # The first steps may repeat the last samples from before it.
         earliest = max(absence.until, absence.last_step / 1000 + 4 * step)
         if times[-1] > (latest if is_lacking[-1] else earliest):
             self._absence = None
-        lacking = times[is_lacking & (times <= latest)]
+        lacking = times[is_lacking & (times > absence.last_step / 1000) & (times <= latest)]
         return Gap(lacking[0] - step, lacking[-1] + step) if len(lacking) else None
+
+    def _latest_lacking(self, absence: _Absence) -> float:
+        longest = min(max(q.range_seconds for q in self._queries), LONGEST_SPOILED_RANGE_SECONDS)
+        return absence.until + FIRST_SCRAPE_SECONDS + longest
 
     def _note_problems(
         self, query: Query, result: QueryResult, misfits: list[str], is_present: bool

@@ -6,9 +6,22 @@ from typing import NamedTuple, Self
 from ..lengths import seconds_in
 
 _NAMED = re.compile(r"\s*([^\W\d][\w.-]*)\s*=(?![=~])(.+)", re.DOTALL)
-_STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|#.*""")
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|\#.*")
 _SELECTOR = re.compile(r"(?!(?:inf|nan)$)([a-z_:][\w:.]*)?\s*(\{[^{}]*\})?", re.IGNORECASE)
 _RANGE = re.compile(r"\[\s*(\w+)")
+# Each match is a selector of present samples, or text in which none can begin.
+_TOKEN = re.compile(
+    rf"""{_STRING_OR_COMMENT.pattern} | \[[^]]*\] | \.?\d[\w.]*
+    | (?:by|without|on|ignoring|group_left|group_right) \s* \([^)]*\)
+    | (?:and|or|unless|bool|atan2|inf|nan|group_left|group_right) (?![\w:])
+    | \w+ (?= \s*\( | \s+(?:by|without)\b )
+    | (?P<selector> (?=[a-z_:{{]) [\w:.]* (?: \s*\{{ (?:{_STRING}|[^}}])*+ \}} )? )
+      (?P<range> \s*\[[^]]*\] )?
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_NOT_OF_THE_PRESENT = re.compile(r"\b(offset|absent)\b|@", re.IGNORECASE)
 
 
 class Query(NamedTuple):
@@ -25,6 +38,17 @@ class Query(NamedTuple):
     def is_selector(self) -> bool:
         """Whether it only names series, as `up{job="a"}` does."""
         return bool(_SELECTOR.fullmatch(self._syntax))
+
+    def of_fresh_samples(self, age_ms: int) -> str | None:
+        """The same query, blind to older samples. None if they do not count, or it cannot tell."""
+
+        def fresh(token: re.Match[str]) -> str:
+            if token["selector"] and not token["range"]:
+                return f"last_over_time({token[0]}[{age_ms}ms])"
+            return token[0]
+
+        text = _TOKEN.sub(fresh, self.text)
+        return None if text == self.text or _NOT_OF_THE_PRESENT.search(self._syntax) else text
 
     @property
     def range_seconds(self) -> float:

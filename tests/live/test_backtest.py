@@ -100,7 +100,7 @@ def test_a_large_fleets_other_budgets_are_called_estimates(cli, options, monkeyp
     assert re.search(r"With --budget 4/day: \d+ pages.*estimated from 3 keys", said)
 
 
-@pytest.mark.parametrize("end", [TIMES[800], END])
+@pytest.mark.parametrize("end", [TIMES[800], END], ids=["earlier", "now"])
 def test_watch_goes_on_from_it_and_pages_only_what_is_still_wrong(cli, start, options, end):
     command = [*options, *FLEET, "--state=s"]
     whole = cli("backtest", *command, "--from=6d", "--until", end, "--state=s")
@@ -162,3 +162,31 @@ def test_a_slow_server_is_waited_for_with_or_without_a_fork(cli, options, monkey
     forked = cli(*command)
     monkeypatch.setattr("river_sonar.run.ahead.can_fork", lambda: False)
     assert cli(*command) == forked and forked.objects and "'typo' is empty" in forked.err
+
+
+@pytest.mark.parametrize("window_points", [200, 2_500, 500_000])
+def test_a_time_when_prometheus_was_down_pages_once_and_for_no_key(
+    cli, restarted, monkeypatch, window_points
+):
+    monkeypatch.setattr(source_module, "WINDOW_POINTS", window_points)
+    command = ["backtest", "--prometheus", restarted.url, "--key=host", "--query=rate(work[5m])"]
+    result = cli(*command, "--from", END - 60_000, "--until", END)
+    found = [(event["event"], event["key"], "keys" in event) for event in result.objects]
+    assert found == [("opened", None, False), ("recovered", None, False)] * 2
+    assert "Prometheus scraped nothing" in result.out and "sent 2 pages" in result.err
+    ends = [END - seconds_of(event["time"]) for event in result.objects[1::2]]
+    assert ends == pytest.approx([20_000, 5_000], abs=400)
+
+
+@pytest.fixture(scope="module")
+def restarted(tmp_path_factory, options):
+    """It scraped every 15 seconds, but for two hours, and later for 20 minutes."""
+    ago = np.arange(61_000, 0, -15)
+    work = np.random.default_rng(0).normal(100, 5, (2, len(ago))).cumsum(axis=1)
+    is_up = ((ago > 27_200) | (ago <= 20_000)) & ((ago > 6_200) | (ago <= 5_000))
+    series = {f'work{{host="h{host}"}}': own for host, own in enumerate(work)}
+    server = Prometheus(tmp_path_factory.mktemp("restarted"))
+    series["up"] = np.ones(len(ago))
+    server.load({name: (END - ago[is_up], own[is_up]) for name, own in series.items()})
+    yield server.start()
+    server.stop()

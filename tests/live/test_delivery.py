@@ -16,6 +16,7 @@ from river_sonar.servers.endpoints import Endpoint  # noqa: E402
 from river_sonar.servers.problems import LiveError  # noqa: E402
 from river_sonar.servers.tls import tls_context  # noqa: E402
 from river_sonar.state.journal import Journal  # noqa: E402
+from river_sonar.times import seconds_of  # noqa: E402
 from tests.live.running import ROOT  # noqa: E402
 
 
@@ -72,7 +73,7 @@ def test_an_alert_fires_again_in_a_restarted_alertmanager(alertmanager, deliver,
     monkeypatch.setattr(sender, "REMINDER_SECONDS", 0.1)
     key = ['<b>"é\n{{ 1 }}', "x", "y"]
     to = endpoint(alertmanager.start().url, "Alertmanager")
-    destination = Alertmanager(to, ["topic:2", "kind", "2"], "http://localhost:1")
+    destination = Alertmanager(to, ["topic:2", "kind", "2"], "http://localhost:1", holds=True)
     running, journal, _ = deliver(destination, event("a", key=key))
     (alert,) = until(alertmanager.firing)
     assert alert["labels"] == {
@@ -86,6 +87,7 @@ def test_an_alert_fires_again_in_a_restarted_alertmanager(alertmanager, deliver,
         "key_2": "y",
     }
     assert alert["generatorURL"] == "http://localhost:1/incidents/a"
+    assert seconds_of(alert["endsAt"]) > time.time() + 80_000
     alertmanager.stop()
     assert until(alertmanager.start().firing)[0]["startsAt"] == alert["startsAt"]
     journal.add([event("a", "recovered", key) | {"severity": "critical"}])

@@ -1,5 +1,6 @@
 import email.utils
 import json
+import re
 import struct
 import time
 from urllib.parse import parse_qsl
@@ -338,3 +339,27 @@ def test_a_server_that_hangs_is_an_outage_which_stops_the_clock(front, source_of
 )
 def test_a_query_may_have_a_name(option, name):
     assert Query.of(option).name == name
+
+
+@pytest.mark.parametrize(
+    ("query", "fresh"),
+    [
+        ('1 - a{b="}c"} / job:d:sum', '1 - <a{b="}c"}> / <job:d:sum>'),
+        ("sum by (a) (b) > bool 1e3 # c", "sum by (a) (<b>) > bool 1e3 # c"),
+        ("a * on (b) group_left c or rate(d [5m])", "<a> * on (b) group_left <c> or rate(d [5m])"),
+        ('max_over_time((order + {a="b"})[1h:5m])', 'max_over_time((<order> + <{a="b"}>)[1h:5m])'),
+        ('rate(a{b="c"}[5m]) + vector(Inf)', None),
+        ("a - a offset 1d", None),
+    ],
+)
+def test_an_expression_can_be_made_blind_to_old_samples(stored, query, fresh):
+    fresh = fresh and re.sub(r"<(\S+)>", r"last_over_time(\1[9ms])", fresh)
+    assert Query.of(query).of_fresh_samples(9) == fresh
+    assert httpx.post(f"{stored.url}/api/v1/query", data={"query": fresh or query}).is_success
+
+
+def test_an_expression_does_not_repeat_a_series_that_stopped(stored, source_of):
+    source = source_of(stored, "2 * stops", "max by (host) (steady) + 1", backfill=400, delay=0)
+    values = np.concatenate([batch.values for batch in history(source)])
+    assert (values[:, 0] == 2 * 11_899).sum() == pytest.approx(90, abs=1)
+    assert (values[:, 1] == 1).all()

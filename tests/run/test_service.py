@@ -223,3 +223,11 @@ def test_series_that_ended_in_the_history_keep_no_live_one_out(service):
     rows_of = {key: monitor.tracker.n_rows for key, monitor in service.run.monitors.items()}
     assert rows_of == {"a": 1000, "x": 500, "y": 400}
     assert not service.problems and not service.journal.firing()
+
+
+def test_a_page_whose_rows_a_crash_lost_does_not_end_as_recovered(service):
+    service.journal.add(
+        [{"event": "opened", "id": "x", "kind": "limit", "summary": "", "time": ""}]
+    )
+    service.step()
+    assert service.journal.waiting("to", 9)[-1].body["event"] == "retired"
