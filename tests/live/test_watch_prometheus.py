@@ -34,7 +34,7 @@ def test_history_pages_only_for_what_is_still_wrong(start, prometheus, receiver)
     assert watching.metric("score", key_instance="present") > watching.metric(
         "score", key_instance="past"
     )
-    assert ">recovered<" in get(watching.url)  # the past is on the page
+    assert ">recovered, wrong for " in get(watching.url)  # the past is on the page
     watching.stop()
     assert [(event["event"], event["key"]) for event in receiver.bodies] == [("opened", "present")]
 
