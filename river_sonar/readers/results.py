@@ -40,7 +40,7 @@ class Position:
     unterminated_checksum: int | None = None  # such a line may yet grow, and is not among `lines`
     header: Sequence[str] = ()
     history: LineHistory | None = None
-    checksum: int = 0  # of all rows, in Parquet; and of all lines, from release 0.1
+    checksum: int = 0  # of all lines or rows, from a release that kept no history of them
     milestones: Sequence[int] = ()
 
 

@@ -9,6 +9,7 @@ from ..times.column import TimeFormat
 from .bookmark import Bookmark
 from .columns.convert import Converter
 from .columns.decide import decide
+from .columns.hints import check_oldest_first
 from .errors import InputError, excerpt
 from .formats.stream import ByteStream
 from .formats.text import TextReader
@@ -141,6 +142,8 @@ class Table:
 
     def _read(self, converter: Converter, is_resumed: bool) -> Iterator[Batch]:
         header = set(self._plan.columns if is_resumed else ())
+        # A pipe that carries on may open with a device's backlog, which must not stop the monitor.
+        must_check_order = not is_resumed or self._source.size is not None
         for block, position in self._reader.blocks():
             self.lines_without_rows += len(block.passed)
             if len(block.lines) and not block.open_ended:
@@ -156,6 +159,9 @@ class Table:
                         "from here on.",
                     )
             batch = converter.convert(block, position)
+            if must_check_order and len(batch):
+                check_oldest_first(batch, self._plan, self.name)
+                must_check_order = False
             self._note_plain_columns()
             if len(batch) or batch.broken:
                 yield batch

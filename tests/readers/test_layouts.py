@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from river_sonar.readers import InputError, open_table
+from river_sonar.readers import InputError, ReadOptions, open_table
 from tests.readers.reading import HEADER, START, Pipe, body, expected, line, read, stamp
 from tests.shared import shared_path
 
@@ -41,7 +41,6 @@ def test_a_case_gives_the_clean_rows(name, options):
 @pytest.mark.parametrize(
     "name, advice",
     [
-        ("newest_first.csv", "Sort the rows"),
         ("home_assistant.csv", "--key entity_id"),
         ("undeclared_code.csv", "--missing -200"),
         ("protocol_number.csv", "--category Protocol"),
@@ -257,6 +256,35 @@ def test_rows_in_no_order_are_to_be_sorted_and_need_no_key(size):
     text = "state," + HEADER + "".join(f"{'ab'[n % 2]},{line(n)}" for n in order)
     (notice,) = read(Pipe.of(text, size)).notices
     assert "Sort the rows" in notice and "--key" not in notice
+
+
+def test_the_case_that_is_newest_first_is_refused():
+    with pytest.raises(InputError, match="Sort the rows"):
+        case("newest_first.csv")
+
+
+@pytest.mark.parametrize("n_keys, keys", [(1, []), (20, []), (200, ["pump"])])
+def test_rows_that_come_newest_first_are_refused_before_any_is_given(n_keys, keys):
+    rows = (f"p{key},{line(n)}" for n in range(30, 0, -1) for key in range(n_keys))
+    data = io.BytesIO(("pump," + HEADER + "".join(rows)).encode())
+    table = open_table(data, ReadOptions(keys=keys))
+    with table, pytest.raises(InputError, match="newest rows first.*--ignore time"):
+        next(iter(table))
+
+
+def test_falling_times_are_read_if_they_are_ignored_or_only_skewed():
+    backwards = "".join(map(line, range(150, 0, -1)))
+    assert len(read(HEADER + backwards, ignore=["time"]).rows) == 150
+    skewed = "".join(line(60 * step - device) for step in range(1, 6) for device in range(30))
+    assert len(read(HEADER + skewed).rows) == 150
+
+
+def test_a_backlog_that_is_newest_first_stops_a_resumed_file_but_no_pipe():
+    bookmark = read(HEADER + "".join(map(line, range(150)))).bookmark
+    backlog = "".join(map(line, range(200, 150, -1)))
+    assert len(read(Pipe.of(backlog, 10**6), bookmark).rows) == 50
+    with pytest.raises(InputError, match="newest rows first"):
+        read(backlog, bookmark)
 
 
 @pytest.mark.parametrize("name", ["label", "step"])

@@ -38,12 +38,29 @@ def test_typed_columns_are_read_from_a_file_or_a_pipe():
     assert read(Pipe.of(packed(rows), 999), keys=["pump"]).content == result.content
 
 
-def test_a_rewritten_file_is_resumed_only_if_its_old_rows_are_unchanged():
+def test_a_rewritten_file_is_resumed_after_its_old_rows():
     bookmark = read(packed(expected(0, 150), row_group_size=40)).bookmark
     grown = read(packed(expected(0, 200)), bookmark)
     assert grown.rows == expected(150, 200)
     assert read(packed(expected(0, 210)), grown.bookmark).rows == expected(200, 210)
-    assert read(packed(expected(1, 200)), bookmark).rows == expected(1, 200)
+
+
+def timed(start, stop):
+    times = (datetime.fromtimestamp(START + n, UTC) for n in range(start, stop))
+    return [row | {"time": time} for row, time in zip(expected(start, stop), times, strict=True)]
+
+
+@pytest.mark.parametrize("length, start", [(150, 1), (150, 149), (150, 150), (9000, 1001)])
+def test_windows_that_overlap_give_each_row_once(length, start):
+    first = read(packed(timed(0, length)))
+    second = read(packed(timed(start, length + 50), row_group_size=700), first.bookmark)
+    third = read(packed(timed(length + 20, length + 90)), second.bookmark)
+    assert first.seconds + second.seconds + third.seconds == [START + n for n in range(length + 90)]
+
+
+def test_the_same_readings_at_later_times_are_new():
+    bookmark = read(packed(timed(0, 150))).bookmark
+    assert read(packed(timed(200, 350)), bookmark).rows == expected(0, 150)
 
 
 def test_a_cut_file_is_refused():
@@ -59,7 +76,10 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch):
 
 
 def test_a_bookmark_of_the_first_release_resumes():
-    assert read(packed(expected(0, 170)), RELEASED["parquet"]).rows == expected(150, 170)
+    resumed = read(packed(expected(0, 170)), RELEASED["parquet"])
+    assert resumed.rows == expected(150, 170)
+    assert read(packed(expected(0, 180)), resumed.bookmark).rows == expected(170, 180)
+    assert read(packed(expected(1, 170)), RELEASED["parquet"]).rows == expected(1, 170)
 
 
 @pytest.mark.parametrize("unit, ticks", [("s", 90), ("ms", 90_000), ("ns", 90 * 10**9)])

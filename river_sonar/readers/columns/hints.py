@@ -6,10 +6,10 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
-from ..errors import excerpt
+from ..errors import InputError, excerpt
 from ..names import name_words, words
 from ..notices import Notices
-from ..results import Block, Floats
+from ..results import Batch, Block, Floats
 from .lookalikes import DEVICE_WORDS
 from .plan import ColumnPlan
 
@@ -27,6 +27,7 @@ _CODES = np.unique([*_NINES, *(-nines for nines in _NINES), *_OTHER_CODES, 9.9e3
 _ROWS_TO_TELL = 2
 # The order of rows is judged from this many on each side of a step back, and only so often.
 _ROWS_AROUND, _MOST_LOOKS = 100, 50
+_FALLS_TO_REFUSE = 10
 
 
 def mixed_sensors(plan: ColumnPlan, sample: Mapping[str, Sequence[str]]) -> list[str]:
@@ -57,6 +58,20 @@ def code_bounds(values: Sequence[float]) -> list[float]:
         return []
     low, high = min(usual), max(usual)
     return [max(2 * low - high, -50 if low >= 0 else -1e300), min(2 * high - low, 1e300)]
+
+
+def check_oldest_first(opening: Batch, plan: ColumnPlan, where: str) -> None:
+    """Read backwards, a log's latest fault would be normal, and its healthy past would page."""
+    if opening.seconds is None or not (np.diff(opening.seconds) < 0).any():
+        return
+    steps = _steps(opening.seconds.tolist(), opening.keys or [()] * len(opening))
+    falls, rises = (steps < 0).sum(), (steps > 0).sum()
+    if falls >= _FALLS_TO_REFUSE * max(1, rises) and np.nansum(steps) < 0:
+        ignore = " ".join(f"--ignore {shlex.quote(name)}" for name in plan.time)
+        raise InputError(
+            f"{where} has its newest rows first, and rows are learned in order. Sort the rows "
+            f"oldest first, or pass {ignore} if their times do not matter."
+        )
 
 
 class Hints:
@@ -129,14 +144,20 @@ class Hints:
         return f"The time {found}. Sort the rows oldest first, as they are learned in order."
 
 
-def _count_steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> tuple[int, int]:
-    """How often the time falls and rises, from one row of a key to its next."""
+def _steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> Floats:
+    """How far the time moves, from one row of a key to its next."""
     last: dict[Hashable, float] = {}
-    falls = rises = 0
+    steps = []
     for time, key in zip(seconds, keys, strict=True):
-        before, last[key] = last.get(key, time), time
-        falls, rises = falls + (time < before), rises + (time > before)
-    return falls, rises
+        steps.append(time - last.get(key, time))
+        last[key] = time
+    return np.array(steps)
+
+
+def _count_steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> tuple[int, int]:
+    """How often it falls, and how often it rises."""
+    steps = _steps(seconds, keys)
+    return int((steps < 0).sum()), int((steps > 0).sum())
 
 
 def _name_columns(plan: ColumnPlan) -> list[str]:

@@ -13,6 +13,7 @@ from pyarrow import types
 
 from ..bookmark import Bookmark
 from ..errors import InputError, check_column_count
+from ..history import LineHistory
 from ..names import distinct_names, fold
 from ..numerals import Exact
 from ..options import OPENING_ROWS, ReadOptions
@@ -35,7 +36,7 @@ class ParquetReader:
         self._source, self._plain = source, plain
         self._as_text = {*map(fold, [*options.keys, *options.categories])}
         self._rows_known = 0
-        self._sums: dict[int, int] = {}
+        self._history = LineHistory()
         chunks = source.read_from_start(for_good=True)[1]
         # Parquet keeps its index at the end, so a pipe has to be stored first.
         file = source.store(chunks) if source.size is None or source.packed else source.stream
@@ -47,16 +48,27 @@ class ParquetReader:
         return [self._block(table, done, ()) for table, done in self._tables(0, OPENING_ROWS)]
 
     def resume(self, saved: Bookmark) -> int:
-        known = saved.position
-        if saved.format == "parquet" and known.lines <= self._n_rows:
-            running = [_checksum(table, self._sums) for table, _ in self._tables(0, known.lines)]
-            self._rows_known = known.lines if running[-1:] == [known.checksum] else 0
-        self._sums = self._sums if self._rows_known else {}
+        if history := saved.position.history:
+            tables = self._tables(0, self._n_rows)
+            rows = (list(enumerate(_as_lines(table), done + 1)) for table, done in tables)
+            start, self._rows_known = history.find(rows, bool(saved.plan.time), lambda: True)
+            self._history = history.before(start)
+        elif saved.format == "parquet":
+            self._rows_known = self._known_prefix(saved.position)
+        for table, _ in self._tables(0, self._rows_known):
+            self._history = self._history.add(_as_lines(table))
         return self._rows_known
+
+    def _known_prefix(self, known: Position) -> int:
+        """Earlier releases kept one checksum of all the rows."""
+        sums: dict[int, int] = {}
+        running = [_checksum(table, sums) for table, _ in self._tables(0, known.lines)]
+        return known.lines if running[-1:] == [known.checksum] else 0
 
     def blocks(self) -> Iterator[tuple[Block, Position]]:
         for table, done in self._tables(self._rows_known, self._n_rows):
-            position = Position(done + len(table), checksum=_checksum(table, self._sums))
+            self._history = self._history.add(_as_lines(table))
+            position = Position(done + len(table), history=self._history)
             self._source.bytes_read = (self._source.size or 0) * position.lines // self._n_rows
             yield self._block(table, done, self._plain), position
 
@@ -140,6 +152,14 @@ def _cells(column: Any) -> list[str]:
     except pyarrow.ArrowException:  # bytes that are no text, or a type with no cast
         return ["" if value is None else str(value) for value in column.to_pylist()]
     return list(map(Exact, cells)) if types.is_decimal(column.type) else cells
+
+
+def _as_lines(table: Any) -> list[str]:
+    """Text by which each row is known again. Numbers are in hexadecimal, which is far quicker."""
+    parts = [_cells(column) for column in table.columns if not _is_number(column)]
+    if numbers := [_numbers(column) for column in table.columns if _is_number(column)]:
+        parts.append([row.tobytes().hex() for row in np.column_stack(numbers)])
+    return list(map("\t".join, zip(*parts, strict=True)))
 
 
 def _checksum(table: Any, sums: dict[int, int]) -> int:
