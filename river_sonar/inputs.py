@@ -35,9 +35,13 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
 
 
 def time_index(X: Any) -> Any:
-    """A pandas frame's `DatetimeIndex`, or None."""
-    index = X.index if nw.dependencies.is_pandas_like_dataframe(X) else None
-    return index if index is not None and index.dtype.kind == "M" else None
+    """A pandas frame's index of dates or periods, or its only such level, or None."""
+    if not nw.dependencies.is_pandas_like_dataframe(X):
+        return None
+    levels = map(X.index.get_level_values, range(X.index.nlevels))
+    dated = [one.to_timestamp() if hasattr(one, "to_timestamp") else one for one in levels]
+    dated = [one for one in dated if one.dtype.kind == "M"]
+    return dated[0] if len(dated) == 1 else None
 
 
 def by_row(name: str, values: Any, dtype: type | None, size: int) -> NDArray[Any]:

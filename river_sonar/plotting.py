@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .incidents import Event
+from .incidents.events import LIMITS, Event
 
 Floats = NDArray[np.float64]
 
 MOST_READINGS = 8
 _COLOURS = {"anomaly": "#c42b32", "stuck": "#7a3dc0", "missing": "#09717d", "silent": "#5b6675"}
+_COLOURS |= {"limit": "#a3197d", "forecast": "#c9a100"}
 _OTHER_COLOUR, _READING_COLOUR, _RANGE_COLOUR = "#9a5700", "#2462b3", "#2e9e6b"
 _EARLIEST_DATE = 1e8  # smaller times count from some other start than 1970
 
@@ -74,6 +75,10 @@ def plot(
                 )
                 if page is not None:
                     axis.axvline(x[page], color="black", linewidth=0.8, linestyle=":", label="page")
+        for limit in _limits(events, name):
+            axis.axhline(
+                limit, color=_COLOURS["limit"], linewidth=0.8, dashes=(6, 3), label="limit"
+            )
         axis.set_title(str(name), loc="left", fontsize="medium", parse_math=False)
         axis.margins(x=0.005)
     if x.dtype.kind == "M":
@@ -120,6 +125,13 @@ def _names_to_draw(
     if not chosen or not set(chosen) <= set(names):
         raise ValueError(f"readings must be some of {list(names)!r:.200}, not {wanted!r}")
     return chosen
+
+
+def _limits(events: Sequence[Event], name: Hashable) -> set[float]:
+    """The limits of a reading that has passed or neared one."""
+    pages = [event for event in events if event.kind in LIMITS and event.event == "opened"]
+    own = [one for page in pages for one in page.features if one.name == name]
+    return {end for one in own for end in (one.low, one.high) if end is not None}
 
 
 def _horizontal(rows: JudgedRows, own: NDArray[np.intp]) -> NDArray[Any]:

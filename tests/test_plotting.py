@@ -70,3 +70,10 @@ def test_a_wide_batch_shows_the_readings_at_fault_and_names_stay_text():
 def test_a_filter_shows_its_alarms_by_row():
     temp = FalseAlarmFilter(SONARC(seed=1)).monitor_many(pump().to_numpy()).plot()[1]
     assert set(range(700, 720)) <= set(marks(temp)["alarm"].get_xdata())
+
+
+def test_a_limit_that_was_passed_is_drawn():
+    monitor = Monitor(limits={"temp": (None, 90)})
+    temp, flow = monitor.monitor_many([{"temp": 85 + row, "flow": 1} for row in range(9)]).plot()
+    assert [line.get_ydata()[0] for line in temp.lines if line.get_label() == "limit"] == [90]
+    assert "limit" not in [line.get_label() for line in flow.lines]

@@ -18,7 +18,7 @@ RESULTS = {
 _FEATURE = "name string, value double, category string, low double, high double, note string"
 _EVENT = {
     **dict.fromkeys(["event", "id", "kind", "severity", "summary", "name", "by"], "string"),
-    **dict.fromkeys(["time", "since", "wrong_seconds"], "double"),
+    **dict.fromkeys(["time", "since", "wrong_seconds", "seconds_left"], "double"),
     **dict.fromkeys(["row", "wrong_rows"], "long"),
     "dismissed": "boolean",
     "features": f"array<struct<{_FEATURE}>>",

@@ -25,6 +25,16 @@ def test_a_datetime_index_is_the_time(time, zone):
     assert found.to_frame().index.equals(times)
 
 
+@pytest.mark.parametrize(
+    "index",
+    [TIMES.to_period(), pd.MultiIndex.from_product([["pump"], TIMES])],
+    ids=["periods", "level"],
+)
+def test_so_are_periods_and_a_level_of_dates(index):
+    (page,) = Monitor(seed=1).monitor_many(pd.DataFrame({"flow": FLOW}, index=index)).events
+    assert page.time == TIMES[390].timestamp()
+
+
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_frame_can_hold_each_rows_range(kind):
     X = kind({"flow": FLOW})

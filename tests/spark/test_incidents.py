@@ -91,3 +91,17 @@ def test_events_keep_the_types_of_the_key_and_of_a_wall_clock(spark):
     assert event[:2] == (9007199254740993, "2025-01-31") and event[2].startswith("2025-03-30 02:3")
     with pytest.raises(TypeError, match="needs a Monitor"):
         detect(rows, FalseAlarmFilter(SONARC()), key="id", time="time", incidents=True)
+
+
+def test_limits_forecasts_and_planned_work_hold_for_each_key(spark):
+    cells = [
+        (key, 1.75e9 + 3600 * hour, 20.1 + pace * hour, int(hour in (80, 81)))
+        for hour in range(90)
+        for key, pace in [("full", 1.0), ("calm", 0.0)]
+    ]
+    rows = spark.createDataFrame(cells, "host string, time double, disk double, service int")
+    model = Monitor(time="time", limits={"disk": (None, 100)}, planned="service")
+    events = detect(rows, model, key="host", time="time", incidents=True)
+    found = events.where("event = 'opened' and kind != 'anomaly'").orderBy("row").collect()
+    assert [(one.host, one.kind) for one in found] == [("full", "forecast"), ("full", "limit")]
+    assert found[0].seconds_left == pytest.approx(86_400, rel=0.05) and found[1].row == 82
