@@ -1,4 +1,4 @@
-"""What saving costs: for one key, as a pause in a large service, and at the end of a backfill."""
+"""What a large fleet costs: to store a key, to wait for a checkpoint, and to end a backfill."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ from river_sonar.run.state_file import StateFile
 from river_sonar.servers.problems import Problems
 from river_sonar.state.journal import Journal
 
+from . import fleet as fleet_benchmark
 from .common import DOCS, fill_figures, machine, markdown_table, seconds
 
 NAMES = [f"x{i}" for i in range(8)]
@@ -41,11 +42,12 @@ class Sizes(NamedTuple):
     stored_keys: int
     served_keys: int
     finished_series: tuple[int, int]
+    batches: fleet_benchmark.Plan
     steps: tuple[float, ...] = (60.0, 5.0, 1.0)
 
 
-FULL = Sizes(12_000, 1000, 10_000, (2000, 8000))
-TINY = Sizes(200, 3, 20, (5, 20))
+FULL = Sizes(12_000, 500, 10_000, (1000, 4000), fleet_benchmark.FULL)
+TINY = Sizes(200, 3, 20, (5, 20), fleet_benchmark.QUICK._replace(step_keys=5, peer_keys=5))
 
 
 class Steps:
@@ -175,13 +177,15 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--write", action="store_true", help="put the figures in the docs")
     arguments = parser.parse_args(argv)
     sizes = TINY if arguments.tiny else FULL
+    batches = fleet_benchmark.step_table(sizes.batches)
     with tempfile.TemporaryDirectory() as folder:
         rows = [*one_key(sizes, Path(folder)), *longest_pause(sizes, Path(folder))]
     rows += map(end_of_backfill, sizes.finished_series)
     figures = f"{markdown_table(['At 8 readings', 'Cost'], rows)}\n\n{machine()}."
-    print(figures)
+    print(batches, figures, sep="\n\n")
     if arguments.write:
         fill_figures(DOCS / "saved-state.md", "store", figures)
+        fill_figures(DOCS / "fleets.md", "fleet-steps", batches)
 
 
 if __name__ == "__main__":
