@@ -47,7 +47,7 @@ def detect(
         `time` is given it.
     features
         The columns of readings. By default, all other numeric and boolean columns. A `Monitor`'s
-        `categories` are columns of any type.
+        `categories` are columns of any type. They and its `planned` column need not be listed.
     incidents
         Whether to return a `Monitor`'s events in place of the rows.
 
@@ -76,6 +76,8 @@ def detect(
     if incidents and not isinstance(model, Monitor):
         raise TypeError("incidents=True needs a Monitor, as a FalseAlarmFilter has no incidents")
     keys = [key] if isinstance(key, str) else list(key)
+    if features is not None and isinstance(model, Monitor) and model.planned is not None:
+        features = [*([features] if isinstance(features, str) else features), str(model.planned)]
     columns = SparkColumns(rows, keys, time, features, list(getattr(model, "categories", ())))
     worker = (EventWorker if incidents else RowWorker)(model.clone(), columns)
 

@@ -1,5 +1,7 @@
 """`incidents=True` gives the events of one process."""
 
+from operator import attrgetter
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,23 @@ def test_a_restarted_query_has_the_events_of_a_fleet(spark, tmp_path, has_waterm
             .awaitTermination()
         )
     assert_events_of_a_fleet(found, [*parts[0], *parts[1]])
+
+
+def test_limits_forecasts_and_planned_work_are_those_of_a_fleet(spark):
+    rng, rows = np.random.default_rng(0), []
+    for step in range(700):
+        is_serviced = 200 <= step < 230
+        level = 99.0 if is_serviced else 50 + step / 15 + rng.normal(0, 0.1)
+        rows.append({"tank": "a", "time": START + 600 * step, "level": level, "work": is_serviced})
+    model = Monitor(time="time", limits={"level": (None, 90)}, planned="work", seed=1)
+    frame = spark.createDataFrame(rows)
+    found = detect(frame, model, key="tank", time="time", features=["level"], incidents=True)
+
+    readings = [{name: row[name] for name in row if name != "tank"} for row in rows]
+    events = Fleet(model).monitor_many(["a"] * len(rows), readings).events
+    assert {"forecast", "limit"} <= {event.kind for event in events}
+    told = attrgetter("id", "event", "kind", "time", "summary", "seconds_left")
+    assert [*map(told, found.collect())] == [*map(told, events)]
 
 
 def test_events_keep_the_types_of_the_key_and_of_a_wall_clock(spark):
