@@ -208,7 +208,7 @@ class Items(FieldKind):
         return self.container([kind.load(items, at, owner) for at, kind in enumerate(kinds)])
 
 
-class Table(FieldKind):
+class Entries(FieldKind):
     """A dict."""
 
     is_plain = False
@@ -282,7 +282,7 @@ def kind_of(hint: Any) -> FieldKind:
     if origin is Literal:
         return Stored(str, lambda fields, name, _: fields.choice(name, parts))
     if origin is dict:
-        return Table(*parts)
+        return Entries(*parts)
     if origin in (list, tuple):
         return Items(*(part for part in parts if part is not ...), container=origin)
     return _SIMPLE.get(hint) or _Annotated(hint)

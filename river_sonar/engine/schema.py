@@ -11,12 +11,12 @@ from ..schema import (
     SIZE,
     Array,
     Attribute,
+    Entries,
     Items,
     New,
     Optional,
     Part,
     Parts,
-    Table,
     declare,
     record,
 )
@@ -30,7 +30,7 @@ from .score.features import Features
 from .score.pairs import Pairs
 from .score.peaks import Peaks
 from .score.reading import Reading
-from .sonar.schema import RecentRows
+from .sonar.schema import RowTable
 from .structs import STRUCTS
 
 
@@ -58,7 +58,7 @@ def _departure(holds: Any, fields: Fields) -> Any:
 _PROFILE = Optional(New(lambda rhythm, fields: Profile()))
 
 declare(Profile, **_structs("bins"))
-declare(Month, **_structs("hour"), surprises=Table(int, Items(NUMBER, NUMBER, container=tuple)))
+declare(Month, **_structs("hour"), surprises=Entries(int, Items(NUMBER, NUMBER, container=tuple)))
 declare(
     Rhythm,
     **_structs("pace", "history"),
@@ -84,7 +84,7 @@ declare(
 declare(
     Category,
     name=Any,
-    counts=Table(str, SIZE),
+    counts=Entries(str, SIZE),
     rows=Attribute("n_rows", SIZE),
     arrivals=Array("arrivals.size"),
     held=list[str] | None,
@@ -100,7 +100,7 @@ declare(
     Holds,
     categories=Items(New(lambda holds, fields: Category(None))),
     departures=Attribute("held", Items(New(_departure))),
-    rows=RecentRows(),
+    rows=RowTable(),
     times=Array("times.size", finite=False),
 )
 declare(Judge, readings=Parts(), holds=Part(), pairs=Part(), n_untied=COUNT, features=Part())

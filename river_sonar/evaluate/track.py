@@ -113,10 +113,10 @@ class AnomalyTrack(Track):
         start = time.perf_counter()
         for report in iter_progressive_errors(dataset, model, self.learn_on, step=step):
             figures = [
-                Figure("TypeIError", report.type1, rises=False),
-                Figure("TypeIIError", report.type2, rises=False),
-                Figure("ROCAUC", report.roc_auc, rises=True),
-                Figure("AveragePrecision", report.average_precision, rises=True),
+                _Measured("TypeIError", report.type1, rises=False),
+                _Measured("TypeIIError", report.type2, rises=False),
+                _Measured("ROCAUC", report.roc_auc, rises=True),
+                _Measured("AveragePrecision", report.average_precision, rises=True),
             ]
             yield {
                 **{figure.name: figure for figure in figures},
@@ -126,7 +126,7 @@ class AnomalyTrack(Track):
             }
 
 
-class Figure(Metric):
+class _Measured(Metric):
     """A metric's value at one checkpoint. Code that reads River's tracks expects `Metric`s."""
 
     def __init__(self, name: str, value: float, rises: bool) -> None:

@@ -11,7 +11,7 @@ from ..engine.readings import Row
 from ..incidents import Event, FleetTracker
 from ..incidents.batch import readings_of
 from ..monitor import Monitor, options
-from ..schema import COUNT, New, Table, declare
+from ..schema import COUNT, Entries, New, declare
 from .admission import has_nan
 
 
@@ -90,7 +90,7 @@ class PeerSets:
 
 
 declare(PeerSet, n_before=COUNT, n_repeats=COUNT)
-declare(PeerSets, option=Hashable, sets=Table(Hashable, New(lambda sets, fields: PeerSet())))
+declare(PeerSets, option=Hashable, sets=Entries(Hashable, New(lambda sets, fields: PeerSet())))
 
 
 def label_of(cell: Any) -> Hashable:

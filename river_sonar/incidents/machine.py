@@ -20,7 +20,7 @@ from typing import Any, Literal
 
 from ..engine.faults import Cause, Fault, Mark, Size
 from .events import LIMITS, PAUSES, Event, Kind
-from .incident import Faults, Incident, Lesson, Now
+from .incident import Faults, Incident, Now, Teaching
 from .log import IncidentLog
 from .repeats import Episode, Series
 
@@ -228,7 +228,7 @@ class IncidentMachine(IncidentLog):
         incident.end = incident.latest_end(back)
         incident.sizes, incident.length = incident.extent(back)
         for name, fault in back.items():
-            lesson: Lesson = "fault" if is_told and fault.size is None else "none"
+            lesson: Teaching = "fault" if is_told and fault.size is None else "none"
             if is_told and fault.size is not None:
                 series = self._series(incident.kind, name, fault.size)
                 series.add(Episode(*fault.first, fault.start, fault.length))

@@ -14,7 +14,7 @@ from .census import OVERDUE_SPACINGS
 MOST_ROWS = 600
 MOST_READINGS = 40
 
-Limits = Mapping[Any, Sequence[float | None]]
+LimitsByReading = Mapping[Any, Sequence[float | None]]
 
 
 class Figure(NamedTuple):
@@ -27,7 +27,7 @@ class Figure(NamedTuple):
 
 
 class KeyCharts:
-    def __init__(self, rows: Chunk, incidents: Sequence[Incident], limits: Limits) -> None:
+    def __init__(self, rows: Chunk, incidents: Sequence[Incident], limits: LimitsByReading) -> None:
         rows = rows.last(MOST_ROWS)
         self._incidents, self._limits = incidents, limits
         is_known = np.isfinite(rows.table[:, FIRST_READING:]).sum(axis=0) > 0

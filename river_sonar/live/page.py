@@ -24,7 +24,7 @@ from .census import Census, Search, key_name
 from .key_charts import MOST_READINGS, KeyCharts
 from .traces import Traces
 
-View = dict[str, Any]
+PageData = dict[str, Any]
 
 PAGE_SIZES = {"open": 20, "ended": 10, "mutes": 10, "keys": 25}
 UNFOLDED = 2  # of the worst incidents
@@ -93,7 +93,7 @@ class LivePage:
 
     # Views.
 
-    def overview(self, asked: Asked) -> View:
+    def overview(self, asked: Asked) -> PageData:
         census, search, source = self._census(), asked.search, self.service.source
         keys, outage = search.keys(census.keys), source.problems.outage
         times = (one.last_time for one in census.keys if not math.isnan(one.last_time))
@@ -110,7 +110,7 @@ class LivePage:
             "plan": self._plan(census, Scope(q=search.query)),
         }
 
-    def incident(self, id: str, asked: Asked) -> View:
+    def incident(self, id: str, asked: Asked) -> PageData:
         """Its `card` is None if there is no such incident."""
         census = self._census()
         if not census.incident(id):  # a page may link to one that has only just opened
@@ -137,7 +137,7 @@ class LivePage:
         with self.service.paused() as run:
             return next((one for one in groups if id in run.model.members(one.id)), None)
 
-    def key(self, parts: list[str], asked: Asked) -> View:
+    def key(self, parts: list[str], asked: Asked) -> PageData:
         """Its `key` is None if there is no such key."""
         census = self._census()
         if not (state := census.key(parts)):
@@ -157,7 +157,7 @@ class LivePage:
             "plan": self._plan(census, Scope(name=parts)),
         }
 
-    def _view(self, census: Census, asked: Asked, choose: Any, mutes: list[Any]) -> View:
+    def _view(self, census: Census, asked: Asked, choose: Any, mutes: list[Any]) -> PageData:
         view, lists = self._shared(census, asked), {"open": census.open, "ended": census.ended}
         for name, incidents in lists.items():
             listing = asked.listing(name, choose(incidents))
@@ -166,7 +166,7 @@ class LivePage:
         mutes = sorted(mutes, key=lambda one: (one.reason != "planned", -(one.expires or 0)))
         return view | {"mutes": asked.listing("mutes", mutes)}
 
-    def _shared(self, census: Census, asked: Asked) -> View:
+    def _shared(self, census: Census, asked: Asked) -> PageData:
         settings, now = self.service.run.settings, self.service.now
 
         def ago(time: float) -> str:
@@ -207,7 +207,7 @@ class LivePage:
                 for one, excerpt in zip(incidents, excerpts, strict=True)
             ]
 
-    def _plan(self, census: Census, scope: Scope) -> View | None:
+    def _plan(self, census: Census, scope: Scope) -> PageData | None:
         """What the form for planned work says and sends."""
         if (keys := scope.keys(census)) is None or not self.service.run.is_fleet:
             return {"scope": {}, "words": "everything"}

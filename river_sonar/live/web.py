@@ -19,7 +19,7 @@ from ..run.messages import CommandError
 from .access import Access
 from .census import Search, key_name
 from .metrics import Metrics
-from .page import PAGE_SIZES, Asked, LivePage, Scope, View
+from .page import PAGE_SIZES, Asked, LivePage, PageData, Scope
 
 MOST_REQUEST_BYTES = 16 * 2**10
 IDLE_SECONDS = 20
@@ -60,7 +60,9 @@ def application(page: LivePage, access: Access, keys: Sequence[str]) -> flask.Fl
     style = "".join(environment.get_template(name).render() for name in ("style.css", "page.css"))
     script = environment.get_template("page.js").render()
 
-    def show(template: str, root: str, view: View, is_found: bool = True) -> ResponseReturnValue:
+    def show(
+        template: str, root: str, view: PageData, is_found: bool = True
+    ) -> ResponseReturnValue:
         html = environment.get_template(template).render(view, root=root, here=_here)
         return html.encode(errors="replace"), 200 if is_found else 404
 

@@ -36,7 +36,7 @@ from .settings import DetectorSettings
 from .space import FourierMap, KernelSpace, Space
 
 
-class RecentRows(Part):
+class RowTable(Part):
     """The engine's `Rows`."""
 
     def dump(self, value: Any, owner: Any) -> Any:
@@ -117,7 +117,7 @@ _BLOCK = Group(
     rows=Attribute("block_rows", Integer(0, LONGEST_BLOCK)),
     rows_left=Integer(1, LONGEST_BLOCK),
     sampled_in_256=Attribute("draw_limit", Integer(1, 256)),
-    sample=RecentRows(),
+    sample=RowTable(),
 )
 declare(
     Model,
@@ -128,7 +128,7 @@ declare(
     boundary=Attribute("rule", Part()),
     change_test=Attribute("test", Part()),
     untested_rows=Attribute("n_untested", COUNT),
-    recent_rows=Attribute("recent", RecentRows()),
+    recent_rows=Attribute("recent", RowTable()),
     block=Attribute(None, _BLOCK),
 )
 
