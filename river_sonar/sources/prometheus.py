@@ -121,7 +121,7 @@ class PrometheusSource:
         if self._is_new:
             self._begin_now()
         elif not self.is_in_history:
-            self._fetcher.note_absence(self._next - self._step)
+            self._fetcher.absences.note(self._next - self._step)
         try:
             moment = self._last if self._span else int(time.time() * 1000)
             may_have_data = self._fetcher.try_queries(moment, must_fit_keys=self._is_new)
@@ -233,7 +233,7 @@ class PrometheusSource:
                 if not self._span:
                     self.problems.report(OUTAGE, str(error))
                     if start >= self._first_live:
-                        self._fetcher.note_absence(start - self._step)
+                        self._fetcher.absences.note(start - self._step)
                 elif pause == LAST_RETRY_SECONDS:
                     self._failure = error
                     return
@@ -255,7 +255,8 @@ class PrometheusSource:
         return min((last - start) // self._step + 1, self._fitting_steps(), self._most_steps)
 
     def _fitting_steps(self) -> int:
-        return max(1, WINDOW_POINTS // max(1, self._fetcher.n_series))
+        points = WINDOW_POINTS // 2 if self._span else WINDOW_POINTS  # two processes hold them
+        return max(1, points // max(1, self._fetcher.n_series))
 
     def _fetch(self, start: int, n_steps: int) -> Steps:
         is_present = start + n_steps * self._step >= max(self._latest(), self._first_live + 1)

@@ -1,28 +1,18 @@
 """The answers to several queries, as a row for each key and step."""
 
-import math
-import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..readers import Batch
 from ..readers.results import Floats
 from ..servers.problems import LiveError, Problems
-from .prometheus_api import BadQuery, PrometheusApi, QueryResult, TimeSeries, Unanswerable
+from .prometheus_absences import Absences
+from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
 from .prometheus_planned import PlannedQuery
 from .promql import Query
 from .source import Gap, Key, batch_of, rows_of
-
-# After its return, a server may need this long to scrape every target.
-FIRST_SCRAPE_SECONDS = 60.0
-# A server that has scraped nothing for this long is down.
-SCRAPE_MS = 120_000
-# A longer range is little changed by a restart, and would be left out for too long.
-LONGEST_SPOILED_RANGE_SECONDS = 900.0
 
 
 class Steps(NamedTuple):
@@ -47,15 +37,6 @@ class Steps(NamedTuple):
                 rows = rows_of(rows, slice(taken, end))
             yield self._replace(batch=rows, end=last + step)
             taken = end
-
-
-@dataclass
-class _Absence:
-    """A time in which we did not reach the server, so that it may not have scraped."""
-
-    last_step: int
-    until: float
-    was_down: bool = False  # for certain, as its history shows
 
 
 class RowFetcher:
@@ -83,7 +64,7 @@ class RowFetcher:
         self._planned = planned
         self._step = step
         self._problems = problems
-        self._absence: _Absence | None = None
+        self.absences = Absences(api, queries, step)
         self._numeric: set[Query] = set()  # the queries that have given a number
 
     def try_queries(self, now: int, *, must_fit_keys: bool) -> bool:
@@ -101,58 +82,30 @@ class RowFetcher:
             may_have_data |= not result.is_empty
         return may_have_data
 
-    def note_absence(self, last_step: int) -> None:
-        self._absence = _Absence(
-            self._absence.last_step if self._absence else last_step, time.time()
-        )
-
     def fetch_stored(self, start: int, n_steps: int, *, is_present: bool) -> Steps:
         """As `fetch`, for steps that nobody watched. It may give fewer than were asked for.
 
         A time in which the server scraped nothing becomes an absence, as it would have live.
         """
-        under_way = self._absence
+        under_way = self.absences.current
         steps = self.fetch(start, n_steps, is_present=is_present)
         times = start + np.arange(n_steps) * self._step
         seconds = () if steps.batch is None else steps.batch.seconds
         is_empty = ~np.isin(times / 1000, np.unique(np.asarray(seconds)))
-        if not (is_empty.any() and (absence := self._downtime(times, is_empty, under_way))):
+        if not (is_empty.any() and self.absences.find(times, is_empty, under_way)):
             return steps
-        self._absence = absence
-        n_until_over = int(np.searchsorted(times, self._latest_lacking(absence) * 1000)) + 1
+        n_until_over = int(np.searchsorted(times, self.absences.latest)) + 1
         return self.fetch(start, min(n_steps, n_until_over), is_present=is_present)
-
-    def _downtime(
-        self, times: NDArray[np.int64], is_empty: NDArray[np.bool_], under_way: _Absence | None
-    ) -> _Absence | None:
-        """The first stretch of empty steps with no `up` at all, where there was one before."""
-        n_earlier = math.ceil(LONGEST_SPOILED_RANGE_SECONDS * 1000 / self._step) + 1
-        first = int(times[0]) - n_earlier * self._step
-        query = f"count(last_over_time(up[{SCRAPE_MS}ms]))"
-        try:
-            found = self._api.ask(query, first, n_earlier + len(times)).series
-        except (BadQuery, Unanswerable):
-            return None
-        steps = first + np.arange(n_earlier + len(times)) * self._step
-        scraped = steps[~np.isnan(found[0].values)] if found else steps[:0]
-        for down in times[is_empty & ~np.isin(times, scraped)].tolist():
-            earlier, later = scraped[scraped < down], scraped[scraped > down]
-            until = (later[0] if len(later) else times[-1]) / 1000
-            if len(earlier):
-                return _Absence(int(earlier[-1]) - SCRAPE_MS, until, was_down=True)
-            if under_way:
-                return _Absence(under_way.last_step, until, was_down=True)
-        return None
 
     def fetch(self, start: int, n_steps: int, *, is_present: bool) -> Steps:
         columns: list[dict[Key, Floats]] = []
         n_series, partial = 0, ""
-        is_spoiled = np.zeros(n_steps, bool)
+        times, is_spoiled = start + np.arange(n_steps) * self._step, np.zeros(n_steps, bool)
         for query in self._queries:
             if (result := self._ask(query, start, n_steps)) is None:
                 columns.append({})
                 continue
-            spoiled = self._spoiled(query, start, n_steps)
+            spoiled = self.absences.spoiled(query, times)
             column, misfits = self._by_key(query, result.series)
             self._note_problems(query, result, misfits, is_present)
             if spoiled.any():
@@ -176,12 +129,11 @@ class RowFetcher:
             table[-1], has_row = planned.flags(work.series, keys, has_row, start, end)
             partial = partial or work.partial
         steps, owners = np.nonzero(has_row.T)
-        times = (start + np.arange(n_steps) * self._step) / 1000
         batch = None
         if len(steps):
             row_keys = [keys[owner] for owner in owners.tolist()] if self._key_labels else None
-            batch = batch_of(self._names, table.T[steps, owners], times[steps], row_keys)
-        gap = self._gap(times, is_spoiled | ~has_row.any(axis=0))
+            batch = batch_of(self._names, table.T[steps, owners], times[steps] / 1000, row_keys)
+        gap = self.absences.gap(times, is_spoiled | ~has_row.any(axis=0))
         return Steps(batch, end, gap, partial)
 
     def _ask(self, query: Query, start: int, n_steps: int) -> QueryResult | None:
@@ -197,38 +149,6 @@ class RowFetcher:
         self._problems.clear("failing_query", about=query.name)
         return result
 
-    def _spoiled(self, query: Query, start: int, n_steps: int) -> NDArray[np.bool_]:
-        """The steps at which the query's range lacks scrapes, which makes a `rate` dip."""
-        if self._absence and 0 < query.range_seconds <= LONGEST_SPOILED_RANGE_SECONDS:
-            scrapes = f"max(count_over_time(up[{query.range_seconds * 1000:.0f}ms]))"
-            for _, (usual,) in self._api.ask(scrapes, self._absence.last_step, 1).series[:1]:
-                counts = self._api.ask(scrapes, start, n_steps).series
-                found = counts[0].values if counts else np.zeros(n_steps)
-                times = start + np.arange(n_steps) * self._step
-                # Unless the server was down, one scrape less may be only a matter of timing.
-                is_down = self._absence.was_down & (times < self._absence.until * 1000)
-                slack = np.where(is_down, 0, min(1, usual / 10))
-                is_short = np.nan_to_num(found) < usual - slack
-                return np.asarray(is_short & (times > self._absence.last_step))
-        return np.zeros(n_steps, bool)
-
-    def _gap(self, times: Floats, is_lacking: NDArray[np.bool_]) -> Gap | None:
-        """The span that an absence explains. The absence is over once whole rows come again."""
-        if not (absence := self._absence):
-            return None
-        latest = self._latest_lacking(absence)
-        step = self._step / 1000
-        # The first steps may repeat the last samples from before it.
-        earliest = max(absence.until, absence.last_step / 1000 + 4 * step)
-        if times[-1] > (latest if is_lacking[-1] else earliest):
-            self._absence = None
-        lacking = times[is_lacking & (times > absence.last_step / 1000) & (times <= latest)]
-        return Gap(lacking[0] - step, lacking[-1] + step) if len(lacking) else None
-
-    def _latest_lacking(self, absence: _Absence) -> float:
-        longest = min(max(q.range_seconds for q in self._queries), LONGEST_SPOILED_RANGE_SECONDS)
-        return absence.until + FIRST_SCRAPE_SECONDS + longest
-
     def _note_problems(
         self, query: Query, result: QueryResult, misfits: list[str], is_present: bool
     ) -> None:
@@ -242,7 +162,7 @@ class RowFetcher:
         }
         if query not in self._numeric and any(np.isfinite(v).any() for _, v in result.series):
             self._numeric.add(query)
-        if is_present and not (result.is_empty and self._absence):
+        if is_present and not (result.is_empty and self.absences.current):
             texts["empty_query"] = ""
             if result.is_empty:
                 texts["empty_query"] = f"The answer to {query.text!r} is empty: no series matches."
