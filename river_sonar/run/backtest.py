@@ -53,7 +53,7 @@ class _Trial(NamedTuple):
     n_pages: int
 
 
-class Window(NamedTuple):
+class Fetched(NamedTuple):
     batch: Batch | None
     is_history: bool
     progress: Progress
@@ -83,7 +83,7 @@ class Backtest:
     def n_pages(self) -> int:
         return self.service.n_opened.total()
 
-    def judge(self, window: Window | str) -> None:
+    def judge(self, window: Fetched | str) -> None:
         """Text is what the source has to say."""
         if isinstance(window, str):
             self._say(window)
@@ -143,7 +143,7 @@ class Backtest:
         return lines
 
 
-def _fetched_and_tried(source: PrometheusSource, run: Run) -> Generator[Window | str, None, None]:
+def _fetched_and_tried(source: PrometheusSource, run: Run) -> Generator[Fetched | str, None, None]:
     # A page changes what is learned after it, so only a run of its own tells a budget's pages.
     trials: dict[float, Service] = {}
     for factor in _BUDGET_FACTORS:
@@ -162,7 +162,7 @@ def _fetched_and_tried(source: PrometheusSource, run: Run) -> Generator[Window |
                 trial.advance(sample, is_history)
                 n_pages = trial.n_opened.total()
                 counts[factor] = _Trial(trial.run.settings.budget, trial.n_rows, n_pages)
-            yield Window(batch, is_history, source.progress, counts)
+            yield Fetched(batch, is_history, source.progress, counts)
     except LiveError:
         yield from list(said)
         raise
