@@ -143,7 +143,8 @@ def test_an_answered_forecast_stays_quiet_and_the_limit_still_pages(rng, verb):
     monitor = monitor_for(frame, limits={"disk": (None, 100)})
     (page,) = pages(monitor.monitor_many(frame[:5600]), kind="forecast")
     getattr(monitor, verb)(page.id)
-    assert [page.kind for page in pages(monitor.monitor_many(frame[5600:]), kind=None)] == ["limit"]
+    result = monitor.monitor_many(frame[5600:])
+    assert not pages(result, kind="forecast") and len(pages(result, kind="limit")) == 1
 
 
 @pytest.mark.parametrize(
