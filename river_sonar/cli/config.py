@@ -16,6 +16,7 @@ _NOT_IN_A_FILE = ("help", "config", "check")
 # The keys of [readings.NAME], which stand for --limit NAME=VALUE and for --log NAME.
 _READING_VALUES = ("query", "direction", "least-change", "limit")
 _READING_FLAGS = ("log", "counter", "category", "ignore", "use")
+_WORDS = {"direction": ("up", "down", "both"), "patience": ("auto", "never"), "horizon": ("never",)}
 _SECRET = re.compile("token|password|secret|header")
 
 
@@ -37,12 +38,18 @@ def configured(flags: Namespace) -> Namespace:
 def located(error: Exception, arguments: Namespace) -> str:
     """The error's text. If it is about an option that the file set, with the file and the key."""
     text, in_file = str(error), getattr(arguments, "keys_in_file", {})
-    option = re.search(r"--([a-z-]+)", text)
-    if not (option and (keys := in_file.get(option[1]))):
-        return text
-    before = text[: option.start()]
-    named = [key for key in keys if repr(key.partition(".")[2].rpartition(".")[0]) in before]
-    return f"{arguments.config}: {listed(named or keys)}: {text}"
+    if option := re.search(r"--([a-z-]+)", text):
+        keys, before = list(in_file.get(option[1], ())), text[: option.start()]
+        keys = [k for k in keys if repr(k.partition(".")[2].rpartition(".")[0]) in before] or keys
+    else:  # a server quotes the query that it refuses
+        queries = in_file.get("query", {}) | in_file.get("planned", {})
+        keys = [key for key, query in queries.items() if _quotes(text, query)]
+    return f"{arguments.config}: {listed(keys)}: {text}" if keys else text
+
+
+def _quotes(text: str, queries: Any) -> bool:
+    listed_queries = queries if isinstance(queries, list) else [queries]
+    return any(repr(Query.of(str(query)).text) in text for query in listed_queries)
 
 
 class _File:
@@ -53,7 +60,7 @@ class _File:
         self._parser = flags.parsers[flags.command]
         self._options = _options_of(self._parser)
         self._known = {name for parser in flags.parsers.values() for name in _options_of(parser)}
-        self._keys: dict[str, list[str]] = {}  # by option, as the file spells them
+        self._keys: dict[str, dict[str, Any]] = {}  # by option, the file's keys and their values
 
     def merged(self, table: dict[str, Any]) -> Namespace:
         own, named, from_file = Namespace(), Namespace(), set()
@@ -81,7 +88,7 @@ class _File:
     def _take(self, into: Namespace, key: str, name: str, value: Any) -> None:
         if (action := self._options.get(name)) is None:
             return
-        self._keys.setdefault(name, []).append(key)
+        self._keys.setdefault(name, {})[key] = value
         if action.nargs == 0 or (action.nargs == "?" and isinstance(value, bool)):
             if _require_flag(key, value):
                 action(self._parser, into, action.const, f"--{name}")
@@ -100,7 +107,8 @@ class _File:
                 parsed = self._parser._get_value(action, _text(key, item))
                 self._parser._check_value(action, parsed)
             except ArgumentError as error:
-                near = nearest(str(item), map(str, action.choices or ()))
+                words = map(str, action.choices or _WORDS.get(name, ()))
+                near = nearest(str(item).rpartition("=")[2], words)
                 raise CommandError(f"{key}: {error.message}{near}") from None
             action(self._parser, into, parsed)
 
@@ -124,6 +132,8 @@ def _by_reading(readings: Any) -> Iterator[tuple[str, str, str]]:
                 if _require_flag(key, value):
                     yield key, name, reading
                 continue
+            if name == "limit" and not isinstance(value, str):
+                raise CommandError(f'{key} must be text, such as "..90" or "10..90"')
             option = f"{reading}={_text(key, value)}"
             if name == "query" and Query.of(option).name != reading:
                 raise CommandError(

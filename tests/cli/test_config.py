@@ -87,6 +87,8 @@ def test_flags_win(cli):
             "readings.flow.limit = '0..'\nreadings.tmep.limit = '..90'",
             "c.toml: readings.tmep.limit: pump.csv has no reading 'tmep' for --limit. The nearest",
         ),
+        ("readings.a.direction = 'dwon'", "The nearest is 'down'"),
+        ("readings.a.limit = [10, 90]", 'readings.a.limit must be text, such as "..90"'),
         ("alpha = ", "is not TOML"),
     ],
 )

@@ -46,6 +46,7 @@ def test_a_reload_changes_readings_and_destinations_and_a_bad_one_changes_nothin
         reload(watching, bad, "was not reloaded")
         assert watching.metric("problems", problem="bad_config") == 1
     assert "The nearest is 'budget'" in watching.err and "parse error" in watching.err
+    assert "c.toml: readings.temp.query: Prometheus at" in watching.err
     watching.has_judged(watching.metric("rows_total") + 3)
 
     new = f"[readings.new]\nquery = '{noise(3.3)}'\nlog = true\n"
