@@ -209,7 +209,7 @@ cdef class Departure:
         cdef double expected = fabs(baseline.expected)
         if self.reading.peaks.past.n_values < PROVISIONAL:
             return False
-        if not baseline.state.grain and fabs(error) < SMALL_SHARE * expected:
+        if baseline.is_constant() and fabs(error) < SMALL_SHARE * expected:
             return False
         if not baseline.is_log and baseline.state.lowest >= 0:
             if error < -0.9 * expected and baseline.below < 0.7 * expected:

@@ -82,6 +82,7 @@ cdef class Baseline:
     cdef long long n_recorded(self) noexcept
     cdef long long values_drifting(self) noexcept
     cdef double least_move(self) noexcept
+    cdef bint is_constant(self) noexcept
     cdef double in_own_units(self, double error) noexcept
     cdef (double, double) range(self) noexcept
 

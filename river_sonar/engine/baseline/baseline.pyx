@@ -224,6 +224,10 @@ cdef class Baseline:
         cdef double rounding = ROUNDING * (1 + fabs(self.state.level))
         return 0.02 * self.rhythm.swing + fabs(self.state.slope) * gap + rounding
 
+    cdef bint is_constant(self) noexcept:
+        """Whether its range is one value. It stays so for a while after the first move."""
+        return self.below + self.above < 1e-9
+
     cdef double in_own_units(self, double error) noexcept:
         cdef double value = (self.expected + error) * self.unit
         return copysign(expm1(min(fabs(value), 700.0)), value) if self.is_log else value
@@ -232,8 +236,10 @@ cdef class Baseline:
         """At the moment looked at, in the reading's own units."""
         cdef double low = self.in_own_units(-self.below)
         cdef double high = self.in_own_units(self.above)
-        if not self.state.grain and self.below + self.above < 1e-9:  # a constant
-            low = high = self.in_own_units(self.state.last_value - self.expected)
+        if self.is_constant():
+            low = high = self.in_own_units(
+                0.0 if self.state.grain else self.state.last_value - self.expected
+            )
         return max(low, min(0.0, high)) if self.state.lowest >= 0 else low, high
 
     def restored(self, fields):

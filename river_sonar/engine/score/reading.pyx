@@ -113,9 +113,11 @@ cdef class Reading:
         cdef double leap = fabs(baseline.deviation - self.course.means[<int>MEAN_8])
         cdef double far = PLAIN * (1 + FIRST_VALUES / n)
         cdef double share = baseline.error / fabs(baseline.expected)
-        cdef bint is_constant = not baseline.state.grain
-        if is_constant and (n < MATURE or (fabs(share) < SMALL_SHARE and not self.least_change)):
-            return False
+        if baseline.is_constant():
+            self.next.n_far = self.course.n_far + 1
+            if n < MATURE:
+                return self.next.n_far >= 4 and (fabs(share) > SMALL_SHARE or self.least_change)
+            return self.next.n_far >= 2
         if share < -0.5 and baseline.state.lowest >= 0:  # half of it is gone, which is no whim
             far *= self.tail**0.7
         else:  # a smooth one has shown less of itself
@@ -126,7 +128,7 @@ cdef class Reading:
             return False
         self.next.n_far = self.course.n_far + 1
         far *= 1.2 * sqrtf(max(1.0, MATURE / n))  # for a single value
-        return self.next.n_far >= 3 or (self.tail < SPIKY and self.beyond > far and not is_constant)
+        return self.next.n_far >= 3 or (self.tail < SPIKY and self.beyond > far)
 
     cdef bint has_escaped(self) noexcept:
         """Whether it is far outside its envelope, by a leap or further than it could wander."""
