@@ -5,8 +5,9 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
-from .score.peaks cimport RECORD, USUAL
 from .score.envelope cimport STRETCH
+from .score.peaks cimport RECORD, USUAL
+from .score.plain cimport has_collapsed
 from .score.reading cimport FAR, MATURE, SPIKY
 from .score.views cimport (
     CEILING,
@@ -92,7 +93,7 @@ cdef class Departure:
         cdef Extent* extent = &self.extent
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
-        is_suspect |= self.reading.has_collapsed()
+        is_suspect |= has_collapsed(self.reading)
         is_suspect |= extent.is_gradual and self._is_off()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED

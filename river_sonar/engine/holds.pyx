@@ -4,12 +4,13 @@ cimport cython
 from libc.math cimport NAN, isnan
 
 from .baseline.baseline cimport Baseline
-from .score.peaks cimport VIEWS
 from .departure cimport begin_departure
-from .sonar.model cimport RECENT_ROWS
 from .score.envelope cimport accept_all
+from .score.peaks cimport VIEWS
+from .score.plain cimport is_drifting
 from .score.reading cimport FAR
 from .score.views cimport SCORED, SLOW
+from .sonar.model cimport RECENT_ROWS
 
 from .faults import Cause
 
@@ -59,7 +60,7 @@ cdef class Holds:
         cdef bint is_drift = (
             (n_earlier >= 4 or reading.beyond <= FAR)
             and (reading.beyond <= 0 or drift * baseline.error > 0)
-            and reading.is_drifting(SOME_DRIFT)
+            and is_drifting(reading, SOME_DRIFT)
         )
         if is_drift:
             lead, n_earlier = SLOW, baseline.values_drifting()

@@ -10,6 +10,7 @@ from .departure cimport Departure
 from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
+from .score.plain cimport mark_plain
 from .score.reading cimport FAR, SPIKY
 from .score.views cimport MEDIUM
 from .scorer cimport Learner, shares
@@ -91,7 +92,9 @@ cdef class Judge:
                 self.has_readings = True
                 if reading.is_judged or not reading.peaks.past.n_blocks:
                     counts, shown = True, reading.baseline.without_rhythm()
-            self.is_plain |= reading.is_plain and not reading.is_held
+            if reading.is_judged:
+                mark_plain(reading)
+                self.is_plain |= reading.is_plain and not reading.is_held
             self.whole.at[j], self.free.at[j] = shown, NAN if reading.is_held else shown
         return counts
 
@@ -234,7 +237,8 @@ cdef class Judge:
         if learn and has_shown:
             if not 0 < self.n_untied <= UNTIED_ROWS:  # it may be about to page
                 self.pairs.learn(self.values.at, shown, self.now.row)
-            self.has_restarted = self.sonarc.learn(shown)
+            # While a reading is held, nothing has become normal that a person would call so.
+            self.has_restarted = self.sonarc.learn(shown) and not self.holds.departures
         return 0
 
     cdef list _learn_categories(self, bint learn, list suspects):

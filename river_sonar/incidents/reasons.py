@@ -62,7 +62,7 @@ def usual(low: float, high: float) -> str:
     if not math.isfinite(high - low):
         return ""
     if high <= low:
-        return f" (usual {_number(low, 15)})"
+        return f" (usual {_number(low, 12)})"  # a constant's level carries rounding
     digits = _digits(low, high, least=3)
     return f" (usual {_number(low, digits)} to {_number(high, digits)})"
 

@@ -42,11 +42,6 @@ cdef class Reading:
     cdef void place(self) noexcept
     cdef void view(self) noexcept
     cdef void stand(self) noexcept
-    cdef bint _is_far_out(self) noexcept
-    cdef bint has_escaped(self) noexcept
-    cdef bint _has_left_rhythm(self) noexcept
-    cdef bint has_collapsed(self) noexcept
-    cdef bint is_drifting(self, double times) noexcept
     cdef double drift_ratio(self, int mean) noexcept
     cdef Py_ssize_t leading_view(self) noexcept
     cdef double values_wrong(self) noexcept

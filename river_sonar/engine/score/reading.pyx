@@ -4,10 +4,10 @@ cimport cython
 from libc.math cimport fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, SMALL_SHARE, Level
-from .envelope cimport Envelope, accept_all, add_value, beyond_envelope, is_pinned
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
+from .envelope cimport Envelope, accept_all, add_value
 from .loops cimport stand_views
-from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
+from .peaks cimport RECORD, ROUTINE, USUAL
 from .views cimport (
     HEIGHT,
     LATELY,
@@ -22,7 +22,6 @@ from .views cimport (
     ROBUST_500,
     ROUGH,
     SCORED,
-    SLOW,
     VALUE,
     Gauge,
     advance,
@@ -30,10 +29,6 @@ from .views cimport (
 )
 
 FAR, SPIKY, MATURE = 0.9, 1.3, 1000
-cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
-cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
-cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
-cdef long long SLOW_CHECK = 16  # values between looks for a drift or a collapse
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
@@ -96,88 +91,6 @@ cdef class Reading:
             self.views, self.peaks.logs[<int>USUAL], self.peaks.logs[<int>RECORD], self.over_usual,
             self.over_record, self.next.runs,
         )
-        if self.is_judged:
-            if self.beyond > 0:
-                self.is_plain = (self.beyond > PLAIN and self._is_far_out()) or self.has_escaped()
-            if self.baseline.state.n_values % SLOW_CHECK == 0:
-                self.is_plain |= self.has_collapsed() or self._has_left_rhythm()
-                self.is_plain |= self.is_drifting(DRIFT)
-                # No view shows a drift, but the score should see it.
-                if fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2:
-                    self.rank = max(self.rank, <float>-0.5)
-
-    cdef bint _is_far_out(self) noexcept:
-        """The younger or spikier a reading, the less its range says, and the further it goes."""
-        cdef Baseline baseline = self.baseline
-        cdef double n = self.peaks.past.n_values, width = baseline.below + baseline.above
-        cdef double leap = fabs(baseline.deviation - self.course.means[<int>MEAN_8])
-        cdef double far = PLAIN * (1 + FIRST_VALUES / n)
-        cdef double share = baseline.error / fabs(baseline.expected)
-        if baseline.is_constant():
-            self.next.n_far = self.course.n_far + 1
-            if n < MATURE:
-                return self.next.n_far >= 4 and (fabs(share) > SMALL_SHARE or self.least_change)
-            return self.next.n_far >= 2
-        if share < -0.5 and baseline.state.lowest >= 0:  # half of it is gone, which is no whim
-            far *= self.tail**0.7
-        else:  # a smooth one has shown less of itself
-            far *= self.tail**1.5 * (5 if self.is_smooth() else 1)
-        # One that climbed there smoothly may be on the first swing of a rhythm.
-        cdef bint is_sudden = self.course.n_far or leap * baseline.widening > far * width
-        if not self.beyond > far * (1 if is_sudden else 3 + MATURE / n):
-            return False
-        self.next.n_far = self.course.n_far + 1
-        far *= 1.2 * sqrtf(max(1.0, MATURE / n))  # for a single value
-        return self.next.n_far >= 3 or (self.tail < SPIKY and self.beyond > far)
-
-    cdef bint has_escaped(self) noexcept:
-        """Whether it is far outside its envelope, by a leap or further than it could wander."""
-        cdef Envelope* envelope = &self.envelope
-        cdef double width = envelope.high - envelope.low
-        cdef double outside = width * beyond_envelope(envelope, self.baseline.value)
-        cdef double leap = fabs(self.baseline.deviation - self.course.means[<int>MEAN_8])
-        return outside > FAR * width and (
-            2 * leap * self.baseline.widening > outside or outside > WANDERED * envelope.wander
-        )
-
-    cdef bint _has_left_rhythm(self) noexcept:
-        """If a strong rhythm stops slowly, the range follows. Earlier errors are the measure."""
-        return (
-            self.beyond > 0
-            and self.peaks.past.n_values >= MATURE
-            and self.baseline.rhythm.swing > 4 * self.baseline.state.spread
-            and min(self.beyond_mark(EARLIER, RAW), self.beyond_mark(ROUTINE, RAW)) > PLAIN
-        )
-
-    cdef bint has_collapsed(self) noexcept:
-        """Whether it is pinned to a level that is neither expected now, nor routine."""
-        cdef Envelope* envelope = &self.envelope
-        return (
-            is_pinned(envelope, self.baseline.value)
-            and not is_pinned(envelope, self.baseline.expected)
-            and self.baseline.error * self.direction >= 0
-            and self.beyond_mark(ROUTINE, SLOW) > 0
-        )
-
-    cdef bint is_drifting(self, double times) noexcept:
-        """Whether its level has followed a slow climb, so many times its older wander."""
-        cdef Baseline baseline = self.baseline
-        cdef double drift = baseline.drift(), wander = baseline.older.width
-        if drift * self.direction < 0 or baseline.n_recorded() < MATURE:
-            return False
-        if self.course.moving < 0.5 or self.tail > 2:  # its means would follow steps or spikes
-            return False
-        if not self.is_smooth():
-            # The creep has raised its own side's peaks.
-            wander += max(
-                self.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)],
-                0.1 * self.course.mean_step,
-            )
-            return fabs(drift) > times * wander
-        # A smooth reading also changes its mode, or wanders more than it swings.
-        if wander > self.course.pulls[<int>MEAN_32]:
-            return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift)
-        return fabs(self.drift_ratio(ROBUST_500)) > 0.8 * DRIFT and baseline.is_creeping(drift)
 
     cdef double drift_ratio(self, int mean) noexcept:
         """How far one of its means is from its older past, in the wander of that past."""

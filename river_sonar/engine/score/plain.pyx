@@ -1,0 +1,104 @@
+"""Faults that anyone would see on a reading's chart. They page whatever the fitted score says."""
+
+from libc.math cimport fabs, sqrtf
+
+from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline
+from .envelope cimport Envelope, beyond_envelope, is_pinned
+from .peaks cimport EARLIER, ROUTINE, USUAL, VIEWS
+from .reading cimport FAR, MATURE, SPIKY
+from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW
+
+cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
+cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
+cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
+cdef long long SLOW_CHECK = 16  # values between looks for a drift or a collapse
+
+
+cdef void mark_plain(Reading reading) noexcept:
+    """Set `is_plain` of a reading that is judged, for the value that it has looked at."""
+    if reading.beyond > 0:
+        reading.is_plain = (reading.beyond > PLAIN and is_far_out(reading)) or has_escaped(reading)
+    if reading.baseline.state.n_values % SLOW_CHECK == 0:
+        reading.is_plain |= has_collapsed(reading) or has_left_rhythm(reading)
+        reading.is_plain |= is_drifting(reading, DRIFT)
+        # No view shows a drift, but the score should see it.
+        if fabs(reading.drift_ratio(ROBUST_500)) > DRIFT / 2:
+            reading.rank = max(reading.rank, <float>-0.5)
+
+
+cdef bint is_far_out(Reading reading) noexcept:
+    """The younger or spikier a reading, the less its range says, and the further it goes."""
+    cdef Baseline baseline = reading.baseline
+    cdef double n = reading.peaks.past.n_values, width = baseline.below + baseline.above
+    cdef double leap = fabs(baseline.deviation - reading.course.means[<int>MEAN_8])
+    cdef double far = PLAIN * (1 + FIRST_VALUES / n)
+    cdef double share = baseline.error / fabs(baseline.expected)
+    if baseline.is_constant():
+        reading.next.n_far = reading.course.n_far + 1
+        if n < MATURE:
+            return reading.next.n_far >= 4 and (fabs(share) > SMALL_SHARE or reading.least_change)
+        return reading.next.n_far >= 2
+    if share < -0.5 and baseline.state.lowest >= 0:  # half of it is gone, which is no whim
+        far *= reading.tail**0.7
+    else:  # a smooth one has shown less of itself
+        far *= reading.tail**1.5 * (5 if reading.is_smooth() else 1)
+    # One that climbed there smoothly may be on the first swing of a rhythm.
+    cdef bint is_sudden = reading.course.n_far or leap * baseline.widening > far * width
+    if not reading.beyond > far * (1 if is_sudden else 3 + MATURE / n):
+        return False
+    reading.next.n_far = reading.course.n_far + 1
+    far *= 1.2 * sqrtf(max(1.0, MATURE / n))  # for a single value
+    return reading.next.n_far >= 3 or (reading.tail < SPIKY and reading.beyond > far)
+
+
+cdef bint has_escaped(Reading reading) noexcept:
+    """Whether it is far outside its envelope, by a leap or further than it could wander."""
+    cdef Envelope* envelope = &reading.envelope
+    cdef double width = envelope.high - envelope.low
+    cdef double outside = width * beyond_envelope(envelope, reading.baseline.value)
+    cdef double leap = fabs(reading.baseline.deviation - reading.course.means[<int>MEAN_8])
+    return outside > FAR * width and (
+        2 * leap * reading.baseline.widening > outside or outside > WANDERED * envelope.wander
+    )
+
+
+cdef bint has_left_rhythm(Reading reading) noexcept:
+    """If a strong rhythm stops slowly, the range follows. Earlier errors are the measure."""
+    return (
+        reading.beyond > 0
+        and reading.peaks.past.n_values >= MATURE
+        and reading.baseline.rhythm.swing > 4 * reading.baseline.state.spread
+        and min(reading.beyond_mark(EARLIER, RAW), reading.beyond_mark(ROUTINE, RAW)) > PLAIN
+    )
+
+
+cdef bint has_collapsed(Reading reading) noexcept:
+    """Whether it is pinned to a level that is neither expected now, nor routine."""
+    cdef Envelope* envelope = &reading.envelope
+    return (
+        is_pinned(envelope, reading.baseline.value)
+        and not is_pinned(envelope, reading.baseline.expected)
+        and reading.baseline.error * reading.direction >= 0
+        and reading.beyond_mark(ROUTINE, SLOW) > 0
+    )
+
+
+cdef bint is_drifting(Reading reading, double times) noexcept:
+    """Whether its level has followed a slow climb, so many times its older wander."""
+    cdef Baseline baseline = reading.baseline
+    cdef double drift = baseline.drift(), wander = baseline.older.width
+    if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
+        return False
+    if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
+        return False
+    if not reading.is_smooth():
+        # The creep has raised its own side's peaks.
+        wander += max(
+            reading.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)],
+            0.1 * reading.course.mean_step,
+        )
+        return fabs(drift) > times * wander
+    # A smooth reading also changes its mode, or wanders more than it swings.
+    if wander > reading.course.pulls[<int>MEAN_32]:
+        return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift)
+    return fabs(reading.drift_ratio(ROBUST_500)) > 0.8 * DRIFT and baseline.is_creeping(drift)
