@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 from river import datasets
+from scipy.signal import lfilter
 
 from river_sonar import Monitor
 
-from .streams import DAY, numbered, pages, rows_of, run, steps, swell, table, working_weeks
+from .streams import DAY, faulty, numbered, pages, rows_of, run, steps, swell, table, working_weeks
 
 
 def assert_pages(frame, start, within, **options):
@@ -112,3 +113,25 @@ def test_a_plant_that_rests_at_night_and_falls_silent_by_day(case):
     shift = 16 * 3600 // step
     silences = pages(run(frame), 6 * shift, kind="silent")
     assert rows_of(silences) == [10 * shift + (stop - 6) * 3600 // step]
+
+
+def test_a_weekday_of_small_counts_at_a_tenth_of_its_load(case):
+    requests = working_weeks(case.rng, 7, 1800, peak=case.pick("peak", 52, 100))
+    friday = slice(46 * 48, 47 * 48)
+    requests[friday] = case.rng.binomial(requests[friday], 0.1)
+    assert pages(run(case.table(1800, requests=requests)), friday.start, friday.start + 29)
+
+
+def test_a_tie_is_found_among_many_readings(case):
+    rng, width = case.rng, case.pick("width", 12, 7, 30)
+    load = lfilter([1], [1, -0.9], rng.normal(size=5300))
+    readings = numbered(rng.normal(size=(5300, width)))
+    first, second = rng.choice(list(readings), 2, replace=False)
+    readings[first] = rng.normal(load, 0.05)
+    readings[second] = rng.normal(load + 1.5 * (np.arange(5300) >= 5000), 0.05)
+    assert pages(run(case.table(**readings)), 5000, 5050)
+
+
+def test_the_way_back_from_an_accepted_change_hides_no_later_fault(rng):
+    frame = faulty(rng, 4100, (2000, 700, 0, -100), (4000, 100, 0, 30), width=1)
+    assert rows_of(pages(run(frame, patience=600), 2000)) == [2000, 4000]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .streams import answer, course, open_rows, pages, rows_of, run, steps
+from .streams import answer, course, open_rows, pages, rows_of, run, steps, table
 
 
 def test_an_outage_stays_open_and_its_repair_is_no_page(case):
@@ -59,3 +59,13 @@ def test_a_dismissed_blip_hides_no_outage(case):
     level = steps((30, 3000), (80, blip), (30, between), (case.pick("outage", 85, 80, 60), 400))
     result = answer("dismiss", case.table(cpu=case.rng.normal(level, 2)), 3000, 3300)
     assert pages(result, len(level) - 400, len(level) - 370)
+
+
+def test_a_young_reading_that_comes_only_part_of_the_way_back_stays_open(case):
+    flow = case.rng.normal(steps((100, 400), (150, 50), (case.pick("left", 102.2, 98), 1050)), 0.1)
+    assert course(run(case.table(flow=flow)), 400, "flow") == ["opened"]
+
+
+def test_a_small_step_of_a_constant_is_a_warning_that_quotes_the_constant():
+    (page,) = pages(run(table(memory=steps((12.5781, 1500), (12.707, 50)))))
+    assert page.severity == "warning" and "12.707 (usual 12.5781)" in page.summary

@@ -114,3 +114,9 @@ def test_rows_without_readings_spend_no_alarms(case):
 def test_a_thousand_readings():
     rng = np.random.default_rng(1)
     assert_quiet(table(**numbered(rng.normal(size=(4000, 1000)))), 0, 1, 0.02)
+
+
+def test_a_found_period_keeps_its_place_when_rows_are_lost(case):
+    period, n_lost = case.pick("period", 370, 90), case.pick("lost", 15, 1, 500)
+    frame = case.table(10, load=case.rng.normal(10 * (np.arange(16_000) % period < 60), 0.3))
+    assert not pages(run(frame.drop(range(12_000, 12_000 + n_lost))), 5000, name="load")

@@ -6,9 +6,10 @@ from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline
 from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .peaks cimport EARLIER, ROUTINE, USUAL, VIEWS
 from .reading cimport FAR, MATURE, SPIKY
-from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW
+from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
+cdef double STAYED = 4  # the same, times the values for which it has been high or low
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
 cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
 cdef long long SLOW_CHECK = 16  # values between looks for a drift or a collapse
@@ -18,6 +19,7 @@ cdef void mark_plain(Reading reading) noexcept:
     """Set `is_plain` of a reading that is judged, for the value that it has looked at."""
     if reading.beyond > 0:
         reading.is_plain = (reading.beyond > PLAIN and is_far_out(reading)) or has_escaped(reading)
+        reading.is_plain |= has_stayed_out(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= has_collapsed(reading) or has_left_rhythm(reading)
         reading.is_plain |= is_drifting(reading, DRIFT)
@@ -49,6 +51,17 @@ cdef bint is_far_out(Reading reading) noexcept:
     reading.next.n_far = reading.course.n_far + 1
     far *= 1.2 * sqrtf(max(1.0, MATURE / n))  # for a single value
     return reading.next.n_far >= 3 or (reading.tail < SPIKY and reading.beyond > far)
+
+
+cdef inline bint has_stayed_out(Reading reading) noexcept:
+    """Noise leaves its range for a value or two, so a long run needs less distance."""
+    return (
+        reading.beyond * min(reading.next.runs[<int>VALUE], 16) > STAYED
+        and reading.next.runs[<int>VALUE] >= 8
+        and reading.tail < SPIKY
+        and reading.peaks.past.n_values >= MATURE
+        and not reading.is_smooth()
+    )
 
 
 cdef bint has_escaped(Reading reading) noexcept:

@@ -134,6 +134,9 @@ cdef class Reading:
             return False
         baseline.move(former, 1.0, baseline.state.age)
         baseline.state.moved += former
+        # The first values of the return have been noted, and would widen the range to span both.
+        self.peaks.set_aside()
+        self.peaks.end_fault(0, 0)
         self.settle()
         self.former = -former
         self.former_until = 0 if self.former_until - n_values < BOUNCE else n_values + BOUNCE
