@@ -41,7 +41,10 @@ class Layers(NamedTuple):
     offset: np.ndarray
 
     def evidence(self, inputs: np.ndarray) -> np.ndarray:
-        return np.asarray((inputs @ self.first + self.biases).clip(0) @ self.second + self.offset)
+        units = inputs.reshape(-1, SHAPE[0]) @ self.first  # as one product, which is far faster
+        units += self.biases
+        evidence = np.maximum(units, 0, out=units) @ self.second + self.offset
+        return np.asarray(evidence.reshape(inputs.shape[:-1]))
 
 
 def _weights(bags: list[Bag], recipe: Recipe) -> np.ndarray:
