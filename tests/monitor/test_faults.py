@@ -56,7 +56,7 @@ def test_a_job_at_the_wrong_hour(case):
     assert not pages(result, start + day, start + day + 12), "the next day has no echo of it"
 
 
-@pytest.mark.parametrize("period", [288, 100, 1440, 701])
+@pytest.mark.parametrize("period", [288, 100, 55, 1440, 701])
 def test_a_period_is_found_without_a_time(case, period):
     period += case.pick("longer", 0, -23, 61)
     load, start = 20 + 60 * swell(17 * period, period), 15 * period + period // 14

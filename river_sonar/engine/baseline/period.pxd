@@ -10,6 +10,7 @@ cdef struct Repeat:
     double period  # in rows, or 0 for none
     double height
     Py_ssize_t scale
+    double doubt  # of the period, in rows
 
 
 cdef struct History:

@@ -24,14 +24,14 @@ cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values)
 
 cdef Repeat search(const History* history) noexcept:
     cdef double values[KEPT]
-    cdef Repeat found, best = Repeat(0.0, LEAST_REPEAT - CLEARER, 0)
+    cdef Repeat found, best = Repeat(0.0, LEAST_REPEAT - CLEARER, 0, 0.0)
     cdef Py_ssize_t scale
     for scale in range(SCALES):
         found = find_repeat(values, unroll(history, scale, values), scale)
-        if found.height > best.height + CLEARER and not (
-            fabs(found.period - best.period) < 0.05 * best.period
-            or is_passing(history, found)
-        ):
+        if fabs(found.period - best.period) < 0.05 * best.period:
+            if found.doubt < best.doubt:  # it has seen more cycles
+                best.period, best.doubt = found.period, found.doubt
+        elif found.height > best.height + CLEARER and not is_passing(history, found):
             best = found
     return best
 
@@ -55,7 +55,7 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
     cdef double heights[KEPT]
     cdef Py_ssize_t lag, first, n_lags = n // 2, longest = <Py_ssize_t>(n / FEWEST_CYCLES)
     cdef double lowest = 1.0, best = 0.0
-    cdef Repeat none = Repeat(0.0, 0.0, scale)
+    cdef Repeat none = Repeat(0.0, 0.0, scale, 0.0)
     if n < FEWEST_SAMPLES or not remove_trend(values, n):
         return none
     cdef double head = dot(values, values, n), tail = head, least = 0.1 * head
@@ -88,7 +88,7 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
     if multiple > 1:
         best = min(best, likeness[top_between(likeness, lag - 1, lag + 1)] + CLEARER)
     cdef double stride = stride_of(scale), doubt = (0.3 + 0.004 * period) / multiple
-    return Repeat(roundest(period * stride, doubt * stride), best, scale)
+    return Repeat(roundest(period * stride, doubt * stride), best, scale, doubt * stride)
 
 
 cdef bint is_coincidence(const double* values, Py_ssize_t n, Py_ssize_t lag) noexcept:

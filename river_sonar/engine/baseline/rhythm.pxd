@@ -106,6 +106,7 @@ cdef class Rhythm:
     cdef void look(self, const Moment* now, bint as_sunday) noexcept
     cdef inline long long _lost_rows(self, const Moment* now) noexcept
     cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
+    cdef void _bridge(self, long long n_rows, long long end, double level) noexcept
     cdef inline bint _teach(
         self, Profile profile, const Lesson* lesson, double gap, long long wrong_for
     ) noexcept

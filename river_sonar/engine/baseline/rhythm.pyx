@@ -5,13 +5,13 @@ from libc.math cimport NAN, copysign, fabs, floor, isnan, sqrt
 from libc.string cimport memset
 
 from .bits cimport clip, fraction, lengthen, shorten
-from .period cimport KEPT, LEAST_REPEAT, add_sample, search, stride_of, unroll
+from .period cimport KEPT, LEAST_REPEAT, SCALES, add_sample, search, stride_of, unroll
 
 cdef double DAY = 86_400, WEEK = 7 * DAY
 cdef double SUNDAY = 3 * DAY  # the first of 1970
 cdef Py_ssize_t DAY_BINS = 288
 cdef long long FIRST_SEARCH = 64, LONGEST_WAIT = 4096  # rows between searches for a period
-cdef long long LONGEST_FILL = 64  # rows without a value that the history bridges
+cdef long long LONGEST_FILL = 64  # rows without a value that the history bridges by a guess
 cdef double SURER = 0.2, SUREST = 0.9  # the autocorrelation asked of a period after false ones
 cdef double SETTLED = 1000, WILDEST = 10  # after so many values, a fault counts for so many misses
 cdef double SAME = 0.03  # periods this close are one
@@ -86,8 +86,8 @@ cdef class Rhythm:
             self.history.sums = [0, 0, 0]
             return True
 
-        for _ in range(min(now.row - pace.last_row - 1 + n_lost, LONGEST_FILL)):
-            add_sample(&self.history, pace.last_value)
+        if now.row + n_lost > pace.last_row + 1:
+            self._bridge(now.row + n_lost - pace.last_row - 1, now.row + pace.n_lost, lesson.level)
         # Two huge faults would look like a period, and drown a real one.
         cdef double error = lesson.error
         if wrong_for and pace.n_values - wrong_for > SETTLED:
@@ -98,6 +98,16 @@ cdef class Rhythm:
             pace.search_at = self.history.n_rows + min(self.history.n_rows // 6, LONGEST_WAIT)
             is_new = self._search(now, lesson, wrong_for)
         return is_new
+
+    cdef void _bridge(self, long long n_rows, long long end, double level) noexcept:
+        """Fill the history for rows without a value, so that a known period stays in step."""
+        cdef long long row
+        if trusted_swing(self.cycle) and n_rows <= KEPT * stride_of(SCALES - 1):
+            for row in range(end - n_rows, end):
+                add_sample(&self.history, level + self.cycle.look(row))
+        else:
+            for _ in range(min(n_rows, LONGEST_FILL)):
+                add_sample(&self.history, self.pace.last_value)
 
     cdef inline bint _teach(
         self, Profile profile, const Lesson* lesson, double gap, long long wrong_for
@@ -199,8 +209,8 @@ cdef class Rhythm:
                 0.6 if known == floor(known) else 0.002 * known
             ):
                 return False
-        elif period < known and self.cycle.bins.is_trusted:
-            return False
+        elif period < 0.8 * known and self.cycle.bins.is_trusted:
+            return False  # the known one may hold several of these
 
         cdef double values[KEPT]
         cdef Py_ssize_t i, n = unroll(&self.history, found.scale, values)

@@ -116,6 +116,8 @@ cdef class Peaks:
     cdef void outdate(self, long long n_values) noexcept:
         """The past is no longer a guide. Keep it only until this many new values have come."""
         cdef Blocks* past = &self.past
+        if past.n_blocks - past.stale_blocks >= 2:  # or what was outdated before would stay
+            past.first_block = max(past.first_block, past.stale_blocks)
         past.stale_blocks, past.stale_spans = past.n_blocks + 1, past.n_spans + 1
         past.stale_until = past.n_values + max(n_values, 4 * (past.block_end - past.n_values), 30)
         past.first_span = past.stale_spans

@@ -54,14 +54,13 @@ cdef bint is_far_out(Reading reading) noexcept:
 
 
 cdef inline bint has_stayed_out(Reading reading) noexcept:
-    """Noise leaves its range for a value or two, so a long run needs less distance."""
-    return (
-        reading.beyond * min(reading.next.runs[<int>VALUE], 16) > STAYED
-        and reading.next.runs[<int>VALUE] >= 8
-        and reading.tail < SPIKY
-        and reading.peaks.past.n_values >= MATURE
-        and not reading.is_smooth()
-    )
+    """Noise and spikes leave their range for a few values, so a long run needs less distance."""
+    cdef double n_values = reading.next.runs[<int>VALUE]
+    if n_values < 8 or reading.peaks.past.n_values < MATURE:
+        return False
+    if reading.tail < SPIKY and not reading.is_smooth():
+        return reading.beyond * min(n_values, 16) > STAYED
+    return reading.beyond > 2 * PLAIN and (reading.course.moving < 0.5 or not reading.is_smooth())
 
 
 cdef bint has_escaped(Reading reading) noexcept:
