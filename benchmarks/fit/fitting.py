@@ -20,8 +20,6 @@ from river_sonar.engine.score.network import SHAPE
 
 NOT_FITTED = ("skab",)  # its licence is the GPL
 N_GENERATED = 1200  # streams
-# Added to the evidence, since the fit cannot see that one incident often covers several bags.
-LENIENCY = 0.1
 _HEAVIEST = 3.0  # or one page in a short generated stream would outweigh all its faults
 _CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder
 
@@ -69,8 +67,7 @@ def fit(
     """One vector for `Network`. It learns nothing from the families that are left out."""
     bags = [bag for bag in lessons.bags if bag.family not in left_out]
     ranking = fit_ranking([one for one in lessons.samples if one.family not in left_out])
-    weights = np.r_[_paging(bags, seed, Recipe(without=without)), ranking]
-    return with_offset(weights, LENIENCY).astype(np.float16)
+    return np.r_[_paging(bags, seed, Recipe(without=without)), ranking].astype(np.float16)
 
 
 def _paging(bags: list[Bag], seed: int, recipe: Recipe) -> np.ndarray:

@@ -20,13 +20,13 @@ class Recipe(NamedTuple):
     rounds: int = 30
     steps: int = 300
     # What these count for, where catching every labelled run counts for 1.
-    false: float = 0.1  # one false page in 10,000 rows
+    false: float = 0.11  # one false page in 10,000 rows
     several: float = 1.8
-    single: float = 7.0  # the runs of one reading, whose streams have budget to spare
-    planted_single: float = 1.0
-    planted_several: float = 0.5
+    single: float = 10.0  # the runs of one reading, whose streams have budget to spare
+    planted_single: float = 2.0
+    planted_several: float = 1.2
     generated: float = 3.0
-    generated_false: float = 0.3
+    generated_false: float = 0.5
     # The chances that a label is wrong, which bound what one bag can cost.
     unseen: float = 0.05
     unlabelled: float = 0.05

@@ -19,6 +19,7 @@ from .readings import digest
 
 # While a reading is held, the others echo its fault. A page of their own needs more evidence.
 cdef double WHILE_HOLDING = 2.0
+cdef double FAR_BAR = -1.0  # the evidence at which a steady reading far outside its range pages
 cdef double STILL_WRONG = -1.0  # the evidence that keeps a reading held inside its range
 cdef double UNTIED = 3.0  # a tie this strange, which is 8 usual misses, pages
 cdef long long UNTIED_ROWS = 8  # once it has lasted this long
@@ -160,11 +161,12 @@ cdef class Judge:
         )
 
     cdef bint _pages(self) noexcept:
-        """A small budget does not raise the bar for a steady reading far outside its range."""
+        """Whatever the budget, a steady reading far outside its range needs little evidence."""
         cdef Reading worst = self.features.worst
         cdef double bar = self.bar
-        if worst is not None and worst.beyond > FAR and worst.tail < SPIKY:
-            bar = min(bar, 0.0)
+        if worst is not None and worst.beyond > 0.7 * FAR and worst.tail < SPIKY:
+            if self.page_features == NULL:  # the fit must see the network's own decisions
+                bar = min(bar, FAR_BAR)
         return self.is_plain or self.evidence > bar + WHILE_HOLDING * bool(self.holds.departures)
 
     cdef list _hold_suspects(self):

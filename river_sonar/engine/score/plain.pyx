@@ -10,6 +10,7 @@ from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
+cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
 cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
 cdef long long SLOW_CHECK = 16  # values between looks for a drift or a collapse
@@ -49,6 +50,8 @@ cdef bint is_far_out(Reading reading) noexcept:
     if not reading.beyond > far * (1 if is_sudden else 3 + MATURE / n):
         return False
     reading.next.n_far = reading.course.n_far + 1
+    if baseline.rhythm.pace.gap >= SLOW_GAP:
+        return reading.tail < SPIKY or reading.next.n_far >= 2
     far *= 1.2 * sqrtf(max(1.0, MATURE / n))  # for a single value
     return reading.next.n_far >= 3 or (reading.tail < SPIKY and reading.beyond > far)
 
