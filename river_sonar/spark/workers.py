@@ -43,6 +43,16 @@ class _Worker:
         self.key_fields = [f"c{at}" for at in columns.keys]
         self.ticks_per_second, self.is_wall_clock = columns.ticks_per_second, columns.is_wall_clock
 
+    def restored(self, data: bytes) -> Any:
+        """A saved `Monitor` takes the query's options, so that a new limit holds for old keys."""
+        model = state.from_bytes(data)
+        if isinstance(model, Monitor) and isinstance(self.blank, Monitor):
+            # What was learned on one scale is no use on the other.
+            for name in sorted(model._mutable_attributes - {"log"}):
+                if getattr(model, name) != getattr(self.blank, name):
+                    setattr(model, name, getattr(self.blank, name))
+        return model
+
     def in_order(self, frame: Any) -> tuple[_KeyRows, Any]:
         """The rows in order of time, and the position of each in the frame."""
         values = frame[[f"x{i}" for i in range(len(self.features))]].to_numpy(float)
@@ -79,7 +89,7 @@ class RowWorker(_Worker):
         return self._rows(copy.deepcopy(self.blank), frame)
 
     def resume(self, key: Any, chunks: Iterable[Any], stored: GroupState) -> Iterator[Any]:
-        model = state.from_bytes(stored.get[0]) if stored.exists else copy.deepcopy(self.blank)
+        model = self.restored(stored.get[0]) if stored.exists else copy.deepcopy(self.blank)
         rows = self._rows(model, _joined(chunks))
         stored.update((state.to_bytes(model),))
         yield rows
@@ -115,12 +125,12 @@ class EventWorker(_Worker):
         clock = stored.getCurrentWatermarkMs() / 1000
         data, carried, newest, behind = stored.get if stored.exists else (b"", "", -math.inf, 0.0)
         if stored.hasTimedOut:
-            monitor = state.from_bytes(data)
+            monitor = self.restored(data)
             events = _wait(monitor, newest, clock - behind)
         else:
             frame = _joined(chunks)
             carried = frame["carried"].iloc[0]
-            monitor = state.from_bytes(data) if data else self._new_monitor(carried)
+            monitor = self.restored(data) if data else self._new_monitor(carried)
             events, newest = self._events(monitor, frame, newest)
             behind = max(0.0, clock - newest)
         stored.update((state.to_bytes(monitor), carried, newest, behind))

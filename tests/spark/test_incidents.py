@@ -80,6 +80,24 @@ def test_a_restarted_query_has_the_events_of_a_fleet(spark, tmp_path, has_waterm
     assert_events_of_a_fleet(found, [*parts[0], *parts[1]])
 
 
+def test_a_limit_that_is_set_at_a_restart_holds_for_a_known_key(spark, tmp_path):
+    found, options = [], {"key": "tank", "time": "time", "incidents": True}
+    for number, limits in enumerate([None, {"level": (None, 90)}]):
+        rows = [{"tank": "a", "time": START + 60 * number, "level": 95.0}]
+        drop_file(tmp_path / "in", f"{number}.json", rows)
+        source = spark.readStream.schema("tank string, time double, level double")
+        model = Monitor(time="time", limits=limits, seed=1)
+        (
+            detect(source.json(str(tmp_path / "in")), model, **options)
+            .writeStream.foreachBatch(lambda frame, _: found.extend(frame.collect()))
+            .option("checkpointLocation", str(tmp_path / "checkpoint"))
+            .trigger(availableNow=True)
+            .start()
+            .awaitTermination()
+        )
+    assert [(event.event, event.kind, event.row) for event in found] == [("opened", "limit", 1)]
+
+
 def test_limits_forecasts_and_planned_work_are_those_of_a_fleet(spark):
     rng, rows = np.random.default_rng(0), []
     for step in range(700):
