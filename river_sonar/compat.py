@@ -34,7 +34,7 @@ def last_step(model: Any) -> Any:
 
 def require_unsupervised(model: Any) -> None:
     detector = last_step(model)
-    if hasattr(detector, "score_one") and getattr(detector, "_supervised", False):
+    if hasattr(detector, "score_one") and getattr(detector, "_supervised", False) is True:
         raise TypeError(
             f"{detector} is supervised: it scores a target y and not a row. Use an unsupervised "
             "detector, such as SONARC or HalfSpaceTrees, with the target as a field of the row"

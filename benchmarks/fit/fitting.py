@@ -67,7 +67,7 @@ def fit(
     """One vector for `Network`. It learns nothing from the families that are left out."""
     bags = [bag for bag in lessons.bags if bag.family not in left_out]
     ranking = fit_ranking([one for one in lessons.samples if one.family not in left_out])
-    return np.r_[_paging(bags, seed, Recipe(without=without)), ranking].astype(np.float16)
+    return np.append(_paging(bags, seed, Recipe(without=without)), ranking).astype(np.float16)
 
 
 def _paging(bags: list[Bag], seed: int, recipe: Recipe) -> np.ndarray:

@@ -61,6 +61,8 @@ class Setup:
         """Reach the server as a first start would, with no history and no session."""
         arguments = Namespace(**vars(self.arguments) | {"backfill": None, "state": None})
         source = replace(self, arguments=arguments).source(None)
+        if self.kind == "prometheus":
+            source.stop()  # so that it tries its queries, and goes on to fetch no step
         source.start()
         source.stop()
         source.close()

@@ -83,12 +83,12 @@ def test_its_events_are_those_of_a_live_run(cli, options, readings, monkeypatch,
 
 def test_the_summary_counts_the_pages_that_each_budget_gives(cli, options, receiver):
     command = ["backtest", *options, *FLEET, "--from=6d", "--until", END]
-    result = cli(*command, "--budget=100", "--report=r.html", "--webhook", receiver.url)
+    result = cli(*command, "--budget=1000", "--report=r.html", "--webhook", receiver.url)
     n_pages = result.out.count('"opened"')
     assert f"sent {n_pages} pages, or {n_pages * 7 * 288 / N_STEPS:.1f} a week" in result.err
     assert "Noisiest keys: h" in result.err and "Noisiest readings: " in result.err
     others = dict(re.findall(r"With --budget (\d+): (\d+) pages", result.err))
-    assert others.keys() == {"25", "400"} and int(others["25"]) < int(others["400"])
+    assert others.keys() == {"250", "4000"} and int(others["250"]) < int(others["4000"])
     for budget, pages in others.items():
         assert cli(*command, "--budget", budget).out.count('"opened"') == int(pages)
     assert "h0" in Path("r.html").read_text() and not receiver.paths

@@ -103,7 +103,11 @@ def test_a_page_outlives_a_kill_and_is_resolved_later(
     second = watch(*options)
     until(lambda: alertmanager.firing(incident=opened["id"]) and opened in receiver.bodies)
     pump.send(200)
-    ended = second.raises(id=opened["id"], event="recovered")
+    # A state that is behind finds the incident again only if the broker still has its rows.
+    endings = ["recovered", "retired"] if is_state_behind else ["recovered"]
+    (ended,) = second.until(
+        lambda: [event for event in second.events(id=opened["id"]) if event["event"] in endings]
+    )
     until(lambda: ended in receiver.bodies and not alertmanager.firing(incident=opened["id"]))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...inputs import Flags, Floats
 from ...records import Record
-from .rhythms import expectation, singles, wall_clock
+from .rhythms import expectation, singles, trusted, wall_clock
 
 KEPT, COARSER = 448, 6
 LONGEST = KEPT * COARSER
@@ -140,12 +140,15 @@ class Past:
         if not n_peaks:
             return
         peaks = singles(self.old["past_peaks"])[:, :n_peaks]
+        # A young reading's peaks still hold the swings from before its rhythm was known.
+        has_swings = n_peaks < _MOST_PEAKS and bool(trusted(self.old["rhythm"]))
+        n_odd = min(n_peaks, _OFTEN + has_swings * n_peaks // 5)
         for side, sign in enumerate((-1, 1)):
             values, jumps, returns = peaks[[_VALUE + side, _JUMP + side, _JUMP + 1 - side]]
             # A spike that was blamed counted only as a jump. The highest few may be faults.
             is_blamed = (jumps > 2 * values) & (jumps > returns)
             spikes = np.where(is_blamed, jumps, np.minimum(values, jumps))
-            spikes = np.minimum(spikes, spikes[-min(n_peaks, _OFTEN)])
+            spikes = np.minimum(spikes, spikes[-n_odd])
             starts = range(_BLOCK, len(deviations) - _BLOCK + 1, _BLOCK)
             drawn = np.resize(rng.permutation(spikes), len(starts))
             for start, spike in zip(starts, drawn, strict=True):
