@@ -15,7 +15,8 @@ from benchmarks.quality.runs import GROUPS, WITH_FAULTS, Job
 
 _PAGES, _ROWS = ["Caught", "False", "Open", "NAB"], ["AUC", "AP", "Recall", "Type-I"]
 _FAULTS = ["One", "Several", "Named", "Kept"]
-_FORMATS = dict.fromkeys(["Caught", "Open", "At 5", *_FAULTS], ".0%")
+_AT = {"At 5": 5, "At 6": 6}  # false pages, at which contenders are compared
+_FORMATS = dict.fromkeys(["Caught", "Open", *_AT, *_FAULTS], ".0%")
 _FORMATS |= {"Open": ".1%", "False": ".1f", "NAB": ".0f"}
 _LABELS = {"Monitor@4": "Monitor, family left out", f"{SHIPPED}@4": "Monitor, as shipped"}
 
@@ -62,7 +63,9 @@ def by_contender(files: pd.DataFrame) -> pd.DataFrame:
     for fit in (*FITS, SHIPPED):
         curve = means.reindex([f"{fit}@{budget}" for budget in BUDGETS]).dropna(subset="False")
         if len(curve) > 1:
-            means.loc[f"{fit}@4", "At 5"] = np.interp(5, curve["False"], curve["Caught"])
+            for column, false in _AT.items():
+                caught = np.interp(false, curve["False"], curve["Caught"], np.nan, np.nan)
+                means.loc[f"{fit}@4", column] = caught
     return means
 
 
@@ -82,14 +85,14 @@ def _cell(value: float, column: str) -> str:
 def tables(files: pd.DataFrame) -> dict[str, str]:
     streams = files[files.kind == "streams"]
     means, shuffled = by_contender(streams), by_contender(files[files.kind == "tables"])
-    means = means.reindex(columns=[*_PAGES, *_ROWS, *_FAULTS, "At 5"])
+    means = means.reindex(columns=[*_PAGES, *_ROWS, *_FAULTS, *_AT])
     ours, peers, parts = [*_LABELS, "FalseAlarmFilter"], GROUPS["peers"], GROUPS["detector"]
     planted = [name for name in (*ours, *peers) if name in WITH_FAULTS]
     budgets = [f"Monitor@{budget}" for budget in BUDGETS]
     fits = means.rename(index={f"{fit}@4": fit for fit in FITS})
     found = {
         "machine": machine(),
-        "streams": _table("Contender", means, [*ours, *peers], ["At 5", *_PAGES, *_ROWS]),
+        "streams": _table("Contender", means, [*ours, *peers], [*_AT, *_PAGES, *_ROWS]),
         "faults": _table("Contender", means, planted, _FAULTS),
         "budgets": _table(
             "Budget",
@@ -97,7 +100,7 @@ def tables(files: pd.DataFrame) -> dict[str, str]:
             map(str, BUDGETS),
             _PAGES[:3],
         ),
-        "ablations": _table("Fit", fits, list(FITS)[1:], ["At 5"]),
+        "ablations": _table("Fit", fits, list(FITS)[1:], ["At 6"]),
         "tables": _table("Contender", shuffled, ours, _ROWS),
         "tables-peers": _table("Contender", shuffled, peers, _ROWS),
         "detector-streams": _table("Variant", means, ["FalseAlarmFilter", *parts], _ROWS),
