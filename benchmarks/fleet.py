@@ -138,6 +138,7 @@ def fleet_rates(fleet: Fleet, n_rows: int) -> tuple[float, float]:
             part = slice(start, start + BATCH_ROWS)
             fleet.monitor_many(keys[part], Matrix(NAMES, values[part]))
 
+    step_rate(fleet, 1)  # a key's first batch also notes where its model lies in memory
     return n_rows / seconds(by_row), n_rows / seconds(by_batch)
 
 

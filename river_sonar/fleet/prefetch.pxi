@@ -36,10 +36,9 @@ cdef extern from *:
 cdef enum:
     LINE = 64
     WHOLE = 4096  # bytes; a row reads all of a shorter array, and little of a longer one
-    # A large object holds histories, between the fields that each row uses.
+    # A large object holds histories, after the fields that each row uses.
     LARGE = 1024
-    HEAD = 288
-    TAIL = 160
+    HEAD = 352
     FOOTPRINT_BYTES = 1536  # at 8 readings
 
 
@@ -47,16 +46,17 @@ cdef bytes footprint_of(root):
     """Runs of cache lines. Each is its first line's address, with its length in the low bits."""
     cdef list runs = [], parts = [root]
     cdef set seen = set()
-    cdef uintptr_t start, size
+    cdef uintptr_t start, size, after
     for part in parts:
         if id(part) in seen or not is_on_a_rows_path(part):
             continue
         seen.add(id(part))
         start, size = <uintptr_t><PyObject*>part, Py_TYPE(part).tp_basicsize
         add_run(runs, start, HEAD if size > LARGE else size)
-        if size > LARGE:
-            add_run(runs, start + size - TAIL, TAIL)
-        if type(part) is list:
+        if type(part) is Reading:  # all but its envelope's past
+            after = <uintptr_t>(&(<Reading>part).envelope + 1)
+            add_run(runs, after, start + size - after)
+        elif type(part) is list:
             add_run(runs, <uintptr_t>PySequence_Fast_ITEMS(part), len(part) * sizeof(void*))
         elif type(part) is Floats:
             add_run(runs, <uintptr_t>(<Floats>part).at, (<Floats>part).size * sizeof(double))
