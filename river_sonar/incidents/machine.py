@@ -192,6 +192,8 @@ class IncidentMachine(IncidentLog):
         if incident.mute is None:
             return self._open(page, now)
         hosts = [one for one in self.open if one.episodes and one.episodes.id == incident.mute]
+        for host in hosts:  # the fault is still one that keeps coming back
+            page.gap = host.gap
         self.open.append(page)
         return [page.opened, *(self.end(host, "superseded", now) for host in hosts)]
 
@@ -199,7 +201,7 @@ class IncidentMachine(IncidentLog):
         """The new page comes first, so that at no moment is nothing open."""
         names = list(dict.fromkeys([*worst, *incident.fields]))
         page = self.draft(incident.kind, self.faults_of(incident.kind, names), now)
-        page.sizes = dict(incident.sizes)
+        page.sizes, page.gap = dict(incident.sizes), incident.gap
         ended = self.end(incident, "superseded", now)
         self.open.append(page)
         return [page.opened, ended]
@@ -213,7 +215,7 @@ class IncidentMachine(IncidentLog):
             for series in all_series:
                 series.start_again()
         for series in all_series:
-            if gap := series.relapse_gap():
+            if series.episodes and (gap := series.relapse_gap() or incident.gap):
                 longest = max(episode.length for episode in series.episodes)
                 incident.episodes = self.new_mute(incident, "routine", incident.sizes, longest, now)
                 incident.gap = gap
@@ -232,7 +234,7 @@ class IncidentMachine(IncidentLog):
             if is_told and fault.size is not None:
                 series = self._series(incident.kind, name, fault.size)
                 series.add(Episode(*fault.first, fault.start, fault.length))
-                if not series.relapse_gap():
+                if not (series.relapse_gap() or incident.gap):
                     lesson = "routine" if series.is_routine() or series.is_mode() else "fault"
             incident.fields.remove(name)
             del faults[name]

@@ -41,6 +41,16 @@ def test_bursts_that_keep_coming_are_never_hidden(case):
     assert len(pages(result, 6000, name="errors")) <= 10, "they become one incident"
 
 
+def test_bursts_are_still_told_after_a_longer_one_has_paged_again(rng):
+    starts = 6000 + np.cumsum(rng.integers(300, 900, 50))
+    errors = rng.normal(1, 0.2, starts[-1] + 600)
+    errors[starts[:, None] + np.arange(5)] += 60
+    errors[starts[20] + 5 : starts[20] + 100] += 60
+    result = run(table(errors=errors))
+    assert pages(result, starts[20], starts[20] + 100)
+    assert open_rows(result, len(errors))[starts + 4].all()
+
+
 def test_a_change_that_is_accepted_at_once_pages_no_more(case):
     level = steps((100, 1500), (case.pick("level", 140, 60, 1000), 600))
     frame = case.table(load=case.rng.normal(level, 2), flow=case.rng.normal(120, 4, len(level)))
