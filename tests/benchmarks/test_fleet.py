@@ -10,4 +10,5 @@ def test_each_key_of_a_loaded_fleet_learns_every_timed_row(name, monkeypatch):
     loaded = fleet.mature_fleet(new, 3, fleet.mature_states(new, 1))
     before = [loaded[key].anomaly_detector.n_learned for key in loaded]
     assert min(fleet.fleet_rates(loaded, 30)) > 0
-    assert [loaded[key].anomaly_detector.n_learned - 20 for key in loaded] == before
+    n_rows = 1 + 10 + 10  # to warm up, one by one, and in a batch
+    assert [loaded[key].anomaly_detector.n_learned - n_rows for key in loaded] == before
