@@ -245,7 +245,12 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add("--category", **column, help="this column holds codes or text; a rare value is suspect")
     add("--log", **column, help="learn the logarithm of this heavy-tailed column")
     add("--counter", **column, help="watch the rate of this running total")
-    add("--missing", action="append", metavar="CODE", help="a code for no reading, such as -9999")
+    add(
+        "--missing",
+        action="append",
+        metavar="CODE",
+        help="a code for no reading, such as -9999, or none",
+    )
 
 
 def _add_dialect(parser: argparse.ArgumentParser) -> None:

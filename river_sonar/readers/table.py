@@ -9,7 +9,7 @@ from ..times.column import TimeFormat
 from .bookmark import Bookmark
 from .columns.convert import Converter
 from .columns.decide import decide
-from .columns.hints import check_oldest_first
+from .columns.hints import check_order
 from .errors import InputError, excerpt
 from .formats.stream import ByteStream
 from .formats.text import TextReader
@@ -160,7 +160,7 @@ class Table:
                     )
             batch = converter.convert(block, position)
             if must_check_order and len(batch):
-                check_oldest_first(batch, self._plan, self.name)
+                check_order(batch, block, self._plan, self.name)
                 must_check_order = False
             self._note_plain_columns()
             if len(batch) or batch.broken:

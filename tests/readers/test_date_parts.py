@@ -1,11 +1,11 @@
 """A part of a date is no reading, whatever it is called."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
-from tests.readers.reading import read
+from tests.readers.reading import read, stamp
 
 
 def log(names, form, minutes, start="2025-03-14 16:00"):
@@ -37,6 +37,40 @@ def test_parts_of_a_date_are_left_out_with_a_warning(names, form, minutes):
     assert result.layout.readings == ("rain_mm", "wind", "temp")
     parts = [name for name in names.split(",") if name != result.layout.time]
     assert all(repr(name) in result.warned for name in parts)
+
+
+@pytest.mark.parametrize(
+    "names, form, seconds",
+    [
+        ("Date,Time,Millis", "{t:%F,%T},{ms}", 1),
+        ("Date,Time,ms", "{t:%F,%T},{ms}", 0.25),
+        ("Date,Time,x", "{t:%F,%T},{ms}", 1.013),
+        ("tv_sec,tv_usec", "{epoch},{t:%f}", 0.3),
+        ("Hours,Minutes,Seconds,Millis", "{t:%H,%M,%S},{ms}", 0.3),
+        ("hh,mm", "{t:%H,%M}", 60),
+        ("date,secs", "{t:%F %H:%M,%S}", 5),
+        ("date,sod", "{t:%F},{of_day}", 10),
+        ("time,load,nsm", "{t:%F %T},n/a,{of_day}", 900),
+        ("time,hod", "{t:%F %T,%H}", 600),
+        ("time,tz", "{t:%F %T},-5", 60),
+    ],
+)
+def test_a_column_that_refines_or_repeats_the_time_is_left_out_with_a_warning(names, form, seconds):
+    text = f"{names},wind,temp\n"
+    for n in range(150):
+        t = datetime(2025, 3, 14, 22, 57) + timedelta(seconds=0.12 + seconds * n)
+        epoch = int(t.replace(tzinfo=UTC).timestamp())
+        parts = form.format(t=t, ms=t.microsecond // 1000, epoch=epoch, of_day=epoch % 86400)
+        text += f"{parts},{n * 37 % 50},{n % 5}\n"
+    result = read(text)
+    assert result.layout.readings == ("wind", "temp")
+    assert repr(names.split(",")[-1]) in result.warned
+
+
+@pytest.mark.parametrize("name, is_doubted", [("ms", True), ("latency_ms", False)])
+def test_a_latency_beside_the_time_stays_a_reading(name, is_doubted):
+    result = read(f"time,{name}\n" + "".join(f"{stamp(n)},{20 + n * 7 % 13}\n" for n in range(150)))
+    assert (result.layout.readings, "--ignore" in result.warned) == ((name,), is_doubted)
 
 
 def test_a_decimal_hour_beside_other_parts_is_one_too():

@@ -121,20 +121,6 @@ def test_a_last_column_of_remarks_may_be_left_off():
     assert (result.rows, len(result.broken)) == ([{"x": 1.5, "y": 2.5}] * 121, 1)
 
 
-@pytest.mark.parametrize("code, first", [(-9999, 0), (65535, 0), (999.9, 300), (-127, 300)])
-def test_a_code_for_no_reading_is_warned_of_once(code, first):
-    cells = (code if n >= first and n % 9 == 0 else 60 + n % 7 / 2 for n in range(400))
-    text = "x\n" + "".join(f"{cell}\n" for cell in cells)
-    for source in text, Pipe.of(text, 20):
-        (notice,) = read(source).notices
-        assert notice.endswith(f"--missing {code}")
-    assert read(text, missing=[str(code)]).notices == []
-
-
-def test_a_reading_that_passes_through_a_codes_value_is_not_warned_of():
-    assert read("x\n" + "".join(f"{90 + n * 7 % 20}\n" for n in range(400))).notices == []
-
-
 def test_devices_one_after_another_are_warned_of():
     text = "where," + HEADER + "".join(f"{key},{line(n)}" for key in "ab" for n in range(150))
     assert "--key where" in read(text).notices[0]
@@ -230,11 +216,6 @@ def test_a_commented_setting_above_the_header_is_no_row(header, end):
     assert read(text + f"{stamp(1)},2.5{end}", result.bookmark).rows == [{"x": 2.5}]
 
 
-def test_a_surge_that_passes_through_a_codes_value_is_not_warned_of():
-    cells = [n % 9 for n in range(200)] + [*range(80, 120)] * 5
-    assert read("x\n" + "".join(f"{cell}.0\n" for cell in cells), use=["x"]).notices == []
-
-
 @pytest.mark.parametrize(
     "name, n_rows, time",
     [
@@ -251,16 +232,31 @@ def test_every_row_of_a_case_has_a_later_time(name, n_rows, time):
 
 
 @pytest.mark.parametrize("size", [40, 10**6])
-def test_rows_in_no_order_are_to_be_sorted_and_need_no_key(size):
-    order = np.random.default_rng(0).permutation(300).tolist()
+@pytest.mark.parametrize("n_rows", [30, 300])
+def test_rows_in_no_order_are_refused_and_need_no_key(n_rows, size):
+    order = np.random.default_rng(0).permutation(n_rows).tolist()
     text = "state," + HEADER + "".join(f"{'ab'[n % 2]},{line(n)}" for n in order)
-    (notice,) = read(Pipe.of(text, size)).notices
-    assert "Sort the rows" in notice and "--key" not in notice
+    with pytest.raises(InputError, match="no order of time.*Sort the rows") as error:
+        read(Pipe.of(text, size))
+    assert "--key" not in str(error.value)
 
 
-def test_the_case_that_is_newest_first_is_refused():
+@pytest.mark.parametrize("name, lateness", [("size", 6), ("duration", 900)])
+def test_rows_that_are_only_late_are_read_with_a_warning(name, lateness):
+    order = np.argsort(np.arange(300) + np.random.default_rng(0).random(300) * lateness).tolist()
+    result = read(f"{name},{HEADER}" + "".join(f"1.5,{line(n)}" for n in order))
+    assert len(result.rows) == 300 and "Sort the rows" in result.notices[0]
+
+
+def test_devices_whose_clocks_differ_need_a_key_and_no_sorting():
+    rows = (f"{'ab'[n % 2]},{line(n + n % 2 * 200)}" for n in range(300))
+    assert "--key where" in read("where," + HEADER + "".join(rows)).notices[0]
+
+
+@pytest.mark.parametrize("name", ["newest_first.csv", "unordered.csv"])
+def test_a_case_that_is_out_of_order_is_refused(name):
     with pytest.raises(InputError, match="Sort the rows"):
-        case("newest_first.csv")
+        case(name)
 
 
 @pytest.mark.parametrize("n_keys, keys", [(1, []), (20, []), (200, ["pump"])])

@@ -14,10 +14,12 @@ from ..notices import Notices
 from ..numerals import code_values, decimal_mark, is_missing, parse_column
 from ..options import ReadOptions
 from ..results import Batch, Block, BrokenRow, Floats, Position
+from .codes import NO_CODES, blank_codes
 from .hints import Hints
 from .labels import parse_labels
 from .late import admit_late_columns
 from .plan import ColumnPlan
+from .time_column import join_times, read_times
 
 _TOTALS = frozenset(
     spelt + end
@@ -44,14 +46,12 @@ class Converter:
         for place, name in enumerate(names):
             values[:, place], rows_of_words = self._numbers(block, name)
             unreadable += [(row, name) for row in rows_of_words]
+        if count and NO_CODES not in self._options.missing:
+            blank_codes(values, block, plan, self._notices)
 
         times = seconds = offsets = None
         if plan.time:
-            times = self._text(block, plan.time[0])
-            if len(plan.time) > 1:
-                parts = list(zip(*(self._text(block, name) for name in plan.time), strict=True))
-                # A date alone would be taken for midnight.
-                times = [" ".join(cells).strip() if all(cells[:2]) else "" for cells in parts]
+            times = join_times([self._text(block, name) for name in plan.time])
             seconds, offsets = self._seconds(times, block)
             self._hints.on_times(seconds, block)
         reasons = self._screen(block, values, times, seconds, unreadable)
@@ -97,7 +97,6 @@ class Converter:
             return np.nan, []
         if self._missing_numbers:
             values = np.where(np.isin(values, self._missing_numbers), np.nan, values)
-        self._hints.on_values(name, values)
         return values, unreadable
 
     def _text(self, block: Block, name: str) -> list[str]:
@@ -106,10 +105,7 @@ class Converter:
     def _seconds(self, times: list[str], block: Block) -> tuple[Floats, Floats]:
         written, name = self._plan.time_format, self._options.timezone
         zone = zone_of(name)
-        if written.kind == "text":
-            wall, offsets = read_written(times, written.order, zone)
-        else:
-            wall, offsets = written.read_numbers(parse_column(times, written.decimal, "s")[0])
+        wall, offsets = read_times(times, written, zone)
         if written.guessed and np.isnan(wall).any():
             order = "mdy" if written.order == "dmy" else "dmy"
             other = read_written(times, order)[0]

@@ -4,30 +4,38 @@ As readings they would page at each midnight or new month.
 """
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...times.clock import read_written
 from ..errors import excerpt
-from ..names import name_words, words
+from ..names import TIME_WORDS, name_words, words
 from ..numerals import parse_column
 from ..results import Floats
+from .plan import ColumnPlan
+from .time_column import join_times, read_times
 
 # Names, under the largest value that each may have. An hour may be written as hhmm.
 _NAMES = {
     2200: "year yyyy jahr annee année año ano anno",
     367: "day doy jday yday julian julianday dayofyear tag jour dia día giorno",
     2400: "hour hhmm hrmin hourminute stunde heure hora",
-    1440: "minute minuto millisecond",
-    60: "month monat mois mes mese second sekunde week woche weekday dayofweek dow wday quarter",
-    240_000: "hhmmss",
-    2_200_000: "yymmdd ddmmyy mmddyy yyddd yyyyddd yyyymm",
+    1440: "minute minuto",
+    60: "month monat mois mes mese second sekunde week wk woche weekday dayofweek dow quarter",
+    7: "wday",
+    604_800: "hhmmss mjd tow",
+    2_500_000: "yymmdd ddmmyy mmddyy yyddd yyyyddd yyyymm",
 }
 _LARGEST = {name: largest for largest, names in _NAMES.items() for name in names.split()}
+_SUBSECOND = re.compile(r"(milli|micro|nano|sub)(s|tm|secs?|seconds?|sekunden?)|[mun]secs?|frac")
 # These name a part only beside another: "hr" may be a heart rate, and "mm" the rain.
 _SHORT_NAMES = words("y yy yr mo mon mnth mm m d dd da dy jd h hh hr he mi mn min s ss sec")
-_FILLERS = words("of the in utc gmt local lst lt solar dec decimal start end ending obs no")
+_SHORT_NAMES |= words("hours minutes mins seconds secs ms")
+_FILLERS = words("of the in utc gmt gps local lst lt solar dec decimal start end ending obs no")
+# Units in seconds, and how many of each make a clock start over.
+_UNITS = {1e-9: 1e9, 1e-6: 1e6, 1e-3: 1e3, 1: 60, 60: 60, 3600: 24, 86400: 7}
 _PERIODS = (7, 12, 24, 31, 60, 366)
 _NEARLY_ALL, _BEYOND_DOUBT = 0.85, 0.95
 
@@ -47,8 +55,37 @@ def find_date_parts(sample: Mapping[str, Sequence[str]]) -> list[str]:
         moving = [n for n in run if np.ptp(v := columns[n]) and (_cycles(v) or _is_clock(v))]
         between = run[run.index(years[0]) : run.index(moving[-1]) + 1] if years and moving else []
         named = [name for name in hinted if set(name_words(name)) <= _SHORT_NAMES]
-        if len(between) > 2 or len(named) > 2 or sure.intersection(run):
+        is_named = len(named) > (1 if set(named) & set(moving) else 2)
+        if len(between) > 2 or is_named or sure.intersection(run):
             found += [name for name in run if name in hinted or name in between]
+    return found
+
+
+def find_parts_of_the_time(plan: ColumnPlan, sample: Mapping[str, list[str]]) -> dict[str, bool]:
+    """The readings that repeat the rows' time or refine it, and whether that is sure."""
+    if not plan.time:
+        return {}
+    seconds = read_times(join_times([sample[name] for name in plan.time]), plan.time_format)[0]
+    pairs = [pair for pair in itertools.pairwise(sample) if set(pair) & set(plan.time)]
+    neighbours, found = set(itertools.chain(*pairs)), {}
+    for name in plan.named("reading"):
+        values, parts = parse_column(sample[name])[0], set(name_words(name))
+        known = np.isfinite(values + seconds) & (np.abs(values) < 1e20)
+        if not known.any():
+            continue
+        values, times = values[known], seconds[known]
+        stem = "".join(parts - TIME_WORDS - {"tv", "stamp", "header"})
+        is_beside = name in neighbours and values.min() >= 0
+        if (
+            _keeps_time(values, times)
+            or parts in ({"tz"}, {"timezone"}, {"utc", "offset"}, {"gmt", "offset"})
+            or (is_beside and not plan.keys and _refines(values, times))
+            or (is_beside and _SUBSECOND.fullmatch(stem) and len(plan.named("reading")) > 1)
+        ):
+            found[name] = True
+        elif is_beside and stem == "ms" and values.max() < 1000 and _is_whole(values):
+            # It may be a latency, but that is neither constant nor spread evenly over a second.
+            found[name] = bool(not np.ptp(values) or np.ptp(np.percentile(values, (25, 75))) > 350)
     return found
 
 
@@ -63,6 +100,31 @@ def date_parts_warning(names: Sequence[str], has_time: bool) -> str:
         f"{'it is' if one else 'they are'} left out. {advice}"
         "Pass --ignore to confirm, or --use for one that is a reading."
     )
+
+
+def _keeps_time(values: Floats, seconds: Floats) -> bool:
+    """Whether a number moves as the time does, in some unit, or counts that unit's whole turns."""
+    steps = np.diff(values)
+    if np.count_nonzero(steps) < 3 or np.mean(steps < 0) > 0.25:
+        return False
+    for (unit, period), turn in itertools.product(_UNITS.items(), (np.positive, np.floor)):
+        own = np.diff(turn(seconds / unit))
+        moves = (steps != 0) | (own != 0)
+        errors = np.where(steps < 0, (steps - own + period / 2) % period - period / 2, steps - own)
+        agree = moves & (np.abs(errors) <= 0.1 * own)
+        is_exact = abs(errors[agree].sum()) <= 0.005 * own[agree].sum()
+        if is_exact and agree.sum() >= 0.92 * moves.sum():
+            return True
+    return False
+
+
+def _refines(values: Floats, seconds: Floats) -> bool:
+    """Whether the rows are far more evenly spaced once a number is added to their times."""
+    if len(steps := np.diff(seconds)) < 10:
+        return False
+    if not steps.any():
+        return _is_ramp(values)
+    return any(np.std(steps + unit * np.diff(values)) < np.std(steps) / 4 for unit in _UNITS)
 
 
 def _numbers(cells: Sequence[str]) -> Floats:
@@ -90,7 +152,7 @@ def _is_sure(name: str, values: Floats) -> bool:
 
 
 def _is_likely(name: str, values: Floats, names: Mapping[str, object]) -> bool:
-    if _is_ramp(values):
+    if _is_ramp(values) or (len(values) and _SUBSECOND.fullmatch(name.lower())):
         return True
     if not _is_whole(values) or (name.lower() == "min" and "max" in map(str.lower, names)):
         return False
@@ -99,11 +161,13 @@ def _is_likely(name: str, values: Floats, names: Mapping[str, object]) -> bool:
 
 def _is_hinted(name: str, values: Floats) -> bool:
     parts = set(name_words(name)) - _FILLERS
+    if _SUBSECOND.fullmatch(name.lower()) or _is_ramp(values):
+        return True
     if parts and parts <= _SHORT_NAMES:
-        return bool(values.max() <= (2400 if parts & {"y", "yy", "yr", "hr", "hh"} else 366))
+        return bool(values.max() <= (2400 if parts & {"y", "yy", "yr", "hr", "hh", "ms"} else 366))
     if parts & (_LARGEST.keys() | {"time"}) and values.max() <= 2400 and _cycles(values):
         return True
-    return _is_clock(values) or _is_ramp(values)
+    return _is_clock(values)
 
 
 def _is_ramp(values: Floats) -> bool:

@@ -16,8 +16,9 @@ from ..numerals import TRUTH, code_values, decimal_mark, is_missing, parse_colum
 from ..options import ReadOptions
 from ..results import Block
 from . import lookalikes
-from .date_parts import date_parts_warning, find_date_parts
-from .hints import code_bounds, mixed_sensors
+from .codes import opening_codes
+from .date_parts import date_parts_warning, find_date_parts, find_parts_of_the_time
+from .hints import mixed_sensors
 from .labels import choose_normal_number
 from .plan import IGNORED, Column, ColumnPlan
 from .time_column import plan_time, time_format_of
@@ -52,9 +53,6 @@ def decide(
     ]
     given |= plan_time(plan, {n: free[n] for n in free if n not in parts}, options)
     given |= {name: Column("left out", "part of a date") for name in parts}
-    if parts:
-        n_times = len(set(zip(*(sample[name] for name in plan.time), strict=True)))
-        plan.warnings.append(date_parts_warning(parts, has_time=2 * n_times > len(lines)))
     marks = {n: Counter(map(decimal_mark, cells)) for n, cells in free.items() if n not in given}
     numeric = (marks[name] for name in marks if _holds_numbers(sample[name]))
     plan.decimal = options.decimal or _shown_decimal(sum(numeric, Counter()))
@@ -73,6 +71,18 @@ def decide(
                 column.warning = _doubt_decimal(name, cells, lines, where, semicolons)
         plan.columns[name] = column
     plan.set_categories(options.categories)
+    for name, is_sure in find_parts_of_the_time(plan, sample).items():
+        if is_sure and not options.forces(name):
+            parts.append(name)
+            plan.columns[name] = Column("left out", "part of a date")
+        elif not options.forces(name):
+            plan.columns[name].warning = (
+                f"Column {excerpt(name)} is taken as a reading. Pass --use to confirm, or --ignore "
+                "if it holds the milliseconds of the time."
+            )
+    if parts:
+        n_times = len(set(zip(*(sample[name] for name in plan.time), strict=True)))
+        plan.warnings.append(date_parts_warning(parts, has_time=2 * n_times > len(lines)))
     if plan.label:
         plan.normal_label, doubts = choose_normal_number(plan.label, sample[plan.label])
         plan.warnings += doubts
@@ -96,7 +106,8 @@ def judge_column(
         return why
     bare = sum(_BARE.fullmatch(cell) is not None for cell in filled)
     plain = decimal != "," and not unit and 2 * bare > len(filled)
-    return Column("reading", decimal=decimal, unit=unit, plain=plain, bounds=code_bounds(values))
+    bounds, codes = opening_codes(values)
+    return Column("reading", decimal=decimal, unit=unit, plain=plain, bounds=bounds, codes=codes)
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:

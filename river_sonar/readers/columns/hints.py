@@ -1,8 +1,8 @@
-"""Signs that a file needs an option: stacked sensors, rows out of order, a code for no reading."""
+"""Signs that a file needs an option: stacked sensors, or rows out of order."""
 
 import shlex
-from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -19,12 +19,8 @@ _SENSOR_WORDS = words(
 )
 _KEY_WORDS = DEVICE_WORDS | _SENSOR_WORDS | {"id"}
 _OUTCOME_WORDS = words("message msg status code result success type error")
+_LENGTH_WORDS = words("duration dur elapsed")
 _VALUE_WORDS = words("value val reading measurement result state")
-_NINES = [10**digits - last for digits in range(2, 10) for last in (1, 0.1, 0.01)]
-_OTHER_CODES = [*range(-1000, 0, 100), -1, -127, -888, -8888, 255, 6999, -6999, -7999]
-_OTHER_CODES += [32767, -32767, -32768, 65535, 2**31 - 1, -(2**31)]
-_CODES = np.unique([*_NINES, *(-nines for nines in _NINES), *_OTHER_CODES, 9.9e37])
-_ROWS_TO_TELL = 2
 # The order of rows is judged from this many on each side of a step back, and only so often.
 _ROWS_AROUND, _MOST_LOOKS = 100, 50
 _FALLS_TO_REFUSE = 10
@@ -51,27 +47,37 @@ def mixed_sensors(plan: ColumnPlan, sample: Mapping[str, Sequence[str]]) -> list
     return [_key_advice(max(suspects, key=lambda suspect: suspect[:3])[3])] if suspects else []
 
 
-def code_bounds(values: Sequence[float]) -> list[float]:
-    """Past these, a value such as -999 is too far from the opening rows to be a reading."""
-    usual = set(values).difference(_CODES.tolist())
-    if len(usual) <= _ROWS_TO_TELL:
-        return []
-    low, high = min(usual), max(usual)
-    return [max(2 * low - high, -50 if low >= 0 else -1e300), min(2 * high - low, 1e300)]
-
-
-def check_oldest_first(opening: Batch, plan: ColumnPlan, where: str) -> None:
-    """Read backwards, a log's latest fault would be normal, and its healthy past would page."""
+def check_order(opening: Batch, block: Block, plan: ColumnPlan, where: str) -> None:
+    """Rows are learned in order. Read backwards, a log's latest fault would be normal."""
     if opening.seconds is None or not (np.diff(opening.seconds) < 0).any():
         return
-    steps = _steps(opening.seconds.tolist(), opening.keys or [()] * len(opening))
-    falls, rises = (steps < 0).sum(), (steps > 0).sum()
-    if falls >= _FALLS_TO_REFUSE * max(1, rises) and np.nansum(steps) < 0:
-        ignore = " ".join(f"--ignore {shlex.quote(name)}" for name in plan.time)
-        raise InputError(
-            f"{where} has its newest rows first, and rows are learned in order. Sort the rows "
-            f"oldest first, or pass {ignore} if their times do not matter."
-        )
+    seconds = opening.seconds.tolist()
+    steps = _steps(seconds, opening.keys or [()] * len(opening))
+    falls, rises = steps[steps < 0], (steps > 0).sum()
+    if len(falls) >= _FALLS_TO_REFUSE * max(1, rises) and np.nansum(steps) < 0:
+        found = "its newest rows first"
+    elif len(falls) >= max(_FALLS_TO_REFUSE / 2, rises / 8) and _is_shuffled(seconds, falls, plan):
+        kept = np.isin(block.lines, opening.lines)
+        cells = {n: [*compress(block.cells.get(n, ()), kept)] for n in _name_columns(plan)}
+        if not plan.keys and _key_that_orders(seconds, cells):
+            return
+        found = "its rows in no order of time"
+    else:
+        return
+    ignore = " ".join(f"--ignore {shlex.quote(name)}" for name in plan.time)
+    raise InputError(
+        f"{where} has {found}, and rows are learned in order. Sort the rows oldest first, or pass "
+        f"{ignore} if their times do not matter."
+    )
+
+
+def _is_shuffled(seconds: Sequence[float], falls: Floats, plan: ColumnPlan) -> bool:
+    """Whether the time falls by much of its whole span, where late rows fall only a little."""
+    # Connections and requests are stamped when they start, and written when they end.
+    if any(_LENGTH_WORDS.intersection(name_words(name)) for name in plan.columns):
+        return False
+    span = np.ptp(np.nanpercentile(seconds, (5, 95)))
+    return bool(span / 10 < -np.median(falls) < span * 0.75)
 
 
 class Hints:
@@ -79,26 +85,9 @@ class Hints:
 
     def __init__(self, plan: ColumnPlan, notices: Notices) -> None:
         self._plan, self._notices = plan, notices
-        self._n_far: Counter[Hashable] = Counter()
         self._n_looks = 0
         self._last_seconds: Floats = np.zeros(0)
         self._last_cells: dict[str, list[str]] = {}
-
-    def on_values(self, name: str, values: Floats) -> None:
-        """A code is most of what lies far out. A reading passes through it on its way."""
-        low, high = self._plan.columns[name].bounds or (-np.inf, np.inf)
-        if not len(far := values[(values < low) | (values > high)]):
-            return
-        self._n_far[name] += len(far)
-        codes = far[_CODES.take(_CODES.searchsorted(far), mode="clip") == far]
-        for code, count in Counter(codes.tolist()).items():
-            self._n_far[name, code] += count
-            if self._n_far[name, code] > max(_ROWS_TO_TELL, self._n_far[name] / 2):
-                self._notices.once(
-                    code,
-                    f"Warning: Column {excerpt(name)} keeps holding {code:.12g}, far from its "
-                    f"other values. If that means no reading, pass --missing {code:.12g}",
-                )
 
     def on_times(self, seconds: Floats, block: Block) -> None:
         if self._n_looks > _MOST_LOOKS or self._notices.has_told("order"):
@@ -130,18 +119,23 @@ class Hints:
         """Why the time steps back: the rows are unsorted, or a column tells series apart."""
         keys = list(zip(*cells.values(), strict=True)) if self._plan.keys else [()] * len(seconds)
         falls, rises = _count_steps(seconds, keys)
-        merits = {}
-        for name, column in () if self._plan.keys else cells.items():
-            own_falls, own_rises = _count_steps(seconds, column)
-            if own_falls <= falls / 10 and own_rises >= len(column) / 2:
-                merits[name] = _merit_as_key(name, column)
-        if merits:
+        if not self._plan.keys and (name := _key_that_orders(seconds, cells)):
             is_told = any("--key" in warning for warning in self._plan.warnings)
-            return "" if is_told else _key_advice(max(merits, key=merits.__getitem__))
+            return "" if is_told else _key_advice(name)
         if falls <= rises / 10 + 4:
             return ""
         found = "falls from row to row" if falls > 4 * rises else "keeps jumping back and forth"
         return f"The time {found}. Sort the rows oldest first, as they are learned in order."
+
+
+def _key_that_orders(seconds: Sequence[float], cells: Mapping[str, Sequence[str]]) -> str | None:
+    """The column within whose values the time does rise, if there is one."""
+    falls, merits = _count_steps(seconds, [()] * len(seconds))[0], {}
+    for name, column in cells.items():
+        own_falls, own_rises = _count_steps(seconds, column) if column else (falls, 0)
+        if own_falls <= falls / 10 and own_rises >= len(column) / 2:
+            merits[name] = _merit_as_key(name, column)
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def _steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> Floats:

@@ -21,7 +21,10 @@ class Column:
     unit: str = ""
     plain: bool = False  # its opening cells were bare numbers, so the fast path is worth trying
     words_seen: int = 0
-    bounds: Sequence[float] = ()  # see `hints.code_bounds`
+    bounds: Sequence[float] = ()  # its lowest and highest value so far, other than codes
+    codes: list[float] = field(default_factory=list)  # those found to mean "no reading"
+    suspects: list[float] = field(default_factory=list)  # a code for each time that it has come
+    sending: dict[str, float] = field(default_factory=dict)  # last values that are suspects, by key
 
 
 @dataclass

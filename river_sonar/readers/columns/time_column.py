@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..formats.dialect import HALF_DAYS
 from ..names import TIME_WORDS, name_words, words
 from ..numerals import is_missing, parse_column, parse_number
 from ..options import ReadOptions
+from ..results import Floats
 from .plan import Column, ColumnPlan
 
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
@@ -50,7 +52,26 @@ def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
                 f"{options.date_order}. Check --date-order."
             )
     is_named = named_so or _MOMENT_WORDS & {*parts[-1:]} or _ELAPSED_WORDS & {*parts}
-    return _number_format(name, filled, options) if is_named or name == "column_1" else None
+    if is_named or name == "column_1" or (_QUALIFIERS & {*parts[-1:]} and "per" not in parts):
+        return _number_format(name, filled, options, must_rise=not is_named)
+    return None
+
+
+def join_times(columns: Sequence[list[str]]) -> list[str]:
+    """The cells of the time, or of a date and a clock. A date alone would be taken for midnight."""
+    if len(columns) == 1:
+        return columns[0]
+    return [" ".join(row).strip() if all(row[:2]) else "" for row in zip(*columns, strict=True)]
+
+
+def read_times(
+    cells: list[str], written: TimeFormat, zone: ZoneInfo | None = None
+) -> tuple[Floats, Floats]:
+    """Each cell's wall clock in seconds, and its offset from UTC: NaN if it gives none."""
+    if written.kind == "text":
+        wall, offsets = read_written(cells, written.order, zone)
+        return wall, offsets
+    return written.read_numbers(parse_column(cells, written.decimal, "s")[0])
 
 
 def _text_format(cells: Sequence[str], order: str | None) -> TimeFormat:
@@ -72,17 +93,18 @@ def _text_format(cells: Sequence[str], order: str | None) -> TimeFormat:
     return TimeFormat(order=fitting[0], guessed=guessed)
 
 
-def _number_format(name: str, cells: Sequence[str], options: ReadOptions) -> TimeFormat | None:
+def _number_format(
+    name: str, cells: Sequence[str], options: ReadOptions, must_rise: bool
+) -> TimeFormat | None:
     decimal = options.decimal or ("," if any("," in cell for cell in cells) else ".")
     values = [v for v in parse_column(cells, decimal, "s")[0].tolist() if math.isfinite(v)]
     if 2 * len(values) <= len(cells):
         return None
     middle = sorted(values)[len(values) // 2]
     if any(low <= middle <= high for low, high in _EPOCH_RANGES):
-        is_time = name != "column_1" or _rises(values)
-        return TimeFormat("number", decimal=decimal) if is_time else None
+        return TimeFormat("number", decimal=decimal) if not must_rise or _rises(values) else None
     parts = name_words(name)
-    stem = set(parts) - _QUALIFIERS
+    stem = set(parts) - _QUALIFIERS or set(parts) & _ELAPSED_WORDS
     # "Response time" is a reading, and so is a "time" that goes up and down.
     named_time = stem <= TIME_WORDS | _ELAPSED_WORDS and bool(stem) and name != "T"
     in_days = (named_time or name == options.time) and _FIRST_DAY < middle < _LAST_DAY
