@@ -53,7 +53,7 @@ TINY = Sizes(200, 3, 20, (5, 20), fleet_benchmark.QUICK._replace(step_keys=5, pe
 class Steps:
     """A source that has a row for every key at every step, as Prometheus has."""
 
-    is_in_history, is_caught_up, needs_save, gap = False, True, False, None
+    is_in_history, is_caught_up, gap = False, True, None
     n_skipped, lag, step, due = 0, 0.0, 0.0, 0.0
 
     def __init__(self, keys: list[str], n_steps: int) -> None:

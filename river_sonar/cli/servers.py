@@ -14,6 +14,7 @@ from ..servers.endpoints import Endpoint
 from ..servers.problems import Problems
 from ..servers.secrets import secret
 from ..servers.tls import tls_context
+from ..sources.inbox import Inbox
 from ..sources.messages import MessageParser
 from ..sources.mqtt import MqttSource
 from ..sources.prometheus import PrometheusSource
@@ -99,10 +100,8 @@ def source_of(
         saved=saved,
     )
     endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", tls)
-    keeps_session = bool(arguments.state)
-    return MqttSource(
-        endpoint, arguments.topic, parser, problems, keeps_session=keeps_session, saved=saved
-    )
+    inbox = Inbox(arguments.state) if arguments.state else None
+    return MqttSource(endpoint, arguments.topic, parser, problems, inbox=inbox, saved=saved)
 
 
 def destinations_of(

@@ -57,17 +57,6 @@ class Setup:
         saved = None if position is None else Fields(position, self.kind)
         return source_of(self.arguments, self.keys, self.settings, saved, span, self.at_work)
 
-    def try_source(self) -> Source:
-        """Reach the server as a first start would, with no history and no session."""
-        arguments = Namespace(**vars(self.arguments) | {"backfill": None, "state": None})
-        source = replace(self, arguments=arguments).source(None)
-        if self.kind == "prometheus":
-            source.stop()  # so that it tries its queries, and goes on to fetch no step
-        source.start()
-        source.stop()
-        source.close()
-        return source
-
 
 def _keys(arguments: Namespace, saved: Run | None) -> list[str]:
     own = Fields(saved.position.get("watch", {}) if saved else {}, "watch")

@@ -44,11 +44,12 @@ def _check(arguments: Namespace) -> None:
         (file := StateFile(arguments.state)).check_path()
         saved = file.read()
     setup = Setup.of(arguments, saved)
-    setup.source(_position(setup, saved))
+    source = setup.source(_position(setup, saved))
     if arguments.listen:
         Access.open((arguments.listen[0], 0), arguments.public_url).listener.close()
     destinations = destinations_of(arguments, setup.keys, None)
-    if n_problems := len(setup.try_source().problems.current):
+    source.probe()
+    if n_problems := len(source.problems.current):
         raise CommandError(f"The source has {count(n_problems, 'problem')}, as said above.")
     for destination in destinations.values():
         if isinstance(destination, Alertmanager):
@@ -136,8 +137,7 @@ def _reload(old: Setup, service: Service, url: str | None) -> Setup:
         new = Setup.of(arguments, service.run)
         destinations = destinations_of(arguments, new.keys, url)
         if is_new_source := source_options(arguments) != source_options(old.arguments):
-            new.source(service.source.record())
-            new.try_source()
+            new.source(service.source.record()).probe()
     except (CommandError, LiveError) as error:
         problem = f"{arguments.config} was not reloaded, so the set-up is as before."
         service.own_problems.report(BAD_CONFIG, f"{problem} {located(error, arguments)}")

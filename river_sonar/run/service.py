@@ -194,8 +194,6 @@ class Service:
             if time.monotonic() > self._skipping_until:
                 self.own_problems.clear(MAX_KEYS, "No key is beyond --max-keys any more.")
             if self._checkpoints:
-                if source.needs_save:
-                    self._checkpoints.hurry(at_any_cost=True)
                 self._checkpoints.attend(is_after_batch=batch is not None)
                 self._checkpoints.save_journal()
 

@@ -17,8 +17,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from ..servers.endpoints import Endpoint
 from ..servers.problems import OUTAGE, LiveError, Problems
+from .inbox import Inbox, Message
 from .messages import MOST_MESSAGE_BYTES
-from .receipts import WINDOW, Message, Receipts
+from .receipts import WINDOW, Receipts
 
 CONNECT_SECONDS = 10.0
 KEEPALIVE_SECONDS = 15
@@ -48,12 +49,12 @@ class BrokerConnection:
         problems: Problems,
         on_alive: Callable[[bool], None],
         *,
-        keeps_session: bool,
+        inbox: Inbox | None,
         old_topics: Iterable[str] | None,
     ) -> None:
         self.waiting: deque[Message] = deque()
-        self.receipts = Receipts(holds=keeps_session)
-        self.n_saved = 0
+        self.receipts = Receipts(inbox)
+        self._n_received = 0
         self.is_subscribed = False
         self.topics = list(topics)
         self.old_topics = set(old_topics or ()) - set(topics)  # to be unsubscribed
@@ -61,7 +62,7 @@ class BrokerConnection:
         self._client_id = client_id
         self._problems = problems
         self._on_alive = on_alive
-        self._keeps_session = keeps_session
+        self._inbox = inbox
         self._is_first = old_topics is None  # until it has subscribed
         self._failure = self._refusal = ""
         self._is_rebuffed = False  # whether the broker hung up without accepting our protocol
@@ -70,7 +71,11 @@ class BrokerConnection:
         self._is_reading = True
         self._thread = threading.Thread(target=self._connect_for_ever, daemon=True)
 
-    def start(self) -> None:
+    def start(self, n_taken: int = 0) -> None:
+        """Of an earlier run's messages, those after the first `n_taken` come again."""
+        kept = self._inbox.read() if self._inbox else []
+        self.waiting.extend(message for message in kept if message.number >= n_taken)
+        self._n_received = self.waiting[-1].number + 1 if self.waiting else n_taken
         # A service that has run before has pages to deliver, and may boot before its broker.
         must_connect = self._is_first
         self._thread.start()
@@ -92,6 +97,8 @@ class BrokerConnection:
         self._closing.set()
         if self._thread.is_alive():
             self._thread.join(CLOSE_SECONDS)
+            if self._inbox and not self._thread.is_alive():
+                self._inbox.remove_if_saved(self.receipts.n_saved)
 
     def _connect_for_ever(self) -> None:
         pause = FIRST_RETRY_SECONDS
@@ -107,7 +114,7 @@ class BrokerConnection:
 
     def _converse(self, protocol: MQTTProtocolVersion) -> str:
         """Connect and listen. Returns why that ended."""
-        endpoint, is_clean = self._endpoint, not self._keeps_session
+        endpoint, is_clean = self._endpoint, self._inbox is None
         is_5 = protocol == MQTTProtocolVersion.MQTTv5
         client = Client(
             CallbackAPIVersion.VERSION2,
@@ -147,10 +154,10 @@ class BrokerConnection:
 
     def _listen(self, client: Client) -> None:
         """Unlike the client's own loop, this writes at once, and knows when the broker spoke."""
-        ping_due = None
+        ping_due, is_idle = None, False
         while (link := cast(socket.socket | None, client.socket())) and not self._refusal:
             is_closing = self._closing.is_set()
-            for id in self.receipts.release(self.n_saved, time.monotonic()):
+            for id in self.receipts.release(time.monotonic(), is_idle=is_idle):
                 client.ack(id, 1)
             if client.want_write():
                 client.loop_write()
@@ -158,16 +165,17 @@ class BrokerConnection:
                 break
             if not self._is_reading or len(self.waiting) >= MOST_WAITING:
                 time.sleep(_LOOK_SECONDS / 10)
-                if self.is_subscribed:
-                    self._on_alive(False)
+                self._note_alive()
                 continue
             if link.fileno() < 0:
                 return
             is_buffered = isinstance(link, ssl.SSLSocket) and link.pending()
-            if is_buffered or select.select([link], [], [], _LOOK_SECONDS)[0]:
+            wait = 0 if self.receipts.has_news else _LOOK_SECONDS
+            is_idle = not (is_buffered or select.select([link], [], [], wait)[0])
+            if not is_idle:
                 client.loop_read()
                 if self.is_subscribed and client.socket():
-                    self._on_alive(False)
+                    self._note_alive()
                     ping_due = time.monotonic() + PING_SECONDS
             elif ping_due and time.monotonic() > ping_due and not client.want_write():
                 link.send(_PINGREQ)  # the client's own come only at the pace of the keep-alive
@@ -181,6 +189,19 @@ class BrokerConnection:
                 link.shutdown(socket.SHUT_WR)
                 while link.recv(2**16):
                     pass
+
+    def _note_alive(self) -> None:
+        if not self.is_subscribed:
+            return
+        if self._inbox and self.receipts.is_stalled(time.monotonic()):
+            self._problems.report(
+                OUTAGE,
+                f"{self._endpoint} seems to send no more until its messages are acknowledged, and "
+                f"they cannot be saved in {self._inbox.path}: {self.receipts.failure}.",
+            )
+        else:
+            self._on_alive(False)
+            self._problems.clear(OUTAGE, f"{self._endpoint} sends again.")
 
     def _fail(self, problem: str) -> None:
         if self._is_first:
@@ -228,5 +249,7 @@ class BrokerConnection:
             topic = ""
         payload = bytes(message.payload[: MOST_MESSAGE_BYTES + 1])  # enough to be refused
         id = message.mid if message.qos else 0
-        self.receipts.hold(id, time.monotonic())
-        self.waiting.append(Message(topic, payload, time.time(), id, message.dup))
+        own = Message(self._n_received, topic, payload, time.time(), id, message.dup)
+        self._n_received += 1
+        self.receipts.hold(own, time.monotonic())
+        self.waiting.append(own)

@@ -1,4 +1,4 @@
-"""Rows from an MQTT broker, which keeps each message until its row is saved."""
+"""Rows from an MQTT broker, which keeps each message until it is on our disk."""
 
 import math
 import secrets
@@ -11,6 +11,7 @@ from ..servers.endpoints import Endpoint
 from ..servers.problems import LiveError, Problems
 from .broker import MOST_WAITING, BrokerConnection
 from .clocks import RowClock
+from .inbox import Inbox
 from .messages import BadMessage, MessageParser
 from .receipts import Redeliveries
 from .source import Gap
@@ -31,7 +32,7 @@ class MqttSource:
         parser: MessageParser,
         problems: Problems,
         *,
-        keeps_session: bool,
+        inbox: Inbox | None = None,
         saved: Fields | None = None,
     ) -> None:
         for topic in topics:
@@ -41,7 +42,7 @@ class MqttSource:
         self.lag = 0.0
         self._endpoint = endpoint
         self._parser = parser
-        self._id = saved.value("client_id", str) if saved else f"sonar{secrets.token_hex(8)}"
+        self._id = saved.value("client_id", str) if saved else _new_client_id()
         self._clock = RowClock(saved)
         self._redeliveries = Redeliveries(saved)
         self._broker = BrokerConnection(
@@ -50,11 +51,11 @@ class MqttSource:
             topics,
             problems,
             self._clock.note_alive,
-            keeps_session=keeps_session,
+            inbox=inbox,
             old_topics=map(str, saved.value("topics", list)) if saved else None,
         )
         self._started_at = time.monotonic()
-        self._n_taken = 0
+        self._n_taken = saved.integer("n_taken") if saved and "n_taken" in saved else 0
         self._n_rejections_left = 1  # before they are a problem
 
     @property
@@ -65,13 +66,16 @@ class MqttSource:
     def gap(self) -> Gap | None:
         return self._clock.gap
 
-    @property
-    def needs_save(self) -> bool:
-        is_unsaved = self._n_taken > self._broker.n_saved
-        return is_unsaved and self._broker.receipts.may_be_stalled(time.monotonic())
+    def probe(self) -> None:
+        topics, id = self._broker.topics, _new_client_id()
+        trial = BrokerConnection(
+            self._endpoint, id, topics, self.problems, lambda _: None, inbox=None, old_topics=None
+        )
+        trial.start()
+        trial.close()
 
     def start(self) -> None:
-        self._broker.start()
+        self._broker.start(self._n_taken)
 
     def take(self, wait: float) -> Batch | None:
         if len(self._broker.waiting) < MOST_WAITING // 2:
@@ -83,17 +87,11 @@ class MqttSource:
         elif self.is_caught_up and time.monotonic() > self._started_at + FIRST_MESSAGE_SECONDS:
             topics = ", ".join(self._broker.topics)
             self.problems.report("no_messages", f"No reading has come on {topics}. Check --topic.")
-        if self._broker.receipts.is_window_narrow:
-            self.problems.warn_once(
-                f"{self._endpoint} sends only a few messages ahead, so they are acknowledged "
-                "before they are saved. To lose none in a crash, raise its limit of messages in "
-                "flight."
-            )
         return batch
 
     def clock(self) -> float | None:
         now = self._clock.now()
-        if now is None or not self._broker.is_subscribed:
+        if now is None or self.problems.outage or not self._broker.is_subscribed:
             return None
         return now - self._waited()  # the rows that seem late may be waiting here
 
@@ -107,8 +105,9 @@ class MqttSource:
         return session | self._parser.record() | self._clock.record() | self._redeliveries.record()
 
     def acknowledge(self, position: Record) -> None:
-        self._redeliveries.keep_latest(self._n_taken - self._broker.n_saved)
-        self._broker.n_saved = position["n_taken"]
+        receipts = self._broker.receipts
+        self._redeliveries.keep_latest(self._n_taken - receipts.n_saved)
+        receipts.n_saved = position["n_taken"]
 
     def close(self) -> None:
         self._broker.close()
@@ -121,8 +120,8 @@ class MqttSource:
         waiting, last_rejection = self._broker.waiting, ""
         self.lag = self._waited()
         for _ in range(len(waiting)):
-            topic, payload, arrived, _, _ = message = waiting.popleft()
-            self._n_taken += 1
+            number, topic, payload, arrived, _, _ = message = waiting.popleft()
+            self._n_taken = number + 1
             if self._redeliveries.is_repeat(message) or not topic:
                 continue
             try:
@@ -146,6 +145,10 @@ class MqttSource:
         if self.n_skipped <= 10 or math.log10(self.n_skipped).is_integer():
             self.problems.say(f"Skipped a message {what} ({self.n_skipped:,} so far).")
         return what
+
+
+def _new_client_id() -> str:
+    return f"sonar{secrets.token_hex(8)}"
 
 
 def _check_filter(topic: str) -> None:

@@ -41,8 +41,6 @@ class PrometheusSource:
     With a `span`, in seconds, it gives those steps as if they were live, and then `is_over`.
     """
 
-    needs_save = False
-
     def __init__(
         self,
         endpoint: Endpoint,
@@ -115,6 +113,10 @@ class PrometheusSource:
     @progress.setter
     def progress(self, other: Progress) -> None:
         self._first, self._first_live, self._last, self._next, self._server_lag, self.gap = other
+
+    def probe(self) -> None:
+        if not self._fetcher.try_queries(int(time.time() * 1000), must_fit_keys=True):
+            raise self._no_data()
 
     def start(self) -> None:
         self._check_lag()
@@ -209,10 +211,13 @@ class PrometheusSource:
 
     def _refuse_if_empty(self) -> None:
         if self._has_found_nothing and (self.is_over if self._span else not self.is_in_history):
-            raise LiveError(
-                f"{self._api.endpoint} has no data for any query. Check the metrics' names and "
-                "labels, and that their targets are up."
-            )
+            raise self._no_data()
+
+    def _no_data(self) -> LiveError:
+        return LiveError(
+            f"{self._api.endpoint} has no data for any query. Check the metrics' names and "
+            "labels, and that their targets are up."
+        )
 
     def _fetch_for_ever(self) -> None:
         start, pause = self._next, FIRST_RETRY_SECONDS

@@ -1,82 +1,80 @@
 """The MQTT messages that the broker keeps, and may send again, until we acknowledge them."""
 
+import math
 import struct
 import zlib
 from collections import deque
-from typing import NamedTuple
 
 from ..records import Fields, Record
+from .inbox import Inbox, Message
 
 # The most that MQTT 5 lets a broker send without an acknowledgement.
 WINDOW = 65_535
-# At the window's end no message would come, and nothing would page. So beyond this many, the
-# oldest is acknowledged although it is not saved.
-MOST_HELD = 60_000
-# No broker's own window is narrower.
-NARROWEST_WINDOW = 10
+RETRY_SECONDS = 1.0
+_MOST_AT_ONCE = 1_000
 _LULL_SECONDS = 1.0
-_AT_ONCE_SECONDS = 0.25
 _ID_AND_CHECKSUM = struct.Struct("<HI")
 
 
-class Message(NamedTuple):
-    topic: str  # empty if it is to be passed over
-    payload: bytes
-    arrived: float
-    id: int  # 0 at QoS 0
-    is_resent: bool
-
-
 class Receipts:
-    """Only the connection's thread changes it. Times are monotonic.
+    """A message is acknowledged once the inbox or a checkpoint has it. With no inbox, at once.
 
-    Mosquitto grants the whole window. Other brokers keep a narrow one of their own and do not say
-    so, and would send only that many messages for each save. Then none is held.
+    Only the connection's thread changes it, but for `n_saved`. Times are monotonic.
     """
 
-    def __init__(self, *, holds: bool) -> None:
-        self.n_received = 0
-        self.is_window_narrow = False
-        self._most_held = MOST_HELD if holds else 0
-        self._held: deque[tuple[int, int]] = deque()  # each one's number and id
-        self._received_at = self._released_at = 0.0
-        self._n_released = self._n_at_last_stall = 0
+    def __init__(self, inbox: Inbox | None) -> None:
+        self.n_saved = 0  # the messages with lower numbers are in a checkpoint
+        self.failure = ""  # why the inbox could not be written
+        self._inbox = inbox
+        self._unwritten: list[Message] = []
+        self._held: deque[Message] = deque()
+        self._retry_at = self._received_at = self._longest_lull = 0.0
 
-    def __len__(self) -> int:
-        return len(self._held)
+    @property
+    def has_news(self) -> bool:
+        return bool(self._unwritten) and not self.failure
 
-    def hold(self, id: int, now: float) -> None:
-        """Note a message. One of QoS 0 has the id 0, and awaits no receipt."""
-        if id:
-            self._held.append((self.n_received, id))
-            if self._n_released:
-                self._note_stall(self._n_released * (now < self._released_at + _AT_ONCE_SECONDS))
+    def hold(self, message: Message, now: float) -> None:
+        if self._inbox and (message.id or not self.failure):
+            self._unwritten.append(message)
+        if message.id:
+            self._held.append(message)
+            if self._received_at:
+                self._longest_lull = max(self._longest_lull, now - self._received_at)
             self._received_at = now
-        self.n_received += 1
 
-    def may_be_stalled(self, now: float) -> bool:
-        is_lull = now > self._received_at + _LULL_SECONDS
-        return len(self) > MOST_HELD // 2 or (is_lull and len(self) >= NARROWEST_WINDOW)
+    def is_stalled(self, now: float) -> bool:
+        """A broker does not say how far it sends ahead, so only an unusual lull shows it."""
+        is_lull = now > self._received_at + 2 * self._longest_lull + _LULL_SECONDS
+        return bool(self.failure and self._held) and is_lull
 
-    def release(self, n_saved: int, now: float) -> list[int]:
-        """The ids to acknowledge, in order, now that the first `n_saved` messages are on disk."""
-        held = self._held
-        ids: list[int] = []
-        while held and (len(held) > self._most_held or held[0][0] < n_saved):
-            ids.append(held.popleft()[1])
-        if len(ids) >= NARROWEST_WINDOW and now > self._received_at + _LULL_SECONDS:
-            self._n_released, self._released_at = len(ids), now
+    def release(self, now: float, *, is_idle: bool) -> list[int]:
+        """The ids to acknowledge, in order. Messages that come together are written together."""
+        if now >= self._retry_at and (is_idle or len(self._unwritten) >= _MOST_AT_ONCE):
+            self._write(now)
+        n_safe = max(self.n_saved, self._unwritten[0].number) if self._unwritten else math.inf
+        ids = []
+        while self._held and self._held[0].number < n_safe:
+            ids.append(self._held.popleft().id)
         return ids
 
     def forget(self) -> None:
         """On a new connection, which brings again all that awaits a receipt."""
         self._held.clear()
+        self._received_at = 0.0
 
-    def _note_stall(self, n_held: int) -> None:
-        """A broker that twice stops at the same count, and goes on at once when it is answered."""
-        if n_held and n_held == self._n_at_last_stall:
-            self.is_window_narrow, self._most_held = True, 0
-        self._n_released, self._n_at_last_stall = 0, n_held
+    def _write(self, now: float) -> None:
+        unsaved = [message for message in self._unwritten if message.number >= self.n_saved]
+        try:
+            if self._inbox and unsaved:
+                self._inbox.add(unsaved, self.n_saved)
+        except OSError as error:
+            self.failure, self._retry_at = error.strerror or str(error), now + RETRY_SECONDS
+            self._unwritten = unsaved
+            return
+        if self.failure:  # that lull was not the sensors'
+            self.failure, self._received_at = "", 0.0
+        self._unwritten = []
 
 
 class Redeliveries:

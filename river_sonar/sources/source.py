@@ -45,9 +45,8 @@ class Source(Protocol):
     def lag(self) -> float:
         """Seconds by which the rows taken are behind the present."""
 
-    @property
-    def needs_save(self) -> bool:
-        """Whether the server may be holding rows back until `acknowledge` is called."""
+    def probe(self) -> None:
+        """Reach the server as a first start would, and take nothing from it."""
 
     def start(self) -> None:
         """Raises `LiveError` for what trying again would not mend."""

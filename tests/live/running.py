@@ -1,9 +1,11 @@
 """`watch` in a process of its own, and the parties that it talks to."""
 
+import contextlib
 import http.server
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -150,6 +152,36 @@ class Receiver:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+
+
+class OldBroker:
+    """Refuses MQTT 5, and passes the rest on. Mosquitto then sends only 20 messages ahead."""
+
+    def __init__(self, broker, cleanup):
+        self._listener, self._port = socket.create_server(("127.0.0.1", 0)), broker.port
+        self.url = f"mqtt://127.0.0.1:{self._listener.getsockname()[1]}"
+        cleanup(self._listener.close)
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def _serve(self):
+        with contextlib.suppress(OSError):
+            while True:
+                with self._listener.accept()[0] as link:
+                    if (hello := link.recv(1_000))[8] == 5:
+                        link.sendall(b"\x20\2\0\1")
+                        continue
+                    with socket.create_connection(("127.0.0.1", self._port)) as onward:
+                        onward.sendall(hello)
+                        threading.Thread(target=_forward, args=[onward, link], daemon=True).start()
+                        _forward(link, onward)
+
+
+def _forward(source, target):
+    with contextlib.suppress(OSError):
+        target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while data := source.recv(2**16):
+            target.sendall(data)
+        target.shutdown(socket.SHUT_WR)
 
 
 def publish(broker, messages, retain=False, ca_file=None):

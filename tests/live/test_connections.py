@@ -137,7 +137,7 @@ def test_a_broker_can_ask_for_a_client_certificate(pem, broker, monkeypatch, cle
         endpoint = Endpoint.of("MQTT", url, "mqtt", tls_context(*pem(*names)))
         problems = Problems(print)
         parser = MessageParser([], problems)
-        source = MqttSource(endpoint, ["#"], parser, problems, keeps_session=False)
+        source = MqttSource(endpoint, ["#"], parser, problems)
         cleanup(source.close)
         source.start()
 

@@ -1,11 +1,10 @@
 """The MQTT source by itself, on a real broker."""
 
-import contextlib
+import errno
 import json
 import signal
-import socket
-import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,13 +17,34 @@ from river_sonar.servers.problems import Problems  # noqa: E402
 from river_sonar.servers.tls import tls_context  # noqa: E402
 from river_sonar.sources import broker as broker_module  # noqa: E402
 from river_sonar.sources import clocks, mqtt, receipts  # noqa: E402
+from river_sonar.sources.inbox import Inbox, Message  # noqa: E402
 from river_sonar.sources.messages import MessageParser  # noqa: E402
 from river_sonar.sources.mqtt import MqttSource  # noqa: E402
-from tests.live.running import publish  # noqa: E402
+from tests.live.running import OldBroker, publish  # noqa: E402
 
 
 @pytest.fixture
-def source_of(broker, cleanup, monkeypatch):
+def inbox(tmp_path):
+    return tmp_path / "state.inbox"
+
+
+@pytest.fixture
+def disk(monkeypatch):
+    """Set `is_full`, and each write of an inbox fails."""
+    disk, add = SimpleNamespace(is_full=False), Inbox.add
+
+    def add_if_there_is_room(*arguments):
+        if disk.is_full:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        add(*arguments)
+
+    monkeypatch.setattr(Inbox, "add", add_if_there_is_room)
+    monkeypatch.setattr(receipts, "RETRY_SECONDS", 0.05)
+    return disk
+
+
+@pytest.fixture
+def source_of(broker, cleanup, monkeypatch, inbox):
     monkeypatch.setattr(clocks, "GRACE_SECONDS", 0.6)
     monkeypatch.setattr(broker_module, "PING_SECONDS", 0.05)
 
@@ -33,7 +53,9 @@ def source_of(broker, cleanup, monkeypatch):
         problems = Problems(print)
         endpoint = Endpoint.of("MQTT", url, "mqtt", tls_context())
         parser = MessageParser(["topic"], problems, saved=saved)
-        source = MqttSource(endpoint, ["#"], parser, problems, keeps_session=True, saved=saved)
+        source = MqttSource(
+            endpoint, ["#"], parser, problems, inbox=Inbox(inbox.with_suffix("")), saved=saved
+        )
         source.numbers = []
         cleanup(source.close)
         source.start()
@@ -59,8 +81,9 @@ def names(source):
     return [problem.name for problem in source.problems.current]
 
 
-def test_messages_keep_coming_and_the_broker_keeps_those_that_are_not_saved(broker, source_of):
-    first = source_of()
+@pytest.mark.parametrize("is_full", [False, True])
+def test_the_inbox_or_else_the_broker_keeps_what_is_not_saved(broker, source_of, disk, is_full):
+    first, disk.is_full = source_of(), is_full
     send(broker, range(50))
     until(lambda: 49 in take(first))
     saved = first.record()
@@ -68,16 +91,17 @@ def test_messages_keep_coming_and_the_broker_keeps_those_that_are_not_saved(brok
     until(lambda: 359 in take(first))
     first.acknowledge(saved)
     first.close()
-    for _ in range(2):  # the disk is still full
+    for _ in range(2):
         later = source_of(saved)
         until(lambda later=later: 359 in take(later))
         assert later.numbers == list(range(50, 360))
         later.close()
-    assert later.record()["n_taken"] == 310  # the saved ones were acknowledged
 
 
-def test_messages_that_were_saved_and_not_acknowledged_are_not_judged_twice(broker, source_of):
-    first = source_of()
+def test_messages_that_were_saved_and_not_acknowledged_are_not_judged_twice(
+    broker, source_of, disk
+):
+    first, disk.is_full = source_of(), True
     send(broker, range(50))
     until(lambda: 49 in take(first))
     first.close()
@@ -86,13 +110,18 @@ def test_messages_that_were_saved_and_not_acknowledged_are_not_judged_twice(brok
     assert until(lambda: take(second)) == [50]
 
 
-def test_paging_goes_on_when_too_many_messages_are_unsaved(broker, source_of, monkeypatch):
-    monkeypatch.setattr(broker_module, "WINDOW", 50)
-    monkeypatch.setattr(receipts, "MOST_HELD", 40)
-    source = source_of()
-    send(broker, range(200))
-    until(lambda: 199 in take(source))
-    assert source.needs_save
+def test_an_inbox_drops_what_is_saved_and_passes_over_a_write_that_was_cut_off(inbox):
+    messages = [Message(number, "a", b"1", 0.0, number, False) for number in range(4)]
+    before, after = Inbox(inbox.with_suffix("")), Inbox(inbox.with_suffix(""))
+    for message in messages[:3]:
+        before.add([message], 0)
+    inbox.write_bytes(inbox.read_bytes()[:-1])
+    assert after.read() == messages[:2]
+    after.add(messages[2:], 1)
+    after.remove_if_saved(3)
+    assert after.read() == messages[1:]
+    after.remove_if_saved(4)
+    assert not inbox.exists()
 
 
 def test_an_outage_stops_the_clock_is_a_gap_and_repeats_no_row(broker, source_of):
@@ -147,45 +176,14 @@ def test_it_is_a_problem_while_no_message_comes_or_each_is_rejected(broker, sour
     until(lambda: names(source) == ["rejected_messages"])
 
 
-def forward(source, target):
-    with contextlib.suppress(OSError):
-        while data := source.recv(2**16):
-            target.sendall(data)
-        target.shutdown(socket.SHUT_WR)
-
-
-def test_a_broker_without_mqtt_5_is_read_and_a_save_is_asked_for_when_it_stalls(
-    broker, source_of, cleanup
+def test_a_broker_that_waits_while_the_disk_is_full_is_an_outage_and_loses_nothing(
+    broker, source_of, cleanup, disk
 ):
-    listener = socket.create_server(("127.0.0.1", 0))
-    cleanup(listener.close)
-
-    def refuse_version_5_and_forward():
-        with listener.accept()[0] as link:
-            assert link.recv(1_000)[8] == 5
-            link.sendall(b"\x20\2\0\1")
-        with listener.accept()[0] as link, socket.create_connection(broker_address) as onward:
-            threading.Thread(target=forward, args=[link, onward], daemon=True).start()
-            forward(onward, link)
-
-    broker_address = "127.0.0.1", broker.port
-    threading.Thread(target=refuse_version_5_and_forward, daemon=True).start()
-    source = source_of(url=f"mqtt://127.0.0.1:{listener.getsockname()[1]}")
-    send(broker, range(30))
-    until(lambda: take(source) and source.needs_save)
-    source.acknowledge(source.record())
-    until(lambda: 29 in take(source))
-    assert source.numbers == list(range(30))
-
-
-@pytest.mark.parametrize("lull, is_narrow", [(0.01, True), (3, False)])
-def test_nothing_is_held_for_a_broker_that_waits_for_each_save(lull, is_narrow):
-    """Bursts of 32 come at once after each save, or at their own pace."""
-    held, now = receipts.Receipts(holds=True), 0.0
-    for burst in range(4):
-        for id in range(1, 33):
-            held.hold(32 * burst + id, now)
-        at_once = held.release(0, now)
-        held.release(held.n_received, now + 2)
-        now += 2 + lull
-    assert len(at_once) == 32 * is_narrow and held.is_window_narrow == is_narrow
+    source, disk.is_full = source_of(url=OldBroker(broker, cleanup).url), True
+    send(broker, range(300))
+    until(lambda: names(source) == ["outage"])
+    assert "No space left" in source.problems.outage.text and source.clock() is None
+    assert take(source) == list(range(20))
+    disk.is_full = False
+    until(lambda: 299 in take(source) and not names(source))
+    assert source.numbers == list(range(300))

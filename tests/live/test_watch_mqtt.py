@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.live.servers import get, program, until
 from river_sonar.state.store import Store
-from tests.live.running import WARM_ROWS, Pump, certificate, publish
+from tests.live.running import WARM_ROWS, OldBroker, Pump, certificate, publish
 
 
 @pytest.fixture
@@ -78,6 +78,25 @@ def test_a_clean_restart_loses_and_repeats_nothing(watch, broker, cli):
     second.until(lambda: cli("status", "s", "--json").objects[0]["rows"] >= 950)
     second.stop()
     assert cli("status", "s", "--json").objects[0]["rows"] == 950
+
+
+def test_kills_lose_and_repeat_nothing_with_a_broker_that_sends_only_20_ahead(
+    watch, broker, cleanup, cli
+):
+    pump = Pump(broker.start())
+    broker.url = OldBroker(broker, cleanup).url
+    for _ in range(3):
+        watching = watch()
+        sending = threading.Thread(target=pump.send, args=[300])
+        sending.start()
+        watching.has_judged(100)
+        watching.kill()
+        sending.join()
+    last = watch()
+    last.until(lambda: cli("status", "s", "--json").objects[0]["rows"] >= 900)
+    last.stop()
+    status = cli("status", "s", "--json").objects[0]
+    assert status["rows"] == 900 and not Path("s.inbox").exists()
 
 
 @pytest.mark.parametrize("is_state_behind", [False, True])

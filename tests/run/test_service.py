@@ -19,7 +19,7 @@ START = 1.7e9
 class Handed:
     """A source whose position is the number of rows taken."""
 
-    is_in_history = needs_save = ends_history = False
+    is_in_history = ends_history = False
     batch = gap = now = acknowledged = None
     n_rows, n_skipped, step = 0, 0, 0.0
 
@@ -51,7 +51,7 @@ def service(monkeypatch, tmp_path):
     """Has seen the keys a and b, each second until 100, and has room for one more."""
     monkeypatch.setattr(service_module, "COMPARE_SECONDS", 0.0)
     monkeypatch.setattr(service_module, "OUTAGE_SECONDS", 0.0)
-    run = Run.new(Settings(max_keys=3, group=False), time="time", keyed=True)
+    run = Run.new(Settings(max_keys=3), time="time", keyed=True)
     with StateFile(str(tmp_path / "s")) as file:
         file.store.journal.send_to(["to"])
         service = Service(run, Handed(), file.store.journal, print)
