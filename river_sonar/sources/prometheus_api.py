@@ -123,7 +123,9 @@ class PrometheusApi:
             return result._replace(series=series)
         fresh = {frozenset(labels.items()): values for labels, values in recent.series}
         for (labels, values), repeat in zip(series, repeats, strict=True):
-            values[repeat & np.isnan(fresh.get(frozenset(labels.items()), np.nan))] = np.nan
+            without_old = fresh.get(frozenset(labels.items()), np.nan)
+            is_fallback = (without_old == 0) & (values != 0)  # as in `x or vector(0)`
+            values[repeat & (np.isnan(without_old) | is_fallback)] = np.nan
         return result._replace(series=series, partial=result.partial or recent.partial)
 
     def ask(self, query: str, start: int, n_steps: int, step: int = 0) -> QueryResult:

@@ -10,18 +10,21 @@ _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|\#.*")
 _SELECTOR = re.compile(r"(?!(?:inf|nan)$)([a-z_:][\w:.]*)?\s*(\{[^{}]*\})?", re.IGNORECASE)
 _RANGE = re.compile(r"\[\s*(\w+)")
+_OFFSET = r"\s*offset\s*-?\d[\w.]*"
+# These would tie a step's value to the other steps that are asked for with it.
+_AT_AN_END = re.compile(rf"({_STRING_OR_COMMENT.pattern})|@\s*(?:start|end)\s*\(\s*\)", re.I)
 # Each match is a selector of present samples, or text in which none can begin.
 _TOKEN = re.compile(
-    rf"""{_STRING_OR_COMMENT.pattern} | \[[^]]*\] | \.?\d[\w.]*
+    rf"""{_STRING_OR_COMMENT.pattern} | \[[^]]*\] | \.?\d[\w.]* | {_OFFSET}
+    | (?P<opens> absent\s*\( | \( ) | (?P<closes> \) )
     | (?:by|without|on|ignoring|group_left|group_right) \s* \([^)]*\)
     | (?:and|or|unless|bool|atan2|inf|nan|group_left|group_right) (?![\w:])
     | \w+ (?= \s*\( | \s+(?:by|without)\b )
     | (?P<selector> (?=[a-z_:{{]) [\w:.]* (?: \s*\{{ (?:{_STRING}|[^}}])*+ \}} )? )
-      (?P<range> \s*\[[^]]*\] )?
+      (?P<range> \s*\[[^]]*\] )? (?P<offset> {_OFFSET} )? (?P<pinned> \s*@ )?
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_NOT_OF_THE_PRESENT = re.compile(r"\b(offset|absent)\b|@", re.IGNORECASE)
 
 
 class Query(NamedTuple):
@@ -32,7 +35,8 @@ class Query(NamedTuple):
     def of(cls, option: str) -> Self:
         """From `NAME=PROMQL`, or from a query that is its own name."""
         named = _NAMED.fullmatch(option)
-        return cls(named[1], named[2].strip()) if named else cls(option.strip(), option.strip())
+        name, text = named.groups() if named else (option, option)
+        return cls(name.strip(), _AT_AN_END.sub(lambda token: token[1] or "", text).strip())
 
     @property
     def is_selector(self) -> bool:
@@ -40,15 +44,22 @@ class Query(NamedTuple):
         return bool(_SELECTOR.fullmatch(self._syntax))
 
     def of_fresh_samples(self, age_ms: int) -> str | None:
-        """The same query, blind to older samples. None if they do not count, or it cannot tell."""
+        """The same query, blind to older samples. None if they do not count."""
+        brackets: list[str] = []
 
         def fresh(token: re.Match[str]) -> str:
-            if token["selector"] and not token["range"]:
-                return f"last_over_time({token[0]}[{age_ms}ms])"
+            if token["opens"]:
+                brackets.append(token["opens"])
+            elif token["closes"]:
+                del brackets[-1:]
+            selector, offset = token["selector"], token["offset"] or ""
+            is_in_absent = not set(brackets) <= {"("}  # which takes its labels from a bare selector
+            if selector and not (token["range"] or token["pinned"] or is_in_absent):
+                return f"last_over_time({selector}[{age_ms}ms]{offset})"
             return token[0]
 
         text = _TOKEN.sub(fresh, self.text)
-        return None if text == self.text or _NOT_OF_THE_PRESENT.search(self._syntax) else text
+        return None if text == self.text else text
 
     @property
     def range_seconds(self) -> float:

@@ -349,7 +349,11 @@ def test_a_query_may_have_a_name(option, name):
         ("a * on (b) group_left c or rate(d [5m])", "<a> * on (b) group_left <c> or rate(d [5m])"),
         ('max_over_time((order + {a="b"})[1h:5m])', 'max_over_time((<order> + <{a="b"}>)[1h:5m])'),
         ('rate(a{b="c"}[5m]) + vector(Inf)', None),
-        ("a - a offset 1d", None),
+        ("a - a offset 1d", "<a> - last_over_time(a[9ms] offset 1d)"),
+        ("a / a @ 9 offset 1d / a offset 1d @ 9", "<a> / a @ 9 offset 1d / a offset 1d @ 9"),
+        ("max_over_time(a[1h:] offset 1d) + b", "max_over_time(a[1h:] offset 1d) + <b>"),
+        ("(absent(sum(a) + b) or c)", "(absent(sum(a) + b) or <c>)"),
+        ('a{b="@end()"} @ end()', '<a{b="@end()"}>'),
     ],
 )
 def test_an_expression_can_be_made_blind_to_old_samples(stored, query, fresh):
@@ -358,8 +362,20 @@ def test_an_expression_can_be_made_blind_to_old_samples(stored, query, fresh):
     assert httpx.post(f"{stored.url}/api/v1/query", data={"query": fresh or query}).is_success
 
 
-def test_an_expression_does_not_repeat_a_series_that_stopped(stored, source_of):
-    source = source_of(stored, "2 * stops", "max by (host) (steady) + 1", backfill=400, delay=0)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "2 * stops",
+        "2 * stops offset 20s",
+        "2 * stops @ end()",
+        "2 * stops + steady @ {origin}",
+        '2 * stops or absent(stops{{host="a"}})',
+        "2 * sum by (host) (stops) or 0 * steady",
+    ],
+)
+def test_an_expression_does_not_repeat_a_series_that_stopped(stored, source_of, query):
+    steady = ["max by (host) (steady) + 1", 'absent(none{host="a"})', "1 + steady offset 1m"]
+    source = source_of(stored, query.format(origin=stored.origin), *steady, backfill=400, delay=0)
     values = np.concatenate([batch.values for batch in history(source)])
     assert (values[:, 0] == 2 * 11_899).sum() == pytest.approx(90, abs=1)
-    assert (values[:, 1] == 1).all()
+    assert (values[:, 1:] == 1).all()
