@@ -3,7 +3,7 @@
 import math
 import time
 import zlib
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,6 +20,7 @@ from ..report.chunk import FIRST_READING
 from ..report.excerpt import Excerpt
 from ..run.outages import OutageEvent
 from ..run.service import Service
+from .census import Census
 
 _WAYS = {"up": "going up", "down": "going down", "rough": "turning rough", "smooth": "going flat"}
 
@@ -28,7 +29,7 @@ class LiveCard(IncidentCard):
     """Make it while the service is paused. Its charts can be drawn afterwards."""
 
     def __init__(
-        self, service: Service, excerpt: Excerpt, is_dismissed: bool, mute_ids: Container[str]
+        self, service: Service, excerpt: Excerpt, is_dismissed: bool, census: Census
     ) -> None:
         run, self.is_outage = service.run, isinstance(excerpt.opened, OutageEvent)
         now = time.time() if self.is_outage else service.now
@@ -36,13 +37,13 @@ class LiveCard(IncidentCard):
         self.id, self._is_dismissed = excerpt.opened.id, is_dismissed
         members = run.model.members(self.id) if self.keys else {self.id: not self.closed}
         self.n_still_open = sum(members.values())
-        self.can_undo = any(id in mute_ids for id in members)
+        self.can_undo = any(id in census.mute_ids for id in members)
         self.can_undo |= self.is_outage and run.outages.can_undo(self.id)
-        # A group speaks through the first of its members that is still open.
+        # A group speaks through the worst of its members that are still open.
         self._present: Event | None = None
         self._ways: dict[Hashable, str] = {}
         with suppress(ValueError):  # an outage has no tracker, and a key may have left
-            id = next((id for id, is_open in members.items() if is_open), [*members, ""][0])
+            id = max(members, key=lambda id: (members[id], census.furthest.get(id, 0)), default="")
             tracker = run.model.tracker
             if run.is_fleet:
                 tracker = tracker.tracker_of(tracker.key_of(id))

@@ -75,20 +75,27 @@ class Census:
         self._open = [one for one in incidents if not one.ended]
         self._ended = [one for one in incidents if one.ended]
         self._keys = [key_state(service, *item) for item in monitors.items()]
-        self._furthest: dict[str, float] = {}
-        for one in self._open:
-            far = _distance(one.opened.features)
-            far = earlier._furthest.get(one.id, far) if earlier else far
-            own = monitors.get(one.opened.key) if one.opened.key in service.scores else None
-            if own and one.kind == "anomaly" and one.fields:
-                source = own.tracker.machine.sources["anomaly"]
-                now = _distance(Feature.of(source.cause("anomaly", name)) for name in one.fields)
-                far = now if now > _FURTHER * far else far
-            self._furthest[one.id] = far
+        # How far each key's own incidents have gone, by id, and then each group's worst.
+        self.furthest: dict[str, float] = {}
+        self._of_key: dict[Hashable, float] = {}
+        for key in (one.key for one in self._keys if one.n_open):
+            machine = monitors[key].tracker.machine
+            for one in machine.open:
+                far = _distance(one.opened.features)
+                far = earlier.furthest.get(one.id, far) if earlier else far
+                if key in service.scores and one.kind == "anomaly":
+                    causes = (machine.sources["anomaly"].cause("anomaly", n) for n in one.fields)
+                    now = _distance(map(Feature.of, causes))
+                    far = now if now > _FURTHER * far else far
+                self.furthest[one.id] = far
+                self._of_key[key] = max(far, self._of_key.get(key, 0.0))
+        for one in (one for one in self._open if one.opened.keys):
+            members = run.model.members(one.id)
+            self.furthest[one.id] = max((self.furthest.get(id, 0.0) for id in members), default=0.0)
 
     @functools.cached_property
     def open(self) -> list[Incident]:
-        return sorted(self._open, key=lambda one: _badness(one, self._furthest[one.id]))[::-1]
+        return sorted(self._open, key=lambda one: _badness(one, self.furthest.get(one.id, 0)))[::-1]
 
     @functools.cached_property
     def ended(self) -> list[Incident]:
@@ -97,7 +104,10 @@ class Census:
 
     @functools.cached_property
     def keys(self) -> list[KeyState]:
-        return sorted(self._keys, key=lambda one: (STATES.index(one.state), -one.n_open, one.name))
+        def place(one: KeyState) -> tuple[int, float, int, str]:
+            return STATES.index(one.state), -self._of_key.get(one.key, 0), -one.n_open, one.name
+
+        return sorted(self._keys, key=place)
 
     @functools.cached_property
     def mute_ids(self) -> set[str]:

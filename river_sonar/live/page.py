@@ -103,6 +103,7 @@ class LivePage:
             "n_ready": sum(one.is_ready for one in census.keys),
             "states": Counter(one.state for one in census.keys),
             "n_critical": sum(one.opened.severity == "critical" for one in census.open),
+            "kinds": Counter(one.kind for one in census.open),
             "n_rows": census.n_rows,
             "last_time": max(times, default=math.nan),
             "lag": duration(round(source.lag, 1)),
@@ -199,11 +200,10 @@ class LivePage:
             return self._latest
 
     def _cards(self, census: Census, incidents: list[Incident]) -> list[LiveCard]:
-        mute_ids = census.mute_ids
         with self.service.paused():
             excerpts = (self._traces.excerpt(one.opened, one.ended) for one in incidents)
             return [
-                LiveCard(self.service, excerpt, one.dismissed, mute_ids)
+                LiveCard(self.service, excerpt, one.dismissed, census)
                 for one, excerpt in zip(incidents, excerpts, strict=True)
             ]
 

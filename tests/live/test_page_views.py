@@ -43,6 +43,19 @@ def test_the_worst_incident_comes_first_and_any_key_can_be_found():
     assert "of 300" in words(plant.get("/?keys=99999&open=x&ended=-1"), "keys")
 
 
+def test_the_worst_key_of_a_group_leads_its_headline_and_the_keys():
+    plant = Plant("abcd").go(400).go(2, {"a": 90}).go(3, {"a": 90, "b": 90, "c": 110})
+    page = plant.get("/")
+    assert "3 keys such as c: temp 1" in words(page)
+    assert re.search(r"Rows c critical", words(page, "keys"))
+
+
+def test_a_kind_that_is_far_down_a_long_list_has_a_link():
+    hot = dict.fromkeys("abcdefg", 90)
+    page = Plant("abcdefgh", group=False).go(300).go(40, hot, dead=["h"]).get("/")
+    assert re.search(r'href="\./\?q=silent">1&nbsp;silent', page.text)
+
+
 def test_a_headline_and_its_place_follow_the_readings():
     plant = Plant("ab", group=False).go(400).go(5, {"a": 70, "b": 80})
     assert order(plant.get("/")) == ["b", "a"]
