@@ -94,7 +94,8 @@ class Narrator:
         if backwards := run.model.tracker.n_backwards - self._backwards_before:
             warn(
                 f"The time ran backwards at {count(backwards, 'row')} of the input. "
-                "Rows are learned in the order in which they come."
+                "Rows are learned in the order in which they come, so sort them unless a clock "
+                "was set back."
             )
         if self._n_dropped:
             why = "replaced, or idle at --max-keys" if run.settings.drop_idle else "replaced"

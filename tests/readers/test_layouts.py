@@ -248,6 +248,15 @@ def test_rows_that_are_only_late_are_read_with_a_warning(name, lateness):
     assert len(result.rows) == 300 and "Sort the rows" in result.notices[0]
 
 
+def test_dates_that_were_sorted_as_text_are_refused_and_wrong_stamps_are_not():
+    days = (datetime.fromtimestamp(START + 3600 * n, UTC) for n in range(24 * 60))
+    rows = [f"{day:%d.%m.%Y %H:%M},1.5\n" for day in days]
+    with pytest.raises(InputError, match="Sort the rows"):
+        read("time,x\n" + "".join(sorted(rows)))
+    rows[200], rows[400], rows[600] = (f"01.01.{year} 00:00,1.5\n" for year in (1970, 2036, 2037))
+    assert len(read("time,x\n" + "".join(rows)).rows) == len(rows)
+
+
 def test_devices_whose_clocks_differ_need_a_key_and_no_sorting():
     rows = (f"{'ab'[n % 2]},{line(n + n % 2 * 200)}" for n in range(300))
     assert "--key where" in read("where," + HEADER + "".join(rows)).notices[0]

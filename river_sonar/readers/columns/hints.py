@@ -23,7 +23,7 @@ _LENGTH_WORDS = words("duration dur elapsed")
 _VALUE_WORDS = words("value val reading measurement result state")
 # The order of rows is judged from this many on each side of a step back, and only so often.
 _ROWS_AROUND, _MOST_LOOKS = 100, 50
-_FALLS_TO_REFUSE = 10
+_FALLS_TO_REFUSE, _ROWS_IN_A_GAP = 10, 20
 
 
 def mixed_sensors(plan: ColumnPlan, sample: Mapping[str, Sequence[str]]) -> list[str]:
@@ -56,7 +56,7 @@ def check_order(opening: Batch, block: Block, plan: ColumnPlan, where: str) -> N
     falls, rises = steps[steps < 0], (steps > 0).sum()
     if len(falls) >= _FALLS_TO_REFUSE * max(1, rises) and np.nansum(steps) < 0:
         found = "its newest rows first"
-    elif len(falls) >= max(_FALLS_TO_REFUSE / 2, rises / 8) and _is_shuffled(seconds, falls, plan):
+    elif _is_shuffled(seconds, steps, plan) or (not plan.keys and _fills_in(opening.seconds)):
         kept = np.isin(block.lines, opening.lines)
         cells = {n: [*compress(block.cells.get(n, ()), kept)] for n in _name_columns(plan)}
         if not plan.keys and _key_that_orders(seconds, cells):
@@ -71,13 +71,25 @@ def check_order(opening: Batch, block: Block, plan: ColumnPlan, where: str) -> N
     )
 
 
-def _is_shuffled(seconds: Sequence[float], falls: Floats, plan: ColumnPlan) -> bool:
+def _is_shuffled(seconds: Sequence[float], steps: Floats, plan: ColumnPlan) -> bool:
     """Whether the time falls by much of its whole span, where late rows fall only a little."""
+    if len(falls := steps[steps < 0]) < max(_FALLS_TO_REFUSE / 2, (steps > 0).sum() / 8):
+        return False
     # Connections and requests are stamped when they start, and written when they end.
     if any(_LENGTH_WORDS.intersection(name_words(name)) for name in plan.columns):
         return False
     span = np.ptp(np.nanpercentile(seconds, (5, 95)))
     return bool(span / 10 < -np.median(falls) < span * 0.75)
+
+
+def _fills_in(seconds: Floats) -> bool:
+    """Whether other rows fill the gaps that the time leaps over, as when dates sort as text."""
+    seconds = seconds[~np.isnan(seconds)]
+    steps, times = np.diff(seconds), np.unique(seconds)
+    leaps = np.flatnonzero(np.diff(times.searchsorted(seconds)) > _ROWS_IN_A_GAP)
+    # After one wrong stamp, or among late rows, the time falls back at once.
+    lasting = [row for row in leaps.tolist() if (steps[max(0, row - 5) : row + 6] > 0).all()]
+    return len(times) == len(seconds) and len(lasting) > 1
 
 
 class Hints:
