@@ -268,6 +268,8 @@ class _Passage:
             if roster.tracker is None:
                 return Member(self.stand_in, None, None, GUEST)
             roster.turnover.turn_away(key, roster.tracker.roll)
+            if events := roster.tracker.overhear(batch.times[position]):
+                batch.events.extend((position, event) for event in events)
             return Member(self.stand_in, self.stand_in._step, None, GUEST)
         events, x = feed.make_room(position), None
         if self.rates and roster.tracker is not None and key not in roster.tracker:
@@ -284,4 +286,7 @@ class _Passage:
         """After a row that may have opened or ended a sensor's incident, or another key's."""
         tracker = self.roster.tracker
         assert tracker is not None
-        return tracker.with_silences(tracker.tracker_of(key).settle_health())
+        own = tracker.tracker_of(key)
+        if own.health.limits is not None:  # earlier rows' anomalies must not see a later breach
+            self.dispatch.catch_up()
+        return tracker.with_silences(own.settle_health())

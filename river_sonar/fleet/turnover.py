@@ -1,9 +1,9 @@
 """Tells a key that has been replaced, as pods are, from one that has died.
 
 Both fall silent. But a replaced key has a successor: a key with a name like its own, which came at
-about the time that it stopped. Where names say nothing, hosts and pods may be mixed, and a key
-that has lived much longer than the replaced ones is taken for a host. Until keys of a family have
-been seen to take over from each other, a newcomer may be chance, and more is asked of it.
+about the time that it stopped. A newcomer may be chance, so there must be a further sign: names
+made up at random, or other keys of the family that were replaced. Where names say nothing, hosts
+and pods may be mixed, and a key that has lived much longer than the replaced ones is a host.
 """
 
 from __future__ import annotations
@@ -20,13 +20,14 @@ from ..records import Fields
 from ..schema import Attribute, declare
 
 OVERLAP_STEPS = 60  # between a key's last row and its successor's first, either way
-HANDOVER_STEPS = 3  # the same, for the only key of its family that has ever stopped
+HANDOVER_STEPS = 3  # the same, for keys that are replaced alone and far apart
+GROWING = 3  # newcomers that replaced nobody in ten overlaps, after which the next is no sign
 GONE_STEPS = 20  # as for a silence
 OUTLIVED = 2  # times the longest life of its family, beyond which a key is a fixed one
 LIVES_NEEDED = 3  # before they say what is usual
 REMEMBERED = 256  # families, and keys that have left
 _STEM = re.compile(r"[^\W\d_]+(?=[\W_].)")
-_POD = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{5}\b")  # as Kubernetes makes up names
+_POD = re.compile(r"-((?=\d*[a-z])[bcdfghjklmnpqrstvwxz2456789]{5})(?![\w-])")  # as in Kubernetes
 
 
 @dataclass
@@ -119,11 +120,15 @@ class Turnover:
             return False
         if (place := self._newcomer_near(member, OVERLAP_STEPS, by)) is None:
             return False
-        lives = self.lives.get(family, Lives())
-        if family in self.lives or _POD.search(str(member.key)) or self._is_rollout(member, roll):
-            _remember(self.lives, family, lives)
-        elif (place := self._newcomer_near(member, HANDOVER_STEPS, by)) is None:
+        lives, newcomer = self.lives.get(family, Lives()), self._newcomers[family][place][2]
+        if not (
+            family in self.lives
+            or member.is_successor
+            or _are_pods(member.key, newcomer.key)
+            or self._is_rollout(member, roll)
+        ):
             return False
+        _remember(self.lives, family, lives)
         *_, successor = self._newcomers[family].pop(place)
         successor.is_successor = True
         if isinstance(successor, Attendance):
@@ -136,23 +141,32 @@ class Turnover:
         """The place of the first that came within so many steps of a key's last row."""
         newcomers, cadence = self._newcomers.get(family_of(member.key), []), member.health.cadence
         overlap = steps * cadence.spacing()
-        place = bisect.bisect_left(newcomers, (member.seen - min(overlap, cadence.total / 2),))
-        is_near = place < len(newcomers) and newcomers[place][0] <= min(by, member.seen + overlap)
-        return place if is_near else None
+        first = bisect.bisect_left(newcomers, (member.seen - min(overlap, cadence.total / 2),))
+        for place in range(first, len(newcomers)):
+            joined, _, newcomer = newcomers[place]
+            if joined > min(by, member.seen + overlap):
+                break
+            if _may_follow(member.key, newcomer.key):
+                return place
+        return None
 
     def _is_rollout(self, member: Attendance, roll: RollCall) -> bool:
-        """Whether it replaced a key itself, or another of its family has stopped as one came."""
-        family = family_of(member.key)
-        return member.is_successor or (
-            len(self._newcomers[family]) > 1
-            and any(
-                other is not member
-                and roll.absence(other) > HANDOVER_STEPS * other.health.cadence.spacing()
-                and family_of(other.key) == family
-                and self._newcomer_near(other, OVERLAP_STEPS) is not None
-                for other in roll.members.values()
-            )
-        )
+        """Whether another of its family has stopped as one came: just now, or as promptly."""
+        family, overlap = family_of(member.key), OVERLAP_STEPS * member.health.cadence.spacing()
+        if len(newcomers := self._newcomers[family]) < 2:
+            return False
+        before = {at for at, *_ in newcomers if overlap < member.seen - at <= 11 * overlap}
+        is_prompt = self._newcomer_near(member, HANDOVER_STEPS) is not None
+        for other in roll.members.values():
+            is_away = roll.absence(other) > HANDOVER_STEPS * other.health.cadence.spacing()
+            if other is member or not is_away or family_of(other.key) != family:
+                continue
+            if abs(other.seen - member.seen) <= overlap:
+                if len(before) < GROWING and self._newcomer_near(other, OVERLAP_STEPS) is not None:
+                    return True
+            elif is_prompt and self._newcomer_near(other, HANDOVER_STEPS) is not None:
+                return True
+        return False
 
     def _is_fixed(self, member: Attendance) -> bool:
         lives = self._usual_lives(member)
@@ -206,6 +220,19 @@ def family_of(key: Hashable) -> Hashable:
         return tuple(part if str(part).isalpha() else family_of(part) for part in key)
     stem = _STEM.match(key) if isinstance(key, str) else None
     return stem[0] if stem else ""
+
+
+def _are_pods(old: Hashable, new: Hashable) -> bool:
+    """Whether both names end in characters drawn at random, and not in serial numbers."""
+    ends = ("".join(_POD.findall(str(key))) for key in (old, new))
+    return sum(a != b for a, b in zip(*ends, strict=False)) >= 3
+
+
+def _may_follow(old: Hashable, new: Hashable) -> bool:
+    """A pod, such as db-backup-x2kqp, is no successor to a host, such as db-1."""
+    if not _POD.search(str(new)):
+        return True
+    return any(len(word) == 5 for word in re.findall(r"-(\w+)(?![\w-])", str(old)))
 
 
 def _has_stem(key: Hashable) -> bool:

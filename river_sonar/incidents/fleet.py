@@ -321,6 +321,11 @@ class FleetTracker(Recorded):
         others = self._call_roll(self.now)
         return sorted(own + others, key=lambda event: event.kind != "silent") if others else own
 
+    def overhear(self, time: float) -> list[Event]:
+        """At a row that is passed over. If all the keys have stopped, only such rows show it."""
+        self.roll.overhear(time)
+        return self._call_roll(self.now._replace(time=time)) if self.roll.is_timed else []
+
     def _call_roll(self, at: Mark) -> list[Event]:
         overdue = self.roll.call()
         events = self.on_overdue(overdue) if overdue and self.on_overdue else []

@@ -136,6 +136,15 @@ cdef class RollCall:
                 member.due = time
         return self.requeue()
 
+    def overhear(self, double time):
+        """The time of a row whose key is no member. Enough of them move the clock on."""
+        if time > self.clock:
+            self.n_ahead += 1
+            self.earliest_ahead = min(self.earliest_ahead, time)
+            if self.n_ahead >= max(MIN_QUORUM, 2 * self.n_present):
+                self.leap(max(self.clock, self.earliest_ahead), time)
+                self.n_ahead, self.earliest_ahead = 0, INFINITY
+
     def tick(self, double now):
         self.clock, self.ticked = max(self.clock, now), now
 

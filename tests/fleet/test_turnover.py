@@ -66,19 +66,53 @@ def test_a_key_that_never_had_a_place_replaces_no_host():
     assert [(event.key, event.kind) for event in events] == [("h1", "silent")]
 
 
-@pytest.mark.parametrize("added", [260, 290, 310, 330])
-@pytest.mark.parametrize("name", ["db-{}", "10.0.0.{}:9100", "pump{}"])
+@pytest.mark.parametrize("added", [260, 290, 299, 300, 302, 310, 330])
+@pytest.mark.parametrize("name", ["db-{}", "10.0.0.{}:9100", "pump{}", "srv-bck2{}", "pump-2456{}"])
 def test_a_host_that_dies_about_when_others_are_added_pages(name, added):
     spans = [(0, 300), (0, 500), (0, 500), (added, 500), (added, 500), (450, 500)]
-    lives = {name.format(number): span for number, span in enumerate(spans)}
-    assert silences(living(lives, 500))[:2] == ([[name.format(0)]],) * 2
+    lives = {name.format(number): span for number, span in enumerate(spans, 4)}
+    assert silences(living(lives, 500))[:2] == ([[name.format(4)]],) * 2
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "came"), [("db-1", "db-2", 300), ("api-7d9f-x2kqp", "api-55c1-b7tzw", 290)]
-)
-def test_a_lone_key_is_replaced_if_the_handover_is_prompt_or_it_is_a_pod(old, new, came):
-    assert silences(living({"h": (0, 400), old: (0, 300), new: (came, 400)}, 400))[0] == []
+def test_a_lone_pod_is_replaced():
+    lives = {"h": (0, 400), "api-7d9f-x2kqp": (0, 300), "api-55c1-b7tzw": (290, 400)}
+    assert silences(living(lives, 400))[0] == []
+
+
+def test_a_lone_key_that_is_replaced_again_and_again_pages_only_the_first_time():
+    lives = {"h": (0, 1000)} | pods(200, 1000, 1, "job-{}-{}")
+    assert silences(living(lives, 1000))[0] == [["job-0-0"]]
+
+
+def test_a_pod_replaces_no_host_of_a_like_name():
+    ends = ["x2kqp", "b7tzw", "m4ncd", "q9rsv"]
+    lives = {f"db-backup-{end}": (100 * n, 100 * n + 100) for n, end in enumerate(ends)}
+    lives |= {"db-1": (0, 350), "db-2": (0, 400), "db-backup-h5jlg": (350, 400)}
+    assert silences(living(lives, 400))[:2] == ([["db-1"]],) * 2
+
+
+@pytest.mark.parametrize("deaths", [(410, 410), (410, 610)])
+def test_hosts_that_die_while_the_fleet_keeps_growing_page(deaths):
+    lives = {f"pump-{n}": (0, death) for n, death in enumerate(deaths)}
+    lives |= {f"pump-{n + 2}": (40 * n, 700) for n in range(17)}
+    assert sorted(silences(living(lives, 700))[1]) == [["pump-0"], ["pump-1"]]
+
+
+@pytest.mark.parametrize("n_pods", [1, 4, 30])
+def test_a_full_fleet_whose_keys_are_all_replaced_takes_the_new_ones(n_pods):
+    ends = np.random.default_rng(0).choice(list("bcdfghjklmnp"), (2 * n_pods, 5))
+    names = ["api-" + "".join(end) for end in ends]
+    lives = dict(zip(names, [(0, 200)] * n_pods + [(200, 300)] * n_pods, strict=True))
+    fleet = new_fleet(max_keys=n_pods)
+    assert living(lives, 300).feed(fleet, skip_excess=True) == []
+    assert {*fleet} == {*names[n_pods:]}
+
+
+def test_a_full_fleet_whose_keys_all_die_pages_once():
+    lives = {f"db-{n}": (0, 200) for n in range(4)} | {"web-1": (0, 300)}
+    fleet = new_fleet(max_keys=4, group=True)
+    (page,) = living(lives, 300).feed(fleet, skip_excess=True) + fleet.flush()
+    assert (page.kind, len(page.keys)) == ("silent", 4)
 
 
 def test_hosts_that_are_replaced_one_after_another_do_not_page():
@@ -98,7 +132,7 @@ def test_a_pod_that_outlived_its_siblings_is_replaced_like_them():
 
 
 def test_a_retired_keys_incident_ends_as_retired():
-    hosts = living({"h0": (0, 400)} | pods(200, 400, 1), 400)
+    hosts = living({"h0": (0, 400)} | pods(200, 400, 2), 400)
     hosts.values[(np.array(hosts.keys) == "h0x0") & (hosts.steps > 180)] += 200
     found = [(event.event, event.kind) for event in hosts.events() if event.key == "h0x0"]
     assert found == [("opened", "anomaly"), ("retired", "anomaly")]
@@ -116,7 +150,7 @@ def test_modes_that_take_turns_keep_their_models():
     hosts.keys, hosts.steps = np.array(hosts.keys)[is_on].tolist(), hosts.steps[is_on]
     hosts.values, fleet = hosts.values[is_on], new_fleet()
     hosts.feed(fleet)
-    assert [fleet[key].tracker.n_rows for key in "01"] == [400, 600]  # one lost its first turn
+    assert [fleet[key].tracker.n_rows for key in "01"] == [600, 600]
 
 
 @pytest.mark.parametrize("life", [10, 40])
