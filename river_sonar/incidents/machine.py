@@ -54,7 +54,7 @@ class IncidentMachine(IncidentLog):
             incident.mute = mute.id
             self.muted.append(incident)
             return []
-        if not self._has_lasted(incident, faults, now):
+        if not self._is_due(incident, faults, now):
             self.muted.append(incident)
             return []
         return self._open(incident, now)
@@ -75,7 +75,8 @@ class IncidentMachine(IncidentLog):
         events = []
         for incident in [one for one in self.muted if one.kind == kind]:
             events += self._review_muted(incident, now)
-        for incident in [one for one in self.open if one.kind == kind]:
+        unmuted = {event.id for event in events}  # their pages already tell of this row
+        for incident in [one for one in self.open if one.kind == kind and one.id not in unmuted]:
             events += self._review_open(incident, now)
         return events
 
@@ -176,7 +177,7 @@ class IncidentMachine(IncidentLog):
 
     def _unmute(self, incident: Incident, faults: Faults, now: Now) -> list[Event]:
         """It has no mute, has outgrown it, or the mute has been taken back."""
-        is_due = incident.is_answered or self._has_lasted(incident, faults, now)
+        is_due = incident.is_answered or self._is_due(incident, faults, now)
         if not is_due:
             self._release_those_back(incident, faults)
         if is_due or not faults:
@@ -249,6 +250,25 @@ class IncidentMachine(IncidentLog):
         return any(one.kind == "limit" and name in one.fields for one in self.open)
 
     # How long a fault must last before it pages.
+
+    def _is_due(self, incident: Incident, faults: Faults, now: Now) -> bool:
+        return self._has_lasted(incident, faults, now) and not self._is_told(incident, faults, now)
+
+    def _is_told(self, incident: Incident, faults: Faults, now: Now) -> bool:
+        """Whether an anomaly is only the jump past a limit that has paged, or the way back."""
+        if incident.kind != "anomaly" or "limit" not in self.sources:
+            return False
+        is_settled = now.count - incident.began.row > JOINING_ROWS_IF_CRITICAL
+        breaches = {
+            one.opened.features[0].name: one
+            for one in self.closed + self.open
+            if one.kind == "limit" and one.began.row >= incident.began.row - JOINING_ROWS
+        }
+        return all(
+            name in breaches
+            and (fault.n_right if breaches[name].ended else not (is_settled and fault.is_worse))
+            for name, fault in faults.items()
+        )
 
     def _has_lasted(self, incident: Incident, faults: Faults, now: Now) -> bool:
         """Whether it has been wrong for `min_duration` on end. A break moves its `first`."""

@@ -58,8 +58,42 @@ def test_no_answer_silences_a_limit(rng, verb):
     monitor = monitor_for(frame, limits={"x": (None, 90)})
     for page in pages(monitor.monitor_many(frame[:550]), kind=None):
         getattr(monitor, verb)(page.id)
-    assert [mute.kind for mute in monitor.mutes] == ["anomaly"]
+    assert not monitor.mutes
     assert rows_of(pages(monitor.monitor_many(frame[550:]), kind="limit")) == [550, 900]
+
+
+def course(result):
+    return [(event.event, event.kind) for event in result.events if event.row >= 1000]
+
+
+@pytest.mark.parametrize("length", [5, 100, 2000])
+@pytest.mark.parametrize("wait", [0, 3])
+def test_a_jump_past_a_limit_is_one_page_each_time(rng, length, wait):
+    frame = table(x=rng.normal(steps((60, 1000), *[(95, length), (60, 500)] * 2), 0.5))
+    result = run(frame, limits={"x": (None, 90)}, min_duration=wait, budget=0.01)
+    assert course(result) == [("opened", "limit"), ("recovered", "limit")] * 2
+
+
+@pytest.mark.parametrize(
+    "levels", [(60, 95, 80), (60, 95, 500), (95, 95, 130)], ids=["not back", "worse", "always past"]
+)
+def test_a_limit_hides_no_further_fault(rng, levels):
+    frame = table(x=rng.normal(steps(*zip(levels, (1000, 100, 100), strict=True)), 0.5))
+    (row,) = rows_of(pages(run(frame, limits={"x": (None, 90)}, budget=0.01)))
+    assert 1100 <= row < 1115
+
+
+def test_a_dismissed_fault_that_gets_worse_pages_once_as_one_past_a_limit_does(rng):
+    frame = table(x=rng.normal(steps((60, 1000), (95, 100), (500, 100)), 0.5))
+    monitor = monitor_for(frame, budget=0.01)
+    monitor.dismiss(pages(monitor.monitor_many(frame[:1050]))[-1].id)
+    assert rows_of(pages(monitor.monitor_many(frame[1050:]))) == [1100]
+
+
+def test_a_limit_hides_no_other_reading(rng):
+    x, y = rng.normal(steps((60, 1000), (95, 100)), 0.5, (2, 1100))
+    (page,) = pages(run(table(x=x, y=y), limits={"x": (None, 90)}, budget=0.01))
+    assert "y" in [feature.name for feature in page.features]
 
 
 def test_a_page_quotes_the_limit_and_the_limit_itself_is_allowed():
@@ -93,6 +127,13 @@ def test_a_disk_that_is_cleaned_each_night_is_quiet_until_the_cleaning_stops(cas
     (forecast,), (breach,) = pages(result, kind="forecast"), pages(result, kind="limit")
     assert age[forecast.row] > 21 and forecast.row < breach.row
     assert course_of(result, "forecast")[1] == ("superseded", breach.row)
+
+
+@pytest.mark.parametrize("hours", [1, 5, 20])
+def test_a_disk_that_fills_on_its_first_day_is_foreseen(case, hours):
+    disk = case.rng.normal(np.linspace(20, 100, 60 * hours), 0.1)
+    (ahead,) = hours_ahead(limited(case, 60, 100, disk), len(disk), 60)
+    assert min(hours / 2, 1.5) < ahead < 2.5
 
 
 def test_a_daily_swing_on_top_of_a_slow_climb_pages_once(case):

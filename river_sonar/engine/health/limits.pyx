@@ -25,6 +25,7 @@ cdef double EDGE_VALUES = 100  # that end it otherwise; crossings closer than th
 cdef double FLUTTERS = 4  # and then it takes this many times the longest stay between two of them
 cdef double LONGEST_STAY = 500
 cdef double FIRST_CYCLE = 1.1  # days, or horizons if shorter, in which a nightly clean-up shows
+cdef double LAST_WARNING = 7200  # seconds left, at which a climb pages even before that
 
 # A run of rows that are wrong. These structs hold only doubles.
 cdef struct Streak:
@@ -90,10 +91,10 @@ cdef bint follow_forecast(Watch* own, double row, double time, double horizon) n
     cdef Py_ssize_t i, way
     cdef double side, limit, value, left
     cdef Climb* pace
-    cdef bint is_coming = False, was_on = run.is_on != 0
+    cdef bint may_page, is_coming = False, was_on = run.is_on != 0
     if not own.watched_since <= time:
         own.watched_since = time
-    cdef bint may_page = time - own.watched_since >= FIRST_CYCLE * min(horizon, <double>DAY)
+    cdef bint has_seen_cycle = time - own.watched_since >= FIRST_CYCLE * min(horizon, <double>DAY)
     for way in range(2):
         side = 2 * way - 1
         limit, value = own.high if way else -own.low, side * own.value
@@ -105,7 +106,7 @@ cdef bint follow_forecast(Watch* own, double row, double time, double horizon) n
                 i > DAILY and is_daily_swing(pace, &own.paces[way][<int>DAILY], value, time)
             ):
                 continue
-            is_coming = True
+            is_coming, may_page = True, has_seen_cycle or left <= LAST_WARNING
             if may_page and value < limit and not own.breach.is_on and go_wrong(run, row, time):
                 own.side, own.arrival, own.midway = side, time + left, (value + limit) / 2
                 own.fallen = pace.last_low - pace.slope * span(pace) / 4
