@@ -48,10 +48,9 @@ class Alertmanager(HttpDestination):
         # A group has only the labels that all its keys share, so a silence for one hides no other.
         shared = ["" if part is None else str(part) for part in opening.get("shared") or ()]
         labels.update(zip(self._key_labels, shared or key_parts(opening["key"]), strict=False))
-        since = opening.get("since") or opening["time"]  # an earlier release wrote none
         alert: dict[str, Any] = {
             "labels": {name: value for name, value in labels.items() if value},
-            "annotations": {"summary": opening["summary"], "since": since or ""},
+            "annotations": {"summary": opening["summary"], "since": opening["since"] or ""},
             "startsAt": time_text(entry.opened),
         }
         if keys := entry.body.get("keys"):

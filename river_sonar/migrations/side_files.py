@@ -26,11 +26,16 @@ def old_journal(state: str) -> dict[int, Any]:
             if kinds - {"table", "index"}:
                 raise ValueError("it holds a view or a trigger")
             return {0: dict(db.execute("SELECT destination, number FROM cursors"))} | {
-                number: (number, json.loads(body), written, json.loads(opening), opened)
+                number: (number, _event(body), written, _event(opening), opened)
                 for number, body, written, opening, opened in db.execute(_EVENTS)
             }
-    except (sqlite3.Error, ValueError, TypeError) as error:
+    except (sqlite3.Error, ValueError, TypeError, KeyError) as error:
         raise StateError(f"{path} cannot be read ({error}). Restore it from a copy") from None
+
+
+def _event(text: str) -> dict[str, Any]:
+    event: dict[str, Any] = json.loads(text)
+    return {"since": event["time"]} | event
 
 
 def take_old_requests(state: str) -> list[tuple[str, str | None]]:

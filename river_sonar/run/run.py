@@ -320,11 +320,8 @@ class Run:
         model, own = fields.value("model", Monitor, Fleet), fields.part("run")
         if isinstance(model, Fleet) and not isinstance(model.model, Monitor):
             fields.refuse("model", "a fleet of Monitors")
-        settings = Settings.restored(fields.value("settings"))
-        if isinstance(model, Fleet):
-            model.mutate(settings.fleet_options)  # an earlier release had fewer
         return cls(
-            settings,
+            Settings.restored(fields.value("settings")),
             model,
             own.integer("n_rows"),
             own.value("last_time", str, type(None)),

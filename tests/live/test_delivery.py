@@ -22,7 +22,7 @@ from tests.live.running import ROOT  # noqa: E402
 
 def event(id, what="opened", key=None):
     fields = {"kind": "anomaly", "severity": "warning", "summary": f"{id} {what}", "time": None}
-    return {"event": what, "id": id, "key": key, "name": "pumps"} | fields
+    return {"event": what, "id": id, "key": key, "name": "pumps", "since": None} | fields
 
 
 def endpoint(url, name="Webhook"):

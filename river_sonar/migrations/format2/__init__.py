@@ -12,6 +12,7 @@ import numpy as np
 from ...engine.alarms.filter_step import FilterStep
 from ...engine.alarms.policy import Policy
 from ...filters import result
+from ...fleet import Fleet
 from ...records import Record
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
@@ -37,6 +38,9 @@ def convert_command(saved: Record) -> None:
     del settings["history"], settings["calendar"]
     if not settings.pop("has_monitor", False):
         convert_filter_state(saved)
+    if isinstance(saved["model"], Fleet):  # the commands group their keys' incidents by default
+        options = {name: settings[name] for name in ("max_keys", "drop_idle")}
+        saved["model"].mutate(options | {"group": True})
     run = saved["run"] = saved.pop("watcher")
     run |= {"is_past_learn_until": run.pop("is_frozen"), "outages": []}
     del run["tracker"], saved["detect_version"]
