@@ -16,8 +16,8 @@ SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CH
 # Cython's own support code, built once and not into every module.
 SUPPORT = "river_sonar.engine.support"
 # These spend their time in calls to Python. At -O1 they compile in half the time, and run as fast.
-GLUE = {"category", "clock", "columns", "dispatch", "filter_step", "holds", "lock", "policy"}
-GLUE |= {"rollcall", "scorer", "step", "structs", "support", "transfer"}
+GLUE = {"category", "clock", "columns", "dispatch", "fields", "filter_step", "holds", "lock"}
+GLUE |= {"policy", "rollcall", "scorer", "step", "support", "transfer"}
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,

@@ -12,7 +12,6 @@ then calls its `restored(fields)`, if it has one, to work out the rest.
 
 from __future__ import annotations
 
-import functools
 import math
 import types
 from collections.abc import Callable, Hashable
@@ -21,20 +20,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 import numpy as np
 
-from .records import MOST, Fields, Record
-
-
-class FieldKind:
-    """What a field may hold. `owner` is the object that has the attribute."""
-
-    is_plain = True  # the value is its own record
-    fills_in = False  # `load` changes the attribute's present value, or its owner
-
-    def dump(self, value: Any, owner: Any) -> Any:
-        return value
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
-        raise NotImplementedError
+from .fields import DECLARED, MOST, FieldKind, Fields, Plain, Schema
+from .fields import Part as Part
+from .fields import record as record
+from .fields import restore as restore
 
 
 class Attribute(NamedTuple):
@@ -44,30 +33,14 @@ class Attribute(NamedTuple):
     kind: Any
 
 
-class Value(FieldKind):
-    """Stored as it is: anything of these types, or anything at all."""
-
-    def __init__(self, *kinds: type) -> None:
-        self.kinds = kinds
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
-        return fields.value(name, *self.kinds)
-
-
-class Integer(FieldKind):
+class Integer(Plain):
     def __init__(self, low: int = -MOST, high: int = MOST) -> None:
-        self.low, self.high = low, high
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> int:
-        return fields.integer(name, self.low, self.high)
+        super().__init__(Fields.integer, low, high)
 
 
-class Number(FieldKind):
+class Number(Plain):
     def __init__(self, low: float = -math.inf, high: float = math.inf, nan: bool = False) -> None:
-        self.low, self.high, self.nan = low, high, nan
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> float:
-        return fields.number(name, self.low, self.high, nan=self.nan)
+        super().__init__(Fields.number, low, high, nan)
 
 
 COUNT, SIZE, NUMBER = Integer(0), Number(0), Number()
@@ -82,7 +55,7 @@ class Length(NamedTuple):
 class Array(FieldKind):
     """The engine's `Floats`. Each length is a number, a `Length`, or the owner's attribute."""
 
-    is_plain, fills_in = False, True
+    fills_in = True
 
     def __init__(self, *shape: int | str | Length, low: float = -math.inf, finite: bool = True):
         self.low, self.finite = low, finite
@@ -98,9 +71,7 @@ class Array(FieldKind):
         if present is None:
             return
         shape = [None if at in self.unknown else one(owner) for at, one in enumerate(self.lengths)]
-        values = fields.uncopied(name, tuple(shape), np.float64, self.finite)
-        if self.low > -math.inf and b"\1" in (values < self.low).tobytes():
-            fields.refuse(name, f"{self.low} or more")
+        values = fields.uncopied(name, shape, np.float64, self.finite, self.low)
         for at, attribute in self.unknown.items():
             setattr(owner, attribute, values.shape[at])
         present.assign(values)
@@ -110,26 +81,8 @@ def _getter(length: Any) -> Callable[[Any], int]:
     return attrgetter(length) if type(length) is str else lambda owner: length
 
 
-class Part(FieldKind):
-    """An object of a declared class, which its owner has already made."""
-
-    is_plain, fills_in = False, True
-
-    def __init__(self, may_be_blank: bool = False) -> None:
-        self.may_be_blank = may_be_blank  # None leaves it as it was made
-
-    def dump(self, value: Any, owner: Any) -> Any:
-        return None if value is None else record(value)
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
-        if present is not None and not (self.may_be_blank and fields.is_none(name)):
-            restore(present, fields.part(name))
-
-
 class New(FieldKind):
     """An object of a declared class, which `make(owner, fields)` makes blank."""
-
-    is_plain = False
 
     def __init__(self, make: Callable[[Any, Fields], Any]) -> None:
         self.make = make
@@ -160,19 +113,19 @@ class Group(Part):
     """More fields of the same owner, in a record of their own. Use it with `Attribute(None, …)`."""
 
     def __init__(self, **kinds: Any) -> None:
-        self.members = _members(kinds)
+        self.schema = Schema(_members(kinds))
 
     def dump(self, value: Any, owner: Any) -> Any:
-        return _dump(self.members, owner)
+        return self.schema.dump(owner)
 
     def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
-        _load(self.members, owner, fields.part(name))
+        self.schema.load(owner, fields.part(name))
 
 
 class Optional(FieldKind):
     def __init__(self, kind: Any) -> None:
         self.kind = kind_of(kind)
-        self.is_plain, self.fills_in = self.kind.is_plain, self.kind.fills_in
+        self.fills_in = self.kind.fills_in
 
     def dump(self, value: Any, owner: Any) -> Any:
         return None if value is None else self.kind.dump(value, owner)
@@ -183,8 +136,6 @@ class Optional(FieldKind):
 
 class Items(FieldKind):
     """A list or a tuple: of any length for one kind, or else with an item of each kind."""
-
-    is_plain = False
 
     def __init__(self, *kinds: Any, container: Callable[[Any], Any] = list) -> None:
         self.kinds, self.container = [*map(kind_of, kinds)], container
@@ -211,8 +162,6 @@ class Items(FieldKind):
 class Entries(FieldKind):
     """A dict."""
 
-    is_plain = False
-
     def __init__(self, key: Any, item: Any) -> None:
         self.key, self.item = kind_of(key), kind_of(item)
 
@@ -229,8 +178,6 @@ class Entries(FieldKind):
 class Stored(FieldKind):
     """Any other field: what `dump(value)` gives, and `load(fields, name, owner)` takes back."""
 
-    is_plain = False
-
     def __init__(self, dump: Callable[[Any], Any], load: Callable[[Fields, Any, Any], Any]):
         self._dump, self._load = dump, load
 
@@ -243,8 +190,6 @@ class Stored(FieldKind):
 
 class _Annotated(FieldKind):
     """A dataclass or a named tuple, whose annotations are its schema."""
-
-    is_plain = False
 
     def __init__(self, cls: type) -> None:
         hints = get_type_hints(cls, include_extras=True)
@@ -260,27 +205,27 @@ class _Annotated(FieldKind):
 
 # Each is made Python's own on the way out, as it may be NumPy's.
 _SIMPLE: dict[Any, FieldKind] = {
-    Any: Value(),
-    Hashable: Stored(lambda key: key, lambda fields, name, _: fields.key(name)),
-    bool: Stored(bool, lambda fields, name, _: fields.flag(name)),
-    int: Stored(int, lambda fields, name, _: fields.integer(name, -MOST)),
-    float: Stored(float, lambda fields, name, _: fields.number(name, nan=True)),
-    str: Stored(str, lambda fields, name, _: fields.value(name, str)),
+    Any: Plain(Fields.value),
+    Hashable: Plain(Fields.key),
+    bool: Plain(Fields.flag, convert=bool),
+    int: Plain(Fields.integer, -MOST, convert=int),
+    float: Plain(Fields.number, -math.inf, math.inf, True, convert=float),
+    str: Plain(Fields.value, str, convert=str),
 }
 
 
 def kind_of(hint: Any) -> FieldKind:
     """`Annotated[int, COUNT]` gives a hint a kind of its own."""
     origin, parts = get_origin(hint), get_args(hint)
-    if isinstance(hint, FieldKind):
+    if hasattr(hint, "fills_in"):  # a `FieldKind`, or a compiled class that works as one
         return hint
     if origin is Annotated:
         return kind_of(parts[1])
     if origin in (Union, types.UnionType):
         others = [part for part in parts if part is not types.NoneType]
-        return Optional(others[0]) if len(others) == 1 else Value(*parts)
+        return Optional(others[0]) if len(others) == 1 else Plain(Fields.value, *parts)
     if origin is Literal:
-        return Stored(str, lambda fields, name, _: fields.choice(name, parts))
+        return Plain(Fields.choice, parts, convert=str)
     if origin is dict:
         return Entries(*parts)
     if origin in (list, tuple):
@@ -288,53 +233,11 @@ def kind_of(hint: Any) -> FieldKind:
     return _SIMPLE.get(hint) or _Annotated(hint)
 
 
-_Member = tuple[str, str | None, FieldKind]  # the field, the attribute and the kind
-_declared: dict[type, list[_Member]] = {}
-
-
 def declare(cls: type, /, **kinds: Any) -> None:
     """Fields are restored in this order, so one may depend on those before it."""
-    _declared[cls] = _members(kinds)
+    DECLARED[cls] = _members(kinds)
 
 
-def record(owner: Any) -> Record:
-    """Plain data that shares no changing array with its owner."""
-    return _dump(_schema(type(owner)), owner)  # type: ignore[arg-type]
-
-
-def restore(owner: Any, fields: Fields) -> Any:
-    """Returns the owner. A field that is missing or misshapen is refused by name."""
-    _load(_schema(type(owner)), owner, fields)  # type: ignore[arg-type]
-    if finish := getattr(owner, "restored", None):
-        finish(fields)
-    return owner
-
-
-def _members(kinds: dict[str, Any]) -> list[_Member]:
+def _members(kinds: dict[str, Any]) -> list[tuple[str, str | None, FieldKind]]:
     pairs = {name: one if type(one) is Attribute else (name, one) for name, one in kinds.items()}
     return [(name, attribute, kind_of(hint)) for name, (attribute, hint) in pairs.items()]
-
-
-@functools.cache
-def _schema(cls: type) -> list[_Member]:
-    if not any(base in _declared for base in cls.__mro__):
-        raise TypeError(f"{cls.__name__} has no declared schema")
-    return [member for base in reversed(cls.__mro__) for member in _declared.get(base, ())]
-
-
-def _dump(members: list[_Member], owner: Any) -> Record:
-    data = {}
-    for name, attribute, kind in members:
-        value = getattr(owner, attribute) if attribute else owner
-        data[name] = value if kind.is_plain else kind.dump(value, owner)
-    return data
-
-
-def _load(members: list[_Member], owner: Any, fields: Fields) -> None:
-    for name, attribute, kind in members:
-        if not attribute:
-            kind.load(fields, name, owner, owner)
-        elif kind.fills_in:
-            kind.load(fields, name, owner, getattr(owner, attribute))
-        else:
-            setattr(owner, attribute, kind.load(fields, name, owner))

@@ -16,9 +16,10 @@ def test_cython_imports_point_down_the_layers():
     crossings = set()
     for path in (ROOT / "river_sonar").rglob("*.p[xy][dix]"):
         folders = path.relative_to(ROOT).parent.parts
+        own = (*folders, path.stem)[1]
         for module, name in IMPORT.findall(path.read_text("utf-8")):
             imported = f"{resolve_name(module, '.'.join(folders))}.{name}".split(".")[1]
-            if imported != folders[1]:
-                crossings.add((folders[1], imported, path.name))
+            if imported != own:
+                crossings.add((own, imported, path.name))
     assert crossings
     assert not [crossing for crossing in crossings if depth[crossing[0]] >= depth[crossing[1]]]

@@ -1,7 +1,7 @@
 """The engine's storage: runs and rows of doubles."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_CONTIG, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_CONTIG, PyBUF_CONTIG_RO, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.math cimport NAN
 from libc.string cimport memcpy, memmove
@@ -63,9 +63,12 @@ cdef class Floats:
 
     cpdef int assign(self, object values) except -1:
         """Become a copy of an array, flattened."""
-        cdef bytes cells = np.asarray(values, np.float64).tobytes()
-        self.resize(len(cells) // sizeof(double))
-        memcpy(self.at, <const char*>cells, len(cells))
+        cdef Py_buffer cells
+        values = np.ascontiguousarray(values, np.float64)
+        self.resize(values.size)
+        PyObject_GetBuffer(values, &cells, PyBUF_CONTIG_RO)
+        memcpy(self.at, cells.buf, cells.len)
+        PyBuffer_Release(&cells)
         return 0
 
 

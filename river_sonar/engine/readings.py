@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import decimal
+import functools
 import hashlib
 import math
 import numbers
@@ -57,4 +58,9 @@ def spelling(name: Hashable) -> tuple[str, bool]:
 
 
 def digest(name: Hashable) -> int:
-    return int.from_bytes(hashlib.blake2b(ascii(spelling(name)).encode(), digest_size=8).digest())
+    return _digest(spelling(name))
+
+
+@functools.lru_cache(4096)
+def _digest(spelt: tuple[str, bool]) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(spelt).encode(), digest_size=8).digest())

@@ -34,20 +34,8 @@ from .sonar.schema import RowTable
 from .structs import STRUCTS
 
 
-class _Bytes(Part):
-    def __init__(self, name: str) -> None:
-        self.struct = STRUCTS[name]
-
-    def dump(self, value: Any, owner: Any) -> Any:
-        return self.struct.read(owner)
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
-        if not self.struct.write(owner, fields.value(name, bytes)):
-            fields.refuse(name, f"{self.struct.dtype.itemsize} bytes of counts and finite numbers")
-
-
 def _structs(*names: str) -> dict[str, Attribute]:
-    return {name: Attribute(None, _Bytes(name)) for name in names}
+    return {name: Attribute(None, STRUCTS[name]) for name in names}
 
 
 def _departure(holds: Any, fields: Fields) -> Any:

@@ -2,7 +2,6 @@
 
 cimport cython
 from cpython.object cimport PyObject
-from libc.math cimport isfinite
 from libc.string cimport memcpy
 
 from .baseline.baseline cimport Baseline, Eras, Level
@@ -22,7 +21,9 @@ cdef long long MOST = 2**62
 
 @cython.final
 cdef class Struct:
-    """One member of a class. Its integers are counts, and its arrays hold finite numbers."""
+    """A class's member, as a kind of field. Its integers are counts, and its arrays are finite."""
+
+    fills_in = True
 
     cdef readonly object dtype
     cdef type owner
@@ -33,7 +34,8 @@ cdef class Struct:
         """From an object, and a view of its member."""
         member = np.asarray(view)
         self.owner, self.dtype, self.size = type(owner), member.dtype, member.nbytes
-        self.offset = member.ctypes.data - <size_t><PyObject*>owner
+        cdef const unsigned char[::1] cells = member.view(np.uint8)
+        self.offset = &cells[0] - <unsigned char*><PyObject*>owner
         spans = [(kind, at, at + kind.itemsize) for kind, at in self.dtype.fields.values()]
         self.counts = [start for kind, start, _ in spans if kind == np.int64]
         self.singles, self.doubles = [
@@ -46,26 +48,35 @@ cdef class Struct:
             raise TypeError(f"this struct belongs to a {self.owner.__name__}")
         return <char*><PyObject*>owner + self.offset
 
-    def read(self, owner):
+    def dump(self, value, owner):
         return self._within(owner)[: self.size]
 
-    def write(self, owner, const unsigned char[::1] data not None):
-        """Returns whether the bytes were sound. If not, the owner must be thrown away."""
-        cdef char* member = self._within(owner)
-        cdef Py_ssize_t i, start, stop
+    def load(self, fields, name, owner, present):
+        data = fields.value(name, bytes)
+        if len(data) == self.size:
+            memcpy(self._within(owner), <const char*>data, self.size)
+            if self._is_sound(self._within(owner)):
+                return
+        fields.refuse(name, f"{self.size} bytes of counts and finite numbers")
+
+    cdef bint _is_sound(self, const char* member) except -1:
+        cdef Py_ssize_t start, stop
         cdef bint is_sound = True
-        if len(data) != self.size:
-            return False
-        memcpy(member, &data[0], self.size)
         for start in self.counts:
             is_sound &= 0 <= (<long long*>(member + start))[0] <= MOST
         for start, stop in self.singles:
-            for i in range((stop - start) // 4):
-                is_sound &= isfinite((<float*>(member + start))[i]) != 0
+            is_sound &= are_finite(<float*>(member + start), (stop - start) // 4)
         for start, stop in self.doubles:
-            for i in range((stop - start) // 8):
-                is_sound &= isfinite((<double*>(member + start))[i]) != 0
+            is_sound &= are_finite(<double*>(member + start), (stop - start) // 8)
         return is_sound
+
+
+cdef bint are_finite(const cython.floating* values, Py_ssize_t n) noexcept:
+    cdef Py_ssize_t i
+    cdef int n_wrong = 0  # counted, not searched for, so that the loop is vectorised
+    for i in range(n):
+        n_wrong += values[i] - values[i] != 0
+    return not n_wrong
 
 
 cdef Reading reading = Reading(None, False)

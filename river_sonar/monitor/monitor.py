@@ -53,6 +53,9 @@ _MUTABLE = (
     *("least_change", "direction", "categories", "log", "name"),
     *("limits", "horizon", "min_duration", "planned", "holidays"),
 )
+# On loading, which a fleet does thousands of times. Taking up a tracker has applied the others.
+_ALWAYS_APPLIED = {"alpha", "budget", "patience", "categories", "log"}
+_APPLIED_IF_SET = {"time", "timezone", "holidays", "least_change", "direction", "planned", "name"}
 
 
 declare(Transfer, fits=TABLE)
@@ -545,10 +548,15 @@ class Monitor(Estimator, AnomalyFilter):
         self._restore_arguments(fields)
         detector = object.__new__(SONARC)
         detector.__setstate__(fields.value("detector", dict))
-        self._begin(detector, network_of(fields), IncidentTracker())
-        for option in _MUTABLE:
-            setattr(self, option, fields.part("arguments").value(option))
-        self.tracker = fields.value("tracker", IncidentTracker)
+        arguments, tracker = fields.part("arguments"), fields.value("tracker", IncidentTracker)
+        own, name = {option: arguments.value(option) for option in _MUTABLE}, tracker.name
+        own["holidays"] = checked_holidays(own["holidays"])
+        vars(self).update(own)
+        self._begin(detector, network_of(fields), tracker)
+        for option, value in own.items():
+            if option in _ALWAYS_APPLIED or (option in _APPLIED_IF_SET and value is not None):
+                self._apply(option, value)
+        tracker.name = name
         restore(self._step, fields)
 
 

@@ -29,8 +29,9 @@ from .registry import rebuild, state_of, tag_of
 
 MAX_DEPTH = 20  # of extensions inside each other
 _KEPT_BYTES = 2**22  # an encoder's buffers are used again, unless they have grown past this
-_MODEL, _SAME_MODEL, _NUMPY_SCALAR = 0, 1, 2
+_MODEL, _SAME_MODEL, _NUMPY_SCALAR, _ARRAY = range(4)
 _DTYPE = re.compile(r"[<>|][biufcmMSU][1-9][0-9]*(\[[1-9]?[0-9]*[A-Za-z]+\])?")  # no objects
+_new_extension = functools.partial(tuple.__new__, msgpack.ExtType)  # without its slow checks
 _MICROSECOND = dt.timedelta(microseconds=1)
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -73,7 +74,6 @@ def make_array(parts: list[Any]) -> np.ndarray:
 
 
 _EXTENSIONS: dict[type, _Extension] = {
-    np.ndarray: _Extension(3, _array_parts, make_array),
     tuple: _Extension(4, list, tuple),
     deque: _Extension(5, lambda items: [[*items], items.maxlen], lambda parts: deque(*parts)),
     array: _Extension(6, lambda items: [items.typecode, [*items]], lambda parts: array(*parts)),
@@ -118,6 +118,7 @@ def decode(data: bytes) -> Any:
 class _Encoder:
     def __init__(self) -> None:
         self.packers: list[Any] = []  # one for each depth, as making one takes long
+        self._flat = msgpack.Packer(buf_size=1024)
         self._depth = 0
         self._seen: dict[int, tuple[int, Any]] = {}  # with the model, so that its id stays its own
 
@@ -140,6 +141,8 @@ class _Encoder:
 
     def _extend(self, value: Any) -> Any:
         cls = type(value)
+        if cls is np.ndarray:  # by far the most common, and it holds no other extension
+            return _new_extension((_ARRAY, self._flat.pack(_array_parts(value))))
         if extension := _EXTENSIONS.get(cls):
             return msgpack.ExtType(extension.code, self.pack(extension.to_plain(value)))
         if isinstance(value, np.generic):
@@ -183,6 +186,8 @@ class _Decoder:
         return value
 
     def _extension(self, code: int, data: bytes) -> Any:
+        if code == _ARRAY:
+            return make_array(msgpack.unpackb(data))
         plain = self.unpack(data)
         if code == _SAME_MODEL:
             return self._models[plain]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import struct
-import zlib
 from typing import Any, BinaryIO
+
+from zlib_ng import zlib_ng
 
 from ..migrations import old_file
 from ..records import FORMAT, StateError
@@ -19,7 +20,7 @@ HEADER = struct.Struct("<8sIQI")  # magic, version, and the length and the CRC-3
 def to_bytes(value: Any) -> bytes:
     """Any nest of plain data and of the models that `save` takes."""
     data = codec.encode(value)
-    return HEADER.pack(MAGIC, FORMAT, len(data), zlib.crc32(data)) + data
+    return HEADER.pack(MAGIC, FORMAT, len(data), zlib_ng.crc32(data)) + data
 
 
 def from_bytes(data: bytes | bytearray, name: str = "the state") -> Any:
@@ -48,7 +49,7 @@ def from_stream(stream: BinaryIO, name: str) -> Any:
         data = stream.read()
         if len(data) < size:
             raise EOFError(f"it has {len(data):,} of {size:,} bytes")
-        if (version, size, checksum) != (FORMAT, len(data), zlib.crc32(data)):
+        if (version, size, checksum) != (FORMAT, len(data), zlib_ng.crc32(data)):
             raise StateError("its checksum does not match")
         return codec.decode(data)
     except EOFError as error:

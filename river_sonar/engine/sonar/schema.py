@@ -17,6 +17,7 @@ from ...schema import (
     Integer,
     Length,
     Number,
+    Optional,
     Part,
     Parts,
     Stored,
@@ -83,7 +84,7 @@ declare(Gradient, offset=NUMBER)
 declare(Adagrad, squares=Array("vector.size"), offset_squares=SIZE)
 
 declare(Algorithm2, rows=Attribute(None, _TestedRows()), bases=Parts())
-declare(Base, boundary=Attribute("rule", Part(may_be_blank=True)), final=Array("final.size"))
+declare(Base, boundary=Attribute("rule", Optional(Part())), final=Array("final.size"))
 declare(Smoothed, smoothed=Attribute("mean", Array("mean.size")), has_restarted=bool)
 declare(Untuned, energy=SIZE, usual=_USUAL)
 declare(Frequent, power=Number(0, 1))
