@@ -9,6 +9,7 @@ from .score.features cimport Features, Inputs, Summary
 from .score.network cimport Network
 from .score.pairs cimport Pairs
 from .score.reading cimport Reading
+from .upcoming cimport Upcoming
 
 
 @cython.final
@@ -23,6 +24,7 @@ cdef class Judge:
     cdef dict least_change, direction
     cdef readonly list readings
     cdef tuple names
+    cdef Upcoming upcoming
     cdef double bar  # the evidence that pages
     cdef bint holds_out
     cdef public long long n_untied  # rows on end with a plainly broken tie

@@ -14,6 +14,7 @@ from .score.plain cimport mark_plain
 from .score.reading cimport FAR, SPIKY
 from .score.views cimport MEDIUM
 from .scorer cimport Learner, shares
+from .upcoming cimport fetch_some
 
 from .readings import digest
 
@@ -56,10 +57,14 @@ cdef class Judge:
         if self._look_at_readings():
             self.sonarc.look(self.whole.at)
             self.strangeness = self.sonarc.strangeness
+            fetch_some(&self.upcoming)
             self.untied = self._untied(self.whole)
             self.whole_joint = self.strangeness + self.untied
+            fetch_some(&self.upcoming)
             rank = self._rank_row()
+            fetch_some(&self.upcoming)
             self._weigh_page()
+            fetch_some(&self.upcoming)
         self.has_labels = False
         for category in self.holds.categories:
             self.has_labels |= category.value is not None
@@ -80,15 +85,19 @@ cdef class Judge:
         cdef PyObject** items = PySequence_Fast_ITEMS(self.readings)  # saves counting references
         for j in range(self.columns.width):
             (<Reading>items[j]).expect(cells[j], &self.now)
+            fetch_some(&self.upcoming)
         for j in range(self.columns.width):
             (<Reading>items[j]).place()
         for j in range(self.columns.width):
             (<Reading>items[j]).view()
+            fetch_some(&self.upcoming)
         for j in range(self.columns.width):
             (<Reading>items[j]).stand()
+            fetch_some(&self.upcoming)
         for j in range(self.columns.width):
             reading = <Reading>items[j]
             self.values.at[j], shown = cells[j], NAN
+            fetch_some(&self.upcoming)
             if not isnan(cells[j]):
                 self.has_readings = True
                 if reading.is_judged or not reading.peaks.past.n_blocks:
@@ -236,6 +245,7 @@ cdef class Judge:
                 self.pairs.forget(j)
                 shown[j] = NAN
             has_shown |= not isnan(shown[j])
+            fetch_some(&self.upcoming)
         if learn and has_shown:
             if not 0 < self.n_untied <= UNTIED_ROWS:  # it may be about to page
                 self.pairs.learn(self.values.at, shown, self.now.row)

@@ -19,6 +19,7 @@ include "prefetch.pxi"
 
 GUEST = -1  # the order of a member that stands in for one row
 cdef Py_ssize_t NONE = -1
+cdef Py_ssize_t LEAD = 6  # rows
 cdef Py_ssize_t CACHED_KEYS = 32  # a batch of fewer keys finds their models in the cache
 cdef long long SURVEY_BATCHES = 512  # after which a footprint is taken again; sooner while young
 
@@ -137,7 +138,7 @@ cdef class Dispatch:
                     if batch.planned[position]:
                         continue
                     if self.may_accept(member, patience):  # which its peers must know at once
-                        self.judge(member)
+                        self.judge(member, b"")
                     news = member.peer.peers.take(
                         member.peer, batch.names, &batch.cells[position, 0], self.learn[position]
                     )
@@ -156,9 +157,8 @@ cdef class Dispatch:
                 if member.step is None:
                     member.model.judge_rows(self.batch, self.positions(member))
                 else:
-                    if len(self.waiting) > CACHED_KEYS:
-                        self.prefetch_models(place)
-                    self.judge(member)
+                    is_large = len(self.waiting) > CACHED_KEYS
+                    self.judge(member, self.prefetch_models(place) if is_large else b"")
         finally:
             self.clear()
 
@@ -171,50 +171,54 @@ cdef class Dispatch:
             or batch.times[member.last] - batch.times[member.first] >= patience[1]
         )
 
-    cdef int judge(self, Member member) except -1:
+    cdef int judge(self, Member member, bytes upcoming) except -1:
+        """Meanwhile the memory of the `upcoming` footprint is fetched."""
         cdef MonitorBatch batch = self.batch
         cdef MonitorStep step = member.step
         cdef Py_ssize_t position = member.first
         member.first = NONE
         acquire(step.lock)
+        step.judge.upcoming = upcoming_of(upcoming)
         try:
             while position != NONE:
                 step.judge_row(batch, position)
                 heed_signals(position + 1)
                 position = self.following[position]
         finally:
+            while step.judge.upcoming.run != step.judge.upcoming.last:
+                fetch_some(&step.judge.upcoming)
             step.end_batch()
             release(step.lock)
         return 0
 
-    cdef int prefetch_models(self, Py_ssize_t place) except -1:
-        """The next member's model, the footprint of the one after it, and the third itself."""
+    cdef bytes prefetch_models(self, Py_ssize_t place):
+        """Returns the next member's footprint. Asks for that of the one after, and for the third."""
         cdef Member member = self.waiting[place]
         cdef PyObject** ahead = PySequence_Fast_ITEMS(self.waiting) + place
         if member.n_batches >= member.survey_at:
-            member.footprint = footprint_of(member.step)
+            member.footprint = Survey().footprint_of(member.step)
             member.survey_at += min(member.step.now.row // 2 + 8, SURVEY_BATCHES)
         member.n_batches += 1
         prefetch_slots(member.step)
         if place + 3 < len(self.waiting):
             prefetch_bytes(ahead[3], LINE)
             prefetch_bytes(<PyObject*>(<Member>ahead[2]).footprint, FOOTPRINT_BYTES)
-            prefetch((<Member>ahead[1]).footprint)
-        return 0
+            return (<Member>ahead[1]).footprint
+        return b""
 
     cdef void prefetch_ahead(self, Py_ssize_t position) noexcept:
-        """Each link of the chain from a member to its sensors, two rows before the next link."""
+        """Each link of the chain from a member to its sensors, some rows before the next link."""
         cdef PyObject** ahead = PySequence_Fast_ITEMS(self.found) + position
         cdef Py_ssize_t i
-        if position + 8 >= len(self.found):
+        if position + 4 * LEAD >= len(self.found):
             return
-        for i in range(2, 9, 2):
+        for i in range(LEAD, 5 * LEAD, LEAD):
             if <object>ahead[i] is None or (<Member>ahead[i]).attendance is None:
                 return
-        prefetch_bytes(<PyObject*>(<Member>ahead[8]).attendance, LINE)
-        prefetch_bytes(<PyObject*>(<Member>ahead[6]).attendance.health, 3 * LINE)
-        prefetch_health_parts((<Member>ahead[4]).attendance.health)
-        prefetch_sensors((<Member>ahead[2]).attendance.health)
+        prefetch_bytes(<PyObject*>(<Member>ahead[4 * LEAD]).attendance, LINE)
+        prefetch_bytes(<PyObject*>(<Member>ahead[3 * LEAD]).attendance.health, 3 * LINE)
+        prefetch_health_parts((<Member>ahead[2 * LEAD]).attendance.health)
+        prefetch_sensors((<Member>ahead[LEAD]).attendance.health)
 
     cdef int queue(self, Member member, Py_ssize_t position) except -1:
         if member.first == NONE:
