@@ -16,7 +16,17 @@ import math
 import types
 from collections.abc import Callable, Hashable
 from operator import attrgetter
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 
@@ -218,7 +228,7 @@ def kind_of(hint: Any) -> FieldKind:
     """`Annotated[int, COUNT]` gives a hint a kind of its own."""
     origin, parts = get_origin(hint), get_args(hint)
     if hasattr(hint, "fills_in"):  # a `FieldKind`, or a compiled class that works as one
-        return hint
+        return cast(FieldKind, hint)
     if origin is Annotated:
         return kind_of(parts[1])
     if origin in (Union, types.UnionType):

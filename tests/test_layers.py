@@ -12,7 +12,7 @@ IMPORT = re.compile(r"^\s*from (\.\S*|river_sonar\S*) c?import \(?\s*(\w+)", re.
 def test_cython_imports_point_down_the_layers():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     layers = project["tool"]["importlinter"]["contracts"][0]["layers"]
-    depth = {name: at for at, layer in enumerate(layers) for name in layer.split(" | ")}
+    depth = {name.strip("()"): at for at, layer in enumerate(layers) for name in layer.split(" | ")}
     crossings = set()
     for path in (ROOT / "river_sonar").rglob("*.p[xy][dix]"):
         folders = path.relative_to(ROOT).parent.parts

@@ -192,7 +192,7 @@ cdef class Dispatch:
         return 0
 
     cdef bytes prefetch_models(self, Py_ssize_t place):
-        """Returns the next member's footprint. Asks for that of the one after, and for the third."""
+        """Returns the next member's footprint. Asks for the second's, and for the third itself."""
         cdef Member member = self.waiting[place]
         cdef PyObject** ahead = PySequence_Fast_ITEMS(self.waiting) + place
         if member.n_batches >= member.survey_at:

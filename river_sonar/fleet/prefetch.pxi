@@ -50,7 +50,8 @@ cdef class Survey:
     cdef int visit(self, part) except -1:
         cdef PyTypeObject* kind = Py_TYPE(part)
         cdef size_t after, start = <size_t><PyObject*>part, size = kind.tp_basicsize
-        if type(part) is not list and type(part) is not dict and strncmp(kind.tp_name, b"river_sonar.", 12):
+        cdef bint is_ours = not strncmp(kind.tp_name, b"river_sonar.", 12)
+        if not (is_ours or type(part) is list or type(part) is dict):
             return 0
         if type(part) in OFF_THE_PATH or start in self.seen:
             return 0
