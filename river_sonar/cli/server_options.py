@@ -21,12 +21,22 @@ def add_sources(parser: ArgumentParser) -> None:
     add("--time", metavar="FIELD", help="the field with the time (default: time, timestamp or ts)")
     add("--ignore", action="append", metavar="NAME", help="leave this field or topic out")
     add("--category", action="append", metavar="FIELD", help="this field holds codes or text")
-    add("--missing", action="append", type=float, metavar="CODE", help="a code for no reading")
+    add(
+        "--missing",
+        action="append",
+        type=code,
+        metavar="CODE",
+        help="a code for no reading, or none",
+    )
 
     add = parser.add_argument_group("TLS, for every server").add_argument
     add("--ca-file", metavar="FILE", help="also trust the certificate authorities in this file")
     add("--client-cert", metavar="FILE", help="show this certificate to servers that ask for one")
     add("--client-key", metavar="FILE", help="its private key, if that is in a file of its own")
+
+
+def code(text: str) -> float | str:
+    return text if text == "none" else float(text)
 
 
 def add_destinations(parser: ArgumentParser) -> None:

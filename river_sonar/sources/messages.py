@@ -15,6 +15,7 @@ from ..records import Fields, Record, StateError
 from ..servers.problems import Problems
 from ..times import Clock
 from .clocks import DeviceZones
+from .codes import Codes
 from .payloads import MOST_ARRAY_LENGTH, decoded, flattened, number_in
 from .source import Key, batch_of
 
@@ -55,7 +56,7 @@ class MessageParser:
         zone: dt.tzinfo | None = None,
         ignore: Iterable[str] = (),
         categories: Sequence[str] = (),
-        missing: Iterable[float] = (),
+        missing: Sequence[float | str] = (),
         planned: str = "",
         saved: Fields | None = None,
     ) -> None:
@@ -72,7 +73,7 @@ class MessageParser:
         )
         self._categories = categories
         self._ignored = {*ignore, *keys, *categories, *([time] if time else TIME_FIELDS)}
-        self._missing = list(missing)
+        self._codes = Codes(missing, problems.say, saved)
         self._planned = planned
         # The keys whose flag came in a message of its own, and so holds until the next one.
         has_held = saved and planned in self.columns and "in_work" in saved
@@ -96,7 +97,7 @@ class MessageParser:
             msgspec.structs.replace(row, readings=_finite(row.readings))
             for row in (*self._ready, *self._gathering.values())
         ]
-        return {
+        return self._codes.record() | {
             "names": list(self.columns),
             "in_work": sorted(self._in_work),
             "zones": dict(self._device_zones.offsets),
@@ -129,10 +130,9 @@ class MessageParser:
         cells = [i * width + columns[name] for i, row in enumerate(rows) for name in row.readings]
         values = np.full((len(rows), width), np.nan)
         values.flat[cells] = [value for row in rows for value in row.readings.values()]
-        if self._missing:
-            values[np.isin(values, self._missing)] = np.nan
-        keys = [row.key for row in rows] if self._keys else None
-        batch = batch_of(tuple(columns), values, np.array([row.time for row in rows]), keys)
+        keys, times = [row.key for row in rows], np.array([row.time for row in rows])
+        self._codes.blank(columns, values, keys)
+        batch = batch_of(tuple(columns), values, times, keys if self._keys else None)
         categories = {
             name: [row.codes[place] if row.codes else "" for row in rows]
             for place, name in enumerate(self._categories)

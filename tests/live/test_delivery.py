@@ -193,10 +193,10 @@ def test_a_reply_has_a_limit_of_size_and_of_time(receiver, deliver, monkeypatch)
 
 
 def test_secrets_come_from_the_environment_or_a_file(receiver, deliver, monkeypatch, tmp_path):
-    (tmp_path / "token").write_text("hush\n")
+    (tmp_path / "token").write_text("hu=sh==\n")
     monkeypatch.setenv("RIVER_SONAR_WEBHOOK_TOKEN_FILE", str(tmp_path / "token"))
     deliver(Webhook(endpoint(receiver.url)), event("a"))
-    assert until(lambda: receiver.headers)[0]["Authorization"] == "Bearer hush"
+    assert until(lambda: receiver.headers)[0]["Authorization"] == "Bearer hu=sh=="
     monkeypatch.setenv("RIVER_SONAR_WEBHOOK_PASSWORD", "hush")
     assert endpoint("http://me@127.0.0.1").authorization == "Basic bWU6aHVzaA=="
 

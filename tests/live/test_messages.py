@@ -135,6 +135,25 @@ def test_a_code_for_no_reading_is_not_learned():
     assert np.isnan(rows_of(("a", {"x": -9999, "y": 1}), missing=[-9999]).values[0, 0])
 
 
+def test_a_code_that_nobody_declared_is_found_as_in_a_file_and_outlasts_a_restart():
+    def blanked(values, **options):
+        record, found = None, []
+        for row, value in enumerate(values):
+            if row in (0, 250):
+                saved = record and Fields(record, "saved")
+                parser = MessageParser([], Problems(print), saved=saved, **options)
+            parser.add("a", json.dumps({"x": value}).encode(), NOW)
+            found += [row] * math.isnan(parser.take(math.inf).values[0, 0])
+            record = parser.record()
+        return found
+
+    early, late = np.random.default_rng(0).normal(60, 1, (2, 400))
+    early[[0, 40, 300]] = late[[200, 201, 300, 350]] = -9999
+    assert blanked(early) == [0, 40, 300]
+    assert blanked(late) == [300, 350]  # a sensor that begins to send one is a fault
+    assert blanked(early, missing=["none"]) == []
+
+
 def test_objects_of_several_topics_in_one_model_draw_a_warning():
     said = []
     rows_of(("a", {"x": 1}), ("b", {"x": 2}), ("c", {"x": 2}), said=said)

@@ -6,14 +6,18 @@ be a real reading at the end of its scale, and only draws a warning.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import excerpt
 from ..notices import Notices
-from ..results import Block, Floats
-from .plan import Column, ColumnPlan
+from ..results import Floats
+from .plan import Column
+
+KeyAt = Callable[[int], str]  # a row's key
+Lines = NDArray[np.int64] | None  # the rows' numbers in a file
 
 NO_CODES = "none"  # for --missing
 _NINES = [10**digits - last for digits in range(2, 10) for last in (1, 0.1, 0.01)]
@@ -42,19 +46,19 @@ def opening_codes(values: Sequence[float]) -> tuple[list[float], list[float]]:
     return bounds, codes
 
 
-def blank_codes(values: Floats, block: Block, plan: ColumnPlan, notices: Notices) -> None:
-    """Make the codes missing. `values` has a column for each of the plan's readings."""
-    names = plan.named("reading")
-    columns = [plan.columns[name] for name in names]
+def blank_codes(
+    values: Floats, columns: dict[str, Column], key_at: KeyAt, lines: Lines, notices: Notices
+) -> None:
+    """Make the codes missing. `values` has these columns."""
     lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
-    for name, column, own, low, high in zip(names, columns, values.T, lows, highs, strict=True):
+    for (name, column), own, low, high in zip(columns.items(), values.T, lows, highs, strict=True):
         least, most = column.bounds or (np.inf, -np.inf)
         if low < least or high > most or column.codes or column.sending:
-            _blank(name, column, own, block, plan, notices)
+            _blank(name, column, own, key_at, lines, notices)
 
 
 def _blank(
-    name: str, column: Column, values: Floats, block: Block, plan: ColumnPlan, notices: Notices
+    name: str, column: Column, values: Floats, key_at: KeyAt, lines: Lines, notices: Notices
 ) -> None:
     is_code = _CODES.take(_CODES.searchsorted(values), mode="clip") == values
     usual = np.where(is_code | np.isinf(values), np.nan, values)
@@ -74,17 +78,18 @@ def _blank(
         is_new = is_outside[row] and code not in column.codes
         is_new = is_new and _is_far(code, float(lows[row + 1]), float(highs[row + 1]))
         if is_new or column.sending:
-            key = "\t".join(block.cells[k][row] for k in plan.keys if k in block.cells)
+            key = key_at(row)
             if is_new:
                 _note_suspect(name, column, code, key, notices)
             else:
                 column.sending.pop(key, None)
         if is_outside[row] and code in column.codes:
             values[row] = np.nan
+            since = "now" if lines is None else f"line {lines[row]}"
             notices.once(
                 code,
                 f"Warning: Column {excerpt(name)} holds {code:.10g}, far from its other values, so "
-                f"that counts as no reading from line {block.lines[row]} on. Pass --missing "
+                f"that counts as no reading from {since} on. Pass --missing "
                 f"{code:.10g} to confirm, or --missing {NO_CODES} if it is a reading.",
             )
 

@@ -47,7 +47,13 @@ class Converter:
             values[:, place], rows_of_words = self._numbers(block, name)
             unreadable += [(row, name) for row in rows_of_words]
         if count and NO_CODES not in self._options.missing:
-            blank_codes(values, block, plan, self._notices)
+            columns = {name: plan.columns[name] for name in names}
+            parts = [block.cells[key] for key in plan.keys if key in block.cells]
+
+            def key_at(row: int) -> str:
+                return "\t".join(part[row] for part in parts)
+
+            blank_codes(values, columns, key_at, block.lines, self._notices)
 
         times = seconds = offsets = None
         if plan.time:
