@@ -104,14 +104,13 @@ class Detector(Estimator, AnomalyDetector):
     def rho(self) -> float:
         """The paper's ρ."""
         with self.locked():
-            return self._learner.model.rule.rho()
+            return self._learner.model.rule.offset_and_margin()[0]
 
     @property
     def margin(self) -> float:
         """ρ/‖w‖, or 0 while w is 0."""
         with self.locked():
-            rule = self._learner.model.rule
-            return rule.rho() * rule.unit() / rule.norm if rule.norm else 0.0
+            return self._learner.model.rule.offset_and_margin()[1]
 
     @property
     def n_learned(self) -> int:

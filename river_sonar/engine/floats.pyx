@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_CONTIG, PyBUF_CONTIG_RO, PyBuffer_Release, PyObject_GetBuffer
-from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from libc.math cimport NAN
 from libc.string cimport memcpy, memmove
 
@@ -11,7 +11,12 @@ import numpy as np
 # Long runs start where a vector instruction takes them whole, which is a third faster.
 cdef size_t VECTOR = 32
 cdef Py_ssize_t LONG = 32
+cdef long long MOST = 2**40
 cdef Py_ssize_t GROWTH = 16  # rows of room added at a time, since fleets have many young keys
+
+
+cdef int no_room(Py_ssize_t size) except -1 with gil:
+    raise MemoryError(f"no room for {size:,} numbers")
 
 
 @cython.final
@@ -22,18 +27,20 @@ cdef class Floats:
         self.resize(size, fill)
 
     def __dealloc__(self):
-        PyMem_Free(self.block)
+        PyMem_RawFree(self.block)
 
-    cdef int resize(self, Py_ssize_t size, double fill=0.0) except -1:
+    cdef int resize(self, Py_ssize_t size, double fill=0.0) except -1 nogil:
         """Keeps what fits, and fills the rest. Pointers into it are then stale."""
         cdef Py_ssize_t i
-        if not 0 <= size < 2**40:
-            raise MemoryError(f"no room for {size:,} numbers")
+        if size == self.size and self.block != NULL:
+            return 0
+        if not 0 <= size < MOST:
+            return no_room(size)
         cdef size_t slack = VECTOR - sizeof(double) if size >= LONG or self.size >= LONG else 0
         cdef size_t offset = <char*>self.at - self.block
-        cdef char* block = <char*>PyMem_Realloc(self.block, size * sizeof(double) + slack)
+        cdef char* block = <char*>PyMem_RawRealloc(self.block, size * sizeof(double) + slack)
         if block == NULL:
-            raise MemoryError(f"no room for {size:,} numbers")
+            return no_room(size)
         cdef double* moved = <double*>(block + (-<size_t>block % VECTOR if size >= LONG else 0))
         if <char*>moved != block + offset:
             memmove(moved, block + offset, min(size, self.size) * sizeof(double))
@@ -42,7 +49,7 @@ cdef class Floats:
         self.block, self.at, self.size = block, moved, size
         return 0
 
-    cdef void fill(self, double value) noexcept:
+    cdef void fill(self, double value) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.size):
             self.at[i] = value
@@ -81,12 +88,12 @@ cdef class Rows:
         self.capacity = capacity
         self.width = self.stride = width
 
-    cdef double* row(self, Py_ssize_t i) noexcept:
+    cdef double* row(self, Py_ssize_t i) noexcept nogil:
         """Counted from the oldest."""
         i += self.first
         return self.cells.at + self.stride * (i if i < self.capacity else i - self.capacity)
 
-    cdef int append(self, const double* row) except -1:
+    cdef int append(self, const double* row) except -1 nogil:
         if not self.width:
             return 0
         if self.count == self.capacity:
@@ -132,10 +139,12 @@ cdef class Rows:
 
     def to_array(self):
         table = np.empty((self.count, self.width))
-        cdef double[:, ::1] cells = table
+        cdef Py_buffer cells
         cdef Py_ssize_t i
+        PyObject_GetBuffer(table, &cells, PyBUF_CONTIG)
         for i in range(self.count):
-            memcpy(&cells[i, 0], self.row(i), self.width * sizeof(double))
+            memcpy(<double*>cells.buf + i * self.width, self.row(i), self.width * sizeof(double))
+        PyBuffer_Release(&cells)
         return table
 
     def assign(self, table):

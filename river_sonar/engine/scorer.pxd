@@ -2,6 +2,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 
 from .columns cimport Columns, InputRows
+from .floats cimport Floats
 from .lock cimport Lock
 from .sonar.model cimport Model
 
@@ -29,17 +30,28 @@ cdef class Learner(Scorer):
     cdef readonly Columns columns
     cdef readonly Model model
 
+    cdef int _learn_all(self, InputRows source, double[::1] scores) except -1
     cdef int _score_all(self, InputRows source, double[::1] scores) except -1
+
+
+@cython.final
+cdef class Stretch:
+    cdef Learner learner
+    cdef InputRows source
+    cdef const unsigned char[:] learn  # or None for all
+    cdef Floats cells
+    cdef Py_ssize_t width
+    cdef Py_ssize_t cut_at  # the position at which one last ended early
+
+    cdef Py_ssize_t read(self, Py_ssize_t position) except -1
+    cdef double* row(self, Py_ssize_t i) noexcept nogil
 
 
 cpdef dict shares(dict blame)
 
 
 cdef inline int heed_signals(Py_ssize_t position) except -1:
-    """Between two rows of a long batch, let other threads have a turn, and Ctrl-C end it.
-
-    Learning needs Python every few rows, and taking the GIL back so often would stall it.
-    """
+    """Between two rows of a long batch, let other threads have a turn, and Ctrl-C end it."""
     if position % 2048:
         return 0
     with nogil:

@@ -17,10 +17,12 @@ from .sonar.scale cimport Scale
 from ..records import Fields
 from .columns import restore_columns
 from .readings import digest
-from .sonar.model import CERTAIN
+from .sonar.model import CERTAIN, LONGEST_BLOCK
 from .sonar.schema import model_record, restore_model
 
 cdef Py_ssize_t BLOCK_CELLS = 2**18
+# Taking the GIL back from a busy thread takes 5 ms, so it is not given up for fewer rows.
+cdef Py_ssize_t SHORTEST_STRETCH = 256
 
 
 cdef class Scorer:
@@ -183,20 +185,41 @@ cdef class Learner(Scorer):
             return (rule.rho() * rule.unit() * (1 - epsilon) - self.model.product) / rule.norm
 
     def run(self, InputRows source not None, bint learn, bint keep_scores):
-        cdef Py_ssize_t position
         scores = np.empty(source.size if keep_scores else 0)
-        cdef double[::1] cells = scores
         with self.lock:
             self.columns.check(source)
-            if not learn:
-                self._score_all(source, cells)
-            for position in range(source.size * learn):
-                self.read_at(source, position)
-                if keep_scores:
-                    cells[position] = self.score()
-                self.learn()
-                heed_signals(position)
+            if learn:
+                self._learn_all(source, scores)
+            else:
+                self._score_all(source, scores)
         return scores
+
+    cdef int _learn_all(self, InputRows source, double[::1] scores) except -1:
+        cdef Stretch stretch = Stretch(self, source, None)
+        cdef Py_ssize_t i, n, position = 0
+        cdef bint is_due
+        while position < source.size:
+            n, is_due = stretch.read(position), False
+            if not n:
+                self.read_at(source, position)
+                if len(scores):
+                    scores[position] = self.score()
+                self.learn()
+                position += 1
+                heed_signals(position)
+                continue
+            with nogil:
+                for i in range(n):
+                    if scores.shape[0]:
+                        scores[position] = self.model.look(stretch.row(i))
+                    position += 1
+                    is_due = self.model.take(stretch.row(i))
+                    if is_due:
+                        break
+            if is_due and self.model.settle():
+                stretch.cut_at = position
+            PyErr_CheckSignals()
+        return 0
 
     cdef int _score_all(self, InputRows source, double[::1] scores) except -1:
         """Scoring needs no Python, so other threads run while a block of rows is scored."""
@@ -221,6 +244,47 @@ cdef class Learner(Scorer):
     def __reduce__(self):
         # For a subclass of a detector whose own `__getstate__` copies its attributes.
         return restore_learner, (Fields(self.record(), "detector"),)
+
+
+@cython.final
+cdef class Stretch:
+    """Rows of a batch that are read ahead, so that a model can learn them without the GIL.
+
+    The model's own lock keeps other threads out meanwhile.
+    """
+
+    def __init__(self, Learner learner not None, InputRows source not None, learn):
+        self.learner, self.source, self.learn = learner, source, learn
+        self.cells, self.cut_at = Floats(), -source.size
+
+    cdef Py_ssize_t read(self, Py_ssize_t position) except -1:
+        """Returns how many rows it has from this one on, or 0 if they would be too few.
+
+        They end at the map's next refresh, and before a row that is not learned, is empty or has a
+        new feature. After one that ended early they start short, so that little is read in vain.
+        """
+        cdef Py_ssize_t n, most = min(self.source.size - position, 2 * (position - self.cut_at))
+        most = min(most, self.learner.model.rows_left)
+        if most < SHORTEST_STRETCH:
+            return 0
+        cdef Columns columns = self.learner.columns
+        self.width = columns.width
+        cdef Py_ssize_t room = SHORTEST_STRETCH + BLOCK_CELLS // (1 + self.width)
+        room = min(room, self.source.size, <Py_ssize_t>LONGEST_BLOCK)
+        self.cells.resize(room * self.width)
+        most = min(most, room)
+        for n in range(most):
+            self.learner.read_at(self.source, position + n)
+            if columns.new or not columns.n_observed or (
+                self.learn is not None and not self.learn[position + n]
+            ):
+                self.cut_at = position + n
+                return n if n >= SHORTEST_STRETCH else 0
+            memcpy(self.row(n), columns.cells.at, self.width * sizeof(double))
+        return most
+
+    cdef double* row(self, Py_ssize_t i) noexcept nogil:
+        return self.cells.at + i * self.width
 
 
 def restore_learner(fields):

@@ -1,5 +1,6 @@
 import pickle
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -89,3 +90,56 @@ def test_each_key_of_a_fleet_has_its_own_result_whichever_thread_feeds_it(tmp_pa
         assert np.array_equal(
             scores, fleet.model.clone().monitor_many(noise(1000, seed=key)).scores
         )
+
+
+@pytest.mark.parametrize(
+    ("make", "method"),
+    [
+        (lambda: SONAR(seed=1), "learn_many"),
+        (lambda: SONARC(seed=1), "score_learn_many"),
+        (lambda: FalseAlarmFilter(SONARC(seed=1)), "monitor_many"),
+        (lambda: FalseAlarmFilter(SONAR(kernel="rbf", n_components=32, seed=1)), "learn_many"),
+    ],
+)
+def test_a_batch_goes_on_while_another_thread_has_the_gil_and_keeps_that_one_out(make, method):
+    model, rows, is_seen = make(), noise(20_000), False
+    sys.setswitchinterval(1000)  # so this thread has the GIL until it sleeps or waits
+    with ThreadPoolExecutor(1) as pool:
+        for _ in range(100):
+            batch = pool.submit(getattr(model, method), rows)
+            while not (is_seen or batch.done()):
+                is_seen = len({n_learned(model) for _ in range(500)}) > 1
+                time.sleep(1e-5)
+            with model.locked():
+                n_when_let_in = n_learned(model)
+            batch.result()
+            if is_seen:
+                break
+    assert is_seen and n_when_let_in == n_learned(model)
+
+
+@pytest.mark.parametrize("kernel", ["landmarks", "rbf"])
+def test_long_batches_give_what_single_rows_do(kernel):
+    values = noise(16_000)
+    values[3000:3040, 1] += 50
+    values[7000:] += 20
+    values[10_000::701], values[:12_345, 0] = np.nan, np.nan
+    learn = np.arange(len(values)) % 4999 > 0
+    whole, parts = (FalseAlarmFilter(SONARC(kernel=kernel, n_components=32, seed=1)) for _ in "ab")
+    found = whole.monitor_many(values, learn=learn)
+    starts = range(0, len(values), 100)  # too short to give up the GIL for
+    wanted = [
+        parts.monitor_many(values[at : at + 100], learn=learn[at : at + 100]) for at in starts
+    ]
+    for name in ("scores", "p_values", "thresholds", "restarts"):
+        columns = [getattr(part, name) for part in wanted]
+        assert np.array_equal(getattr(found, name), np.concatenate(columns))
+    assert found.restarts.any() and found.explanations == {
+        at + row: shares
+        for at, part in zip(starts, wanted, strict=True)
+        for row, shares in part.explanations.items()
+    }
+    detector, twin = (SONARC(kernel=kernel, n_components=32, seed=1) for _ in "ab")
+    scores = [twin.score_learn_many(values[at : at + 100]) for at in starts]
+    assert np.array_equal(detector.score_learn_many(values), np.concatenate(scores))
+    assert detector.n_restarts == twin.n_restarts > 0

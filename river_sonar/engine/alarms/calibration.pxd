@@ -6,22 +6,28 @@ cdef enum:
     SEARCHES = 16
 
 
+cdef struct Constants:  # those of `Tuning` that are about the threshold
+    double window_alarms, max_debt, max_credit, repayment, tied, wobble
+    double release, lasting_caution, young_caution, extreme
+    long long young_alarms
+
+
 @cython.final
 cdef class Window:
     cdef Py_ssize_t size
     cdef Floats ordered
-    cdef bytearray arrivals  # as ints: each score's place in order of arrival
+    cdef Floats arrivals  # as ints: each score's place in order of arrival
 
-    cdef int drop_oldest(self, Py_ssize_t count) except -1
-    cdef int add(self, object scores) except -1
-    cdef void count_below(self, double* levels, Py_ssize_t n) noexcept
-    cdef double crossings(self, double level) except -1
-    cdef int* _arrivals(self) noexcept
+    cdef int drop_oldest(self, Py_ssize_t count) except -1 nogil
+    cdef int add(self, const double* scores, Py_ssize_t n) except -1 nogil
+    cdef void count_below(self, double* levels, Py_ssize_t n) noexcept nogil
+    cdef double crossings(self, double level) except -1 nogil
+    cdef int* _arrivals(self) noexcept nogil
 
 
 @cython.final
 cdef class Calibration:
-    cdef object tuning
+    cdef Constants tuning
     cdef readonly double alpha
     cdef double certain
     cdef bint is_calibrated
@@ -41,12 +47,12 @@ cdef class Calibration:
     cdef Py_ssize_t n_asked
 
     cpdef double p_value(self, double score) noexcept
-    cdef void ask(self, double* cell) noexcept
-    cdef void answer(self) noexcept
-    cdef int add(self, double score) except -1
-    cdef int update(self) except -1
+    cdef void ask(self, double* cell) noexcept nogil
+    cdef void answer(self) noexcept nogil
+    cdef int add(self, double score) except -1 nogil
+    cdef int update(self) except -1 nogil
     cdef int start_over(self, list scores) except -1
     cdef int lift(self, double amount) except -1
     cdef int set_alpha(self, double alpha) except -1
-    cdef int _set_threshold(self) except -1
-    cdef double _caution(self, double median) except -1
+    cdef int _set_threshold(self) except -1 nogil
+    cdef double _caution(self, double median) except -1 nogil

@@ -1,21 +1,56 @@
 """The threshold: a rank among recent scores, corrected for alarms owed or overspent."""
 
 cimport cython
-from cpython.bytearray cimport PyByteArray_AS_STRING
 from libc.math cimport INFINITY, atanh, ceil, fabs, isfinite, isnan, tanh
-from libc.string cimport memcpy
-
-import numpy as np
+from libc.stdlib cimport calloc, free, qsort
 
 cdef double SHORTEST_WINDOW = 2000, LONGEST_WINDOW = 3_000_000
 cdef Py_ssize_t LONGEST_STEP = 256  # scores between two updates of the threshold
 cdef double HEADROOM = 0.75  # share of the way from the threshold to 1 that caution may ask for
 cdef Py_ssize_t LONGEST_WARM_UP = 600  # rows for which a score of 0 may mean "not begun"
 cdef double ROUNDING = 1e-9  # scores this close, relatively, are tied
+cdef Py_ssize_t FEW = 24  # scores, which are quickest sorted by insertion
 
 
 cdef inline double lifted(double score, double amount, double certain) noexcept:
     return max(0.0, min(certain, tanh(atanh(score) + amount))) if 0 < score <= certain else score
+
+
+cdef struct Arrival:
+    double score
+    Py_ssize_t place
+
+
+cdef void sort(const double* scores, Py_ssize_t n, Arrival* out, int* ends) noexcept nogil:
+    """Into n buckets of equal width, and then each by itself. `ends` is room for n + 1 zeros."""
+    cdef Py_ssize_t i, bucket, start = 0
+    cdef double low = INFINITY, high = -INFINITY
+    for i in range(n):
+        low, high = min(low, scores[i]), max(high, scores[i])
+    cdef double per_score = (n - 1) / (high - low) if 1e-300 < high - low < INFINITY else 0.0
+    low = low if per_score else 0.0
+    for i in range(n):
+        ends[1 + <Py_ssize_t>((scores[i] - low) * per_score)] += 1
+    for i in range(n):
+        ends[i + 1] += ends[i]
+    for i in range(n):
+        bucket = <Py_ssize_t>((scores[i] - low) * per_score)
+        out[ends[bucket]].score, out[ends[bucket]].place = scores[i], i
+        ends[bucket] += 1
+    for bucket in range(n):
+        if ends[bucket] - start > FEW:
+            qsort(out + start, ends[bucket] - start, sizeof(Arrival), lower_first)
+        start = ends[bucket]
+    for start in range(1, n):  # what is left out of order is close to its place
+        i = start
+        while i and out[i - 1].score > out[i].score:
+            out[i - 1], out[i] = out[i], out[i - 1]
+            i -= 1
+
+
+cdef int lower_first(const void* first, const void* second) noexcept nogil:
+    cdef double a = (<Arrival*>first).score, b = (<Arrival*>second).score
+    return (a > b) - (a < b)
 
 
 @cython.final
@@ -23,9 +58,9 @@ cdef class Window:
     """Recent scores in order of size, which also remember their order of arrival."""
 
     def __init__(self):
-        self.ordered, self.arrivals = Floats(), bytearray()
+        self.ordered, self.arrivals = Floats(), Floats()
 
-    cdef int drop_oldest(self, Py_ssize_t count) except -1:
+    cdef int drop_oldest(self, Py_ssize_t count) except -1 nogil:
         cdef double* ordered = self.ordered.at
         cdef int* arrivals = self._arrivals()
         cdef Py_ssize_t i, kept = 0
@@ -38,31 +73,28 @@ cdef class Window:
             self.size = kept
         return 0
 
-    cdef int add(self, object scores) except -1:
-        """Merge in an array of finite scores, from the top down."""
-        cdef const Py_ssize_t[::1] order = scores.argsort()
-        cdef const double[::1] new = scores
-        cdef Py_ssize_t k, place, n_old = self.size, size = n_old + new.shape[0]
-        cdef bytearray longer
+    cdef int add(self, const double* scores, Py_ssize_t n) except -1 nogil:
+        """Merge in finite scores, from the top down."""
+        cdef Py_ssize_t k, place = self.size, size = self.size + n
         if size > self.ordered.size:
             self.ordered.resize(size)
-            longer = bytearray(size * sizeof(int))
-            memcpy(PyByteArray_AS_STRING(longer), self._arrivals(), n_old * sizeof(int))
-            self.arrivals = longer
+            self.arrivals.resize((size + 1) // 2)
         cdef double* ordered = self.ordered.at
         cdef int* arrivals = self._arrivals()
-        cdef double score
-        place = n_old
-        for k in reversed(range(new.shape[0])):
-            score = new[order[k]]
-            while place and ordered[place - 1] > score:
+        cdef Arrival* new = <Arrival*>calloc(n + 1, sizeof(Arrival) + sizeof(int))
+        if new == NULL:
+            raise MemoryError()
+        sort(scores, n, new, <int*>(new + n))
+        for k in reversed(range(n)):
+            while place and ordered[place - 1] > new[k].score:
                 ordered[place + k], arrivals[place + k] = ordered[place - 1], arrivals[place - 1]
                 place -= 1
-            ordered[place + k], arrivals[place + k] = score, n_old + order[k]
+            ordered[place + k], arrivals[place + k] = new[k].score, self.size + new[k].place
+        free(new)
         self.size = size
         return 0
 
-    cdef void count_below(self, double* levels, Py_ssize_t n) noexcept:
+    cdef void count_below(self, double* levels, Py_ssize_t n) noexcept nogil:
         """Replace up to SEARCHES levels by how many scores are below each.
 
         The searches go in step, so that the processor overlaps their waits.
@@ -87,10 +119,11 @@ cdef class Window:
         for i in range(n):
             levels[i] = starts[i] + (length > 0 and ordered[starts[i]] < levels[i])
 
-    cdef double crossings(self, double level) except -1:
+    cdef double crossings(self, double level) except -1 nogil:
         """The share of scores that are on the other side of a level from the one before."""
-        cdef bytearray flags = bytearray(self.size)
-        cdef unsigned char* is_high = flags
+        cdef unsigned char* is_high = <unsigned char*>calloc(self.size + 1, 1)
+        if is_high == NULL:
+            raise MemoryError()
         cdef const int* arrivals = self._arrivals()
         cdef const double* ordered = self.ordered.at
         cdef Py_ssize_t i = self.size - 1
@@ -100,16 +133,18 @@ cdef class Window:
             i -= 1
         for i in range(1, self.size):
             count += is_high[i] ^ is_high[i - 1]
+        free(is_high)
         return <double>count / self.size
 
-    cdef int* _arrivals(self) noexcept:
-        return <int*>PyByteArray_AS_STRING(self.arrivals)
+    cdef int* _arrivals(self) noexcept nogil:
+        return <int*>self.arrivals.at
 
     def by_arrival(self):
-        scores = np.empty(self.size)
-        arrivals = np.frombuffer(self.arrivals, np.intc, self.size)
-        scores[arrivals] = self.ordered.to_array()[: self.size]
-        return scores
+        cdef Floats scores = Floats(self.size)
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            scores.at[self._arrivals()[i]] = self.ordered.at[i]
+        return scores.to_array()
 
 
 @cython.final
@@ -117,7 +152,7 @@ cdef class Calibration:
     """Scores wait, and enter the window a block at a time, so that most rows cost nothing."""
 
     def __init__(self, double alpha, double certain, bint is_calibrated, tuning):
-        self.tuning, self.certain, self.is_calibrated = tuning, certain, is_calibrated
+        self.tuning, self.certain, self.is_calibrated = tuning._asdict(), certain, is_calibrated
         self.window, self.waiting = Window(), Floats()
         self.threshold = self.release = self.convincing = self.extreme = INFINITY
         self.set_alpha(alpha)
@@ -127,7 +162,7 @@ cdef class Calibration:
         self.answer()
         return score
 
-    cdef void ask(self, double* cell) noexcept:
+    cdef void ask(self, double* cell) noexcept nogil:
         """Turn a score into its p-value, by the next `answer`, which must come while it lasts."""
         if not self.is_ready or isnan(cell[0]):
             cell[0] = 1.0
@@ -137,7 +172,7 @@ cdef class Calibration:
         if self.n_asked == SEARCHES:
             self.answer()
 
-    cdef void answer(self) noexcept:
+    cdef void answer(self) noexcept nogil:
         cdef double levels[SEARCHES]
         cdef Py_ssize_t i, size = self.window.size
         for i in range(self.n_asked):
@@ -147,14 +182,14 @@ cdef class Calibration:
             self.asked[i][0] = (size - levels[i] + 1) / (size + 1)
         self.n_asked = 0
 
-    cdef int add(self, double score) except -1:
+    cdef int add(self, double score) except -1 nogil:
         if self.n_waiting == self.waiting.size:
             self.waiting.resize(self.n_waiting + max(32, self.n_waiting // 2))
         self.waiting.at[self.n_waiting] = score
         self.n_waiting += 1
         return 0
 
-    cdef int update(self) except -1:
+    cdef int update(self) except -1 nogil:
         """Take in the waiting scores."""
         cdef Py_ssize_t i, n_kept = 0, n_alarms = 0
         cdef double score, debt = self.tuning.max_debt, credit = self.tuning.max_credit
@@ -172,13 +207,13 @@ cdef class Calibration:
         self.n_seen += self.n_waiting
         self.n_waiting = 0
 
-        cdef double wanted = min(LONGEST_WINDOW, <double>self.tuning.window_alarms / self.alpha)
+        cdef double wanted = min(LONGEST_WINDOW, self.tuning.window_alarms / self.alpha)
         cdef long long capacity = max(self.needed, <long long>(max(SHORTEST_WINDOW, wanted) + 0.5))
         # A young detector scores high, and its first scores would prop the threshold up for long.
         cdef long long young = max(1, self.tuning.young_alarms) * self.needed
         cdef long long room = min(capacity, max(young, self.n_seen // 2))
         self.window.drop_oldest(min(self.window.size, self.window.size + n_kept - room))
-        self.window.add(self.waiting.to_array()[:n_kept])
+        self.window.add(self.waiting.at, n_kept)
         return self._set_threshold()
 
     cdef int start_over(self, list scores) except -1:
@@ -208,31 +243,31 @@ cdef class Calibration:
         self.needed = <long long>min(1e12, max(1.0, ceil(1 / alpha - ROUNDING)))
         return self._set_threshold()
 
-    cdef int _set_threshold(self) except -1:
+    cdef int _set_threshold(self) except -1 nogil:
         cdef Py_ssize_t n = self.window.size, longest_step = max(LONGEST_STEP, n // 32)
         self.is_ready = self.is_ready or n >= self.needed
         if not self.is_ready:
             self.step = min(self.needed - n, longest_step)
             return 0
-        tuning = self.tuning
+        cdef const Constants* tuning = &self.tuning
         self.step = max(8, min(n // 16, longest_step))
-        cdef double rate = self.alpha * max(0.25, 1 + self.balance / <double>tuning.repayment)
+        cdef double rate = self.alpha * max(0.25, 1 + self.balance / tuning.repayment)
         cdef Py_ssize_t rank = <Py_ssize_t>max(1.0, min(<double>n, rate * (n + 1) + ROUNDING))
         cdef const double* ordered = self.window.ordered.at
         cdef double level = ordered[n - rank], median = ordered[n // 2], top = ordered[n - 1]
         cdef double certain = self.certain
         if self.is_calibrated and self.alpha < 0.5:
-            level = max(level, median + <double>tuning.tied * (1 - 2 * self.alpha))
+            level = max(level, median + tuning.tied * (1 - 2 * self.alpha))
         self.threshold = min(level + ROUNDING * fabs(level), certain)
 
         cdef double unit = level - median, clearance = self._caution(median) * unit
         if top <= 1:  # most detectors' scores stop at 1, and a fault must be able to count
             clearance = min(clearance, max(0.0, HEADROOM * (1 - self.threshold)))
-        self.release = self.threshold - <double>tuning.release * unit
+        self.release = self.threshold - tuning.release * unit
         self.convincing = min(self.threshold + clearance, certain)
-        self.extreme = min(max(top, self.threshold + <double>tuning.extreme * unit), certain)
+        self.extreme = min(max(top, self.threshold + tuning.extreme * unit), certain)
         if self.is_calibrated:
-            self.release = max(self.release, min(median + <double>tuning.wobble, certain))
+            self.release = max(self.release, min(median + tuning.wobble, certain))
             self.convincing = max(self.convincing, self.release)
         elif n < LONGEST_WARM_UP and level == 0:
             # River's detectors score 0 until they have warmed up. Their first scores are no fault.
@@ -240,15 +275,15 @@ cdef class Calibration:
             self.step = 4
         return 0
 
-    cdef double _caution(self, double median) except -1:
+    cdef double _caution(self, double median) except -1 nogil:
         """On a slow stream even chance alarms come in runs, so a run that barely alarms is learned.
 
         Otherwise its tail would never reach the window, and the threshold would sink ever lower.
         """
         # 0 if scores cross their median as often as independent ones, and 2 if they never do.
         cdef double slowness = max(0.0, 2 - 4 * self.window.crossings(median))
-        cdef double young = <double>self.tuning.young_caution / self.n_seen * min(1.0, slowness)
-        return young + <double>self.tuning.lasting_caution * max(0.0, slowness - 1)
+        cdef double young = self.tuning.young_caution / self.n_seen * min(1.0, slowness)
+        return young + self.tuning.lasting_caution * max(0.0, slowness - 1)
 
     @property
     def scores(self):
@@ -257,8 +292,10 @@ cdef class Calibration:
 
     @scores.setter
     def scores(self, scores):
+        cdef Floats cells = Floats()
+        cells.assign(scores)
         self.window = Window()
-        self.window.add(scores)
+        self.window.add(cells.at, cells.size)
 
     @property
     def waiting_scores(self):

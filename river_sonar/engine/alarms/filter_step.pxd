@@ -1,7 +1,17 @@
 cimport cython
 
+from ..columns cimport InputRows
 from .policy cimport Policy, Verdicts
-from ..scorer cimport Scorer
+from ..scorer cimport Scorer, Stretch
+
+
+@cython.final
+cdef class FilterBatch:
+    cdef readonly InputRows source
+    cdef readonly Py_ssize_t size
+    cdef readonly Verdicts verdicts  # None if nobody will read them
+    cdef const unsigned char[:] learn
+    cdef readonly const double[:] times
 
 
 @cython.final
@@ -14,6 +24,13 @@ cdef class FilterStep:
 
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
+    ) except -1
+    cdef int _explain(self, Verdicts verdicts, Py_ssize_t position, object reword) except -1
+    cdef int _follow(
+        self, int fate, bint has_restarted, Verdicts verdicts, Py_ssize_t position
+    ) except -1
+    cdef Py_ssize_t _take_stretch(
+        self, Stretch stretch, FilterBatch batch, Py_ssize_t start
     ) except -1
     cdef bint _detector_has_moved(self, double score) except -1
     cpdef bint accept(self) except -1

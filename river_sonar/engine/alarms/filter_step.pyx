@@ -1,6 +1,7 @@
 """The filter's one step: a detector scores a row, and the policy decides what it may learn."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport NAN
 
 from collections import deque
@@ -10,11 +11,10 @@ import numpy as np
 from ...records import Fields
 from ...schema import record, restore
 
-from ..columns cimport InputRows
 from ..lock cimport acquire, release
-from ..sonar.model cimport RECENT_ROWS
+from ..sonar.model cimport RECENT_ROWS, Model
 from .policy cimport ACCEPT, LEARN, MAIN_FEATURES
-from ..scorer cimport heed_signals
+from ..scorer cimport Learner, heed_signals
 
 HELD_ROWS = 2 * RECENT_ROWS
 QUIET_ROWS = 4
@@ -23,12 +23,6 @@ QUIET_ROWS = 4
 @cython.final
 cdef class FilterBatch:
     """A batch's rows, and what is found of them. Several filters may fill in their own rows."""
-
-    cdef readonly InputRows source
-    cdef readonly Py_ssize_t size
-    cdef readonly Verdicts verdicts  # None if nobody will read them
-    cdef const unsigned char[:] learn
-    cdef readonly const double[:] times
 
     def __init__(self, InputRows source not None, learn, times, bint keeps_verdicts):
         if not len(learn) == len(times) == source.size:
@@ -57,12 +51,7 @@ cdef class FilterStep:
         cdef Scorer scorer = self.scorer
         cdef double score = scorer.score()
         if verdicts is not None and verdicts.note(position, score, self.policy, True):
-            explanation = scorer.explanation()
-            if reword is None:
-                ranges = scorer.usual_ranges(list(explanation)[:MAIN_FEATURES])
-            else:
-                explanation, ranges = reword(explanation, scorer.usual_ranges(list(explanation)))
-            verdicts.note_reasons(position, explanation, ranges)
+            self._explain(verdicts, position, reword)
         if not learn:
             return 0
         self.drift_detected = False
@@ -71,24 +60,70 @@ cdef class FilterStep:
 
         cdef bint may_hold = self.quiet is None or not self._detector_has_moved(score)
         cdef int fate = self.policy.judge(score, time, may_hold)
+        return self._follow(fate, fate == LEARN and scorer.learn(), verdicts, position)
+
+    cdef int _explain(self, Verdicts verdicts, Py_ssize_t position, object reword) except -1:
+        explanation = self.scorer.explanation()
+        if reword is None:
+            ranges = self.scorer.usual_ranges(list(explanation)[:MAIN_FEATURES])
+        else:
+            explanation, ranges = reword(explanation, self.scorer.usual_ranges(list(explanation)))
+        return verdicts.note_reasons(position, explanation, ranges)
+
+    cdef int _follow(
+        self, int fate, bint has_restarted, Verdicts verdicts, Py_ssize_t position
+    ) except -1:
+        """The row that the scorer has read has been learned, or else is to be held."""
         cdef double lift
+        self.drift_detected = has_restarted
         if fate == LEARN:
-            self.held = None
-            self.drift_detected = scorer.learn()
-            lift = scorer.lift()
-            if self.drift_detected:
+            self.held, lift = None, self.scorer.lift()
+            if has_restarted:
                 self.policy.start_over([])
             elif lift:
                 self.policy.calibration.lift(lift)
         else:
             if self.held is None:
                 self.held = deque(maxlen=HELD_ROWS)
-            self.held.append(scorer.kept())
+            self.held.append(self.scorer.kept())
             if fate == ACCEPT:
                 self.accept()
         if verdicts is not None and self.drift_detected:
             verdicts.note_restart(position)
         return 0
+
+    cdef Py_ssize_t _take_stretch(
+        self, Stretch stretch, FilterBatch batch, Py_ssize_t start
+    ) except -1:
+        """`step` for rows that are simply learned, without the GIL. Returns how many it took."""
+        cdef Py_ssize_t i, n = 0 if self.policy.n_held else stretch.read(start), stop = start
+        if not n:
+            return 0
+        cdef Model model = stretch.learner.model
+        cdef Verdicts verdicts = batch.verdicts
+        cdef int fate = LEARN
+        cdef bint is_due = False
+        cdef double score
+        with nogil:
+            while stop < start + n and fate == LEARN and not is_due:
+                score = model.look(stretch.row(stop - start))
+                if verdicts is not None:
+                    verdicts.note(stop, score, self.policy, True)
+                fate = self.policy.judge(score, batch.times[stop])
+                is_due = fate == LEARN and model.take(stretch.row(stop - start))
+                stop += 1
+        if stop < start + n:
+            stretch.cut_at = stop
+        # Until the landmarks move, a row is explained as it would have been in its turn.
+        for i in range(start, start if verdicts is None else stop):
+            if verdicts.is_alarm(i):
+                self.scorer.read_at(batch.source, i)
+                self._explain(verdicts, i, None)
+        self.scorer.read_at(batch.source, stop - 1)
+        self.held = None
+        self._follow(fate, is_due and model.settle(), verdicts, stop - 1)
+        PyErr_CheckSignals()
+        return stop - start
 
     cdef bint _detector_has_moved(self, double score) except -1:
         """Whether a row alarms only because the detector now scores all rows higher.
@@ -150,12 +185,21 @@ cdef class FilterStep:
 
     def run(self, FilterBatch batch not None, positions, context=None):
         """Take some rows of a batch, or with None all. A context sees each row, learned or not."""
-        cdef Py_ssize_t i, position
+        cdef Py_ssize_t position, n_taken, i = 0
         cdef InputRows source = batch.source
+        cdef Py_ssize_t size = source.size if positions is None else len(positions)
+        cdef Stretch stretch = None
         reword = None
+        if positions is None and context is None and type(self.scorer) is Learner:
+            if batch.verdicts is None or self.scorer.model.settings.kernel == "landmarks":
+                stretch = Stretch(self.scorer, source, batch.learn)
         acquire(self.scorer.lock)
         try:
-            for i in range(source.size if positions is None else len(positions)):
+            while i < size:
+                n_taken = 0 if stretch is None else self._take_stretch(stretch, batch, i)
+                if n_taken:
+                    i += n_taken
+                    continue
                 position = i if positions is None else positions[i]
                 if context is None:
                     self.scorer.read_at(source, position)
@@ -168,7 +212,8 @@ cdef class FilterStep:
                 )
                 if context is not None:
                     context.learn(x)
-                heed_signals(i + 1)
+                i += 1
+                heed_signals(i)
         finally:
             self.policy.calibration.answer()
             release(self.scorer.lock)

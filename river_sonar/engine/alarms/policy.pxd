@@ -1,5 +1,6 @@
 cimport cython
 
+from ..floats cimport Floats
 from .calibration cimport Calibration
 
 cdef enum:
@@ -20,14 +21,14 @@ cdef class Policy:
     cdef Py_ssize_t run_alarms, run_gaps, quiet_rows
     cdef public long long row
     cdef public double last_alarm
-    cdef public list recent_alarms
+    cdef Floats alarm_rows  # of the last few
     cdef public long long n_held  # rows held out in the run under way
     cdef public double held_since  # the time of the first of them that had one
 
-    cpdef double threshold(self) noexcept
-    cdef int judge(self, double score, double time, bint may_hold=*) except -1
+    cpdef double threshold(self) noexcept nogil
+    cdef int judge(self, double score, double time, bint may_hold=*) except -1 nogil
     cdef int start_over(self, list scores) except -1
-    cdef bint _is_in_run(self, bint alarm) except -1
+    cdef bint _is_in_run(self, bint alarm) except -1 nogil
     cdef int _fit_runs_to(self, double alpha) except -1
 
 
@@ -41,6 +42,7 @@ cdef class Verdicts:
 
     cdef bint note(
         self, Py_ssize_t position, double score, Policy policy, bint may_wait=*
-    ) except -1
+    ) except -1 nogil
     cdef int note_reasons(self, Py_ssize_t position, dict explanation, dict ranges) except -1
+    cdef bint is_alarm(self, Py_ssize_t position) noexcept
     cdef void note_restart(self, Py_ssize_t position) noexcept

@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY, NAN, isnan, lgamma, log, log1p
+from libc.string cimport memmove
 
 import datetime as dt
 
@@ -21,18 +22,18 @@ cdef class Policy:
     def __init__(self, double alpha, patience, double certain, bint is_calibrated, tuning):
         self.tuning = tuning
         self.calibration = Calibration(alpha, certain, is_calibrated, tuning)
-        self.last_alarm, self.held_since, self.recent_alarms = -INFINITY, NAN, []
+        self.last_alarm, self.held_since, self.alarm_rows = -INFINITY, NAN, Floats()
         self._fit_runs_to(alpha)
         self.set_patience(patience)
 
-    cpdef double threshold(self) noexcept:
+    cpdef double threshold(self) noexcept nogil:
         """Lower during a run, so that the alarm does not flicker while a fault lasts."""
         return self.calibration.release if self.n_held else self.calibration.threshold
 
-    cdef int judge(self, double score, double time, bint may_hold=True) except -1:
+    cdef int judge(self, double score, double time, bint may_hold=True) except -1 nogil:
         """The row's `Fate`. Its time is in seconds, or NaN."""
-        cdef Calibration calibration = self.calibration
-        cdef bint alarm = score > (calibration.release if self.n_held else calibration.convincing)
+        cdef double level = self.calibration.release if self.n_held else self.calibration.convincing
+        cdef bint alarm = score > level
         cdef bint is_due, is_settled
         self.row += 1
         if may_hold and (alarm or self.n_held) and self._is_in_run(alarm):
@@ -43,19 +44,20 @@ cdef class Policy:
                 self.n_held >= self.patience_rows or time - self.held_since >= self.patience_seconds
             )
             return ACCEPT if alarm and is_due else HOLD
-        calibration.add(score)
-        if calibration.n_waiting >= calibration.step:
+        self.calibration.add(score)
+        if self.calibration.n_waiting >= self.calibration.step:
             # The first alarms of a run must not lift the threshold over the rest of it.
             is_settled = self.row - self.last_alarm > self.run_gaps
-            if is_settled or calibration.n_waiting >= 2 * calibration.step:
-                calibration.update()
+            if is_settled or self.calibration.n_waiting >= 2 * self.calibration.step:
+                self.calibration.update()
         return LEARN
 
     cdef int start_over(self, list scores) except -1:
-        self.n_held, self.recent_alarms = 0, []
+        self.n_held = 0
+        self.alarm_rows.resize(0)
         return self.calibration.start_over(scores)
 
-    cdef bint _is_in_run(self, bint alarm) except -1:
+    cdef bint _is_in_run(self, bint alarm) except -1 nogil:
         if not alarm:
             if self.row - self.last_alarm >= self.quiet_rows:
                 self.n_held = 0
@@ -63,12 +65,22 @@ cdef class Policy:
         if not self.patience_rows and not self.n_held:
             return False
         self.last_alarm = self.row
-        recent = self.recent_alarms
-        recent.append(self.row)
-        del recent[: max(0, len(recent) - self.run_alarms)]
+        cdef Py_ssize_t n = min(self.alarm_rows.size + 1, self.run_alarms)
+        cdef double* rows = self.alarm_rows.at
+        memmove(rows, rows + self.alarm_rows.size - (n - 1), (n - 1) * sizeof(double))
+        self.alarm_rows.resize(n)
+        self.alarm_rows.at[n - 1] = self.row
         return self.n_held > 0 or (
-            len(recent) == self.run_alarms and self.row - recent[0] < len(recent) + self.run_gaps
+            n == self.run_alarms and self.row - self.alarm_rows.at[0] < n + self.run_gaps
         )
+
+    @property
+    def recent_alarms(self):
+        return [int(self.alarm_rows.at[i]) for i in range(self.alarm_rows.size)]
+
+    @recent_alarms.setter
+    def recent_alarms(self, rows):
+        self.alarm_rows.assign(rows)
 
     def set_alpha(self, double alpha):
         if alpha != self.calibration.alpha:
@@ -121,14 +133,14 @@ cdef class Verdicts:
 
     cdef bint note(
         self, Py_ssize_t position, double score, Policy policy, bint may_wait=False
-    ) except -1:
+    ) except -1 nogil:
         """Returns whether the row alarms.
 
         P-values are quicker several at a time. With `may_wait`, end on `calibration.answer()`.
         """
         cdef double threshold = policy.threshold()
         if not 0 <= position < self.number_cells.shape[1]:
-            raise IndexError(f"no row {position} among {self.number_cells.shape[1]}")
+            raise IndexError("the batch has no such row")
         self.number_cells[<int>SCORE, position] = score
         self.number_cells[<int>P_VALUE, position] = score
         policy.calibration.ask(&self.number_cells[<int>P_VALUE, position])
@@ -145,6 +157,9 @@ cdef class Verdicts:
             ranges = {name: ranges[name] for name in main if name in ranges}
         self.explanations[position], self.usual_ranges[position] = explanation, ranges
         return 0
+
+    cdef bint is_alarm(self, Py_ssize_t position) noexcept:
+        return self.flag_cells[<int>ALARM, position]
 
     cdef void note_restart(self, Py_ssize_t position) noexcept:
         self.flag_cells[<int>RESTART, position] = True

@@ -22,26 +22,30 @@ cdef class Rule:
     cdef double product(self, const double* z) noexcept nogil:
         return dot(self.vector.at, z, self.vector.size)
 
-    cdef void step(self, const double* z, double product) noexcept:
+    cdef void step(self, const double* z, double product) noexcept nogil:
         """Learn z, given `product(z)`."""
 
-    cpdef double unit(self) noexcept:
+    cdef double unit(self) noexcept nogil:
         """What `vector` is divided by to give w."""
         return 1.0
 
-    cpdef double rho(self) noexcept:
+    cdef double rho(self) noexcept nogil:
         return 0.0
 
     def weights(self):
         return self.vector.to_array() / self.unit()
 
-    cdef int start(self) except -1:
+    def offset_and_margin(self):
+        """ρ, and ρ/‖w‖ or 0 while w is 0."""
+        return self.rho(), self.rho() * self.unit() / self.norm if self.norm else 0.0
+
+    cdef int start(self) except -1 nogil:
         """Go back to before the first step."""
         self.vector.fill(0.0)
         self.norm, self.count = 0.0, 0
         return 0
 
-    cdef int reset_step(self, Floats iterate) except -1:
+    cdef int reset_step(self, Floats iterate) except -1 nogil:
         """Go on from this (ρ, w) with the step of a first row. With η = 1 none of it is left."""
         return self.start()
 
@@ -55,10 +59,10 @@ cdef class Rule:
         self.vector.at[component] = 0.0
         self.measure()
 
-    cdef void measure(self) noexcept:
+    cdef void measure(self) noexcept nogil:
         self.norm = sqrt(dot(self.vector.at, self.vector.at, self.vector.size))
 
-    cdef int write_iterate(self, Floats iterate) except -1:
+    cdef int write_iterate(self, Floats iterate) except -1 nogil:
         """(ρ, w) as one vector."""
         cdef Py_ssize_t i
         cdef double unit = self.unit()
@@ -75,19 +79,19 @@ cdef class Rule:
 cdef class Algorithm1(Rule):
     """`vector` is S, `violations` is K, `count` is t and `nu` is λ."""
 
-    cdef void step(self, const double* z, double product) noexcept:
+    cdef void step(self, const double* z, double product) noexcept nogil:
         if product <= self.nu * self.count - self.violations:
             add_scaled(self.vector.at, z, 1.0, self.vector.size)
             self.violations += 1
             self.measure()
         self.count += 1
 
-    cpdef double unit(self) noexcept:
+    cdef double unit(self) noexcept nogil:
         return self.count or 1
 
-    cpdef double rho(self) noexcept:
+    cdef double rho(self) noexcept nogil:
         return self.nu - self.violations / self.count if self.count else 0.0
 
-    cdef int start(self) except -1:
+    cdef int start(self) except -1 nogil:
         self.violations = 0.0
         return Rule.start(self)

@@ -1,7 +1,14 @@
 cimport cython
+from cpython.object cimport PyObject
 
 from ..floats cimport Floats
 from .algorithm1 cimport Rule
+
+
+cdef extern from "Python.h" nogil:
+    # These take no reference, for which they would need the GIL.
+    PyObject* item_of "PyList_GET_ITEM" (list items, Py_ssize_t i)
+    Py_ssize_t length_of "PyList_GET_SIZE" (list items)
 
 
 @cython.final
@@ -10,7 +17,8 @@ cdef class Base:
     cdef readonly Rule rule
     cdef readonly Floats final  # (ρ, w) as its last period ended, or None before that
 
-    cdef double distance(self, Floats iterate) noexcept
+    cdef double distance(self, Floats iterate) noexcept nogil
+    cdef void learn(self, const double* z) noexcept nogil
 
 
 cdef class Algorithm2:
@@ -23,9 +31,11 @@ cdef class Algorithm2:
     cdef Floats iterate
 
     cdef int start(self, Py_ssize_t size) except -1
-    cdef int learn(self, const double* z) except -1
-    cdef long long test(self, Rule main) except -1
-    cdef long long compare(self, Floats iterate) except -1
+    cdef int learn(self, const double* z) except -1 nogil
+    cdef long long test(self, Rule main) except -1 nogil
+    cdef long long compare(self, Floats iterate) except -1 nogil
+    cdef int _end_period(self, Base base) except -1 nogil
+    cdef int _end_first_period(self, Base base) except -1 with gil
     cdef Base _add_base(self, long long period, Py_ssize_t size)
     cdef int widen(self, Py_ssize_t size) except -1
     cdef int forget(self, Py_ssize_t component) except -1

@@ -13,12 +13,15 @@ from .schedules import make_rule
 
 @cython.final
 cdef class Base:
-    cdef double distance(self, Floats iterate) noexcept:
+    cdef double distance(self, Floats iterate) noexcept nogil:
         cdef Py_ssize_t i
         cdef double total = 0.0
         for i in range(iterate.size):
             total += (iterate.at[i] - self.final.at[i]) * (iterate.at[i] - self.final.at[i])
         return total
+
+    cdef void learn(self, const double* z) noexcept nogil:
+        self.rule.step(z, self.rule.product(z))
 
 
 cdef class Algorithm2:
@@ -34,36 +37,47 @@ cdef class Algorithm2:
         self._add_base(self.shortest, size)
         return 0
 
-    cdef int learn(self, const double* z) except -1:
-        cdef Base base, longer
-        for base in self.bases:
-            base.rule.step(z, base.rule.product(z))
+    cdef int learn(self, const double* z) except -1 nogil:
+        cdef Py_ssize_t i
+        for i in range(length_of(self.bases)):
+            (<Base>item_of(self.bases, i)).learn(z)
         self.count += 1
-        for base in self.bases:
-            if self.count % base.period:
-                break
-            if base.final is None:
-                base.final = Floats()
-            base.rule.write_iterate(base.final)
-            if self.count == base.period < self.longest:
-                longer = self._add_base(2 * base.period, base.rule.vector.size)
-                base.rule, longer.rule = longer.rule, base.rule
-            if self.keeps_iterates:
-                base.rule.reset_step(base.final)
-            else:
-                base.rule.start()
+        i = 0
+        while i < length_of(self.bases) and not self.count % (self.shortest << i):
+            self._end_period(<Base>item_of(self.bases, i))
+            i += 1
         return 0
 
-    cdef long long test(self, Rule main) except -1:
+    cdef int _end_period(self, Base base) except -1 nogil:
+        if self.count == base.period:
+            self._end_first_period(base)
+        else:
+            base.rule.write_iterate(base.final)
+        return base.rule.reset_step(base.final) if self.keeps_iterates else base.rule.start()
+
+    cdef int _end_first_period(self, Base base) except -1 with gil:
+        cdef Base longer
+        base.final = Floats()
+        base.rule.write_iterate(base.final)
+        if base.period < self.longest:
+            longer = self._add_base(2 * base.period, base.rule.vector.size)
+            base.rule, longer.rule = longer.rule, base.rule
+        return 0
+
+    cdef long long test(self, Rule main) except -1 nogil:
         """The period of the shortest base that disagrees with the main iterate, or 0."""
         main.write_iterate(self.iterate)
         return self.compare(self.iterate)
 
-    cdef long long compare(self, Floats iterate) except -1:
-        cdef Base base
-        for base in self.bases:
-            if base.final is not None and base.distance(iterate) >= self.threshold / base.period:
-                return base.period
+    cdef long long compare(self, Floats iterate) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef long long period
+        for i in range(length_of(self.bases)):
+            period = self.shortest << i
+            if self.count < period:
+                break
+            if (<Base>item_of(self.bases, i)).distance(iterate) >= self.threshold / period:
+                return period
         return 0
 
     cdef Base _add_base(self, long long period, Py_ssize_t size):

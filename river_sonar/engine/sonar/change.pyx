@@ -1,11 +1,11 @@
 """What is added to Algorithm 2: the authors' smoothing, and our tests that need no threshold."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN, isnan
 
 from ..floats cimport Floats
 from ..loops cimport dot
 from .algorithm1 cimport Rule
-from .algorithm2 cimport Algorithm2, Base
+from .algorithm2 cimport Algorithm2, Base, item_of, length_of
 
 cdef double SMOOTHING = 2.0 / (50 + 1)  # an exponential mean that spans 50 rows
 cdef long long WAIT = 300  # rows until that mean has lost the wild steps that follow a restart
@@ -41,13 +41,14 @@ cdef class Smoothed(Algorithm2):
         self.mean = Floats(1 + size)
         return Algorithm2.start(self, size)
 
-    cdef long long test(self, Rule main) except -1:
+    cdef long long test(self, Rule main) except -1 nogil:
         cdef Py_ssize_t i
         cdef long long period
         cdef double rate = 1.0 if self.count == 1 else SMOOTHING
+        cdef double* mean = self.mean.at
         main.write_iterate(self.iterate)
         for i in range(self.mean.size):
-            self.mean.at[i] += rate * (self.iterate.at[i] - self.mean.at[i])
+            mean[i] += rate * (self.iterate.at[i] - mean[i])
         if self.has_restarted and self.count < WAIT:
             return 0
         period = self.compare(self.mean)
@@ -66,17 +67,18 @@ cdef class Smoothed(Algorithm2):
 cdef class Untuned(Algorithm2):
     """Each base is tested as it ends, against its own noise."""
 
-    cdef double spread
+    cdef double spread, nu, noise_factor, usual_factor
     cdef double jump  # what one late violator adds to a base's distance, times n²
     cdef public double energy  # ‖z‖², summed since the last test
     cdef public double power  # a row's ‖z‖² as of that test, with a margin
-    cdef public dict usual  # each period's usual distance, larger on autocorrelated streams
+    cdef Floats distances  # each base's usual one, larger on autocorrelated streams; or NaN
 
     def __init__(self, settings, double spread):
         super().__init__(settings)
-        self.spread = spread
+        self.spread, self.nu, self.distances = spread, settings.nu, Floats()
+        self.noise_factor = settings.tuning.noise_factor
+        self.usual_factor = settings.tuning.usual_factor
         self.jump = BOTTOU_JUMP if settings.schedule == "bottou" else 1.0
-        self.usual = {}
         self.shortest = settings.shortest_base or SHORTEST
         if settings.schedule == "forgetting":
             self.longest = LONGEST_FORGETTING * self.shortest
@@ -85,61 +87,79 @@ cdef class Untuned(Algorithm2):
         self.energy = 0.0
         return Algorithm2.start(self, size)
 
-    cdef int learn(self, const double* z) except -1:
-        self.energy += dot(z, z, (<Base>self.bases[0]).rule.vector.size)
+    cdef int learn(self, const double* z) except -1 nogil:
+        self.energy += dot(z, z, (<Base>item_of(self.bases, 0)).rule.vector.size)
         return Algorithm2.learn(self, z)
 
-    cdef long long test(self, Rule main) except -1:
-        cdef Base base
+    cdef long long test(self, Rule main) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef long long period
         if self.count % self.shortest:
             return 0
         self.power, self.energy = min(1.0, POWER_MARGIN * self.energy / self.shortest), 0.0
         main.write_iterate(self.iterate)
-        for base in self.bases:
-            if self.count % base.period or self.count == base.period:
+        for i in range(length_of(self.bases)):
+            period = self.shortest << i
+            if self.count % period or self.count == period:
                 break
-            if self._is_change(base.period, base.distance(self.iterate), self.noise(base)):
-                return base.period
+            if self._is_change(i, (<Base>item_of(self.bases, i)).distance(self.iterate)):
+                return period
         return 0
 
-    cdef double noise(self, Base base) noexcept:
+    cdef double noise(self, double period) noexcept nogil:
         """The violators' noise, which shrinks with ‖z‖², and no less than a count's rounding."""
-        cdef double period = base.period
-        cdef double violators = (self.spread * base.rule.nu * period + self.jump) * self.power
+        cdef double violators = (self.spread * self.nu * period + self.jump) * self.power
         return max(violators, ROUNDING_NOISE) / period / period
 
-    cdef bint _is_change(self, long long period, double distance, double noise) except -1:
-        tuning = self.settings.tuning
-        cdef double usual = self.usual.get(period, distance)
-        cdef double limit = max(tuning.noise_factor * noise, tuning.usual_factor * usual)
-        self.usual[period] = usual + (min(distance, limit) - usual) / USUAL_TESTS
+    cdef double usual_or(self, Py_ssize_t i, double guess) noexcept nogil:
+        cdef bint is_known = i < self.distances.size and not isnan(self.distances.at[i])
+        return self.distances.at[i] if is_known else guess
+
+    cdef bint _is_change(self, Py_ssize_t i, double distance) except -1 nogil:
+        cdef double usual = self.usual_or(i, distance), noise = self.noise(self.shortest << i)
+        cdef double limit = max(self.noise_factor * noise, self.usual_factor * usual)
+        self.distances.resize(max(self.distances.size, i + 1), NAN)
+        self.distances.at[i] = usual + (min(distance, limit) - usual) / USUAL_TESTS
         return distance >= limit
+
+    @property
+    def usual(self):
+        """The usual distances, by period."""
+        known = [i for i in range(self.distances.size) if not isnan(self.distances.at[i])]
+        return {int(self.shortest) << i: self.distances.at[i] for i in known}
+
+    @usual.setter
+    def usual(self, dict usual not None):
+        shortest = self.shortest
+        n_bases = (max(usual, default=0) // <object>shortest).bit_length()
+        self.distances.assign([usual.get(<object>shortest << i, NAN) for i in range(n_bases)])
 
 
 cdef class Frequent(Untuned):
     """Also tests (w, ρ) between a base's ends, against the iterate that the base last ended on."""
 
-    cdef double noise_factor, usual_factor
+    cdef double frequent_factor
 
     def __init__(self, settings, double spread):
         super().__init__(settings, spread)
-        self.noise_factor = settings.tuning.frequent_factor
-        self.usual_factor = settings.tuning.usual_factor
+        self.frequent_factor = settings.tuning.frequent_factor
 
-    cdef long long test(self, Rule main) except -1:
-        cdef Base base
+    cdef long long test(self, Rule main) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef long long period
         cdef double usual = INFINITY
         if not self.count % self.shortest:
             return Untuned.test(self, main)
         if self.count % TEST_EVERY:
             return 0
         main.write_iterate(self.iterate)
-        for base in self.bases:
-            if base.final is None:
+        for i in range(length_of(self.bases)):
+            period = self.shortest << i
+            if self.count < period:
                 break
-            usual = self.usual.get(base.period, usual / 2)  # twice the rows, half the distance
-            if base.distance(self.iterate) >= max(
-                self.noise_factor * self.noise(base), self.usual_factor * usual
+            usual = self.usual_or(i, usual / 2)  # twice the rows, half the distance
+            if (<Base>item_of(self.bases, i)).distance(self.iterate) >= max(
+                self.frequent_factor * self.noise(period), self.usual_factor * usual
             ):
-                return base.period
+                return period
         return 0

@@ -26,6 +26,7 @@ cdef class Model:
     # The refresh schedule, in learned rows: the map's age, and the block so far and to come.
     cdef public long long age, block_rows, rows_left
     cdef public int draw_limit
+    cdef long long alarmed_period  # of the base that found a change in the last row, or 0
     cdef double lift  # what learning the last row added to the atanh of every score
     # The row looked at last, so that learning it next costs little.
     cdef Floats looked
@@ -34,6 +35,8 @@ cdef class Model:
 
     cdef double look(self, const double* row) except -1 nogil
     cdef bint learn(self, const double* row) except -1
+    cdef bint take(self, const double* row) except -1 nogil
+    cdef bint settle(self) except -1
     cdef Floats blame(self, const double* row)
     cpdef int widen(self, list digests) except -1
     cpdef int restart_warm(self, Py_ssize_t n_recent) except -1

@@ -65,24 +65,31 @@ cdef class Model:
 
     cdef bint learn(self, const double* row) except -1:
         """Returns whether the change test restarted the model."""
-        cdef long long period = 0
+        return self.take(row) and self.settle()
+
+    cdef bint take(self, const double* row) except -1 nogil:
+        """The part of learning that needs no Python. Returns whether `settle` must follow."""
         self.look(row)
-        self.is_looking, self.lift = False, 0.0
+        self.is_looking, self.lift, self.alarmed_period = False, 0.0, 0
         if self.space.is_ready:
             self.rule.step(self.space.features.at, self.product)
             if self.test is not None and self.width:
                 self.test.learn(self.space.features.at)
-                period = self.test.test(self.rule)
+                self.alarmed_period = self.test.test(self.rule)
         self.recent.append(row)
         if DRAWS[self.block_rows % LONGEST_BLOCK] < self.draw_limit:
             self.sample.append(row)
         self.n_learned, self.age = self.n_learned + 1, self.age + 1
         self.block_rows, self.rows_left = self.block_rows + 1, self.rows_left - 1
-        if period:
-            self._restart(period)
-        elif self.rows_left <= 0:
+        return self.alarmed_period > 0 or self.rows_left <= 0
+
+    cdef bint settle(self) except -1:
+        """Restart, or else refresh the map. Returns whether it was a restart."""
+        if self.alarmed_period:
+            self._restart(self.alarmed_period)
+        else:
             self._refresh()
-        return period > 0
+        return self.alarmed_period > 0
 
     cdef Floats blame(self, const double* row):
         """Each column's part in the row's score. All zero while there is nothing to go on."""

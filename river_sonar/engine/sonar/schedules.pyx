@@ -36,7 +36,7 @@ cdef class Forgetting(Algorithm1):
         self.horizon = settings.tuning.step_horizon
         super().__init__(settings, size)
 
-    cdef void step(self, const double* z, double product) noexcept:
+    cdef void step(self, const double* z, double product) noexcept nogil:
         Algorithm1.step(self, z, product)
         if self.count >= 2 * self.horizon:
             multiply(self.vector.at, 0.5, self.vector.size)
@@ -61,11 +61,11 @@ cdef class Gradient(Rule):
         self.horizon = settings.tuning.step_horizon if forgets else float("inf")
         super().__init__(settings, size)
 
-    cdef void step(self, const double* z, double product) noexcept:
+    cdef void step(self, const double* z, double product) noexcept nogil:
         self.count += 1
         self.descend(z, product <= self.offset, 1 / min(<double>self.count, self.horizon))
 
-    cdef void descend(self, const double* z, double violated, double eta) noexcept:
+    cdef void descend(self, const double* z, double violated, double eta) noexcept nogil:
         cdef Py_ssize_t i
         cdef double* w = self.vector.at
         for i in range(self.vector.size):
@@ -73,10 +73,10 @@ cdef class Gradient(Rule):
         self.offset -= eta * (self.offset_decay * self.offset - self.nu + violated)
         self.measure()
 
-    cpdef double rho(self) noexcept:
+    cdef double rho(self) noexcept nogil:
         return self.offset
 
-    cdef int start(self) except -1:
+    cdef int start(self) except -1 nogil:
         self.offset = 0.0
         return Rule.start(self)
 
@@ -95,22 +95,26 @@ cdef class Bottou(Gradient):
         self.delay = self.alpha**-0.75
         super().__init__(settings, size)
 
-    cdef void step(self, const double* z, double product) noexcept:
+    cdef void step(self, const double* z, double product) noexcept nogil:
         self.descend(z, product < self.offset, self.next_step())
 
-    cdef double next_step(self) noexcept:
+    cdef double next_step(self) noexcept nogil:
         self.count += 1
         return 1 / (self.alpha * (self.delay + (self.count - 1)))
 
-    cdef int start(self) except -1:
+    cdef int start(self) except -1 nogil:
         if self.first.size != self.vector.size:
-            draw = np.random.default_rng(self.seed).standard_normal(self.vector.size)
-            self.first.assign(draw / np.linalg.norm(draw))
-        self.vector, self.offset, self.count = self.first.copy(), 1.0, 0
+            self._draw_first()
+        memcpy(self.vector.at, self.first.at, self.vector.size * sizeof(double))
+        self.offset, self.count = 1.0, 0
         self.measure()
         return 0
 
-    cdef int reset_step(self, Floats iterate) except -1:
+    cdef int _draw_first(self) except -1 with gil:
+        draw = np.random.default_rng(self.seed).standard_normal(self.vector.size)
+        return self.first.assign(draw / np.linalg.norm(draw))
+
+    cdef int reset_step(self, Floats iterate) except -1 nogil:
         memcpy(self.vector.at, iterate.at + 1, self.vector.size * sizeof(double))
         self.offset, self.count = iterate.at[0], 0
         self.measure()
@@ -128,7 +132,11 @@ cdef class Adagrad(Bottou):
     cdef readonly Floats squares
     cdef public double offset_squares
 
-    cdef void step(self, const double* z, double product) noexcept:
+    def __init__(self, settings, Py_ssize_t size):
+        self.squares = Floats(size)
+        super().__init__(settings, size)
+
+    cdef void step(self, const double* z, double product) noexcept nogil:
         cdef Py_ssize_t i
         cdef double* w = self.vector.at
         cdef double* squares = self.squares.at
@@ -142,11 +150,12 @@ cdef class Adagrad(Bottou):
         self.offset -= eta * slope / (sqrt(self.offset_squares) + TINY)
         self.measure()
 
-    cdef int start(self) except -1:
-        self.squares, self.offset_squares = Floats(self.vector.size), 0.0
+    cdef int start(self) except -1 nogil:
+        self.squares.fill(0.0)
+        self.offset_squares = 0.0
         return Bottou.start(self)
 
-    cdef int reset_step(self, Floats iterate) except -1:
+    cdef int reset_step(self, Floats iterate) except -1 nogil:
         self.squares.fill(RESET_SQUARES)
         self.offset_squares = RESET_SQUARES
         return Bottou.reset_step(self, iterate)
@@ -159,7 +168,7 @@ cdef class Adagrad(Bottou):
 cdef class Uniform(Rule):
     """Equal weights that are never learned, to measure what the update adds."""
 
-    cdef int start(self) except -1:
+    cdef int start(self) except -1 nogil:
         self.vector.fill(1.0)
         self.measure()
         return 0
