@@ -55,9 +55,7 @@ class RowClock:
     def __init__(self, saved: Fields | None) -> None:
         now = time.time()
         self._last_time = saved.number("last_time") if saved else now
-        self._heard_at = now
-        if saved:
-            self._heard_at = saved.number("heard_at" if "heard_at" in saved else "last_time")
+        self._heard_at = saved.number("heard_at") if saved else now
         self._leads: deque[float] = deque([0.0], maxlen=_N_WITNESSES)
         # Monotonic times, and what must be added to one to get the rows' time.
         self._alive_at = time.monotonic() - max(0.0, now - self._heard_at)

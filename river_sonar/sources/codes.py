@@ -23,7 +23,7 @@ class Codes:
         self._notices = Notices("the messages", say)
         self._columns: dict[str, Column] = {}
         self._openings: dict[str, list[float]] = {}  # of the readings that are new
-        if saved and "codes" in saved:
+        if saved:
             try:
                 text = saved.value("codes", str)
                 self._columns = msgspec.json.decode(text, type=dict[str, Column])

@@ -68,20 +68,18 @@ class MessageParser:
         self._time = time
         self._zone = zone
         self._clock, self._odd_clock = Clock(zone), Clock(_ODD_ZONE)
-        self._device_zones = DeviceZones(
-            saved.part("zones") if saved and "zones" in saved else None
-        )
+        self._device_zones = DeviceZones(saved.part("zones") if saved else None)
         self._categories = categories
         self._ignored = {*ignore, *keys, *categories, *([time] if time else TIME_FIELDS)}
         self._codes = Codes(missing, problems.say, saved)
         self._planned = planned
         # The keys whose flag came in a message of its own, and so holds until the next one.
-        has_held = saved and planned in self.columns and "in_work" in saved
+        has_held = saved and planned in self.columns
         self._in_work: set[Key] = set(saved.value("in_work", list) if saved and has_held else ())
         self._first_topic: str | None = None
         self._gathering: dict[Key, _TimedReadings] = {}  # oldest first
         self._ready: list[_TimedReadings] = []
-        if saved and "gathering" in saved:
+        if saved:
             try:
                 self._ready = msgspec.json.decode(
                     saved.value("gathering", str), type=list[_TimedReadings]

@@ -55,7 +55,7 @@ class MqttSource:
             old_topics=map(str, saved.value("topics", list)) if saved else None,
         )
         self._started_at = time.monotonic()
-        self._n_taken = saved.integer("n_taken") if saved and "n_taken" in saved else 0
+        self._n_taken = saved.integer("n_taken") if saved else 0
         self._n_rejections_left = 1  # before they are a problem
 
     @property

@@ -81,9 +81,7 @@ class Redeliveries:
     """Knows a message that comes again because its receipt was lost, in this run or the last."""
 
     def __init__(self, saved: Fields | None) -> None:
-        self._latest = bytearray()
-        if saved and "latest_messages" in saved:
-            self._latest += saved.value("latest_messages", bytes)
+        self._latest = bytearray(saved.value("latest_messages", bytes) if saved else b"")
         if len(self._latest) % _ID_AND_CHECKSUM.size and saved:
             saved.refuse("latest_messages", "ids with checksums")
         self._checksums: dict[int, int] = dict(_ID_AND_CHECKSUM.iter_unpack(self._latest))

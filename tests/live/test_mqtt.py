@@ -11,6 +11,7 @@ import pytest
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
 from benchmarks.live.servers import until  # noqa: E402
+from river_sonar.migrations.format2 import convert_mqtt_position  # noqa: E402
 from river_sonar.records import Fields  # noqa: E402
 from river_sonar.servers.endpoints import Endpoint  # noqa: E402
 from river_sonar.servers.problems import Problems  # noqa: E402
@@ -108,6 +109,14 @@ def test_messages_that_were_saved_and_not_acknowledged_are_not_judged_twice(
     send(broker, [50])
     second = source_of(first.record())
     assert until(lambda: take(second)) == [50]
+
+
+def test_a_position_of_format_2_goes_on_in_its_session(broker, source_of):
+    (first := source_of()).close()
+    old = {name: first.record()[name] for name in ("client_id", "topics", "names", "last_time")}
+    send(broker, range(5))
+    later = source_of(convert_mqtt_position(old))
+    until(lambda: take(later) == list(range(5)))
 
 
 def test_an_inbox_drops_what_is_saved_and_passes_over_a_write_that_was_cut_off(inbox):

@@ -47,8 +47,15 @@ def convert_command(saved: Record) -> None:
     row = (saved.get("waiting_line") or {}).get("row")
     if row and "offsets" not in row:
         row["offsets"] = None if row["seconds"] is None else np.zeros(len(row["seconds"]))
+    if "mqtt" in saved.get("watch", ()):
+        saved["watch"]["mqtt"] = convert_mqtt_position(saved["watch"]["mqtt"])
     parts = [name for name in ("bookmark", "waiting_line", "watch") if name in saved]
     saved["position"] = {name: saved.pop(name) for name in parts}
+
+
+def convert_mqtt_position(old: Record) -> Record:
+    messages = {"n_taken": 0, "latest_messages": b"", "heard_at": old["last_time"]}
+    return old | messages | {"zones": {}, "in_work": [], "gathering": "[]", "codes": "{}"}
 
 
 def register_old_classes() -> None:
