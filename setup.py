@@ -12,12 +12,18 @@ from setuptools import Extension, setup
 CHECKED = os.environ.get("RIVER_SONAR_CHECKED") == "1"
 # No fused multiply-adds, so that every processor's copy of a loop gives the same bits.
 FLAGS = ["-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS += [] if CHECKED else ["-w", "-pipe"]
+# A module's set-up is its longest function, and runs once.
+FLAGS += ['-DCYTHON_SMALL_CODE=__attribute__((cold, optimize("O0")))'] * (sys.platform == "linux")
 SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
 # Cython's own support code, built once and not into every module.
 SUPPORT = "river_sonar.engine.support"
-# These spend their time in calls to Python. At -O1 they compile in half the time, and run as fast.
-GLUE = {"category", "clock", "columns", "dispatch", "fields", "filter_step", "holds", "lock"}
-GLUE |= {"policy", "rollcall", "scorer", "step", "support", "transfer"}
+# Optimising is most of the build's time. These spend theirs in calls to Python, or are seldom used.
+LEVELS = {
+    "-O1": "clock columns departure dispatch fields filter_step limits policy rollcall scorer step",
+    "-Og": "category holds lock support transfer",
+}
+LEVEL = {module: level for level, modules in LEVELS.items() for module in modules.split()}
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,
@@ -27,11 +33,14 @@ DIRECTIVES = {
     "cpow": True,
     "auto_pickle": False,
     "annotation_typing": False,
+    "emit_code_comments": False,
+    "binding": False,
+    "optimize.unpack_method_calls": False,
 }
 
 
 def extension(source: Path) -> Extension:
-    level = "-Og" if CHECKED else "-O1" if source.stem in GLUE else "-O3"
+    level = "-Og" if CHECKED else LEVEL.get(source.stem, "-O3")
     return Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
