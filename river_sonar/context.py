@@ -11,11 +11,11 @@ import numpy as np
 from river import base
 
 from . import parameters
+from .arrays import FloatArray
 from .engine.lock import Lock
 from .engine.readings import Explanation, Ranges, Row, require_room, require_row, to_number
 from .engine.scorer import shares
 from .estimator import Estimator
-from .inputs import Floats
 from .records import Fields, Record
 from .times import Clock
 
@@ -80,7 +80,9 @@ class Context(Estimator, base.Transformer):
         self._spacing = math.nan
         self._slot = -1  # half hours since the epoch
         self._visit: dict[Any, list[float]] = {}  # sum and count in the current half hour
-        self._profiles: dict[Any, Floats] = {}  # level and visits, for each slot of day and week
+        self._profiles: dict[
+            Any, FloatArray
+        ] = {}  # level and visits, for each slot of day and week
         self._surprises: dict[Any, float] = {}  # usual distance of a visit from its profile
         # The row learned last takes effect when another comes, and is known by its identity.
         self._pending: tuple[Row, _Checked] | None = None
@@ -269,7 +271,7 @@ def _derived_names(name: Hashable) -> tuple[str, ...]:
     return tuple(f"{name} ({kind})" for kind in _KINDS)
 
 
-def _array_or_none(values: Any) -> Floats | None:
+def _array_or_none(values: Any) -> FloatArray | None:
     return None if values is None else np.array(values, np.float64)
 
 

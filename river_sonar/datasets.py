@@ -11,11 +11,11 @@ import numpy as np
 from river.datasets import base
 
 from . import parameters
-from .inputs import Floats
+from .arrays import FloatArray
 
 __all__ = ["Clusters", "DiskShift"]
 
-_Sampler = Callable[[np.random.Generator, int], Floats]
+_Sampler = Callable[[np.random.Generator, int], FloatArray]
 _Centres = Sequence[Sequence[Sequence[float]]]
 
 _BLOCK = 1024  # rows drawn at a time, so that a long stream takes no more memory
@@ -167,11 +167,11 @@ class DiskShift(_Phases):
         super().__init__(samplers, phase_length, anomaly_rate, seed)
 
 
-def _mixture(centres: Floats, std: float, rng: np.random.Generator, n_rows: int) -> Floats:
+def _mixture(centres: FloatArray, std: float, rng: np.random.Generator, n_rows: int) -> FloatArray:
     return rng.normal(rng.choice(centres, n_rows), std)
 
 
-def _in_unit_disk(centre: float, rng: np.random.Generator, n_rows: int) -> Floats:
+def _in_unit_disk(centre: float, rng: np.random.Generator, n_rows: int) -> FloatArray:
     kept = np.empty((0, 2))
     while len(kept) < n_rows:
         points = rng.normal((centre, 0.0), 1.0, (4 * n_rows, 2))

@@ -9,11 +9,9 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import Flags
 from .engine.columns import InputRows, checked_names
 from .engine.readings import require_room, to_number
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 _NUMERIC_KINDS = "fiub"
 

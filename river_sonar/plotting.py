@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import FloatArray
 from .incidents.events import LIMITS, Event
-
-Floats = NDArray[np.float64]
 
 MOST_READINGS = 8
 _COLOURS = {"anomaly": "#c42b32", "stuck": "#7a3dc0", "missing": "#09717d", "silent": "#5b6675"}
@@ -24,10 +23,10 @@ class JudgedRows(NamedTuple):
     """The rows that a result is about. Times are NaN where there are none."""
 
     names: Sequence[Hashable]
-    readings: Floats  # rows by names
+    readings: FloatArray  # rows by names
     numbers: NDArray[np.int64]  # by which events name the rows
-    times: Floats  # in epoch seconds
-    walls: Floats  # the same on the rows' wall clock
+    times: FloatArray  # in epoch seconds
+    walls: FloatArray  # the same on the rows' wall clock
     keys: Sequence[Hashable] | None = None
 
 
@@ -35,7 +34,7 @@ def plot(
     rows: JudgedRows,
     events: Sequence[Event],
     alarms: Mapping[int, Mapping[Hashable, tuple[float, float]]],
-    expected: Mapping[Hashable, Floats] | None,
+    expected: Mapping[Hashable, FloatArray] | None,
     readings: Sequence[Hashable] | None = None,
     key: Hashable = None,
 ) -> Any:

@@ -1,7 +1,8 @@
-"""import-linter reads only Python. This holds the Cython sources to the same layers."""
+"""The layout. import-linter reads only Python, so this holds Cython sources to the same layers."""
 
 import re
 import tomllib
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -23,3 +24,17 @@ def test_cython_imports_point_down_the_layers():
                 crossings.add((own, imported, path.name))
     assert crossings
     assert not [crossing for crossing in crossings if depth[crossing[0]] >= depth[crossing[1]]]
+
+
+def test_no_name_of_a_class_means_two_things():
+    defined = re.compile(
+        r"^(?:c?p?def )?(?:class|struct|enum) _?(\w+)|^_?([A-Z][a-z]\w*) = (?!TypeVar)",
+        re.MULTILINE,
+    )
+    modules = defaultdict(set)
+    for path in (ROOT / "river_sonar").rglob("*"):
+        if path.suffix in (".py", ".pyx", ".pxd", ".pxi"):
+            for name, alias in defined.findall(path.read_text("utf-8")):
+                modules[name or alias].add(path.with_suffix(""))
+    assert "Monitor" in modules
+    assert not {name: paths for name, paths in modules.items() if len(paths) > 1}

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from river_sonar import SONARC
+from river_sonar.arrays import FloatArray
 from river_sonar.datasets import Clusters, DiskShift
 
 from ..common import markdown_table
 from . import clusters, plots
 from .clusters import STREAM_SEED
-from .recipe import SYNTHETIC, Floats, Settings, as_array
+from .recipe import SYNTHETIC, Settings, as_array
 from .replay import Restartable, Trace, replay, running_mean
 from .run import Report, Run, gather, mean, spread
 from .thresholds import algorithm_2, delays, mdfocus_peak, mdfocus_restarts, quiet_threshold
@@ -90,14 +91,16 @@ def harmless_shift(run: Run) -> Report:
     return Report(markdown_table(["Detector", "After", "Restarts"], lines), "\n\n".join(details))
 
 
-def _tuned(run: Run, settings: Settings, shortest_base: int, calm: Sequence[Floats]) -> Settings:
+def _tuned(
+    run: Run, settings: Settings, shortest_base: int, calm: Sequence[FloatArray]
+) -> Settings:
     """SONARC with the one threshold that keeps every draw quiet on every stationary stream."""
     untuned = algorithm_2(settings, shortest_base, None)
     quiet = run.each_draw(quiet_threshold, untuned, calm, factor=_TUNING_FACTOR)
     return untuned | {"threshold": max(draw.result() for draw in quiet)}
 
 
-def _mdfocus(run: Run, rows: Floats, calm: Sequence[Floats]) -> tuple[float, list[int]]:
+def _mdfocus(run: Run, rows: FloatArray, calm: Sequence[FloatArray]) -> tuple[float, list[int]]:
     """MDFocus's threshold, tuned alike, and the restarts that it then asks for."""
     peaks = [run.submit(mdfocus_peak, stationary) for stationary in calm]
     limit = max(peak.result() for peak in peaks)

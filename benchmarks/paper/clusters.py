@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from river_sonar import SONAR
+from river_sonar.arrays import FloatArray
 from river_sonar.baselines import SGDOneClassSVM
 from river_sonar.datasets import Clusters
 
 from ..common import markdown_table
 from . import plots
-from .recipe import FIRST_TWO, SYNTHETIC, Floats, Settings, as_array
+from .recipe import FIRST_TWO, SYNTHETIC, Settings, as_array
 from .replay import Forgetful, Restartable, Trace, replay, running_mean
 from .run import Report, Run, gather, mean, spread
 
@@ -66,7 +67,11 @@ def _compare(
 
 
 def plot(
-    path: Path, traces: plots.Traces, changepoints: Sequence[int], probes: Floats, seen: Floats
+    path: Path,
+    traces: plots.Traces,
+    changepoints: Sequence[int],
+    probes: FloatArray,
+    seen: FloatArray,
 ) -> None:
     with plots.panels(path, 3) as (errors, margins, plane):
         type_1 = plots.each(traces, lambda trace: running_mean(trace.after))

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from river_sonar import SONAR
+from river_sonar.arrays import FloatArray
 from river_sonar.datasets import Clusters
 
 from ..common import markdown_table, seconds
 from . import plots
-from .recipe import GAMMA, SYNTHETIC, Floats, as_array
+from .recipe import GAMMA, SYNTHETIC, as_array
 from .run import Report, Run
 
 _ROWS = (1000, 4000, 16_000, 64_000)
@@ -64,7 +65,7 @@ def cost(run: Run) -> Report:
     )
 
 
-def sonar_cost(rows: Floats, sample: Floats) -> Cost:
+def sonar_cost(rows: FloatArray, sample: FloatArray) -> Cost:
     detector = SONAR(**SYNTHETIC, seed=0)
     train = seconds(lambda: detector.learn_many(rows))
     state = len(pickle.dumps(detector))
@@ -80,7 +81,7 @@ def sonar_cost(rows: Floats, sample: Floats) -> Cost:
     )
 
 
-def batch_cost(rows: Floats, sample: Floats) -> Cost:
+def batch_cost(rows: FloatArray, sample: FloatArray) -> Cost:
     """One more row means another fit, so the rows are part of the state."""
     from sklearn.svm import OneClassSVM
 

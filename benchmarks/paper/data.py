@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from .recipe import Flags, Floats
+from river_sonar.arrays import Flags, FloatArray
+
 from .run import MissingData
 
 _NOT_READINGS = {"time", "datetime", "label", "anomaly", "changepoint"}
 
 
-def read_skab(folder: Path) -> tuple[Floats, Flags]:
+def read_skab(folder: Path) -> tuple[FloatArray, Flags]:
     """From the one prepared file, or from SKAB's own files anywhere under the folder."""
     prepared = folder / "streams" / "skab_valves.csv.gz"
     if prepared.exists():
@@ -28,7 +29,7 @@ def read_skab(folder: Path) -> tuple[Floats, Flags]:
     return _split(sorted(records, key=lambda record: record["datetime"]), "anomaly")
 
 
-def read_iot23(folder: Path) -> tuple[Floats, Flags]:
+def read_iot23(folder: Path) -> tuple[FloatArray, Flags]:
     path = folder / "paper" / "iot23_33_1.csv.gz"
     if not path.exists():
         raise MissingData(
@@ -39,7 +40,7 @@ def read_iot23(folder: Path) -> tuple[Floats, Flags]:
     return _split(_records(path, ","), "label")
 
 
-def standardise(rows: Floats, *, whole_numbers: bool = False) -> Floats:
+def standardise(rows: FloatArray, *, whole_numbers: bool = False) -> FloatArray:
     """By the mean and variance of all rows up to and including each, anomalous or not.
 
     `whole_numbers` cuts the readings and the results to integers, as the SKAB figures need.
@@ -59,7 +60,7 @@ def _records(path: Path, delimiter: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file, delimiter=delimiter))
 
 
-def _split(records: list[dict[str, str]], label: str) -> tuple[Floats, Flags]:
+def _split(records: list[dict[str, str]], label: str) -> tuple[FloatArray, Flags]:
     names = [name for name in records[0] if name not in _NOT_READINGS]
     rows = np.array([[float(record[name]) for name in names] for record in records])
     return rows, np.array([float(record[label]) == 1 for record in records])

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .recipe import Floats
+from river_sonar.arrays import FloatArray
+
 from .replay import MARGIN_EVERY, Trace
 
 Traces = Mapping[str, Sequence[Trace]]
@@ -39,7 +40,7 @@ def panels(path: Path, n_columns: int, n_rows: int = 1) -> Iterator[Any]:
 def curves(
     axes: Any,
     title: str,
-    draws: Mapping[str, Sequence[Floats]],
+    draws: Mapping[str, Sequence[FloatArray]],
     *,
     every: int = 1,
     unit: str = "rows",
@@ -66,7 +67,7 @@ def curves(
     axes.locator_params(axis="x", nbins=4)
 
 
-def each(traces: Traces, curve: Callable[[Trace], Floats]) -> dict[str, list[Floats]]:
+def each(traces: Traces, curve: Callable[[Trace], FloatArray]) -> dict[str, list[FloatArray]]:
     return {name: [curve(trace) for trace in draws] for name, draws in traces.items()}
 
 
@@ -76,7 +77,7 @@ def margins(axes: Any, traces: Traces, changepoints: Sequence[int] = ()) -> None
     curves(axes, "Margin ρ/‖w‖, smoothed", smoothed, every=MARGIN_EVERY, changepoints=changepoints)
 
 
-def smooth(values: Floats, window: int = 10) -> Floats:
+def smooth(values: FloatArray, window: int = 10) -> FloatArray:
     """The mean of each value and those just before it."""
     sums = np.convolve(values, np.ones(window))[: len(values)]
     return sums / np.minimum(np.arange(1, len(values) + 1), window)
@@ -87,13 +88,15 @@ def legend(axes: Any) -> None:
     axes.figure.legend(handles, names, loc="outside upper center", ncols=5, frameon=False)
 
 
-def grid(reach: float) -> Floats:
+def grid(reach: float) -> FloatArray:
     """Points that fill the square [−reach, reach]²."""
     ticks = np.linspace(-reach, reach, _GRID)
     return np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
 
 
-def boundaries(axes: Any, title: str, traces: Traces, probes: Floats, recent: Floats) -> None:
+def boundaries(
+    axes: Any, title: str, traces: Traces, probes: FloatArray, recent: FloatArray
+) -> None:
     x1, x2 = probes.T.reshape(2, _GRID, _GRID)
     axes.scatter(*recent[-600:].T, s=2, color="0.6")
     for draws, colour, dash in zip(traces.values(), _COLOURS, _DASHES, strict=False):

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_sonar import SONAR, SONARC
+from river_sonar.arrays import Flags, FloatArray
 from river_sonar.baselines import SGDOneClassSVM
 
 from ..common import markdown_table
 from . import plots
 from .data import read_iot23, read_skab, standardise
-from .recipe import Flags, Floats, Settings, paper_settings
+from .recipe import Settings, paper_settings
 from .replay import Trace, f1, replay, replay_monitor, running_mean
 from .run import Report, Run, gather, mean, spread
 from .thresholds import algorithm_2, quiet_threshold
@@ -79,7 +80,7 @@ def _alarms(trace: Trace, protocol: str) -> Flags:
     return trace.after if protocol == AUTHORS else trace.before
 
 
-def _three_ways(run: Run, study: Study, rows: Floats, anomalous: Flags) -> Report:
+def _three_ways(run: Run, study: Study, rows: FloatArray, anomalous: Flags) -> Report:
     rows, anomalous = rows[: len(rows) // run.shrink], anomalous[: len(rows) // run.shrink]
     settings = paper_settings(study.nu, study.n_components)
     untuned = algorithm_2(settings, len(rows) // _BASES_IN_STREAM, None)
@@ -124,7 +125,7 @@ def _three_ways(run: Run, study: Study, rows: Floats, anomalous: Flags) -> Repor
     return Report(_against_published(study, results, anomalous), f"{details}\n\n{tuned}")
 
 
-def _largest_to_restart(run: Run, settings: Settings, normal: Floats) -> float:
+def _largest_to_restart(run: Run, settings: Settings, normal: FloatArray) -> float:
     """The paper's choice of threshold: the largest power of ten that detects a change."""
     quiet = run.each_draw(quiet_threshold, settings, [normal], factor=10)
     return max(draw.result() for draw in quiet) / 10

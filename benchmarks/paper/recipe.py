@@ -7,12 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from river_sonar import RandomFourierFeatures
+from river_sonar.arrays import FloatArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 Settings = dict[str, Any]
 
 GAMMA = 0.5
@@ -39,11 +37,11 @@ SYNTHETIC = paper_settings(0.01, paper_components(2, 0.01))
 FIRST_TWO = SYNTHETIC | {"schedule": "bottou"}  # the authors run these without AdaGrad
 
 
-def as_array(dataset: Iterable[tuple[dict[str, float], bool]]) -> Floats:
+def as_array(dataset: Iterable[tuple[dict[str, float], bool]]) -> FloatArray:
     return np.array([list(x.values()) for x, _ in dataset])
 
 
-def features(rows: Floats, n_components: int, seed: int) -> Floats:
+def features(rows: FloatArray, n_components: int, seed: int) -> FloatArray:
     """The z that a detector with this seed makes of each row.
 
     The transformer takes a row at a time, so its frequencies are read off one step along each axis.

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from river_sonar import SONAR, SONARC, FalseAlarmFilter
+from river_sonar.arrays import Flags, FloatArray
 
-from .recipe import Flags, Floats, Settings, features
+from .recipe import Settings, features
 
 MARGIN_EVERY = 20  # rows between readings of the margin
 
@@ -20,9 +21,9 @@ class Trace:
     before: Flags  # each row's alarm before it was learned, which is what a user gets
     after: Flags  # and after, which is how the paper counts
     final: Flags  # and under the last iterate
-    margins: Floats
+    margins: FloatArray
     restarts: list[int]  # the first row that each new start saw
-    heights: Floats | None = None  # w·z − ρ on a grid of probes
+    heights: FloatArray | None = None  # w·z − ρ on a grid of probes
 
 
 class Restartable(SONAR):
@@ -42,12 +43,12 @@ class Forgetful(SONAR):
 def replay(
     detector_class: Any,
     settings: Settings,
-    rows: Floats,
+    rows: FloatArray,
     *,
     seed: int,
     anomalous: Flags | None = None,
     restart_at: Collection[int] = (),
-    probes: Floats | None = None,
+    probes: FloatArray | None = None,
     probe_at: int = -1,
 ) -> Trace:
     """Labelled anomalies are judged and not learned. Probes are judged after row `probe_at`."""
@@ -80,7 +81,7 @@ def replay(
     return Trace(before, after, z @ weights < rho, np.array(margins), restarts, heights)
 
 
-def replay_monitor(alpha: float, rows: Floats, anomalous: Flags, *, seed: int) -> Trace:
+def replay_monitor(alpha: float, rows: FloatArray, anomalous: Flags, *, seed: int) -> Trace:
     """The default monitor on raw readings. Labelled anomalies are judged and not learned."""
     detector = SONARC(seed=seed)
     monitor = FalseAlarmFilter(detector, alpha=alpha)
@@ -98,7 +99,7 @@ def replay_monitor(alpha: float, rows: Floats, anomalous: Flags, *, seed: int) -
     return Trace(alarms, alarms, final, np.array(margins), restarts)
 
 
-def running_mean(flags: Flags) -> Floats:
+def running_mean(flags: Flags) -> FloatArray:
     return np.cumsum(flags) / np.arange(1, len(flags) + 1)
 
 

@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterable, Sequence
 
 from river_sonar import SONARC
+from river_sonar.arrays import FloatArray
 
-from .recipe import Floats, Settings
+from .recipe import Settings
 
 _LOWEST = 1e-3
 _CHUNK = 256
@@ -17,7 +18,7 @@ def algorithm_2(settings: Settings, shortest_base: int, threshold: float | None)
     return settings | {"threshold": threshold, "restart": "step", "shortest_base": shortest_base}
 
 
-def sonarc_restarts(settings: Settings, threshold: float, rows: Floats, seed: int) -> bool:
+def sonarc_restarts(settings: Settings, threshold: float, rows: FloatArray, seed: int) -> bool:
     detector = SONARC(**settings, seed=seed).clone({"threshold": threshold})
     for start in range(0, len(rows), _CHUNK):
         detector.learn_many(rows[start : start + _CHUNK])
@@ -27,7 +28,7 @@ def sonarc_restarts(settings: Settings, threshold: float, rows: Floats, seed: in
 
 
 def quiet_threshold(
-    settings: Settings, streams: Iterable[Floats], *, factor: float, seed: int
+    settings: Settings, streams: Iterable[FloatArray], *, factor: float, seed: int
 ) -> float:
     """The lowest power of `factor` at which SONARC restarts on none of the streams."""
     power = math.floor(math.log(_LOWEST, factor))
@@ -37,7 +38,7 @@ def quiet_threshold(
     return factor**power
 
 
-def mdfocus_peak(rows: Floats) -> float:
+def mdfocus_peak(rows: FloatArray) -> float:
     """The largest statistic that MDFocus reaches on a stream."""
     from changepoint_online import MDFocus, MDGaussian
 
@@ -48,7 +49,7 @@ def mdfocus_peak(rows: Floats) -> float:
     return peak
 
 
-def mdfocus_restarts(rows: Floats, threshold: float) -> list[int]:
+def mdfocus_restarts(rows: FloatArray, threshold: float) -> list[int]:
     """The first row after each detection. The test starts afresh there too."""
     from changepoint_online import MDFocus, MDGaussian
 

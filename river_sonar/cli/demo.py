@@ -20,7 +20,7 @@ from ..run.messages import count
 from ..run.settings import DEFAULT_ALPHA, DEFAULT_SEED
 from .console import progress, write
 
-Labelled = tuple[dict[str, float], int]
+DemoRow = tuple[dict[str, float], int]
 
 _PROTOCOLS: dict[LearnOn, str] = {
     "all": "Unlabelled: every row is offered for learning",
@@ -105,7 +105,7 @@ def _models() -> dict[str, Any]:
     }
 
 
-def _with_progress(rows: Sequence[Labelled], name: str) -> Iterator[Labelled]:
+def _with_progress(rows: Sequence[DemoRow], name: str) -> Iterator[DemoRow]:
     for start in range(0, len(rows), _ROWS_PER_UPDATE):
         progress.show(start / len(rows), name)
         yield from rows[start : start + _ROWS_PER_UPDATE]

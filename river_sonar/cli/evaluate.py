@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
 
+from ..arrays import Flags
 from ..evaluate.incidents import IncidentCounts, IncidentTally
 from ..evaluate.tally import ErrorTally
-from ..readers.results import Flags
 from ..run.messages import CommandError, count
 from ..run.rows import Answers, group_by_key
 from ..run.run import Run

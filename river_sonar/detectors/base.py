@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
 from .. import parameters
+from ..arrays import FloatArray
 from ..compat import AnomalyDetector
 from ..engine.readings import Explanation, Row
 from ..engine.scorer import Learner, restore_learner
@@ -14,7 +15,7 @@ from ..engine.sonar.model import Model
 from ..engine.sonar.settings import DetectorSettings
 from ..engine.tuning import DEFAULT, Tuning
 from ..estimator import Estimator
-from ..inputs import Floats, numeric_source
+from ..inputs import numeric_source
 from ..records import Fields, Record
 
 
@@ -95,7 +96,7 @@ class Detector(Estimator, AnomalyDetector):
         return self._learner.lock
 
     @property
-    def weights(self) -> Floats:
+    def weights(self) -> FloatArray:
         """The paper's w."""
         with self.locked():
             return self._learner.model.rule.weights()
@@ -132,7 +133,7 @@ class Detector(Estimator, AnomalyDetector):
         """Each observed feature's share of the score, largest first. The shares sum to 1."""
         return self._learner.explain_one(x)
 
-    def score_many(self, X: Any) -> Floats:
+    def score_many(self, X: Any) -> FloatArray:
         """Score each row of a data frame, a 2-D array or a list of dicts. Learns nothing."""
         return self._learner.run(numeric_source(X), learn=False, keep_scores=True)
 
@@ -140,6 +141,6 @@ class Detector(Estimator, AnomalyDetector):
         """Learn each row in turn."""
         self._learner.run(numeric_source(X), learn=True, keep_scores=False)
 
-    def score_learn_many(self, X: Any) -> Floats:
+    def score_learn_many(self, X: Any) -> FloatArray:
         """Learn each row in turn, and return the score that each had just before."""
         return self._learner.run(numeric_source(X), learn=True, keep_scores=True)

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from ..arrays import FloatArray
 
 # A summary is exact up to twice this many distinct scores, and is then cut back to this many.
 CELLS = 16_384
@@ -24,11 +23,11 @@ class ScoreSummary:
     """
 
     def __init__(self, seed: int) -> None:
-        self.values: Floats = np.empty(0)
-        self.counts: Floats = np.empty(0)
+        self.values: FloatArray = np.empty(0)
+        self.counts: FloatArray = np.empty(0)
         self._rng = np.random.default_rng(seed)
 
-    def add(self, scores: Floats) -> None:
+    def add(self, scores: FloatArray) -> None:
         new_values, new_counts = np.unique(scores, return_counts=True)
         slots = np.searchsorted(self.values, new_values)
         known = slots < np.searchsorted(self.values, new_values, side="right")
@@ -38,7 +37,7 @@ class ScoreSummary:
         if len(self.values) > 2 * CELLS:
             self._shrink()
 
-    def count_above(self, scores: Floats, *, or_equal: bool) -> Floats:
+    def count_above(self, scores: FloatArray, *, or_equal: bool) -> FloatArray:
         from_top = np.append(np.cumsum(self.counts[::-1])[::-1], 0.0)
         return from_top[np.searchsorted(self.values, scores, side="left" if or_equal else "right")]
 

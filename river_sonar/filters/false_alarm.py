@@ -11,6 +11,7 @@ import numpy as np
 from river import base
 
 from .. import parameters
+from ..arrays import FloatArray
 from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr, require_unsupervised
 from ..detectors.sonarc import SONARC
 from ..engine.alarms.filter_step import FilterBatch, FilterStep
@@ -19,7 +20,7 @@ from ..engine.columns import InputRows
 from ..engine.readings import Explanation, Row
 from ..engine.scorer import Learner
 from ..estimator import Estimator
-from ..inputs import Floats, any_source, by_row, numeric_source, time_index
+from ..inputs import any_source, by_row, numeric_source, time_index
 from ..plotting import JudgedRows
 from ..records import Fields, Record
 from ..times import Clock
@@ -203,7 +204,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         """Take the run of alarms that is being held out as the new normal. Without one, a no-op."""
         self._guard.accept()
 
-    def score_many(self, X: Any) -> Floats:
+    def score_many(self, X: Any) -> FloatArray:
         """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
         source = self._source(X)
         if (learner := self._bare_learner()) is not None:

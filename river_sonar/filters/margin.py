@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from .. import parameters
+from ..arrays import FloatArray
 from ..compat import AnomalyFilter, last_step, nested_repr, transformed
 from ..detectors.base import Detector
 from ..detectors.sonar import SONAR
 from ..engine.readings import Explanation, Row
 from ..estimator import Estimator
-from ..inputs import Floats, any_source
+from ..inputs import any_source
 from ..records import Fields, Record
 
 _SOFTNESS = 0.1  # a shortfall of this size scores 0.75
@@ -95,7 +96,7 @@ class MarginFilter(Estimator, AnomalyFilter):
             explanation: Explanation = detector.explain_one(x)
         return explanation
 
-    def score_many(self, X: Any) -> Floats:
+    def score_many(self, X: Any) -> FloatArray:
         """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
         source = any_source(X)
         return np.array([self.score_one(source.mapping(i)) for i in range(source.size)], float)

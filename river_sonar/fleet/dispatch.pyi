@@ -1,11 +1,11 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
+from ..arrays import Flags, FloatArray
 from ..engine.peers import Peer
 from ..engine.readings import Row
 from ..incidents import Event, FleetTracker
 from ..incidents.rollcall import Attendance
-from ..inputs import Flags, Floats
 from ..monitor.step import MonitorStep
 
 GUEST: int
@@ -22,7 +22,7 @@ class Member:
     def compare_one(self) -> list[Peer] | None: ...
 
 class Dispatch:
-    spacings: Floats
+    spacings: FloatArray
     def __init__(
         self, members: Mapping[Hashable, Member], keys: list[Hashable], learn: Flags, batch: Any
     ) -> None: ...

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import FloatArray
 from ..engine.faults import Mark
 from ..incidents import Event
 from ..incidents.events import nan_if_none
 from ..incidents.incident import RECENT, Incident
-from ..inputs import Floats
 from ..records import Fields
 from ..schema import declare
 
@@ -138,7 +138,7 @@ class Groups:
 
     # Events in, and events out.
 
-    def pass_time(self, moments: Floats | float) -> list[Event]:
+    def pass_time(self, moments: FloatArray | float) -> list[Event]:
         """Rows have come at these moments. If a step is over, its events are told."""
         start, stop = self._wait
         is_over = self.waiting and np.any((moments <= start) | (moments >= stop))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..records import StateError
-from ..run.messages import Say
+from ..servers.problems import Say
 from ..state.envelope import from_bytes, to_bytes
 from ..state.files import replacing, require_regular
 from .traces import Traces

@@ -12,6 +12,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from .. import parameters
+from ..arrays import FloatArray
 from ..compat import AnomalyFilter
 from ..detectors.sonarc import SONARC
 from ..engine.readings import Explanation, Row
@@ -27,7 +28,7 @@ from ..incidents import Event, IncidentTracker, Mute, PlannedWork
 from ..incidents.incident import Incident
 from ..incidents.machine import Patience
 from ..incidents.stored import TABLE
-from ..inputs import Floats, as_frame, by_row, is_row_list, is_set, split, time_index
+from ..inputs import as_frame, by_row, is_row_list, is_set, split, time_index
 from ..plotting import JudgedRows
 from ..records import Fields, Record
 from ..schema import (
@@ -430,7 +431,7 @@ class Monitor(Estimator, AnomalyFilter):
         with self.locked():
             self.tracker.excuse(start, end)
 
-    def score_many(self, X: Any) -> Floats:
+    def score_many(self, X: Any) -> FloatArray:
         """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
         return self._step.score_many(self.open_batch(X, False, None))
 

@@ -3,13 +3,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..arrays import FloatArray
 from ..engine.alarms.policy import Policy, Verdicts
 from ..engine.lock import Lock
 from ..engine.readings import Explanation, Row
 from ..engine.score.network import Network
 from ..engine.scorer import Learner
 from ..incidents import Event, IncidentTracker
-from ..inputs import Floats
 
 CHECK_ROWS: int
 
@@ -18,7 +18,7 @@ def warn_of(absent_fields: set[Hashable], untimed_options: set[str]) -> None: ..
 class MonitorBatch:
     size: int
     names: tuple[Hashable, ...]
-    readings: Floats
+    readings: FloatArray
     has_times: bool
     far_readings: dict[int, dict[Hashable, float]]
     labels: dict[Hashable, list[Any]]
@@ -27,19 +27,19 @@ class MonitorBatch:
     rows: memoryview
     verdicts: Verdicts
     causes: dict[int, Any]
-    expected: dict[Hashable, Floats] | None
+    expected: dict[Hashable, FloatArray] | None
     events: list[tuple[int, Event]]
     def __init__(
         self,
         names: Sequence[Hashable],
         readings: NDArray[Any],
         learn: NDArray[Any],
-        times: Floats | None,
+        times: FloatArray | None,
         labels: dict[Any, Any],
         expected: bool,
         planned: NDArray[Any] | None,
     ) -> None: ...
-    def keep_features(self) -> tuple[NDArray[Any], NDArray[Any], Floats]: ...
+    def keep_features(self) -> tuple[NDArray[Any], NDArray[Any], FloatArray]: ...
 
 class MonitorStep:
     lock: Lock
@@ -56,7 +56,7 @@ class MonitorStep:
     def explain_one(self, x: Row) -> Explanation: ...
     def watch_one(self, x: Row, learn: bool) -> list[Event]: ...
     def run(self, batch: MonitorBatch, rows: NDArray[Any] | None) -> None: ...
-    def score_many(self, batch: MonitorBatch) -> Floats: ...
+    def score_many(self, batch: MonitorBatch) -> FloatArray: ...
     def absent_fields(self) -> set[Hashable]: ...
     def attend(self, tracker: IncidentTracker) -> None: ...
     def check_options_again(self) -> None: ...

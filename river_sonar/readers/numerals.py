@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from ..arrays import FloatArray
 from . import units
 from .names import words
-from .results import Floats
 
 MISSING = words(
     "nan -nan +nan nan(ind) -nan(ind) na n/a n.a. n.a n/d nd n.d. <na> nat null (null) <null> "
@@ -88,7 +88,7 @@ def decimal_mark(cell: str) -> str:
 
 def parse_column(
     cells: Sequence[str], decimal: str = ".", unit: str = "", missing: Collection[str] = ()
-) -> tuple[Floats, list[int]]:
+) -> tuple[FloatArray, list[int]]:
     """The cells as numbers in `unit`, and the places of those neither numbers nor missing."""
     values: list[float] = []
     unreadable: list[int] = []

@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Flags, FloatArray
 from .history import LineHistory
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 
 class BrokenRow(NamedTuple):
@@ -49,17 +47,17 @@ class Batch:
     """Consecutive rows, or none. A field is None where the input has no such column."""
 
     names: tuple[str, ...]  # the readings; a later batch may have more, and not only at the end
-    values: Floats  # rows by readings; NaN is "not observed"
+    values: FloatArray  # rows by readings; NaN is "not observed"
     lines: NDArray[np.int64]  # from 1; row numbers, in Parquet
     times: list[str] | None  # as written
-    seconds: Floats | None  # since 1970; NaN if unknown
+    seconds: FloatArray | None  # since 1970; NaN if unknown
     keys: list[tuple[str, ...]] | None
     labels: Flags | None  # True where a row is anomalous
     labelled: Flags | None  # True where its label cell says anything at all
     broken: list[BrokenRow]  # lines in this stretch of the input that are no rows
     unterminated: bool  # a last line with no line end, which comes alone and may be half written
     position: Position  # for `Table.bookmark`
-    offsets: Floats | None = None  # the seconds by which each row's wall clock is ahead of UTC
+    offsets: FloatArray | None = None  # the seconds by which each row's wall clock is ahead of UTC
     categories: dict[str, list[str]] = field(default_factory=dict)  # "" is "not observed"
 
     def __len__(self) -> int:
@@ -72,7 +70,7 @@ class Block:
 
     lines: NDArray[np.int64]
     cells: dict[str, Sequence[str]]
-    numbers: dict[str, Floats] = field(default_factory=dict)
+    numbers: dict[str, FloatArray] = field(default_factory=dict)
     broken: list[BrokenRow] = field(default_factory=list)
     passed: Collection[int] = ()  # blank lines, comments and headers
     types: dict[str, str] = field(default_factory=dict)  # as the file declares them

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..arrays import FloatArray
 from .text import number
 
 # Paths are drawn in a square of this side, which is stretched. Labels keep their size.
 SIDE = 1000
-
-Floats = NDArray[np.float64]
 
 
 class ChartLabel(NamedTuple):
@@ -42,12 +41,12 @@ class Chart:
     def label(self, at: float, text: str) -> ChartLabel:
         return ChartLabel(self._x(at) * 100 / SIDE, text)
 
-    def line(self, style: str, values: Floats) -> None:
+    def line(self, style: str, values: FloatArray) -> None:
         """A line that breaks at NaN. A point with no neighbour shows as a dot."""
         pieces = (self._points(np.arange(*run), values) for run in _runs(np.isfinite(values)))
         self._add(style, (f"M{points}h0" for points in pieces))
 
-    def band(self, style: str, lows: Floats, highs: Floats) -> None:
+    def band(self, style: str, lows: FloatArray, highs: FloatArray) -> None:
         """The area between two lines, which also shows for a lone point."""
         pieces = []
         for start, stop in _runs(np.isfinite(lows) & np.isfinite(highs)):
@@ -55,7 +54,7 @@ class Chart:
             pieces.append(f"M{self._points(at, highs)} {self._points(at[::-1], lows)}z")
         self._add(style, pieces)
 
-    def dots(self, style: str, values: Floats, where: NDArray[np.bool_]) -> None:
+    def dots(self, style: str, values: FloatArray, where: NDArray[np.bool_]) -> None:
         shown = np.flatnonzero(where & np.isfinite(values))
         self._add(style, (f"M{self._x(at):.1f},{self._y(values[at]):.0f}h0" for at in shown))
 
@@ -64,7 +63,7 @@ class Chart:
         edges = ((self._x(start - 0.5), self._x(stop - 0.5)) for start, stop in _runs(where))
         self._add(style, (f"M{left:.1f},0H{right:.1f}V{SIDE}H{left:.1f}z" for left, right in edges))
 
-    def bars(self, style: str, shares: Floats) -> None:
+    def bars(self, style: str, shares: FloatArray) -> None:
         """Upright lines from the bottom, each for a share of the full height."""
         shown = np.flatnonzero(shares > 0)
         self._add(style, (f"M{self._x(at):.1f},{SIDE}v{-SIDE * shares[at]:.0f}" for at in shown))
@@ -81,7 +80,7 @@ class Chart:
         share = (value / 2 - self._low / 2) / half_span if half_span else value * 0 + 0.5
         return SIDE * (0.94 - 0.88 * share)
 
-    def _points(self, at: NDArray[Any], values: Floats) -> str:
+    def _points(self, at: NDArray[Any], values: FloatArray) -> str:
         ys = self._y(values[np.rint(at).astype(int)]).round()
         moves = np.diff(ys, prepend=np.nan, append=np.nan) != 0
         corners = moves[:-1] | moves[1:]

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import FloatArray
 from ..incidents.events import KINDS, LIMITS
-from .chart import Chart, ChartLabel, Floats
+from .chart import Chart, ChartLabel
 from .chunk import ALARM, FIRST_READING, OFFSET, RESTART, ROW, SCORE, THRESHOLD, TIME
 from .excerpt import Excerpt
 from .text import clock
@@ -58,11 +59,11 @@ class RowCharts:
     `marks` says of each row whether it is shaded, whether it paged, and whether it is left out.
     """
 
-    def __init__(self, table: Floats, marks: NDArray[np.bool_], kind: str) -> None:
+    def __init__(self, table: FloatArray, marks: NDArray[np.bool_], kind: str) -> None:
         self._table, self._marks, self._kind = table, marks, kind
 
     def reading(
-        self, values: Floats, lows: Floats, highs: Floats, limits: Sequence[float] = ()
+        self, values: FloatArray, lows: FloatArray, highs: FloatArray, limits: Sequence[float] = ()
     ) -> Chart:
         lines = [np.full(len(values), limit) for limit in limits]
         chart = self._frame([values, lows, highs, *lines])
@@ -81,7 +82,7 @@ class RowCharts:
         chart.bars("restart", table[:, RESTART])
         return chart
 
-    def _frame(self, values: list[Floats]) -> Chart:
+    def _frame(self, values: list[FloatArray]) -> Chart:
         table, kind = self._table, self._kind
         is_wrong, is_page, is_left_out = self._marks.T
         chart = Chart(len(table), values)
@@ -126,7 +127,7 @@ class IncidentCharts(RowCharts):
         return self.reading(values, lows, highs)
 
 
-def _axis(chart: Chart, times: Floats, rows: Floats) -> list[ChartLabel]:
+def _axis(chart: Chart, times: FloatArray, rows: FloatArray) -> list[ChartLabel]:
     """Rows are evenly spaced, so each label is the time or the number of the row above it."""
     has_times = bool(np.isfinite(times).any())
     known = np.flatnonzero(np.isfinite(times if has_times else rows))

@@ -11,12 +11,12 @@ import numpy as np
 
 from ..destinations.labels import key_text
 from ..readers import Batch
-from ..servers.problems import LiveError
+from ..servers.problems import LiveError, Say
 from ..sources.prometheus import Progress, PrometheusSource
 from ..sources.source import rows_of
 from ..state.journal import Body, Journal
 from .ahead import ahead
-from .messages import Say, count
+from .messages import count
 from .outages import Outages
 from .rows import UNNAMED_TIME
 from .run import Run

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from ..arrays import FloatArray
 from ..readers.names import fold
-from ..readers.results import Floats
 from .rows import group_by_key
 
 # For each key and counter, its last total and the time of that, and then both ends of any fall.
@@ -24,12 +24,12 @@ def among(names: tuple[str, ...], counters: tuple[str, ...]) -> tuple[str, ...]:
 
 def to_rates(
     names: tuple[str, ...],
-    values: Floats,
+    values: FloatArray,
     counters: tuple[str, ...],
-    seconds: Floats | None,
+    seconds: FloatArray | None,
     keys: Sequence[Hashable] | None,
     totals: Totals,
-) -> tuple[Floats, Totals]:
+) -> tuple[FloatArray, Totals]:
     """The values with each counter as its rise per second, or per row if there are no times.
 
     Also returns the totals of these keys, as they are after the rows.
@@ -61,7 +61,9 @@ def to_rates(
     return rates, after
 
 
-def _hide_returns(totals: Floats, rise: Floats, last: float, fall: list[float]) -> list[float]:
+def _hide_returns(
+    totals: FloatArray, rise: FloatArray, last: float, fall: list[float]
+) -> list[float]:
     """Blank each rise that goes, in one step, from the lower half of a fall back to its start.
 
     `fall` holds the totals before and after a fall that has yet to be made up, and is returned.

@@ -2,11 +2,9 @@
 
 import difflib
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from ..incidents import Event
-
-Say = Callable[[str], None]
 
 _MOST_LISTED = 30
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Flags, FloatArray
 from ..filters.result import MonitorResult
 from ..incidents import Event
 from ..readers import Batch
-from ..readers.results import Flags, Floats, Position
+from ..readers.results import Position
 
 # The field for a time that has no column. Readers never give a column a blank name.
 UNNAMED_TIME = " "
@@ -26,10 +27,10 @@ class Answers:
 
     first_row: int
     names: tuple[str, ...]
-    values: Floats
+    values: FloatArray
     times: list[str] | None
-    seconds: Floats | None
-    offsets: Floats | None
+    seconds: FloatArray | None
+    offsets: FloatArray | None
     keys: list[Hashable] | None
     frozen: Flags
     result: MonitorResult
@@ -65,7 +66,7 @@ class Answers:
         return replace(Answers(**own), result=result, skipped_keys=skipped)
 
 
-def plain_batch(names: Sequence[str], values: Floats, **columns: Any) -> Batch:
+def plain_batch(names: Sequence[str], values: FloatArray, **columns: Any) -> Batch:
     """Rows that come from no file. `columns` are further fields of the `Batch`."""
     lines = np.arange(1, len(values) + 1)
     empty = Batch(tuple(names), values, lines, None, None, None, None, None, [], False, Position())

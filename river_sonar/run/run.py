@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from ..arrays import Flags
 from ..fleet import Fleet, TooManyKeys
 from ..incidents import Event, Mute, PlannedWork
 from ..incidents.events import jsonable
 from ..incidents.incident import Incident
-from ..inputs import Flags, Matrix
+from ..inputs import Matrix
 from ..monitor import Monitor
 from ..readers import Batch
 from ..records import Fields, Record

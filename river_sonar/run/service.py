@@ -16,13 +16,13 @@ from ..destinations.sender import Sender
 from ..incidents import Event
 from ..readers import Batch
 from ..records import Record
-from ..servers.problems import Problem, Problems
+from ..servers.problems import Problem, Problems, Say
 from ..servers.times import time_text
 from ..sources.source import Gap, Source
 from ..state.journal import Body, Journal
 from . import counters, history
 from .checkpoints import Checkpoints
-from .messages import Say, count, listed
+from .messages import count, listed
 from .planning import Plan
 from .rows import Answers
 from .run import Run

@@ -7,13 +7,14 @@ from typing import Any, Self, get_args, get_origin
 
 import numpy as np
 
-from ..inputs import Flags, Floats
+from ..arrays import Flags, FloatArray
 from ..lengths import as_timedelta, seconds_in
 from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
+from ..servers.problems import Say
 from ..times import seconds_of, zone_of
-from .messages import CommandError, Say, listed, nearest
+from .messages import CommandError, listed, nearest
 
 DEFAULT_ALPHA = 0.01
 DEFAULT_SEED = 1
@@ -138,7 +139,7 @@ class Settings:
         return self.category
 
     def past_learn_until(
-        self, first_row: int, n_rows: int, seconds: Floats | None, was_past: bool
+        self, first_row: int, n_rows: int, seconds: FloatArray | None, was_past: bool
     ) -> Flags:
         """The rows at or after `--learn-until`. A row with no time goes with the one before it."""
         if self.learn_until is None:

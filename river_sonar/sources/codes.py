@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 import msgspec
 import numpy as np
 
+from ..arrays import FloatArray
 from ..readers.columns.codes import NO_CODES, blank_codes, opening_codes
 from ..readers.columns.plan import Column
 from ..readers.notices import Notices
-from ..readers.results import Floats
 from ..records import Fields, Record
 from ..servers.problems import Say
 from .source import Key
@@ -33,7 +33,7 @@ class Codes:
     def record(self) -> Record:
         return {"codes": msgspec.json.encode(self._columns).decode()}
 
-    def blank(self, names: Collection[str], values: Floats, keys: Sequence[Key]) -> None:
+    def blank(self, names: Collection[str], values: FloatArray, keys: Sequence[Key]) -> None:
         values[np.isin(values, self._declared)] = np.nan
         if not self._finds:
             return

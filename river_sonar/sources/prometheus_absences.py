@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Flags
 from .prometheus_api import LOOKBACK_MS, BadQuery, PrometheusApi, Unanswerable
 from .promql import Query
 from .source import Gap
@@ -19,7 +20,6 @@ SCRAPE_MS = 120_000
 # A longer range is little changed by a restart, and would be left out for too long.
 LONGEST_SPOILED_RANGE_SECONDS = 900.0
 
-Flags = NDArray[np.bool_]
 Times = NDArray[np.int64]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..readers.results import Floats
+from ..arrays import FloatArray
 from ..servers.endpoints import Endpoint
 from ..servers.http import HttpClient, TooMuch
 from ..servers.problems import LiveError, Problems
@@ -47,7 +47,7 @@ _REFUSALS = {400: BadQuery, 413: TooMuch, 422: Unanswerable, 503: TooMuch, 504: 
 
 class TimeSeries(NamedTuple):
     labels: dict[str, str]
-    values: Floats  # one for each step, and NaN where there is none
+    values: FloatArray  # one for each step, and NaN where there is none
 
 
 class QueryResult(NamedTuple):

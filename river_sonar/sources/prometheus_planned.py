@@ -4,13 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import Flags
 from .prometheus_api import TimeSeries
 from .promql import Query
 from .source import Key
-
-Flags = NDArray[np.bool_]
 
 
 class _Step(NamedTuple):

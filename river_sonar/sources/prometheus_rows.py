@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import FloatArray
 from ..readers import Batch
-from ..readers.results import Floats
 from ..servers.problems import LiveError, Problems
 from .prometheus_absences import Absences
 from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
@@ -98,7 +98,7 @@ class RowFetcher:
         return self.fetch(start, min(n_steps, n_until_over), is_present=is_present)
 
     def fetch(self, start: int, n_steps: int, *, is_present: bool) -> Steps:
-        columns: list[dict[Key, Floats]] = []
+        columns: list[dict[Key, FloatArray]] = []
         n_series, partial = 0, ""
         times, is_spoiled = start + np.arange(n_steps) * self._step, np.zeros(n_steps, bool)
         for query in self._queries:
@@ -174,7 +174,9 @@ class RowFetcher:
             else:
                 self._problems.clear(name, about=query.name)
 
-    def _by_key(self, query: Query, found: list[TimeSeries]) -> tuple[dict[Key, Floats], list[str]]:
+    def _by_key(
+        self, query: Query, found: list[TimeSeries]
+    ) -> tuple[dict[Key, FloatArray], list[str]]:
         """Each key's values, and why some are left out. Series that take turns are joined."""
         groups: dict[Key, list[TimeSeries]] = {}
         misfits = []

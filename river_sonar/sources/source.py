@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import FloatArray
 from ..readers import Batch
-from ..readers.results import Floats, Position
+from ..readers.results import Position
 from ..records import Record
 from ..servers.problems import Problems
 from ..servers.times import time_text
@@ -80,7 +81,7 @@ def rows_of(batch: Batch, rows: slice | NDArray[np.intp]) -> Batch:
 
 
 def batch_of(
-    names: tuple[str, ...], values: Floats, seconds: Floats, keys: list[Key] | None
+    names: tuple[str, ...], values: FloatArray, seconds: FloatArray, keys: list[Key] | None
 ) -> Batch:
     distinct, places = np.unique(seconds, return_inverse=True)
     texts = np.array([time_text(time) for time in distinct.tolist()], dtype=object)

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .. import state
+from ..arrays import FloatArray
 from ..filters.result import reasons_of
 from ..incidents import Event
-from ..inputs import Floats
 from ..monitor import Monitor
 from ..run.rows import Answers, plain_batch
 from ..run.run import Run
@@ -31,8 +31,8 @@ _FINEST_TICK = 0.01  # of the gap so far
 
 
 class _KeyRows(NamedTuple):
-    values: Floats
-    times: Floats  # NaN for none
+    values: FloatArray
+    times: FloatArray  # NaN for none
     labels: list[Any]
 
 
@@ -48,9 +48,9 @@ class _Worker:
         model = state.from_bytes(data)
         if isinstance(model, Monitor) and isinstance(self.blank, Monitor):
             # What was learned on one scale is no use on the other.
-            for name in sorted(model._mutable_attributes - {"log"}):
-                if getattr(model, name) != getattr(self.blank, name):
-                    setattr(model, name, getattr(self.blank, name))
+            names = sorted(model._mutable_attributes - {"log"})
+            wanted = {name: getattr(self.blank, name) for name in names}
+            model.mutate({name: new for name, new in wanted.items() if new != getattr(model, name)})
         return model
 
     def in_order(self, frame: Any) -> tuple[_KeyRows, Any]:

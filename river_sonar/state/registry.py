@@ -14,9 +14,8 @@ from ..filters.margin import MarginFilter
 from ..fleet import Fleet
 from ..incidents import Event, Feature, FleetTracker, IncidentTracker
 from ..monitor import Monitor
+from ..records import Record
 from . import river_steps
-
-Attributes = dict[str, Any]
 
 CLASSES: dict[str, type] = {
     "context": Context,
@@ -44,13 +43,13 @@ def tag_of(cls: type) -> str | None:
     return _RIVER + cls.__name__ if river_steps.is_step(cls) else None
 
 
-def state_of(instance: Any) -> Attributes:
+def state_of(instance: Any) -> Record:
     if type(instance) in _TAGS:
         return dict(instance.__getstate__())
     return river_steps.STEPS[type(instance).__name__].record(instance)
 
 
-def rebuild(tag: str, state: Attributes) -> Any:
+def rebuild(tag: str, state: Record) -> Any:
     name = tag.removeprefix(_RIVER)
     if name in river_steps.STEPS:
         return river_steps.restore_step(name, state)

@@ -50,7 +50,7 @@ cdef enum:
     YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, FRACTION, ZONE_HOUR, ZONE_MINUTE, N_PARTS
 
 
-cdef struct Form:  # as `written.Form`
+cdef struct CompiledForm:  # as `written.Form`
     int spans[2 * N_PARTS]
     int month, half_day, offset_sign
     double offset
@@ -64,7 +64,7 @@ def read_written(cells, str order, zone=None):
     cdef Py_ssize_t row, size
     cdef const char* text
     cdef bytes shape = b""
-    cdef Form form
+    cdef CompiledForm form
     cdef int year = written.YEAR_IF_UNWRITTEN
     both = np.full((2, len(cells)), NAN)
     cdef double[:, ::1] out = both
@@ -91,7 +91,7 @@ cdef inline bint has_shape(const char* text, const char* shape, Py_ssize_t size)
     return True
 
 
-cdef double read_digits(const char* text, Form* form, int year, double* offset) noexcept:
+cdef double read_digits(const char* text, CompiledForm* form, int year, double* offset) noexcept:
     """The wall clock in seconds, or NaN for a date or a clock that does not exist."""
     cdef int values[N_PARTS]
     cdef int scales[N_PARTS]  # 1 for a part that is not written

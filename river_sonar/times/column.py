@@ -6,12 +6,10 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import FloatArray
 from .clock import Clock
 from .written import YEAR_IF_UNWRITTEN, time_shape
-
-Floats = NDArray[np.float64]
 
 DAY = 86400
 SPREADSHEET_EPOCH = 25569  # 1970, in a spreadsheet's days
@@ -38,7 +36,7 @@ class TimeFormat:
     last: float | None = None
     last_offset: float | None = None
 
-    def read_numbers(self, values: Floats) -> tuple[Floats, Floats]:
+    def read_numbers(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Each number's wall clock in seconds, and its offset from UTC: NaN if it gives none."""
         if self.kind == "spreadsheet":
             seconds, offset = (
@@ -53,8 +51,8 @@ class TimeFormat:
         return np.where(is_date, seconds, np.nan), np.full(len(values), offset)
 
     def follow(
-        self, cells: Sequence[str], wall: Floats, offsets: Floats, zone: ZoneInfo | None
-    ) -> tuple[Floats, Floats]:
+        self, cells: Sequence[str], wall: FloatArray, offsets: FloatArray, zone: ZoneInfo | None
+    ) -> tuple[FloatArray, FloatArray]:
         """From the next rows' wall clocks and offsets: seconds since 1970, and offsets from UTC."""
         seconds, shown = np.full(len(wall), np.nan), np.zeros(len(wall))
         if not len(rows := np.flatnonzero(~np.isnan(wall))):
@@ -75,7 +73,7 @@ class TimeFormat:
         shown[rows] = _offsets_at(seconds[rows], zone) if zone else np.nan_to_num(offsets)
         return seconds, shown
 
-    def _local_offsets(self, wall: Floats, steps: Floats, zone: ZoneInfo) -> Floats:
+    def _local_offsets(self, wall: FloatArray, steps: FloatArray, zone: ZoneInfo) -> FloatArray:
         """In the hour that autumn repeats, the second pass starts where the clock steps back."""
         first, second = _offsets_at(wall, zone, fold=0), _offsets_at(wall, zone, fold=1)
         for row in np.flatnonzero(first > second).tolist():
@@ -87,7 +85,7 @@ class TimeFormat:
         return first
 
 
-def _turns(before: Floats, after: Floats) -> Floats:
+def _turns(before: FloatArray, after: FloatArray) -> FloatArray:
     """What to add to each step between times with no date, or with no year."""
     steps = after - before
     if after[0] <= 2 * DAY:
@@ -106,7 +104,7 @@ def _to_latest_year(wall: float) -> float:
     return (written.replace(year, day=1) - written.replace(day=1)).total_seconds()
 
 
-def _offsets_at(seconds: Floats, zone: ZoneInfo, fold: int | None = None) -> Floats:
+def _offsets_at(seconds: FloatArray, zone: ZoneInfo, fold: int | None = None) -> FloatArray:
     """The zone's offsets at moments since 1970 or, given a `fold`, at times on its own clock."""
     steps, places = np.unique(seconds.clip(-6e10, 2e11) // _ZONE_STEP, return_inverse=True)
     moments = (EPOCH + timedelta(seconds=step * _ZONE_STEP) for step in steps.tolist())

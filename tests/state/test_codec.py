@@ -92,11 +92,11 @@ def test_mangled_bytes_load_or_raise_state_error():
     fleet = Fleet(FalseAlarmFilter(RandomFourierFeatures(n_components=2) | SONAR(seed=1)))
     fleet.learn_one("a", {"x": 1.0})
     whole, rng, n_refused = lz4.block.decompress(encode([PLAIN, fleet])), random.Random(0), 0
-    for _ in range(500):
+    for _ in range(1500):
         mangled = bytearray(whole)
         mangled[rng.choice([at for at in rng.sample(range(len(whole)), 99) if whole[at]])] ^= 0x41
         try:
             decode(lz4.block.compress(mangled))
         except StateError:
             n_refused += 1
-    assert 0 < n_refused < 500
+    assert 0 < n_refused < 1500

@@ -76,7 +76,7 @@ def test_a_mangled_tree_with_a_good_checksum_loads_or_raises_state_error():
     tree = json.loads(body[:n_tree])
     places = list(slots(tree))
     n_refused = 0
-    for _ in range(500):
+    for _ in range(1500):
         node, at = rng.choice(places)
         other, other_at = rng.choice(places)
         kept = node[at]
@@ -86,4 +86,4 @@ def test_a_mangled_tree_with_a_good_checksum_loads_or_raises_state_error():
         except StateError:
             n_refused += 1
         node[at] = kept
-    assert 0 < n_refused < 500
+    assert 0 < n_refused < 1500

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from ...records import Record
 from ..format2.trackers import take_cadence
-
-Attributes = dict[str, Any]
 
 _TIMES_KEPT = 64
 _RANGE_BLOCK = 100
 _RULE_SERIAL = -1
 
 
-def _tracker(old: Attributes) -> Attributes:
+def _tracker(old: Record) -> Record:
     n_rows, sensors, cadence = old.pop("n_rows"), old.pop("_sensors"), old.pop("_cadence")
     rule, opened = old.pop("_rule"), old.pop("_open")
     times = np.full(_TIMES_KEPT, math.nan)
@@ -48,7 +47,7 @@ def _tracker(old: Attributes) -> Attributes:
     }
 
 
-def _fleet_tracker(old: Attributes) -> Attributes:
+def _fleet_tracker(old: Record) -> Record:
     roll, last_time = old.pop("_roll"), old.pop("_last_time")
     is_timed = old.pop("_is_timed")
     # Two wrong dates could leave the clock ahead of every key for good.
@@ -94,7 +93,7 @@ def _fleet_tracker(old: Attributes) -> Attributes:
     }
 
 
-def _rule(rule: Any, alpha: float) -> Attributes:
+def _rule(rule: Any, alpha: float) -> Record:
     return {
         "alpha": alpha,
         "alarms": np.array(rule.recent, np.int64),
@@ -103,7 +102,7 @@ def _rule(rule: Any, alpha: float) -> Attributes:
     }
 
 
-def _incident(event: Any) -> Attributes:
+def _incident(event: Any) -> Record:
     names = "event", "id", "kind", "row", "time", "key"
     features = [
         {name: getattr(feature, name) for name in ("name", "value", "low", "high")} | {"note": ""}
@@ -128,7 +127,7 @@ def _incident(event: Any) -> Attributes:
     }
 
 
-def _cadence(cadence: Any) -> Attributes:
+def _cadence(cadence: Any) -> Record:
     names = "last", "before_last", "total", "n_gaps", "n_backwards"
     new = {"widest": 0.0, "widest_from": math.nan, "habit": np.array(_habit(cadence.habit), float)}
     return {name: getattr(cadence, name) for name in names} | new
@@ -157,7 +156,7 @@ def _table(rows: list[list[float]], width: int) -> Any:
     return np.array(rows, float).reshape(len(rows), width)
 
 
-CONVERTERS: dict[str, Callable[[Attributes], Attributes]] = {
+CONVERTERS: dict[str, Callable[[Record], Record]] = {
     "fleet_tracker": _fleet_tracker,
     "incident_tracker": _tracker,
 }

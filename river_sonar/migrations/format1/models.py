@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-Record = dict[str, Any]
+from ...records import Record
 
 _SETTINGS = ("nu", "kernel", "gamma", "size", "standardize", "schedule", "svm", "seed")
 _ARGUMENTS = ("nu", "kernel", "gamma", "n_components", "standardize", "schedule", "seed")

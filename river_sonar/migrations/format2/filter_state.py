@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from ... import schema
+from ...arrays import FloatArray
 from ...engine.faults import Mark
 from ...fleet import Fleet
 from ...incidents import Event, IncidentTracker, Mute
-from ...inputs import Floats, Matrix
+from ...inputs import Matrix
 from ...monitor import Monitor
 from ...records import Record
 from ..format1.command import edit, record_of
@@ -63,7 +64,7 @@ def _monitor(blank: Monitor, old: Any, tracker: IncidentTracker) -> Monitor:
     monitor: Monitor = blank.clone()
     edit(monitor, rows=tracker.n_rows - len(times))
 
-    def teach(values: Floats, times: Floats, patience: int | None) -> None:
+    def teach(values: FloatArray, times: FloatArray, patience: int | None) -> None:
         edit(monitor, departures=[], tracker=IncidentTracker())
         monitor.patience = patience
         is_log = [name in blank.log for name in past.names]
@@ -103,24 +104,24 @@ class _FilterPast:
         readings = record_of(old.context)["readings"] if old.context else []
         self._profiles = {reading["name"]: reading["profile"] for reading in readings}
 
-    def times(self, size: int) -> Floats:
+    def times(self, size: int) -> FloatArray:
         """Of the stream's last rows, taken as evenly spaced. NaN if it has no times."""
         spacing = self._cadence["total"] / max(1, self._cadence["n_gaps"])
         return np.asarray(self._cadence["last"] - spacing * np.arange(size)[::-1])
 
-    def normal(self, times: Floats) -> Floats:
+    def normal(self, times: FloatArray) -> FloatArray:
         rng = np.random.default_rng(0)
         columns = [self._column(j, times, rng) for j in range(len(self.names)) if len(times)]
         return np.array(columns).T.reshape(len(times), len(self.names))
 
-    def fault(self, opened: Event) -> Floats:
+    def fault(self, opened: Event) -> FloatArray:
         """The rows that were being held out. A frozen filter held none, so the page stands in."""
         paged = {one.name: one.value for one in opened.features if isinstance(one.value, float)}
         as_learned = {n: np.sign(x) * np.log1p(abs(x)) for n, x in paged.items() if n in self.log}
         rows = self._held or [paged | as_learned] * _REPEATS
         return np.array([[x.get(name, math.nan) for name in self.names] for x in rows], float)
 
-    def _column(self, j: int, times: Floats, rng: np.random.Generator) -> Floats:
+    def _column(self, j: int, times: FloatArray, rng: np.random.Generator) -> FloatArray:
         """A slow course, with the recent rows' noise on it, and then the recent rows themselves."""
         recent = self._recent[-len(times) :, j]
         known, size = _without_strays(recent[np.isfinite(recent)]), len(times) - len(recent)
@@ -143,7 +144,7 @@ class _FilterPast:
             values = values.round()
         return np.concatenate([values, recent])
 
-    def _by_the_clock(self, name: Any, times: Floats) -> Floats | None:
+    def _by_the_clock(self, name: Any, times: FloatArray) -> FloatArray | None:
         """The week's means where they are known and else the day's, if the whole day is."""
         profile = self._profiles.get(name)
         if profile is None or not profile[1, _WEEK_SLOTS:].all():
@@ -154,6 +155,6 @@ class _FilterPast:
         return np.asarray(np.interp(times / _HALF_HOUR, middles, week, period=_WEEK_SLOTS))
 
 
-def _without_strays(values: Floats) -> Floats:
+def _without_strays(values: FloatArray) -> FloatArray:
     low, median, high = np.percentile(values, [25, 50, 75]) if len(values) else (0, 0, 0)
     return values[abs(values - median) <= _STRAY * (high - low)] if high > low else values

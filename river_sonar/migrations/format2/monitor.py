@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from ... import schema
+from ...arrays import FloatArray
 from ...engine.faults import Size
 from ...incidents import IncidentTracker
-from ...inputs import Floats, Matrix
+from ...inputs import Matrix
 from ...monitor import Monitor
 from ...records import FORMAT, Record
 from .anomalies import Anomalies
@@ -100,9 +101,9 @@ def _learn(
     record: Record,
     patience: int | None,
     timeline: Timeline,
-    rows: Floats,
+    rows: FloatArray,
     pasts: dict[Hashable, Past],
-    columns: dict[Hashable, Floats],
+    columns: dict[Hashable, FloatArray],
     labels: dict[Hashable, list[Any]],
 ) -> Record:
     """The record after these rows, whose incidents go to a tracker that is thrown away."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...inputs import Floats
+from ...arrays import FloatArray
 from ...records import Record
 from .blanks import blank
 
@@ -21,13 +21,15 @@ def trusted(rhythm: Record) -> dict[str, Record]:
     return {name: old for name, old in profiles.items() if old and old["gain"] > _TRUSTED_GAIN}
 
 
-def singles(halves: Any) -> Floats:
+def singles(halves: Any) -> FloatArray:
     """Format 2 kept scales as the upper half of a single's bits."""
-    values: Floats = (halves.astype(np.uint32) << 16).view(np.float32).astype(np.float64)
+    values: FloatArray = (halves.astype(np.uint32) << 16).view(np.float32).astype(np.float64)
     return values
 
 
-def expectation(rhythm: Record, rows: Floats, walls: Floats) -> tuple[Floats, Floats]:
+def expectation(
+    rhythm: Record, rows: FloatArray, walls: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     """The offset from the level at these moments, and how many times wider the range was then."""
     offsets, widenings = np.zeros(len(rows)), np.ones(len(rows))
     for name, old in trusted(rhythm).items():
@@ -105,7 +107,7 @@ def _centre(old: Record) -> float:
     return float(old["total"] / max(1, old["n_known"]))
 
 
-def _shape(old: Record) -> Floats:
+def _shape(old: Record) -> FloatArray:
     return np.where(old["visits"] > 0, old["gain"] * (old["means"] - _centre(old)), 0.0)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...inputs import Flags, Floats
+from ...arrays import Flags, FloatArray
 from ...records import Record
 from .rhythms import expectation, singles, trusted, wall_clock
 
@@ -30,7 +30,7 @@ class Timeline(NamedTuple):
     last_time: float  # NaN if it has no times
     spacing: float
 
-    def times(self, rows: Floats) -> Floats:
+    def times(self, rows: FloatArray) -> FloatArray:
         return self.last_time - (self.n_rows - 1 - rows) * self.spacing
 
 
@@ -46,7 +46,7 @@ class Past:
         time = float(timeline.times(np.array(rhythm["last_row"], float)))
         self.ahead = wall_clock(rhythm, time) - time
 
-    def normal(self, rows: Floats, faults: list[range], rng: np.random.Generator) -> Floats:
+    def normal(self, rows: FloatArray, faults: list[range], rng: np.random.Generator) -> FloatArray:
         """Values for these rows, or for as many of the last as it had values."""
         old, n_values = self.old, min(self.count, len(rows))
         if self.count < FIRST_VALUES or not n_values:
@@ -66,7 +66,7 @@ class Past:
         self._add_spikes(deviations[: -KEPT // self.stride], rng)
         return self._values(rows[-n_values:], deviations)
 
-    def latest(self, rows: Floats) -> Floats:
+    def latest(self, rows: FloatArray) -> FloatArray:
         """The values of an incident that is under way, in the stream's last rows."""
         old = self.old
         if self.count < FIRST_VALUES:
@@ -77,12 +77,12 @@ class Past:
             deviations = np.full(len(rows), old["trend"]["last"] - old["level"])
         return self._values(rows[len(rows) - len(deviations) :], deviations)
 
-    def _expectation(self, rows: Floats) -> tuple[Floats, Floats]:
+    def _expectation(self, rows: FloatArray) -> tuple[FloatArray, FloatArray]:
         walls = self.timeline.times(rows) + self.ahead
         offsets, widenings = expectation(self.old["rhythm"], rows, walls)
         return self.old["level"] + offsets, widenings
 
-    def _values(self, rows: Floats, deviations: Floats) -> Floats:
+    def _values(self, rows: FloatArray, deviations: FloatArray) -> FloatArray:
         expected, widenings = self._expectation(rows)
         values = expected + deviations * widenings
         if self.old["lowest"] >= 0:
@@ -93,10 +93,10 @@ class Past:
             )
         return self._in_own_units(values * self.unit)
 
-    def _in_own_units(self, values: Floats) -> Floats:
+    def _in_own_units(self, values: FloatArray) -> FloatArray:
         return np.sign(values) * np.expm1(np.minimum(abs(values), 700)) if self.is_log else values
 
-    def _errors(self) -> tuple[Floats, Floats, Floats]:
+    def _errors(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The rows of the history, how far each was from what was expected, and its widening."""
         history = self.old["rhythm"]["history"]
         n_rows, samples = history["rows"], history["samples"].reshape(-1, KEPT)
@@ -120,8 +120,8 @@ class Past:
         return 1.01 * float(max(*peaks, old["block_peaks"][channel]))
 
     def _filled(
-        self, deviations: Floats, is_kept: Flags, size: int, rng: np.random.Generator
-    ) -> Floats:
+        self, deviations: FloatArray, is_kept: Flags, size: int, rng: np.random.Generator
+    ) -> FloatArray:
         """`size` of them, with the kept ones mirrored into the places of the others."""
         kept = deviations[is_kept]
         if len(kept) < FIRST_VALUES:
@@ -134,7 +134,7 @@ class Past:
             mirrored[-1 - back] = deviations[-1 - back]
         return mirrored
 
-    def _add_spikes(self, deviations: Floats, rng: np.random.Generator) -> None:
+    def _add_spikes(self, deviations: FloatArray, rng: np.random.Generator) -> None:
         """Means of six hide them. Each block draws a peak, and has a spike if that is more."""
         n_peaks = min(self.old["blocks"], _MOST_PEAKS)
         if not n_peaks:
@@ -157,7 +157,7 @@ class Past:
                 block[place] = sign * max(spike, sign * block[place])
 
 
-def _detailed(means: Floats, recent: Floats) -> Floats:
+def _detailed(means: FloatArray, recent: FloatArray) -> FloatArray:
     """For each mean, six values: the recent run that is most like it, moved to that mean."""
     span = 3 * COARSER
     runs = np.lib.stride_tricks.sliding_window_view(recent, span)[::2]
@@ -172,5 +172,5 @@ def _detailed(means: Floats, recent: Floats) -> Floats:
         + abs(wanted[:, 1, None] - known[:, 1]) / 4
     )
     nearest = distances.argmin(axis=1)
-    values: Floats = runs[nearest, COARSER:-COARSER] + (means - known[nearest, 1])[:, None]
+    values: FloatArray = runs[nearest, COARSER:-COARSER] + (means - known[nearest, 1])[:, None]
     return values.ravel()

@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...arrays import FloatArray
 from ..errors import excerpt
 from ..notices import Notices
-from ..results import Floats
 from .plan import Column
 
 KeyAt = Callable[[int], str]  # a row's key
@@ -47,7 +47,7 @@ def opening_codes(values: Sequence[float]) -> tuple[list[float], list[float]]:
 
 
 def blank_codes(
-    values: Floats, columns: dict[str, Column], key_at: KeyAt, lines: Lines, notices: Notices
+    values: FloatArray, columns: dict[str, Column], key_at: KeyAt, lines: Lines, notices: Notices
 ) -> None:
     """Make the codes missing. `values` has these columns."""
     lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
@@ -58,7 +58,7 @@ def blank_codes(
 
 
 def _blank(
-    name: str, column: Column, values: Floats, key_at: KeyAt, lines: Lines, notices: Notices
+    name: str, column: Column, values: FloatArray, key_at: KeyAt, lines: Lines, notices: Notices
 ) -> None:
     is_code = _CODES.take(_CODES.searchsorted(values), mode="clip") == values
     usual = np.where(is_code | np.isinf(values), np.nan, values)

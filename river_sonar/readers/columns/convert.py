@@ -5,6 +5,7 @@ import unicodedata
 
 import numpy as np
 
+from ...arrays import FloatArray
 from ...times import zone_of
 from ...times.clock import read_written
 from ...times.written import time_shape
@@ -13,7 +14,7 @@ from ..names import words
 from ..notices import Notices
 from ..numerals import code_values, decimal_mark, is_missing, parse_column
 from ..options import ReadOptions
-from ..results import Batch, Block, BrokenRow, Floats, Position
+from ..results import Batch, Block, BrokenRow, Position
 from .codes import NO_CODES, blank_codes
 from .hints import Hints
 from .labels import parse_labels
@@ -89,7 +90,7 @@ class Converter:
             position=position,
         )
 
-    def _numbers(self, block: Block, name: str) -> tuple[Floats | float, list[int]]:
+    def _numbers(self, block: Block, name: str) -> tuple[FloatArray | float, list[int]]:
         """A reading's values, and the rows in which it is neither a number nor missing."""
         column, missing = self._plan.columns[name], self._options.missing
         unreadable: list[int] = []
@@ -108,7 +109,7 @@ class Converter:
     def _text(self, block: Block, name: str) -> list[str]:
         return list(map(str.strip, block.cells.get(name) or [""] * len(block.lines)))
 
-    def _seconds(self, times: list[str], block: Block) -> tuple[Floats, Floats]:
+    def _seconds(self, times: list[str], block: Block) -> tuple[FloatArray, FloatArray]:
         written, name = self._plan.time_format, self._options.timezone
         zone = zone_of(name)
         wall, offsets = read_times(times, written, zone)
@@ -137,9 +138,9 @@ class Converter:
     def _screen(
         self,
         block: Block,
-        values: Floats,
+        values: FloatArray,
         times: list[str] | None,
-        seconds: Floats | None,
+        seconds: FloatArray | None,
         unreadable: list[tuple[int, str]],
     ) -> dict[int, str]:
         """Why rows are broken: totals and lines of words are; a row with a bad cell is not."""

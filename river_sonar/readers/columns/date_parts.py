@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...arrays import FloatArray
 from ...times.clock import read_written
 from ..errors import excerpt
 from ..names import TIME_WORDS, name_words, words
 from ..numerals import parse_column
-from ..results import Floats
 from .plan import ColumnPlan
 from .time_column import join_times, read_times
 
@@ -102,7 +102,7 @@ def date_parts_warning(names: Sequence[str], has_time: bool) -> str:
     )
 
 
-def _keeps_time(values: Floats, seconds: Floats) -> bool:
+def _keeps_time(values: FloatArray, seconds: FloatArray) -> bool:
     """Whether a number moves as the time does, in some unit, or counts that unit's whole turns."""
     steps = np.diff(values)
     if np.count_nonzero(steps) < 3 or np.mean(steps < 0) > 0.25:
@@ -118,7 +118,7 @@ def _keeps_time(values: Floats, seconds: Floats) -> bool:
     return False
 
 
-def _refines(values: Floats, seconds: Floats) -> bool:
+def _refines(values: FloatArray, seconds: FloatArray) -> bool:
     """Whether the rows are far more evenly spaced once a number is added to their times."""
     if len(steps := np.diff(seconds)) < 10:
         return False
@@ -127,14 +127,14 @@ def _refines(values: Floats, seconds: Floats) -> bool:
     return any(np.std(steps + unit * np.diff(values)) < np.std(steps) / 4 for unit in _UNITS)
 
 
-def _numbers(cells: Sequence[str]) -> Floats:
+def _numbers(cells: Sequence[str]) -> FloatArray:
     """Nothing, unless most cells are numbers and none is negative."""
     values, unreadable = parse_column(cells)
     values = values[np.isfinite(values)]
     return values if len(values) > len(unreadable) and values.min() >= 0 else values[:0]
 
 
-def _is_sure(name: str, values: Floats) -> bool:
+def _is_sure(name: str, values: FloatArray) -> bool:
     if not len(values):
         return False
     parts = set(name_words(name)) - _FILLERS
@@ -151,7 +151,7 @@ def _is_sure(name: str, values: Floats) -> bool:
     return _is_clock(values, share=_BEYOND_DOUBT) and len(set(np.diff(values)) - {0}) > 1
 
 
-def _is_likely(name: str, values: Floats, names: Mapping[str, object]) -> bool:
+def _is_likely(name: str, values: FloatArray, names: Mapping[str, object]) -> bool:
     if _is_ramp(values) or (len(values) and _SUBSECOND.fullmatch(name.lower())):
         return True
     if not _is_whole(values) or (name.lower() == "min" and "max" in map(str.lower, names)):
@@ -159,7 +159,7 @@ def _is_likely(name: str, values: Floats, names: Mapping[str, object]) -> bool:
     return _is_hinted(name, values) or _is_year(values) or (values.max() < 367 and _cycles(values))
 
 
-def _is_hinted(name: str, values: Floats) -> bool:
+def _is_hinted(name: str, values: FloatArray) -> bool:
     parts = set(name_words(name)) - _FILLERS
     if _SUBSECOND.fullmatch(name.lower()) or _is_ramp(values):
         return True
@@ -170,29 +170,29 @@ def _is_hinted(name: str, values: Floats) -> bool:
     return _is_clock(values)
 
 
-def _is_ramp(values: Floats) -> bool:
+def _is_ramp(values: FloatArray) -> bool:
     """Whether a number rises by the same step in nearly every row, as a decimal hour does."""
     steps = np.diff(values)
     return len(steps) >= 10 and np.median(steps).item() > 0 and _is_even(steps, _BEYOND_DOUBT, 0.1)
 
 
-def _is_whole(values: Floats) -> bool:
+def _is_whole(values: FloatArray) -> bool:
     return bool(len(values) and (values % 1 == 0).all())
 
 
-def _is_year(values: Floats) -> bool:
+def _is_year(values: FloatArray) -> bool:
     return bool(
         values.min() > 1900 and values.max() < 2100 and np.isin(np.diff(values), (0, 1)).all()
     )
 
 
-def _cycles(values: Floats) -> bool:
+def _cycles(values: FloatArray) -> bool:
     """Whether a number stands still, or else moves by one step and starts over."""
     steps = np.diff(values)
     return not steps.any() or any(_is_even(steps % period) for period in _PERIODS)
 
 
-def _is_clock(values: Floats, share: float = _NEARLY_ALL) -> bool:
+def _is_clock(values: FloatArray, share: float = _NEARLY_ALL) -> bool:
     """Whether numbers are evenly spaced times of day, as hhmm or hhmmss."""
     places = np.arange(2 if values.max() <= 2400 else 3)
     parts = values[:, np.newaxis] // 100**places % 100
@@ -202,6 +202,6 @@ def _is_clock(values: Floats, share: float = _NEARLY_ALL) -> bool:
     return _is_even(steps, share) and len(steps[steps != 0]) > 2
 
 
-def _is_even(steps: Floats, share: float = _NEARLY_ALL, slack: float = 0.0) -> bool:
+def _is_even(steps: FloatArray, share: float = _NEARLY_ALL, slack: float = 0.0) -> bool:
     moves = steps[steps != 0]
     return bool(len(moves) and np.isclose(moves, np.median(moves), slack, 0).mean() >= share)

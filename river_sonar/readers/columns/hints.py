@@ -6,10 +6,11 @@ from itertools import compress
 
 import numpy as np
 
+from ...arrays import FloatArray
 from ..errors import InputError, excerpt
 from ..names import name_words, words
 from ..notices import Notices
-from ..results import Batch, Block, Floats
+from ..results import Batch, Block
 from .lookalikes import DEVICE_WORDS
 from .plan import ColumnPlan
 
@@ -71,7 +72,7 @@ def check_order(opening: Batch, block: Block, plan: ColumnPlan, where: str) -> N
     )
 
 
-def _is_shuffled(seconds: Sequence[float], steps: Floats, plan: ColumnPlan) -> bool:
+def _is_shuffled(seconds: Sequence[float], steps: FloatArray, plan: ColumnPlan) -> bool:
     """Whether the time falls by much of its whole span, where late rows fall only a little."""
     if len(falls := steps[steps < 0]) < max(_FALLS_TO_REFUSE / 2, (steps > 0).sum() / 8):
         return False
@@ -82,7 +83,7 @@ def _is_shuffled(seconds: Sequence[float], steps: Floats, plan: ColumnPlan) -> b
     return bool(span / 10 < -np.median(falls) < span * 0.75)
 
 
-def _fills_in(seconds: Floats) -> bool:
+def _fills_in(seconds: FloatArray) -> bool:
     """Whether other rows fill the gaps that the time leaps over, as when dates sort as text."""
     seconds = seconds[~np.isnan(seconds)]
     steps, times = np.diff(seconds), np.unique(seconds)
@@ -98,10 +99,10 @@ class Hints:
     def __init__(self, plan: ColumnPlan, notices: Notices) -> None:
         self._plan, self._notices = plan, notices
         self._n_looks = 0
-        self._last_seconds: Floats = np.zeros(0)
+        self._last_seconds: FloatArray = np.zeros(0)
         self._last_cells: dict[str, list[str]] = {}
 
-    def on_times(self, seconds: Floats, block: Block) -> None:
+    def on_times(self, seconds: FloatArray, block: Block) -> None:
         if self._n_looks > _MOST_LOOKS or self._notices.has_told("order"):
             return
         n_old = len(self._last_seconds)
@@ -150,7 +151,7 @@ def _key_that_orders(seconds: Sequence[float], cells: Mapping[str, Sequence[str]
     return max(merits, key=merits.__getitem__, default=None)
 
 
-def _steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> Floats:
+def _steps(seconds: Sequence[float], keys: Sequence[Hashable]) -> FloatArray:
     """How far the time moves, from one row of a key to its next."""
     last: dict[Hashable, float] = {}
     steps = []

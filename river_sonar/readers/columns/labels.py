@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...arrays import Flags
 from ..errors import excerpt
 from ..names import words
 from ..numerals import is_missing, parse_number
-from ..results import Flags
 
 _NORMAL = words(
     "benign normal ok good healthy nominal inlier background legitimate clean negative pass n"

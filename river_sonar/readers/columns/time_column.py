@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from ...arrays import FloatArray
 from ...times.clock import read_written
 from ...times.column import TimeFormat
 from ...times.written import time_shape
@@ -16,7 +17,6 @@ from ..formats.dialect import HALF_DAYS
 from ..names import TIME_WORDS, name_words, words
 from ..numerals import is_missing, parse_column, parse_number
 from ..options import ReadOptions
-from ..results import Floats
 from .plan import Column, ColumnPlan
 
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
@@ -66,7 +66,7 @@ def join_times(columns: Sequence[list[str]]) -> list[str]:
 
 def read_times(
     cells: list[str], written: TimeFormat, zone: ZoneInfo | None = None
-) -> tuple[Floats, Floats]:
+) -> tuple[FloatArray, FloatArray]:
     """Each cell's wall clock in seconds, and its offset from UTC: NaN if it gives none."""
     if written.kind == "text":
         wall, offsets = read_written(cells, written.order, zone)

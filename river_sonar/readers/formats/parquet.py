@@ -11,13 +11,14 @@ import pyarrow
 import pyarrow.parquet
 from pyarrow import types
 
+from ...arrays import FloatArray
 from ..bookmark import Bookmark
 from ..errors import InputError, check_column_count
 from ..history import LineHistory
 from ..names import distinct_names, fold
 from ..numerals import Exact
 from ..options import OPENING_ROWS, ReadOptions
-from ..results import Block, Floats, Position
+from ..results import Block, Position
 from .dialect import Dialect
 from .stream import ByteStream
 
@@ -134,7 +135,7 @@ def _is_number(column: Any) -> bool:
     return bool(types.is_floating(column.type) or types.is_integer(column.type))
 
 
-def _numbers(column: Any) -> Floats:
+def _numbers(column: Any) -> FloatArray:
     return np.asarray(column.cast("float64", safe=False).fill_null(np.nan).to_numpy())
 
 

@@ -1,7 +1,11 @@
 from collections.abc import Set
 
-from ..results import Floats
+from ...arrays import FloatArray
 
 def split_plain(
-    lines: list[str], delimiter: int, texts: list[list[str] | None], out: Floats, missing: Set[str]
+    lines: list[str],
+    delimiter: int,
+    texts: list[list[str] | None],
+    out: FloatArray,
+    missing: Set[str],
 ) -> int: ...
