@@ -198,6 +198,7 @@ cdef class Dispatch:
         if member.n_batches >= member.survey_at:
             member.footprint = Survey().footprint_of(member.step)
             member.survey_at += min(member.step.now.row // 2 + 8, SURVEY_BATCHES)
+            member.survey_at += place % 16  # so that one batch does not pay for all
         member.n_batches += 1
         prefetch_slots(member.step)
         if place + 3 < len(self.waiting):
