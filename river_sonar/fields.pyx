@@ -4,15 +4,16 @@ They are compiled because a `Monitor` has some 500 fields, and a fleet has thous
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY, fabs, isnan
 
 import sys
+from operator import attrgetter
 
 import numpy as np
 
 MOST = 2**62  # a count that compiled code can still add to
-cdef object ndarray = np.ndarray, float64 = np.float64, float32 = np.float32
+cdef object ndarray = np.ndarray, asarray = np.asarray, float64 = np.float64, float32 = np.float32
 
 
 class StateError(ValueError):
@@ -100,14 +101,14 @@ cdef class Fields:
 
     def array(self, name, *shape, dtype=float64, finite=True):
         """A copy in C order. Each length is a number, a range of them, or None for any."""
-        return self.uncopied(name, shape, dtype, finite).copy()
+        return self.uncopied(name, shape, dtype, finite, -INFINITY).copy()
 
-    def uncopied(self, name, shape, dtype, bint finite, double low=-INFINITY):
+    cdef uncopied(self, name, shape, dtype, bint finite, double low):
         """For a caller that copies it anyway. Only floats can be held to `finite` and `low`."""
         value = self.get(name, (ndarray,))
         if value.dtype.type is not dtype or not fits(value.shape, tuple(shape)):
             self.refuse(name, f"an array of {np.dtype(dtype)} {tuple(shape)}")
-        value = np.asarray(value, dtype, "C")
+        value = asarray(value, dtype, "C")
         if finite and (dtype is float64 or dtype is float32) and not is_within(value, low):
             self.refuse(name, "finite" if low == -INFINITY else f"finite, and {low} or more")
         return value
@@ -144,7 +145,7 @@ cdef bint is_within(values, double low) except -1:
     cdef Py_ssize_t i
     cdef double value
     cdef bint is_sound = True
-    PyObject_GetBuffer(values, &view, PyBUF_STRIDES)
+    PyObject_GetBuffer(values, &view, PyBUF_SIMPLE)
     for i in range(view.len // view.itemsize):
         value = (<double*>view.buf)[i] if view.itemsize == 8 else (<float*>view.buf)[i]
         is_sound &= (fabs(value) < INFINITY) & (value >= low)
@@ -195,6 +196,47 @@ cdef class Part(FieldKind):
     def load(self, Fields fields not None, name, owner, present=None):
         if present is not None:
             restore(present, fields.part(name))
+
+
+class Length(str):
+    """A length of an array that is not known beforehand. It is given to this attribute."""
+
+
+@cython.final
+cdef class Array(FieldKind):
+    """The engine's `Floats`. Each length is a number, a `Length`, or the owner's attribute."""
+
+    fills_in = True
+
+    cdef tuple shape
+    cdef list getters
+    cdef double low
+    cdef bint finite
+
+    def __init__(self, *shape, double low=-INFINITY, bint finite=True):
+        self.shape, self.low, self.finite = shape, low, finite
+        self.getters = [attrgetter(str(one)) if isinstance(one, str) else None for one in shape]
+
+    cdef length(self, Py_ssize_t at, owner):
+        return self.shape[at] if self.getters[at] is None else self.getters[at](owner)
+
+    def dump(self, value, owner):
+        if value is None or len(self.shape) == 1:
+            return None if value is None else value.to_array()
+        return value.to_array().reshape([self.length(at, owner) for at in range(len(self.shape))])
+
+    def load(self, Fields fields not None, name, owner, present=None):
+        if present is None:
+            return
+        shape = [
+            None if type(one) is Length else self.length(at, owner)
+            for at, one in enumerate(self.shape)
+        ]
+        values = fields.uncopied(name, shape, float64, self.finite, self.low)
+        for at, one in enumerate(self.shape):
+            if type(one) is Length:
+                setattr(owner, str(one), values.shape[at])
+        present.assign(values)
 
 
 @cython.final

@@ -15,7 +15,6 @@ from __future__ import annotations
 import math
 import types
 from collections.abc import Callable, Hashable
-from operator import attrgetter
 from typing import (
     Annotated,
     Any,
@@ -28,9 +27,9 @@ from typing import (
     get_type_hints,
 )
 
-import numpy as np
-
 from .fields import DECLARED, MOST, FieldKind, Fields, Plain, Schema
+from .fields import Array as Array
+from .fields import Length as Length
 from .fields import Part as Part
 from .fields import record as record
 from .fields import restore as restore
@@ -54,41 +53,6 @@ class Number(Plain):
 
 
 COUNT, SIZE, NUMBER = Integer(0), Number(0), Number()
-
-
-class Length(NamedTuple):
-    """A length of an array that is not known beforehand. It is given to the owner's attribute."""
-
-    name: str
-
-
-class Array(FieldKind):
-    """The engine's `Floats`. Each length is a number, a `Length`, or the owner's attribute."""
-
-    fills_in = True
-
-    def __init__(self, *shape: int | str | Length, low: float = -math.inf, finite: bool = True):
-        self.low, self.finite = low, finite
-        self.lengths = [_getter(one.name if type(one) is Length else one) for one in shape]
-        self.unknown = {at: one.name for at, one in enumerate(shape) if type(one) is Length}
-
-    def dump(self, value: Any, owner: Any) -> Any:
-        if value is None or len(self.lengths) == 1:
-            return None if value is None else value.to_array()
-        return value.to_array().reshape([length(owner) for length in self.lengths])
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
-        if present is None:
-            return
-        shape = [None if at in self.unknown else one(owner) for at, one in enumerate(self.lengths)]
-        values = fields.uncopied(name, shape, np.float64, self.finite, self.low)
-        for at, attribute in self.unknown.items():
-            setattr(owner, attribute, values.shape[at])
-        present.assign(values)
-
-
-def _getter(length: Any) -> Callable[[Any], int]:
-    return attrgetter(length) if type(length) is str else lambda owner: length
 
 
 class New(FieldKind):

@@ -1,7 +1,7 @@
 """The engine's storage: runs and rows of doubles."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_CONTIG, PyBUF_CONTIG_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_WRITABLE, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from libc.math cimport NAN
 from libc.string cimport memcpy, memmove
@@ -63,7 +63,7 @@ cdef class Floats:
         """A copy."""
         array = np.empty(self.size)
         cdef Py_buffer cells  # several times quicker to get than a memoryview
-        PyObject_GetBuffer(array, &cells, PyBUF_CONTIG)
+        PyObject_GetBuffer(array, &cells, PyBUF_WRITABLE)
         memcpy(cells.buf, self.at, self.size * sizeof(double))
         PyBuffer_Release(&cells)
         return array
@@ -71,9 +71,9 @@ cdef class Floats:
     cpdef int assign(self, object values) except -1:
         """Become a copy of an array, flattened."""
         cdef Py_buffer cells
-        values = np.ascontiguousarray(values, np.float64)
+        values = np.asarray(values, np.float64, "C")
         self.resize(values.size)
-        PyObject_GetBuffer(values, &cells, PyBUF_CONTIG_RO)
+        PyObject_GetBuffer(values, &cells, PyBUF_SIMPLE)
         memcpy(self.at, cells.buf, cells.len)
         PyBuffer_Release(&cells)
         return 0
@@ -141,7 +141,7 @@ cdef class Rows:
         table = np.empty((self.count, self.width))
         cdef Py_buffer cells
         cdef Py_ssize_t i
-        PyObject_GetBuffer(table, &cells, PyBUF_CONTIG)
+        PyObject_GetBuffer(table, &cells, PyBUF_WRITABLE)
         for i in range(self.count):
             memcpy(<double*>cells.buf + i * self.width, self.row(i), self.width * sizeof(double))
         PyBuffer_Release(&cells)

@@ -101,7 +101,7 @@ def encode(value: Any) -> bytes:
         _idle_encoders.append(encoder)
     else:
         encoder.packers.clear()  # they refer back to it, so only the collector would free them
-    data: bytes = lz4.block.compress(plain, mode="fast", acceleration=4)
+    data: bytes = lz4.block.compress(plain, mode="fast", acceleration=8)
     return data
 
 

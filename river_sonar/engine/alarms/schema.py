@@ -18,7 +18,7 @@ def _compact(scores: Any) -> Any:
     """In single precision, if that loses nothing."""
     with np.errstate(all="ignore"):
         singles = scores.astype(np.float32)
-    return singles if np.array_equal(singles, scores) else scores
+    return singles if singles.astype(np.float64).tobytes() == scores.tobytes() else scores
 
 
 def _scores(fields: Fields, name: str, owner: Any) -> Any:

@@ -33,7 +33,7 @@ declare(
     is_flagged=bool,
     habit=Stored(
         lambda habit: np.array([habit[part] for part in _HABIT]),
-        lambda fields, name, _: dict(zip(_HABIT, fields.array(name, 2), strict=True)),
+        lambda fields, name, _: dict(zip(_HABIT, fields.array(name, 2).tolist(), strict=True)),
     ),
 )
 declare(

@@ -19,17 +19,14 @@ _in_use: WeakValueDictionary[bytes, Network] = WeakValueDictionary()
 
 @functools.cache
 def fitted_network() -> Network:
-    return _shared(np.load(PATH))
+    network = Network(np.load(PATH))
+    return _in_use.setdefault(network.weights.tobytes(), network)
 
 
 def network_of(fields: Fields) -> Network:
-    weights = fields.array("weights", N_WEIGHTS, dtype=np.int16).view(np.float16)
-    if not np.isfinite(weights).all():
-        fields.refuse("weights", "finite")
-    return _shared(weights)
-
-
-def _shared(weights: np.ndarray) -> Network:
-    content = weights.tobytes()
-    network = _in_use.get(content) or Network(np.frombuffer(content, np.float16))
-    return _in_use.setdefault(content, network)
+    content = fields.array("weights", N_WEIGHTS, dtype=np.int16).tobytes()
+    if not (network := _in_use.get(content)):
+        if not np.isfinite(weights := np.frombuffer(content, np.float16)).all():
+            fields.refuse("weights", "finite")
+        network = _in_use[content] = Network(weights)
+    return network

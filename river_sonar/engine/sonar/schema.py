@@ -45,7 +45,7 @@ class RowTable(Part):
 
     def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
         table = fields.array(name, range(present.capacity + 1), present.width, finite=False)
-        if np.isinf(table).any():
+        if b"\1" in np.isinf(table).tobytes():  # several times quicker than `any`
             fields.refuse(name, "readings or NaN")
         present.assign(table)
 
