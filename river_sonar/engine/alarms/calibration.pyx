@@ -27,7 +27,7 @@ cdef void sort(const double* scores, Py_ssize_t n, Arrival* out, int* ends) noex
     cdef double low = INFINITY, high = -INFINITY
     for i in range(n):
         low, high = min(low, scores[i]), max(high, scores[i])
-    cdef double per_score = (n - 1) / (high - low) if 1e-300 < high - low < INFINITY else 0.0
+    cdef double per_score = (n - 1) / (high - low) if 1e-290 < high - low < INFINITY else 0.0
     low = low if per_score else 0.0
     for i in range(n):
         ends[1 + <Py_ssize_t>((scores[i] - low) * per_score)] += 1
