@@ -51,6 +51,7 @@ cdef class Transfer:
             reading = judge.readings[j]
             baseline = reading.baseline
             baseline.look(value, now)
+            baseline.widen()
             judge.pairs.forget(j)
             baseline.state.level, baseline.state.tick = baseline.level, baseline.tick
             baseline.state.slope = 0.0

@@ -67,6 +67,16 @@ def test_a_new_key_knows_the_day_at_once_and_is_judged_from_its_first_rows(scale
     assert ("h7", 15) not in new_keys_pages(peers=False)
 
 
+@pytest.mark.parametrize("first", [-2.5, 2.5])
+def test_a_new_key_does_not_keep_the_level_of_a_stray_first_value(first):
+    load = np.random.default_rng(0).normal(size=(1100, 5))
+    load[:1000, 4], load[1000, 4] = np.nan, first
+    fleet = Fleet(Monitor(seed=1), peers=True)
+    assert pages(by_step(Hosts(load=load).feed(fleet)), 1000) == []
+    ranges = fleet["h4"].monitor_many(pd.DataFrame({"load": [0.0]})).expected["load"]
+    assert abs(ranges.mean()) < 1
+
+
 def drifting_hosts():
     rng = np.random.default_rng(0)
     cpu = rng.normal(wandering(rng, 2000), 0.7, (2000, 6))
