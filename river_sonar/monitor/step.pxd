@@ -4,6 +4,7 @@ from libc.stdint cimport uint64_t
 from ..engine.alarms.policy cimport Policy, Verdicts
 from ..engine.baseline.rhythm cimport Moment
 from ..engine.columns cimport InputRows
+from ..engine.floats cimport Floats
 from ..engine.health.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport Lock
@@ -33,11 +34,14 @@ cdef class MonitorBatch:
     cdef readonly list events  # each with its position
     cdef double[:, :, ::1] ends
     cdef dict places  # of each reading among the ends
+    cdef tuple placed_names  # a judge's, whose places have been looked up
+    cdef Floats placed
     cdef float[:, ::1] features, summaries  # for the fit: each row's, for paging and for ranking
     cdef double[:] evidence
 
     cdef bint check_health(self, Health health, Py_ssize_t position) except -1
     cdef int add_events(self, Py_ssize_t position, list events) except -1
+    cdef int note_ranges(self, Py_ssize_t position, Judge judge) except -1
 
 
 @cython.final

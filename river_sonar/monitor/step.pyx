@@ -12,6 +12,7 @@ import numpy as np
 from ..engine.alarms.calibration cimport Calibration
 from ..engine.alarms.policy cimport Policy, Verdicts
 from ..engine.columns cimport InputRows
+from ..engine.floats cimport Floats
 from ..engine.health.health cimport Health
 from ..engine.judge cimport Judge
 from ..engine.lock cimport acquire, release
@@ -80,6 +81,21 @@ cdef class MonitorBatch:
     cdef int add_events(self, Py_ssize_t position, list events) except -1:
         for event in events:
             self.events.append((position, event))
+        return 0
+
+    cdef int note_ranges(self, Py_ssize_t position, Judge judge) except -1:
+        cdef Reading reading
+        cdef Py_ssize_t j, place
+        if judge.names is not self.placed_names:
+            self.placed_names, self.placed = judge.names, Floats(len(judge.names))
+            for j, name in enumerate(judge.names):
+                self.placed.at[j] = self.places.get(name, -1)
+        for j in range(self.placed.size):
+            reading, place = <Reading>judge.readings[j], <Py_ssize_t>self.placed.at[j]
+            if not isnan(reading.value) and reading.peaks.past.n_blocks:
+                self.ends[place, position, 0], self.ends[place, position, 1] = (
+                    reading.baseline.range()
+                )
         return 0
 
 
@@ -196,8 +212,6 @@ cdef class MonitorStep:
 
     cdef int note(self, MonitorBatch batch, Py_ssize_t position) except -1:
         cdef Judge judge = self.judge
-        cdef Reading reading
-        cdef Py_ssize_t j
         if batch.verdicts.note(position, judge.score, self.policy, True):
             judge.assign_blame()
             shares = judge.explanation()
@@ -210,11 +224,7 @@ cdef class MonitorStep:
             ranges = {name: (low, high) for name, _, low, high, note in causes if not note}
             batch.verdicts.note_reasons(position, shares, ranges)
         if batch.expected is not None:
-            for reading in judge.readings:
-                if not isnan(reading.value) and reading.peaks.past.n_blocks:
-                    j = batch.places[reading.name]
-                    low, high = reading.baseline.range()
-                    batch.ends[j, position, 0], batch.ends[j, position, 1] = low, high
+            batch.note_ranges(position, judge)
         if batch.evidence is not None:
             batch.evidence[position] = INFINITY if judge.is_plain else judge.evidence
         return 0
