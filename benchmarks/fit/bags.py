@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchmarks.fit.generated import generated
+from benchmarks.fit.inputs import places
 from benchmarks.fit.planted import ALL_KINDS, plant
 from benchmarks.quality.data import Data, family_of, load
 from benchmarks.quality.figures import SLACK, covered, runs_of
@@ -21,7 +22,7 @@ GENERATED = "generated"  # as a family
 _NORMAL_ROWS = 100  # in a bag
 _AFTERMATH = 30  # rows after a labelled run, which are in no bag
 _KEPT = {"normal": 10, "labelled": 40, "planted": 40}  # rows of a bag
-_VIEWS, _STANDING = 18, 6  # the first inputs: the worst reading's 14 views, and 4 joint ones
+_USUAL, _RECORD = places(standing="over_usual"), places(standing="over_record")
 _PLANTED_ROWS, _PLANTED_APART, _MILDEST = 20_000, 1200, 0.6
 
 
@@ -64,11 +65,10 @@ def _telling(seen: Seen, rows: np.ndarray, n_kept: int) -> np.ndarray:
     """The rows that stand out most, by each of a few rough measures in turn."""
     rows = rows[np.isfinite(seen.evidence[rows])]
     if len(rows) > n_kept:
-        standings = seen.inputs[rows, : _VIEWS * _STANDING].reshape(len(rows), _VIEWS, _STANDING)
-        usual, record = standings[..., 0], standings[..., 1]
-        measures = usual.clip(-1).mean(1), record.max(1), record[:, :3].sum(1), usual[:, 14:].sum(1)
-        places = np.argsort(np.argsort(-np.array(measures), kind="stable"), kind="stable").min(0)
-        rows = rows[np.argsort(places, kind="stable")[:n_kept]]
+        usual, record = seen.inputs[rows][:, _USUAL], seen.inputs[rows][:, _RECORD]
+        measures = usual.clip(-1).mean(1), record.max(1), record[:, :3].sum(1), usual[:, -2:].sum(1)
+        ranks = np.argsort(np.argsort(-np.array(measures), kind="stable"), kind="stable").min(0)
+        rows = rows[np.argsort(ranks, kind="stable")[:n_kept]]
     return np.asarray(seen.inputs[rows], np.float16)
 
 

@@ -35,6 +35,30 @@ def _moved(rng: Rng, values: np.ndarray, noise: float | np.ndarray) -> Reading:
     return values, fault
 
 
+def _stepped(rng: Rng, values: np.ndarray) -> Callable[[slice], np.ndarray | None]:
+    """Among spikes, only a step that lasts is a fault."""
+    usual = np.ptp(np.quantile(values, [0.1, 0.9]))
+
+    def fault(rows: slice) -> np.ndarray | None:
+        if rows.stop - rows.start < 40 or rows.start < 500:
+            return None
+        return np.asarray(values[rows] + rng.choice([-1, 1]) * usual * _between(rng, 2, 10))
+
+    return fault
+
+
+def _smooth(rng: Rng, values: np.ndarray) -> Reading:
+    """It jumps or turns rough, by the measure of its own steps."""
+    step = np.diff(values).std()
+
+    def fault(rows: slice) -> np.ndarray:
+        if 30 < (n_rows := rows.stop - rows.start) < 400 and rng.random() < 0.7:
+            return np.asarray(values[rows] + rng.normal(0, step * _between(rng, 3, 10), n_rows))
+        return np.asarray(values[rows] + step * rng.choice([-1, 1]) * _between(rng, 12, 30))
+
+    return values, fault
+
+
 def noise(rng: Rng, day: np.ndarray) -> Reading:
     values = rng.normal(size=len(day))
     return _moved(rng, values.round(rng.choice([0, 1, 4, 4, 4])), 1.0)
@@ -50,15 +74,32 @@ def spiky(rng: Rng, day: np.ndarray) -> Reading:
         rng.standard_t(rng.uniform(2.5, 6), len(day)),
         rng.lognormal(0, rng.uniform(0.4, 1.5), len(day)),
     )
-    return tails[rng.integers(2)], None
+    values = tails[rng.integers(2)]
+    return values, _stepped(rng, values)
+
+
+def glitchy(rng: Rng, day: np.ndarray) -> Reading:
+    """Noise, with dropouts or codes far from it that have always come."""
+    values = rng.normal(size=len(day))
+    far = rng.choice([-1, 1]) * _between(rng, 20, 1e4)
+    far *= rng.uniform(rng.choice([0.1, 1]), 1, len(day))
+    values += far * (rng.random(len(day)) < _between(rng, 0.005, 0.05))
+    return values, _stepped(rng, values)
 
 
 def wandering(rng: Rng, day: np.ndarray) -> Reading:
-    memory = rng.choice([0.5, 0.8, 0.9, 0.9, 0.98, 0.995, 1, 1])
+    memory = rng.choice([0.5, 0.8, 0.9, 0.9, 0.98, 0.995, 1, 1, 1, 1])
     values = lfilter([1], [1, -memory], rng.normal(size=len(day)))
     if memory <= 0.9:
         return _moved(rng, values, 1.6 / np.sqrt(1 - memory**2))
-    return values, lambda rows: values[rows] + rng.choice([-1, 1]) * _between(rng, 12, 30)
+    return _smooth(rng, values)
+
+
+def swinging(rng: Rng, day: np.ndarray) -> Reading:
+    """A smooth swing about a level that wanders."""
+    period = _between(rng, 60, 600)
+    swing = period * _between(rng, 0.05, 0.5) * np.sin(2 * np.pi * np.arange(len(day)) / period)
+    return _smooth(rng, swing + rng.normal(size=len(day)).cumsum())
 
 
 def rare(rng: Rng, day: np.ndarray) -> Reading:
@@ -192,8 +233,8 @@ def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
 
 
 SHAPES = (
-    *(noise, noise, noise, growth, spiky, wandering, wandering, wandering, rare, flag),
-    *(daily, daily, daily, solar, on_and_off, sawtooth, sawtooth),
+    *(noise, noise, noise, growth, spiky, wandering, wandering, wandering, swinging),
+    *(daily, daily, daily, solar, glitchy, on_and_off, on_and_off, sawtooth, sawtooth, rare, flag),
 )
 
 

@@ -14,6 +14,7 @@ from benchmarks.quality.data import family_of, load
 from river_sonar.engine.score.network import Network
 
 _LABELLED_ROWS, _CALM_ROWS, _ROUSED_ROWS = 400, 500, 1500  # that are drawn from a file
+_IS_HELD = -3  # its place in the struct `Summary`
 
 
 class Sample(NamedTuple):
@@ -52,18 +53,24 @@ def sample_of(path: Path, share: float, weights: np.ndarray, seed: int) -> Sampl
 
 
 def fit_ranking(
-    samples: list[Sample], rarity: float = 15.0, doubt: float = 0.1, decay: float = 0.0007
+    samples: list[Sample],
+    rarity: float = 15.0,
+    held: float = 3.0,
+    doubt: float = 0.1,
+    decay: float = 0.0007,
 ) -> np.ndarray:
     """The line's slopes and offset, by a logistic fit in which each file has its own offset.
 
     Normal rows count `rarity` times as much as labelled ones, which favours the top of the
-    ranking. `doubt` bounds what a labelled row with nothing to see can cost.
+    ranking. Those of an incident count `held` times as much again, since the threshold does not
+    adapt to them. `doubt` bounds what a labelled row with nothing to see can cost.
     """
     rows = np.concatenate([sample.summaries for sample in samples]).astype(float)
     labels = np.concatenate([sample.labels for sample in samples])
     files = np.repeat(np.arange(len(samples)), [len(sample.labels) for sample in samples])
     weights = np.concatenate([sample.share * sample.weights for sample in samples])
     weights *= np.where(labels, 1, rarity) / weights[labels].sum()
+    weights[~labels & (rows[:, _IS_HELD] > 0)] *= held
     centre, spread = rows.mean(axis=0), rows.std(axis=0) + 0.1
     rows, width = (rows - centre) / spread, rows.shape[1]
     signs, least = np.where(labels, 1, -1), np.where(labels, doubt, doubt / 10)

@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.common import Mapper
 from benchmarks.fit.fitting import fit, gather
+from benchmarks.fit.inputs import places
 from benchmarks.quality.data import Data, family_of
 from benchmarks.quality.figures import Answers, spans_of
 from river_sonar import Monitor
@@ -22,21 +23,18 @@ SHIPPED = "shipped"
 _FIT_SEED = 1
 _FOLDS = 4  # groups of families, which the ablations leave out together to save time
 
-
-def _views(*places: int) -> tuple[int, ...]:
-    return tuple(6 * place + standing for place in places for standing in range(6))
-
-
-# The inputs that each fit does without, by their places in the struct `Inputs`.
+# The inputs that each fit does without.
 FITS = {
     "Monitor": (),
     "all-inputs": (),
-    "no-SONARC": (*_views(14, 15), 111, 112),
-    "no-pooled-views": _views(16, 17),
-    "no-quick-views": _views(1, 2, 3),
-    "no-slow-views": (*_views(4, 6, 9, 10, 11, 12), 127),
-    "no-roughness": _views(7, 8),
-    "no-kind-of-reading": tuple(range(113, 122)),
+    "no-SONARC": places("sonarc", "lasting_sonarc", "strangeness", "lasting"),
+    "no-quick-views": places("jump", "short", "medium"),
+    "no-slow-views": places("long", "slow", "dwell", "floor", "ceiling", "still", "drift"),
+    "no-roughness": places("rough", "quick_rough"),
+    "no-kind-of-reading": places(
+        *("smoothness", "moving", "rhythm", "spikiness", "tail"),
+        *("n_values", "age", "widening", "change"),
+    ),
 }
 
 

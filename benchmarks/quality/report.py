@@ -100,7 +100,7 @@ def tables(files: pd.DataFrame) -> dict[str, str]:
             map(str, BUDGETS),
             _PAGES[:3],
         ),
-        "ablations": _table("Fit", fits, list(FITS)[1:], ["At 6"]),
+        "ablations": _table("Fit", fits, list(FITS)[1:], ["At 5", "False", *_FAULTS[:2]]),
         "tables": _table("Contender", shuffled, ours, _ROWS),
         "tables-peers": _table("Contender", shuffled, peers, _ROWS),
         "detector-streams": _table("Variant", means, ["FalseAlarmFilter", *parts], _ROWS),

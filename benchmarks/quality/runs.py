@@ -33,7 +33,8 @@ GROUPS: dict[str, Mapping[str, Contender | Watching]] = {
     "peers": PEERS,
 }
 CONTENDERS = {name: answer for group in GROUPS.values() for name, answer in group.items()}
-WITH_FAULTS = {"Monitor@4", f"{SHIPPED}@4", *variants.FILTER, "rolling-median", "records"}
+WITH_FAULTS = {f"{SHIPPED}@4", *variants.FILTER, "rolling-median", "records"}
+WITH_FAULTS |= {f"{fit}@4" for fit in FITS}
 
 
 class Job(NamedTuple):

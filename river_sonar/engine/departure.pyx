@@ -233,7 +233,9 @@ cdef class Departure:
         cdef double mean = extent.span_total / extent.n_span
         cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
-        extent.is_settled = fabs(mean - extent.earlier_mean) <= doubt
+        # One that has always wandered will never rest, so it need only have gone no further.
+        cdef double wander = extent.wander * sqrt(extent.n_span / STRETCH)
+        extent.is_settled = -max(doubt, wander) <= mean - extent.earlier_mean <= doubt
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
         extent.earlier_mean, extent.n_span, extent.span_total, extent.span_steps = mean, 0, 0, 0
 

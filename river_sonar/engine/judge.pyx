@@ -11,8 +11,6 @@ from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
 from .score.plain cimport mark_plain
-from .score.reading cimport FAR, SPIKY
-from .score.views cimport MEDIUM
 from .scorer cimport Learner, shares
 from .upcoming cimport fetch_some
 
@@ -20,7 +18,6 @@ from .readings import digest
 
 # While a reading is held, the others echo its fault. A page of their own needs more evidence.
 cdef double WHILE_HOLDING = 2.0
-cdef double FAR_BAR = -1.0  # the evidence at which a steady reading far outside its range pages
 cdef double STILL_WRONG = -1.0  # the evidence that keeps a reading held inside its range
 cdef double UNTIED = 3.0  # a tie this strange, which is 8 usual misses, pages
 cdef long long UNTIED_ROWS = 8  # once it has lasted this long
@@ -170,13 +167,8 @@ cdef class Judge:
         )
 
     cdef bint _pages(self) noexcept:
-        """Whatever the budget, a steady reading far outside its range needs little evidence."""
-        cdef Reading worst = self.features.worst
-        cdef double bar = self.bar
-        if worst is not None and worst.beyond > 0.7 * FAR and worst.tail < SPIKY:
-            if self.page_features == NULL:  # the fit must see the network's own decisions
-                bar = min(bar, FAR_BAR)
-        return self.is_plain or self.evidence > bar + WHILE_HOLDING * bool(self.holds.departures)
+        cdef double bar = self.bar + (WHILE_HOLDING if self.holds.departures else 0.0)
+        return self.is_plain or self.evidence > bar
 
     cdef list _hold_suspects(self):
         """Hold the readings that are to blame for a page, and name them, the worst first."""
@@ -203,7 +195,7 @@ cdef class Judge:
                 if not place and not self.is_plain:
                     break
                 continue
-            self.holds.hold(reading, &self.now, is_joint and reading.beyond <= 0)
+            self.holds.hold(reading, &self.now, is_joint and reading.beyond <= 0, self.n_untied)
             if self.holds_out:
                 reading.peaks.set_aside()
             self.free.at[j] = NAN
@@ -288,10 +280,12 @@ cdef class Judge:
         return 0
 
     cdef void _blame_tie(self, Py_ssize_t first, Py_ssize_t second) noexcept:
-        """Of two readings that have parted, blame the one that has moved more of late."""
+        """Of two readings that have parted, blame the one that has moved more since."""
         cdef Reading one = <Reading>self.readings[first], other = <Reading>self.readings[second]
-        cdef bint is_first = one.over_usual[<int>MEDIUM] > other.over_usual[<int>MEDIUM]
+        cdef long long back = self.n_untied + UNTIED_ROWS
+        cdef bint is_first = one.baseline.move_since(back) > other.baseline.move_since(back)
         self.blame.at[first if is_first else second] += 2**self.untied
+        one.is_untied, other.is_untied = is_first, not is_first
 
     cdef dict explanation(self):
         """After `assign_blame`."""

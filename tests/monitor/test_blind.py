@@ -52,6 +52,12 @@ def test_solar_output_in_the_dark(case):
     assert_pages(case.table(step, watts=watts.round()), start, length)
 
 
+def test_a_step_among_dropouts_that_have_always_come(case):
+    level = case.rng.normal(steps((100, 4000), (100 + case.pick("size", 20, 50), 300)))
+    level[case.rng.random(len(level)) < case.pick("share", 0.02, 0.05)] = 0
+    assert_pages(case.table(level=level), 4000, 60)
+
+
 def test_a_compressor_that_no_longer_rests(case):
     pace, rng = case.pick("pace", 1, 2, 3), case.rng
     running = []
@@ -92,7 +98,9 @@ def test_a_pump_that_delivers_too_little_for_its_speed(case):
         efficiency[start : start + 45] = share
     flow, amps = efficiency * rng.normal(120 * speed, 2), rng.normal(12 * speed**3, 0.15)
     result = run(case.table(speed=50 * speed, flow=flow, amps=amps))
-    n_caught = sum(bool(pages(result, start, start + 45)) for start in starts)
+    caught = [page for start in starts for page in pages(result, start, start + 45)[:1]]
+    assert [page.features[0].name for page in caught] == ["flow"] * len(caught)
+    n_caught = len(caught)
     assert n_caught >= 4
     assert len(pages(result, 10_000)) - n_caught <= 4
 

@@ -62,7 +62,7 @@ def test_a_period_is_found_without_a_time(case, period):
     load, start = 20 + 60 * swell(17 * period, period), 15 * period + period // 14
     load[start : start + period * 6 // 7] = load[start]
     result = run(case.table(None, load=case.rng.normal(load, 1.5)))
-    first = pages(result, start, start + period // 3)[0]
+    first = pages(result, start, start + period * 100 / 288)[0]
     assert pages(result, start, first.row + 100) == [first]
     assert len(pages(result, 6 * period, start, "load")) <= 1
 

@@ -14,8 +14,8 @@ def with_bursts(rng, n_rows, starts, step):
     return table(step, cpu=rng.normal(level, 2))
 
 
-def after_dismissing(frame, start, at):
-    monitor = monitor_for(frame)
+def after_dismissing(frame, start, at, **options):
+    monitor = monitor_for(frame, **options)
     (page,) = pages(monitor.monitor_many(frame[:at]), start, start + 10)
     monitor.dismiss(page.id)
     return monitor, page
@@ -25,7 +25,8 @@ def after_dismissing(frame, start, at):
 def test_a_mute_expires_unless_it_is_matched(rng, step, life):
     starts = 2000 + np.cumsum([0, life - 301, life - 707, life + 313])
     frame = with_bursts(rng, starts[-1] + 20, starts, step)
-    monitor, page = after_dismissing(frame, 2000, 2100)
+    # At the usual budget, noise would page once in so many rows, and that would be a match.
+    monitor, page = after_dismissing(frame, 2000, 2100, budget=0.01)
     result = monitor.monitor_many(frame[2100 : starts[2] + life - 50])
     assert not any(pages(result, start, start + 20) for start in starts)
     assert page.id in [mute.id for mute in monitor.mutes]

@@ -36,6 +36,12 @@ class TestAPlainFaultPages:
         assert pages(result, start, start + SOON, "x0")
 
     @checked
+    @given(plants(periods=[0]), st.integers(35, 1500), either_way(100, 1000))
+    def test_a_single_value_in_plain_noise(self, plant, start, size):
+        result = run(plant.with_fault(steps((0, start), (size, 1), (0, 5))), budget=0.01)
+        assert pages(result, start, start + 1, "x0")
+
+    @checked
     @given(plants(periods=[96, 288]), st.integers(0, 6), st.sampled_from([60, 200]))
     def test_at_a_quiet_hour_though_busy_hours_vary_more(self, plant, day, size):
         start = plant.settled + (7 + day) * plant.period

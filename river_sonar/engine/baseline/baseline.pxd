@@ -73,6 +73,7 @@ cdef class Baseline:
     cdef inline void _follow(self) noexcept
     cdef double past_error(self, long long back) noexcept
     cdef bint leapt(self, long long back) noexcept
+    cdef double move_since(self, long long back) noexcept
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept
     cdef void shift(self, double shift, double stretch) noexcept

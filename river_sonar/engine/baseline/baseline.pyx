@@ -156,6 +156,11 @@ cdef class Baseline:
         cdef double error = self.past_error(back - 1) if back else self.error
         return 2 * fabs(error - self.past_error(back)) > self.below + self.above
 
+    cdef double move_since(self, long long back) noexcept:
+        """From a past value to the one looked at, in widths of the range."""
+        cdef double before = self.past_error(min(back, KEPT_ERRORS - 1))
+        return fabs(self.error - before) / (self.below + self.above)
+
     cdef double median_error(self, Py_ssize_t n) except? -1:
         """Of the latest `n` values."""
         ordered = sorted([self.past_error(back) for back in range(n)])
@@ -237,9 +242,8 @@ cdef class Baseline:
         cdef double low = self.in_own_units(-self.below)
         cdef double high = self.in_own_units(self.above)
         if self.is_constant():
-            low = high = self.in_own_units(
-                0.0 if self.state.grain else self.state.last_value - self.expected
-            )
+            low = self.expected if self.state.grain else self.state.last_value
+            low = high = self.in_own_units(low - self.expected) if fabs(low) > ROUNDING else 0.0
         return max(low, min(0.0, high)) if self.state.lowest >= 0 else low, high
 
     def restored(self, fields):

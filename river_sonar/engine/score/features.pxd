@@ -6,8 +6,6 @@ from .reading cimport Reading
 cdef enum Joint:
     STRANGE  # SONARC's score of the row
     LASTING  # and of the last dozen
-    QUICK  # all readings' quick views, pooled
-    STEADY  # and their slow ones
     JOINTS
 
 cdef enum:
@@ -16,7 +14,7 @@ cdef enum:
 
 # One view against its own past. Sizes and counts are in octaves.
 cdef struct Standing:
-    float over_usual, over_record, over_ever, over_earlier
+    float over_usual, over_record, over_ever
     float as_high  # past blocks that reached this size
     float ago  # blocks since the last of them
 
@@ -24,7 +22,7 @@ cdef struct Standing:
 # What the network weighs for a page.
 cdef struct Inputs:
     Standing own[OWN]  # each view of the worst reading
-    Standing joint[4]
+    Standing joint[2]
     float second, n_readings, order, strangeness, lasting
     # What kind of reading the worst one is.
     float smoothness, moving, rhythm, spikiness, tail, n_values, age, widening, change

@@ -8,7 +8,7 @@ from ..baseline.bits cimport octaves, power_of_two
 from .peaks cimport EARLIER, EVER, RECORD, USUAL
 from .envelope cimport beyond_envelope, times_reached
 from .loops cimport pool_views
-from .views cimport HEIGHT, JUMP, LATELY, LONG, MEDIUM, RANGE, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
+from .views cimport HEIGHT, RANGE, ROBUST_500
 
 # A row is weighed only if its worst reading's rank, or a joint view over its usual peak, is above
 # these. That spares most rows of a calm stream.
@@ -33,10 +33,6 @@ cdef inline float as_octaves(double beyond) noexcept:
 cdef inline double followed(double mean, double strangeness, double n_rows) noexcept:
     """A mean that one wild row lifts little, and that falls with the first calm one."""
     return min(mean + min(strangeness - mean, 3.0) / n_rows, 2 * strangeness + 2)
-
-
-cdef inline float pool(const float* pooled, int a, int b, int c, int d) noexcept:
-    return power_of_two((pooled[a] + pooled[b] + pooled[c] + pooled[d]) / 4)
 
 
 @cython.final
@@ -148,8 +144,6 @@ cdef class Features:
 
     cdef void _set_joint(self, double strangeness, double lasting) noexcept:
         self.joint[<int>STRANGE], self.joint[<int>LASTING] = as_size(strangeness), as_size(lasting)
-        self.joint[<int>QUICK] = pool(self.summary.pooled, VALUE, JUMP, SHORT, MEDIUM)
-        self.joint[<int>STEADY] = pool(self.summary.pooled, LONG, LATELY, ROUGH, SLOW)
 
     cdef float over_record(self, Joint joint, double strangeness) noexcept:
         return octaves(as_size(strangeness)) - self.peaks.logs[<int>RECORD][VIEWS + <int>joint]
@@ -191,13 +185,12 @@ cdef void stand(Peaks peaks, const float* views, Py_ssize_t n, Standing* standin
     for v in range(n):
         c, size = v + VIEWS * (views[v] > 0), octaves(fabsf(views[v]))
         if peaks.past.n_blocks < 2:
-            standings[v] = Standing(-1, -1, -1, -1, 2, 0)
+            standings[v] = Standing(-1, -1, -1, 2, 0)
             continue
         standings[v] = Standing(
             within(size - peaks.logs[<int>USUAL][c], -3, 6),
             within(size - peaks.logs[<int>RECORD][c], -4, 4),
             within(size - peaks.logs[<int>EVER][c], -4, 4),
-            within(size - peaks.logs[<int>EARLIER][c], -4, 4),
             octaves(1 + as_high[v]),
             octaves(1 + ago[v]),
         )

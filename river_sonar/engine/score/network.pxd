@@ -3,9 +3,9 @@ cimport cython
 from .features cimport Inputs, Summary
 
 cdef enum:
-    N_INPUTS = 130
+    N_INPUTS = 102
     N_SUMMED = 38
-    UNITS = 48
+    UNITS = 64
 
 
 cdef struct Weights:

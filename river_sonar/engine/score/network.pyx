@@ -11,6 +11,14 @@ N_WEIGHTS = sizeof(Weights) // sizeof(float)
 SHAPE = N_INPUTS, UNITS, N_SUMMED
 
 
+def input_places():
+    """The struct `Inputs` as dicts and lists, with each input's place for its value."""
+    cdef Inputs inputs
+    for place in range(N_INPUTS):
+        (<float*>&inputs)[place] = place
+    return inputs
+
+
 @cython.final
 cdef class Network:
     def __init__(self, weights):

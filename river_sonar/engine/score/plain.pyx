@@ -2,38 +2,39 @@
 
 from libc.math cimport fabs, sqrtf
 
-from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline
+from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline, Level
 from .envelope cimport Envelope, beyond_envelope, is_pinned
-from .peaks cimport EARLIER, ROUTINE, USUAL, VIEWS
-from .reading cimport FAR, MATURE, SPIKY
+from .peaks cimport EARLIER, EVER, ROUTINE, USUAL, VIEWS
+from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
 from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
 
-cdef double PLAIN = 1.1  # widths outside its range, at which three values of noise page
+cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
 cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
-cdef double DRIFT = 8  # times the wander of its older past, at which a slow drift pages
-cdef long long SLOW_CHECK = 16  # values between looks for a drift or a collapse
+cdef double NOISE = 6.5, STRAY = 9  # mean misses that bell-shaped noise stays in, and never makes
 
 
 cdef void mark_plain(Reading reading) noexcept:
     """Set `is_plain` of a reading that is judged, for the value that it has looked at."""
     if reading.beyond > 0:
         reading.is_plain = (reading.beyond > PLAIN and is_far_out(reading)) or has_escaped(reading)
-        reading.is_plain |= has_stayed_out(reading)
+        reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= has_collapsed(reading) or has_left_rhythm(reading)
         reading.is_plain |= is_drifting(reading, DRIFT)
-        # No view shows a drift, but the score should see it.
-        if fabs(reading.drift_ratio(ROBUST_500)) > DRIFT / 2:
-            reading.rank = max(reading.rank, <float>-0.5)
+
+
+cdef inline double leap(Reading reading) noexcept:
+    """From its last few values."""
+    cdef Baseline baseline = reading.baseline
+    return fabs(baseline.deviation - reading.course.means[<int>MEAN_8]) * baseline.widening
 
 
 cdef bint is_far_out(Reading reading) noexcept:
     """The younger or spikier a reading, the less its range says, and the further it goes."""
     cdef Baseline baseline = reading.baseline
     cdef double n = reading.peaks.past.n_values, width = baseline.below + baseline.above
-    cdef double leap = fabs(baseline.deviation - reading.course.means[<int>MEAN_8])
     cdef double far = PLAIN * (1 + FIRST_VALUES / n)
     cdef double share = baseline.error / fabs(baseline.expected)
     if baseline.is_constant():
@@ -46,14 +47,26 @@ cdef bint is_far_out(Reading reading) noexcept:
     else:  # a smooth one has shown less of itself
         far *= reading.tail**1.5 * (5 if reading.is_smooth() else 1)
     # One that climbed there smoothly may be on the first swing of a rhythm.
-    cdef bint is_sudden = reading.course.n_far or leap * baseline.widening > far * width
+    cdef bint is_sudden = reading.course.n_far or leap(reading) > far * width
     if not reading.beyond > far * (1 if is_sudden else 3 + MATURE / n):
         return False
     reading.next.n_far = reading.course.n_far + 1
     if baseline.rhythm.pace.gap >= SLOW_GAP:
         return reading.tail < SPIKY or reading.next.n_far >= 2
-    far *= 1.2 * sqrtf(max(1.0, MATURE / n))  # for a single value
-    return reading.next.n_far >= 3 or (reading.tail < SPIKY and reading.beyond > far)
+    return reading.next.n_far >= 3
+
+
+cdef bint has_left_noise(Reading reading) noexcept:
+    """One value is enough in plain noise. A young reading that does it again just has spikes."""
+    cdef Level* state = &reading.baseline.state
+    cdef double youth = max(1.0, MATURE / <double>reading.peaks.past.n_values)
+    return (
+        fabs(reading.baseline.deviation) > STRAY * sqrtf(youth) * state.spread
+        and max(state.below, state.above) < NOISE * state.spread
+        and reading.course.moving > 0.9
+        and not reading.is_smooth()
+        and (youth == 1 or reading.beyond_mark(EVER, VALUE) > FAR / 3)
+    )
 
 
 cdef inline bint has_stayed_out(Reading reading) noexcept:
@@ -71,9 +84,8 @@ cdef bint has_escaped(Reading reading) noexcept:
     cdef Envelope* envelope = &reading.envelope
     cdef double width = envelope.high - envelope.low
     cdef double outside = width * beyond_envelope(envelope, reading.baseline.value)
-    cdef double leap = fabs(reading.baseline.deviation - reading.course.means[<int>MEAN_8])
     return outside > FAR * width and (
-        2 * leap * reading.baseline.widening > outside or outside > WANDERED * envelope.wander
+        2 * leap(reading) > outside or outside > WANDERED * envelope.wander
     )
 
 

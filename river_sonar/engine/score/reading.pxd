@@ -9,6 +9,10 @@ from .views cimport Course
 cdef double FAR  # widths outside its range, at which a fault is critical
 cdef double SPIKY  # a `tail` above this is heavier than that of noise
 cdef long long MATURE  # values, by which it has shown most of what it does
+cdef double DRIFT  # times the wander of its older past, at which a slow drift pages
+
+cdef enum:
+    SLOW_CHECK = 16  # values between looks for a drift or a collapse
 
 
 @cython.final
@@ -35,6 +39,7 @@ cdef class Reading:
     cdef float over_record[VIEWS]
     cdef float rank  # among the readings, for blame
     cdef bint is_plain  # it pages, whatever the score
+    cdef bint is_untied  # it is blamed for a broken tie with another
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept

@@ -28,7 +28,7 @@ from .views cimport (
     tiny,
 )
 
-FAR, SPIKY, MATURE = 0.9, 1.3, 1000
+FAR, SPIKY, MATURE, DRIFT = 0.9, 1.3, 1000, 8
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
@@ -55,7 +55,7 @@ cdef class Reading:
 
     cdef void expect(self, double value, const Moment* now) noexcept:
         self.value = value
-        self.is_judged = self.is_ignored = self.is_plain = False
+        self.is_judged = self.is_ignored = self.is_plain = self.is_untied = False
         if not isnan(value):
             self.baseline.look(value, now)
 
@@ -91,6 +91,10 @@ cdef class Reading:
             self.views, self.peaks.logs[<int>USUAL], self.peaks.logs[<int>RECORD], self.over_usual,
             self.over_record, self.next.runs,
         )
+        # No view shows a drift, but the score should see it.
+        if self.baseline.state.n_values % SLOW_CHECK == 0:
+            if fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2:
+                self.rank = max(self.rank, <float>-0.5)
 
     cdef double drift_ratio(self, int mean) noexcept:
         """How far one of its means is from its older past, in the wander of that past."""
@@ -257,7 +261,7 @@ cdef class Reading:
         cdef Py_ssize_t back, i, n = max(1, min(n_values // 2, KEPT_ERRORS))
         cdef bint is_first = not self.peaks.past.n_blocks
         cdef Py_ssize_t n_level = n if is_first else min(n, 32)
-        cdef float size = 0, step = 0, width = 0, error
+        cdef float size = 0, step = 0, width = 0, moving = 0, error, move
         cdef float views[VIEWS]
         cdef double shift = baseline.median_error(n_level)
         baseline.move(shift, stretch, max(n_level, 8))
@@ -268,10 +272,11 @@ cdef class Reading:
         for back in range(n):
             error = baseline.past_error(back)
             size, width = size + fabsf(error) / n, max(width, 2 * fabsf(error))
-            step += fabs(error - baseline.past_error(min(back + 1, n - 1))) / n
+            move = fabs(error - baseline.past_error(min(back + 1, n - 1)))
+            step, moving = step + move / n, moving + (move > ROUNDING) / (n - 1.0)
         if is_first:
             baseline.state.spread, self.course.age = size, n
-            self.course.mean_step, self.course.mean_size = step, size
+            self.course.mean_step, self.course.mean_size, self.course.moving = step, size, moving
             self.course.usual_floor, self.course.usual_ceiling = -size, size
             self.peaks.past.least = ROUNDING
             for i in range(8):
