@@ -12,6 +12,7 @@ from river_sonar.run.service import Service  # noqa: E402
 from river_sonar.run.settings import Settings  # noqa: E402
 from river_sonar.run.state_file import StateFile  # noqa: E402
 from river_sonar.servers.problems import OUTAGE, Problems  # noqa: E402
+from river_sonar.state import snapshot  # noqa: E402
 
 START = 1.7e9
 
@@ -92,7 +93,8 @@ def test_an_incident_whose_end_the_model_forgot_pages_again(service):
     assert [firing.body for firing in service.journal.firing()] == [entry.body]
 
 
-def test_a_button_saves_no_position_beyond_the_rows_judged(service):
+def test_a_button_saves_no_position_beyond_the_rows_judged(service, monkeypatch):
+    monkeypatch.setattr(snapshot, "PAUSE_SECONDS", 60.0)  # or a busy machine saves it later
     hand(service, "a", [100])
     service.source.take(0)
     service.answer("accept", None)
