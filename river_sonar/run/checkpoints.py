@@ -120,7 +120,7 @@ class Checkpoints:
                 run.before_change = snapshot.detach
                 self._needed = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
                 if can_fork() and self._step and self._next_step < self._began + self._needed:
-                    snapshot.detach(may_finish_here=False)
+                    snapshot.detach()
                     self._writer.submit(unshare_memory)
                 self._writing = self._writer.submit(store.write, checkpoint)
                 return

@@ -18,7 +18,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgpack
@@ -29,7 +28,6 @@ _ROWS_AT_ONCE = 32  # as each call to receive them may end in a wait for the GIL
 _STALLED_SECONDS = 120  # on so many rows, after which the child ends and the checkpoint fails
 _MADV_POPULATE_WRITE = 23
 _UNSHARED_AT_ONCE = 64 * 2**20  # no other thread can map memory meanwhile, and then we need the GIL
-_MOST_SWEEPERS = 8
 _PRIVATE_MEMORY = re.compile(
     r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?\n(?:.*\n)+?Rss: +(\d+) kB", re.MULTILINE
 )
@@ -54,12 +52,11 @@ class Snapshot(Iterator[bytes]):
         with self._lock:
             return self._ready.popleft() if self._ready else next(self._rest)
 
-    def detach(self, *, may_finish_here: bool = True) -> None:
+    def detach(self) -> None:
         if self.is_detached:
             return
         with self._lock:
-            if may_finish_here:
-                self._work_a_little()
+            self._work_a_little()
             if not self.is_detached:
                 try:
                     self._rest = _in_a_child(self._rest)
@@ -82,19 +79,17 @@ def can_fork() -> bool:
 
 
 def unshare_memory() -> None:
-    """After a fork, copy the memory now, on several cores, in a sweep that needs no GIL.
+    """After a fork, copy the memory now, in one sweep that holds up no other thread.
 
     Otherwise a step that touches every key stops for a page fault at nearly every page.
     """
-    starts, sizes = [], []
+    madvise = ctypes.CDLL(None).madvise
     for first, last, kilobytes in _PRIVATE_MEMORY.findall(Path("/proc/self/smaps").read_text()):
         start, stop = int(first, 16), int(last, 16)
         if 2 * 1024 * int(kilobytes) > stop - start:  # not a stack, which is mostly unused
             for address in range(start, stop, _UNSHARED_AT_ONCE):
-                starts.append(ctypes.c_void_p(address))
-                sizes.append(ctypes.c_size_t(min(_UNSHARED_AT_ONCE, stop - address)))
-    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_SWEEPERS)) as pool:
-        pool.map(ctypes.CDLL(None).madvise, starts, sizes, itertools.repeat(_MADV_POPULATE_WRITE))
+                size = ctypes.c_size_t(min(_UNSHARED_AT_ONCE, stop - address))
+                madvise(ctypes.c_void_p(address), size, _MADV_POPULATE_WRITE)
 
 
 def _in_a_child(rows: Iterator[bytes]) -> Iterator[bytes]:
