@@ -13,4 +13,6 @@ cdef class Limits:
 
     cdef int step(
         self, tuple names, const double* values, double row, double time, list findings
-    ) except -1
+    ) except -1 nogil
+    cdef int align(self, tuple names) except -1 with gil
+    cdef int note(self, list findings, Py_ssize_t slot, bint is_forecast) except -1 with gil

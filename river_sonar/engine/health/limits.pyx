@@ -46,7 +46,7 @@ cdef struct Watch:
 cdef Py_ssize_t WATCH = sizeof(Watch) // sizeof(double)
 
 
-cdef inline bint go_wrong(Streak* run, double row, double time) noexcept:
+cdef inline bint go_wrong(Streak* run, double row, double time) noexcept nogil:
     """Returns whether that begins the run."""
     cdef bint is_new = not run.is_on
     if is_new:
@@ -55,12 +55,12 @@ cdef inline bint go_wrong(Streak* run, double row, double time) noexcept:
     return is_new
 
 
-cdef inline void go_right(Streak* run, double time) noexcept:
+cdef inline void go_right(Streak* run, double time) noexcept nogil:
     run.end_time = run.end_time if run.n_right else time
     run.n_right += 1
 
 
-cdef bint follow_breach(Watch* own, double value, double row, double time) noexcept:
+cdef bint follow_breach(Watch* own, double value, double row, double time) noexcept nogil:
     """Returns whether a breach has just begun or ended."""
     cdef Streak* run = &own.breach
     cdef bint is_flutter
@@ -85,7 +85,7 @@ cdef bint follow_breach(Watch* own, double value, double row, double time) noexc
     return True
 
 
-cdef bint follow_forecast(Watch* own, double row, double time, double horizon) noexcept:
+cdef bint follow_forecast(Watch* own, double row, double time, double horizon) noexcept nogil:
     """Returns whether a forecast has just begun or ended."""
     cdef Streak* run = &own.forecast
     cdef Py_ssize_t i, way
@@ -153,21 +153,30 @@ cdef class Limits:
 
     cdef int step(
         self, tuple names, const double* values, double row, double time, list findings
-    ) except -1:
+    ) except -1 nogil:
         cdef Py_ssize_t slot, column
         cdef Watch* own
         if names is not self.row_names:
-            self.row_names = names
-            self.columns.assign([names.index(one) if one in names else -1 for one in self.names])
+            self.align(names)
         for slot in range(self.columns.size):
             own, column = <Watch*>self.cells.at + slot, <Py_ssize_t>self.columns.at[slot]
             if column < 0 or not isfinite(values[column]):
                 continue
             if follow_breach(own, values[column], row, time):
-                findings.append(("limit", self.names[slot], own.breach.is_on != 0))
+                self.note(findings, slot, False)
             own.value = values[column]
             if isfinite(time) and follow_forecast(own, row, time, self.horizon):
-                findings.append(("forecast", self.names[slot], own.forecast.is_on != 0))
+                self.note(findings, slot, True)
+        return 0
+
+    cdef int align(self, tuple names) except -1 with gil:
+        self.row_names = names
+        return self.columns.assign([names.index(one) if one in names else -1 for one in self.names])
+
+    cdef int note(self, list findings, Py_ssize_t slot, bint is_forecast) except -1 with gil:
+        cdef Watch* own = <Watch*>self.cells.at + slot
+        is_on = (own.forecast.is_on if is_forecast else own.breach.is_on) != 0
+        findings.append(("forecast" if is_forecast else "limit", self.names[slot], is_on))
         return 0
 
     def cause(self, kind, name):

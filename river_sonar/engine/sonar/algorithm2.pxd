@@ -1,14 +1,7 @@
 cimport cython
-from cpython.object cimport PyObject
 
 from ..floats cimport Floats
 from .algorithm1 cimport Rule
-
-
-cdef extern from "Python.h" nogil:
-    # These take no reference, for which they would need the GIL.
-    PyObject* item_of "PyList_GET_ITEM" (list items, Py_ssize_t i)
-    Py_ssize_t length_of "PyList_GET_SIZE" (list items)
 
 
 @cython.final

@@ -8,6 +8,8 @@ then the two are the same. With a `shortest_base`, the periods are that many row
 
 cimport cython
 
+from ..borrowed cimport item_of, length_of
+
 from .schedules import make_rule
 
 

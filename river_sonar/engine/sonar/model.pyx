@@ -63,7 +63,7 @@ cdef class Model:
         self.is_looking = True
         return self.score
 
-    cdef bint learn(self, const double* row) except -1:
+    cdef bint learn(self, const double* row) except -1 nogil:
         """Returns whether the change test restarted the model."""
         return self.take(row) and self.settle()
 
@@ -83,7 +83,7 @@ cdef class Model:
         self.block_rows, self.rows_left = self.block_rows + 1, self.rows_left - 1
         return self.alarmed_period > 0 or self.rows_left <= 0
 
-    cdef bint settle(self) except -1:
+    cdef bint settle(self) except -1 with gil:
         """Restart, or else refresh the map. Returns whether it was a restart."""
         if self.alarmed_period:
             self._restart(self.alarmed_period)
@@ -128,7 +128,7 @@ cdef class Model:
         self._advance(rows)
         return self._schedule_from_now(RESTART_AGE)
 
-    cdef int forget(self, Py_ssize_t column) except -1:
+    cdef int forget(self, Py_ssize_t column) except -1 with gil:
         """Learn a column's scale and its place among the landmarks again, as if it were new."""
         cdef Py_ssize_t i
         cdef Rows rows
