@@ -3,12 +3,11 @@
 import contextlib
 import os
 import struct
-import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from zlib_ng import zlib_ng
 
 from ..servers.problems import LiveError
 from ..state.files import replace_file
@@ -33,47 +32,60 @@ class Inbox:
 
     def __init__(self, state: str) -> None:
         self.path = Path(f"{os.path.realpath(state)}.inbox")
-        self._size = 0  # of the whole batches
-        self._n_saved = -1  # when it was last written anew
+        self._batches: list[tuple[int, int]] = []  # each one's last message's number, and its size
+        self._size = 0  # of them all
 
     def read(self) -> list[Message]:
+        """Comes first, as it also finds where the next batch goes."""
         decode = msgspec.msgpack.Decoder(list[Message]).decode
+        messages: list[Message] = []
+        self._batches, self._size = [], 0
         try:
-            return [one for _, batch in self._batches() for one in decode(batch[_HEADER.size :])]
+            data = self.path.read_bytes() if self.path.exists() else b""
+            while (start := self._size + _HEADER.size) < len(data):
+                last, size, checksum = _HEADER.unpack_from(data, self._size)
+                if not size or zlib_ng.crc32(body := data[start : start + size]) != checksum:
+                    break
+                messages += decode(body)
+                self._note(last, _HEADER.size + size)
         except (OSError, msgspec.DecodeError) as error:
             raise LiveError(
                 f"{self.path} cannot be read: {getattr(error, 'strerror', error)}. It has the "
                 "messages that came after the last checkpoint."
             ) from None
+        return messages
 
     def add(self, messages: list[Message], n_saved: int) -> None:
         """They are on disk unless it raises `OSError`. Those before `n_saved` may go."""
         body = msgspec.msgpack.encode(messages)
-        batch = _HEADER.pack(messages[-1].number, len(body), zlib.crc32(body)) + body
-        if n_saved > self._n_saved or not self.path.exists():
-            batches = [*(old for last, old in self._batches() if last >= n_saved), batch]
-            self.path.touch(0o600)  # the state may be private
-            replace_file(self.path, batches)
-            self._size, self._n_saved = sum(map(len, batches)), n_saved
-            return
-        with self.path.open("r+b") as stream:
-            stream.seek(self._size)
-            stream.write(batch)
-            stream.flush()
-            os.fsync(stream.fileno())
-        self._size += len(batch)
+        batch = _HEADER.pack(messages[-1].number, len(body), zlib_ng.crc32(body)) + body
+        if not self.path.exists():
+            self._batches, self._size = [], 0
+        if not self._batches or self._batches[0][0] < n_saved:
+            self._write_anew(batch, n_saved)
+        else:
+            with self.path.open("r+b") as stream:
+                stream.seek(self._size)
+                stream.write(batch)
+                stream.flush()
+                os.fsync(stream.fileno())
+        self._note(messages[-1].number, len(batch))
 
     def remove_if_saved(self, n_saved: int) -> None:
-        with contextlib.suppress(OSError):
-            if all(last < n_saved for last, _ in self._batches()):
+        if all(last < n_saved for last, _ in self._batches):
+            with contextlib.suppress(OSError):
                 self.path.unlink()
 
-    def _batches(self) -> Iterator[tuple[int, bytes]]:
-        data, start = self.path.read_bytes() if self.path.exists() else b"", 0
-        while start + _HEADER.size < len(data):
-            last, size, checksum = _HEADER.unpack_from(data, start)
-            batch = data[start : start + _HEADER.size + size]
-            if not size or zlib.crc32(batch[_HEADER.size :]) != checksum:
-                return
-            yield last, batch
-            start += len(batch)
+    def _write_anew(self, batch: bytes, n_saved: int) -> None:
+        unsaved = [(last, size) for last, size in self._batches if last >= n_saved]
+        size = sum(size for _, size in unsaved)
+        self.path.touch(0o600)  # the state may be private
+        with self.path.open("rb") as stream:
+            stream.seek(self._size - size)
+            tail = stream.read(size)
+        replace_file(self.path, [tail, batch])
+        self._batches, self._size = unsaved, size
+
+    def _note(self, last: int, size: int) -> None:
+        self._batches.append((last, size))
+        self._size += size

@@ -2,8 +2,9 @@
 
 import math
 import struct
-import zlib
 from collections import deque
+
+from zlib_ng import zlib_ng
 
 from ..records import Fields, Record
 from .inbox import Inbox, Message
@@ -89,7 +90,7 @@ class Redeliveries:
     def is_repeat(self, message: Message) -> bool:
         if not message.id:
             return False
-        checksum = zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
+        checksum = zlib_ng.crc32(message.payload, zlib_ng.crc32(message.topic.encode()))
         self._latest += _ID_AND_CHECKSUM.pack(message.id, checksum)
         if len(self._latest) > 2 * WINDOW * _ID_AND_CHECKSUM.size:
             self.keep_latest(WINDOW)
