@@ -66,7 +66,8 @@ class Bookmark:
     def continue_with(self, options: ReadOptions) -> ReadOptions:
         """The new run's options, with those left unset taken from the saved run."""
         plan, new, old = self.plan, vars(options), vars(self.options)
-        worked_out = {"decimal": [plan.decimal], "date_order": [plan.time_format.order]}
+        worked_out: dict[str, list[Any]] = {"keys": [plan.keys], "decimal": [plan.decimal]}
+        worked_out["date_order"] = [plan.time_format.order]
         worked_out["time"] = [*plan.time, " ".join(plan.time)]
         for field in filter(new.get, _LASTING):
             agreeing = [

@@ -89,6 +89,36 @@ def test_keys_are_text_and_never_readings():
     assert (result.layout.keys, result.layout.readings) == (("Pump No", "mode"), ("x",))
 
 
+def test_names_that_tell_the_rows_of_one_time_apart_are_the_key():
+    text = "time,what,x\n" + "".join(f"{stamp(n // 2)},{'ab'[n % 2]},1.5\n" for n in range(120))
+    assert read(text).keys == [("a",), ("b",)] * 60
+    assert read(text, ignore=["what"]).layout.keys == ()
+
+
+@pytest.mark.parametrize(
+    "name, unit, is_even, is_time",
+    [
+        ("a", 1000, False, True),
+        ("a", 1, True, True),
+        ("a", 1, False, False),
+        ("rx", 1000, True, False),
+    ],
+)
+def test_a_count_since_1970_is_the_time_under_any_name_but_a_total_is_not(
+    name, unit, is_even, is_time
+):
+    counts = [unit * (1_741_942_800 + 60 * n + (not is_even) * (n * n % 37)) for n in range(120)]
+    layout = read(f"{name},b\n" + "".join(f"{count},1.5\n" for count in counts)).layout
+    assert (layout.time, layout.readings) == ((name, ("b",)) if is_time else (None, (name, "b")))
+
+
+def test_a_count_since_1970_beside_the_time_is_no_reading():
+    rows = (
+        f"{stamp(n)},{1000 * int(START) + 1000 * n + 97 * (n * n % 31)},1.5\n" for n in range(120)
+    )
+    assert read("time,a,b\n" + "".join(rows)).layout.readings == ("b",)
+
+
 @pytest.mark.parametrize("name, interleaved", [("what", True), ("tag", False)])
 def test_a_long_export_is_warned_of_until_it_has_a_key(name, interleaved):
     rows = (f"{stamp(n // 2)},{'ab'[n % 2 * interleaved]},{n % 7}.5\n" for n in range(120))

@@ -78,6 +78,7 @@ def find_parts_of_the_time(plan: ColumnPlan, sample: Mapping[str, list[str]]) ->
         is_beside = name in neighbours and values.min() >= 0
         if (
             _keeps_time(values, times)
+            or (times.min() > 1e9 and any(_is_near(values / 1000**n, times) for n in range(4)))
             or parts in ({"tz"}, {"timezone"}, {"utc", "offset"}, {"gmt", "offset"})
             or (is_beside and not plan.keys and _refines(values, times))
             or (is_beside and _SUBSECOND.fullmatch(stem) and len(plan.named("reading")) > 1)
@@ -116,6 +117,11 @@ def _keeps_time(values: FloatArray, seconds: FloatArray) -> bool:
         if is_exact and agree.sum() >= 0.92 * moves.sum():
             return True
     return False
+
+
+def _is_near(counts: FloatArray, seconds: FloatArray) -> bool:
+    """Whether a count since 1970 is within a day of each row's time, as that of its arrival is."""
+    return bool(np.abs(counts - seconds).max() < 86_400)
 
 
 def _refines(values: FloatArray, seconds: FloatArray) -> bool:

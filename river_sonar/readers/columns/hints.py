@@ -12,7 +12,7 @@ from ..names import name_words, words
 from ..notices import Notices
 from ..results import Batch, Block
 from .lookalikes import DEVICE_WORDS
-from .plan import ColumnPlan
+from .plan import Column, ColumnPlan
 
 _SENSOR_WORDS = words(
     "sensor tag metric field variable parameter channel signal measurement name kind type topic "
@@ -24,11 +24,15 @@ _LENGTH_WORDS = words("duration dur elapsed")
 _VALUE_WORDS = words("value val reading measurement result state")
 # The order of rows is judged from this many on each side of a step back, and only so often.
 _ROWS_AROUND, _MOST_LOOKS = 100, 50
+_ROWS_TO_BE_SURE = 20
 _FALLS_TO_REFUSE, _ROWS_IN_A_GAP = 10, 20
 
 
 def mixed_sensors(plan: ColumnPlan, sample: Mapping[str, Sequence[str]]) -> list[str]:
-    """A warning if a column of names seems to say which sensor or device each row is from."""
+    """A warning if a column of names seems to say which sensor or device each row is from.
+
+    If it alone tells apart the rows that share a time, there is no doubt, and it becomes the key.
+    """
     readings = plan.named("reading")
     one_value = len(readings) == 1 and _VALUE_WORDS.intersection(name_words(readings[0]))
     times = list(zip(*(sample[name] for name in plan.time + plan.keys), strict=True))
@@ -44,8 +48,18 @@ def mixed_sensors(plan: ColumnPlan, sample: Mapping[str, Sequence[str]]) -> list
         if (repeats and (tells_apart or parts and parts <= _KEY_WORDS)) or (
             names_sensors and count
         ):
-            suspects.append((repeats, names_sensors, _merit_as_key(name, cells), name))
-    return [_key_advice(max(suspects, key=lambda suspect: suspect[:3])[3])] if suspects else []
+            is_sure = repeats and tells_apart and all(cells) and len(cells) >= _ROWS_TO_BE_SURE
+            suspects.append((is_sure, repeats, names_sensors, _merit_as_key(name, cells), name))
+    if not suspects:
+        return []
+    is_sure, *_, name = max(suspects, key=lambda suspect: suspect[:4])
+    if plan.keys or not is_sure:
+        return [_key_advice(name)]
+    plan.keys, plan.columns[name] = [name], Column("key")
+    return [
+        f"Column {excerpt(name)} says which sensor or device each row is from, so each has its own "
+        f"model. Pass --key {shlex.quote(name)} to confirm, or --ignore it to have one for all."
+    ]
 
 
 def check_order(opening: Batch, block: Block, plan: ColumnPlan, where: str) -> None:

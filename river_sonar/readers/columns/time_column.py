@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import time
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
@@ -24,6 +25,8 @@ _UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86
 _ELAPSED_WORDS = words("t elapsed seconds millis micros")
 _MOMENT_WORDS = words("at before after since until till from created updated expires")
 _QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _UNIT_SECONDS.keys()
+_TOTAL_WORDS = words("total count counter sum bytes octets packets rx tx wh kwh energy meter")
+_YEAR = 365 * 86400
 _REWRITE = "ISO 8601, as in 2025-03-14T09:57:00, is always understood."
 # From 2001 to 2039, in seconds, milliseconds, microseconds and nanoseconds.
 _EPOCH_RANGES = [(1e9 * ticks, 2.2e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
@@ -122,6 +125,19 @@ def _are_fractions_of_days(values: Sequence[float]) -> bool:
     return are_whole and any(round(value, 4) != value for value in values)
 
 
+def _counts_from_1970(name: str, cells: Sequence[str]) -> bool:
+    """Whether the values alone show a time. A total of bytes may be as large, but is less even."""
+    values = parse_column(cells)[0]
+    values = values[np.isfinite(values)]
+    if 2 * len(values) <= len(cells) or _TOTAL_WORDS.intersection(name_words(name)):
+        return False
+    ticks = next((low / 1e9 for low, high in _EPOCH_RANGES if low <= values[0] <= high), 0)
+    if not (ticks and _rises(values.tolist())) or values.max() / ticks > time.time() + _YEAR:
+        return False
+    steps = np.diff(np.unique(values))
+    return ticks > 1 or bool(np.isclose(steps, np.median(steps), 0.05, 1).mean() > 0.8)
+
+
 def _rises(values: Sequence[float]) -> bool:
     falls = sum(after < before for before, after in itertools.pairwise(values))
     return falls <= len(values) / 10 and (len(set(values)) > 1 or values[0] == 0)
@@ -133,6 +149,8 @@ def plan_time(
     """Choose the time column, or a date and a clock. Returns the role of each that holds times."""
     found = {n: time_format_of(n, sample[n], options) for n in sample if n not in options.use}
     formats = {name: written for name, written in found.items() if written}
+    unnamed = (n for n in found if not formats and _counts_from_1970(n, sample[n]))
+    formats = formats or dict.fromkeys(unnamed, TimeFormat("number"))
     firsts = {name: next(c for c in sample[name] if not is_missing(c)).strip() for name in formats}
 
     def merit(name: str) -> tuple[bool, bool, bool]:
