@@ -25,10 +25,12 @@ from .views cimport (
     VALUE,
     Gauge,
     advance,
+    bridge,
     tiny,
 )
 
 FAR, SPIKY, MATURE, DRIFT = 0.9, 1.3, 1000, 8
+cdef double HOLE = 4  # usual gaps without a value
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
@@ -77,6 +79,10 @@ cdef class Reading:
             self.is_held,
         )
         memcpy(&self.next, &self.course, sizeof(Course))
+        cdef double gap = self.baseline.rhythm.pace.gap if state.is_timed else 1.0
+        if self.baseline.tick - state.last_tick > HOLE * gap > 0 and self.beyond < FAR / 2:
+            if self.is_smooth():
+                bridge(&self.next, u, (self.baseline.tick - state.last_tick) / gap)
         advance(&self.next, u, gauge, self.views)
         self.views[<int>HEIGHT] = self.baseline.value - self.baseline.level
         self.views[<int>RANGE], self.views[<int>RAW] = u, self.baseline.error

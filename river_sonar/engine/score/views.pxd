@@ -81,6 +81,17 @@ cdef inline void advance(Course* course, float deviation, Gauge gauge, float* vi
     views[<int>STILL] = (course.still + 2) * count * (not has_moved)
 
 
+cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept nogil:
+    """A smooth reading moved on while nobody saw it, so that move is no sudden one."""
+    cdef float* means = course.means
+    cdef float moved = (deviation - course.last) * (1 - 1 / n_steps)
+    course.last += moved
+    means[<int>MEAN_2] += moved
+    means[<int>MEAN_8] += moved * n_steps / (n_steps + 8)
+    means[<int>MEAN_32] += moved * n_steps / (n_steps + 32)
+    means[<int>ROBUST_32] += moved * n_steps / (n_steps + 32)
+
+
 cdef inline void _follow_means(
     Course* course, float deviation, float young, Gauge gauge, float* views
 ) noexcept:
