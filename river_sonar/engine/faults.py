@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Hashable
 from typing import NamedTuple
+
+# A NaN by which a source says that a reading came, but that its value cannot be trusted.
+WITHHELD: float = struct.unpack(">d", bytes.fromhex("7ff8 0000 5717 4e1d"))[0]
 
 
 class Cause(NamedTuple):

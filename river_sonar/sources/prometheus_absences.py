@@ -17,7 +17,7 @@ from .source import Gap
 FIRST_SCRAPE_SECONDS = 60.0
 # A server that has scraped nothing for this long is down.
 SCRAPE_MS = 120_000
-# A longer range is little changed by a restart, and would be left out for too long.
+# A longer range would excuse dead hosts for too long, and is left to `Lulls`.
 LONGEST_SPOILED_RANGE_SECONDS = 900.0
 
 Times = NDArray[np.int64]

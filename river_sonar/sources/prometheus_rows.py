@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import FloatArray
+from ..arrays import Flags, FloatArray
+from ..engine.faults import WITHHELD
 from ..readers import Batch
 from ..servers.problems import LiveError, Problems
-from .prometheus_absences import Absences
+from .prometheus_absences import LONGEST_SPOILED_RANGE_SECONDS, Absences, Times
 from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
+from .prometheus_lulls import Lulls
 from .prometheus_planned import PlannedQuery
 from .promql import Query
 from .source import Gap, Key, batch_of, rows_of
@@ -65,6 +67,13 @@ class RowFetcher:
         self._step = step
         self._problems = problems
         self.absences = Absences(api, queries, step)
+        reaches = {query: 1000 * max(query.fragile_spans)[0] for query in queries}
+        self._far_reaching = {
+            query
+            for query, reach in reaches.items()
+            if reach > 1000 * min(query.range_seconds, LONGEST_SPOILED_RANGE_SECONDS)
+        }
+        self._lulls = Lulls(api, max(reaches.values()))
         self._numeric: set[Query] = set()  # the queries that have given a number
 
     def try_queries(self, now: int, *, must_fit_keys: bool) -> bool:
@@ -90,8 +99,10 @@ class RowFetcher:
         under_way = self.absences.current
         steps = self.fetch(start, n_steps, is_present=is_present)
         times = start + np.arange(n_steps) * self._step
-        seconds = () if steps.batch is None else steps.batch.seconds
-        is_empty = ~np.isin(times / 1000, np.unique(np.asarray(seconds)))
+        is_empty = np.ones(n_steps, bool)
+        if (batch := steps.batch) is not None and batch.seconds is not None:
+            has_number = ~np.isnan(batch.values).all(axis=1)
+            is_empty = ~np.isin(times / 1000, np.unique(batch.seconds[has_number]))
         if not (is_empty.any() and self.absences.find(times, is_empty, under_way)):
             return steps
         n_until_over = int(np.searchsorted(times, self.absences.latest)) + 1
@@ -101,6 +112,10 @@ class RowFetcher:
         columns: list[dict[Key, FloatArray]] = []
         n_series, partial = 0, ""
         times, is_spoiled = start + np.arange(n_steps) * self._step, np.zeros(n_steps, bool)
+        withheld: dict[tuple[int, Key], Flags] = {}
+        if self._far_reaching:
+            self._lulls.read_for(times)
+            is_spoiled |= self._lulls.touch(times, times)
         for query in self._queries:
             if (result := self._ask(query, start, n_steps)) is None:
                 columns.append({})
@@ -111,6 +126,9 @@ class RowFetcher:
             if spoiled.any():
                 column = {key: np.where(spoiled, np.nan, values) for key, values in column.items()}
                 is_spoiled |= spoiled
+            if query in self._far_reaching:
+                for key, flags in self._withhold(query, column, times).items():
+                    withheld[len(columns), key] = flags
             columns.append(column)
             self.n_skipped += len(misfits)
             n_series, partial = max(n_series, len(result.series)), partial or result.partial
@@ -124,6 +142,9 @@ class RowFetcher:
             for key, values in column.items():
                 readings[places[key]] = values
         has_row = ~np.isnan(table).all(axis=0)
+        for (reading, key), flags in withheld.items():
+            table[reading, places[key], flags] = WITHHELD
+            has_row[places[key]] |= flags
         if planned:
             work = self._ask(planned.query, start, n_steps) or QueryResult([])
             table[-1], has_row = planned.flags(work.series, keys, has_row, start, end)
@@ -135,6 +156,32 @@ class RowFetcher:
             batch = batch_of(self._names, table.T[steps, owners], times[steps] / 1000, row_keys)
         gap = self.absences.gap(times, is_spoiled | ~has_row.any(axis=0))
         return Steps(batch, end, gap, partial)
+
+    def _withhold(
+        self, query: Query, column: dict[Key, FloatArray], times: Times
+    ) -> dict[Key, Flags]:
+        """The steps at which a lull makes each key's value wrong. Blanks those within a lull.
+
+        A key whose series has stopped keeps what the server gives for it, so it still pages.
+        """
+        lulls, is_wrong = self._lulls, np.zeros(len(times), bool)
+        for far, near in query.fragile_spans:
+            is_wrong |= lulls.touch(times - int(1000 * far), times - int(1000 * near))
+        if (is_unscraped := lulls.touch(times, times) | (times > lulls.silent_since)).any():
+            is_wrong |= lulls.touch(times, times)
+        elif not is_wrong.any():
+            return {}
+        self._problems.warn_once(
+            f"{self._api.endpoint} has missed some scrapes. {query.name!r} is not judged at the "
+            "steps at which that makes it wrong."
+        )
+        present = self._ask(query._replace(text=query.of_the_present), int(times[0]), len(times))
+        found = present.series if present else []
+        is_alive = {key: ~np.isnan(own) for key, own in self._by_key(query, found)[0].items()}
+        for key in {*column, *is_alive}:
+            values = column.get(key, np.full(len(times), np.nan))
+            column[key] = np.where(is_unscraped & ~is_alive.get(key, np.False_), np.nan, values)
+        return {key: is_wrong & flags for key, flags in is_alive.items()}
 
     def _ask(self, query: Query, start: int, n_steps: int) -> QueryResult | None:
         try:

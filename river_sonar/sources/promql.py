@@ -11,6 +11,13 @@ _STRING_OR_COMMENT = re.compile(rf"{_STRING}|\#.*")
 _SELECTOR = re.compile(r"(?!(?:inf|nan)$)([a-z_:][\w:.]*)?\s*(\{[^{}]*\})?", re.IGNORECASE)
 _RANGE = re.compile(r"\[\s*(\w+)")
 _OFFSET = r"\s*offset\s*-?\d[\w.]*"
+_OFFSET_LENGTH = re.compile(r"\boffset\s*(\d\w*)", re.IGNORECASE)
+_SUBQUERY = re.compile(r"\[[^]]*:")
+_TALLY = re.compile(r"\b(?:sum|count)_over_time\s*\(")
+_LOOK_BACK = re.compile(
+    rf"({_STRING_OR_COMMENT.pattern})|\[\s*(\w+)\s*(:[^]]*)?\]|\boffset\s*\d[\w.]*", re.IGNORECASE
+)
+_PRESENT_SECONDS = 300
 # These would tie a step's value to the other steps that are asked for with it.
 _AT_AN_END = re.compile(rf"({_STRING_OR_COMMENT.pattern})|@\s*(?:start|end)\s*\(\s*\)", re.I)
 # Each match is a selector of present samples, or text in which none can begin.
@@ -64,8 +71,39 @@ class Query(NamedTuple):
     @property
     def range_seconds(self) -> float:
         """The longest range that it reads, such as 300 for `rate(x[5m])`, or 0."""
-        return max((seconds_in(text) or 0 for text in _RANGE.findall(self._syntax)), default=0)
+        return max(self._lengths(_RANGE))
+
+    @property
+    def fragile_spans(self) -> list[tuple[float, float]]:
+        """From and to how many seconds before a step a lack of samples makes its value wrong.
+
+        A counter counts on while nobody scrapes it, so a `rate` needs only its range's two ends.
+        """
+        offsets, ranges = self._lengths(_OFFSET_LENGTH), self._lengths(_RANGE)
+        if _SUBQUERY.search(self._syntax) or _TALLY.search(self._syntax):
+            return [(offset + sum(ranges), offset) for offset in offsets]
+        return [(offset + length, offset + length) for offset in offsets for length in ranges]
+
+    @property
+    def of_the_present(self) -> str:
+        """A query for the same series, which reads only the last few minutes."""
+
+        def shortened(token: re.Match[str]) -> str:
+            if not token[2]:
+                return token[1] or ""
+            if _seconds(token[2]) <= _PRESENT_SECONDS:
+                return token[0]
+            return f"[{_PRESENT_SECONDS}s{':1m' if token[3] else ''}]"
+
+        return _LOOK_BACK.sub(shortened, self.text)
+
+    def _lengths(self, pattern: re.Pattern[str]) -> set[float]:
+        return {0, *map(_seconds, pattern.findall(self._syntax))}
 
     @property
     def _syntax(self) -> str:
         return _STRING_OR_COMMENT.sub("", self.text).strip()
+
+
+def _seconds(length: str) -> float:
+    return float(length) if length.isdecimal() else seconds_in(length) or 0

@@ -190,3 +190,44 @@ def restarted(tmp_path_factory, options):
     server.load({name: (END - ago[is_up], own[is_up]) for name, own in series.items()})
     yield server.start()
     server.stop()
+
+
+@pytest.fixture(scope="module")
+def interrupted(tmp_path_factory, options):
+    """It was down for 20 minutes, for 90 seconds and for two hours, and hosts died soon after."""
+    ago = np.arange(150_000, 0, -15)
+    is_up = np.ones(len(ago), bool)
+    for back, length in (60_000, 1_200), (45_000, 90), (25_000, 7_200):
+        is_up &= (ago > back + length) | (ago <= back)
+    server, series = Prometheus(tmp_path_factory.mktemp("interrupted")), {}
+    for host, death in enumerate([0, 0, 57_300, 24_400] + [0] * 2):
+        load, seen = np.random.default_rng(host).normal(10, 1, len(ago)), is_up & (ago > death)
+        for name, values in {"up": 1 + 0 * load, "load": load, "work": load.cumsum()}.items():
+            series[f'{name}{{host="h{host}"}}'] = END - ago[seen], values[seen]
+    server.load(series)
+    yield server.start()
+    server.stop()
+
+
+@pytest.mark.parametrize(
+    ("queries", "window_points"),
+    [
+        (["rate(work[1h])"], 500_000),
+        (["increase(work[1h])", "load"], 300),
+        (["load - load offset 3h"], 500_000),
+        (["rate(work[5m] offset 3h) - rate(work[5m])", "load"], 500_000),
+        (["sum_over_time(load[1h])"], 500_000),
+        (["avg_over_time(rate(work[5m])[1h:1m])"], 500_000),
+    ],
+)
+def test_a_query_that_meets_an_outage_later_pages_only_for_the_hosts_that_died(
+    cli, interrupted, monkeypatch, queries, window_points
+):
+    monkeypatch.setattr(source_module, "WINDOW_POINTS", window_points)
+    command = ["backtest", "--prometheus", interrupted.url, "--key=host", "--backfill=70000s"]
+    command += [f"--query={query}" for query in queries]
+    pages = {}
+    for event in cli(*command, "--from", END - 62_000, "--until", END).objects:
+        if event["event"] == "opened" and "scraped nothing" not in event["summary"]:
+            pages.setdefault(event["key"], END - seconds_of(event["time"]))
+    assert pages == pytest.approx({"h2": 57_300 - 750, "h3": 24_400 - 750}, abs=900)

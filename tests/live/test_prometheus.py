@@ -375,7 +375,8 @@ def test_an_expression_can_be_made_blind_to_old_samples(stored, query, fresh):
 )
 def test_an_expression_does_not_repeat_a_series_that_stopped(stored, source_of, query):
     steady = ["max by (host) (steady) + 1", 'absent(none{host="a"})', "1 + steady offset 1m"]
-    source = source_of(stored, query.format(origin=stored.origin), *steady, backfill=400, delay=0)
-    values = np.concatenate([batch.values for batch in history(source)])
+    after_outage = saved_at(stored.origin + 11_850)
+    source = source_of(stored, query.format(origin=stored.origin), *steady, saved=after_outage)
+    _, values = rows_from(source, stored.origin + 12_050)
     assert (values[:, 0] == 2 * 11_899).sum() == pytest.approx(90, abs=1)
     assert (values[:, 1:] == 1).all()

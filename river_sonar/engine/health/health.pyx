@@ -27,13 +27,14 @@ import zlib
 
 import numpy as np
 
-from ..faults import Cause, Fault, Mark, Size
+from ..faults import WITHHELD, Cause, Fault, Mark, Size
 
 cdef enum:
     TIMES_KEPT = 64  # enough to look back from a recovery to the last wrong row
 
 cdef Py_ssize_t SENSOR_SIZE = sizeof(Sensor) // sizeof(double)
 cdef object PAUSE = Size("")
+cdef uint64_t WITHHELD_BITS = bits_of(WITHHELD)
 
 
 cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
@@ -191,8 +192,8 @@ cdef class Health:
             column = <Py_ssize_t>self.columns.at[slot]
             value = values[column] if column >= 0 else NAN
             if not isfinite(value):  # which is no evidence of sticking
-                if self.cadence.outage_time(time - 1e-3, time):  # the source is to blame
-                    continue
+                if bits_of(value) == WITHHELD_BITS or self.cadence.outage_time(time - 1e-3, time):
+                    continue  # the source is to blame
                 if idle(&sensor.missing, MIN_MISSING_ROWS, row, time):
                     self.note("missing", slot, True)
                 continue
