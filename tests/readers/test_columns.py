@@ -113,9 +113,7 @@ def test_a_count_since_1970_is_the_time_under_any_name_but_a_total_is_not(
 
 
 def test_a_count_since_1970_beside_the_time_is_no_reading():
-    rows = (
-        f"{stamp(n)},{1000 * int(START) + 1000 * n + 97 * (n * n % 31)},1.5\n" for n in range(120)
-    )
+    rows = (f"{stamp(n)},{1000 * int(START + n) + 97 * (n * n % 31)},1.5\n" for n in range(120))
     assert read("time,a,b\n" + "".join(rows)).layout.readings == ("b",)
 
 
