@@ -42,6 +42,12 @@ class Lulls:
                     self._minutes = np.append(self._minutes, self._next + scraped * _MINUTE)
                     self._counts = np.append(self._counts, counts[scraped])
             self._next += n_minutes * _MINUTE
+        is_silent = self.silent_since == self._minutes[-1:].max(initial=0)
+        if is_silent and self._api.ask(_SCRAPES, last, 1).series:
+            # It is back, and the steps before this minute is over must know that.
+            self._minutes = np.append(self._minutes, self._next)
+            self._counts = np.append(self._counts, self._counts[-1])
+            self._next += _MINUTE
         kept = slice(max(0, int(np.searchsorted(self._minutes, earliest)) - 60), None)
         self._minutes, self._counts = self._minutes[kept], self._counts[kept]
         if len(self._minutes) > 1:

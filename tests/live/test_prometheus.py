@@ -3,6 +3,7 @@ import json
 import re
 import struct
 import time
+from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import numpy as np
@@ -19,8 +20,9 @@ from river_sonar.servers.endpoints import Endpoint  # noqa: E402
 from river_sonar.servers.problems import LiveError, Problems  # noqa: E402
 from river_sonar.servers.tls import tls_context  # noqa: E402
 from river_sonar.sources import prometheus as source_module  # noqa: E402
-from river_sonar.sources import prometheus_api  # noqa: E402
+from river_sonar.sources import prometheus_api, prometheus_lulls  # noqa: E402
 from river_sonar.sources.prometheus import PrometheusSource  # noqa: E402
+from river_sonar.sources.prometheus_rows import RowFetcher  # noqa: E402
 from river_sonar.sources.promql import Query  # noqa: E402
 
 N_STORED = 12_000  # more than Prometheus gives in one answer
@@ -380,3 +382,20 @@ def test_an_expression_does_not_repeat_a_series_that_stopped(stored, source_of, 
     _, values = rows_from(source, stored.origin + 12_050)
     assert (values[:, 0] == 2 * 11_899).sum() == pytest.approx(90, abs=1)
     assert (values[:, 1:] == 1).all()
+
+
+def test_a_long_range_is_withheld_from_the_first_step_after_a_long_outage(prometheus, monkeypatch):
+    back = int(time.time()) // 60 * 60 - 3_600 + 5
+    times = np.r_[back - 20_000 : back - 7_200 : 5, back : back + 3_000 : 5]
+    prometheus.load({"up": (times, 1 + 0 * times), "work": (times, times - times[0])})
+    endpoint = Endpoint.of("Prometheus", prometheus.start().url, "http", tls_context())
+    problems, queries = Problems(print), [Query.of("rate(work[30m])")]
+    api = prometheus_api.PrometheusApi(endpoint, 15_000, problems)
+    fetcher, values = RowFetcher(api, queries, (), 15_000, problems), []
+    for now in range(back - 65, back + 2_400, 15):
+        with monkeypatch.context() as clock:  # as live, when no later minute can be read
+            clock.setattr(prometheus_lulls, "time", SimpleNamespace(time=lambda now=now: now))
+            batch = fetcher.fetch(1000 * now, 1, is_present=True).batch
+        values += [] if batch is None else [batch.values.item()]
+    assert len(values) == 160 and np.isnan(values[:120]).all()
+    assert np.nanmin(values) == pytest.approx(1) == values[-20]
