@@ -1,6 +1,7 @@
 """Saving a run often enough without holding it up, and taking the requests that its state gets."""
 
 import contextlib
+import mmap
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,7 +9,8 @@ from typing import Self
 
 from ..incidents import Event
 from ..records import Record, StateError
-from ..state.snapshot import Snapshot, can_fork, unshare_memory
+from ..state.memory import reserve_memory
+from ..state.snapshot import Snapshot, can_fork
 from .messages import CommandError
 from .requests import reply_to, take_requests
 from .run import Run
@@ -47,6 +49,7 @@ class Checkpoints:
         self._on_saved, self._on_failure = on_saved, on_failure
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
+        self._reserve: Future[mmap.mmap] | None = None
         self._began = self._rested = self._next_look = 0.0
         self._due = time.monotonic() + CHECKPOINT_SECONDS
         self._is_failing = self._is_wanted = False
@@ -85,7 +88,8 @@ class Checkpoints:
         is_near = abs(self._next_step - now) < _COPYING_SHARE * self._needed
         is_due = now >= self._due and not may_wait
         is_due |= self._is_wanted and not self._is_failing and not (may_wait and is_near)
-        if is_due and self._run.is_changed and not self._writing:
+        is_busy = self._writing or (self._reserve and not self._reserve.done())
+        if is_due and self._run.is_changed and not is_busy:
             self._begin(in_background=True)
 
     def save(self) -> None:
@@ -109,22 +113,29 @@ class Checkpoints:
     def _begin(self, in_background: bool) -> None:
         run, store = self._run, self.file.store
         run.position = run.position | self._position()
-        run.is_changed = self._is_wanted = False
-        self._replies, self._next_replies = self._next_replies, {}
         self._began = time.monotonic()
-        checkpoint = store.prepare(run.record())
+        checkpoint, snapshot = store.prepare(run.record()), None
         if in_background:
             checkpoint.rows = snapshot = Snapshot(checkpoint.rows)
-            self._needed = 0.0
-            if not snapshot.is_detached:
-                run.before_change = snapshot.detach
-                self._needed = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
-                if can_fork() and self._step and self._next_step < self._began + self._needed:
-                    snapshot.detach()
-                    self._writer.submit(unshare_memory)
-                self._writing = self._writer.submit(store.write, checkpoint)
-                return
-        self._finish(lambda: store.write(checkpoint))
+            guess = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
+            self._needed = 0.0 if snapshot.is_detached else guess
+            if can_fork() and 0 < self._step < self._needed and not self._reserve:
+                self._reserve = self._writer.submit(reserve_memory)
+                return  # and begin again once that is there
+        self._free_reserve()
+        run.is_changed = self._is_wanted = False
+        self._replies, self._next_replies = self._next_replies, {}
+        if snapshot is None or snapshot.is_detached:
+            return self._finish(lambda: store.write(checkpoint))
+        run.before_change = snapshot.detach
+        if can_fork() and self._step and self._next_step < self._began + self._needed:
+            snapshot.detach(all_will_change=True)
+        self._writing = self._writer.submit(store.write, checkpoint)
+
+    def _free_reserve(self) -> None:
+        if self._reserve and not self._reserve.exception():  # which waits for it
+            self._reserve.result().close()
+        self._reserve = None
 
     def _finish(self, write: Callable[[], None]) -> None:
         self._writing, note = None, ""

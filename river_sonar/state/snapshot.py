@@ -5,12 +5,10 @@ Prometheus. If the fleet must change before that is done, a forked child finishe
 it keeps this moment's memory whatever its parent does.
 """
 
-import ctypes
 import errno
 import gc
 import itertools
 import os
-import re
 import signal
 import socket
 import sys
@@ -18,26 +16,22 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
 import msgpack
+
+from .memory import claim, copy_memory
 
 PAUSE_SECONDS = 0.1  # for which the run may be held up at a time
 _LENGTH_BYTES = 8
 _ROWS_AT_ONCE = 32  # as each call to receive them may end in a wait for the GIL
 _STALLED_SECONDS = 120  # on so many rows, after which the child ends and the checkpoint fails
-_MADV_POPULATE_WRITE = 23
-_UNSHARED_AT_ONCE = 64 * 2**20  # no other thread can map memory meanwhile, and then we need the GIL
-_PRIVATE_MEMORY = re.compile(
-    r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?\n(?:.*\n)+?Rss: +(\d+) kB", re.MULTILINE
-)
 
 
 class Snapshot(Iterator[bytes]):
     """One thread takes the rows. Another must call `detach` before it changes what they are of."""
 
     def __init__(self, rows: Iterator[bytes]) -> None:
-        self.is_detached = False
+        self.is_detached = self._is_copying = False
         self._ready: deque[bytes] = deque()
         self._rest = rows
         self._lock = threading.Lock()
@@ -50,16 +44,21 @@ class Snapshot(Iterator[bytes]):
 
     def __next__(self) -> bytes:
         with self._lock:
+            while self._is_copying and (piece := next(self._rest)):
+                claim(piece)
+            self._is_copying = False
             return self._ready.popleft() if self._ready else next(self._rest)
 
-    def detach(self) -> None:
+    def detach(self, *, all_will_change: bool = False) -> None:
         if self.is_detached:
             return
         with self._lock:
-            self._work_a_little()
+            if not all_will_change:
+                self._work_a_little()
             if not self.is_detached:
                 try:
-                    self._rest = _in_a_child(self._rest)
+                    self._rest = _in_a_child(self._rest, all_will_change)
+                    self._is_copying = all_will_change
                 except OSError:  # then the run has to wait
                     self._ready.extend(self._rest)
                 self.is_detached = True
@@ -78,25 +77,12 @@ def can_fork() -> bool:
     return sys.platform == "linux"
 
 
-def unshare_memory() -> None:
-    """After a fork, copy the memory now, in one sweep that holds up no other thread.
-
-    Otherwise a step that touches every key stops for a page fault at nearly every page.
-    """
-    madvise = ctypes.CDLL(None).madvise
-    for first, last, kilobytes in _PRIVATE_MEMORY.findall(Path("/proc/self/smaps").read_text()):
-        start, stop = int(first, 16), int(last, 16)
-        if 2 * 1024 * int(kilobytes) > stop - start:  # not a stack, which is mostly unused
-            for address in range(start, stop, _UNSHARED_AT_ONCE):
-                size = ctypes.c_size_t(min(_UNSHARED_AT_ONCE, stop - address))
-                madvise(ctypes.c_void_p(address), size, _MADV_POPULATE_WRITE)
-
-
-def _in_a_child(rows: Iterator[bytes]) -> Iterator[bytes]:
+def _in_a_child(rows: Iterator[bytes], copies_memory: bool) -> Iterator[bytes]:
     """Fork now, and return the rows as the child makes them. Raises `OSError` if it cannot fork.
 
     The child writes no file, takes no lock that another thread can hold while the run is paused,
-    and ends when it finds its parent gone.
+    and ends when it finds its parent gone. If it copies its memory, the rows begin with the pieces
+    that it has copied, and then an empty one.
     """
     if not can_fork():
         raise OSError(errno.ENOSYS, "This system cannot fork")
@@ -113,13 +99,20 @@ def _in_a_child(rows: Iterator[bytes]) -> Iterator[bytes]:
             os.closerange(theirs.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(_STALLED_SECONDS)
+            if copies_memory:
+                for piece in itertools.chain(copy_memory(), [b""]):
+                    _send(theirs, [piece])
             while bundle := list(itertools.islice(rows, _ROWS_AT_ONCE)):
-                signal.alarm(_STALLED_SECONDS)
-                data = msgpack.packb(bundle)
-                theirs.sendall(len(data).to_bytes(_LENGTH_BYTES) + data)
+                _send(theirs, bundle)
             theirs.sendall(bytes(_LENGTH_BYTES))
         finally:
             os._exit(0)
+
+
+def _send(link: socket.socket, rows: list[bytes]) -> None:
+    signal.alarm(_STALLED_SECONDS)
+    data = msgpack.packb(rows)
+    link.sendall(len(data).to_bytes(_LENGTH_BYTES) + data)
 
 
 def _receive(link: socket.socket, child: int) -> Iterator[bytes]:

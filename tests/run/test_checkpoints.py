@@ -17,7 +17,7 @@ from river_sonar.run.rows import plain_batch
 from river_sonar.run.run import Run
 from river_sonar.run.settings import Settings
 from river_sonar.run.state_file import StateFile
-from river_sonar.state import snapshot
+from river_sonar.state import memory, snapshot
 from tests.state.test_store import contents
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -113,9 +113,22 @@ def test_with_steps_too_short_for_a_checkpoint_the_child_starts_before_the_next(
     monkeypatch.setattr(snapshot.Snapshot, "seconds_for", lambda *ignored: 9.0)
     with Checkpoints(checkpoints.file, run, dict, print, told.append, step=5.0) as quick:
         quick.hurry()
-        finish(quick, told)
+        while not told:
+            time.sleep(0.01)
+            quick.attend(is_after_batch=True)
     assert forks == [20] and contents(load(quick.file.path)) == contents(run.model)
-    snapshot.unshare_memory()  # which the writer's thread would fail in unseen
+    memory.reserve_memory().close()  # which the writer's thread would fail in unseen
+
+
+def test_a_child_that_has_copied_its_memory_still_has_the_moment_of_the_fork(monkeypatch):
+    monkeypatch.setattr(snapshot, "PAUSE_SECONDS", 0.0)
+    monkeypatch.setattr(snapshot, "claim", (claimed := []).append)
+    cells = np.arange(2**24)  # several pieces
+    rows = snapshot.Snapshot(cells[start :: 2**12].tobytes() for start in range(3))
+    rows.detach(all_will_change=True)
+    cells[:] = 0
+    assert list(rows) == [np.arange(start, 2**24, 2**12).tobytes() for start in range(3)]
+    assert len(claimed) > 2
 
 
 def test_a_checkpoint_that_is_asked_for_between_steps_keeps_out_of_the_next_ones_way(

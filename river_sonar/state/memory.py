@@ -1,0 +1,65 @@
+"""After a fork, the child copies the memory piece by piece, and the parent claims each piece.
+
+Otherwise a step that touches every key stops to copy nearly every page.
+"""
+
+import ctypes
+import itertools
+import mmap
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from .pages import copy_pages
+
+_MADV_POPULATE_WRITE = 23
+_AT_ONCE = 64 * 2**20  # no other thread can map memory meanwhile, and then we need the GIL
+_PIECE = struct.Struct("NN")  # its address and its size
+_PRIVATE_MEMORY = re.compile(
+    r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?\n(?:.*\n)+?Rss: +(\d+) kB", re.MULTILINE
+)
+
+
+def reserve_memory() -> mmap.mmap:
+    """As much as the child will need. Close it just before the fork.
+
+    A virtual machine lends its free memory to its host, and takes seconds to get it back.
+    """
+    reserve = mmap.mmap(-1, sum(size for _, size in _in_use()), mmap.MAP_PRIVATE)
+    first = ctypes.addressof(ctypes.c_char.from_buffer(reserve))
+    _advise(first, len(reserve), mmap.MADV_HUGEPAGE)
+    for start, size in _pieces(first, first + len(reserve)):
+        _advise(start, size, _MADV_POPULATE_WRITE)
+    return reserve
+
+
+def copy_memory() -> Iterator[bytes]:
+    """In the child, which has one thread and so can move its memory. Names each piece when done."""
+    for start, size in _in_use():
+        copy_pages(start, size)
+        yield _PIECE.pack(start, size)
+
+
+def claim(piece: bytes) -> None:
+    """In the parent, whose pages are still protected from writing."""
+    start, size = _PIECE.unpack(piece)
+    _advise(start, size, _MADV_POPULATE_WRITE)
+
+
+def _in_use() -> Iterator[tuple[int, int]]:
+    for first, last, kilobytes in _PRIVATE_MEMORY.findall(Path("/proc/self/smaps").read_text()):
+        start, stop = int(first, 16), int(last, 16)
+        if 2 * 1024 * int(kilobytes) > stop - start:  # not a stack, which is mostly unused
+            yield from _pieces(start, stop)
+
+
+def _pieces(start: int, stop: int) -> list[tuple[int, int]]:
+    """Aligned, so that huge pages can move whole."""
+    ends = [start, *range(start + _AT_ONCE - start % _AT_ONCE, stop, _AT_ONCE), stop]
+    return [(first, last - first) for first, last in itertools.pairwise(ends)]
+
+
+def _advise(start: int, size: int, advice: int) -> None:
+    """Without the GIL. Advice that the system does not take only costs time."""
+    ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(size), advice)
