@@ -49,6 +49,7 @@ def source_kind(arguments: Namespace) -> str:
 
 def source_options(arguments: Namespace) -> list[object]:
     names = [*_OPTIONS, *sum(_OPTIONS.values(), ()), "ca_file", "client_cert", "client_key"]
+    names += ["limit"] if arguments.prometheus else []
     return [getattr(arguments, name) for name in (*names, "timezone", "peers", "planned")]
 
 
@@ -87,6 +88,7 @@ def source_of(
             saved=saved,
             planned=planned,
             span=span,
+            limits=settings.limit,
         )
     parser = MessageParser(
         keys,

@@ -15,7 +15,7 @@ from ..servers.problems import OUTAGE, LiveError, Problems
 from ..servers.times import time_text
 from .prometheus_api import BadQuery, PrometheusApi
 from .prometheus_planned import PlannedQuery
-from .prometheus_rows import RowFetcher, Steps
+from .prometheus_rows import Limits, RowFetcher, Steps
 from .promql import Query
 from .source import Gap
 
@@ -54,6 +54,7 @@ class PrometheusSource:
         planned: PlannedQuery | None = None,
         saved: Fields | None = None,
         span: tuple[float, float] | None = None,
+        limits: Limits | None = None,
     ) -> None:
         self.problems, self._span = problems, span
         self.gap: Gap | None = None
@@ -64,7 +65,9 @@ class PrometheusSource:
         self._server_lag, self._lag_check_due = 0.0, 0.0
         self._backfill = int((backfill or 0) * 1000 // self._step) * self._step
         self._api = PrometheusApi(endpoint, self._step, problems)
-        self._fetcher = RowFetcher(self._api, queries, key_labels, self._step, problems, planned)
+        self._fetcher = RowFetcher(
+            self._api, queries, key_labels, self._step, problems, planned, limits
+        )
         if saved is None:
             self._begin_now()
         else:

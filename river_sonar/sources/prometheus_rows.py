@@ -1,6 +1,6 @@
 """The answers to several queries, as a row for each key and step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from .prometheus_lulls import Lulls
 from .prometheus_planned import PlannedQuery
 from .promql import Query
 from .source import Gap, Key, batch_of, rows_of
+
+Limits = Mapping[str, tuple[float | None, float | None]]
 
 
 class Steps(NamedTuple):
@@ -52,6 +54,7 @@ class RowFetcher:
         step: int,
         problems: Problems,
         planned: PlannedQuery | None = None,
+        limits: Limits | None = None,
     ) -> None:
         self.n_series = 0  # in the widest of the last answers
         self.n_skipped = 0
@@ -63,7 +66,7 @@ class RowFetcher:
         if len(set(self._names)) < len(self._names):
             raise LiveError("Two queries have the same name. Give each its own: NAME=PROMQL.")
         self._key_labels = key_labels
-        self._planned = planned
+        self._planned, self._limits = planned, limits or {}
         self._step = step
         self._problems = problems
         self.absences = Absences(api, queries, step)
@@ -177,11 +180,24 @@ class RowFetcher:
         )
         present = self._ask(query._replace(text=query.of_the_present), int(times[0]), len(times))
         found = present.series if present else []
-        is_alive = {key: ~np.isnan(own) for key, own in self._by_key(query, found)[0].items()}
-        for key in {*column, *is_alive}:
-            values = column.get(key, np.full(len(times), np.nan))
-            column[key] = np.where(is_unscraped & ~is_alive.get(key, np.False_), np.nan, values)
-        return {key: is_wrong & flags for key, flags in is_alive.items()}
+        recent = self._by_key(query, found)[0]
+        withheld, nothing = {}, np.full(len(times), np.nan)
+        for key in {*column, *recent}:
+            values, lately = column.get(key, nothing), recent.get(key, nothing)
+            column[key] = np.where(is_unscraped & np.isnan(lately), np.nan, values)
+            is_doubtful = ~np.isnan(lately) & ~self._is_surely_past_limit(query, values, lately)
+            withheld[key] = is_wrong & is_doubtful
+        return withheld
+
+    def _is_surely_past_limit(self, query: Query, values: FloatArray, lately: FloatArray) -> Flags:
+        """Lost samples make a total too low. For the rest, the last few minutes must agree."""
+        low, high = self._limits.get(query.name, (None, None))
+        is_past = np.zeros(len(values), bool)
+        if high is not None:
+            is_past |= (values if query.is_total else np.minimum(values, lately)) > high
+        if low is not None and not query.is_total:
+            is_past |= np.maximum(values, lately) < low
+        return is_past
 
     def _ask(self, query: Query, start: int, n_steps: int) -> QueryResult | None:
         try:

@@ -14,6 +14,7 @@ _OFFSET = r"\s*offset\s*-?\d[\w.]*"
 _OFFSET_LENGTH = re.compile(r"\boffset\s*(\d\w*)", re.IGNORECASE)
 _SUBQUERY = re.compile(r"\[[^]]*:")
 _TALLY = re.compile(r"\b(?:sum|count)_over_time\s*\(")
+_TOTAL = re.compile(rf"{_TALLY.pattern}|\bincrease\s*\(")
 _LOOK_BACK = re.compile(
     rf"({_STRING_OR_COMMENT.pattern})|\[\s*(\w+)\s*(:[^]]*)?\]|\boffset\s*\d[\w.]*", re.IGNORECASE
 )
@@ -83,6 +84,11 @@ class Query(NamedTuple):
         if _SUBQUERY.search(self._syntax) or _TALLY.search(self._syntax):
             return [(offset + sum(ranges), offset) for offset in offsets]
         return [(offset + length, offset + length) for offset in offsets for length in ranges]
+
+    @property
+    def is_total(self) -> bool:
+        """Whether it only adds up, so that lost samples can only make it lower."""
+        return bool(_TOTAL.search(self._syntax)) and not {"-", "/"} & set(self._syntax)
 
     @property
     def of_the_present(self) -> str:

@@ -231,3 +231,22 @@ def test_a_query_that_meets_an_outage_later_pages_only_for_the_hosts_that_died(
         if event["event"] == "opened" and "scraped nothing" not in event["summary"]:
             pages.setdefault(event["key"], END - seconds_of(event["time"]))
     assert pages == pytest.approx({"h2": 57_300 - 750, "h3": 24_400 - 750}, abs=900)
+
+
+@pytest.mark.parametrize(
+    ("query", "limit", "is_past"),
+    [
+        ("sum_over_time(load[1h])", "..1000", True),
+        ("sum_over_time(load[1h])", "2000..", False),
+        ("rate(work[1h])", "0.9..", True),
+        ("rate(work[1h])", "0.6..", False),
+        ("1 - rate(work[1h])", "..0.4", False),
+    ],
+)
+def test_a_limit_pages_after_an_outage_unless_the_gap_explains_it(
+    cli, interrupted, query, limit, is_past
+):
+    command = ["backtest", "--prometheus", interrupted.url, f"--limit=x={limit}"]
+    command += ["--query=x=" + query.replace("[", '{host="h0"}[')]
+    events = cli(*command, "--from", END - 57_400, "--until", END - 56_700).objects
+    assert [event["kind"] for event in events] == ["limit"] * is_past
