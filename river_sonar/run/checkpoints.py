@@ -126,7 +126,8 @@ class Checkpoints:
         run.is_changed = self._is_wanted = False
         self._replies, self._next_replies = self._next_replies, {}
         if snapshot is None or snapshot.is_detached:
-            return self._finish(lambda: store.write(checkpoint))
+            self._finish(lambda: store.write(checkpoint))
+            return
         run.before_change = snapshot.detach
         if can_fork() and self._step and self._next_step < self._began + self._needed:
             snapshot.detach(all_will_change=True)
