@@ -35,7 +35,8 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     """Alarms on a share `alpha` of normal rows, and keeps the alarm up while a fault lasts.
 
     The threshold is a rank among recent scores. A run of alarms is kept out of the detector and the
-    threshold until it ends, or has lasted long enough to be the new normal.
+    threshold until it ends, or has lasted long enough to be the new normal. Runs that keep coming
+    back raise the threshold.
 
     Parameters
     ----------
@@ -130,7 +131,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     def alpha(self, alpha: float) -> None:
         parameters.require_alpha(alpha)
         with self.locked():
-            self._guard.policy.set_alpha(alpha)
+            self._guard.set_alpha(alpha)
             self._alpha = alpha
 
     @property

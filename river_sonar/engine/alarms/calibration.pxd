@@ -38,6 +38,7 @@ cdef class Calibration:
     cdef Floats waiting
     cdef Py_ssize_t n_waiting, step
     cdef public double balance  # alarms owed
+    cdef double floor  # under the threshold, whatever the ranks say
     cdef readonly double threshold
     cdef double release  # the threshold during a run of alarms
     cdef double convincing  # what an alarm must clear to count towards a run
@@ -54,5 +55,6 @@ cdef class Calibration:
     cdef int start_over(self, list scores) except -1
     cdef int lift(self, double amount) except -1 nogil
     cdef int set_alpha(self, double alpha) except -1
+    cdef int set_floor(self, double floor) except -1 nogil
     cdef int _set_threshold(self) except -1 nogil
     cdef double _caution(self, double median) except -1 nogil

@@ -155,6 +155,7 @@ cdef class Calibration:
         self.tuning, self.certain, self.is_calibrated = tuning._asdict(), certain, is_calibrated
         self.window, self.waiting = Window(), Floats()
         self.threshold = self.release = self.convincing = self.extreme = INFINITY
+        self.floor = -INFINITY
         self.set_alpha(alpha)
 
     cpdef double p_value(self, double score) noexcept:
@@ -243,6 +244,12 @@ cdef class Calibration:
         self.needed = <long long>min(1e12, max(1.0, ceil(1 / alpha - ROUNDING)))
         return self._set_threshold()
 
+    cdef int set_floor(self, double floor) except -1 nogil:
+        if floor == self.floor:
+            return 0
+        self.floor = floor
+        return self._set_threshold()
+
     cdef int _set_threshold(self) except -1 nogil:
         cdef Py_ssize_t n = self.window.size, longest_step = max(LONGEST_STEP, n // 32)
         self.is_ready = self.is_ready or n >= self.needed
@@ -258,13 +265,14 @@ cdef class Calibration:
         cdef double certain = self.certain
         if self.is_calibrated and self.alpha < 0.5:
             level = max(level, median + tuning.tied * (1 - 2 * self.alpha))
+        level = max(level, self.floor)
         self.threshold = min(level + ROUNDING * fabs(level), certain)
 
         cdef double unit = level - median, clearance = self._caution(median) * unit
         if top <= 1:  # most detectors' scores stop at 1, and a fault must be able to count
             clearance = min(clearance, max(0.0, HEADROOM * (1 - self.threshold)))
         self.release = self.threshold - tuning.release * unit
-        self.convincing = min(self.threshold + clearance, certain)
+        self.convincing = max(self.floor, min(self.threshold + clearance, certain))
         self.extreme = min(max(top, self.threshold + tuning.extreme * unit), certain)
         if self.is_calibrated:
             self.release = max(self.release, min(median + tuning.wobble, certain))

@@ -2,6 +2,7 @@ cimport cython
 
 from ..columns cimport InputRows
 from .policy cimport Policy, Verdicts
+from .runs cimport Runs
 from ..scorer cimport Scorer, Stretch
 
 
@@ -14,10 +15,10 @@ cdef class FilterBatch:
     cdef readonly const double[:] times
 
 
-@cython.final
 cdef class FilterStep:
     cdef readonly Scorer scorer
     cdef readonly Policy policy
+    cdef readonly Runs runs
     cdef public object held  # the last rows of the run that is being held out, or None
     cdef public object quiet  # for a foreign detector, the last rows that did not alarm
     cdef public bint drift_detected
@@ -25,6 +26,7 @@ cdef class FilterStep:
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
     ) except -1
+    cdef int _judge(self, double score, double time, bint may_hold) except -1 nogil
     cdef int _explain(self, Verdicts verdicts, Py_ssize_t position, object reword) except -1
     cdef int _follow(
         self, int fate, bint has_restarted, Verdicts verdicts, Py_ssize_t position

@@ -38,10 +38,9 @@ cdef class FilterBatch:
         return flags
 
 
-@cython.final
 cdef class FilterStep:
     def __init__(self, Scorer scorer not None, Policy policy not None):
-        self.scorer, self.policy = scorer, policy
+        self.scorer, self.policy, self.runs = scorer, policy, Runs(policy)
         self.quiet = deque(maxlen=QUIET_ROWS) if scorer.is_foreign else None
 
     cdef int step(
@@ -59,8 +58,14 @@ cdef class FilterStep:
             return 0
 
         cdef bint may_hold = self.quiet is None or not self._detector_has_moved(score)
-        cdef int fate = self.policy.judge(score, time, may_hold)
+        cdef int fate = self._judge(score, time, may_hold)
         return self._follow(fate, fate == LEARN and scorer.learn(), verdicts, position)
+
+    cdef int _judge(self, double score, double time, bint may_hold) except -1 nogil:
+        cdef bint alarm = score > self.policy.threshold()
+        cdef int fate = self.policy.judge(score, time, may_hold)
+        self.runs.note(score, alarm, fate == ACCEPT)
+        return fate
 
     cdef int _explain(self, Verdicts verdicts, Py_ssize_t position, object reword) except -1:
         explanation = self.scorer.explanation()
@@ -109,7 +114,7 @@ cdef class FilterStep:
                 score = model.look(stretch.row(stop - start))
                 if verdicts is not None:
                     verdicts.note(stop, score, self.policy, True)
-                fate = self.policy.judge(score, batch.times[stop])
+                fate = self._judge(score, batch.times[stop], True)
                 is_due = fate == LEARN and model.take(stretch.row(stop - start))
                 stop += 1
         if stop < start + n:
@@ -166,6 +171,7 @@ cdef class FilterStep:
                 if newer:
                     scorer.learn()
             self.policy.start_over(scores)
+            self.runs.n_alarms = 0  # a run that a person accepts is not owed for
             self.drift_detected = True
             return True
 
@@ -174,6 +180,11 @@ cdef class FilterStep:
         cdef double threshold = self.policy.threshold()
         release(self.scorer.lock)
         return <double>score > threshold if type(score) is float else bool(score > threshold)
+
+    def set_alpha(self, double alpha):
+        if alpha != self.policy.calibration.alpha:
+            self.runs = Runs(self.policy)
+            self.policy.set_alpha(alpha)
 
     def learn_one(self, x):
         acquire(self.scorer.lock)

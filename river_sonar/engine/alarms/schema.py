@@ -8,10 +8,22 @@ from typing import Any
 import numpy as np
 
 from ...records import Fields
-from ...schema import COUNT, NUMBER, Attribute, Items, Number, Optional, Part, Stored, declare
+from ...schema import (
+    COUNT,
+    NUMBER,
+    Array,
+    Attribute,
+    Items,
+    Number,
+    Optional,
+    Part,
+    Stored,
+    declare,
+)
 from .calibration import Calibration
 from .filter_step import HELD_ROWS, QUIET_ROWS, FilterStep
 from .policy import Policy
+from .runs import Debts, Runs
 
 
 def _compact(scores: Any) -> Any:
@@ -56,9 +68,21 @@ declare(
     rows_held=Attribute("n_held", COUNT),
     held_since=float,
 )
+declare(Debts, runs=Attribute("n_runs", COUNT), peaks=Array("most"), alarms=Array("most"))
+declare(
+    Runs,
+    gradual=Part(),
+    sudden=Part(),
+    last_score=float,
+    alarms=Attribute("n_alarms", COUNT),
+    last_alarm=COUNT,
+    peak=NUMBER,
+    is_sudden=bool,
+)
 declare(
     FilterStep,
     held_rows=Attribute("held", _rows(HELD_ROWS)),
+    runs=Optional(Part()),
     drift_detected=bool,
     quiet_rows=Attribute("quiet", Optional(_rows(QUIET_ROWS))),
 )

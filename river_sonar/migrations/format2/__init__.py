@@ -13,12 +13,13 @@ from ...engine.alarms.filter_step import FilterStep
 from ...engine.alarms.policy import Policy
 from ...filters import result
 from ...fleet import Fleet
-from ...records import Record
+from ...records import Fields, Record
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
 from .trackers import convert_fleet, convert_fleet_tracker, convert_tracker
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
+    "false_alarm_filter": lambda old: old | {"runs": None},
     "fleet": convert_fleet,
     "fleet_tracker": convert_fleet_tracker,
     "incident_tracker": convert_tracker,
@@ -62,10 +63,16 @@ def register_old_classes() -> None:
     # A pickled result holds the pages that its events were made from.
     vars(result)["Page"] = _Page
     # A filter's subclass that pickles its attributes as they are holds its step.
-    for name, old_name, cls in ("guard", "Guard", FilterStep), ("policy", "Policy", Policy):
+    for name, old_name, cls in ("guard", "Guard", _Guard), ("policy", "Policy", Policy):
         module = types.ModuleType(f"river_sonar.engine.{name}")
         vars(module)[old_name] = cls
         sys.modules[module.__name__] = module
+
+
+class _Guard(FilterStep):
+    def __setstate__(self, fields: Fields) -> None:
+        old = {name: fields.value(name) for name in fields}
+        self.restore(Fields(_CONVERTERS["false_alarm_filter"](old), "filter"))
 
 
 class _Page(tuple[Any, ...]):

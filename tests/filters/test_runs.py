@@ -1,0 +1,90 @@
+"""Chance alarms that come in runs count towards `alpha`, and faults still alarm."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from river_sonar import SONAR, SONARC, FalseAlarmFilter
+from river_sonar.records import Fields
+from tests.detectors.streams import alarms_by_row, default_monitor, dicts, noise
+from tests.filters.test_alarm_rate import Echo
+
+ROWS = np.arange(200_000)[:, None]
+
+
+def wandering(memory, width=3, n_rows=ROWS.size):
+    return lfilter([(1 - memory**2) ** 0.5], [1, -memory], noise(n_rows, width), axis=0)
+
+
+def modes():
+    rng = np.random.default_rng(1)
+    visits = rng.choice(4, 8000, p=[0.5, 0.3, 0.15, 0.05])
+    mode = np.repeat(visits, rng.geometric(1 / 40, len(visits)))[: ROWS.size]
+    return rng.normal(0, 5, (4, 3))[mode] + noise(ROWS.size)
+
+
+NORMAL = {
+    "quick wander": lambda: wandering(0.9, 8),
+    "wander": lambda: wandering(0.98),
+    "slow wander": lambda: wandering(0.999, 1),
+    "daily cycle": lambda: np.sin(ROWS * 2 * np.pi / 288) + 0.2 * wandering(0.9, 1),
+    "daily peak": lambda: 40 * np.exp(-(((ROWS % 1440 - 700) / 30) ** 2)) + noise(ROWS.size),
+    "job": lambda: 8 * (ROWS % 1000 >= 960) + noise(ROWS.size),
+    "modes": modes,
+}
+
+
+@pytest.mark.parametrize("kind", [SONAR, SONARC])
+@pytest.mark.parametrize("name", NORMAL)
+def test_smooth_and_recurring_readings_alarm_at_about_alpha(name, kind):
+    alarms = FalseAlarmFilter(kind(seed=1)).monitor_many(NORMAL[name]()).alarms
+    assert alarms[80_000:].mean() < 0.015 and alarms.mean() > 0.007
+
+
+def test_so_do_another_librarys_scores():
+    alarms = FalseAlarmFilter(Echo()).monitor_many(wandering(0.98, 1, 100_000)).alarms
+    assert 0.005 < alarms[30_000:].mean() < 0.015
+
+
+@pytest.mark.parametrize("memory", [0.0, 0.98])
+def test_twenty_plain_faults_each_alarm_from_start_to_end(memory):
+    rows, is_fault = wandering(memory, n_rows=70_000), np.arange(70_000) % 3000 >= 2800
+    is_fault[:10_000] = False
+    rows[is_fault, 0] += 12
+    assert default_monitor().monitor_many(rows).alarms[is_fault].all()
+
+
+def test_faults_that_are_rare_never_become_normal():
+    rows, is_fault = noise(ROWS.size), ROWS.ravel() % 5000 >= 4980
+    rows[is_fault, 0] += 12
+    assert default_monitor().monitor_many(rows).alarms[is_fault].all()
+
+
+def test_what_is_owed_is_the_same_row_by_row_and_after_a_restart():
+    rows, monitor, alarms = wandering(0.98, n_rows=20_000), default_monitor(), []
+    for part in np.split(rows, 100):
+        monitor = pickle.loads(pickle.dumps(monitor))
+        alarms += alarms_by_row(monitor, dicts(part)).tolist()
+    assert alarms == default_monitor().monitor_many(rows).alarms.tolist()
+
+
+def test_a_new_alpha_owes_nothing():
+    monitor = FalseAlarmFilter(Echo())
+    monitor.learn_many(noise(3000, 1))
+    monitor.learn_many(noise(25_000, 1, seed=1) + 9 * (ROWS[:25_000] % 1000 < 100))
+    monitor.learn_many(noise(4000, 1, seed=2))
+    assert not monitor.classify(5.0)
+    monitor.alpha = 0.02
+    assert monitor.classify(5.0)
+
+
+def test_the_step_of_a_subclass_that_was_pickled_in_format_2_opens():
+    monitor = default_monitor()
+    monitor.learn_many(noise(500))
+    step, old = monitor._guard, monitor._guard.record()
+    del old["runs"]
+    guard = pickle.loads(b"criver_sonar.engine.guard\nGuard\n.")(step.scorer, step.policy)
+    guard.__setstate__(Fields(old, "filter"))
+    assert pickle.loads(pickle.dumps(guard)).policy.threshold() == step.policy.threshold()
