@@ -80,9 +80,7 @@ class Context(Estimator, base.Transformer):
         self._spacing = math.nan
         self._slot = -1  # half hours since the epoch
         self._visit: dict[Any, list[float]] = {}  # sum and count in the current half hour
-        self._profiles: dict[
-            Any, FloatArray
-        ] = {}  # level and visits, for each slot of day and week
+        self._profiles: dict[Any, FloatArray] = {}  # level and visits, by slot of week and day
         self._surprises: dict[Any, float] = {}  # usual distance of a visit from its profile
         # The row learned last takes effect when another comes, and is known by its identity.
         self._pending: tuple[Row, _Checked] | None = None
@@ -151,11 +149,9 @@ class Context(Estimator, base.Transformer):
             instant, wall_clock = Clock().read_one(x.get(self.time))
         except ValueError as error:
             raise ValueError(f"in {self.time!r}, {error}") from None
-        return (
-            (readings, math.nan, math.nan)
-            if math.isnan(instant)
-            else (readings, instant, wall_clock)
-        )
+        if math.isnan(instant):
+            instant = wall_clock = math.nan
+        return readings, instant, wall_clock
 
     def _is_after_gap(self, instant: float) -> bool:
         return instant - self._last_time > _GAP * self._spacing

@@ -67,8 +67,7 @@ def progressive_errors(
     >>> report.n_rows, report.type2, report.roc_auc > 0.99
     (3000, 0.0, True)
     """
-    check_protocol(learn_on)
-    _check_model(model)
+    _check(model, learn_on)
     reports = list(_run(dataset, model, learn_on, None, moment, delay))
     return reports[-1] if reports else ErrorTally().report()
 
@@ -84,18 +83,7 @@ def iter_progressive_errors(
 ) -> Iterator[ErrorReport]:
     """As `progressive_errors`, but yield the report so far every `step` rows, and at the end.
 
-    Parameters
-    ----------
-    dataset
-        Labelled rows, as for `progressive_errors`. It may be endless.
-    model
-        A filter, a detector, or a pipeline that ends in either. It is trained in place.
-    learn_on
-        `"all"` or `"normal"`, as for `progressive_errors`.
-    step
-        Rows between reports. A report goes over all the ranks kept, so a small step is slow.
-    moment, delay
-        As for `progressive_errors`.
+    The dataset may be endless. A report goes over all the ranks kept, so a small `step` is slow.
 
     Examples
     --------
@@ -107,8 +95,7 @@ def iter_progressive_errors(
     >>> [(report.n_rows, report.n_anomalies) for report in reports]
     [(100, 10), (200, 20), (250, 25)]
     """
-    check_protocol(learn_on)
-    _check_model(model)
+    _check(model, learn_on)
     if not isinstance(step, numbers.Integral) or step < 1:
         raise ValueError(f"step must be a whole number of rows, at least 1, got {step!r}.")
     return _run(dataset, model, learn_on, step, moment, delay)
@@ -119,7 +106,8 @@ def check_protocol(learn_on: str) -> None:
         raise ValueError(f"learn_on must be 'all' or 'normal', got {learn_on!r}.")
 
 
-def _check_model(model: Any) -> None:
+def _check(model: Any, learn_on: str) -> None:
+    check_protocol(learn_on)
     last = last_step(model)
     if not (hasattr(last, "score_one") and hasattr(last, "learn_one")):
         raise TypeError(

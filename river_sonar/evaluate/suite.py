@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import river.datasets
 from river.datasets import base
+
+from ..datasets import Clusters
 
 if TYPE_CHECKING:
     from ..readers import Table
@@ -27,7 +28,10 @@ class Absent(Exception):
 
 
 def built_in() -> base.Dataset:
-    return river.datasets.Shuttle() if hasattr(river.datasets, "Shuttle") else TwoModes()
+    if hasattr(river.datasets, "Shuttle"):
+        return river.datasets.Shuttle()
+    in_unit_square = [[(0.25, 0.75), (0.75, 0.25)]]  # where `HalfSpaceTrees` expects its rows
+    return Clusters(centres=in_unit_square, std=0.03, anomaly_rate=0.02, seed=0)
 
 
 def river_set(name: str, download: bool) -> base.Dataset:
@@ -120,21 +124,3 @@ class LabelledFile(base.FileDataset):
                 for row in np.flatnonzero(batch.labelled).tolist():
                     cells = zip(batch.names, batch.values[row].tolist(), strict=True)
                     yield {name: v for name, v in cells if v == v}, bool(batch.labels[row])
-
-
-class TwoModes(base.SyntheticDataset):
-    """Rows from two tight clusters in the unit square, and 2% of anomalies from anywhere in it."""
-
-    def __init__(self) -> None:
-        super().__init__(  # type: ignore[no-untyped-call]
-            task=base.BINARY_CLF, n_features=2, n_samples=10_000
-        )
-
-    def __iter__(self) -> Iterator[Labelled]:
-        rng = random.Random(0)
-        for _ in range(self.n_samples):
-            if rng.random() < 0.02:
-                yield {"x": rng.random(), "y": rng.random()}, True
-            else:
-                centre = rng.choice((0.25, 0.75))
-                yield {"x": rng.gauss(centre, 0.03), "y": rng.gauss(1 - centre, 0.03)}, False

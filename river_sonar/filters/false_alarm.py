@@ -220,10 +220,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             return
         source = self._source(X)
         learn, times = (np.broadcast_to(value, source.size) for value in (True, np.nan))
-        batch = FilterBatch(source, learn, times, False)
-        with self.locked():
-            self.check_rows(batch, None)
-            self.judge_rows(batch, None)
+        self._take(FilterBatch(source, learn, times, False))
 
     def monitor_many(self, X: Any, *, learn: Any = True, times: Any = None) -> MonitorResult:
         """Score, classify, explain and learn each row in turn.
@@ -239,11 +236,13 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             Each row's time, for a `patience` that is a length of time. A frame's
             `DatetimeIndex` serves too.
         """
-        batch = self.open_batch(X, learn, times)
+        return filter_result(self._take(self.open_batch(X, learn, times)), X)
+
+    def _take(self, batch: FilterBatch) -> FilterBatch:
         with self.locked():
             self.check_rows(batch, None)
             self.judge_rows(batch, None)
-        return filter_result(batch, X)
+        return batch
 
     # A fleet opens a batch once, and each key's filter checks and then judges its own rows.
 
