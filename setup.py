@@ -20,7 +20,7 @@ SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CH
 SUPPORT = "river_sonar.engine.support"
 # Optimising is most of the build's time. These spend theirs in calls to Python, or are seldom used.
 LEVELS = {
-    "-O1": "clock columns departure dispatch fields filter_step limits policy rollcall scorer step",
+    "-O1": "clock columns departure dispatch fields filter_step policy rollcall scorer step",
     "-Og": "category holds lock pages support transfer",
 }
 LEVEL = {module: level for level, modules in LEVELS.items() for module in modules.split()}

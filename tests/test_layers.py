@@ -34,7 +34,10 @@ def test_no_name_of_a_class_means_two_things():
     modules = defaultdict(set)
     for path in (ROOT / "river_sonar").rglob("*"):
         if path.suffix in (".py", ".pyx", ".pxd", ".pxi"):
-            for name, alias in defined.findall(path.read_text("utf-8")):
+            text = path.read_text("utf-8")
+            if path.suffix == ".pxd":  # it only declares its classes
+                text = text.replace("cdef class", "")
+            for name, alias in defined.findall(text):
                 modules[name or alias].add(path.with_suffix(""))
     assert "Monitor" in modules
     assert not {name: paths for name, paths in modules.items() if len(paths) > 1}

@@ -11,8 +11,7 @@ import numpy as np
 
 from .floats cimport Floats
 from .lock cimport acquire, release
-from .sonar.algorithm1 cimport Rule
-from .sonar.scale cimport Scale
+from .sonar.model cimport Rule, Scale
 
 from ..records import Fields
 from .columns import restore_columns

@@ -15,11 +15,11 @@ from ..engine.floats cimport Floats, Rows
 from ..engine.health.health cimport Health
 from ..engine.score.peaks cimport Peaks
 from ..engine.score.reading cimport Reading
-from ..engine.sonar.algorithm2 cimport Base
+from ..engine.sonar.model cimport Base
 from ..engine.upcoming cimport LINE, PREFETCH, Upcoming, fetch_some
 
 from ..engine.score.network import Network
-from ..engine.sonar.landmarks import Landmarks
+from ..engine.sonar.model import Landmarks
 
 
 cdef enum:

@@ -11,7 +11,7 @@ from scipy import optimize
 
 from river_sonar import SONAR, SONARC, MarginFilter, RandomFourierFeatures
 from river_sonar.detectors import features
-from river_sonar.engine.sonar import algorithm2, model, schedules
+from river_sonar.engine.sonar import model
 
 NU, EPSILON = 0.1, 0.05
 THEOREMS = {"nu": NU, "kernel": "linear", "standardize": False, "schedule": "inverse_time"}
@@ -153,12 +153,12 @@ def test_alarms_are_capped_on_any_stream(rows, nu):
     alarms_stay_within_the_cap(rows, nu)
 
 
-def with_nu_times(factor, patch, modules=(model, algorithm2)):
-    def make_rule(settings, size):
-        return schedules.make_rule(settings._replace(nu=settings.nu * factor), size)
+def with_nu_times(factor, patch, maker="make_rule"):
+    def make(settings, other):
+        return right(settings._replace(nu=settings.nu * factor), other)
 
-    for module in modules:
-        patch.setattr(module, "make_rule", make_rule)
+    right = getattr(model, maker)
+    patch.setattr(model, maker, make)
 
 
 def rho_rises_too_fast(patch):
@@ -170,7 +170,7 @@ def rho_rises_too_slowly(patch):
 
 
 def bases_solve_another_problem(patch):
-    with_nu_times(9, patch, [algorithm2])
+    with_nu_times(9, patch, "make_test")
 
 
 def no_change_is_found(patch):

@@ -2,13 +2,53 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from ..floats cimport Floats
-from .limits cimport Limits
-from .sensor cimport Habit, Sensor
 
 cdef enum:
     # A silence is at least this many times the mean gap. Random arrivals reach it once in 10^8.
     SILENT_SPACINGS = 20
     MIN_GAPS = 20  # that a stream needs before it is judged
+
+# These structs hold only doubles, in the order of a record's columns.
+# How long a sensor or a stream pauses in the ordinary way, in any unit. `activity` is a count of
+# ordinary steps that never falls, and `step` is the size of one of them in the pauses' unit.
+cdef struct Habit:
+    double longest  # the longest pause that is taken as normal
+    double since  # the activity at which it was last seen
+
+# A run of idle steps: repeats, or absences.
+cdef struct Spell:
+    double length
+    double activity
+    double is_reported
+    double first_row
+    double first_time
+    double n_faulty  # the steps of all spells that were reported
+    Habit habit
+
+cdef struct Sensor:
+    double last
+    double n_in_block
+    double low
+    double high
+    double earlier_low
+    double earlier_high
+    Spell stuck
+    Spell missing
+
+
+@cython.final
+cdef class Limits:
+    cdef public list names
+    cdef readonly Floats cells  # a `Watch` for each name
+    cdef public double horizon  # in seconds, or 0
+    cdef tuple row_names
+    cdef Floats columns  # each name's place in `row_names`, or -1
+
+    cdef int step(
+        self, tuple names, const double* values, double row, double time, list findings
+    ) except -1 nogil
+    cdef int align(self, tuple names) except -1 with gil
+    cdef int note(self, list findings, Py_ssize_t slot, bint is_forecast) except -1 with gil
 
 
 @cython.final

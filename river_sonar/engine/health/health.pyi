@@ -5,7 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..faults import Cause, Fault
-from .limits import Limits
+
+class Limits:
+    names: list[Hashable]
+    horizon: float
+    def set(self, bounds: dict[Hashable, tuple[float, float]]) -> None: ...
 
 class Cadence:
     last: float

@@ -7,27 +7,16 @@ from libc.string cimport memcpy, memset
 
 from ..borrowed cimport float_of, item_of, length_of, member_of
 from ..floats cimport Floats
-from .sensor cimport (
-    BEYOND_HABIT,
-    MIN_MISSING_ROWS,
-    MIN_STUCK_ROWS,
-    Sensor,
-    Spell,
-    act,
-    idle,
-    is_sound,
-    learn_pause,
-    move_to,
-    start_sensor,
-    stuck_floor,
-    tolerance,
-)
 
 import zlib
 
 import numpy as np
 
 from ..faults import WITHHELD, Cause, Fault, Mark, Size
+
+include "sensor.pxi"
+include "approach.pxi"
+include "limits.pxi"
 
 cdef enum:
     TIMES_KEPT = 64  # enough to look back from a recovery to the last wrong row

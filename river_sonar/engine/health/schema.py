@@ -18,8 +18,7 @@ from ...schema import (
     Stored,
     declare,
 )
-from .health import Cadence, Health
-from .limits import Limits
+from .health import Cadence, Health, Limits
 
 TIME = Number(nan=True)
 _HABIT = ("longest", "since")

@@ -1,8 +1,20 @@
-from .algorithm1 import Rule
+import numpy as np
+from numpy.typing import NDArray
+
 from .settings import DetectorSettings
 
 CERTAIN: float
 LONGEST_BLOCK: int
+PAPER_GAMMA: float
+
+class Rule:
+    def offset_and_margin(self) -> tuple[float, float]: ...
+    def weights(self) -> NDArray[np.float64]: ...
+
+class FourierMap:
+    def __init__(self, kernel: str, size: int, seed: int) -> None: ...
+    def widen(self, digests: list[int]) -> None: ...
+    def features(self, point: NDArray[np.float64], gamma: float) -> NDArray[np.float64]: ...
 
 class Model:
     @property
@@ -18,3 +30,5 @@ class Model:
     def __init__(self, settings: DetectorSettings) -> None: ...
     def widen(self, digests: list[int]) -> int: ...
     def reset_step(self) -> int: ...
+
+def __getattr__(name: str) -> type: ...  # the parts that only the schema names

@@ -6,13 +6,14 @@ from libc.string cimport memcmp, memcpy
 
 import hashlib
 
-from .scale cimport MIN_READINGS
-from .space cimport FAMILIAR, FAR_OUTSIDE
-
-from .change import make_test
-from .landmarks import LandmarkSpace
-from .schedules import make_rule
-from .space import KernelSpace
+include "algorithm1.pxi"
+include "schedules.pxi"
+include "algorithm2.pxi"
+include "change.pxi"
+include "scale.pxi"
+include "space.pxi"
+include "cholesky.pxi"
+include "landmarks.pxi"
 
 # The map is refreshed after a quarter as many rows as it has seen, and at most this many.
 cpdef enum:

@@ -26,15 +26,9 @@ from ...schema import (
     record,
     restore,
 )
-from .algorithm1 import Algorithm1, Rule
-from .algorithm2 import Algorithm2, Base
-from .change import Frequent, Smoothed, Untuned
-from .landmarks import Landmarks, LandmarkSpace
+from . import model as parts
 from .model import LONGEST_BLOCK, Model
-from .scale import Scale
-from .schedules import Adagrad, Gradient
 from .settings import DetectorSettings
-from .space import FourierMap, KernelSpace, Space
 
 
 class RowTable(Part):
@@ -78,19 +72,19 @@ _USUAL = Stored(
 _DISTANCES = Stored(np.copy, lambda fields, name, _: fields.array(name, None, dtype=np.float32))
 _SETTINGS, _EACH, _SIZES = kind_of(DetectorSettings), Array("width"), Array("width", low=0)
 
-declare(Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
-declare(Algorithm1, violations=SIZE)
-declare(Gradient, offset=NUMBER)
-declare(Adagrad, squares=Array("vector.size"), offset_squares=SIZE)
+declare(parts.Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
+declare(parts.Algorithm1, violations=SIZE)
+declare(parts.Gradient, offset=NUMBER)
+declare(parts.Adagrad, squares=Array("vector.size"), offset_squares=SIZE)
 
-declare(Algorithm2, rows=Attribute(None, _TestedRows()), bases=Parts())
-declare(Base, boundary=Attribute("rule", Optional(Part())), final=Array("final.size"))
-declare(Smoothed, smoothed=Attribute("mean", Array("mean.size")), has_restarted=bool)
-declare(Untuned, energy=SIZE, usual=_USUAL)
-declare(Frequent, power=Number(0, 1))
+declare(parts.Algorithm2, rows=Attribute(None, _TestedRows()), bases=Parts())
+declare(parts.Base, boundary=Attribute("rule", Optional(Part())), final=Array("final.size"))
+declare(parts.Smoothed, smoothed=Attribute("mean", Array("mean.size")), has_restarted=bool)
+declare(parts.Untuned, energy=SIZE, usual=_USUAL)
+declare(parts.Frequent, power=Number(0, 1))
 
 declare(
-    Scale,
+    parts.Scale,
     mean=Array(Length("width")),
     lowest=_EACH,
     highest=_EACH,
@@ -101,17 +95,17 @@ declare(
     reach=_SIZES,
 )
 declare(
-    Landmarks,
+    parts.Landmarks,
     rows=Array(Length("used"), Length("width")),
     counts=Array("used"),
     scatter=Array("width", "span"),
     scatter_counts=_EACH,
     draws=Attribute("n_draws", COUNT),
 )
-declare(FourierMap, frequencies=Attribute(None, _Frequencies()))
-declare(Space, scale=Part())
-declare(KernelSpace, frequencies=Attribute("fourier", _Frequencies()))
-declare(LandmarkSpace, landmarks=Part(), distances=_DISTANCES)
+declare(parts.FourierMap, frequencies=Attribute(None, _Frequencies()))
+declare(parts.Space, scale=Part())
+declare(parts.KernelSpace, frequencies=Attribute("fourier", _Frequencies()))
+declare(parts.LandmarkSpace, landmarks=Part(), distances=_DISTANCES)
 
 _BLOCK = Group(
     age=Integer(0, 2**60),

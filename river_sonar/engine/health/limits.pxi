@@ -4,21 +4,6 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, isfinite
 from libc.string cimport memset
 
-from .approach cimport (
-    DAILY,
-    DAY,
-    PACES,
-    SLOW_PACES,
-    Climb,
-    block_length,
-    is_daily_swing,
-    span,
-    take,
-    time_left,
-)
-
-from ..faults import Cause, Fault, Mark
-
 cdef double CLEAR_VALUES = 10  # that end a breach, if they are clear of the limit
 cdef double CLEAR_STEPS = 4  # by this many of their own steps, which noise does not cross
 cdef double EDGE_VALUES = 100  # that end it otherwise; crossings closer than this are a flutter,

@@ -1,4 +1,4 @@
-"""One reading's health. These structs hold only doubles, in the order of a record's columns."""
+"""One reading's health."""
 
 from libc.math cimport INFINITY, NAN, ceil, exp2, isfinite
 
@@ -15,32 +15,6 @@ cdef enum:
     BEYOND_HABIT = 4  # a pause is a fault when it is this many times the longest remembered
     # A remembered pause halves after this many times its own length of ordinary activity.
     HALF_LIFE = 500
-
-# How long a sensor or a stream pauses in the ordinary way, in any unit. `activity` is a count of
-# ordinary steps that never falls, and `step` is the size of one of them in the pauses' unit.
-cdef struct Habit:
-    double longest  # the longest pause that is taken as normal
-    double since  # the activity at which it was last seen
-
-# A run of idle steps: repeats, or absences.
-cdef struct Spell:
-    double length
-    double activity
-    double is_reported
-    double first_row
-    double first_time
-    double n_faulty  # the steps of all spells that were reported
-    Habit habit
-
-cdef struct Sensor:
-    double last
-    double n_in_block
-    double low
-    double high
-    double earlier_low
-    double earlier_high
-    Spell stuck
-    Spell missing
 
 
 cdef inline double fading(double pause, double elapsed) noexcept nogil:

@@ -9,7 +9,6 @@ from libc.math cimport fabs, isnan, log, log1p, sqrt
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
-from ..floats cimport Floats, Rows
 from ..loops cimport (
     add_rows,
     add_scaled,
@@ -20,10 +19,6 @@ from ..loops cimport (
     inverse_eighth_power,
     multiply,
 )
-from .algorithm1 cimport Rule
-from .cholesky cimport invert, whiten
-from .scale cimport Scale
-from .space cimport FAMILIAR, Space
 
 import numpy as np
 

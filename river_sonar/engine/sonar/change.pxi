@@ -3,10 +3,7 @@
 from libc.math cimport INFINITY, NAN, isnan
 
 from ..borrowed cimport item_of, length_of
-from ..floats cimport Floats
 from ..loops cimport dot
-from .algorithm1 cimport Rule
-from .algorithm2 cimport Algorithm2, Base
 
 cdef double SMOOTHING = 2.0 / (50 + 1)  # an exponential mean that spans 50 rows
 cdef long long WAIT = 300  # rows until that mean has lost the wild steps that follow a restart

@@ -10,8 +10,6 @@ cimport cython
 
 from ..borrowed cimport item_of, length_of
 
-from .schedules import make_rule
-
 
 @cython.final
 cdef class Base:

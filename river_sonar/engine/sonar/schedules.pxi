@@ -5,9 +5,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from ..floats cimport Floats
 from ..loops cimport multiply
-from .algorithm1 cimport Algorithm1, Rule
 
 cdef double TINY = 1e-8  # keeps AdaGrad from dividing by zero
 # AdaGrad's sums after a reset: about what the first steps of a new start leave. From 0, the next

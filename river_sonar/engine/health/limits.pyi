@@ -1,6 +1,0 @@
-from collections.abc import Hashable
-
-class Limits:
-    names: list[Hashable]
-    horizon: float
-    def set(self, bounds: dict[Hashable, tuple[float, float]]) -> None: ...
