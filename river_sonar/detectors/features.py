@@ -13,8 +13,8 @@ from .. import parameters
 from ..engine.columns import Columns, restore_columns
 from ..engine.lock import Lock
 from ..engine.readings import Row, digest
-from ..engine.sonar.settings import FOURIER_COMPONENTS
 from ..engine.sonar.model import PAPER_GAMMA, FourierMap
+from ..engine.sonar.settings import FOURIER_COMPONENTS
 from ..estimator import Estimator
 from ..records import Fields, Record
 from ..schema import record, restore
