@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from glob import glob
 from pathlib import Path
@@ -24,6 +25,10 @@ LEVELS = {
     "-Og": "category holds lock pages support transfer",
 }
 LEVEL = {module: level for level, modules in LEVELS.items() for module in modules.split()}
+# In the engine's other modules the same goes for `def` functions, properties and Cython's helpers.
+FACING_PYTHON = re.compile(
+    r"^static (?!CYTHON_)[^\n;=(]*\b__(pyx_(p[fw]|tp|[gs]etprop)|Pyx)_[^\n;=]*\) \{$", re.MULTILINE
+)
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,
@@ -51,17 +56,33 @@ def extension(source: Path) -> Extension:
     )
 
 
+def size_with_includes(source: Path) -> int:
+    included = re.findall(r'^include "(.+)"', source.read_text("utf-8"), re.MULTILINE)
+    return sum(os.path.getsize(source.parent / name) for name in (source.name, *included))
+
+
+def hurry(module: Extension) -> Extension:
+    """Have GCC spend little time on the generated functions that a row does not pass through."""
+    is_optimised = "-O3" in module.extra_compile_args and sys.platform == "linux"
+    if is_optimised and module.name.startswith("river_sonar.engine."):
+        source = Path(module.sources[0])
+        text, n_found = FACING_PYTHON.subn(
+            r'__attribute__((optimize("Og"))) \g<0>', source.read_text("utf-8")
+        )
+        if n_found:
+            source.write_text(text, "utf-8")
+    return module
+
+
 if __name__ == "__main__":  # Cython's workers import this file, where they cannot fork
     gc.set_threshold(200_000)  # or Cython spends a fifth of its time collecting garbage
     # The largest first, so that the cores finish together.
-    sources = sorted(Path("river_sonar").rglob("*.pyx"), key=os.path.getsize, reverse=True)
-    setup(
-        ext_modules=cythonize(
-            [*map(extension, [Path("river_sonar/engine/support.c"), *sources])],
-            nthreads=min(os.cpu_count() or 1, 8),
-            build_dir="build/checked" if CHECKED else "build/plain",
-            compiler_directives=DIRECTIVES,
-            shared_utility_qualified_name=SUPPORT,
-        ),
-        options={"build_ext": {"parallel": os.cpu_count()}},
+    sources = sorted(Path("river_sonar").rglob("*.pyx"), key=size_with_includes, reverse=True)
+    modules = cythonize(
+        [*map(extension, [Path("river_sonar/engine/support.c"), *sources])],
+        nthreads=min(os.cpu_count() or 1, 8),
+        build_dir="build/checked" if CHECKED else "build/plain",
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=SUPPORT,
     )
+    setup(ext_modules=[*map(hurry, modules)], options={"build_ext": {"parallel": os.cpu_count()}})

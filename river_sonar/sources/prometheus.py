@@ -15,7 +15,7 @@ from ..servers.problems import OUTAGE, LiveError, Problems
 from ..servers.times import time_text
 from .prometheus_api import BadQuery, PrometheusApi
 from .prometheus_planned import PlannedQuery
-from .prometheus_rows import Limits, RowFetcher, Steps
+from .prometheus_rows import LimitsByName, RowFetcher, Steps
 from .promql import Query
 from .source import Gap
 
@@ -54,7 +54,7 @@ class PrometheusSource:
         planned: PlannedQuery | None = None,
         saved: Fields | None = None,
         span: tuple[float, float] | None = None,
-        limits: Limits | None = None,
+        limits: LimitsByName | None = None,
     ) -> None:
         self.problems, self._span = problems, span
         self.gap: Gap | None = None

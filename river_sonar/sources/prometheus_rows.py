@@ -16,7 +16,7 @@ from .prometheus_planned import PlannedQuery
 from .promql import Query
 from .source import Gap, Key, batch_of, rows_of
 
-Limits = Mapping[str, tuple[float | None, float | None]]
+LimitsByName = Mapping[str, tuple[float | None, float | None]]
 
 
 class Steps(NamedTuple):
@@ -54,7 +54,7 @@ class RowFetcher:
         step: int,
         problems: Problems,
         planned: PlannedQuery | None = None,
-        limits: Limits | None = None,
+        limits: LimitsByName | None = None,
     ) -> None:
         self.n_series = 0  # in the widest of the last answers
         self.n_skipped = 0
