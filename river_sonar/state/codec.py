@@ -30,6 +30,7 @@ from .registry import rebuild, state_of, tag_of
 MAX_DEPTH = 20  # of extensions inside each other
 _KEPT_BYTES = 2**22  # an encoder's buffers are used again, unless they have grown past this
 _MODEL, _SAME_MODEL, _NUMPY_SCALAR, _ARRAY = range(4)
+_BYTES_FOLLOW = b"\xc6"  # MessagePack's mark, before a length of four bytes
 _DTYPE = re.compile(r"[<>|][biufcmMSU][1-9][0-9]*(\[[1-9]?[0-9]*[A-Za-z]+\])?")  # no objects
 _new_extension = functools.partial(tuple.__new__, msgpack.ExtType)  # without its slow checks
 _MICROSECOND = dt.timedelta(microseconds=1)
@@ -42,33 +43,37 @@ class _Extension(NamedTuple):
     from_plain: Callable[[Any], Any]
 
 
-def _array_parts(values: np.ndarray) -> list[Any]:
+def _array_bytes(values: np.ndarray) -> bytes:
+    """What `make_array` takes, packed."""
     flags = values.flags
-    order: Any = "F" if flags.fnc else "C"  # it decides the order of sums, so the last bit
-    return [_spelling(values.dtype), [*values.shape], order, flags.writeable, values.tobytes(order)]
+    return _array_head(values.dtype, values.shape, flags.fnc, flags.writeable) + values.tobytes("A")
 
 
-@functools.lru_cache
-def _spelling(dtype: np.dtype[Any]) -> str:
+@functools.lru_cache(1024)
+def _array_head(dtype: np.dtype[Any], shape: Any, is_by_column: bool, is_writable: bool) -> bytes:
     if not _DTYPE.fullmatch(dtype.str):
         raise _foreign(f"NumPy array of dtype {dtype}")
-    return dtype.str
+    order = "F" if is_by_column else "C"  # it decides the order of sums, so the last bit
+    head: bytes = msgpack.packb([dtype.str, shape, order, is_writable, None])[:-1]
+    if (size := math.prod(shape) * dtype.itemsize) >= 2**32:
+        raise _too_deep()
+    return head + _BYTES_FOLLOW + size.to_bytes(4)
 
 
-@functools.lru_cache
-def _dtype(spelling: str) -> np.dtype[Any]:
+@functools.lru_cache(1024)
+def _dtype(spelling: str, size: int, *shape: int) -> np.dtype[Any]:
     if not _DTYPE.fullmatch(spelling):
         raise ValueError(f"unknown dtype {spelling!r:.60}")
+    if math.prod(map(int, shape)) * np.dtype(spelling).itemsize != size:
+        raise ValueError("an array's shape does not fit its data")
     return np.dtype(spelling)
 
 
 def make_array(parts: list[Any]) -> np.ndarray:
     """From its dtype, shape, order, whether it may be written, and bytes."""
     spelling, shape, order, is_writable, data = parts
-    dtype = _dtype(spelling)
-    if math.prod(map(int, shape)) * dtype.itemsize != len(data):
-        raise ValueError("an array's shape does not fit its data")
-    if dtype.kind == "U":
+    dtype = _dtype(spelling, len(data), *shape)
+    if spelling[1] == "U":
         data.decode("utf-32-be" if spelling[0] == ">" else "utf-32-le", "surrogatepass")
     return np.ndarray(shape, dtype, bytearray(data) if is_writable else data, 0, None, order)
 
@@ -118,7 +123,6 @@ def decode(data: bytes) -> Any:
 class _Encoder:
     def __init__(self) -> None:
         self.packers: list[Any] = []  # one for each depth, as making one takes long
-        self._flat = msgpack.Packer(buf_size=1024)
         self._depth = 0
         self._seen: dict[int, tuple[int, Any]] = {}  # with the model, so that its id stays its own
 
@@ -142,11 +146,11 @@ class _Encoder:
     def _extend(self, value: Any) -> Any:
         cls = type(value)
         if cls is np.ndarray:  # by far the most common, and it holds no other extension
-            return _new_extension((_ARRAY, self._flat.pack(_array_parts(value))))
+            return _new_extension((_ARRAY, _array_bytes(value)))
         if extension := _EXTENSIONS.get(cls):
             return msgpack.ExtType(extension.code, self.pack(extension.to_plain(value)))
         if isinstance(value, np.generic):
-            return msgpack.ExtType(_NUMPY_SCALAR, self.pack(_array_parts(np.asarray(value))))
+            return msgpack.ExtType(_NUMPY_SCALAR, _array_bytes(np.asarray(value)))
         if tag := tag_of(cls):
             return self._model(tag, value)
         # A data frame's cells reach keys and held rows. These mean the same without pandas.
@@ -164,7 +168,7 @@ class _Encoder:
         with model.locked() if isinstance(model, Recorded) else nullcontext():
             data = self.pack([tag, state_of(model)])
         self._seen[id(model)] = len(self._seen), model
-        return msgpack.ExtType(_MODEL, data)
+        return _new_extension((_MODEL, data))
 
 
 _idle_encoders: list[_Encoder] = []
