@@ -49,7 +49,7 @@ class Checkpoints:
         self._on_saved, self._on_failure = on_saved, on_failure
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
-        self._reserve: Future[mmap.mmap] | None = None
+        self._room: Future[mmap.mmap] | None = None
         self._began = self._rested = self._next_look = 0.0
         self._due = time.monotonic() + CHECKPOINT_SECONDS
         self._is_failing = self._is_wanted = False
@@ -88,7 +88,7 @@ class Checkpoints:
         is_near = abs(self._next_step - now) < _COPYING_SHARE * self._needed
         is_due = now >= self._due and not may_wait
         is_due |= self._is_wanted and not self._is_failing and not (may_wait and is_near)
-        is_busy = self._writing or (self._reserve and not self._reserve.done())
+        is_busy = self._writing or (self._room and not self._room.done())
         if is_due and self._run.is_changed and not is_busy:
             self._begin(in_background=True)
 
@@ -114,29 +114,27 @@ class Checkpoints:
         run, store = self._run, self.file.store
         run.position = run.position | self._position()
         self._began = time.monotonic()
-        checkpoint, snapshot = store.prepare(run.record()), None
-        if in_background:
-            checkpoint.rows = snapshot = Snapshot(checkpoint.rows)
-            guess = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
-            self._needed = 0.0 if snapshot.is_detached else guess
-            if can_fork() and 0 < self._step < self._needed and not self._reserve:
-                self._reserve = self._writer.submit(reserve_memory)
+        checkpoint = store.prepare(run.record())
+        checkpoint.rows = snapshot = Snapshot(checkpoint.rows)
+        if in_background and not self._room:
+            self._needed = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing
+            if can_fork() and 0 < self._step < self._needed:
+                self._room = self._writer.submit(reserve_memory)
                 return  # and begin again once that is there
-        self._free_reserve()
+        reserved, self._room = self._room, None
         run.is_changed = self._is_wanted = False
         self._replies, self._next_replies = self._next_replies, {}
-        if snapshot is None or snapshot.is_detached:
+        if not in_background or snapshot.is_detached:
             self._finish(lambda: store.write(checkpoint))
             return
         run.before_change = snapshot.detach
         if can_fork() and self._step and self._next_step < self._began + self._needed:
-            snapshot.detach(all_will_change=True)
+            with (
+                contextlib.suppress(OSError),  # with no room, the fork waits until it is needed
+                reserved.result() if reserved else reserve_memory(at_once=False) as room,
+            ):
+                snapshot.detach(room)
         self._writing = self._writer.submit(store.write, checkpoint)
-
-    def _free_reserve(self) -> None:
-        if self._reserve and not self._reserve.exception():  # which waits for it
-            self._reserve.result().close()
-        self._reserve = None
 
     def _finish(self, write: Callable[[], None]) -> None:
         self._writing, note = None, ""

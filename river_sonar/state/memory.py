@@ -15,36 +15,48 @@ from .pages import copy_pages
 
 _MADV_POPULATE_WRITE = 23
 _AT_ONCE = 64 * 2**20  # no other thread can map memory meanwhile, and then we need the GIL
+_RESERVED_AT_ONCE = 4 * 2**20  # which is slower, and in no hurry
+_HUGE_PAGE = 2 * 2**20
 _PIECE = struct.Struct("NN")  # its address and its size
 _PRIVATE_MEMORY = re.compile(
     r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?\n(?:.*\n)+?Rss: +(\d+) kB", re.MULTILINE
 )
 
 
-def reserve_memory() -> mmap.mmap:
-    """As much as the child will need. Close it just before the fork.
+def reserve_memory(*, at_once: bool = True) -> mmap.mmap:
+    """Room for the child's copy. The parent closes it as soon as it has forked.
 
     A virtual machine lends its free memory to its host, and takes seconds to get it back.
     """
-    reserve = mmap.mmap(-1, sum(size for _, size in _in_use()), mmap.MAP_PRIVATE)
-    first = ctypes.addressof(ctypes.c_char.from_buffer(reserve))
-    _advise(first, len(reserve), mmap.MADV_HUGEPAGE)
-    for start, size in _pieces(first, first + len(reserve)):
-        _advise(start, size, _MADV_POPULATE_WRITE)
-    return reserve
+    size = sum(size for _, size in _in_use()) + 2 * _AT_ONCE
+    room = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    first = _address(room)
+    _advise(first, size, mmap.MADV_HUGEPAGE)
+    for start in range(0, size if at_once else 0, _RESERVED_AT_ONCE):
+        _advise(first + start, min(_RESERVED_AT_ONCE, size - start), _MADV_POPULATE_WRITE)
+    return room
 
 
-def copy_memory() -> Iterator[bytes]:
+def copy_memory(room: mmap.mmap) -> Iterator[bytes]:
     """In the child, which has one thread and so can move its memory. Names each piece when done."""
-    for start, size in _in_use():
-        copy_pages(start, size)
-        yield _PIECE.pack(start, size)
+    first = free = _address(room)
+    end = first + len(room)
+    for start, size in list(_in_use()):
+        to = free + (start - free) % _HUGE_PAGE * (size == _AT_ONCE)
+        if to + size <= end and not first - size < start < end:
+            copy_pages(start, size, to)
+            free = to + size
+            yield _PIECE.pack(start, size)
 
 
 def claim(piece: bytes) -> None:
     """In the parent, whose pages are still protected from writing."""
     start, size = _PIECE.unpack(piece)
     _advise(start, size, _MADV_POPULATE_WRITE)
+
+
+def _address(room: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(room))
 
 
 def _in_use() -> Iterator[tuple[int, int]]:

@@ -8,6 +8,7 @@ it keeps this moment's memory whatever its parent does.
 import errno
 import gc
 import itertools
+import mmap
 import os
 import signal
 import socket
@@ -35,12 +36,11 @@ class Snapshot(Iterator[bytes]):
         self._ready: deque[bytes] = deque()
         self._rest = rows
         self._lock = threading.Lock()
-        self._work_a_little()
-        self._n_in_a_pause = len(self._ready)
 
     def seconds_for(self, n_rows: int) -> float:
-        """A guess, from the first ones."""
-        return PAUSE_SECONDS * n_rows / max(1, self._n_in_a_pause)
+        """A guess, made by serialising the first ones. It is 0 if those were all."""
+        self._work_a_little()
+        return 0.0 if self.is_detached else PAUSE_SECONDS * n_rows / max(1, len(self._ready))
 
     def __next__(self) -> bytes:
         with self._lock:
@@ -49,16 +49,17 @@ class Snapshot(Iterator[bytes]):
             self._is_copying = False
             return self._ready.popleft() if self._ready else next(self._rest)
 
-    def detach(self, *, all_will_change: bool = False) -> None:
+    def detach(self, room: mmap.mmap | None = None) -> None:
+        """If all the keys will change, give it room in which to copy the memory."""
         if self.is_detached:
             return
         with self._lock:
-            if not all_will_change:
+            if room is None:
                 self._work_a_little()
             if not self.is_detached:
                 try:
-                    self._rest = _in_a_child(self._rest, all_will_change)
-                    self._is_copying = all_will_change
+                    self._rest = _in_a_child(self._rest, room)
+                    self._is_copying = room is not None
                 except OSError:  # then the run has to wait
                     self._ready.extend(self._rest)
                 self.is_detached = True
@@ -77,7 +78,7 @@ def can_fork() -> bool:
     return sys.platform == "linux"
 
 
-def _in_a_child(rows: Iterator[bytes], copies_memory: bool) -> Iterator[bytes]:
+def _in_a_child(rows: Iterator[bytes], room: mmap.mmap | None) -> Iterator[bytes]:
     """Fork now, and return the rows as the child makes them. Raises `OSError` if it cannot fork.
 
     The child writes no file, takes no lock that another thread can hold while the run is paused,
@@ -99,8 +100,8 @@ def _in_a_child(rows: Iterator[bytes], copies_memory: bool) -> Iterator[bytes]:
             os.closerange(theirs.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(_STALLED_SECONDS)
-            if copies_memory:
-                for piece in itertools.chain(copy_memory(), [b""]):
+            if room is not None:
+                for piece in itertools.chain(copy_memory(room), [b""]):
                     _send(theirs, [piece])
             while bundle := list(itertools.islice(rows, _ROWS_AT_ONCE)):
                 _send(theirs, bundle)

@@ -117,7 +117,6 @@ def test_with_steps_too_short_for_a_checkpoint_the_child_starts_before_the_next(
             time.sleep(0.01)
             quick.attend(is_after_batch=True)
     assert forks == [20] and contents(load(quick.file.path)) == contents(run.model)
-    memory.reserve_memory().close()  # which the writer's thread would fail in unseen
 
 
 def test_a_child_that_has_copied_its_memory_still_has_the_moment_of_the_fork(monkeypatch):
@@ -125,7 +124,8 @@ def test_a_child_that_has_copied_its_memory_still_has_the_moment_of_the_fork(mon
     monkeypatch.setattr(snapshot, "claim", (claimed := []).append)
     cells = np.arange(2**24)  # several pieces
     rows = snapshot.Snapshot(cells[start :: 2**12].tobytes() for start in range(3))
-    rows.detach(all_will_change=True)
+    with memory.reserve_memory() as room:
+        rows.detach(room)
     cells[:] = 0
     assert list(rows) == [np.arange(start, 2**24, 2**12).tobytes() for start in range(3)]
     assert len(claimed) > 2
