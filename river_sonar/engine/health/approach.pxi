@@ -4,8 +4,6 @@ A line is drawn through the highest values of the last few blocks of time, as it
 reach a limit. There is a line for each of several lengths of block, to suit any pace and noise.
 """
 
-from libc.math cimport INFINITY, floor
-
 cdef enum:
     BLOCKS = 8
     PACES = 7  # a block is four days long, then a quarter of that, and so on down to 84 seconds

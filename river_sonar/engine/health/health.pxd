@@ -9,6 +9,7 @@ cdef enum:
     MIN_GAPS = 20  # that a stream needs before it is judged
 
 # These structs hold only doubles, in the order of a record's columns.
+
 # How long a sensor or a stream pauses in the ordinary way, in any unit. `activity` is a count of
 # ordinary steps that never falls, and `step` is the size of one of them in the pauses' unit.
 cdef struct Habit:
@@ -17,23 +18,13 @@ cdef struct Habit:
 
 # A run of idle steps: repeats, or absences.
 cdef struct Spell:
-    double length
-    double activity
-    double is_reported
-    double first_row
-    double first_time
+    double length, activity, is_reported, first_row, first_time
     double n_faulty  # the steps of all spells that were reported
     Habit habit
 
 cdef struct Sensor:
-    double last
-    double n_in_block
-    double low
-    double high
-    double earlier_low
-    double earlier_high
-    Spell stuck
-    Spell missing
+    double last, n_in_block, low, high, earlier_low, earlier_high
+    Spell stuck, missing
 
 
 @cython.final

@@ -1,7 +1,7 @@
 """A stream's health, a row at a time: readings that stick or go missing, and gaps between rows."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, floor, isfinite
+from libc.math cimport INFINITY, NAN, ceil, exp2, fabs, floor, isfinite
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 

@@ -1,9 +1,5 @@
 """Hard limits: the readings that are past theirs, and those that are steadily approaching them."""
 
-cimport cython
-from libc.math cimport INFINITY, NAN, fabs, isfinite
-from libc.string cimport memset
-
 cdef double CLEAR_VALUES = 10  # that end a breach, if they are clear of the limit
 cdef double CLEAR_STEPS = 4  # by this many of their own steps, which noise does not cross
 cdef double EDGE_VALUES = 100  # that end it otherwise; crossings closer than this are a flutter,

@@ -1,7 +1,5 @@
 """One reading's health."""
 
-from libc.math cimport INFINITY, NAN, ceil, exp2, isfinite
-
 cdef enum:
     # The fewest repeats of one value, and rows with no value, that can open an incident.
     MIN_STUCK_ROWS = 48

@@ -6,10 +6,6 @@ After t rows, w = S/t and ρ = λ − K/t, where S sums the K rows that had Z = 
 so that a quiet row changes only t.
 """
 
-from libc.math cimport sqrt
-
-from ..loops cimport add_scaled, dot
-
 
 cdef class Rule:
     """What all update rules share: a hyperplane (w, ρ) that moves with each feature vector z."""

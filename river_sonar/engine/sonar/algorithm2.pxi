@@ -6,10 +6,6 @@ The paper takes the bases from a horizon T. We add each when the one below first
 then the two are the same. With a `shortest_base`, the periods are that many rows times 1, 2, 4...
 """
 
-cimport cython
-
-from ..borrowed cimport item_of, length_of
-
 
 @cython.final
 cdef class Base:

@@ -1,10 +1,5 @@
 """What is added to Algorithm 2: the authors' smoothing, and our tests that need no threshold."""
 
-from libc.math cimport INFINITY, NAN, isnan
-
-from ..borrowed cimport item_of, length_of
-from ..loops cimport dot
-
 cdef double SMOOTHING = 2.0 / (50 + 1)  # an exponential mean that spans 50 rows
 cdef long long WAIT = 300  # rows until that mean has lost the wild steps that follow a restart
 

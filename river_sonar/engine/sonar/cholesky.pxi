@@ -1,9 +1,5 @@
 """Small symmetric positive definite matrices, of which only some rows and columns are `chosen`."""
 
-from libc.math cimport sqrt
-
-from ..loops cimport add_rows, add_scaled, multiply
-
 
 cdef inline void whiten(
     const double* matrix, Py_ssize_t stride, const Py_ssize_t* chosen, Py_ssize_t n,

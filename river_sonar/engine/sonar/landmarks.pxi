@@ -4,24 +4,6 @@ With k = (1 + d²)^−8 for each landmark, z ∝ ‖k‖^(1/8)·(½·k/‖k‖, 
 by all rows, which gives normal ones the wide margin that the paper assumes.
 """
 
-cimport cython
-from libc.math cimport fabs, isnan, log, log1p, sqrt
-from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
-
-from ..loops cimport (
-    add_rows,
-    add_scaled,
-    add_shifted,
-    add_squares,
-    any_nan,
-    dot,
-    inverse_eighth_power,
-    multiply,
-)
-
-import numpy as np
-
 cdef enum:
     GROUP = 64  # correlations are learned within groups of features, so that cost grows linearly
 

@@ -1,10 +1,23 @@
 """The one learning step: a feature map, an update rule and, for SONARC, a change test."""
 
 cimport cython
-from libc.math cimport NAN, exp, tanh
-from libc.string cimport memcmp, memcpy
+from libc.math cimport (
+    INFINITY, M_PI, NAN, asinh, exp, fabs, fmod, frexp, hypot, isfinite, isnan, ldexp, log, log1p,
+    pow, sqrt, tanh,
+)
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcmp, memcpy, memset
+
+from ..borrowed cimport item_of, length_of
+from ..loops cimport (
+    add_rows, add_scaled, add_shifted, add_squares, any_nan, compress, dot, inverse_eighth_power,
+    multiply, waves,
+)
 
 import hashlib
+import weakref
+
+import numpy as np
 
 include "algorithm1.pxi"
 include "schedules.pxi"

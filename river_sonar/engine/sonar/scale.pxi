@@ -1,10 +1,5 @@
 """Each feature's centre and scale, learned a block at a time and hard for one reading to move."""
 
-cimport cython
-from libc.math cimport asinh, fabs, frexp, isnan, ldexp, pow, sqrt
-
-from ..loops cimport compress
-
 cdef double FAR = 50.0  # standard deviations past which a reading may be "far outside all seen"
 cdef double USUAL = 3.0  # half the width of the usual range, in standard deviations
 cdef double MOVED = 9.0  # a restart re-centres features that moved by this many of them

@@ -1,12 +1,5 @@
 """The update under other steps than 1/t, and the baseline's update."""
 
-from libc.math cimport sqrt
-from libc.string cimport memcpy
-
-import numpy as np
-
-from ..loops cimport multiply
-
 cdef double TINY = 1e-8  # keeps AdaGrad from dividing by zero
 # AdaGrad's sums after a reset: about what the first steps of a new start leave. From 0, the next
 # step would move every coordinate by more than 1, and so wipe out the (w, ρ) that a reset keeps.

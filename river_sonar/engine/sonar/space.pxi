@@ -1,15 +1,5 @@
 """Feature maps: what all of them share, and the paper's own."""
 
-cimport cython
-from libc.math cimport M_PI, fabs, fmod, hypot, isfinite, isnan, log, sqrt
-from libc.string cimport memcpy, memset
-
-from ..loops cimport add_rows, dot, waves
-
-import weakref
-
-import numpy as np
-
 PAPER_GAMMA = 0.5
 cdef double LARGEST_UNSCALED = 1e100  # keeps the squares of unscaled readings finite
 
