@@ -23,6 +23,7 @@ _NORMAL_ROWS = 100  # in a bag
 _AFTERMATH = 30  # rows after a labelled run, which are in no bag
 _KEPT = {"normal": 10, "labelled": 40, "planted": 40}  # rows of a bag
 _USUAL, _RECORD = places(standing="over_usual"), places(standing="over_record")
+_SLOW = places("changed", "drift")
 _PLANTED_ROWS, _PLANTED_APART, _MILDEST = 20_000, 1200, 0.6
 
 
@@ -67,6 +68,7 @@ def _telling(seen: Seen, rows: np.ndarray, n_kept: int) -> np.ndarray:
     if len(rows) > n_kept:
         usual, record = seen.inputs[rows][:, _USUAL], seen.inputs[rows][:, _RECORD]
         measures = usual.clip(-1).mean(1), record.max(1), record[:, :3].sum(1), usual[:, -2:].sum(1)
+        measures = (*measures, seen.inputs[rows][:, _SLOW].sum(1))
         ranks = np.argsort(np.argsort(-np.array(measures), kind="stable"), kind="stable").min(0)
         rows = rows[np.argsort(ranks, kind="stable")[:n_kept]]
     return np.asarray(seen.inputs[rows], np.float16)

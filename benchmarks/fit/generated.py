@@ -11,7 +11,8 @@ from benchmarks.quality.data import Data
 
 Rng = np.random.Generator
 # A reading's values, and what it would do in a fault that suits it, given the rows of the fault.
-Reading = tuple[np.ndarray, Callable[[slice], np.ndarray | None] | None]
+Fault = Callable[[slice], np.ndarray | None]
+Reading = tuple[np.ndarray, Fault]
 
 _MONDAY = 1_740_960_000.0
 
@@ -21,7 +22,7 @@ def _between(rng: Rng, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def _moved(rng: Rng, values: np.ndarray, noise: float | np.ndarray) -> Reading:
+def _moved(rng: Rng, values: np.ndarray, noise: float | np.ndarray) -> tuple[np.ndarray, Fault]:
     """Short faults are large, and long ones may be small or come on slowly."""
 
     def fault(rows: slice) -> np.ndarray:
@@ -35,7 +36,7 @@ def _moved(rng: Rng, values: np.ndarray, noise: float | np.ndarray) -> Reading:
     return values, fault
 
 
-def _stepped(rng: Rng, values: np.ndarray) -> Callable[[slice], np.ndarray | None]:
+def _stepped(rng: Rng, values: np.ndarray) -> Fault:
     """Among spikes, only a step that lasts is a fault."""
     usual = np.ptp(np.quantile(values, [0.1, 0.9]))
 
@@ -60,13 +61,29 @@ def _smooth(rng: Rng, values: np.ndarray) -> Reading:
 
 
 def noise(rng: Rng, day: np.ndarray) -> Reading:
-    values = rng.normal(size=len(day))
-    return _moved(rng, values.round(rng.choice([0, 1, 4, 4, 4])), 1.0)
+    values, moved = _moved(rng, rng.normal(size=len(day)).round(rng.choice([0, 1, 4, 4, 4])), 1.0)
+
+    def fault(rows: slice) -> np.ndarray | None:
+        """A sensor that has come loose hardly moves."""
+        if rows.stop - rows.start > 150 and rows.start > 1000 and rng.random() < 0.2:
+            return np.asarray(values[rows] * _between(rng, 0.01, 0.12))
+        return moved(rows)
+
+    return values, fault
 
 
 def growth(rng: Rng, day: np.ndarray) -> Reading:
     slope = rng.choice([-1, 1]) * _between(rng, 1e-4, 1)
-    return _moved(rng, rng.normal(slope * np.arange(len(day))), 1.0 + 3 * slope**2)
+    values, moved = _moved(rng, rng.normal(slope * np.arange(len(day))), 1.0 + 3 * slope**2)
+
+    def fault(rows: slice) -> np.ndarray | None:
+        """It stops growing, or grows faster."""
+        grown = slope * np.arange(rows.stop - rows.start)
+        if len(grown) > 60 and abs(grown[:400][-1]) > 8 and rows.start > 1000:
+            return np.asarray(values[rows] + rng.choice([-1, 1, 3]) * grown)
+        return moved(rows)
+
+    return values, fault
 
 
 def spiky(rng: Rng, day: np.ndarray) -> Reading:
@@ -103,11 +120,26 @@ def swinging(rng: Rng, day: np.ndarray) -> Reading:
 
 
 def rare(rng: Rng, day: np.ndarray) -> Reading:
-    return rng.poisson(_between(rng, 1e-3, 1), len(day)).astype(float), None
+    rate = _between(rng, 1e-3, 1)
+
+    def fault(rows: slice) -> np.ndarray | None:
+        if rows.stop - rows.start < 50 or rows.start * rate < 10:
+            return None
+        return rng.poisson(0.5 + rate * _between(rng, 6, 20), rows.stop - rows.start) * 1.0
+
+    return rng.poisson(rate, len(day)).astype(float), fault
 
 
 def flag(rng: Rng, day: np.ndarray) -> Reading:
-    return 1.0 * (rng.random(len(day)) < _between(rng, 7e-4, 0.01)), None
+    chance = _between(rng, 7e-4, 0.01)
+
+    def fault(rows: slice) -> np.ndarray | None:
+        """It flaps, or stays up."""
+        if rows.stop - rows.start < 50 or rows.start * chance < 5:
+            return None
+        return 1.0 * (rng.random(rows.stop - rows.start) < rng.uniform(0.35, 1.4))
+
+    return 1.0 * (rng.random(len(day)) < chance), fault
 
 
 def daily(rng: Rng, day: np.ndarray) -> Reading:
@@ -129,7 +161,7 @@ def daily(rng: Rng, day: np.ndarray) -> Reading:
 
     def fault(rows: slice) -> np.ndarray | None:
         """It falls to nothing or its rhythm stops, if that would show. First it must be known."""
-        if moved is None or day[rows.start] < (22 if week.min() < 1 else 5):
+        if day[rows.start] < (22 if week.min() < 1 else 5):
             return None
         missed = expected[rows] - expected[rows.start] * (rng.random() < 0.5)
         sizes = np.abs(missed / spread[rows])
@@ -146,8 +178,11 @@ def solar(rng: Rng, day: np.ndarray) -> Reading:
     values = (1000 * sun * clouds * rng.uniform(0.8, 1, len(day))).round(1)
 
     def fault(rows: slice) -> np.ndarray | None:
-        if day[rows.start] < 8 or sun[rows][:12].any() or rows.stop - rows.start < 10:
+        """It gives nothing at noon, or something at night."""
+        if day[rows.start] < 8 or rows.stop - rows.start < 10:
             return None
+        if sun[rows][:12].any():
+            return 0 * values[rows] if sun[rows][:12].min() > 0.7 else None
         return np.asarray(values[rows] + rng.normal(_between(rng, 30, 300), 2, len(sun[rows])))
 
     return values, fault
@@ -176,14 +211,18 @@ def _turns(rng: Rng, n_rows: int, *lengths: float, jitter: float) -> np.ndarray:
 
 def on_and_off(rng: Rng, day: np.ndarray) -> Reading:
     on = _between(rng, 5, rng.choice([50, 300]))
-    turns = _turns(rng, len(day), on, on * _between(rng, 0.5, 3), jitter=rng.choice([0, 0.3, 0.5]))
+    off, jitter = on * _between(rng, 0.5, 3), rng.choice([0, 0.3, 0.5])
+    turns = _turns(rng, len(day), on, off, jitter=jitter)
     height, spread = _between(rng, 15, 300), _between(rng, 1, 8)
     values = rng.normal(height * (turns % 2 == 0), np.where(turns % 2, 1, spread))
 
     def fault(rows: slice) -> np.ndarray | None:
-        n_rows = rows.stop - rows.start
-        if n_rows > 4 * on and rows.start > 40 * on:
-            return np.asarray(rng.normal(height, spread, n_rows))
+        """It never starts, never rests, or hardly does."""
+        n_rows, kind = rows.stop - rows.start, rng.integers(3)
+        if n_rows > (4 * off + on, 4 * on, 200 + 4 * on)[kind] and rows.start > 40 * on:
+            rests = _turns(rng, n_rows, on, off / 12, jitter=jitter) % 2
+            is_off = (np.ones(n_rows), np.zeros(n_rows), rests)[kind]
+            return np.asarray(rng.normal(height * (1 - is_off), np.where(is_off, 1, spread)))
         return values[rows] + 2 * height if rng.random() < 0.2 else None
 
     return values, fault
@@ -201,6 +240,24 @@ def sawtooth(rng: Rng, day: np.ndarray) -> Reading:
         return np.asarray(floor + (1 - floor) * values[rows])
 
     return values, fault
+
+
+def mixtures(rng: Rng, n_rows: int, width: int) -> list[Reading]:
+    """Each follows two loads, so that no pair is tied and only SONARC can see one part company."""
+    memory = rng.choice([0, 0.8, 0.9, 0.95])
+    loads = lfilter([(1 - memory**2) ** 0.5], [1, -memory], rng.normal(size=(2, n_rows)))
+    angles = np.pi * np.arange(width) / width
+
+    def reading(values: np.ndarray) -> Reading:
+        def fault(rows: slice) -> np.ndarray | None:
+            if rows.start < 3000 or rows.stop - rows.start < 40:
+                return None
+            return np.asarray(values[rows] + rng.choice([-1, 1]) * rng.uniform(1, 2))
+
+        return values, fault
+
+    mixed = np.c_[np.cos(angles), np.sin(angles)] @ loads
+    return [reading(values) for values in rng.normal(mixed, _between(rng, 0.02, 0.1))]
 
 
 def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
@@ -247,6 +304,8 @@ def _readings(rng: Rng) -> tuple[np.ndarray, list[Reading]]:
     n_rows = int(_between(rng, 5000, 35_000 if width < 60 else 7000))
     day = np.arange(n_rows) / rng.choice([24, 96, 144, 288, 288, 288, 1440, 1440])
     day += rng.random() * (rng.random() < 0.5)
+    if 3 <= width <= 8 and rng.random() < 0.12:
+        return day, mixtures(rng, n_rows, width)
     if 2 <= width <= 20 and rng.random() < 0.4:
         return day, machine(rng, n_rows, width)
     if width >= 20 and rng.random() < 0.6:
@@ -257,8 +316,26 @@ def _readings(rng: Rng) -> tuple[np.ndarray, list[Reading]]:
     return day, [SHAPES[rng.choice(shapes)](rng, day) for _ in range(width)]
 
 
+def _with_a_faint_fault(rng: Rng, n_rows: int) -> Data:
+    """In plain noise: a leak that goes on to the end, or a small step in every reading at once."""
+    width, first = int(rng.choice([1, 2, 4, 8, 16])), int(_between(rng, 1200, n_rows / 3))
+    table, labels = rng.normal(100, 1, (n_rows, width)), np.zeros(n_rows, bool)
+    if width > 2:
+        for start in range(first, n_rows - 300, 2500):
+            rows = slice(start, start + int(rng.integers(40, 300)))
+            table[rows] += rng.choice([-1, 1], width) * rng.uniform(1.5, 2.5)
+            labels[rows] = True
+    else:
+        pace = rng.choice([-1, 1]) * _between(rng, 2, 10) / first
+        table[first:, 0] += pace * np.arange(n_rows - first)
+        table, labels = table[: 5 * first], np.arange(n_rows)[: 5 * first] >= first
+    return Data(table, labels, None)
+
+
 def generated(seed: list[int]) -> Data:
     rng = np.random.default_rng(seed)
+    if rng.random() < 0.06:
+        return _with_a_faint_fault(rng, int(_between(rng, 6000, 20_000)))
     day, readings = _readings(rng)
     table, labels = np.column_stack([values for values, _ in readings]), np.zeros(len(day), bool)
     is_short, width = len(day) < 1000, len(readings)
@@ -270,7 +347,7 @@ def generated(seed: list[int]) -> Data:
         )
         rows = slice(start, min(len(day), start + int(rng.uniform(1, longest))))
         fault, start = readings[column := rng.integers(width)][1], start + gaps[0] // 3
-        if fault is not None and (values := fault(rows)) is not None:
+        if (values := fault(rows)) is not None:
             table[rows, column], labels[rows] = values, True
             start = rows.stop + int(_between(rng, *gaps))
     # Where zero means nothing, as for a temperature, a plain fault is a small share of the level.

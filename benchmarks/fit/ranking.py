@@ -11,10 +11,10 @@ from scipy.special import expit
 
 from benchmarks.fit.bags import look_at
 from benchmarks.quality.data import family_of, load
-from river_sonar.engine.score.network import Network
+from river_sonar.engine.score.network import Network, summary_places
 
 _LABELLED_ROWS, _CALM_ROWS, _ROUSED_ROWS = 400, 500, 1500  # that are drawn from a file
-_IS_HELD = -3  # its place in the struct `Summary`
+_IS_HELD, _N_POOLED = (int(summary_places()[name]) for name in ("is_held", "strangeness"))
 
 
 class Sample(NamedTuple):
@@ -36,7 +36,7 @@ def sample_of(path: Path, share: float, weights: np.ndarray, seed: int) -> Sampl
     if not (is_known & data.labels).any() or not is_normal.any():
         return None
     # The few normal rows that rank high decide the precision, so more of them are drawn.
-    sizes = summaries[:, :-6].mean(axis=1)
+    sizes = summaries[:, :_N_POOLED].mean(axis=1)
     is_roused = sizes > np.quantile(sizes[is_normal], 0.9)
     rows, row_weights = [], []
     for chosen, n_rows, total in [

@@ -14,6 +14,7 @@ cdef struct Extent:
     long long is_joint  # it was blamed for being out of step with the others
     long long is_noise  # it was scattered about its level, and had shown how far
     long long is_gradual  # it had been creeping for a while when it paged
+    long long is_change  # it paged inside its range, for a lasting change of the `lead`
     long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
@@ -44,6 +45,7 @@ cdef class Departure:
     cdef bint stands_out(self, bint is_out_of_step) noexcept
     cdef bint follow(self, const Moment* now, bint is_suspect) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept
+    cdef bint _is_still_changed(self) noexcept
     cdef bint _is_off(self) noexcept
     cdef bint _is_remainder(self) noexcept
     cdef void _check_worsening(self) noexcept
@@ -52,6 +54,7 @@ cdef class Departure:
     cdef void _check_settling(self) noexcept
     cdef bint _is_critical(self, double error) noexcept
     cdef bint is_in_character(self) noexcept
+    cdef bint _has_precedent(self) noexcept
     cdef double stretch(self) noexcept
     cdef object fault(self)
     cdef long long _n_right(self) noexcept

@@ -6,9 +6,9 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
 from .score.envelope cimport STRETCH
-from .score.peaks cimport RECORD, USUAL
+from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
-from .score.reading cimport FAR, MATURE, SPIKY
+from .score.reading cimport CHANGED, FAR, MATURE, SPIKY
 from .score.views cimport (
     CEILING,
     FLOOR,
@@ -94,6 +94,7 @@ cdef class Departure:
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
         is_suspect |= has_collapsed(self.reading)
+        is_suspect |= extent.is_change and self._is_still_changed()
         is_suspect |= extent.is_gradual and self._is_off()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
@@ -111,6 +112,12 @@ cdef class Departure:
             n_rows >= QUIET_ROWS
             or (n_rows >= FEWEST_QUIET_ROWS and now.time - extent.last_wrong_time >= QUIET_SECONDS)
         )
+
+    cdef bint _is_still_changed(self) noexcept:
+        cdef Py_ssize_t lead = self.extent.lead
+        cdef float size = self.reading.views[lead] * self.extent.side
+        cdef float over = self.reading.over_record[lead]
+        return size > FADED * self.extent.most[lead] and over > CHANGED / 2
 
     cdef bint _is_off(self) noexcept:
         """Whether its slow means lie to its side. A creep raises that side's peaks, so it is
@@ -246,8 +253,14 @@ cdef class Departure:
         if not reading.baseline.state.grain:
             return is_brief
         if reading.tail > SPIKY or reading.peaks.past.n_values < 3 * PROVISIONAL:
-            return is_brief or self.extent.beyond < 1
+            return (is_brief and self._has_precedent()) or self.extent.beyond < 1
         return False
+
+    cdef bint _has_precedent(self) noexcept:
+        """Or one wild value would stretch the range, and hide all that comes after it."""
+        cdef float* ever = self.reading.peaks.sizes[<int>EVER]
+        cdef double furthest = max(ever[<int>VALUE], ever[<int>VALUE + VIEWS])
+        return max(self.extent.fall, self.extent.rise) < WILD * furthest
 
     cdef double stretch(self) noexcept:
         """How many times as large the rhythm has been, if enough of it has gone by to tell."""
@@ -301,6 +314,7 @@ cdef Departure begin_departure(
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     extent.is_gradual = not reading.is_smooth() and departure._is_off()
+    extent.is_change = reading.beyond <= 0 and reading.change().over > CHANGED
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     extent.wander = reading.envelope.wander * (reading.is_smooth() and not baseline.rhythm.swing)

@@ -6,9 +6,9 @@ from libc.math cimport NAN, isnan
 from .baseline.baseline cimport Baseline
 from .departure cimport begin_departure
 from .score.envelope cimport accept_all
-from .score.peaks cimport VIEWS
+from .score.peaks cimport BLOCK, VIEWS
 from .score.plain cimport is_drifting
-from .score.reading cimport FAR
+from .score.reading cimport CHANGED, FAR
 from .score.views cimport SCORED, SLOW
 from .sonar.model cimport RECENT_ROWS
 
@@ -67,6 +67,10 @@ cdef class Holds:
         if is_drift:
             lead, n_earlier = SLOW, baseline.values_drifting()
             reading.take_back_drift()
+            reading.look(reading.value, now)
+        elif n_earlier > BLOCK and reading.change().over > CHANGED:  # it is in its own range by now
+            reading.peaks.forget_last(1 + <long long>n_earlier // BLOCK)
+            reading.set_range()
             reading.look(reading.value, now)
         cdef long long first = now.row - <long long>(n_earlier * baseline.rhythm.rows_apart() + 0.5)
         first = max(0, first)

@@ -22,7 +22,7 @@ from ..engine.faults import Cause, Fault, Mark, Size
 from .events import LIMITS, PAUSES, Event, Kind
 from .incident import Faults, Incident, Now, Teaching
 from .log import IncidentLog
-from .repeats import Episode, Series
+from .repeats import Episode, Series, unpunctual_job
 
 Patience = int | dt.timedelta | Literal["auto"] | None
 
@@ -119,7 +119,8 @@ class IncidentMachine(IncidentLog):
             self._take_as_normal(incident)
             return [self.end(incident, "superseded", now)]
         incident.worse += [name for name, fault in faults.items() if fault.is_worse]
-        if worse := [name for name in incident.worse if name in faults]:
+        # One that is back in its range by the time that it could page has nothing to show.
+        if worse := [name for name in incident.worse if _is_still_out(faults.get(name))]:
             is_escalation = incident.opened.severity != "critical" and any(
                 faults[name].is_critical for name in worse
             )
@@ -166,7 +167,7 @@ class IncidentMachine(IncidentLog):
             self.muted.remove(incident)
             if host is not None:
                 host.end = incident.end
-            if mute.schedule is not None:  # so that it follows nights that grow longer
+            if mute.schedule and incident.kind in PAUSES:  # it follows nights that grow longer
                 mute.length += (incident.length - mute.length) / 4
             if mute.reason == "accepted" and incident.kind in (*PAUSES, "forecast"):
                 self.mutes.remove(mute)
@@ -210,7 +211,9 @@ class IncidentMachine(IncidentLog):
     def _finish(self, incident: Incident, now: Now) -> list[Event]:
         """All its fields are back. It ends, unless the same has been happening again and again."""
         all_series = [self._series(incident.kind, *item) for item in incident.sizes.items()]
-        if incident.kind in PAUSES and (routine := all_series[0].routine_pause()):
+        if incident.kind == "anomaly":
+            self._mute_if_job(incident, now)
+        elif incident.kind in PAUSES and (routine := all_series[0].routine_pause()):
             mute = self.new_mute(incident, "routine", incident.sizes, routine[0], now)
             self.add_mute(replace(mute, schedule=routine[1]), now)
             for series in all_series:
@@ -222,6 +225,17 @@ class IncidentMachine(IncidentLog):
                 incident.gap = gap
                 return []
         return [self.end(incident, "recovered", now)]
+
+    def _mute_if_job(self, incident: Incident, now: Now) -> None:
+        """The new mute takes the place of one that this episode has outgrown."""
+        name = incident.opened.features[0].name
+        ways = (self.series.get(("anomaly", name, way), Series()) for way in ("up", "down"))
+        if job := unpunctual_job(*ways):
+            mute = replace(self.new_mute(incident, "routine", incident.sizes, job[0], now), schedule=job[1])
+            for old in [one for one in self.mutes if one.is_like(mute)]:
+                mute.widen(old.sizes, old.length)
+                self.mutes.remove(old)
+            self.add_mute(mute, now)
 
     def _release_those_back(
         self, incident: Incident, faults: Faults, is_told: bool = False
@@ -387,7 +401,15 @@ def _unnamed_and_critical(incident: Incident, faults: Faults, now: Now) -> list[
     """The fields that joined it and are still far out, once all that its page named are back."""
     if incident.kind in PAUSES or any(one.name in faults for one in incident.opened.features):
         return []
-    return [name for name, one in faults.items() if one.is_critical and one.end.row > now.count]
+    return [
+        name
+        for name, one in faults.items()
+        if one.is_critical and one.end.row > now.count and _is_still_out(one)
+    ]
+
+
+def _is_still_out(fault: Fault | None) -> bool:
+    return fault is not None and (fault.is_worse or not fault.n_right)
 
 
 def _has_outgrown(answered: Size | None, fault: Fault) -> bool:

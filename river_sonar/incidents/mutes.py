@@ -15,7 +15,7 @@ Reason = Literal["dismissed", "accepted", "routine"]
 
 FURTHER = 1.3  # a mute covers a fault that goes this many times as far,
 LONGER = 2.5  # and lasts this many times as long,
-LONGER_BY_THE_CLOCK = 1.25  # or this many, if it is a pause that comes at fixed times
+LONGER_BY_THE_CLOCK = 1.25  # or this many, if it comes at fixed times
 SPARE_ROWS = 10  # an anomaly's first and last rows are never sure
 EXPIRY_SECONDS = 30 * 86_400
 EXPIRY_ROWS = 50_000
@@ -25,7 +25,7 @@ _MOST_DAYS_OFF = 60
 
 @dataclass(frozen=True)
 class Schedule:
-    """When a regular pause begins: every `period` seconds or rows, give or take a twentieth."""
+    """When a regular pause or job begins: every `period` seconds or rows, give or take a twentieth."""
 
     period: float
     last: float
@@ -51,7 +51,7 @@ class Mute:
     kind
         `"anomaly"`, `"stuck"`, `"missing"`, `"silent"`, `"peer"` or `"forecast"`.
     reason
-        `"dismissed"`, `"accepted"`, or `"routine"` for a pause that the monitor has learned.
+        `"dismissed"`, `"accepted"`, or `"routine"` for a pause or a job that it has learned.
     key, name
         The stream's key and the monitor's name, if they have them.
     """
@@ -69,9 +69,8 @@ class Mute:
 
     @property
     def longest(self) -> float:
-        if self.schedule is not None:
-            return LONGER_BY_THE_CLOCK * self.length
-        return LONGER * self.length + SPARE_ROWS * (self.kind not in PAUSES)
+        times = LONGER if self.schedule is None else LONGER_BY_THE_CLOCK
+        return times * self.length + SPARE_ROWS * (self.kind not in PAUSES)
 
     def covers(self, faults: Mapping[Hashable, Fault]) -> bool:
         return all(self._covers(name, fault) for name, fault in faults.items())
@@ -88,6 +87,13 @@ class Mute:
             and fault.length <= self.longest
             and (self.schedule is None or self.schedule.fits(self.schedule.moment_of(fault)))
         )
+
+    def is_like(self, other: Mute) -> bool:
+        """Whether both are for the same fields going the same way, at the same times."""
+        ways = [{name: size.way for name, size in one.sizes.items()} for one in (self, other)]
+        if not (self.schedule and other.schedule and self.kind == other.kind):
+            return False
+        return ways[0] == ways[1] and self.schedule.fits(other.schedule.last)
 
     def with_holidays(self, start: float, unit: float, is_holiday: Callable[[float], bool]) -> Mute:
         """For a pause that begins at this time: if this is a weekend's, a copy that holidays move.

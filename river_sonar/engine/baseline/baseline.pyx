@@ -18,7 +18,9 @@ from .rhythm cimport Lesson
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
 cdef double PULL = 3.0  # spreads by which one value can pull the level
-cdef double NARROWEST = 1 / 16.0  # the least widening
+cdef double FAR_MISS = 16  # and count for in the spread, so that far codes do not become its noise
+cdef double NARROWEST = 1 / 64.0  # the least widening
+cdef double LOWEST = 1 / 16.0  # of the swing, under which all heights are one
 cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
@@ -63,7 +65,9 @@ cdef class Baseline:
         if fabs(self.error) <= ROUNDING * fabs(self.expected):
             self.error = 0.0
         cdef double height = min(fabs(self.expected), self.rhythm.offset - state.trough)
-        self.height = (bits_of(max(height, self.rhythm.swing * NARROWEST)) >> 22) & (HEIGHTS - 1)
+        # The lowest heights have a place of their own, which stays put as the swing changes.
+        self.height = 1 + (bits_of(height) >> 22) % (HEIGHTS - 1)
+        self.height *= height > self.rhythm.swing * LOWEST
 
     cdef void widen(self) noexcept:
         """After `look`: set `widening`, `deviation` and the range."""
@@ -77,7 +81,7 @@ cdef class Baseline:
             spread = max(spread, min(state.grain / 2, state.spread), NARROWEST * state.spread)
             # A rhythm that explains little may be chance, and so may its quiet hours.
             n = min(1.0, state.spread / self.rhythm.swing)
-            self.by_height = max(spread / state.spread, n * n)
+            self.by_height = max(spread / state.spread, n * n * min(1.0, 2 * n))
             spread = self.rhythm.spread / (WIDE_BIN * state.spread)
             self.widening = self.by_height * max(1.0, spread)
             self.deviation = self.error / self.widening
@@ -125,6 +129,7 @@ cdef class Baseline:
             state.grain = step
         state.age += 1
         if state.n_values > FIRST_VALUES:
+            reach = min(reach, max(FAR_MISS * state.spread, state.grain))
             miss, pull = min(miss, reach * self.widening), clip(pull, PULL * state.spread)
         state.spread_age = min(state.spread_age + 1, SPREAD_VALUES)
         state.spread += (miss - state.spread) / state.spread_age

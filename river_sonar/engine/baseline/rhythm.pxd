@@ -62,6 +62,7 @@ cdef class Profile:
     cdef double _centre(self) noexcept
     cdef void start_again(self, double level) noexcept
     cdef void stretch(self, double factor) noexcept
+    cdef void note_extremes(self, double* extremes) noexcept
     cdef void set_swing(self) noexcept
 
 
@@ -98,6 +99,7 @@ cdef class Rhythm:
     cdef readonly Month month
     cdef public double swing  # the mean size of the offset
     cdef double shed  # what the profiles have just handed to the level
+    cdef double lost[2]  # the lowest and highest offset of one that has just ceased to count
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
     # Of the moment looked at last.
     cdef double offset, cycle_offset, month_offset, spread

@@ -21,6 +21,7 @@ cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
 cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
+cdef double WEEK_DOUBT = 5.0  # all the hours of a day share its weather
 
 # Of the month.
 cdef Py_ssize_t MOST_HOURS = 160  # three whole days, each counted from both ends of the month
@@ -68,6 +69,7 @@ cdef class Rhythm:
             pace.first_row, pace.last_row = now.row, now.row - 1
         cdef long long n_lost = self._lost_rows(now)
         pace.n_values, pace.n_lost, self.shed = pace.n_values + 1, pace.n_lost + n_lost, 0.0
+        self.lost[0] = self.lost[1] = 0.0
         if not (isnan(now.wall) or now.is_holiday):
             if self._teach(self.day, lesson, pace.gap, wrong_for):
                 is_new = True
@@ -152,6 +154,8 @@ cdef class Rhythm:
                 if profile.bins.is_on_trial:  # the reading could never be back at a false level
                     is_new, self.new_level, self.new_period = True, profile.bins.level_before, 0
                     profile.start_again(self.new_level)
+                else:
+                    profile.note_extremes(self.lost)
                 if profile is self.cycle:
                     self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
         self._set_swing()
@@ -381,7 +385,8 @@ cdef class Profile:
         cdef double left = max(bins.moved - 2 * bins.together + bins.alone, 1e-300)
         cdef double alike = max(0.0, min(0.9, bins.lagged / left))
         cdef double n_visits = bins.n_compared * (1 - alike) / (1 + alike)
-        return slope - DOUBT * sqrt(unexplained / n_visits) > 0.55
+        cdef double doubt = WEEK_DOUBT if bins.period == WEEK else DOUBT
+        return slope - doubt * sqrt(unexplained / n_visits) > 0.55
 
     cdef double trust(self) noexcept:
         """From now on the means are measured from the reading's level. Returns where that is."""
@@ -418,6 +423,12 @@ cdef class Profile:
         for i in range(self.bins.n_bins):
             self.bins.means[i] *= <float>factor
         self.set_swing()
+
+    cdef void note_extremes(self, double* extremes) noexcept:
+        cdef Py_ssize_t i
+        for i in range(self.bins.n_bins):
+            extremes[0] = min(extremes[0], self.bins.means[i])
+            extremes[1] = max(extremes[1], self.bins.means[i])
 
     cdef void set_swing(self) noexcept:
         cdef Py_ssize_t i

@@ -28,7 +28,7 @@ cdef struct Inputs:
     float smoothness, moving, rhythm, spikiness, tail, n_values, age, widening, change
     # How far it is outside its range, and outside all its values whatever their hour.
     float beyond, beyond_height, beyond_earlier, beyond_height_earlier, beyond_ever
-    float drift
+    float drift, changed, changed_tail, changed_for  # its `Change`
     float beyond_envelope, reached  # the same of its plain values, and how often they went so far
 
 

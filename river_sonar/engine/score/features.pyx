@@ -8,6 +8,7 @@ from ..baseline.bits cimport octaves, power_of_two
 from .peaks cimport EARLIER, EVER, RECORD, USUAL
 from .envelope cimport beyond_envelope, times_reached
 from .loops cimport pool_views
+from .reading cimport Change
 from .views cimport HEIGHT, RANGE, ROBUST_500
 
 # A row is weighed only if its worst reading's rank, or a joint view over its usual peak, is above
@@ -125,6 +126,9 @@ cdef class Features:
         inputs.widening = within(octaves(baseline.widening), -3, 3)
         inputs.beyond = as_octaves(worst.beyond)
         inputs.drift = octaves(within(fabsf(worst.drift_ratio(ROBUST_500)), 1, 32))
+        cdef Change change = worst.change()
+        inputs.changed, inputs.changed_tail = within(change.over, -1, 4), within(change.tail, 0, 4)
+        inputs.changed_for = octaves(within(change.n_values, 16, 512) / 16)
         inputs.beyond_height = as_octaves(worst.beyond_mark(RECORD, HEIGHT))
         inputs.beyond_earlier = as_octaves(worst.beyond_mark(EARLIER, RANGE))
         inputs.beyond_height_earlier = as_octaves(worst.beyond_mark(EARLIER, HEIGHT))

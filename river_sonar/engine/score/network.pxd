@@ -3,7 +3,7 @@ cimport cython
 from .features cimport Inputs, Summary
 
 cdef enum:
-    N_INPUTS = 102
+    N_INPUTS = 105
     N_SUMMED = 38
     UNITS = 64
 

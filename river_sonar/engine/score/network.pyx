@@ -19,6 +19,14 @@ def input_places():
     return inputs
 
 
+def summary_places():
+    """The same of the struct `Summary`."""
+    cdef Summary summary
+    for place in range(N_SUMMED):
+        (<float*>&summary)[place] = place
+    return summary
+
+
 @cython.final
 cdef class Network:
     def __init__(self, weights):

@@ -11,6 +11,8 @@ cdef enum:
     SPAN = 10  # blocks in a span
     SPANS = 24  # spans that are kept
 
+cdef double WILD  # times the highest peak ever, from which one is learned only if it comes again
+
 cdef enum PeakMark:
     USUAL  # what a quarter of the recent blocks reached
     RECORD  # the most that any of them did
@@ -39,12 +41,14 @@ cdef class Peaks:
     cdef float logs[<int>MARKS][CHANNELS]
 
     cdef void end_block(self, double least) noexcept
+    cdef inline void _hold_back_wild(self) noexcept
     cdef void take_at_once(self, double least) noexcept
     cdef void set_aside(self) noexcept
     cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept
     cdef void make_routine(self) noexcept
     cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept
     cdef void outdate(self, long long n_values) noexcept
+    cdef void forget_last(self, long long n_blocks) noexcept
     cdef void forget_since(self, long long n_blocks) noexcept
     cdef void _set_marks(self, bint with_usual=*) noexcept
 

@@ -12,6 +12,7 @@ from ..baseline.bits cimport lengthen, shorten
 from .loops cimport first_and_third, highest_peaks, unpack_marks, upper_quartiles
 
 cdef Py_ssize_t LAST_FEW = 4  # blocks
+WILD = 40
 
 
 @cython.final
@@ -20,6 +21,7 @@ cdef class Peaks:
         cdef Blocks* past = &self.past
         cdef int16_t* newest = past.recent[past.n_blocks % RECENT]
         cdef Py_ssize_t c
+        self._hold_back_wild()
         for c in range(CHANNELS):
             # The block before counts from now on, so that a slow rise is not its own measure.
             past.span[c] = max(past.span[c], past.recent[(past.n_blocks + RECENT - 1) % RECENT][c])
@@ -36,6 +38,17 @@ cdef class Peaks:
         past.least = least
         # A full window's quartiles move little from one block to the next.
         self._set_marks(past.n_blocks % 4 == 0 or past.n_blocks - past.first_block <= RECENT)
+
+    cdef inline void _hold_back_wild(self) noexcept:
+        """One wild value would stretch the range, and hide all that comes after it."""
+        cdef Blocks* past = &self.past
+        cdef float* ever = self.sizes[<int>EVER]
+        cdef double furthest = max(ever[0], ever[VIEWS])
+        cdef Py_ssize_t c
+        if past.least < furthest < max(past.block[0], past.block[VIEWS]) / WILD and past.n_blocks:
+            for c in range(CHANNELS):
+                past.span[c] = max(past.span[c], shorten(past.block[c]))
+                past.block[c] = min(past.block[c], self.sizes[<int>RECORD][c])
 
     cdef void take_at_once(self, double least) noexcept:
         """End the block, and let it count without the usual wait."""
@@ -121,6 +134,11 @@ cdef class Peaks:
         past.stale_blocks, past.stale_spans = past.n_blocks + 1, past.n_spans + 1
         past.stale_until = past.n_values + max(n_values, 4 * (past.block_end - past.n_values), 30)
         past.first_span = past.stale_spans
+
+    cdef void forget_last(self, long long n_blocks) noexcept:
+        """At most those that the mark EARLIER leaves out."""
+        n_blocks = min(n_blocks, LAST_FEW + 1, self.past.n_blocks // 5)
+        self.forget_since(self.past.n_blocks - n_blocks)
 
     cdef void forget_since(self, long long n_blocks) noexcept:
         """Take back what was learned after that many blocks, as far as older ones are kept."""

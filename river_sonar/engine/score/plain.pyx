@@ -12,7 +12,8 @@ cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
 cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
-cdef double NOISE = 6.5, STRAY = 9  # mean misses that bell-shaped noise stays in, and never makes
+cdef double STEADY = 1.6  # times as much as another drift, for which a steady creep counts
+cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that bell-shaped noise stays in, and never makes
 
 
 cdef void mark_plain(Reading reading) noexcept:
@@ -23,6 +24,11 @@ cdef void mark_plain(Reading reading) noexcept:
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= has_collapsed(reading) or has_left_rhythm(reading)
         reading.is_plain |= is_drifting(reading, DRIFT)
+
+
+cdef inline double youth(Reading reading) noexcept:
+    """1 once it is mature."""
+    return max(1.0, MATURE / <double>reading.peaks.past.n_values)
 
 
 cdef inline double leap(Reading reading) noexcept:
@@ -59,24 +65,25 @@ cdef bint is_far_out(Reading reading) noexcept:
 cdef bint has_left_noise(Reading reading) noexcept:
     """One value is enough in plain noise. A young reading that does it again just has spikes."""
     cdef Level* state = &reading.baseline.state
-    cdef double youth = max(1.0, MATURE / <double>reading.peaks.past.n_values)
     return (
-        fabs(reading.baseline.deviation) > STRAY * sqrtf(youth) * state.spread
+        fabs(reading.baseline.deviation) > WILD_MISS * sqrtf(youth(reading)) * state.spread
         and max(state.below, state.above) < NOISE * state.spread
         and reading.course.moving > 0.9
         and not reading.is_smooth()
-        and (youth == 1 or reading.beyond_mark(EVER, VALUE) > FAR / 3)
+        and (youth(reading) == 1 or reading.beyond_mark(EVER, VALUE) > FAR / 3)
     )
 
 
 cdef inline bint has_stayed_out(Reading reading) noexcept:
     """Noise and spikes leave their range for a few values, so a long run needs less distance."""
     cdef double n_values = reading.next.runs[<int>VALUE]
-    if n_values < 8 or reading.peaks.past.n_values < MATURE:
+    if n_values < 8:
         return False
     if reading.tail < SPIKY and not reading.is_smooth():
-        return reading.beyond * min(n_values, 16) > STAYED
-    return reading.beyond > 2 * PLAIN and (reading.course.moving < 0.5 or not reading.is_smooth())
+        return reading.beyond * min(n_values, 16) > STAYED * youth(reading)
+    return youth(reading) == 1 and reading.beyond > 2 * PLAIN and (
+        reading.course.moving < 0.5 or not reading.is_smooth()
+    )
 
 
 cdef bint has_escaped(Reading reading) noexcept:
@@ -124,6 +131,9 @@ cdef bint is_drifting(Reading reading, double times) noexcept:
             reading.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)],
             0.1 * reading.course.mean_step,
         )
+        if baseline.is_creeping(drift) and reading.tail < SPIKY:
+            # Its older past may soon hold the creep's start, so the level's lag must count too.
+            drift = STEADY * (drift + reading.next.means[<int>ROBUST_500])
         return fabs(drift) > times * wander
     # A smooth reading also changes its mode, or wanders more than it swings.
     if wander > reading.course.pulls[<int>MEAN_32]:

@@ -10,9 +10,18 @@ cdef double FAR  # widths outside its range, at which a fault is critical
 cdef double SPIKY  # a `tail` above this is heavier than that of noise
 cdef long long MATURE  # values, by which it has shown most of what it does
 cdef double DRIFT  # times the wander of its older past, at which a slow drift pages
+cdef double CHANGED  # octaves, by which a `Change` is what a page is about
 
 cdef enum:
     SLOW_CHECK = 16  # values between looks for a drift or a collapse
+
+
+# A lasting change of its mean or its roughness, which may well lie inside its range.
+cdef struct Change:
+    Py_ssize_t view
+    float over  # octaves over the earlier peaks of that view
+    float tail  # and those over its usual peak
+    float n_values
 
 
 @cython.final
@@ -48,6 +57,8 @@ cdef class Reading:
     cdef void view(self) noexcept
     cdef void stand(self) noexcept
     cdef double drift_ratio(self, int mean) noexcept
+    cdef Change change(self) noexcept
+    cdef void _cover_lost_rhythm(self) noexcept
     cdef Py_ssize_t leading_view(self) noexcept
     cdef double values_wrong(self) noexcept
     cdef bint goes_back(self, const Moment* now) noexcept

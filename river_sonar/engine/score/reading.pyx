@@ -5,12 +5,15 @@ from libc.math cimport fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
+from ..baseline.bits cimport octaves
 from .envelope cimport Envelope, accept_all, add_value
 from .loops cimport stand_views
-from .peaks cimport RECORD, ROUTINE, USUAL
+from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
 from .views cimport (
+    DWELL,
     HEIGHT,
     LATELY,
+    LONG,
     MEAN_2,
     MEAN_8,
     MEAN_32,
@@ -22,14 +25,17 @@ from .views cimport (
     ROBUST_500,
     ROUGH,
     SCORED,
+    SLOW,
     VALUE,
     Gauge,
     advance,
     bridge,
+    rescale,
     tiny,
 )
 
-FAR, SPIKY, MATURE, DRIFT = 0.9, 1.3, 1000, 8
+FAR, SPIKY, MATURE, DRIFT, CHANGED = 0.9, 1.3, 1000, 8, 1
+cdef float LASTING_VALUES = 16  # for which a view has been high, before it is a change
 cdef double HOLE = 4  # usual gaps without a value
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
@@ -79,6 +85,7 @@ cdef class Reading:
             self.is_held,
         )
         memcpy(&self.next, &self.course, sizeof(Course))
+        rescale(&self.next, self.baseline.widening)
         cdef double gap = self.baseline.rhythm.pace.gap if state.is_timed else 1.0
         if self.baseline.tick - state.last_tick > HOLE * gap > 0 and self.beyond < FAR / 2:
             if self.is_smooth():
@@ -109,8 +116,36 @@ cdef class Reading:
         cdef double noise = 0.05 * baseline.state.spread + self.peaks.past.least
         return drift / (baseline.older.width + noise)
 
+    cdef Change change(self) noexcept:
+        """Which slow view has for a while been furthest over all that it did earlier."""
+        cdef Change found = Change(SLOW, -2, 0, 0)
+        cdef float over, mark
+        cdef Py_ssize_t v, c
+        for v in (<int>LONG, <int>SLOW, <int>ROUGH, <int>DWELL):
+            if self.next.runs[v] >= LASTING_VALUES:
+                c = v + VIEWS * (self.views[v] > 0)
+                mark = max(self.peaks.logs[<int>EARLIER][c], self.peaks.logs[<int>ROUTINE][c])
+                over = octaves(fabsf(self.views[v])) - mark
+                if over > found.over:
+                    mark -= self.peaks.logs[<int>USUAL][c]
+                    found = Change(v, over, mark, self.next.runs[v])
+        return found
+
+    cdef void _cover_lost_rhythm(self) noexcept:
+        """What it explained must now lie in the range, or the level may be one never visited."""
+        cdef float views[VIEWS]
+        cdef double noise = 3 * self.baseline.state.spread, error
+        memset(views, 0, sizeof(views))
+        for error in (self.baseline.rhythm.lost[0] - noise, self.baseline.rhythm.lost[1] + noise):
+            views[<int>VALUE] = views[<int>RANGE] = views[<int>RAW] = error
+            self.peaks.note(views)
+        self.end_block(True)
+
     cdef Py_ssize_t leading_view(self) noexcept:
         cdef Py_ssize_t v, lead = 0
+        cdef Change change = self.change()
+        if change.over > CHANGED and self.beyond <= 0:
+            return change.view
         for v in range(<int>SCORED):
             if self.over_record[v] > self.over_record[lead]:
                 lead = v
@@ -200,6 +235,8 @@ cdef class Reading:
             if n_values >= FIRST_VALUES:
                 self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
                 self.settle()
+        elif baseline.rhythm.lost[1] and not self.is_held:
+            self._cover_lost_rhythm()
         elif self.renew_at == n_values > 0:  # a rhythm's first cycles were rough guesses
             self.peaks.outdate(min(n_values, MATURE // 5))
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
@@ -257,9 +294,10 @@ cdef class Reading:
             state.below, state.most_below = state.below + wander, state.most_below + wander
             state.above, state.most_above = state.above + wander, state.most_above + wander
         # A count's level lies between its values, which must not be outside the range for that.
-        cdef double least = state.grain / 4
-        state.below, state.most_below = max(state.below, least), max(state.most_below, least)
-        state.above, state.most_above = max(state.above, least), max(state.most_above, least)
+        cdef double least = state.grain / 4, spare = min(state.grain, state.spread) / 8
+        state.below, state.above = max(state.below + spare, least), max(state.above + spare, least)
+        state.most_below = max(state.most_below + spare, least)
+        state.most_above = max(state.most_above + spare, least)
 
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1:
         """Go on from the level of the latest values, and take the later half as usual for it."""

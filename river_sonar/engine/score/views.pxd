@@ -33,7 +33,8 @@ cdef enum Mean:
 cdef struct Course:
     float means[8]  # padded, so that all move in one vector
     float pulls[8]
-    float last, step, quick_step, roughness
+    float last, widening  # of the last value
+    float step, quick_step, roughness
     float floor, ceiling, usual_floor, usual_ceiling
     float dwell, still, age, n_far
     float mean_step, mean_size, moving
@@ -81,6 +82,13 @@ cdef inline void advance(Course* course, float deviation, Gauge gauge, float* vi
     views[<int>STILL] = (course.still + 2) * count * (not has_moved)
 
 
+cdef inline void rescale(Course* course, float widening) noexcept nogil:
+    """A change of the range's width is no move of the reading."""
+    cdef float times = (course.widening or widening) / widening
+    course.last, course.widening = course.last * times, widening
+    course.means[<int>MEAN_2] *= times
+
+
 cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept nogil:
     """A smooth reading moved on while nobody saw it, so that move is no sudden one."""
     cdef float* means = course.means
@@ -118,6 +126,8 @@ cdef inline void _follow_steps(
     course.step += (step - course.step) * <float>(1 / 16.0)
     course.quick_step += (step - course.quick_step) * <float>(1 / 5.0)
     views[<int>ROUGH], views[<int>QUICK_ROUGH] = course.step - usual, course.quick_step - usual
+    # A fall is set against what is left, so that noise which dies away stands out.
+    views[<int>ROUGH] *= max(<float>1, usual / (<float>0.9 * course.step + <float>0.1 * usual))
     course.roughness += (sqrtf(course.step) - course.roughness) * share
     course.mean_step += (step - course.mean_step) * share
 
