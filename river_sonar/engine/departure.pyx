@@ -253,7 +253,9 @@ cdef class Departure:
         if not reading.baseline.state.grain:
             return is_brief
         if reading.tail > SPIKY or reading.peaks.past.n_values < 3 * PROVISIONAL:
-            return (is_brief and self._has_precedent()) or self.extent.beyond < 1
+            if is_brief:
+                return self._has_precedent()
+            return self.extent.beyond < 1 and not self.extent.is_critical
         return False
 
     cdef bint _has_precedent(self) noexcept:

@@ -117,4 +117,5 @@ cdef class Rhythm:
     cdef void _set_swing(self) noexcept
     cdef int _start_clocks(self, const Moment* now, double level) except -1
     cdef bint _search(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
+    cdef double shortest_period(self) noexcept
     cdef double rows_apart(self) noexcept

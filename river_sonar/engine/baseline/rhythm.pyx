@@ -175,6 +175,12 @@ cdef class Rhythm:
     cdef void _set_swing(self) noexcept:
         self.swing = trusted_swing(self.cycle) + trusted_swing(self.day) + trusted_swing(self.week)
 
+    cdef double shortest_period(self) noexcept:
+        """In values, of the found period or else the day, or 0 if neither counts."""
+        if trusted_swing(self.cycle):
+            return self.cycle.bins.period / self.rows_apart()
+        return DAY / self.pace.gap if trusted_swing(self.day) else 0.0
+
     cdef double rows_apart(self) noexcept:
         return (self.pace.last_row - self.pace.first_row + 2.0) / self.pace.n_values
 

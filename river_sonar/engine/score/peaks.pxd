@@ -45,6 +45,7 @@ cdef class Peaks:
     cdef void take_at_once(self, double least) noexcept
     cdef void set_aside(self) noexcept
     cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept
+    cdef void stretch(self, Py_ssize_t view, float below, float above) noexcept
     cdef void make_routine(self) noexcept
     cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept
     cdef void outdate(self, long long n_values) noexcept

@@ -83,6 +83,13 @@ cdef class Peaks:
             past.block[c] = 0
         self._set_marks()
 
+    cdef void stretch(self, Py_ssize_t view, float below, float above) noexcept:
+        """As if a view had lately gone this far."""
+        cdef int16_t* counted = self.past.recent[(self.past.n_blocks + RECENT - 2) % RECENT]
+        counted[view] = max(counted[view], shorten(below))
+        counted[VIEWS + view] = max(counted[VIEWS + view], shorten(above))
+        self._set_marks(False)
+
     cdef void make_routine(self) noexcept:
         """Before `end_fault`: count the fault in two earlier spans too, so that it lasts."""
         cdef Blocks* past = &self.past

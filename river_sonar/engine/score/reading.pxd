@@ -58,13 +58,13 @@ cdef class Reading:
     cdef void stand(self) noexcept
     cdef double drift_ratio(self, int mean) noexcept
     cdef Change change(self) noexcept
-    cdef void _cover_lost_rhythm(self) noexcept
     cdef Py_ssize_t leading_view(self) noexcept
     cdef double values_wrong(self) noexcept
     cdef bint goes_back(self, const Moment* now) noexcept
     cdef void hasten_means(self) noexcept
     cdef void _heed_options(self) noexcept
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1
+    cdef void _cover_lost_rhythm(self) noexcept
     cdef void end_block(self, bint at_once) noexcept
     cdef void keep_modes(self, double fall, double rise) noexcept
     cdef void set_range(self) noexcept

@@ -131,16 +131,6 @@ cdef class Reading:
                     found = Change(v, over, mark, self.next.runs[v])
         return found
 
-    cdef void _cover_lost_rhythm(self) noexcept:
-        """What it explained must now lie in the range, or the level may be one never visited."""
-        cdef float views[VIEWS]
-        cdef double noise = 3 * self.baseline.state.spread, error
-        memset(views, 0, sizeof(views))
-        for error in (self.baseline.rhythm.lost[0] - noise, self.baseline.rhythm.lost[1] + noise):
-            views[<int>VALUE] = views[<int>RANGE] = views[<int>RAW] = error
-            self.peaks.note(views)
-        self.end_block(True)
-
     cdef Py_ssize_t leading_view(self) noexcept:
         cdef Py_ssize_t v, lead = 0
         cdef Change change = self.change()
@@ -235,10 +225,11 @@ cdef class Reading:
             if n_values >= FIRST_VALUES:
                 self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
                 self.settle()
-        elif baseline.rhythm.lost[1] and not self.is_held:
+        elif baseline.rhythm.lost[1]:
             self._cover_lost_rhythm()
         elif self.renew_at == n_values > 0:  # a rhythm's first cycles were rough guesses
-            self.peaks.outdate(min(n_values, MATURE // 5))
+            period = <long long>min(baseline.rhythm.shortest_period(), MATURE)
+            self.peaks.outdate(min(n_values, max(period, MATURE // 5)))
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
             self.accept(KEPT_ERRORS, 1.0)
@@ -256,6 +247,15 @@ cdef class Reading:
                 self.peaks.past.n_values = FIRST_VALUES
                 self.take_as_normal(2 * FIRST_VALUES, 1.0)
         return False
+
+    cdef void _cover_lost_rhythm(self) noexcept:
+        """What it explained must now lie in the range, or the level may be one never visited."""
+        cdef double* lost = self.baseline.rhythm.lost
+        cdef double noise = 3 * self.baseline.state.spread
+        cdef Py_ssize_t view
+        for view in (<int>VALUE, <int>RANGE, <int>RAW):
+            self.peaks.stretch(view, noise - lost[0], noise + lost[1])
+        self.set_range()
 
     cdef void end_block(self, bint at_once) noexcept:
         cdef double least = self.baseline.least_move()
