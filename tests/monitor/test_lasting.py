@@ -1,0 +1,99 @@
+"""Lasting changes that stay inside a reading's range, and wild values that could stretch it."""
+
+import numpy as np
+import pytest
+
+from .streams import (
+    DAY,
+    course,
+    monitor_for,
+    numbered,
+    open_rows,
+    pages,
+    rows_of,
+    run,
+    steps,
+    swell,
+    table,
+)
+
+
+def assert_pages_and_stays_open(frame, start, within, name):
+    result = run(frame)
+    assert pages(result, start, start + within, name), rows_of(pages(result))
+    assert open_rows(result, len(frame), name)[start + within : start + 400].all()
+
+
+def turns(rng, n_rows, on, off):
+    lengths = np.c_[rng.integers(*on, n_rows), rng.integers(*off, n_rows)].ravel()
+    return np.repeat(np.tile([1, 0], n_rows), lengths)[:n_rows]
+
+
+def test_a_flag_that_starts_to_flap_or_stays_up(case):
+    chance = steps((case.pick("rare", 0.003, 0.01), 8000), (case.pick("often", 0.5, 1), 400))
+    frame = case.table(flow=case.rng.normal(100, 5, 8400))
+    frame["fault"] = 1.0 * (case.rng.random(8400) < chance)
+    assert_pages_and_stays_open(frame, 8000, 100, "fault")
+
+
+def test_a_compressor_that_never_starts(case):
+    running = np.r_[turns(case.rng, 8000, (10, 18), (20, 40)), np.zeros(400)]
+    watts = case.rng.normal(4 + 140 * running, 0.3 + 3 * running)
+    assert_pages_and_stays_open(case.table(watts=watts), 8000, 200, "watts")
+
+
+def test_noise_that_dies_away(case):
+    level = case.rng.normal(50, steps((1, 5000), (case.pick("left", 0.03, 0.01), 400)))
+    assert_pages_and_stays_open(case.table(level=level), 5000, 200, "level")
+
+
+@pytest.mark.parametrize("code", [-9999, 65_535])
+def test_a_step_among_far_codes(case, code):
+    temp = case.rng.normal(steps((20, 4000), (20 + case.pick("size", 10, -10), 400)), 0.5)
+    temp[case.rng.random(len(temp)) < case.pick("share", 0.02, 0.01)] = code
+    assert_pages_and_stays_open(table(temp=temp), 4000, 100, "temp")
+
+
+def test_a_small_step_in_every_reading(case):
+    X = case.rng.normal(size=(5200, case.pick("width", 8, 16)))
+    X[5000:] += 2
+    assert pages(run(table(**numbered(X))), 5000, 5100)
+
+
+@pytest.mark.parametrize("wild_at", [150, 4500])
+def test_one_wild_value_hides_no_later_step(case, wild_at):
+    level = case.rng.normal(steps((50, wild_at + 300), (62, 100)))
+    level[wild_at] = case.pick("wild", 1e6, -9999)
+    assert pages(run(case.table(level=level)), wild_at + 300, wild_at + 330, "level")
+
+
+def test_an_outage_in_daylight_leaves_the_next_days_range_as_it_was(rng):
+    watts = 5000 * np.repeat(rng.uniform(0.6, 1, 23), 288) * rng.uniform(0.8, 1, 23 * 288)
+    watts *= np.clip(2 * swell(len(watts), 288) - 1, 0, None)
+    starts = [20 * 288 + 120, 22 * 288 + 120]
+    for start in starts:
+        watts[start : start + 60] = 0
+    result = run(table(300, watts=watts.round()))
+    assert [bool(pages(result, start, start + 36)) for start in starts] == [True, True]
+
+
+@pytest.mark.parametrize("seed", [4, 10, 23])
+def test_modes_that_seem_periodic_for_a_while_leave_no_incident_open(seed):
+    rng = np.random.default_rng(seed)
+    speed = np.repeat(rng.choice([0, 0.6, 0.8, 1], 120), rng.integers(50, 400, 120))
+    result = run(table(speed=50 * speed, flow=rng.normal(120 * speed, 2)))
+    assert open_rows(result, len(speed))[12_000:].mean() < 0.2
+
+
+def test_an_unpunctual_job_becomes_a_listed_mute_and_another_hour_still_pages(rng):
+    day, load = DAY // 300, rng.normal(100, 2, 40 * DAY // 300)
+    for start in np.arange(40) * day + rng.integers(24, 32, 40):
+        load[start : start + rng.integers(5, 10)] += 60
+    afternoon = 38 * day + 170
+    load[afternoon : afternoon + 6] += 60
+    frame = table(300, load=load)
+    monitor = monitor_for(frame)
+    result = monitor.monitor_many(frame)
+    assert len(pages(result, 14 * day, afternoon)) <= 4
+    assert course(result, afternoon)[:2] == ["opened", "recovered"]
+    assert {mute.reason for mute in monitor.mutes} == {"routine"}
