@@ -22,9 +22,7 @@ cdef class Holds:
     cdef readonly Floats times  # of the latest rows
 
     cdef void note(self, const Moment* now) noexcept
-    cdef int hold(
-        self, Reading reading, const Moment* now, bint is_joint, long long n_untied
-    ) except -1
+    cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1
     cdef bint is_any(self) noexcept
     cdef long long values_since_page(self) noexcept
     cdef double _time_of(self, long long row, const Moment* now) noexcept

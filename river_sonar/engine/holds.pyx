@@ -52,12 +52,10 @@ cdef class Holds:
     cdef void note(self, const Moment* now) noexcept:
         self.times.at[now.row % TIMES_KEPT] = now.time
 
-    cdef int hold(
-        self, Reading reading, const Moment* now, bint is_joint, long long n_untied
-    ) except -1:
+    cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1:
         cdef Baseline baseline = reading.baseline
         cdef Py_ssize_t lead = reading.leading_view()
-        cdef double n_earlier = (n_untied if reading.is_untied else reading.values_wrong()) - 1
+        cdef double n_earlier = (reading.n_untied or reading.values_wrong()) - 1
         cdef double drift = baseline.drift()
         cdef bint is_drift = (
             (n_earlier >= 4 or reading.beyond <= FAR)
@@ -227,6 +225,6 @@ cdef object cause_of(Reading reading, bint has_others):
         return Cause(reading.name, reading.value, low, high)
     cdef Py_ssize_t lead = reading.leading_view()
     note = _NOTES[lead][reading.views[lead] > 0]
-    if reading.is_untied or (has_others and reading.over_usual[lead] < STANDS_OUT):
+    if reading.n_untied or (has_others and reading.over_usual[lead] < STANDS_OUT):
         note = "out of step with the other readings"
     return Cause(reading.name, reading.value, low, high, note)

@@ -49,6 +49,7 @@ cdef class Judge:
     cdef double _untied(self, Floats shown) noexcept
     cdef double _rank_row(self) noexcept
     cdef int _weigh_page(self) except -1
+    cdef void _mark_untied(self, Reading one, Reading other) noexcept
     cdef list take(self, bint learn)
     cdef double lift(self) noexcept
     cdef bint _pages(self) noexcept
@@ -57,7 +58,6 @@ cdef class Judge:
     cdef int _learn_readings(self, bint learn) except -1
     cdef list _learn_categories(self, bint learn, list suspects)
     cdef int assign_blame(self) except -1
-    cdef void _blame_tie(self, Py_ssize_t first, Py_ssize_t second) noexcept
     cdef dict explanation(self)
     cdef int set_limits(self, dict least_change, dict direction) except -1
     cdef int set_categories(self, names) except -1

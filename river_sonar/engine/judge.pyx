@@ -134,14 +134,23 @@ cdef class Judge:
             self.untied = self._untied(self.free)
             self.free_joint = self.sonarc.strangeness + self.untied
             features.sum_up(self.readings, False)
-        if self.untied > UNTIED and self.n_untied >= UNTIED_ROWS:
-            self.is_plain |= self.pairs.is_clean
+        if self.untied > UNTIED:
+            self._mark_untied(self.readings[self.pairs.first], self.readings[self.pairs.second])
+            self.is_plain |= self.pairs.is_clean and self.n_untied >= UNTIED_ROWS
         if features.follow(self.free_joint):
             features.describe(self.free_joint, features.next.lasting)
             self.evidence = self.network.evidence(&features.inputs)
             if self.page_features != NULL:
                 self.page_features[0] = features.inputs
         return 0
+
+    cdef void _mark_untied(self, Reading one, Reading other) noexcept:
+        """Of two readings that have parted, the one that has moved more since."""
+        cdef long long n_rows = self.n_untied + 1, back = n_rows + UNTIED_ROWS
+        if one.baseline.move_since(back) > other.baseline.move_since(back):
+            one.n_untied = n_rows
+        else:
+            other.n_untied = n_rows
 
     cdef list take(self, bint learn):
         """Move on past the row looked at. Returns the fields that have just gone wrong, or None."""
@@ -195,7 +204,7 @@ cdef class Judge:
                 if not place and not self.is_plain:
                     break
                 continue
-            self.holds.hold(reading, &self.now, is_joint and reading.beyond <= 0, self.n_untied)
+            self.holds.hold(reading, &self.now, is_joint and reading.beyond <= 0)
             if self.holds_out:
                 reading.peaks.set_aside()
             self.free.at[j] = NAN
@@ -275,17 +284,9 @@ cdef class Judge:
                 self.blame.at[j] = 1e-9 + (joint * parts.at[j] / most if most else 0.0)
             if reading.is_judged:
                 self.blame.at[j] += 2**reading.rank * (1 + max(0.0, min(reading.beyond, 1e6)))
-        if self._untied(self.free) > UNTIED:
-            self._blame_tie(self.pairs.first, self.pairs.second)
+            if reading.n_untied:
+                self.blame.at[j] += 2**self.untied
         return 0
-
-    cdef void _blame_tie(self, Py_ssize_t first, Py_ssize_t second) noexcept:
-        """Of two readings that have parted, blame the one that has moved more since."""
-        cdef Reading one = <Reading>self.readings[first], other = <Reading>self.readings[second]
-        cdef long long back = self.n_untied + UNTIED_ROWS
-        cdef bint is_first = one.baseline.move_since(back) > other.baseline.move_since(back)
-        self.blame.at[first if is_first else second] += 2**self.untied
-        one.is_untied, other.is_untied = is_first, not is_first
 
     cdef dict explanation(self):
         """After `assign_blame`."""

@@ -63,7 +63,8 @@ cdef class Reading:
 
     cdef void expect(self, double value, const Moment* now) noexcept:
         self.value = value
-        self.is_judged = self.is_ignored = self.is_plain = self.is_untied = False
+        self.is_judged = self.is_ignored = self.is_plain = False
+        self.n_untied = 0
         if not isnan(value):
             self.baseline.look(value, now)
 
