@@ -94,7 +94,8 @@ cdef class Departure:
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
         is_suspect |= has_collapsed(self.reading)
-        is_suspect |= extent.is_change and self._is_still_changed()
+        if extent.is_change:
+            is_suspect |= self._is_still_changed(extent.lead) or self._is_still_changed(SLOW)
         is_suspect |= extent.is_gradual and self._is_off()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
@@ -113,11 +114,10 @@ cdef class Departure:
             or (n_rows >= FEWEST_QUIET_ROWS and now.time - extent.last_wrong_time >= QUIET_SECONDS)
         )
 
-    cdef bint _is_still_changed(self) noexcept:
-        cdef Py_ssize_t lead = self.extent.lead
-        cdef float size = self.reading.views[lead] * self.extent.side
-        cdef float over = self.reading.over_record[lead]
-        return size > FADED * self.extent.most[lead] and over > CHANGED / 2
+    cdef bint _is_still_changed(self, Py_ssize_t view) noexcept:
+        cdef float size = self.reading.views[view] * self.extent.side
+        cdef float over = self.reading.over_record[view]
+        return size > FADED * self.extent.most[view] and over > CHANGED / 2
 
     cdef bint _is_off(self) noexcept:
         """Whether its slow means lie to its side. A creep raises that side's peaks, so it is
@@ -316,7 +316,7 @@ cdef Departure begin_departure(
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     extent.is_gradual = not reading.is_smooth() and departure._is_off()
-    extent.is_change = reading.beyond <= 0 and reading.change().over > CHANGED
+    extent.is_change = reading.beyond <= 0 and reading.change().over > 0
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     extent.wander = reading.envelope.wander * (reading.is_smooth() and not baseline.rhythm.swing)

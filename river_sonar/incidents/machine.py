@@ -22,6 +22,7 @@ from ..engine.faults import Cause, Fault, Mark, Size
 from .events import LIMITS, PAUSES, Event, Kind
 from .incident import Faults, Incident, Now, Teaching
 from .log import IncidentLog
+from .mutes import Schedule
 from .repeats import Episode, Series, unpunctual_job
 
 Patience = int | dt.timedelta | Literal["auto"] | None
@@ -228,14 +229,18 @@ class IncidentMachine(IncidentLog):
 
     def _mute_if_job(self, incident: Incident, now: Now) -> None:
         """The new mute takes the place of one that this episode has outgrown."""
-        name = incident.opened.features[0].name
-        ways = (self.series.get(("anomaly", name, way), Series()) for way in ("up", "down"))
-        if job := unpunctual_job(*ways):
-            mute = replace(self.new_mute(incident, "routine", incident.sizes, job[0], now), schedule=job[1])
+        if job := self._job(incident.kind, incident.opened.features[0].name):
+            mute = replace(
+                self.new_mute(incident, "routine", incident.sizes, job[0], now), schedule=job[1]
+            )
             for old in [one for one in self.mutes if one.is_like(mute)]:
                 mute.widen(old.sizes, old.length)
                 self.mutes.remove(old)
             self.add_mute(mute, now)
+
+    def _job(self, kind: Kind, name: Hashable) -> tuple[float, Schedule] | None:
+        ways = (self.series.get((kind, name, way), Series()) for way in ("up", "down"))
+        return unpunctual_job(*ways) if kind == "anomaly" else None
 
     def _release_those_back(
         self, incident: Incident, faults: Faults, is_told: bool = False
@@ -249,7 +254,7 @@ class IncidentMachine(IncidentLog):
             if is_told and fault.size is not None:
                 series = self._series(incident.kind, name, fault.size)
                 series.add(Episode(*fault.first, fault.start, fault.length))
-                if not (series.relapse_gap() or incident.gap):
+                if not (series.relapse_gap() or incident.gap or self._job(incident.kind, name)):
                     lesson = "routine" if series.is_routine() or series.is_mode() else "fault"
             incident.fields.remove(name)
             del faults[name]

@@ -20,7 +20,7 @@ cdef struct Level:
     double level, tick, slope  # the line that it follows; a tick is a second, or else a row
     double age  # the values that the level rests on
     double last_tick
-    double moved  # by accepted changes, in all
+    double moved  # by accepted changes, and by its trend while it was held
     double spread, spread_age  # the mean miss, and the values that it rests on
     double below, above  # how far the range reaches, where the spread is the mean one
     double most_below, most_above  # and how far at any height or hour

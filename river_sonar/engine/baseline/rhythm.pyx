@@ -21,7 +21,7 @@ cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
 cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
-cdef double WEEK_DOUBT = 5.0  # all the hours of a day share its weather
+cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
 
 # Of the month.
 cdef Py_ssize_t MOST_HOURS = 160  # three whole days, each counted from both ends of the month
@@ -431,10 +431,12 @@ cdef class Profile:
         self.set_swing()
 
     cdef void note_extremes(self, double* extremes) noexcept:
+        """But for brief ones, which may be faults that came by chance at like intervals."""
         cdef Py_ssize_t i
+        cdef double mean
         for i in range(self.bins.n_bins):
-            extremes[0] = min(extremes[0], self.bins.means[i])
-            extremes[1] = max(extremes[1], self.bins.means[i])
+            mean = clip(self.bins.means[i], 2.5 * self.bins.swing)
+            extremes[0], extremes[1] = min(extremes[0], mean), max(extremes[1], mean)
 
     cdef void set_swing(self) noexcept:
         cdef Py_ssize_t i

@@ -74,11 +74,22 @@ cdef bint has_left_noise(Reading reading) noexcept:
     )
 
 
+cdef inline bint is_outage(Baseline baseline) noexcept:
+    """Nothing, where a strong rhythm expects much. A wide range leaves no room to be far outside."""
+    return (
+        baseline.state.lowest >= 0 and baseline.value < 0.02 * baseline.expected
+        and baseline.below < 0.8 * baseline.expected
+        and baseline.rhythm.swing > 2 * baseline.state.spread
+    )
+
+
 cdef inline bint has_stayed_out(Reading reading) noexcept:
     """Noise and spikes leave their range for a few values, so a long run needs less distance."""
     cdef double n_values = reading.next.runs[<int>VALUE]
     if n_values < 8:
         return False
+    if is_outage(reading.baseline) and youth(reading) == 1:
+        return True
     if reading.tail < SPIKY and not reading.is_smooth():
         return reading.beyond * min(n_values, 16) > STAYED * youth(reading)
     return youth(reading) == 1 and reading.beyond > 2 * PLAIN and (
@@ -131,7 +142,7 @@ cdef bint is_drifting(Reading reading, double times) noexcept:
             reading.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)],
             0.1 * reading.course.mean_step,
         )
-        if baseline.is_creeping(drift) and reading.tail < SPIKY:
+        if baseline.is_creeping(drift) and reading.tail < SPIKY and not baseline.older.slope:
             # Its older past may soon hold the creep's start, so the level's lag must count too.
             drift = STEADY * (drift + reading.next.means[<int>ROBUST_500])
         return fabs(drift) > times * wander

@@ -374,6 +374,8 @@ cdef class Reading:
     cdef void resume(self) noexcept:
         """Go on as if the reading had long been where it is now, which is inside its range."""
         cdef Course before = self.course
+        # SONARC has not seen where the trend took it meanwhile.
+        self.baseline.state.moved += self.baseline.level - self.baseline.state.level
         self.settle()
         self.course.last, self.course.means[<int>MEAN_2] = before.last, before.means[<int>MEAN_2]
         for i in (<int>MEAN_8, <int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128, <int>ROBUST_500):
