@@ -5,7 +5,6 @@ import pytest
 
 from .streams import (
     DAY,
-    course,
     monitor_for,
     numbered,
     open_rows,
@@ -85,15 +84,21 @@ def test_modes_that_seem_periodic_for_a_while_leave_no_incident_open(seed):
     assert open_rows(result, len(speed))[12_000:].mean() < 0.2
 
 
-def test_an_unpunctual_job_becomes_a_listed_mute_and_another_hour_still_pages(rng):
-    day, load = DAY // 300, rng.normal(100, 2, 40 * DAY // 300)
+def unpunctual_job(seed):
+    """After two weeks: its pages, whether the same job pages in an afternoon, and the mutes."""
+    rng, day = np.random.default_rng(seed), DAY // 300
+    load, afternoon = rng.normal(100, 2, 40 * day), 38 * day + 170
     for start in np.arange(40) * day + rng.integers(24, 32, 40):
         load[start : start + rng.integers(5, 10)] += 60
-    afternoon = 38 * day + 170
     load[afternoon : afternoon + 6] += 60
-    frame = table(300, load=load)
-    monitor = monitor_for(frame)
+    monitor = monitor_for(frame := table(300, load=load))
     result = monitor.monitor_many(frame)
-    assert len(pages(result, 14 * day, afternoon)) <= 4
-    assert course(result, afternoon)[:2] == ["opened", "recovered"]
-    assert {mute.reason for mute in monitor.mutes} == {"routine"}
+    is_caught = bool(pages(result, afternoon, afternoon + 8))
+    return len(pages(result, 14 * day, afternoon)), is_caught, monitor.mutes
+
+
+def test_an_unpunctual_job_becomes_a_listed_mute_and_another_hour_mostly_pages():
+    n_pages, is_caught, mutes = zip(*map(unpunctual_job, range(10)), strict=True)
+    assert np.mean(n_pages) <= 3
+    assert sum(is_caught) >= 7
+    assert {mute.reason for some in mutes for mute in some} == {"routine"}

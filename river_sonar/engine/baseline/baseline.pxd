@@ -97,6 +97,14 @@ cdef class Baseline:
     cdef inline bint has_moved(self) noexcept:
         return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)
 
+    cdef inline bint is_unpunctual(self) noexcept:
+        """Whether it is far off only as a daily job is that runs a little early or late."""
+        return (
+            fabs(self.deviation) > 8 * self.state.spread
+            and self.rhythm.day is not None
+            and self.rhythm.day.expects_nearby(self.error)
+        )
+
     cdef inline double outside(self, double error) noexcept:
         """How far an error is beyond the range. It is negative inside it."""
         return max(error - self.above, -error - self.below)

@@ -62,6 +62,7 @@ cdef class Profile:
     cdef double _centre(self) noexcept
     cdef void start_again(self, double level) noexcept
     cdef void stretch(self, double factor) noexcept
+    cdef bint expects_nearby(self, double error) noexcept
     cdef void note_extremes(self, double* extremes) noexcept
     cdef void set_swing(self) noexcept
 

@@ -19,6 +19,7 @@ cdef double SAME = 0.03  # periods this close are one
 # Of a profile.
 cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
+cdef Py_ssize_t NEARBY = 24  # a job may be early or late by a cycle over this
 cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
 cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
@@ -429,6 +430,15 @@ cdef class Profile:
         for i in range(self.bins.n_bins):
             self.bins.means[i] *= <float>factor
         self.set_swing()
+
+    cdef bint expects_nearby(self, double error) noexcept:
+        """Whether the value looked at would fit a moment a little earlier or later."""
+        cdef Bins* bins = &self.bins
+        cdef Py_ssize_t i, n = bins.n_bins, reach = n // NEARBY
+        for i in range(n + self.bin - reach, n + self.bin + reach + 1):
+            if 3 * fabs(self.shape + error - bins.means[i % n]) < fabs(error):
+                return bins.is_trusted
+        return False
 
     cdef void note_extremes(self, double* extremes) noexcept:
         """But for brief ones, which may be faults that came by chance at like intervals."""

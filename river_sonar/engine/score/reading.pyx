@@ -235,7 +235,8 @@ cdef class Reading:
             self.n_ignored = 0
             self.accept(KEPT_ERRORS, 1.0)
         elif n_values >= FIRST_VALUES and not self.is_ignored:
-            self.peaks.note(self.views)
+            if wrong_for or not baseline.is_unpunctual():  # or all other hours would allow for it
+                self.peaks.note(self.views)
             if not wrong_for and self.peaks.count_value():
                 self.end_block(False)
         if n_values + 1 in (FIRST_VALUES, 2 * FIRST_VALUES, 4 * FIRST_VALUES):
