@@ -22,6 +22,8 @@ NOT_FITTED = ("skab",)  # its licence is the GPL
 N_GENERATED = 1200  # streams
 _HEAVIEST = 3.0  # or one page in a short generated stream would outweigh all its faults
 _CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder
+# Spelt out, so that a change to the main recipe leaves the lessons as they are.
+_FIRST_RECIPE = Recipe(decay=0.0025, dropped=0.3, rounds=25, generated=3.0, generated_false=0.55)
 
 
 class Lessons(NamedTuple):
@@ -57,7 +59,7 @@ def gather_generated(n_streams: int, seed: int, mapper: Mapper) -> tuple[list[Ba
 
     n_first = max(1, n_streams // 3)
     first = bags_of(range(n_first), SILENT)
-    weights = np.r_[_paging(first, seed, Recipe()), np.zeros(SHAPE[2] + 1)]
+    weights = np.r_[_paging(first, seed, _FIRST_RECIPE), np.zeros(SHAPE[2] + 1)]
     return first + bags_of(range(n_first, n_streams), weights), with_offset(weights, -_CAUTION)
 
 

@@ -17,6 +17,7 @@ from .score.views cimport (
     MEAN_8,
     MEAN_32,
     QUICK_ROUGH,
+    ROBUST_32,
     ROBUST_128,
     ROUGH,
     SCORED,
@@ -117,6 +118,8 @@ cdef class Departure:
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept:
         cdef float size = self.reading.views[view] * self.extent.side
         cdef float over = self.reading.over_record[view]
+        if view == SLOW:  # which would echo the change for long
+            size = min(size, self.reading.next.means[<int>ROBUST_32] * self.extent.side)
         return size > FADED * self.extent.most[view] and over > CHANGED / 2
 
     cdef bint _is_off(self) noexcept:
