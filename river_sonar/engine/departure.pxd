@@ -14,7 +14,7 @@ cdef struct Extent:
     long long is_joint  # it was blamed for being out of step with the others
     long long is_noise  # it was scattered about its level, and had shown how far
     long long is_gradual  # it had been creeping for a while when it paged
-    long long is_change  # it paged inside its range, for a lasting change of the `lead`
+    long long is_change  # it paged inside its range, for what it did by itself
     long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side

@@ -87,7 +87,8 @@ cdef class Departure:
         if reading.is_judged:
             self._check_worsening()
         self._check_settling()
-        reading.hasten_means()
+        if not extent.is_change or extent.beyond > STRAY:  # or a far code would drag them along
+            reading.hasten_means()
         return extent.is_over or extent.is_worse or extent.is_settled != was_settled
 
     cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept:
@@ -319,7 +320,7 @@ cdef Departure begin_departure(
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     extent.is_gradual = not reading.is_smooth() and departure._is_off()
-    extent.is_change = reading.beyond <= 0 and reading.change().over > 0
+    extent.is_change = reading.beyond <= 0 and not is_joint
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     extent.wander = reading.envelope.wander * (reading.is_smooth() and not baseline.rhythm.swing)

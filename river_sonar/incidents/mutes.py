@@ -25,7 +25,7 @@ _MOST_DAYS_OFF = 60
 
 @dataclass(frozen=True)
 class Schedule:
-    """When a regular pause or job begins: every `period` seconds or rows, give or take a twentieth."""
+    """When a pause or a job begins: every `period` seconds or rows, give or take a twentieth."""
 
     period: float
     last: float

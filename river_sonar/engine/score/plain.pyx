@@ -6,13 +6,13 @@ from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline, Level
 from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .peaks cimport EARLIER, EVER, ROUTINE, USUAL, VIEWS
 from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
-from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
+from .views cimport DWELL, JUMP, MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
 cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
-cdef double STEADY = 1.6  # times as much as another drift, for which a steady creep counts
+cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that bell-shaped noise stays in, and never makes
 
 
@@ -23,7 +23,7 @@ cdef void mark_plain(Reading reading) noexcept:
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= has_collapsed(reading) or has_left_rhythm(reading)
-        reading.is_plain |= is_drifting(reading, DRIFT)
+        reading.is_plain |= is_drifting(reading, DRIFT) or has_stopped_cycling(reading)
 
 
 cdef inline double youth(Reading reading) noexcept:
@@ -75,7 +75,7 @@ cdef bint has_left_noise(Reading reading) noexcept:
 
 
 cdef inline bint is_outage(Baseline baseline) noexcept:
-    """Nothing, where a strong rhythm expects much. A wide range leaves no room to be far outside."""
+    """Nothing, where a strong rhythm expects much. Its range may leave no room to be far out."""
     return (
         baseline.state.lowest >= 0 and baseline.value < 0.02 * baseline.expected
         and baseline.below < 0.8 * baseline.expected
@@ -114,6 +114,23 @@ cdef bint has_left_rhythm(Reading reading) noexcept:
         and reading.peaks.past.n_values >= MATURE
         and reading.baseline.rhythm.swing > 4 * reading.baseline.state.spread
         and min(reading.beyond_mark(EARLIER, RAW), reading.beyond_mark(ROUTINE, RAW)) > PLAIN
+    )
+
+
+cdef bint has_stopped_cycling(Reading reading) noexcept:
+    """Whether one that switches on and off at much the same pace has stayed for four turns."""
+    cdef Level* state = &reading.baseline.state
+    cdef float* usual = reading.peaks.sizes[<int>USUAL]
+    cdef Py_ssize_t c = DWELL + VIEWS * (reading.views[<int>DWELL] > 0)
+    cdef double width = state.below + state.above
+    cdef float turn = reading.peaks.sizes[<int>EARLIER][c]
+    turn = max(turn, reading.peaks.sizes[<int>ROUTINE][c])
+    cdef bint switches = 2 * usual[<int>JUMP] > width
+    switches &= 3 * state.spread > max(state.below, state.above)
+    return (
+        switches and youth(reading) == 1 and turn < 1.3 * usual[c]
+        and fabs(reading.views[<int>DWELL]) > 4 * turn
+        and 5 * fabs(reading.next.means[<int>MEAN_32]) > width
     )
 
 

@@ -85,6 +85,8 @@ cdef class Reading:
             state.below + state.above, self.peaks.past.least, self.baseline.has_moved(),
             self.is_held,
         )
+        if not gauge.has_moved and 32 * fabs(u) < gauge.width:  # at rest, and the level has crept
+            u = 0.0
         memcpy(&self.next, &self.course, sizeof(Course))
         rescale(&self.next, self.baseline.widening)
         cdef double gap = self.baseline.rhythm.pace.gap if state.is_timed else 1.0
