@@ -75,8 +75,9 @@ def cache_folder(cache: Path, is_peer: bool = False) -> Path:
 
 @functools.cache
 def _code_key(is_peer: bool) -> str:
-    """What the figures depend on. The slow peers are kept while only our own code changes."""
+    """What the figures depend on. The slow peers are kept while only our own models change."""
     patterns = ["benchmarks/quality/figures.py", "benchmarks/quality/peers.py"]
+    patterns += ["river_sonar/engine/alarms/*.p[xy]*"]  # the peers sit behind our filter
     if not is_peer:
         patterns += ["benchmarks/fit/*.py", "benchmarks/quality/[mv]*.py", "river_sonar/engine/*.h"]
         patterns += [
