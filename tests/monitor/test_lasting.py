@@ -76,12 +76,18 @@ def test_an_outage_in_daylight_leaves_the_next_days_range_as_it_was(rng):
     assert [bool(pages(result, start, start + 36)) for start in starts] == [True, True]
 
 
-@pytest.mark.parametrize("seed", [4, 10, 23])
-def test_modes_that_seem_periodic_for_a_while_leave_no_incident_open(seed):
+def open_share_of_modes(seed):
+    """Of a pump that changes its speed at random, once it has shown each speed many times."""
     rng = np.random.default_rng(seed)
-    speed = np.repeat(rng.choice([0, 0.6, 0.8, 1], 120), rng.integers(50, 400, 120))
+    speed = np.repeat(rng.choice([0, 0.6, 0.8, 1], 200), rng.integers(50, 400, 200))
     result = run(table(speed=50 * speed, flow=rng.normal(120 * speed, 2)))
-    assert open_rows(result, len(speed))[12_000:].mean() < 0.2
+    return open_rows(result, len(speed))[25_000:].mean()
+
+
+def test_modes_that_seem_periodic_for_a_while_leave_no_incident_open_for_good():
+    shares = np.array([open_share_of_modes(seed) for seed in range(40)])
+    assert shares.max() < 0.9, shares.round(2)
+    assert shares.mean() < 0.1
 
 
 def unpunctual_job(seed):

@@ -230,7 +230,8 @@ cdef class Reading:
                 self.settle()
         elif baseline.rhythm.lost[1]:
             self._cover_lost_rhythm()
-        elif self.renew_at == n_values > 0:  # a rhythm's first cycles were rough guesses
+        elif self.renew_at == n_values > 0 and baseline.rhythm.swing:
+            # A rhythm's first cycles were rough guesses.
             period = <long long>min(baseline.rhythm.shortest_period(), MATURE)
             self.peaks.outdate(min(n_values, max(period, MATURE // 5)))
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
