@@ -15,14 +15,14 @@ from river_sonar.engine.score.network import SHAPE
 class Recipe(NamedTuple):
     """Chosen by left-out families, then by the fitted streams and the scenario tests."""
 
-    decay: float = 0.0016  # of the weights
+    decay: float = 0.0018  # of the weights
     dropped: float = 0.3  # the share of units that each step does without
     rounds: int = 50
     steps: int = 300
     # What these count for, where catching every labelled run counts for 1.
     false: float = 0.13  # one false page in 10,000 rows
     several: float = 1.8
-    single: float = 17.0  # the runs of one reading, whose streams have budget to spare
+    single: float = 20.0  # the runs of one reading, whose streams have budget to spare
     planted_single: float = 3.0
     planted_several: float = 1.5
     generated: float = 5.0
