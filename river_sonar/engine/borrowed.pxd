@@ -8,9 +8,4 @@ from cpython.object cimport PyObject
 
 cdef extern from "Python.h" nogil:
     PyObject* item_of "PyList_GET_ITEM" (list items, Py_ssize_t i)
-    PyObject** items_of "PySequence_Fast_ITEMS" (list items)
     Py_ssize_t length_of "PyList_GET_SIZE" (list items)
-    Py_ssize_t size_of "PyDict_GET_SIZE" (dict entries)
-    PyObject* member_of "PyTuple_GET_ITEM" (PyObject* members, Py_ssize_t i)
-    bint is_float "PyFloat_CheckExact" (PyObject* value)
-    double float_of "PyFloat_AS_DOUBLE" (PyObject* value)

@@ -12,9 +12,9 @@ cdef class InputRows:
     cdef list dicts  # None if the rows are an array's
     cdef readonly object values  # None if the rows are dicts
     cdef const double[:, :] block  # the array's rows from `block_start` on, as float64
-    cdef Py_ssize_t block_start
+    cdef Py_ssize_t block_start, position
 
-    cdef int convert(self, Py_ssize_t position) except -1
+    cdef object row(self, Py_ssize_t position)
     cpdef object mapping(self, Py_ssize_t position)
 
 
@@ -33,15 +33,10 @@ cdef class Columns:
     cdef tuple apart  # fields of a dict that are no readings
 
     cpdef int read(self, x) except -1
-    cdef int read_at(self, InputRows source, Py_ssize_t position) except -1 nogil
-    cdef bint has_new(self) noexcept nogil
-    cdef int _read_other(self, InputRows source, Py_ssize_t position) except -1 with gil
-    cdef int _read_cells(self, InputRows source, Py_ssize_t position) except -1 nogil
+    cdef int _read_cells(self, InputRows source) except -1
     cdef int _read_dict(self, x) except -1
-    cdef int _require_room(self) except -1 with gil
-    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1 nogil
-    cdef inline bint _is_usual(self, Py_ssize_t place, PyObject* name) noexcept nogil
-    cdef int _look_up(self, Py_ssize_t place, PyObject* name, double number) except -1 with gil
+    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1
+    cdef int _look_up(self, Py_ssize_t place, name, double number) except -1
     cdef int set_apart(self, tuple names) except -1
     cpdef list add_new(self)
     cpdef dict observed(self)

@@ -1,15 +1,21 @@
 """Rows, given as dicts or as an array's, become a vector with a cell for each known feature."""
 
 cimport cython
-from cpython.dict cimport PyDict_Next
+from cpython.dict cimport PyDict_Next, PyDict_Size
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
+from cpython.list cimport PyList_GET_ITEM
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport NAN, copysign, fabs, isfinite, isnan
 
 import numpy as np
 
-from .borrowed cimport float_of, is_float, item_of, items_of, size_of
-
 from .readings import LARGEST_READING, MAX_FEATURES, require_room, require_row, spelling, to_number
+
+
+cdef extern from "Python.h":
+    # On borrowed references, which saves counting them.
+    bint is_float "PyFloat_CheckExact" (PyObject* value)
+    double float_of "PyFloat_AS_DOUBLE" (PyObject* value)
 
 cdef object NO_NAME = object()
 cdef double LARGEST = LARGEST_READING
@@ -17,7 +23,7 @@ cdef Py_ssize_t MOST_FEATURES = MAX_FEATURES
 cdef Py_ssize_t BLOCK_CELLS = 2**16  # bounds the memory for converting an array to float64
 
 
-cdef inline double bounded(double number) noexcept nogil:
+cdef inline double bounded(double number) noexcept:
     if fabs(number) <= LARGEST:
         return number
     return copysign(LARGEST, number) if isfinite(number) else NAN
@@ -61,28 +67,30 @@ cdef class InputRows:
         self.values = rows
         self.block = rows if rows.dtype == np.float64 and rows.flags.aligned else np.empty((0, 0))
 
-    cdef int convert(self, Py_ssize_t position) except -1:
-        """Have this row of an array in the block."""
+    cdef object row(self, Py_ssize_t position):
+        """What `Columns.read` takes. It is good until the next call."""
         if not 0 <= position < self.size:
             raise IndexError(f"no row {position} among {self.size}")
+        if self.dicts is not None:
+            return self.dicts[position]
         if not 0 <= position - self.block_start < self.block.shape[0]:
             length = 1 + BLOCK_CELLS // (1 + len(self.names))
             self.block = np.array(self.values[position : position + length], np.float64)
             self.block_start = position
-        return 0
+        self.position = position - self.block_start
+        return self
 
     cpdef object mapping(self, Py_ssize_t position):
         """The row as a dict. An array's row keeps only what was observed."""
         cdef Py_ssize_t j
         cdef double number
-        if self.dicts is not None:
-            return self.dicts[<object>position]
-        self.convert(position)
-        x = {}
-        for j in range(self.block.shape[1]):
-            number = bounded(self.block[position - self.block_start, j])
-            if not isnan(number):
-                x[self.names[j]] = number
+        x = self.row(position)
+        if x is self:
+            x = {}
+            for j in range(self.block.shape[1]):
+                number = bounded(self.block[self.position, j])
+                if not isnan(number):
+                    x[self.names[j]] = number
         return x
 
 
@@ -97,96 +105,73 @@ cdef class Columns:
         self._add(list(self.new))
 
     cpdef int read(self, x) except -1:
-        if type(x) is not dict:
-            require_row(x)
-            x = dict(x)
-        if self.has_new():
+        self.cells.fill(NAN)
+        self.n_observed = 0
+        if PyDict_Size(self.new):
             self.new = {}
-        return self._read_dict(x)
+        if type(x) is InputRows:
+            self._read_cells(<InputRows>x)
+        elif type(x) is dict:
+            self._read_dict(x)
+        else:
+            require_row(x)
+            self._read_dict(dict(x))
+        if PyDict_Size(self.new):
+            require_room(self.width + len(self.new))
+        return 0
 
-    cdef int read_at(self, InputRows source, Py_ssize_t position) except -1 nogil:
-        """It needs the GIL for a dict, and for a row with a new feature or just after one."""
-        if self.has_new() or source.dicts is not None or not (
-            0 <= position - source.block_start < source.block.shape[0]
-        ):
-            return self._read_other(source, position)
-        return self._read_cells(source, position - source.block_start)
-
-    cdef bint has_new(self) noexcept nogil:
-        return size_of(self.new) > 0
-
-    cdef int _read_other(self, InputRows source, Py_ssize_t position) except -1 with gil:
-        if source.dicts is not None:
-            return self.read(source.mapping(position))
-        self.new = {}
-        source.convert(position)
-        return self._read_cells(source, position - source.block_start)
-
-    cdef int _read_cells(self, InputRows source, Py_ssize_t position) except -1 nogil:
+    cdef int _read_cells(self, InputRows source) except -1:
         cdef Py_ssize_t place, width = source.block.shape[1], stride = source.block.strides[1]
-        cdef const char* cell = <char*>&source.block[position, 0] if width else NULL
-        cdef Py_ssize_t n_usual = min(width, self.usual_columns.size), n_observed = 0
-        cdef PyObject** names = items_of(source.names)
-        cdef PyObject** usual_names = items_of(self.usual_names)
+        cdef const char* cell = <char*>&source.block[source.position, 0] if width else NULL
+        cdef Py_ssize_t n_usual = min(width, self.width), n_observed = 0
+        cdef PyObject** names = PySequence_Fast_ITEMS(source.names)
+        cdef PyObject** usual_names = PySequence_Fast_ITEMS(self.usual_names)
         cdef const double* columns = self.usual_columns.at
         cdef double* cells = self.cells.at
         cdef double number
-        self.cells.fill(NAN)
-        self.n_observed = 0
         for place in range(width):
             number = (<double*>(cell + place * stride))[0]
             if place < n_usual and names[place] == usual_names[place] and fabs(number) <= LARGEST:
                 cells[<Py_ssize_t>columns[place]] = number
                 n_observed += 1
             else:
-                self._put(place, names[place], bounded(number))  # which may move these two
-                usual_names, columns = items_of(self.usual_names), self.usual_columns.at
+                self._put(place, names[place], bounded(number))
         self.n_observed += n_observed
-        return self._require_room() if self.has_new() else 0
+        return 0
 
     cdef int _read_dict(self, x) except -1:
         cdef Py_ssize_t place = 0, at = 0
         cdef PyObject* name
         cdef PyObject* value
-        self.cells.fill(NAN)
-        self.n_observed = 0
         while PyDict_Next(x, &at, &name, &value):
-            if not self._is_usual(place, name) and <object>name in self.apart:
-                continue
+            if not (place < self.width and PyList_GET_ITEM(self.usual_names, place) == name):
+                if <object>name in self.apart:
+                    continue
             if is_float(value):
                 self._put(place, name, bounded(float_of(value)))
             else:
                 held_name, held_value = <object>name, <object>value
                 self._put(place, name, number_of(held_name, held_value))
             place += 1
-        return self._require_room() if self.has_new() else 0
-
-    cdef int _require_room(self) except -1 with gil:
-        require_room(self.width + len(self.new))
         return 0
 
-    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1 nogil:
+    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1:
         if isnan(number):
             return 0
         self.n_observed += 1
-        if self._is_usual(place, name):
+        if place < self.width and PyList_GET_ITEM(self.usual_names, place) == name:
             self.cells.at[<Py_ssize_t>self.usual_columns.at[place]] = number
             return 0
-        return self._look_up(place, name, number)
-
-    cdef inline bint _is_usual(self, Py_ssize_t place, PyObject* name) noexcept nogil:
-        return place < self.usual_columns.size and item_of(self.usual_names, place) == name
-
-    cdef int _look_up(self, Py_ssize_t place, PyObject* name, double number) except -1 with gil:
         held_name = <object>name
-        cdef Py_ssize_t column = self.position.get(held_name, -1)
+        return self._look_up(place, held_name, number)
+
+    cdef int _look_up(self, Py_ssize_t place, name, double number) except -1:
+        cdef Py_ssize_t column = self.position.get(name, -1)
         if column < 0:
-            self.new[held_name] = number
+            self.new[name] = number
             return 0
-        if place >= self.usual_columns.size:
-            self.usual_names += [NO_NAME] * (place + 1 - len(self.usual_names))
-            self.usual_columns.resize(place + 1)
-        self.usual_names[place], self.usual_columns.at[place] = held_name, column
+        if place < self.width:
+            self.usual_names[place], self.usual_columns.at[place] = name, column
         self.cells.at[column] = number
         return 0
 
@@ -203,10 +188,12 @@ cdef class Columns:
 
     def _add(self, list names):
         self.cells.resize(self.width + len(names))
+        self.usual_columns.resize(self.cells.size)
         for name in names:
-            self.position[name] = self.width
+            self.position[name] = self.usual_columns.at[self.width] = self.width
             self.cells.at[self.width] = self.new[name]
             self.names.append(name.item() if isinstance(name, np.generic) else name)
+            self.usual_names.append(name)
             self.width += 1
         self.new = {}
 

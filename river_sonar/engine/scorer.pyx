@@ -88,7 +88,7 @@ cdef class Learner(Scorer):
         self.certain = CERTAIN if self.is_calibrated else INFINITY
 
     cdef int read_at(self, InputRows source, Py_ssize_t position) except -1:
-        return self.columns.read_at(source, position)
+        return self.columns.read(source.row(position))
 
     cpdef int read(self, x) except -1:
         return self.columns.read(x)

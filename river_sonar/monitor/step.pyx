@@ -123,7 +123,7 @@ cdef class MonitorStep:
     cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1:
         cdef Category category
         cdef Judge judge = self.judge
-        judge.columns.read_at(batch.source, position)
+        judge.columns.read(batch.source.row(position))
         self.now.time, self.now.wall = batch.times[position], batch.walls[position]
         for category in judge.holds.categories:
             labels = batch.labels.get(category.name)

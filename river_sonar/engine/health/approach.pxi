@@ -25,13 +25,13 @@ cdef struct Climb:
     double week, top, bar, earlier_bar
 
 
-cdef inline double block_length(Py_ssize_t pace) noexcept nogil:
+cdef inline double block_length(Py_ssize_t pace) noexcept:
     return 4.0 * DAY / (1 << 2 * pace)
 
 
 cdef inline void take(
     Climb* pace, double length, double value, double time, double limit
-) noexcept nogil:
+) noexcept:
     if pace.n_blocks and pace.end - length <= time < pace.end:
         pace.low = min(pace.low, value)
         if value > pace.high:
@@ -46,7 +46,7 @@ cdef inline void take(
     pace.high, pace.high_time, pace.low = value, time, value
 
 
-cdef inline void end_block(Climb* pace, double limit) noexcept nogil:
+cdef inline void end_block(Climb* pace, double limit) noexcept:
     cdef Py_ssize_t i
     cdef double before = pace.highs[<int>BLOCKS - 1]
     if pace.high < pace.top:  # past half the room that is left, it is no longer the same climb
@@ -64,7 +64,7 @@ cdef inline void end_block(Climb* pace, double limit) noexcept nogil:
         draw_line(pace)
 
 
-cdef inline void draw_line(Climb* pace) noexcept nogil:
+cdef inline void draw_line(Climb* pace) noexcept:
     """It is steady if it leaves so little unexplained that a step or a wander seldom passes."""
     cdef Py_ssize_t i
     cdef double time = 0, high = 0, together = 0, times = 0, highs = 0
@@ -79,24 +79,24 @@ cdef inline void draw_line(Climb* pace) noexcept nogil:
         pace.level = high + pace.slope * (pace.times[<int>BLOCKS - 1] - time)
 
 
-cdef inline double span(const Climb* pace) noexcept nogil:
+cdef inline double span(const Climb* pace) noexcept:
     return pace.times[<int>BLOCKS - 1] - pace.times[0]
 
 
-cdef inline double line_at(const Climb* pace, double time) noexcept nogil:
+cdef inline double line_at(const Climb* pace, double time) noexcept:
     return pace.level + pace.slope * (time - pace.times[<int>BLOCKS - 1])
 
 
 cdef inline bint is_daily_swing(
     const Climb* quick, const Climb* daily, double value, double time
-) noexcept nogil:
+) noexcept:
     """Whether a steep climb is only today's way up to a high that rises from day to day."""
     return 0 < 2 * daily.slope < quick.slope and value < line_at(daily, time + <double>DAY)
 
 
 cdef inline double time_left(
     const Climb* pace, double value, double time, double limit
-) noexcept nogil:
+) noexcept:
     """Infinity unless this value carries on a steady climb that is unlike the earlier ones."""
     if not pace.slope or value < max(pace.highs[<int>BLOCKS - 1], pace.bar, pace.earlier_bar):
         return INFINITY

@@ -5,7 +5,6 @@ from libc.math cimport INFINITY, NAN, ceil, exp2, fabs, floor, isfinite
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from ..borrowed cimport float_of, item_of, length_of, member_of
 from ..floats cimport Floats
 
 import zlib
@@ -26,34 +25,29 @@ cdef object PAUSE = Size("")
 cdef uint64_t WITHHELD_BITS = bits_of(WITHHELD)
 
 
-cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
+cdef inline uint64_t mix(uint64_t bits) noexcept:
     bits *= 0x9E3779B97F4A7C15ULL
     return bits ^ (bits >> 29)
 
 
-cdef inline uint64_t bits_of(double value) noexcept nogil:
+cdef inline uint64_t bits_of(double value) noexcept:
     cdef uint64_t bits = 0
     value += 0.0  # minus zero is zero
     memcpy(&bits, &value, sizeof(double))
     return bits
 
 
-cdef inline uint64_t fingerprint(double value, double salt) noexcept nogil:
+cdef inline uint64_t fingerprint(double value, double salt) noexcept:
     """Without the last bits, on which two parsers of the same digits may differ."""
     return mix(mix((bits_of(value) + 0x8000) >> 16) ^ bits_of(salt))
 
 
-cdef inline (double, double) span_at(list spans, Py_ssize_t i) noexcept nogil:
-    """From a list of tuples of two floats."""
-    return float_of(member_of(item_of(spans, i), 0)), float_of(member_of(item_of(spans, i), 1))
-
-
-cdef double covered(list spans, double start, double end) noexcept nogil:
+cdef double covered(list spans, double start, double end) noexcept:
     """How much of a stretch of time lies in these spans, which are apart and in order."""
     cdef double total = 0.0, down, up
     cdef Py_ssize_t i
-    for i in range(length_of(spans) - 1, -1, -1):
-        down, up = span_at(spans, i)
+    for i in range(len(spans) - 1, -1, -1):
+        down, up = spans[i]
         if not up > start:
             break
         if end > down:
@@ -69,31 +63,29 @@ cdef class Cadence:
         self.last = self.before_last = self.widest_from = self.gap = NAN
         self.outages, self.works = [], None
 
-    cpdef double spacing(self) noexcept nogil:
+    cpdef double spacing(self) noexcept:
         return self.total / self.n_gaps if self.n_gaps else NAN
 
-    cdef double limit(self) noexcept nogil:
+    cdef double limit(self) noexcept:
         """The longest gap that is not a silence."""
         if self.n_gaps < MIN_GAPS:
             return INFINITY
         cdef double spacing = self.spacing()
         return max(SILENT_SPACINGS * spacing, tolerance(&self.habit, self.n_gaps, spacing))
 
-    cdef double outage_time(self, double start, double end) noexcept nogil:
+    cdef double outage_time(self, double start, double end) noexcept:
         """How much of a stretch of time no row could have come in, or none was due."""
-        cdef Py_ssize_t i
         cdef double total = covered(self.outages, start, end), down, up
         if self.is_flagged:
             return max(0.0, end - start) if isfinite(end - start) else 0.0
         if self.works is not None:
-            for i in range(length_of(self.works)):
-                down, up = span_at(self.works, i)
+            for down, up in self.works:
                 if start < up and down < end:
                     down, up = max(start, down), min(end, up)
                     total += up - down - covered(self.outages, down, up)
         return total
 
-    cdef bint step(self, double time, bint is_excused) noexcept nogil:
+    cdef bint step(self, double time, bint is_excused) noexcept:
         """Take a row's time, or NaN, and say whether a silence came before it."""
         if time < self.last:
             self.n_backwards += 1
@@ -112,7 +104,7 @@ cdef class Cadence:
             self.widest, self.widest_from = self.gap, start
         return False
 
-    cdef bint add_gap(self, double gap) noexcept nogil:
+    cdef bint add_gap(self, double gap) noexcept:
         """Learn a gap, in any unit, and say whether it was a silence."""
         if not 0 < gap < INFINITY:
             return False
@@ -124,7 +116,7 @@ cdef class Cadence:
         self.n_gaps += 1
         return False
 
-    cdef void take_back_widest(self, double time) noexcept nogil:
+    cdef void take_back_widest(self, double time) noexcept:
         """A wrong date among the first rows would else hide every silence, for good."""
         if 2 * self.widest > self.total and 0 <= time - self.widest_from < self.widest / 2:
             self.total = max(self.total - self.widest, 0)
@@ -152,7 +144,7 @@ cdef class Health:
         self.ticked = self.heard = -INFINITY
         self.wake_at, self.silent_since = INFINITY, NAN
 
-    cdef bint step(self, tuple names, const double* values, double time) except -1 nogil:
+    cdef bint step(self, tuple names, const double* values, double time) except -1:
         """Take a row, and say whether the tracker must look at it. NaN means not observed."""
         cdef Py_ssize_t slot, column
         cdef double value, row = self.n_rows
@@ -160,10 +152,8 @@ cdef class Health:
         cdef Sensor* sensor
         if names is not self.names:
             self.align(names)
-        for slot in range(self.unseen.size):
-            if isfinite(values[<Py_ssize_t>self.unseen.at[slot]]):
-                self.admit(values)
-                break
+        if self.unseen.size:
+            self.admit(values)
         if isfinite(time):
             digest = mix(bits_of(floor(time * 1000 + 0.25)))
         else:
@@ -201,22 +191,20 @@ cdef class Health:
         self.times.at[self.n_rows % TIMES_KEPT] = time
         self.n_rows += 1
         self.is_changed = True
-        return length_of(self.findings) > 0 or self.n_rows >= self.wake_at
+        return len(self.findings) > 0 or self.n_rows >= self.wake_at
 
-    cdef bint has_plans(self, double time) noexcept nogil:
+    cdef bint has_plans(self, double time) noexcept:
         """Whether the next row, which has this time and `flag`, is one of planned work."""
-        cdef Py_ssize_t i
         cdef double start, end
         if self.flag and (self.cadence.is_flagged or not self.was_flagged):
             return True
         if self.cadence.works is not None:
-            for i in range(length_of(self.cadence.works)):
-                start, end = span_at(self.cadence.works, i)
+            for start, end in self.cadence.works:
                 if start <= time < end:
                     return True
         return False
 
-    cdef int note_silence(self, double time) except -1 nogil:
+    cdef int note_silence(self, double time) except -1:
         self.was_silent = self.cadence.step(time, self.is_excused)
         self.was_overdue = self.is_overdue
         if self.was_silent and not self.was_overdue:
@@ -225,17 +213,17 @@ cdef class Health:
             self.silent_since = self.absent_since
         if self.was_silent or self.was_overdue:
             self.absence = self.cadence.gap if self.cadence.gap > self.absence else self.absence
-            self.note("silent", -1, not self.was_overdue)
+            self.findings.append(("silent", None, not self.was_overdue))
         self.is_overdue = self.is_excused = False
         # Rows that come late, or from a clock that lags, still show that the stream is alive.
         self.heard = time if time > self.ticked else self.ticked if time == time else INFINITY
         return 0
 
-    cdef int note(self, const char* kind, Py_ssize_t slot, bint is_new) except -1 with gil:
-        self.findings.append((kind.decode(), list(self.slots)[slot] if slot >= 0 else None, is_new))
+    cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1:
+        self.findings.append((kind, list(self.slots)[slot], is_new))
         return 0
 
-    cdef bint note_absence(self, double since, double length) noexcept nogil:
+    cdef bint note_absence(self, double since, double length) noexcept:
         """No row has come for this long, by the caller's clock. Returns whether that is news."""
         self.absent_since, self.absence = since, length
         if self.is_overdue:
@@ -243,7 +231,7 @@ cdef class Health:
         self.is_overdue, self.silent_row, self.silent_since = True, self.n_rows, self.cadence.last
         return True
 
-    cdef int align(self, tuple names) except -1 with gil:
+    cdef int align(self, tuple names) except -1:
         cdef Py_ssize_t slot, column, n_unseen = 0
         if names != self.names:
             self.names = None
@@ -261,7 +249,7 @@ cdef class Health:
         self.names = names
         return 0
 
-    cdef int admit(self, const double* values) except -1 with gil:
+    cdef int admit(self, const double* values) except -1:
         """Add the sensors that have their first reading in this row."""
         cdef Py_ssize_t i, column, n_unseen = 0
         for i in range(self.unseen.size):

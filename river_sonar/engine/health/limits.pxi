@@ -27,7 +27,7 @@ cdef struct Watch:
 cdef Py_ssize_t WATCH = sizeof(Watch) // sizeof(double)
 
 
-cdef inline bint go_wrong(Streak* run, double row, double time) noexcept nogil:
+cdef inline bint go_wrong(Streak* run, double row, double time) noexcept:
     """Returns whether that begins the run."""
     cdef bint is_new = not run.is_on
     if is_new:
@@ -36,12 +36,12 @@ cdef inline bint go_wrong(Streak* run, double row, double time) noexcept nogil:
     return is_new
 
 
-cdef inline void go_right(Streak* run, double time) noexcept nogil:
+cdef inline void go_right(Streak* run, double time) noexcept:
     run.end_time = run.end_time if run.n_right else time
     run.n_right += 1
 
 
-cdef bint follow_breach(Watch* own, double value, double row, double time) noexcept nogil:
+cdef bint follow_breach(Watch* own, double value, double row, double time) noexcept:
     """Returns whether a breach has just begun or ended."""
     cdef Streak* run = &own.breach
     cdef bint is_flutter
@@ -66,7 +66,7 @@ cdef bint follow_breach(Watch* own, double value, double row, double time) noexc
     return True
 
 
-cdef bint follow_forecast(Watch* own, double row, double time, double horizon) noexcept nogil:
+cdef bint follow_forecast(Watch* own, double row, double time, double horizon) noexcept:
     """Returns whether a forecast has just begun or ended."""
     cdef Streak* run = &own.forecast
     cdef Py_ssize_t i, way
@@ -134,7 +134,7 @@ cdef class Limits:
 
     cdef int step(
         self, tuple names, const double* values, double row, double time, list findings
-    ) except -1 nogil:
+    ) except -1:
         cdef Py_ssize_t slot, column
         cdef Watch* own
         if names is not self.row_names:
@@ -150,11 +150,11 @@ cdef class Limits:
                 self.note(findings, slot, True)
         return 0
 
-    cdef int align(self, tuple names) except -1 with gil:
+    cdef int align(self, tuple names) except -1:
         self.row_names = names
         return self.columns.assign([names.index(one) if one in names else -1 for one in self.names])
 
-    cdef int note(self, list findings, Py_ssize_t slot, bint is_forecast) except -1 with gil:
+    cdef int note(self, list findings, Py_ssize_t slot, bint is_forecast) except -1:
         cdef Watch* own = <Watch*>self.cells.at + slot
         is_on = (own.forecast.is_on if is_forecast else own.breach.is_on) != 0
         findings.append(("forecast" if is_forecast else "limit", self.names[slot], is_on))
