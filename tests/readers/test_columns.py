@@ -98,7 +98,9 @@ def test_names_that_tell_the_rows_of_one_time_apart_are_the_key():
 @pytest.mark.parametrize(
     "name, unit, is_even, is_time",
     [
-        ("a", 1000, False, True),
+        ("a", 1000, True, True),
+        ("a", 1000, False, False),
+        ("disk_used", 1000, True, False),
         ("a", 1, True, True),
         ("a", 1, False, False),
         ("rx", 1000, True, False),
@@ -108,7 +110,9 @@ def test_a_count_since_1970_is_the_time_under_any_name_but_a_total_is_not(
     name, unit, is_even, is_time
 ):
     counts = [unit * (1_741_942_800 + 60 * n + (not is_even) * (n * n % 37)) for n in range(120)]
-    layout = read(f"{name},b\n" + "".join(f"{count},1.5\n" for count in counts)).layout
+    result = read(f"{name},b\n" + "".join(f"{count},1.5\n" for count in counts))
+    layout = result.layout
+    assert ("name it with --time" in result.warned) == (not is_even)
     assert (layout.time, layout.readings) == ((name, ("b",)) if is_time else (None, (name, "b")))
 
 

@@ -26,6 +26,7 @@ _ELAPSED_WORDS = words("t elapsed seconds millis micros")
 _MOMENT_WORDS = words("at before after since until till from created updated expires")
 _QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _UNIT_SECONDS.keys()
 _TOTAL_WORDS = words("total count counter sum bytes octets packets rx tx wh kwh energy meter")
+_TOTAL_WORDS |= words("used size disk memory mem")
 _YEAR = 365 * 86400
 _REWRITE = "ISO 8601, as in 2025-03-14T09:57:00, is always understood."
 # From 2001 to 2039, in seconds, milliseconds, microseconds and nanoseconds.
@@ -126,16 +127,20 @@ def _are_fractions_of_days(values: Sequence[float]) -> bool:
 
 
 def _counts_from_1970(name: str, cells: Sequence[str]) -> bool:
-    """Whether the values alone show a time. A total of bytes may be as large, but is less even."""
+    """Whether the values could be a time, whatever the name."""
     values = parse_column(cells)[0]
     values = values[np.isfinite(values)]
     if 2 * len(values) <= len(cells) or _TOTAL_WORDS.intersection(name_words(name)):
         return False
     ticks = next((low / 1e9 for low, high in _EPOCH_RANGES if low <= values[0] <= high), 0)
-    if not (ticks and _rises(values.tolist())) or values.max() / ticks > time.time() + _YEAR:
-        return False
-    steps = np.diff(np.unique(values))
-    return ticks > 1 or bool(np.isclose(steps, np.median(steps), 0.05, 1).mean() > 0.8)
+    return bool(ticks and _rises(values.tolist()) and values.max() / ticks < time.time() + _YEAR)
+
+
+def _is_even(cells: Sequence[str]) -> bool:
+    """A disk's bytes may be as many as the milliseconds since 1970, but grow less evenly."""
+    values = parse_column(cells)[0]
+    steps = np.diff(np.unique(values[np.isfinite(values)]))
+    return bool(np.isclose(steps, np.median(steps), 0.05, 1).mean() > 0.8)
 
 
 def _rises(values: Sequence[float]) -> bool:
@@ -149,8 +154,13 @@ def plan_time(
     """Choose the time column, or a date and a clock. Returns the role of each that holds times."""
     found = {n: time_format_of(n, sample[n], options) for n in sample if n not in options.use}
     formats = {name: written for name, written in found.items() if written}
-    unnamed = (n for n in found if not formats and _counts_from_1970(n, sample[n]))
-    formats = formats or dict.fromkeys(unnamed, TimeFormat("number"))
+    unnamed = [n for n in found if not formats and _counts_from_1970(n, sample[n])]
+    formats = formats or {name: TimeFormat("number") for name in unnamed if _is_even(sample[name])}
+    if unnamed and not formats:
+        plan.warnings.append(
+            f"Column {excerpt(unnamed[0])} is taken for a reading. If it holds times since 1970, "
+            "name it with --time."
+        )
     firsts = {name: next(c for c in sample[name] if not is_missing(c)).strip() for name in formats}
 
     def merit(name: str) -> tuple[bool, bool, bool]:
