@@ -79,5 +79,8 @@ def undo(machine: IncidentMachine, id: str) -> None:
     machine.generation += mute.kind == "silent"
     for name, change in mute.changes.items():
         machine.sources[mute.kind].undo(mute.kind, name, change)
+    for (kind, name, _), series in machine.series.items():
+        if mute.reason == "routine" and kind == mute.kind == "anomaly" and name in mute.sizes:
+            series.start_again()  # or the job's next episode would bring it back
     for incident in machine.closed:
         incident.dismissed &= incident.id != id

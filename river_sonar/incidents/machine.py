@@ -212,7 +212,7 @@ class IncidentMachine(IncidentLog):
     def _finish(self, incident: Incident, now: Now) -> list[Event]:
         """All its fields are back. It ends, unless the same has been happening again and again."""
         all_series = [self._series(incident.kind, *item) for item in incident.sizes.items()]
-        if incident.kind == "anomaly":
+        if incident.kind == "anomaly" and incident.opened.features:
             self._mute_if_job(incident, now)
         elif incident.kind in PAUSES and (routine := all_series[0].routine_pause()):
             mute = self.new_mute(incident, "routine", incident.sizes, routine[0], now)

@@ -159,7 +159,7 @@ class IncidentTracker(Recorded):
     @property
     @locking
     def mutes(self) -> list[Mute | PlannedWork]:
-        """What is being kept quiet: planned work, answers, and pauses that are routine."""
+        """What is being kept quiet: planned work, answers, and routine pauses and jobs."""
         now, health = Mark(self.health.n_rows - 1, self.health.cadence.last), self.health
         plans = [one for one in self.plans if not one.is_over(now.time)]
         if health.cadence.is_flagged:

@@ -90,12 +90,18 @@ def test_modes_that_seem_periodic_for_a_while_leave_no_incident_open_for_good():
     assert shares.mean() < 0.1
 
 
-def unpunctual_job(seed):
-    """After two weeks: its pages, whether the same job pages in an afternoon, and the mutes."""
+def unpunctual_load(seed):
     rng, day = np.random.default_rng(seed), DAY // 300
-    load, afternoon = rng.normal(100, 2, 40 * day), 38 * day + 170
+    load = rng.normal(100, 2, 40 * day)
     for start in np.arange(40) * day + rng.integers(24, 32, 40):
         load[start : start + rng.integers(5, 10)] += 60
+    return load, day
+
+
+def unpunctual_job(seed):
+    """After two weeks: its pages, whether the same job pages in an afternoon, and the mutes."""
+    load, day = unpunctual_load(seed)
+    afternoon = 38 * day + 170
     load[afternoon : afternoon + 6] += 60
     monitor = monitor_for(frame := table(300, load=load))
     result = monitor.monitor_many(frame)
@@ -108,3 +114,15 @@ def test_an_unpunctual_job_becomes_a_listed_mute_and_another_hour_mostly_pages()
     assert np.mean(n_pages) <= 3
     assert sum(is_caught) >= 7
     assert {mute.reason for some in mutes for mute in some} == {"routine"}
+
+
+def test_a_jobs_mute_that_is_undone_does_not_come_straight_back():
+    load, day = unpunctual_load(3)
+    monitor, n_days = monitor_for(frame := table(300, load=load)), 0
+    while not monitor.mutes:
+        assert n_days < 20
+        monitor.monitor_many(frame[n_days * day : (n_days := n_days + 1) * day])
+    for mute in monitor.mutes:
+        monitor.undo(mute.id)
+    assert pages(monitor.monitor_many(frame[n_days * day : (n_days + 4) * day]))
+    assert not monitor.mutes

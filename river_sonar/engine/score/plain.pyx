@@ -13,7 +13,7 @@ cdef double STAYED = 4  # the same, times the values for which it has been high 
 cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
-cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that bell-shaped noise stays in, and never makes
+cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 
 
 cdef void mark_plain(Reading reading) noexcept:
