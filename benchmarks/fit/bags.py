@@ -67,8 +67,8 @@ def _telling(seen: Seen, rows: np.ndarray, n_kept: int) -> np.ndarray:
     rows = rows[np.isfinite(seen.evidence[rows])]
     if len(rows) > n_kept:
         usual, record = seen.inputs[rows][:, _USUAL], seen.inputs[rows][:, _RECORD]
-        measures = usual.clip(-1).mean(1), record.max(1), record[:, :3].sum(1), usual[:, -2:].sum(1)
-        measures = (*measures, seen.inputs[rows][:, _SLOW].sum(1))
+        measures = [usual.clip(-1).mean(1), record.max(1), record[:, :3].sum(1)]
+        measures += [usual[:, -2:].sum(1), seen.inputs[rows][:, _SLOW].sum(1)]
         ranks = np.argsort(np.argsort(-np.array(measures), kind="stable"), kind="stable").min(0)
         rows = rows[np.argsort(ranks, kind="stable")[:n_kept]]
     return np.asarray(seen.inputs[rows], np.float16)

@@ -125,7 +125,7 @@ def rare(rng: Rng, day: np.ndarray) -> Reading:
     def fault(rows: slice) -> np.ndarray | None:
         if rows.stop - rows.start < 50 or rows.start * rate < 10:
             return None
-        return rng.poisson(0.5 + rate * _between(rng, 6, 20), rows.stop - rows.start) * 1.0
+        return rng.poisson(0.5 + rate * _between(rng, 6, 20), rows.stop - rows.start).astype(float)
 
     return rng.poisson(rate, len(day)).astype(float), fault
 
@@ -137,7 +137,7 @@ def flag(rng: Rng, day: np.ndarray) -> Reading:
         """It flaps, or stays up."""
         if rows.stop - rows.start < 50 or rows.start * chance < 5:
             return None
-        return 1.0 * (rng.random(rows.stop - rows.start) < rng.uniform(0.35, 1.4))
+        return np.asarray(rng.random(rows.stop - rows.start) < rng.uniform(0.35, 1.4), float)
 
     return 1.0 * (rng.random(len(day)) < chance), fault
 
