@@ -125,7 +125,8 @@ def rare(rng: Rng, day: np.ndarray) -> Reading:
     def fault(rows: slice) -> np.ndarray | None:
         if rows.stop - rows.start < 50 or rows.start * rate < 10:
             return None
-        return rng.poisson(0.5 + rate * _between(rng, 6, 20), rows.stop - rows.start).astype(float)
+        risen = 0.5 + rate * _between(rng, 6, 20)
+        return np.asarray(rng.poisson(risen, rows.stop - rows.start), float)
 
     return rng.poisson(rate, len(day)).astype(float), fault
 

@@ -108,7 +108,8 @@ def test_a_batch_goes_on_while_another_thread_has_the_gil_and_keeps_that_one_out
         for _ in range(100):
             batch = pool.submit(getattr(model, method), rows)
             while not (is_seen or batch.done()):
-                is_seen = len({n_learned(model) for _ in range(500)}) > 1
+                first = n_learned(model)  # and look for long enough, should both share a core
+                is_seen = any(n_learned(model) != first for _ in range(200_000))
                 time.sleep(1e-5)
             with model.locked():
                 n_when_let_in = n_learned(model)
