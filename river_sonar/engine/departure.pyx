@@ -6,7 +6,7 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
 from .score.envelope cimport STRETCH
-from .score.peaks cimport EVER, RECORD, USUAL, WILD
+from .score.peaks cimport RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport CHANGED, FAR, MATURE, SPIKY
 from .score.views cimport (
@@ -264,9 +264,7 @@ cdef class Departure:
 
     cdef bint _has_precedent(self) noexcept:
         """Or one wild value would stretch the range, and hide all that comes after it."""
-        cdef float* ever = self.reading.peaks.sizes[<int>EVER]
-        cdef double furthest = max(ever[<int>VALUE], ever[<int>VALUE + VIEWS])
-        return max(self.extent.fall, self.extent.rise) < WILD * furthest
+        return max(self.extent.fall, self.extent.rise) < WILD * self.reading.peaks.furthest()
 
     cdef double stretch(self) noexcept:
         """How many times as large the rhythm has been, if enough of it has gone by to tell."""

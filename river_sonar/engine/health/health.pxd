@@ -38,8 +38,6 @@ cdef class Limits:
     cdef int step(
         self, tuple names, const double* values, double row, double time, list findings
     ) except -1
-    cdef int align(self, tuple names) except -1
-    cdef int note(self, list findings, Py_ssize_t slot, bint is_forecast) except -1
 
 
 @cython.final

@@ -138,26 +138,17 @@ cdef class Limits:
         cdef Py_ssize_t slot, column
         cdef Watch* own
         if names is not self.row_names:
-            self.align(names)
+            self.row_names = names
+            self.columns.assign([names.index(one) if one in names else -1 for one in self.names])
         for slot in range(self.columns.size):
             own, column = <Watch*>self.cells.at + slot, <Py_ssize_t>self.columns.at[slot]
             if column < 0 or not isfinite(values[column]):
                 continue
             if follow_breach(own, values[column], row, time):
-                self.note(findings, slot, False)
+                findings.append(("limit", self.names[slot], own.breach.is_on != 0))
             own.value = values[column]
             if isfinite(time) and follow_forecast(own, row, time, self.horizon):
-                self.note(findings, slot, True)
-        return 0
-
-    cdef int align(self, tuple names) except -1:
-        self.row_names = names
-        return self.columns.assign([names.index(one) if one in names else -1 for one in self.names])
-
-    cdef int note(self, list findings, Py_ssize_t slot, bint is_forecast) except -1:
-        cdef Watch* own = <Watch*>self.cells.at + slot
-        is_on = (own.forecast.is_on if is_forecast else own.breach.is_on) != 0
-        findings.append(("forecast" if is_forecast else "limit", self.names[slot], is_on))
+                findings.append(("forecast", self.names[slot], own.forecast.is_on != 0))
         return 0
 
     def cause(self, kind, name):

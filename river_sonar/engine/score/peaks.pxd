@@ -56,6 +56,10 @@ cdef class Peaks:
     cdef inline void note(self, const float* views) noexcept:
         raise_peaks(self.past.block, views)
 
+    cdef inline double furthest(self) noexcept:
+        """That the value itself has ever gone, either way."""
+        return max(self.sizes[<int>EVER][0], self.sizes[<int>EVER][VIEWS])
+
     cdef inline bint count_value(self) noexcept:
         """Whether the block is now full."""
         self.past.n_values += 1

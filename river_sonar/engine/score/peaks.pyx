@@ -42,8 +42,7 @@ cdef class Peaks:
     cdef inline void _hold_back_wild(self) noexcept:
         """One wild value would stretch the range, and hide all that comes after it."""
         cdef Blocks* past = &self.past
-        cdef float* ever = self.sizes[<int>EVER]
-        cdef double furthest = max(ever[0], ever[VIEWS])
+        cdef double furthest = self.furthest()
         cdef Py_ssize_t c
         if past.least < furthest < max(past.block[0], past.block[VIEWS]) / WILD and past.n_blocks:
             for c in range(CHANNELS):

@@ -82,14 +82,14 @@ cdef inline void advance(Course* course, float deviation, Gauge gauge, float* vi
     views[<int>STILL] = (course.still + 2) * count * (not has_moved)
 
 
-cdef inline void rescale(Course* course, float widening) noexcept nogil:
+cdef inline void rescale(Course* course, float widening) noexcept:
     """A change of the range's width is no move of the reading."""
     cdef float times = (course.widening or widening) / widening
     course.last, course.widening = course.last * times, widening
     course.means[<int>MEAN_2] *= times
 
 
-cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept nogil:
+cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept:
     """A smooth reading moved on while nobody saw it, so that move is no sudden one."""
     cdef float* means = course.means
     cdef float moved = (deviation - course.last) * (1 - 1 / n_steps)

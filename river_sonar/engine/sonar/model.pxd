@@ -149,13 +149,13 @@ cdef class Model:
     cdef double score, strangeness, product  # the score is the tanh of a third of the strangeness
 
     cdef double look(self, const double* row) except -1 nogil
-    cdef bint learn(self, const double* row) except -1 nogil
+    cdef bint learn(self, const double* row) except -1
     cdef bint take(self, const double* row) except -1 nogil
-    cdef bint settle(self) except -1 with gil
+    cdef bint settle(self) except -1
     cdef Floats blame(self, const double* row)
     cpdef int widen(self, list digests) except -1
     cpdef int restart_warm(self, Py_ssize_t n_recent) except -1
-    cdef int forget(self, Py_ssize_t column) except -1 with gil
+    cdef int forget(self, Py_ssize_t column) except -1
     cpdef int reset_step(self) except -1
     cdef int _begin(self) except -1
     cdef int _advance(self, Rows rows) except -1

@@ -77,7 +77,7 @@ cdef class Model:
         self.is_looking = True
         return self.score
 
-    cdef bint learn(self, const double* row) except -1 nogil:
+    cdef bint learn(self, const double* row) except -1:
         """Returns whether the change test restarted the model."""
         return self.take(row) and self.settle()
 
@@ -97,7 +97,7 @@ cdef class Model:
         self.block_rows, self.rows_left = self.block_rows + 1, self.rows_left - 1
         return self.alarmed_period > 0 or self.rows_left <= 0
 
-    cdef bint settle(self) except -1 with gil:
+    cdef bint settle(self) except -1:
         """Restart, or else refresh the map. Returns whether it was a restart."""
         if self.alarmed_period:
             self._restart(self.alarmed_period)
@@ -142,7 +142,7 @@ cdef class Model:
         self._advance(rows)
         return self._schedule_from_now(RESTART_AGE)
 
-    cdef int forget(self, Py_ssize_t column) except -1 with gil:
+    cdef int forget(self, Py_ssize_t column) except -1:
         """Learn a column's scale and its place among the landmarks again, as if it were new."""
         cdef Py_ssize_t i
         cdef Rows rows
