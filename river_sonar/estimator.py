@@ -46,10 +46,10 @@ class Estimator(Recorded, base.Base):
     def _restore_arguments(self, fields: Fields) -> None:
         arguments = fields.part("arguments")
         for name in self._fixed:
-            setattr(self, name, arguments.value(name))
+            object.__setattr__(self, name, arguments.value(name))
 
 
 def _array_bytes(data: object) -> int:
     if isinstance(data, dict | list):
         return sum(map(_array_bytes, data.values() if isinstance(data, dict) else data))
-    return int(getattr(data, "nbytes", 0))
+    return len(data) if isinstance(data, bytes) else int(getattr(data, "nbytes", 0))

@@ -1,19 +1,16 @@
-"""The one check of a record's fields, and the loop over those that a class has declared.
+"""The one check of a record's fields, the kinds of field, and the loop over a class's own.
 
 They are compiled because a `Monitor` has some 500 fields, and a fleet has thousands of monitors.
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport INFINITY, fabs, isnan
+from libc.math cimport INFINITY, isnan
 
 import sys
-from operator import attrgetter
 
 import numpy as np
 
 MOST = 2**62  # a count that compiled code can still add to
-cdef object ndarray = np.ndarray, asarray = np.asarray, float64 = np.float64, float32 = np.float32
 
 
 class StateError(ValueError):
@@ -24,19 +21,14 @@ class StateError(ValueError):
 cdef class Fields:
     """Reads a record. Each method refuses a field that is missing or misshapen."""
 
-    cdef dict record
-    cdef object place  # its name, or the record that holds it, a template and what fills that in
-
-    def __init__(self, record, place):
-        self.place = place
+    def __init__(self, record, name):
         if type(record) is not dict:
-            raise StateError(f"{self.where()} must be a record, not {record!r:.60}")
-        self.record = record
+            raise StateError(f"{name} must be a record, not {record!r:.60}")
+        self.record, self.name = record, name
 
-    cdef where(self):
-        if type(self.place) is not tuple:
-            return self.place
-        return self.place[1].format((<Fields>self.place[0]).where(), *self.place[2:])
+    cdef where(self, name):
+        own = self.name if self.holder is None else self.holder.where(self.name)
+        return own if name is self else f"{own}[{name}]" if type(name) is int else f"{own}.{name}"
 
     def __iter__(self):
         return iter(self.record)
@@ -45,34 +37,39 @@ cdef class Fields:
         return len(self.record)
 
     def __reduce__(self):
-        return Fields, (self.record, self.where())
+        return Fields, (self.record, self.where(self))
 
     def refuse(self, name, allowed):
         found = self.record.get(name)
-        shown = f"an array of {found.dtype} {found.shape}" if type(found) is ndarray else found
-        raise StateError(f"{self.where()}.{name} must be {allowed}, not {shown!s:.60}")
+        if type(found) is np.ndarray:
+            found = f"an array of {found.dtype} {found.shape}"
+        elif type(found) is bytes:
+            found = f"these {len(found)} bytes"
+        raise StateError(f"{self.where(name)} must be {allowed}, not {found!s:.60}")
 
-    cdef get(self, name, tuple kinds):
+    cdef get(self, name, kinds=None):
+        """`kinds` is a type, or a tuple of them."""
         value = self.record.get(name, self)
         if value is self:
-            raise StateError(f"{self.where()} has no field {name!r}")
-        if kinds and not isinstance(value, kinds):
+            raise StateError(f"{self.where(self)} has no field {name!r}")
+        if kinds is not None and not isinstance(value, kinds):
+            kinds = kinds if type(kinds) is tuple else [kinds]
             self.refuse(name, " or ".join([kind.__name__ for kind in kinds]))
         return value
 
     def value(self, name, *kinds):
         """A field of one of these types, or of any type if none is named."""
-        return self.get(name, kinds)
+        return self.get(name, kinds or None)
 
     def is_none(self, name):
-        return self.get(name, ()) is None
+        return self.get(name) is None
 
     def flag(self, name):
-        return self.get(name, (bool,))
+        return self.get(name, bool)
 
     def key(self, name):
         """The name of a reading or a stream, which may be anything that a dict takes as a key."""
-        value = self.get(name, ())
+        value = self.get(name)
         try:
             hash(value)
         except TypeError:
@@ -80,53 +77,44 @@ cdef class Fields:
         return value
 
     def choice(self, name, choices):
-        value = self.get(name, (str,))
+        value = self.get(name, str)
         if value not in choices:
             self.refuse(name, "one of " + ", ".join(choices))
         return sys.intern(str(value))  # a fleet has the same one many times
 
     def integer(self, name, low=0, high=MOST):
-        value = self.get(name, (int,))
-        if not low <= value <= high:
-            self.refuse(name, f"from {low} to {high}")
-        return int(value)
+        return Integer(low, high).load(self, name, None, None)
 
-    def number(self, name, low=-INFINITY, high=INFINITY, bint nan=False):
-        value = self.get(name, (float, int))
-        if isinstance(value, int):
-            self.integer(name, -MOST)
-        if not (low <= value <= high or (nan and isnan(value))):
-            self.refuse(name, f"from {low} to {high}")
-        return float(value)
+    def number(self, name, low=-INFINITY, high=INFINITY, nan=False):
+        return Number(low, high, nan).load(self, name, None, None)
 
-    def array(self, name, *shape, dtype=float64, finite=True):
+    def array(self, name, *shape, dtype=np.float64, finite=True):
         """A copy in C order. Each length is a number, a range of them, or None for any."""
-        return self.uncopied(name, shape, dtype, finite, -INFINITY).copy()
-
-    cdef uncopied(self, name, shape, dtype, bint finite, double low):
-        """For a caller that copies it anyway. Only floats can be held to `finite` and `low`."""
-        value = self.get(name, (ndarray,))
-        if value.dtype.type is not dtype or not fits(value.shape, tuple(shape)):
-            self.refuse(name, f"an array of {np.dtype(dtype)} {tuple(shape)}")
-        value = asarray(value, dtype, "C")
-        if finite and (dtype is float64 or dtype is float32) and not is_within(value, low):
-            self.refuse(name, "finite" if low == -INFINITY else f"finite, and {low} or more")
-        return value
+        value = self.get(name, np.ndarray)
+        if value.dtype.type is not dtype or not fits(value.shape, shape):
+            self.refuse(name, f"an array of {np.dtype(dtype)} {shape}")
+        if finite and b"\0" in np.isfinite(value).tobytes():  # several times quicker than `all`
+            self.refuse(name, "finite")
+        return np.array(value, dtype, order="C")
 
     cpdef Fields part(self, name):
-        return Fields(self.get(name, ()), (self, "{}.{}", name))
+        record = self.get(name)
+        if type(record) is not dict:
+            self.refuse(name, "a record")
+        return self.inner(name, record)
 
     def parts(self, name):
-        records = self.get(name, (list,))
-        return [Fields(one, (self, "{}.{}[{}]", name, at)) for at, one in enumerate(records)]
+        cdef Fields items = self.items(name)
+        return [items.part(at) for at in items.record]
 
-    def items(self, name):
+    cdef Fields inner(self, name, record):
+        cdef Fields part = Fields.__new__(Fields)
+        part.record, part.holder, part.name = record, self, name
+        return part
+
+    cdef Fields items(self, name):
         """A list or a tuple, as a record whose fields are named 0, 1 and so on."""
-        return Fields(dict(enumerate(self.get(name, (list, tuple)))), (self, "{}.{}", name))
-
-    def keys(self, name):
-        """A dict's keys, as a record in which each is its own name."""
-        return Fields({key: key for key in self.part(name)}, (self, "a key of {}.{}", name))
+        return self.inner(name, {at: one for at, one in enumerate(self.get(name, (list, tuple)))})
 
 
 cdef bint fits(tuple found, tuple shape) except -1:
@@ -139,20 +127,6 @@ cdef bint fits(tuple found, tuple shape) except -1:
     return True
 
 
-cdef bint is_within(values, double low) except -1:
-    """Whether all of a contiguous array of floats is finite, and none is below `low`."""
-    cdef Py_buffer view
-    cdef Py_ssize_t i
-    cdef double value
-    cdef bint is_sound = True
-    PyObject_GetBuffer(values, &view, PyBUF_SIMPLE)
-    for i in range(view.len // view.itemsize):
-        value = (<double*>view.buf)[i] if view.itemsize == 8 else (<float*>view.buf)[i]
-        is_sound &= (fabs(value) < INFINITY) & (value >= low)
-    PyBuffer_Release(&view)
-    return is_sound
-
-
 cdef class FieldKind:
     """What a field may hold. `owner` is the object that has the attribute.
 
@@ -162,11 +136,46 @@ cdef class FieldKind:
 
     fills_in = False
 
-    def dump(self, value, owner):
+    cpdef dump(self, value, owner):
         return value
 
-    def load(self, fields, name, owner, present=None):
-        raise NotImplementedError
+    cpdef load(self, Fields fields, name, owner, present):
+        return fields.get(name)
+
+
+cdef class Integer(FieldKind):
+    cdef object low, high
+
+    def __init__(self, low=-MOST, high=MOST):
+        self.low, self.high = low, high
+
+    cpdef dump(self, value, owner):
+        return int(value)  # it may be NumPy's
+
+    cpdef load(self, Fields fields, name, owner, present):
+        value = fields.get(name, int)
+        if not self.low <= value <= self.high:
+            fields.refuse(name, f"from {self.low} to {self.high}")
+        return int(value)
+
+
+cdef class Number(FieldKind):
+    cdef double low, high
+    cdef bint nan
+
+    def __init__(self, double low=-INFINITY, double high=INFINITY, bint nan=False):
+        self.low, self.high, self.nan = low, high, nan
+
+    cpdef dump(self, value, owner):
+        return value if type(value) is float else float(value)
+
+    cpdef load(self, Fields fields, name, owner, present):
+        value = fields.get(name, (float, int))
+        if type(value) is not float:
+            value = float(fields.integer(name, -MOST) if isinstance(value, int) else value)
+        if not (self.low <= <double>value <= self.high or (self.nan and isnan(value))):
+            fields.refuse(name, f"from {self.low:g} to {self.high:g}")
+        return value
 
 
 cdef class Plain(FieldKind):
@@ -178,93 +187,168 @@ cdef class Plain(FieldKind):
     def __init__(self, method, *arguments, convert=None):
         self.method, self.arguments, self.convert = method, arguments, convert
 
-    def dump(self, value, owner):
+    cpdef dump(self, value, owner):
         return value if self.convert is None else self.convert(value)
 
-    def load(self, fields, name, owner, present=None):
+    cpdef load(self, Fields fields, name, owner, present):
         return self.method(fields, name, *self.arguments)
 
 
 cdef class Part(FieldKind):
-    """An object of a declared class, which its owner has already made."""
+    """An object of a declared class, which its owner has already made. Or a list of them."""
 
     fills_in = True
 
-    def dump(self, value, owner):
+    cpdef dump(self, value, owner):
+        if type(value) is list:
+            return [record(part) for part in value]
         return None if value is None else record(value)
 
-    def load(self, Fields fields not None, name, owner, present=None):
-        if present is not None:
+    cpdef load(self, Fields fields, name, owner, present):
+        if type(present) is list:
+            parts = fields.parts(name)
+            if len(parts) != len(present):
+                fields.refuse(name, f"{len(present)} records")
+            for at, part in enumerate(present):
+                restore(part, parts[at])
+        elif present is not None:
             restore(present, fields.part(name))
 
 
-class Length(str):
-    """A length of an array that is not known beforehand. It is given to this attribute."""
+cdef class New(FieldKind):
+    """An object of a declared class, which `make(owner, fields)` makes blank."""
+
+    cdef object make
+
+    def __init__(self, make):
+        self.make = make
+
+    cpdef dump(self, value, owner):
+        return record(value)
+
+    cpdef load(self, Fields fields, name, owner, present):
+        own = fields.part(name)
+        return restore(self.make(owner, own), own)
+
+
+cdef class Optional(FieldKind):
+    cdef FieldKind kind
+
+    def __init__(self, FieldKind kind not None):
+        self.kind = kind
+
+    @property
+    def fills_in(self):
+        return self.kind.fills_in
+
+    cpdef dump(self, value, owner):
+        return None if value is None else self.kind.dump(value, owner)
+
+    cpdef load(self, Fields fields, name, owner, present):
+        return None if fields.get(name) is None else self.kind.load(fields, name, owner, present)
+
+
+cdef class Items(FieldKind):
+    """A list or a tuple: of any length for one kind, or else with an item of each kind."""
+
+    cdef tuple kinds
+    cdef object container
+
+    def __init__(self, *kinds, container=list):
+        self.kinds, self.container = kinds, container
+
+    cdef FieldKind kind_at(self, Py_ssize_t at):
+        return self.kinds[at % len(self.kinds)]
+
+    cpdef dump(self, value, owner):
+        return [self.kind_at(at).dump(item, owner) for at, item in enumerate(value)]
+
+    cpdef load(self, Fields fields, name, owner, present):
+        cdef Fields items = fields.items(name)
+        if len(self.kinds) not in (1, len(items.record)):
+            fields.refuse(name, f"{len(self.kinds)} values")
+        values = [self.kind_at(at).load(items, at, owner, None) for at in items.record]
+        return values if self.container is list else self.container(values)
+
+
+cdef class Entries(FieldKind):
+    """A dict."""
+
+    cdef FieldKind key, item
+
+    def __init__(self, FieldKind key not None, FieldKind item not None):
+        self.key, self.item = key, item
+
+    cpdef dump(self, value, owner):
+        return {key: self.item.dump(item, owner) for key, item in value.items()}
+
+    cpdef load(self, Fields fields, name, owner, present):
+        cdef Fields items = fields.part(name)
+        cdef Fields keys = fields.inner(f"{name}.keys", {key: key for key in items.record})
+        return {
+            self.key.load(keys, key, owner, None): self.item.load(items, key, owner, None)
+            for key in items.record
+        }
 
 
 @cython.final
-cdef class Array(FieldKind):
-    """The engine's `Floats`. Each length is a number, a `Length`, or the owner's attribute."""
+cdef class Field:
+    cdef object name, attribute  # without an attribute, the kind is given the owner itself
+    cdef FieldKind kind
+    cdef bint fills_in
 
-    fills_in = True
-
-    cdef tuple shape
-    cdef list getters
-    cdef double low
-    cdef bint finite
-
-    def __init__(self, *shape, double low=-INFINITY, bint finite=True):
-        self.shape, self.low, self.finite = shape, low, finite
-        self.getters = [attrgetter(str(one)) if isinstance(one, str) else None for one in shape]
-
-    cdef length(self, Py_ssize_t at, owner):
-        return self.shape[at] if self.getters[at] is None else self.getters[at](owner)
-
-    def dump(self, value, owner):
-        if value is None or len(self.shape) == 1:
-            return None if value is None else value.to_array()
-        return value.to_array().reshape([self.length(at, owner) for at in range(len(self.shape))])
-
-    def load(self, Fields fields not None, name, owner, present=None):
-        if present is None:
-            return
-        shape = [
-            None if type(one) is Length else self.length(at, owner)
-            for at, one in enumerate(self.shape)
-        ]
-        values = fields.uncopied(name, shape, float64, self.finite, self.low)
-        for at, one in enumerate(self.shape):
-            if type(one) is Length:
-                setattr(owner, str(one), values.shape[at])
-        present.assign(values)
+    def __init__(self, name, attribute, FieldKind kind not None):
+        self.name, self.attribute, self.kind, self.fills_in = name, attribute, kind, kind.fills_in
 
 
-@cython.final
-cdef class Schema:
-    """Some fields, each as its name, its attribute or None, and its kind."""
+cdef class Schema(Part):
+    """Some fields. As a kind, with `Attribute(None, …)`, it keeps them in a record of their own."""
 
     cdef list members
 
     def __init__(self, members):
-        self.members = [
-            (name, attribute, kind.dump, kind.load, kind.fills_in)
-            for name, attribute, kind in members
-        ]
+        self.members = [Field(*member) for member in members]
 
-    cpdef dict dump(self, owner):
-        return {
-            name: dump(owner if attribute is None else getattr(owner, attribute), owner)
-            for name, attribute, dump, _, _ in self.members
-        }
+    cpdef dump(self, value, owner):
+        cdef Field field
+        cdef dict fields = {}
+        for field in self.members:
+            own = value if field.attribute is None else getattr(value, field.attribute)
+            fields[field.name] = field.kind.dump(own, value)
+        return fields
 
-    cpdef load(self, owner, fields):
-        for name, attribute, _, load, fills_in in self.members:
-            if attribute is None:
-                load(fields, name, owner, owner)
-            elif fills_in:
-                load(fields, name, owner, getattr(owner, attribute))
+    cpdef load(self, Fields fields, name, owner, present):
+        self.fill(owner, fields.part(name))
+
+    cdef int fill(self, owner, Fields fields) except -1:
+        cdef Field field
+        for field in self.members:
+            if field.attribute is None:
+                field.kind.load(fields, field.name, owner, owner)
+            elif field.fills_in:
+                field.kind.load(fields, field.name, owner, getattr(owner, field.attribute))
             else:
-                setattr(owner, attribute, load(fields, name, owner))
+                setattr(owner, field.attribute, field.kind.load(fields, field.name, owner, None))
+        return 0
+
+
+cdef class Annotations(Schema):
+    """A dataclass or a named tuple, whose fields are its arguments."""
+
+    cdef object cls
+
+    fills_in = False
+
+    def __init__(self, cls, members):
+        super().__init__(members)
+        self.cls = cls
+
+    cpdef load(self, Fields fields, name, owner, present):
+        cdef Field field
+        cdef Fields own = fields.part(name)
+        return self.cls(
+            **{field.name: field.kind.load(own, field.name, owner, None) for field in self.members}
+        )
 
 
 DECLARED = {}  # each class's own members, to which those of its bases are added
@@ -272,22 +356,22 @@ cdef dict schemas = {}
 
 
 cdef Schema schema_of(cls):
-    if cls not in schemas:
+    if (schema := schemas.get(cls)) is None:
         own = [DECLARED[base] for base in reversed(cls.__mro__) if base in DECLARED]
         if not own:
             raise TypeError(f"{cls.__name__} has no declared schema")
-        schemas[cls] = Schema(sum(own, []))
-    return schemas[cls]
+        schema = schemas[cls] = Schema(sum(own, []))
+    return schema
 
 
 cpdef dict record(owner):
     """Plain data that shares no changing array with its owner."""
-    return schema_of(type(owner)).dump(owner)
+    return schema_of(type(owner)).dump(owner, None)
 
 
-cpdef restore(owner, fields):
+cpdef restore(owner, Fields fields):
     """Returns the owner. A field that is missing or misshapen is refused by name."""
-    schema_of(type(owner)).load(owner, fields)
+    schema_of(type(owner)).fill(owner, fields)
     finish = getattr(owner, "restored", None)
     if finish is not None:
         finish(fields)

@@ -1,6 +1,7 @@
 """Lengths of time, read from text and put into words."""
 
 import datetime as dt
+import functools
 import re
 
 _DAY = 86_400
@@ -34,7 +35,12 @@ def seconds_in(length: object) -> float | None:
     """
     if isinstance(length, dt.timedelta):
         return length.total_seconds()
-    if not isinstance(length, str) or not length or _PART.sub("", length):
+    return _seconds_in_text(length) if isinstance(length, str) else None
+
+
+@functools.lru_cache(64)
+def _seconds_in_text(length: str) -> float | None:
+    if not length or _PART.sub("", length):
         return None
     parts = _PART.findall(length)
     # "M" is a month to some tools and a minute to others.

@@ -25,4 +25,5 @@ cdef class Rows:
     cdef int clear(self) except -1
     cdef int widen(self, Py_ssize_t width) except -1
     cdef Rows last(self, Py_ssize_t count)
+    cdef void copy_to(self, double* table) noexcept
     cdef list observed(self, Py_ssize_t column)

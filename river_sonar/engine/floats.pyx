@@ -1,10 +1,17 @@
-"""The engine's storage: runs and rows of doubles."""
+"""The engine's storage: runs and rows of doubles, and their form in a record."""
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memcpy, memmove
+
+from ..fields cimport FieldKind, Fields
+
+import sys
+from math import prod
+from operator import attrgetter
 
 import numpy as np
 
@@ -137,18 +144,130 @@ cdef class Rows:
         values = [self.row(i)[column] for i in range(self.count)]
         return sorted([value for value in values if value == value])
 
+    cdef void copy_to(self, double* table) noexcept:
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            memcpy(table + i * self.width, self.row(i), self.width * sizeof(double))
+
     def to_array(self):
         table = np.empty((self.count, self.width))
         cdef Py_buffer cells
-        cdef Py_ssize_t i
         PyObject_GetBuffer(table, &cells, PyBUF_WRITABLE)
-        for i in range(self.count):
-            memcpy(<double*>cells.buf + i * self.width, self.row(i), self.width * sizeof(double))
+        self.copy_to(<double*>cells.buf)
         PyBuffer_Release(&cells)
         return table
 
-    def assign(self, table):
-        if table.shape[1] != self.width or len(table) > self.capacity:
-            raise ValueError(f"rows of shape {table.shape} do not fit")
-        self.cells.assign(table)
-        self.count, self.first, self.stride = len(table) if self.width else 0, 0, self.width
+
+class Length(str):
+    """The length of a flat array that is not known beforehand. It is given to this attribute."""
+
+
+cdef class Array(FieldKind):
+    """`Floats` as a field, which holds their bytes. Each length names an attribute of the owner."""
+
+    fills_in = True
+
+    cdef object unknown  # a `Length`, or None
+    cdef list lengths
+    cdef double low
+    cdef bint finite
+
+    def __init__(self, *shape, double low=-INFINITY, bint finite=True):
+        self.lengths, self.low, self.finite = [attrgetter(str(one)) for one in shape], low, finite
+        self.unknown = sys.intern(str(shape[0])) if type(shape[0]) is Length else None
+
+    cpdef dump(self, value, owner):
+        cdef Floats cells = value
+        return None if cells is None else (<char*>cells.at)[: cells.size * sizeof(double)]
+
+    cpdef load(self, Fields fields, name, owner, present):
+        cdef Floats cells = present
+        if cells is None:
+            return
+        shape = [None] if self.unknown else [length(owner) for length in self.lengths]
+        fill(cells, fields, name, shape)
+        if self.unknown:
+            setattr(owner, self.unknown, cells.size)
+        elif cells.size != prod(shape):
+            fields.refuse(name, f"{prod(shape)} numbers")
+        if self.finite and not are_within(cells, self.low, False):
+            fields.refuse(name, f"finite, and {self.low} or more")
+
+
+cdef class RowTable(FieldKind):
+    """`Rows` as a field, which holds their bytes, the oldest first."""
+
+    fills_in = True
+
+    cpdef dump(self, value, owner):
+        cdef Rows rows = <Rows?>value
+        data = PyBytes_FromStringAndSize(NULL, rows.count * rows.width * sizeof(double))
+        rows.copy_to(<double*><char*>data)
+        return data
+
+    cpdef load(self, Fields fields, name, owner, present):
+        cdef Rows rows = <Rows?>present
+        fill(rows.cells, fields, name, [None, rows.width])
+        cdef Py_ssize_t count = min(rows.cells.size // max(1, rows.width), rows.capacity)
+        if count * rows.width != rows.cells.size or not are_within(rows.cells, -INFINITY, True):
+            fields.refuse(name, f"at most {rows.capacity} rows of {rows.width} readings or NaN")
+        rows.count, rows.first, rows.stride = count, 0, rows.width
+
+
+cdef class Scores(FieldKind):
+    """Any number of `Floats` as a field: their type and bytes, in singles if that loses nothing."""
+
+    cdef bint finite
+
+    def __init__(self, bint finite):
+        self.finite = finite
+
+    cpdef dump(self, value, owner):
+        cdef Floats cells = <Floats?>value
+        cdef Py_ssize_t i, n_changed = 0
+        data = PyBytes_FromStringAndSize(NULL, cells.size * sizeof(float))
+        cdef float* singles = <float*><char*>data
+        for i in range(cells.size):
+            singles[i] = <float>cells.at[i]
+            n_changed += singles[i] != cells.at[i]
+        return ["d", (<char*>cells.at)[: cells.size * sizeof(double)]] if n_changed else ["f", data]
+
+    cpdef load(self, Fields fields, name, owner, present):
+        cdef Floats cells = Floats()
+        cdef const float* singles
+        cdef Py_ssize_t i
+        stored = fields.get(name, (list, np.ndarray))
+        if type(stored) is not list:  # format 2
+            kind = np.float32 if stored.dtype == np.float32 else np.float64
+            cells.assign(fields.array(name, None, dtype=kind, finite=False))
+        elif stored[:1] == ["f"]:
+            data = fields.items(name).get(1, bytes)
+            cells.resize(len(data) // sizeof(float))
+            singles = <float*><char*>data
+            for i in range(cells.size):
+                cells.at[i] = singles[i]
+        else:
+            fill(cells, fields.items(name), 1, [None])
+        if self.finite and not are_within(cells, -INFINITY, False):
+            fields.refuse(name, "finite")
+        return cells
+
+
+cdef int fill(Floats cells, Fields fields, name, list shape) except -1:
+    """Format 2 has a NumPy array of this shape in the place of the bytes."""
+    data = fields.get(name)
+    if type(data) is not bytes or len(<bytes>data) % sizeof(double):
+        return cells.assign(fields.array(name, *shape, finite=False))
+    cells.resize(len(<bytes>data) // sizeof(double))
+    memcpy(cells.at, <const char*>data, cells.size * sizeof(double))
+    return 0
+
+
+cdef bint are_within(Floats cells, double low, bint may_be_nan) noexcept:
+    cdef Py_ssize_t i
+    cdef double value
+    for i in range(cells.size):
+        value = cells.at[i]
+        if not (fabs(value) < INFINITY and value >= low) and not (may_be_nan and value != value):
+            return False
+    return True

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any
 
 from ..records import Fields
 from ..schema import (
     COUNT,
     NUMBER,
     SIZE,
-    Array,
     Attribute,
     Entries,
+    Integer,
     Items,
     New,
     Optional,
     Part,
-    Parts,
     declare,
     record,
 )
 from .baseline.baseline import Baseline
 from .baseline.rhythm import Month, Profile, Rhythm
 from .departure import Departure
+from .floats import Array, RowTable
 from .holds import Holds
 from .judge import Judge
 from .score.category import Category
@@ -30,7 +30,6 @@ from .score.features import Features
 from .score.pairs import Pairs
 from .score.peaks import Peaks
 from .score.reading import Reading
-from .sonar.schema import RowTable
 from .structs import STRUCTS
 
 
@@ -46,7 +45,9 @@ def _departure(holds: Any, fields: Fields) -> Any:
 _PROFILE = Optional(New(lambda rhythm, fields: Profile()))
 
 declare(Profile, **_structs("bins"))
-declare(Month, **_structs("hour"), surprises=Entries(int, Items(NUMBER, NUMBER, container=tuple)))
+declare(
+    Month, **_structs("hour"), surprises=Entries(Integer(), Items(NUMBER, NUMBER, container=tuple))
+)
 declare(
     Rhythm,
     **_structs("pace", "history"),
@@ -72,7 +73,7 @@ declare(
 declare(
     Category,
     name=Any,
-    counts=Entries(str, SIZE),
+    counts=dict[str, Annotated[float, SIZE]],
     rows=Attribute("n_rows", SIZE),
     arrivals=Array("arrivals.size"),
     held=list[str] | None,
@@ -91,7 +92,7 @@ declare(
     rows=RowTable(),
     times=Array("times.size", finite=False),
 )
-declare(Judge, readings=Parts(), holds=Part(), pairs=Part(), n_untied=COUNT, features=Part())
+declare(Judge, readings=Part(), holds=Part(), pairs=Part(), n_untied=COUNT, features=Part())
 
 
 class JudgePart(Part):

@@ -4,6 +4,7 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
+from ..fields cimport FieldKind, Fields
 from .baseline.baseline cimport Baseline, Eras, Level
 from .baseline.period cimport History
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
@@ -20,7 +21,7 @@ cdef long long MOST = 2**62
 
 
 @cython.final
-cdef class Struct:
+cdef class Struct(FieldKind):
     """A class's member, as a kind of field. Its integers are counts, and its arrays are finite."""
 
     fills_in = True
@@ -48,11 +49,11 @@ cdef class Struct:
             raise TypeError(f"this struct belongs to a {self.owner.__name__}")
         return <char*><PyObject*>owner + self.offset
 
-    def dump(self, value, owner):
+    cpdef dump(self, value, owner):
         return self._within(owner)[: self.size]
 
-    def load(self, fields, name, owner, present):
-        data = fields.value(name, bytes)
+    cpdef load(self, Fields fields, name, owner, present):
+        cdef bytes data = fields.get(name, bytes)
         if len(data) == self.size:
             memcpy(self._within(owner), <const char*>data, self.size)
             if self._is_sound(self._within(owner)):

@@ -11,7 +11,7 @@ from ..engine.readings import Row
 from ..incidents import Event, FleetTracker
 from ..incidents.batch import readings_of
 from ..monitor import Monitor, options
-from ..schema import COUNT, Entries, New, declare
+from ..schema import COUNT, Entries, New, declare, kind_of
 from .admission import has_nan
 
 
@@ -90,7 +90,9 @@ class PeerSets:
 
 
 declare(PeerSet, n_before=COUNT, n_repeats=COUNT)
-declare(PeerSets, option=Hashable, sets=Entries(Hashable, New(lambda sets, fields: PeerSet())))
+declare(
+    PeerSets, option=Hashable, sets=Entries(kind_of(Hashable), New(lambda sets, fields: PeerSet()))
+)
 
 
 def label_of(cell: Any) -> Hashable:

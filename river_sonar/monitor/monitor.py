@@ -36,11 +36,11 @@ from ..schema import (
     NUMBER,
     SIZE,
     Attribute,
-    Group,
     New,
     Optional,
     Part,
     declare,
+    group,
     record,
     restore,
 )
@@ -55,8 +55,8 @@ _MUTABLE = (
     *("limits", "horizon", "min_duration", "planned", "holidays"),
 )
 # On loading, which a fleet does thousands of times. Taking up a tracker has applied the others.
-_ALWAYS_APPLIED = {"alpha", "budget", "patience", "categories", "log"}
-_APPLIED_IF_SET = {"time", "timezone", "holidays", "least_change", "direction", "planned", "name"}
+_ALWAYS_APPLIED = {"alpha", "budget", "patience"}
+_APPLIED_IF_SET = {*_MUTABLE} - {"limits", "horizon", "min_duration"}
 
 
 declare(Transfer, fits=TABLE)
@@ -67,10 +67,7 @@ declare(
     rows=Attribute("n_rows", COUNT),
     drift_detected=bool,
     transfer=Optional(New(lambda step, fields: Transfer(0))),
-    budget=Attribute(
-        None,
-        Group(last_time=float, gap=SIZE, gaps=Attribute("n_gaps", SIZE), rate=SIZE, bar=NUMBER),
-    ),
+    budget=group(last_time=float, gap=SIZE, gaps=Attribute("n_gaps", SIZE), rate=SIZE, bar=NUMBER),
 )
 
 
@@ -538,7 +535,7 @@ class Monitor(Estimator, AnomalyFilter):
     def _record(self) -> Record:
         return {
             "arguments": self._arguments() | {name: getattr(self, name) for name in _MUTABLE},
-            "weights": self._network.weights.view("int16"),
+            "weights": self._network.weights.tobytes(),
             # Taken now, under the lock, so that it has seen the same rows as the rest.
             "detector": self._detector.__getstate__(),
             "tracker": self.tracker,
@@ -555,7 +552,8 @@ class Monitor(Estimator, AnomalyFilter):
         vars(self).update(own)
         self._begin(detector, network_of(fields), tracker)
         for option, value in own.items():
-            if option in _ALWAYS_APPLIED or (option in _APPLIED_IF_SET and value is not None):
+            is_blank = value is None or (type(value) in (list, tuple) and not value)
+            if option in _ALWAYS_APPLIED or (option in _APPLIED_IF_SET and not is_blank):
                 self._apply(option, value)
         tracker.name = name
         restore(self._step, fields)

@@ -1,7 +1,8 @@
 """Models and plain data become bytes, and come back. Nothing in those bytes is trusted.
 
 They are MessagePack, compressed by LZ4. A value that MessagePack has no form for is an extension,
-whose code says what it is and whose data is MessagePack again.
+whose code says what it is and whose data is MessagePack again. A model is a list of its state and
+an extension that holds its tag.
 """
 
 from __future__ import annotations
@@ -10,11 +11,10 @@ import datetime as dt
 import functools
 import math
 import re
-import sys
 from array import array
 from collections import deque
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -28,7 +28,6 @@ from ..records import Recorded, StateError
 from .registry import rebuild, state_of, tag_of
 
 MAX_DEPTH = 20  # of extensions inside each other
-_KEPT_BYTES = 2**22  # an encoder's buffers are used again, unless they have grown past this
 _MODEL, _SAME_MODEL, _NUMPY_SCALAR, _ARRAY = range(4)
 _BYTES_FOLLOW = b"\xc6"  # MessagePack's mark, before a length of four bytes
 _DTYPE = re.compile(r"[<>|][biufcmMSU][1-9][0-9]*(\[[1-9]?[0-9]*[A-Za-z]+\])?")  # no objects
@@ -98,15 +97,13 @@ _READERS[_NUMPY_SCALAR] = lambda parts: make_array(parts)[()]
 def encode(value: Any) -> bytes:
     """A model that the value holds twice is stored once, and comes back as one."""
     try:
-        encoder = _idle_encoders.pop()
-    except IndexError:
-        encoder = _Encoder()
-    plain = encoder.pack(value)
-    if len(plain) < _KEPT_BYTES:
-        _idle_encoders.append(encoder)
-    else:
-        encoder.packers.clear()  # they refer back to it, so only the collector would free them
-    data: bytes = lz4.block.compress(plain, mode="fast", acceleration=8)
+        try:
+            plain = _Encoder(None).pack(value)
+        except UnicodeError:  # seldom needed, and slower
+            plain = _Encoder("surrogatepass").pack(value)
+    except ValueError as error:
+        raise error if isinstance(error, StateError) else _too_deep() from None
+    data: bytes = lz4.block.compress(plain, mode="fast", acceleration=32)
     return data
 
 
@@ -120,39 +117,55 @@ def decode(data: bytes) -> Any:
         raise StateError(f"{type(error).__name__}: {error!s:.200}") from error
 
 
+class _ModelEnd(NamedTuple):
+    """It follows a model's state in a list of two, so that the state is not packed twice."""
+
+    tag: str
+    model: Any = None
+
+
 class _Encoder:
-    def __init__(self) -> None:
-        self.packers: list[Any] = []  # one for each depth, as making one takes long
+    def __init__(self, unicode_errors: str | None) -> None:
+        self._errors = unicode_errors
         self._depth = 0
         self._seen: dict[int, tuple[int, Any]] = {}  # with the model, so that its id stays its own
+        self._locks: list[AbstractContextManager[Any]] = []
 
-    def pack(self, value: Any) -> bytes:
+    def pack(self, value: Any) -> Any:
         if self._depth == MAX_DEPTH:
             raise _too_deep()
-        if self._depth == len(self.packers):
-            options = {"strict_types": True, "unicode_errors": "surrogatepass", "buf_size": 1024}
-            self.packers.append(msgpack.Packer(default=self._extend, **options))
+        options = {"strict_types": True, "unicode_errors": self._errors, "autoreset": False}
+        room = 256 if self._depth else 2**18
+        packer = msgpack.Packer(default=self._extend, buf_size=room, **options)
         self._depth += 1
         try:
-            data: bytes = self.packers[self._depth - 1].pack(value)
-        except ValueError as error:
-            raise error if isinstance(error, StateError) else _too_deep() from None
+            packer.pack(value)
         finally:
             self._depth -= 1
-            if not self._depth:
-                self._seen.clear()
-        return data
+            while self._locks and not self._depth:
+                self._locks.pop().__exit__(None, None, None)
+        return packer.bytes() if self._depth else packer.getbuffer()
 
     def _extend(self, value: Any) -> Any:
         cls = type(value)
-        if cls is np.ndarray:  # by far the most common, and it holds no other extension
+        if cls is np.ndarray:
             return _new_extension((_ARRAY, _array_bytes(value)))
+        if cls is _ModelEnd:
+            self._locks.pop().__exit__(None, None, None)
+            self._seen[id(value.model)] = len(self._seen), value.model
+            return _new_extension((_MODEL, value.tag.encode()))
         if extension := _EXTENSIONS.get(cls):
-            return msgpack.ExtType(extension.code, self.pack(extension.to_plain(value)))
+            return _new_extension((extension.code, self.pack(extension.to_plain(value))))
         if isinstance(value, np.generic):
-            return msgpack.ExtType(_NUMPY_SCALAR, _array_bytes(np.asarray(value)))
+            return _new_extension((_NUMPY_SCALAR, _array_bytes(np.asarray(value))))
+        if seen := self._seen.get(id(value)):
+            return _new_extension((_SAME_MODEL, self.pack(seen[0])))
         if tag := tag_of(cls):
-            return self._model(tag, value)
+            # The models inside are recorded under the same lock, so the bytes show one moment.
+            lock = value.locked() if isinstance(value, Recorded) else nullcontext()
+            lock.__enter__()
+            self._locks.append(lock)
+            return [state_of(value), _ModelEnd(tag, value)]
         # A data frame's cells reach keys and held rows. These mean the same without pandas.
         if cls.__module__.partition(".")[0] == "pandas":
             if cls.__name__ in ("NAType", "NaTType"):
@@ -160,18 +173,6 @@ class _Encoder:
             if isinstance(value, dt.datetime) and not getattr(value, "nanosecond", 0):
                 return self._extend(dt.datetime.fromisoformat(value.isoformat()))
         raise _foreign(f"{cls.__module__}.{cls.__qualname__}")
-
-    def _model(self, tag: str, model: Any) -> Any:
-        if seen := self._seen.get(id(model)):
-            return msgpack.ExtType(_SAME_MODEL, self.pack(seen[0]))
-        # The models inside are recorded under the same lock, so the bytes show one moment.
-        with model.locked() if isinstance(model, Recorded) else nullcontext():
-            data = self.pack([tag, state_of(model)])
-        self._seen[id(model)] = len(self._seen), model
-        return _new_extension((_MODEL, data))
-
-
-_idle_encoders: list[_Encoder] = []
 
 
 class _Decoder:
@@ -183,22 +184,23 @@ class _Decoder:
         if self._depth == MAX_DEPTH:
             raise ValueError("it is nested too deep")
         self._depth += 1
-        value = msgpack.unpackb(
-            data, ext_hook=self._extension, strict_map_key=False, unicode_errors="surrogatepass"
-        )
+        hooks = {"ext_hook": self._extension, "list_hook": self._list}
+        value = msgpack.unpackb(data, strict_map_key=False, unicode_errors="surrogatepass", **hooks)
         self._depth -= 1
         return value
 
     def _extension(self, code: int, data: bytes) -> Any:
         if code == _ARRAY:
             return make_array(msgpack.unpackb(data))
+        if code == _MODEL:
+            return _ModelEnd(data.decode())
         plain = self.unpack(data)
-        if code == _SAME_MODEL:
-            return self._models[plain]
-        if code != _MODEL:
-            return _READERS[code](plain)
-        tag, state = plain
-        self._models.append(rebuild(tag, {sys.intern(name): state[name] for name in state}))
+        return self._models[plain] if code == _SAME_MODEL else _READERS[code](plain)
+
+    def _list(self, items: list[Any]) -> Any:
+        if len(items) != 2 or type(items[1]) is not _ModelEnd:
+            return items
+        self._models.append(rebuild(items[1].tag, items[0]))
         return self._models[-1]
 
 

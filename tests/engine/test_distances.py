@@ -7,8 +7,13 @@ from river_sonar import SONAR
 
 
 def obvious_score(record, row):
-    scale, landmarks = record["map"]["scale"], record["map"]["landmarks"]
     width, seen = len(row), ~np.isnan(row)
+    scale, landmarks = (
+        {name: np.frombuffer(data) for name, data in record["map"][part].items() if name != "draws"}
+        for part in ("scale", "landmarks")
+    )
+    landmarks["rows"] = landmarks["rows"].reshape(-1, width)
+    landmarks["scatter"] = landmarks["scatter"].reshape(width, -1)
 
     def z_scores(x):
         return 4 * np.arcsinh((x - scale["mean"]) / (4 * scale["deviation"]))
@@ -28,7 +33,7 @@ def obvious_score(record, row):
     kernel = (1 + squares) ** -8.0
     norm = np.linalg.norm(kernel)
     z = (norm / 63**0.5) ** (1 / 8) * np.append(kernel / norm / 2, 0.75**0.5)
-    w = record["boundary"]["vector"]
+    w = np.frombuffer(record["boundary"]["vector"])
     centre = 0.17 * np.log1p(np.sum(z_scores(row)[seen] ** 2) / width)
     return np.tanh((centre - np.log(w @ z / np.linalg.norm(w))) / 3)
 

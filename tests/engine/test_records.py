@@ -77,19 +77,26 @@ def test_a_missing_field_is_refused_by_name(name):
 def test_an_array_of_another_shape_or_type_is_refused(name):
     state = MODELS[name].__getstate__()
     for holder, field in places(state["_record"]):
-        if type(array := holder[field]) is np.ndarray and array.any():
-            for wrong in (array[None], array.astype(complex), array.tolist()):
+        if type(stored := holder[field]) in (bytes, np.ndarray) and len(stored):
+            # Format 2 has a NumPy array where there are now bytes.
+            array = np.frombuffer(stored, np.float32 if field == "distances" else float)
+            for wrong in (array[None, None], array.astype(complex), array.tolist(), bytes(3)):
                 holder[field] = wrong
                 with pytest.raises(StateError, match=field):
                     restored(MODELS[name], state)
-            holder[field] = array
+            holder[field] = stored
 
 
 def wrong_values(value):
     if type(value) is np.ndarray:
         return [value[1:], value[..., 1:], value[:0], value * 0, value * math.nan, -value]
+    if type(value) is bytes:
+        numbers = np.frombuffer(value, count=len(value) // 8)
+        return [value * 2, value[1:], *(wrong.tobytes() for wrong in wrong_values(numbers))]
     if type(value) is list:
-        return [[], value[1:], value * 2, [None]]
+        is_scores = len(value) == 2 and type(value[1]) is bytes
+        more = [[value[0], data] for data in wrong_values(value[1])] if is_scores else []
+        return [[], value[1:], value * 2, [None], *more]
     return [None, "landmarks", -1, 0, 2049, 2**62, 2**70, math.nan, math.inf, True]
 
 

@@ -74,7 +74,7 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (ExtType(0, packb(["collections.Counter", {}])), "unknown class"),
+        ([{}, ExtType(0, b"collections.Counter")], "unknown class"),
         (ExtType(3, packb(["|O8", [1], "C", True, bytes(8)])), "unknown dtype"),
         (ExtType(3, packb(["<f8", [10**12], "C", True, b""])), "does not fit"),
         (ExtType(1, packb(0)), "IndexError"),

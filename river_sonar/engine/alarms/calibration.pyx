@@ -144,7 +144,7 @@ cdef class Window:
         cdef Py_ssize_t i
         for i in range(self.size):
             scores.at[self._arrivals()[i]] = self.ordered.at[i]
-        return scores.to_array()
+        return scores
 
 
 @cython.final
@@ -299,20 +299,19 @@ cdef class Calibration:
         return self.window.by_arrival()
 
     @scores.setter
-    def scores(self, scores):
-        cdef Floats cells = Floats()
-        cells.assign(scores)
+    def scores(self, Floats cells not None):
         self.window = Window()
         self.window.add(cells.at, cells.size)
 
     @property
     def waiting_scores(self):
-        return self.waiting.to_array()[: self.n_waiting]
+        cdef Floats scores = self.waiting.copy()
+        scores.resize(self.n_waiting)
+        return scores
 
     @waiting_scores.setter
-    def waiting_scores(self, scores):
-        self.waiting.assign(scores)
-        self.n_waiting = self.waiting.size
+    def waiting_scores(self, Floats scores not None):
+        self.waiting, self.n_waiting = scores, scores.size
 
     def restored(self, fields):
         if not self.is_ready <= self.window.size <= self.n_seen:

@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
-import numpy as np
-
 from ...records import Fields
 from ...schema import (
     COUNT,
     NUMBER,
-    Array,
     Attribute,
     Items,
     Number,
@@ -20,22 +17,11 @@ from ...schema import (
     Stored,
     declare,
 )
+from ..floats import Array, Scores
 from .calibration import Calibration
 from .filter_step import HELD_ROWS, QUIET_ROWS, FilterStep
 from .policy import Policy
 from .runs import Debts, Runs
-
-
-def _compact(scores: Any) -> Any:
-    """In single precision, if that loses nothing."""
-    with np.errstate(all="ignore"):
-        singles = scores.astype(np.float32)
-    return singles if singles.astype(np.float64).tobytes() == scores.tobytes() else scores
-
-
-def _scores(fields: Fields, name: str, owner: Any) -> Any:
-    kind = np.float32 if fields.value(name, np.ndarray).dtype == np.float32 else np.float64
-    return fields.array(name, range(2**31), dtype=kind).astype(np.float64)
 
 
 def _rows(most: int) -> Stored:
@@ -51,11 +37,8 @@ def _rows(most: int) -> Stored:
 declare(
     Calibration,
     scores_seen=Attribute("n_seen", COUNT),
-    window=Attribute("scores", Stored(_compact, _scores)),
-    waiting=Attribute(
-        "waiting_scores",
-        Stored(np.asarray, lambda fields, name, _: fields.array(name, None, finite=False)),
-    ),
+    window=Attribute("scores", Scores(finite=True)),
+    waiting=Attribute("waiting_scores", Scores(finite=False)),
     alarms_owed=Attribute("balance", Number(-1e12, 1e12)),
     is_ready=bool,
 )

@@ -1,27 +1,24 @@
 """What is stored of a stream's health."""
 
 from collections.abc import Hashable
-
-import numpy as np
+from typing import Annotated
 
 from ...schema import (
     COUNT,
     NUMBER,
     SIZE,
-    Array,
     Attribute,
     Integer,
     New,
     Number,
     Optional,
     Part,
-    Stored,
     declare,
 )
+from ..floats import Array
 from .health import Cadence, Health, Limits
 
 TIME = Number(nan=True)
-_HABIT = ("longest", "since")
 
 declare(Limits, names=list[Hashable], cells=Array("size", finite=False))
 declare(
@@ -30,10 +27,7 @@ declare(
     **dict.fromkeys(("total", "widest"), SIZE),
     **dict.fromkeys(("n_gaps", "n_backwards"), COUNT),
     is_flagged=bool,
-    habit=Stored(
-        lambda habit: np.array([habit[part] for part in _HABIT]),
-        lambda fields, name, _: dict(zip(_HABIT, fields.array(name, 2).tolist(), strict=True)),
-    ),
+    habit=dict[str, Annotated[float, NUMBER]],
 )
 declare(
     Health,

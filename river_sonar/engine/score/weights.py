@@ -19,14 +19,16 @@ _in_use: WeakValueDictionary[bytes, Network] = WeakValueDictionary()
 
 @functools.cache
 def fitted_network() -> Network:
-    network = Network(np.load(PATH))
-    return _in_use.setdefault(network.weights.tobytes(), network)
+    return Network(np.load(PATH))
 
 
 def network_of(fields: Fields) -> Network:
-    content = fields.array("weights", N_WEIGHTS, dtype=np.int16).tobytes()
+    content = fields.value("weights", bytes)
+    if content == fitted_network().weights.tobytes():  # quicker than its hash
+        return fitted_network()
     if not (network := _in_use.get(content)):
-        if not np.isfinite(weights := np.frombuffer(content, np.float16)).all():
-            fields.refuse("weights", "finite")
+        weights = np.frombuffer(content, np.float16)
+        if len(weights) != N_WEIGHTS or not np.isfinite(weights).all():
+            fields.refuse("weights", f"{N_WEIGHTS} finite numbers")
         network = _in_use[content] = Network(weights)
     return network

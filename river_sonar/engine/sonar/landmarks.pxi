@@ -351,13 +351,13 @@ cdef void add_form(
 cdef class LandmarkSpace(Space):
     cdef readonly Landmarks landmarks
     cdef Geometry geometry
-    cdef public object distances  # from the centre, of the last GATE_ROWS rows sampled
+    cdef public bytes distances  # from the centre, of the last GATE_ROWS rows sampled, as singles
     cdef double unit_length  # keeps ‖z‖ at most 1
 
     def __init__(self, settings):
         super().__init__(settings, settings.size)
         self.landmarks = Landmarks(settings.size - 1, settings.seed, settings.tuning)
-        self.distances = np.zeros(0, np.float32)
+        self.distances = b""
         self.spread = LOCAL * LOCAL
         self.unit_length = LOCAL * (settings.size - 1) ** (-1.0 / 16)
 
@@ -415,7 +415,7 @@ cdef class LandmarkSpace(Space):
     cdef int restart(self, Rows rows) except -1:
         Space.restart(self, rows)
         self.landmarks.restart(self._filled(rows))
-        self.distances = self.distances[:0]
+        self.distances = b""
         self.geometry = Geometry(self.scale, self.landmarks, self.settings)
         return 0
 
@@ -445,9 +445,9 @@ cdef class LandmarkSpace(Space):
                 total += fabs(z[j])
             distances.at[i] = log1p(total / (self.scale.n_active or 1))
 
-        joined = np.concatenate([self.distances, distances.to_array()], dtype=np.float32)
-        self.distances = joined[max(0, len(joined) - GATE_ROWS) :].copy()
-        ordered, n = np.sort(self.distances), len(self.distances)
+        joined = self.distances + distances.to_array().astype(np.float32).tobytes()
+        self.distances = joined[max(0, len(joined) - 4 * GATE_ROWS) :]
+        ordered, n = np.sort(np.frombuffer(self.distances, np.float32)), len(self.distances) // 4
         cdef double low = ordered[n // 4], high = ordered[n * 3 // 4]
         cdef double fence = high + self.settings.tuning.gate_fence * (high - low) + 1e-6
         kept = []

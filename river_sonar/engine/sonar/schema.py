@@ -11,37 +11,22 @@ from ...schema import (
     COUNT,
     NUMBER,
     SIZE,
-    Array,
     Attribute,
-    Group,
     Integer,
-    Length,
     Number,
     Optional,
     Part,
-    Parts,
     Stored,
     declare,
+    group,
     kind_of,
     record,
     restore,
 )
+from ..floats import Array, Length, RowTable
 from . import model as parts
 from .model import LONGEST_BLOCK, Model
 from .settings import DetectorSettings
-
-
-class RowTable(Part):
-    """The engine's `Rows`."""
-
-    def dump(self, value: Any, owner: Any) -> Any:
-        return value.to_array()
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
-        table = fields.array(name, range(present.capacity + 1), present.width, finite=False)
-        if b"\1" in np.isinf(table).tobytes():  # several times quicker than `any`
-            fields.refuse(name, "readings or NaN")
-        present.assign(table)
 
 
 class _Frequencies(Part):
@@ -50,7 +35,7 @@ class _Frequencies(Part):
     def dump(self, value: Any, owner: Any) -> Any:
         return None if value is None else value.frequencies
 
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
+    def load(self, fields: Fields, name: Any, owner: Any, present: Any) -> Any:
         if present is not None:
             present.share(fields.array(name, len(present.digests), present.pairs))
 
@@ -59,8 +44,15 @@ class _TestedRows(Part):
     def dump(self, value: Any, owner: Any) -> Any:
         return value.count
 
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any = None) -> Any:
+    def load(self, fields: Fields, name: Any, owner: Any, present: Any) -> Any:
         present.skip_to(fields.integer(name, 0, 2**60))
+
+
+def _distances(fields: Fields, name: str, owner: Any) -> Any:
+    data = fields.value(name)
+    if type(data) is bytes and not len(data) % 4:
+        return data
+    return fields.array(name, None, dtype=np.float32).tobytes()  # format 2
 
 
 _USUAL = Stored(
@@ -69,7 +61,6 @@ _USUAL = Stored(
         part.integer("period"): part.number("distance", 0) for part in fields.parts(name)
     },
 )
-_DISTANCES = Stored(np.copy, lambda fields, name, _: fields.array(name, None, dtype=np.float32))
 _SETTINGS, _EACH, _SIZES = kind_of(DetectorSettings), Array("width"), Array("width", low=0)
 
 declare(parts.Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
@@ -77,7 +68,7 @@ declare(parts.Algorithm1, violations=SIZE)
 declare(parts.Gradient, offset=NUMBER)
 declare(parts.Adagrad, squares=Array("vector.size"), offset_squares=SIZE)
 
-declare(parts.Algorithm2, rows=Attribute(None, _TestedRows()), bases=Parts())
+declare(parts.Algorithm2, rows=Attribute(None, _TestedRows()), bases=Part())
 declare(parts.Base, boundary=Attribute("rule", Optional(Part())), final=Array("final.size"))
 declare(parts.Smoothed, smoothed=Attribute("mean", Array("mean.size")), has_restarted=bool)
 declare(parts.Untuned, energy=SIZE, usual=_USUAL)
@@ -96,18 +87,18 @@ declare(
 )
 declare(
     parts.Landmarks,
-    rows=Array(Length("used"), Length("width")),
-    counts=Array("used"),
+    counts=Array(Length("used")),
+    scatter_counts=Array(Length("width")),
+    rows=Array("used", "width"),
     scatter=Array("width", "span"),
-    scatter_counts=_EACH,
     draws=Attribute("n_draws", COUNT),
 )
 declare(parts.FourierMap, frequencies=Attribute(None, _Frequencies()))
 declare(parts.Space, scale=Part())
 declare(parts.KernelSpace, frequencies=Attribute("fourier", _Frequencies()))
-declare(parts.LandmarkSpace, landmarks=Part(), distances=_DISTANCES)
+declare(parts.LandmarkSpace, landmarks=Part(), distances=Stored(bytes, _distances))
 
-_BLOCK = Group(
+_BLOCK = group(
     age=Integer(0, 2**60),
     rows=Attribute("block_rows", Integer(0, LONGEST_BLOCK)),
     rows_left=Integer(1, LONGEST_BLOCK),
@@ -124,22 +115,24 @@ declare(
     change_test=Attribute("test", Part()),
     untested_rows=Attribute("n_untested", COUNT),
     recent_rows=Attribute("recent", RowTable()),
-    block=Attribute(None, _BLOCK),
+    block=_BLOCK,
 )
 
 
 def model_record(model: Model) -> Record:
-    return {"settings": _SETTINGS.dump(model.settings, model)} | record(model)
+    return {"settings": _SETTINGS.dump(model.settings, None)} | record(model)
 
 
 def restore_model(fields: Fields, digests: list[int]) -> Model:
-    settings = _SETTINGS.load(fields, "settings", None)
+    settings = _SETTINGS.load(fields, "settings", None, None)
     if settings.size % 2:
         fields.part("settings").refuse("size", "even")
     if settings.kernel == "landmarks" and not settings.standardize:
         fields.part("settings").refuse("standardize", "true for landmarks")
-    if settings.kernel != "linear":  # before anything of this size is allocated
-        fields.part("boundary").array("vector", settings.size)
+    boundary = fields.part("boundary")  # checked before anything of its size is allocated
+    n_stored = len(boundary.value("vector", bytes, np.ndarray))
+    if settings.kernel != "linear" and n_stored < settings.size:
+        boundary.refuse("vector", f"{settings.size} numbers")
     model = Model(settings)
     model.widen(digests)
     restore(model, fields)

@@ -41,7 +41,7 @@ def _unpacked(part: Any) -> Any:
         return part
     fields = {}
     for name, value in part.items():
-        if type(value) is not bytes:
+        if type(value) is not bytes or name not in STRUCTS:
             fields[name] = _unpacked(value)
             continue
         struct = np.frombuffer(value, STRUCTS[name].dtype).copy()

@@ -95,7 +95,8 @@ class _FilterPast:
         self.names = [name for name in sensors if name in self._features]
         columns = [self._features.index(name) for name in self.names]
         self.n_learned = detector["rows"] if self.names else 0
-        self._recent = detector["recent_rows"][:, columns]
+        recent = np.frombuffer(detector["recent_rows"])
+        self._recent = recent.reshape(-1, len(self._features) or 1)[:, columns]
         if old.is_holding:
             self._recent = self._recent[:-_LEARNED_OF_A_FAULT]
         self._typical = (detector["map"] or {}).get("landmarks")
@@ -127,8 +128,9 @@ class _FilterPast:
         known, size = _without_strays(recent[np.isfinite(recent)]), len(times) - len(recent)
         if not size or self._typical is None:
             return np.concatenate([np.full(size, math.nan), recent])
-        counts = self._typical["counts"]
-        typical = self._typical["rows"][:, self._features.index(self.names[j])]
+        counts = np.frombuffer(self._typical["counts"])
+        rows = np.frombuffer(self._typical["rows"]).reshape(len(counts), -1)
+        typical = rows[:, self._features.index(self.names[j])]
         drawn = np.resize(_without_strays(rng.choice(typical, size, p=counts / counts.sum())), size)
         if len(known) < 3:
             return np.concatenate([drawn, recent])

@@ -92,7 +92,7 @@ def convert_monitor(old: Record) -> Record:
 
 def _timeline(old: Record) -> Timeline:
     budget, health = old["pager"]["budget"], schema.record(old["tracker"].health)
-    gaps = np.diff(np.roll(health["times"], -health["n_rows"]))
+    gaps = np.diff(np.roll(np.frombuffer(health["times"]), -health["n_rows"]))
     usual = float(np.median(gaps[np.isfinite(gaps)])) if np.isfinite(gaps).any() else 0.0
     return Timeline(old["rows"], budget["last_time"], usual if usual > 0 else budget["gap"])
 
@@ -241,7 +241,7 @@ def _threshold(old: Record, learned: Record) -> Record:
     """The new scores, with the old progress through the warm-up."""
     new: Record = learned["alarms"]["threshold"]
     before = old["alarms"]["threshold"]
-    scores = np.concatenate([new["window"], new["waiting"]])
+    scores = np.concatenate([np.frombuffer(*new[part][::-1]) for part in ("window", "waiting")])
     if (before["is_ready"] and new["is_ready"]) or not len(scores):
         return new | {"alarms_owed": 0.0}
     window = np.resize(scores, len(before["window"]) + len(before["waiting"]))

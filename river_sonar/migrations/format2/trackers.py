@@ -149,7 +149,8 @@ def _silence(machine: IncidentMachine, health: Record, cadence: Record, is_overd
     now = Mark(n_rows - 1, cadence["last"])
     _mute_habit(machine, "silent", None, habit, elapsed, n_rows if is_overdue else None, now)
     return {
-        "cadence": cadence | {"habit": habit[:2], "is_flagged": False},
+        "cadence": cadence
+        | {"habit": {"longest": habit[0], "since": habit[1]}, "is_flagged": False},
         "was_flagged": False,
         "flagged_since": 0.0,
         "limits": None,
