@@ -56,3 +56,12 @@ def test_a_stray_byte_is_told_of_and_garbles_no_other_key():
     result = read(data, keys=["site"])
     assert result.keys == [("Köln",), ("K\ufffdln",), ("Köln",)]
     assert "line 3" in result.notices[0] and "--encoding" in result.notices[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["Übertemperatur", "上限", "mood 😊", "온도 퇴"])
+def test_no_character_is_cut_in_two_by_a_read_or_by_the_guess(encoding, name):
+    data = f"\ufeff{name}\n1.5\n".encode(encoding)
+    for source in data, *(Pipe.of(data, size) for size in (1, 2, 3)):
+        result = read(source)
+        assert (result.rows, result.notices) == ([{name: 1.5}], [])

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from ..errors import MAX_LINE_LENGTH, InputError
 from ..notices import Notices
 
-_NOT_ASCII_TO_LINE_END = re.compile(rb"[\x80-\xff][^\r\n]*")
+# It cuts no character: it ends with its line or, in UTF-16, at the first letter or digit.
+_SAMPLE = re.compile(rb"[\x80-\xff][^\r\n\0]*")
 # "#N/A" and "#998" are cells, and so is "#hall" with a number in a later cell.
 is_comment = re.compile(
     r"```|(?:#|//)(?!N/A|[A-Z/0]+[!?]|#+[,;\t]|\d{1,8}(?![\d.:/-])"
@@ -63,7 +64,7 @@ def _decode(chunks: Iterator[bytes], encoding: str | None, notices: Notices) -> 
     held, line = b"", None
     for chunk in chunks if encoding is None else ():
         held += chunk
-        line = None if held.isascii() else _NOT_ASCII_TO_LINE_END.search(held)
+        line = None if held.isascii() else _SAMPLE.search(held)
         start = line.start() if line else len(held)
         yield held[:start].decode()
         held = held[start:]
