@@ -3,10 +3,9 @@
 import math
 import threading
 import time
-from typing import Protocol
 
 from ..servers.problems import OUTAGE, LiveError, Problems, Say
-from ..state.journal import Entry
+from ..state.journal import Journal
 from .destination import Destination, Rejected
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 5.0
@@ -19,25 +18,8 @@ MOST_ENDINGS = 1_000
 MOST_REJECTIONS = 10
 
 
-class Outbox(Protocol):
-    """What senders need of the journal. Their threads call it, and no call fails on a full disk."""
-
-    n_dropped: dict[str, int]  # by destination
-
-    def waiting(self, destination: str, most: int) -> list[Entry]:
-        """The oldest events that this destination has not had."""
-
-    def mark_sent(self, destination: str, number: int) -> None: ...
-
-    def firing(self) -> list[Entry]:
-        """The openings of the incidents that have not ended."""
-
-    def ended(self, since: float) -> list[Entry]:
-        """The endings written at this time or later, oldest first."""
-
-
 class Sender:
-    def __init__(self, name: str, destination: Destination, journal: Outbox, say: Say) -> None:
+    def __init__(self, name: str, destination: Destination, journal: Journal, say: Say) -> None:
         self.name = name
         self.problems = Problems(say)
         self.n_failures = 0

@@ -18,6 +18,7 @@ from ..report import text
 from ..report.card import IncidentCard
 from ..report.chunk import FIRST_READING
 from ..report.excerpt import Excerpt
+from ..run.messages import count
 from ..run.outages import OutageEvent
 from ..run.service import Service
 from .census import Census
@@ -114,9 +115,7 @@ class LiveCard(IncidentCard):
     def title(self) -> str:
         """What a reply calls it."""
         key = self.opened.key
-        place = (
-            text.plural(len(self.keys), "key") if self.keys else key is not None and text.name(key)
-        )
+        place = count(len(self.keys), "key") if self.keys else key is not None and text.name(key)
         return f"{place}, {self.subject}" if place else self.subject
 
     @property

@@ -260,11 +260,12 @@ class LivePage:
             if keys is not None and (not keys or seen not in (None, _digest(keys))):
                 raise CommandError("Those keys have just changed. Look again: nothing was done.")
             names = list(map(key_text, keys)) if keys and run.is_fleet else None
-            _, id = self.service.mute(Plan(seconds, start.strip() or None, names))
-            census = self._census(anew=True)
-        work = next(one for one in census.mutes if one.id == id and isinstance(one, PlannedWork))
+            work = self.service.mute(Plan(seconds, start.strip() or None, names))
+            self._census(anew=True)
+        assert isinstance(work, PlannedWork)
         where = _short(_named(keys)) if keys and names else "everything"
-        return f"Silenced {where} from {self._moment(work.start)} to {self._moment(work.end)}.", id
+        span = f"from {self._moment(work.start)} to {self._moment(work.end)}"
+        return f"Silenced {where} {span}.", work.id
 
 
 def _covers(mute: Any, key: Hashable) -> bool:

@@ -49,14 +49,14 @@ class Batch:
     names: tuple[str, ...]  # the readings; a later batch may have more, and not only at the end
     values: FloatArray  # rows by readings; NaN is "not observed"
     lines: NDArray[np.int64]  # from 1; row numbers, in Parquet
-    times: list[str] | None  # as written
-    seconds: FloatArray | None  # since 1970; NaN if unknown
-    keys: list[tuple[str, ...]] | None
-    labels: Flags | None  # True where a row is anomalous
-    labelled: Flags | None  # True where its label cell says anything at all
-    broken: list[BrokenRow]  # lines in this stretch of the input that are no rows
-    unterminated: bool  # a last line with no line end, which comes alone and may be half written
-    position: Position  # for `Table.bookmark`
+    times: list[str] | None = None  # as written
+    seconds: FloatArray | None = None  # since 1970; NaN if unknown
+    keys: list[tuple[str, ...]] | None = None
+    labels: Flags | None = None  # True where a row is anomalous
+    labelled: Flags | None = None  # True where its label cell says anything at all
+    broken: list[BrokenRow] = field(default_factory=list)  # lines in this stretch that are no rows
+    unterminated: bool = False  # a last line with no end, which comes alone and may be half written
+    position: Position = Position()  # for `Table.bookmark`
     offsets: FloatArray | None = None  # the seconds by which each row's wall clock is ahead of UTC
     categories: dict[str, list[str]] = field(default_factory=dict)  # "" is "not observed"
 

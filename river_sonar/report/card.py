@@ -11,6 +11,7 @@ import numpy as np
 from ..incidents import Event, Feature
 from ..lengths import duration
 from ..readers.names import fold
+from ..run.messages import count
 from . import text
 from .charts import IncidentCharts
 from .chunk import TIME
@@ -73,7 +74,7 @@ class IncidentCard:
         if 0 < (seconds := excerpt.table.item(-1, TIME) - start) < np.inf:
             return duration(seconds)
         n_rows = int(excerpt.places[-1]) + 1 - excerpt.start
-        return text.plural(n_rows, "row") if excerpt.has_page else ""
+        return count(n_rows, "row") if excerpt.has_page else ""
 
     def moment(self, time: float | None) -> str:
         """On the rows' own wall clock."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..run.messages import count
 from . import charts, text
 from .card import IncidentCard
 from .chart import Chart
@@ -36,7 +37,7 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"name": text.name, "number": text.number, "plural": text.plural}
+    environment.filters |= {"name": text.name, "number": text.number, "plural": count}
     environment.filters |= {"moment": text.moment, "whole": "{:,}".format}
     return environment
 

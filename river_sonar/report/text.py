@@ -56,7 +56,3 @@ def zone(offsets: Collection[float]) -> str:
     if len(offsets) > 1:
         return "local time"
     return str(dt.timezone(dt.timedelta(seconds=float(next(iter(offsets), 0)))))
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

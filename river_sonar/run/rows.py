@@ -12,7 +12,6 @@ from ..arrays import Flags, FloatArray
 from ..filters.result import MonitorResult
 from ..incidents import Event
 from ..readers import Batch
-from ..readers.results import Position
 
 # The field for a time that has no column. Readers never give a column a blank name.
 UNNAMED_TIME = " "
@@ -68,9 +67,7 @@ class Answers:
 
 def plain_batch(names: Sequence[str], values: FloatArray, **columns: Any) -> Batch:
     """Rows that come from no file. `columns` are further fields of the `Batch`."""
-    lines = np.arange(1, len(values) + 1)
-    empty = Batch(tuple(names), values, lines, None, None, None, None, None, [], False, Position())
-    return replace(empty, **columns)
+    return replace(Batch(tuple(names), values, np.arange(1, len(values) + 1)), **columns)
 
 
 def group_by_key(keys: Sequence[Hashable] | None, size: int) -> dict[Hashable, NDArray[np.intp]]:

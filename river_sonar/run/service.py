@@ -13,7 +13,7 @@ import numpy as np
 
 from ..destinations.destination import Destination
 from ..destinations.sender import Sender
-from ..incidents import Event
+from ..incidents import Event, Mute, PlannedWork
 from ..readers import Batch
 from ..records import Record
 from ..servers.problems import Problem, Problems, Say
@@ -75,7 +75,7 @@ class Service:
         self._checkpoints: Checkpoints | None = None
         self._lock = threading.RLock()
         self._position = source.record()
-        self._clock: float | None = None
+        self.clock: float | None = None  # up to which rows should have come; None in an outage
         self._lead = 0.0  # of the source's clock over ours, when it was last known
         self._gap: Gap | None = None
         self._is_warm = bool(run.n_rows and run.n_ready)
@@ -104,11 +104,6 @@ class Service:
     def n_skipped(self) -> int:
         """What the source could not read, and rows beyond `--max-keys`."""
         return self.source.n_skipped + self._n_refused
-
-    @property
-    def clock(self) -> float | None:
-        """The time up to which rows should have come, or None, as in an outage."""
-        return self._clock
 
     @property
     def now(self) -> float:
@@ -176,8 +171,8 @@ class Service:
         source = self.source
         with self._lock:
             events = self._judge(batch, is_history)
-            if (now := source.clock()) != self._clock or batch:
-                self._clock = now
+            if (now := source.clock()) != self.clock or batch:
+                self.clock = now
                 if now is not None:
                     self._lead = now - time.time()
                     events += self._show(self.run.tick(now))
@@ -205,12 +200,12 @@ class Service:
             self._save_soon()
             return sentence
 
-    def mute(self, plan: Plan) -> tuple[str, str]:
-        """Plan work, from any thread. Returns a sentence, and the id that `undo` takes."""
+    def mute(self, plan: Plan) -> Mute | PlannedWork:
+        """Plan work, from any thread."""
         with self._lock:
             work = self.run.mute(plan)
             self._save_soon()
-            return f"Muted: {work.summary}.", work.id
+            return work
 
     def _save_soon(self) -> None:
         if self._checkpoints:
@@ -310,7 +305,7 @@ class Service:
 
     def end_history(self) -> None:
         """What is still wrong pages now. A series that went away in the past is no news."""
-        run, now = self.run, self._clock or -math.inf
+        run, now = self.run, self.clock or -math.inf
         before = set(run.monitors)
         self._show(run.flush() + history.retire_stopped(run, now, self.source.step))
         ended = self._show(history.abandon_stopped(run, now))

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ..arrays import FloatArray
 from ..readers import Batch
-from ..readers.results import Position
 from ..records import Record
 from ..servers.problems import Problems
 from ..servers.times import time_text
@@ -86,15 +85,5 @@ def batch_of(
     distinct, places = np.unique(seconds, return_inverse=True)
     texts = np.array([time_text(time) for time in distinct.tolist()], dtype=object)
     return Batch(
-        names=names,
-        values=values,
-        lines=np.arange(1, len(values) + 1),
-        times=texts[places].tolist(),
-        seconds=seconds,
-        keys=keys,
-        labels=None,
-        labelled=None,
-        broken=[],
-        unterminated=False,
-        position=Position(),
+        names, values, np.arange(1, len(values) + 1), texts[places].tolist(), seconds, keys
     )
