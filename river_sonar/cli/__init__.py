@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from types import ModuleType
 
+from ..readers import InputError
 from ..records import StateError
 from ..run.messages import CommandError
 from ..servers.problems import LiveError
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *where, **more: warn(str(message))
             arguments = configured(arguments)
             _module_of(arguments.command).main(arguments)
-    except (CommandError, LiveError, StateError) as error:
+    except (CommandError, InputError, LiveError, StateError) as error:
         say(f"river-sonar: error: {located(error, arguments)}")
         return 2
     except BrokenPipeError:

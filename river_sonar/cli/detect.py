@@ -5,7 +5,7 @@ import os
 from argparse import Namespace
 
 from ..incidents import Event
-from ..readers import Batch, Table
+from ..readers import Batch, InputError, Table
 from ..readers.names import fold
 from ..records import Record
 from ..report import ReportCollector
@@ -118,7 +118,7 @@ class _Detection:
         except Stopped:
             self._finish()
             raise
-        except CommandError:
+        except (CommandError, InputError):
             if not self._is_mid_batch:
                 self._flush()
                 if self._checkpoints:

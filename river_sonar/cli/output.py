@@ -10,9 +10,8 @@ import numpy as np
 
 from ..filters.result import reasons_of
 from ..incidents import Event
-from ..readers import InputError, Layout
+from ..readers import Layout
 from ..readers.bookmark import Bookmark
-from ..run.messages import CommandError
 from ..run.rows import Answers
 from ..run.run import Run
 from ..times import zone_of
@@ -104,10 +103,7 @@ class EventFormat:
     def resumed(cls, run: Run) -> Self:
         """For a state whose input is not open."""
         bookmark = run.position.get("bookmark")
-        try:
-            written = Bookmark.from_data(bookmark).plan.time_format if bookmark else TimeFormat()
-        except InputError as error:
-            raise CommandError(str(error)) from None
+        written = Bookmark.from_data(bookmark).plan.time_format if bookmark else TimeFormat()
         return cls(run, lambda: written)
 
     def lines(self, answers: Answers) -> str:

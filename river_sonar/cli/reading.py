@@ -3,7 +3,8 @@
 import functools
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 from ..readers import OPENING_ROWS, Batch, InputError, ReadOptions, Table, open_table
@@ -26,35 +27,25 @@ def open_input(
     if arguments.file == "-" and (sys.stdin is None or sys.stdin.closed):
         raise CommandError("Standard input is closed. Pipe the rows in, or name a file.")
     source = sys.stdin.buffer if arguments.file == "-" else arguments.file
+    saved = Bookmark.from_data(bookmark) if bookmark else None
+    if saved and arguments.config:  # the file is the whole set-up
+        bookmark = saved.ignoring(arguments.ignore or ()).to_data()
+    given: dict[str, Any] = {f.name: getattr(arguments, f.name, None) for f in fields(ReadOptions)}
+    given |= {
+        "keys": arguments.key,
+        "use": use,
+        "categories": settings.text_columns(arguments.key or (saved.plan.keys if saved else ())),
+        "wanted": [*settings.limit, *filter(None, [settings.planned])],
+    }
+    options = ReadOptions(**given)
+    if arguments.file == "-" and bookmark is None:
+        say(f"Reading standard input. Answers start once {OPENING_ROWS} rows have come.")
     try:
-        if bookmark and arguments.config:  # the file is the whole set-up
-            bookmark = Bookmark.from_data(bookmark).ignoring(arguments.ignore or ()).to_data()
-        options = ReadOptions(
-            time=arguments.time,
-            keys=arguments.key,
-            ignore=arguments.ignore,
-            use=use,
-            label=getattr(arguments, "label", None),
-            missing=arguments.missing,
-            delimiter=arguments.delimiter,
-            decimal=arguments.decimal,
-            encoding=arguments.encoding,
-            no_header=arguments.no_header,
-            header_line=arguments.header_line,
-            date_order=arguments.date_order,
-            input_format=arguments.input_format,
-            timezone=arguments.timezone,
-            categories=settings.text_columns(arguments.key or _saved_keys(bookmark)),
-            wanted=[*settings.limit, *filter(None, [settings.planned])],
-        )
-        if arguments.file == "-" and bookmark is None:
-            say(f"Reading standard input. Answers start once {OPENING_ROWS} rows have come.")
         return signals.wait_for(lambda: open_table(source, options, say, resume=bookmark))
     except InputError as error:
-        message = str(error)
         if settings.counter and not arguments.use:
-            message = message.replace("--use", "--counter")
-        raise CommandError(message) from None
+            raise InputError(str(error).replace("--use", "--counter")) from None
+        raise
 
 
 def batches_of(table: Table, signals: Signals) -> Iterator[Batch]:
@@ -63,13 +54,7 @@ def batches_of(table: Table, signals: Signals) -> Iterator[Batch]:
     try:
         while (batch := signals.wait_for(read)) is not None:
             yield batch
-    except InputError as error:
-        raise CommandError(str(error)) from None
     finally:
         if table.lines_without_rows:
             lines = count(table.lines_without_rows, "line")
             say(f"Left out {lines} of {table.name} with no row: comments, blanks or headers.")
-
-
-def _saved_keys(bookmark: dict[str, Any] | None) -> Sequence[str]:
-    return Bookmark.from_data(bookmark).plan.keys if bookmark else ()

@@ -6,6 +6,7 @@ from typing import Self
 
 from ..destinations.labels import key_parts
 from ..readers import Layout
+from ..readers.options import contradiction
 from ..records import Fields, Record
 from ..run.messages import CommandError
 from ..run.rows import UNNAMED_TIME
@@ -62,11 +63,7 @@ def _keys(arguments: Namespace, saved: Run | None) -> list[str]:
     own = Fields(saved.position.get("watch", {}) if saved else {}, "watch")
     before = own.value("keys", list) if own else None
     if before is not None and arguments.key not in (None, before):
-        made = "with --key " + " --key ".join(before) if before else "without --key"
-        raise CommandError(
-            f"--key contradicts the saved state, which was made {made}. Leave the option out, "
-            "or start again with a new state file."
-        )
+        raise CommandError(contradiction("--key", arguments.key, before))
     keys = arguments.key or before or []
     if saved and saved.is_fleet != bool(keys):
         raise CommandError(

@@ -12,7 +12,7 @@ from .errors import InputError
 from .formats.dialect import Dialect
 from .history import LineHistory
 from .names import fold
-from .options import ReadOptions, flag_of
+from .options import ReadOptions, as_list, contradiction, flag_of
 from .results import Position
 
 _VERSION = 1
@@ -74,22 +74,10 @@ class Bookmark:
                 _meaning(field, value) for value in [old[field], *worked_out.get(field, [])]
             ]
             if _meaning(field, new[field]) not in agreeing:
-                before = f"with {_shown(field, old)}" if old[field] else f"without {flag_of(field)}"
-                raise InputError(
-                    f"{_shown(field, new)} contradicts the saved state, which was made {before}. "
-                    "Leave the option out, or start again with a new state file."
-                )
+                raise InputError(contradiction(flag_of(field), new[field], old[field]))
         unset = [field for field in _ADJUSTABLE if not new[field]]
         return replace(options, **{field: old[field] for field in [*_LASTING, *unset]})
 
 
-def _items(value: Any) -> list[str]:
-    return [value] if isinstance(value, str) else [*(value or ())]
-
-
 def _meaning(field: str, value: Any) -> object:
-    return (list if field == "keys" else set)(map(fold, _items(value)))
-
-
-def _shown(field: str, options: dict[str, Any]) -> str:
-    return " ".join(f"{flag_of(field)} {item}" for item in _items(options[field]))
+    return (list if field == "keys" else set)(map(fold, as_list(value)))

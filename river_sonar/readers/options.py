@@ -22,6 +22,21 @@ def flag_of(field: str) -> str:
     return "--" + {"keys": "key", "categories": "category"}.get(field, field.replace("_", "-"))
 
 
+def as_list(value: Any) -> list[Any]:
+    """The values of an option, whether it has none, one or several."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def contradiction(flag: str, given: Any, saved: Any) -> str:
+    """The message for an option that is built into what a state has learned."""
+    now, before = (" ".join(f"{flag} {item}" for item in as_list(one)) for one in (given, saved))
+    made = f"with {before}" if before else f"without {flag}"
+    return (
+        f"{now} contradicts the saved state, which was made {made}. "
+        "Leave the option out, or start again with a new state file."
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """Each field is the flag of the same name, which `river-sonar detect --help` describes.

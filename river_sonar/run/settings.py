@@ -12,6 +12,7 @@ from ..lengths import as_timedelta, seconds_in
 from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
+from ..readers.options import contradiction
 from ..servers.problems import Say
 from ..times import seconds_of, zone_of
 from .messages import CommandError, listed, nearest
@@ -79,8 +80,9 @@ class Settings:
             if isinstance(before, dict):
                 given = _merged(before, given)
             changes[name] = tuple(given) if isinstance(given, list) else given
-            if saved is not None:
-                old._allow(name, changes[name], learned)
+            is_fixed = saved is not None and name in _FIXED
+            if is_fixed and _meaning(changes[name], learned) != _meaning(before, learned):
+                raise CommandError(contradiction(f"--{name}", given, before))
         return replace(old, **changes)
 
     @classmethod
@@ -101,15 +103,6 @@ class Settings:
             kept = [reading for reading in old if reading not in readings]
             changes[name] = {r: old[r] for r in kept} if isinstance(old, dict) else tuple(kept)
         return replace(self, **changes)
-
-    def _allow(self, name: str, given: Any, learned: set[str] | None) -> None:
-        old = getattr(self, name)
-        if name in _FIXED and _meaning(given, learned) != _meaning(old, learned):
-            before = f"without --{name}" if old == () else f"with {_shown(name, old)}"
-            raise CommandError(
-                f"{_shown(name, given)} contradicts the saved state, which was made {before}. "
-                "Leave the option out, or start again with a new state file."
-            )
 
     @property
     def model_options(self) -> dict[str, Any]:
@@ -217,7 +210,3 @@ def _meaning(value: Any, among: set[str] | None) -> object:
     if not isinstance(value, tuple):
         return value
     return set(map(fold, value)).intersection(map(fold, value if among is None else among))
-
-
-def _shown(name: str, value: Any) -> str:
-    return " ".join(f"--{name} {item}" for item in (value if isinstance(value, tuple) else [value]))
