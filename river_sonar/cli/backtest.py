@@ -18,7 +18,7 @@ from ..sources.prometheus import PrometheusSource
 from ..state.journal import Body
 from ..times import seconds_of, zone_of
 from .console import progress, say, warn, write
-from .drawing import Drawing, check_report_path
+from .report_file import check_report_path, write_report
 from .setup import Setup
 from .signals import Signals, Stopped
 
@@ -47,15 +47,16 @@ def _backtest(arguments: Namespace, stack: contextlib.ExitStack) -> None:
     )
     source = setup.source(None, (start, end))
     assert isinstance(source, PrometheusSource)
-    report = ReportCollector(title="Backtest", rates=run.settings.counter)
-    drawing = Drawing(report, zone) if arguments.report else None
-    backtest = Backtest(run, source, _show, say, drawing)
+    report = None
+    if arguments.report:
+        report = ReportCollector(title="Backtest", rates=run.settings.counter, zone=zone)
+    backtest = Backtest(run, source, _show, say, report)
 
     def finish() -> None:
         for line in backtest.summary():
             say(line)
-        if drawing:
-            drawing.write(arguments.report)
+        if report:
+            write_report(report, arguments.report)
         if file and run.n_rows:
             if last := source.clock():
                 history.retire_stopped(run, last, source.step)

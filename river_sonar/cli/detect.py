@@ -16,10 +16,10 @@ from ..run.settings import Settings
 from ..run.state_file import StateFile
 from . import unfinished
 from .console import say, warn, write
-from .drawing import Drawing, check_report_path
 from .narrator import Narrator
 from .output import EventFormat, RowFormat
 from .reading import batches_of, open_input
+from .report_file import check_report_path, write_report
 from .signals import Signals, Stopped
 
 
@@ -73,7 +73,7 @@ class _Detection:
         self._arguments, self._file, self._signals, self._stack = arguments, file, signals, stack
         self._checkpoints: Checkpoints | None = None
         self._format: RowFormat | EventFormat | None = None
-        self._drawing: Drawing | None = None
+        self._report: ReportCollector | None = None
         self._last_batch: Batch | None = None
         self._is_mid_batch = self._is_idle = False
 
@@ -100,8 +100,8 @@ class _Detection:
         )
         if arguments.report:
             title = "Anomaly report" if arguments.file == "-" else os.path.basename(table.name)
-            self._drawing = Drawing(ReportCollector(title=title, rates=run.settings.counter))
-            self._drawing.add_events(run.open_incidents)
+            self._report = ReportCollector(title=title, rates=run.settings.counter)
+            self._report.add_events(run.open_incidents)
         self._narrator.start()
         if self.bookmark:
             self._narrator.note_resume(arguments.state)
@@ -143,13 +143,13 @@ class _Detection:
 
     def _answer(self, batch: Batch) -> None:
         assert self._format
-        freeze, expected = self._arguments.no_learn, self._drawing is not None
+        freeze, expected = self._arguments.no_learn, self._report is not None
         for answers in self._run.judge(batch, freeze=freeze, expected=expected):
             self._is_mid_batch = True
             write(self._format.lines(answers))
             self._narrator.note(answers)
-            if self._drawing:
-                self._drawing.add_rows(answers)
+            if self._report:
+                self._report.add_rows(answers)
         self._waiting_line, self._is_mid_batch = None, False
 
     def _while_waiting(self) -> None:
@@ -165,8 +165,8 @@ class _Detection:
         if isinstance(self._format, EventFormat):
             write(self._format.between_rows(events))
         self._narrator.note_events(events)
-        if self._drawing:
-            self._drawing.add_events(events)
+        if self._report:
+            self._report.add_events(events)
         self._is_mid_batch = False
 
     def _position(self) -> Record:
@@ -181,8 +181,8 @@ class _Detection:
         else:
             for event in events:
                 say(f"Incident {event.id} ended: {event.summary}.")
-        if self._drawing:
-            self._drawing.add_events(events)
+        if self._report:
+            self._report.add_events(events)
 
     def _finish(self) -> None:
         self._flush()
@@ -191,5 +191,5 @@ class _Detection:
         self._narrator.finish()
         if self._file and self.bookmark:
             say(f"State saved in {self._file.path}, after {count(self._run.n_rows, 'row')}.")
-        if self._drawing:
-            self._drawing.write(self._arguments.report)
+        if self._report:
+            write_report(self._report, self._arguments.report)

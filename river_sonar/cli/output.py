@@ -73,7 +73,7 @@ class RowFormat:
         texts: list[Sequence[Any]] = [] if answers.times is None else [answers.times]
         if answers.keys is not None:
             texts += [answers.keys] if self._n_keys == 1 else zip(*answers.keys, strict=True)
-        rows = np.arange(len(answers), dtype=np.longlong) + answers.first_row
+        rows = answers.rows.astype(np.longlong)
         scores, p_values = result.scores, result.p_values
         if self._alarms_only:
             chosen = np.flatnonzero(result.alarms).tolist()

@@ -1,6 +1,7 @@
 """The rows that the live page draws: each key's latest, and those around each incident."""
 
 import copy
+import datetime as dt
 import threading
 from collections.abc import Hashable
 from typing import Any
@@ -13,7 +14,7 @@ from ..report.chunk import FIRST_READING, ROW, Chunk, Expected
 from ..report.excerpt import Excerpt, keys_of
 from ..run.rows import Answers
 from ..run.run import Run
-from ..times import Clock, zone_of
+from ..times import zone_of
 from .recent import RecentRows
 
 # Further incidents are drawn from their key's latest rows.
@@ -34,10 +35,8 @@ class Traces:
         if not len(answers):
             self.add_events(answers.events)
             return
-        rows = np.arange(answers.first_row, answers.first_row + len(answers))
-        seconds, offsets = answers.seconds, None
-        if seconds is not None and (zone := zone_of(self._run.settings.timezone)):
-            offsets = Clock(zone).read_all(seconds)[1] - seconds
+        rows, seconds = answers.rows, answers.seconds
+        offsets = answers.offsets_in(zone_of(self._run.settings.timezone) or dt.UTC)
         with self._lock:
             slots = self._recent.slots_of(answers.keys or [None] * len(answers))
             chunk = Chunk.of(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import os
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..filters.result import MonitorResult
 from ..incidents import Event
+from ..run.rows import Answers
 from ..state.files import replace_file
 from .chunk import Chunk
 from .findings import Findings
@@ -38,15 +40,35 @@ class ReportCollector:
         The page's heading, such as the name of the file.
     rates
         The readings that are the rates of counters.
+    zone
+        The clock on which `add_rows` draws all rows. Without it, each is on its own.
     """
 
-    def __init__(self, *, title: str = "Anomaly report", rates: Collection[str] = ()) -> None:
-        self.title = title
+    def __init__(
+        self,
+        *,
+        title: str = "Anomaly report",
+        rates: Collection[str] = (),
+        zone: dt.tzinfo | None = None,
+    ) -> None:
+        self.title, self._zone = title, zone
         self._findings = Findings(rates)
         self._next_row = 0
         self._chunks: list[Chunk] = []
         self._n_waiting = 0
         self._events: list[Event] = []
+
+    def add_rows(self, answers: Answers) -> None:
+        self.update(
+            answers.names,
+            answers.values,
+            answers.result,
+            answers.events,
+            times=answers.seconds,
+            rows=answers.rows,
+            keys=answers.keys,
+            offsets=answers.offsets_in(self._zone),
+        )
 
     def update(
         self,
