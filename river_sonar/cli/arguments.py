@@ -83,7 +83,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="write the figures as one JSON object")
     _add_shared(evaluate, can_resume=False)
 
-    live_arguments.add_commands(commands, _add_learning)
+    live_arguments.add_commands(commands)
+    for name in ("watch", "backtest"):
+        _add_learning(commands.choices[name], can_resume=True)
     parsers = {name: commands.choices[name] for name in ("detect", "watch", "backtest")}
     for own in parsers.values():
         about = "a TOML file whose keys are the long options; flags win"

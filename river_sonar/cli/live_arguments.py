@@ -1,15 +1,9 @@
 """The commands for a monitor that keeps running, and for trying one on history."""
 
-from __future__ import annotations
-
-import re
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
+from argparse import ArgumentParser
 from typing import Any
 
-from ..times import zone_of
 from . import values
-from .server_options import add_destinations, add_sources
 
 MOST_RANGES = 10_000
 
@@ -49,7 +43,7 @@ still wrong afterwards pages. It works on a stopped state and on a running one."
 _STATUS = "List a state's keys, their warm-up, its open and recent incidents, and its mutes."
 
 
-def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], None]) -> None:
+def add_commands(commands: Any) -> None:
     watch = commands.add_parser(
         "watch",
         help="watch Prometheus or MQTT, and page through Alertmanager",
@@ -70,11 +64,10 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
     add("--until", **moment, help="the same (default: now)")
     add("--report", metavar="FILE.html", help="at the end, also draw the run as one web page")
     for parser in (watch, backtest):
-        add_sources(parser)
-        add_destinations(parser)
+        _add_sources(parser)
+        _add_destinations(parser)
         _add_page_and_state(parser)
         _add_readings(parser)
-        add_learning(parser, True)
 
     def on_state(name: str, about: str, description: str) -> Any:
         parser = commands.add_parser(name, help=about, description=description)
@@ -95,15 +88,56 @@ def add_commands(commands: Any, add_learning: Callable[[ArgumentParser, bool], N
     add("id", metavar="ID", help="the mute's id, which is that of the incident it came from")
 
 
+def _add_sources(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("from Prometheus").add_argument
+    add("--prometheus", metavar="URL", help="the server, such as http://localhost:9090")
+    add("--query", action="append", metavar="[NAME=]PROMQL", help="a reading; can be repeated")
+    length: dict[str, Any] = {"type": values.length, "metavar": "LENGTH"}
+    add("--step", **length, help="the time between rows (default: 1m)")
+    add("--backfill", **length, help="on the first start, learn this much history, such as 14d")
+    add("--delay", **length, help="ask for each step this late (default: a step, at most 10s)")
+
+    add = parser.add_argument_group("from MQTT").add_argument
+    add("--mqtt", metavar="URL", help="the broker: mqtt://HOST:PORT, or mqtts:// for TLS")
+    add("--topic", action="append", metavar="FILTER", help="such as plant/#; can be repeated")
+    add("--time", metavar="FIELD", help="the field with the time (default: time, timestamp or ts)")
+    add("--ignore", action="append", metavar="NAME", help="leave this field or topic out")
+    add("--category", action="append", metavar="FIELD", help="this field holds codes or text")
+    add(
+        "--missing",
+        action="append",
+        type=values.code,
+        metavar="CODE",
+        help="a code for no reading, or none",
+    )
+
+    add = parser.add_argument_group("TLS, for every server").add_argument
+    add("--ca-file", metavar="FILE", help="also trust the certificate authorities in this file")
+    add("--client-cert", metavar="FILE", help="show this certificate to servers that ask for one")
+    add("--client-key", metavar="FILE", help="its private key, if that is in a file of its own")
+
+
+def _add_destinations(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("where pages go").add_argument
+    repeated: dict[str, Any] = {"action": "append", "metavar": "URL"}
+    add("--alertmanager", **repeated, help="send alerts here; repeat it for each of a cluster")
+    add("--webhook", **repeated, help="POST each event's JSON here; can be repeated")
+
+
 def _add_page_and_state(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the page and the state").add_argument
     add(
         "--listen",
-        type=_address,
+        type=values.address,
         metavar="[HOST:]PORT",
         help="serve the page, /metrics and /healthz (default host: 127.0.0.1)",
     )
-    add("--public-url", type=_page_url, metavar="URL", help="the page's address in alerts' links")
+    add(
+        "--public-url",
+        type=values.page_url,
+        metavar="URL",
+        help="the page's address in alerts' links",
+    )
     add(
         "--max-ranges",
         type=values.whole_number,
@@ -115,7 +149,12 @@ def _add_page_and_state(parser: ArgumentParser) -> None:
 
 def _add_readings(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("readings", "All but --timezone can be repeated.").add_argument
-    add("--timezone", type=_zone, metavar="ZONE", help="such as Europe/Berlin: their wall clock")
+    add(
+        "--timezone",
+        type=values.zone,
+        metavar="ZONE",
+        help="such as Europe/Berlin: their wall clock",
+    )
     add(
         "--key",
         action="append",
@@ -126,24 +165,3 @@ def _add_readings(parser: ArgumentParser) -> None:
     reading: dict[str, Any] = {"action": "append", "metavar": "NAME"}
     add("--log", **reading, help="learn the logarithm of this heavy-tailed reading")
     add("--counter", **reading, help="watch the rate of this running total")
-
-
-def _zone(text: str) -> str:
-    try:
-        zone_of(text)
-    except ValueError as error:
-        raise ArgumentTypeError(str(error).rstrip(".")) from None
-    return text
-
-
-def _address(text: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
-    if not port.isdecimal() or int(port) > 65_535:
-        raise ArgumentTypeError(f"{text!r} is neither a port (9464) nor HOST:PORT")
-    return host.strip("[]") or "127.0.0.1", int(port)
-
-
-def _page_url(text: str) -> str:
-    if not re.fullmatch(r"https?://(\[[\da-fA-F:]+\]|[\w.-]+)(:\d+)?(/[\w./~-]*)?", text, re.ASCII):
-        raise ArgumentTypeError("it must be a plain address, such as https://sonar.example.org")
-    return text

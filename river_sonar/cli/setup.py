@@ -1,10 +1,15 @@
 """The parts of a live service, built from its options and its saved state."""
 
+import ssl
 from argparse import Namespace
 from dataclasses import dataclass, replace
 from typing import Self
 
+from ..destinations.alertmanager import Alertmanager
+from ..destinations.destination import Destination
 from ..destinations.labels import key_parts
+from ..destinations.stdout import StandardOutput
+from ..destinations.webhook import Webhook
 from ..readers import Layout
 from ..readers.options import contradiction
 from ..records import Fields, Record
@@ -12,9 +17,25 @@ from ..run.messages import CommandError
 from ..run.rows import UNNAMED_TIME
 from ..run.run import Run
 from ..run.settings import Settings
+from ..servers.endpoints import Endpoint
+from ..servers.problems import Problems
+from ..servers.secrets import secret
+from ..servers.tls import tls_context
+from ..sources.inbox import Inbox
+from ..sources.messages import MessageParser
+from ..sources.mqtt import MqttSource
+from ..sources.prometheus import PrometheusSource
+from ..sources.prometheus_planned import PlannedQuery
+from ..sources.promql import Query
 from ..sources.source import Key, Source
-from .console import warn
-from .servers import reading_names, source_kind, source_of
+from ..times import zone_of
+from .console import say, warn
+
+# The first of each is required.
+_OPTIONS = {
+    "prometheus": ("query", "step", "backfill", "delay"),
+    "mqtt": ("topic", "time", "ignore", "missing", "category"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +52,9 @@ class Setup:
     @classmethod
     def of(cls, arguments: Namespace, saved: Run | None) -> Self:
         kind, keys = source_kind(arguments), _keys(arguments, saved)
-        names, known = reading_names(arguments), saved.readings if saved else set()
+        # MQTT's readings are not known before they come.
+        names = tuple(Query.of(option).name for option in arguments.query or ())
+        known = saved.readings if saved else set()
         removed = known.difference(names) if names else known & set(arguments.ignore or ())
         removed |= known & {arguments.planned}
         before = saved.settings.without(removed) if saved else None
@@ -55,8 +78,89 @@ class Setup:
         return Run.new(self.settings, time=UNNAMED_TIME, keyed=bool(self.keys))
 
     def source(self, position: Record | None, span: tuple[float, float] | None = None) -> Source:
+        """`position` is a source's last `record`, and `span` the times of a backtest."""
         saved = None if position is None else Fields(position, self.kind)
-        return source_of(self.arguments, self.keys, self.settings, saved, span, self.at_work)
+        return self._mqtt(saved) if self.kind == "mqtt" else self._prometheus(saved, span)
+
+    @property
+    def source_options(self) -> list[object]:
+        """When any of these changes, the source must be built again."""
+        names = [self.kind, *_OPTIONS[self.kind], "ca_file", "client_cert", "client_key"]
+        names += ["timezone", "peers", "planned"] + ["limit"] * (self.kind == "prometheus")
+        return [getattr(self.arguments, name) for name in names]
+
+    def destinations(self, page: str | None) -> dict[str, Destination]:
+        """Named by kind and place: a URL may be a secret, and a mended one must get what waited."""
+        arguments, tls = self.arguments, self._tls()
+        found: dict[str, Destination] = {"stdout": StandardOutput()}
+        for place, url in enumerate(arguments.alertmanager or [], start=1):
+            endpoint = Endpoint.of("Alertmanager", url, "http", tls)
+            found[f"alertmanager-{place}"] = Alertmanager(
+                endpoint, self.keys, page, holds=bool(arguments.state)
+            )
+        webhooks = [*(secret("WEBHOOK_URL") or "").split(), *(arguments.webhook or [])]
+        for place, url in enumerate(webhooks, start=1):
+            found[f"webhook-{place}"] = Webhook(Endpoint.of("Webhook", url, "http", tls))
+        return found
+
+    def _prometheus(self, saved: Fields | None, span: tuple[float, float] | None) -> Source:
+        arguments, planned = self.arguments, None
+        queries = [Query.of(option) for option in arguments.query]
+        if name := self.settings.planned:
+            query = Query(name, dict(queries).get(name, Query.of(name).text))
+            planned = PlannedQuery(query, self.keys, self.at_work)
+            if not (queries := [other for other in queries if other != query]):
+                raise CommandError(f"--planned takes {name!r}, so no --query is left to watch.")
+        return PrometheusSource(
+            Endpoint.of("Prometheus", arguments.prometheus, "http", self._tls()),
+            queries,
+            self.keys,
+            Problems(say),
+            step=arguments.step,
+            backfill=arguments.backfill,
+            delay=arguments.delay,
+            saved=saved,
+            planned=planned,
+            span=span,
+            limits=self.settings.limit,
+        )
+
+    def _mqtt(self, saved: Fields | None) -> Source:
+        arguments, settings, problems = self.arguments, self.settings, Problems(say)
+        parser = MessageParser(
+            self.keys,
+            problems,
+            time=arguments.time,
+            zone=zone_of(settings.timezone),
+            ignore=arguments.ignore or (),
+            categories=settings.text_columns(self.keys),
+            missing=arguments.missing or (),
+            planned=settings.planned,
+            saved=saved,
+        )
+        endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", self._tls())
+        inbox = Inbox(arguments.state) if arguments.state else None
+        return MqttSource(endpoint, arguments.topic, parser, problems, inbox=inbox, saved=saved)
+
+    def _tls(self) -> ssl.SSLContext:
+        arguments = self.arguments
+        return tls_context(arguments.ca_file, arguments.client_cert, arguments.client_key)
+
+
+def source_kind(arguments: Namespace) -> str:
+    """The name of the chosen source, once the options are found to fit it."""
+    chosen = [kind for kind in _OPTIONS if getattr(arguments, kind)]
+    if len(chosen) != 1:
+        raise CommandError("watch needs one source: --prometheus URL or --mqtt URL.")
+    for kind, options in _OPTIONS.items():
+        given = [option for option in options if getattr(arguments, option) is not None]
+        if kind in chosen and options[0] not in given:
+            raise CommandError(f"--{kind} needs at least one --{options[0]}.")
+        if kind not in chosen and given:
+            raise CommandError(f"--{given[0]} applies only to --{kind}.")
+    if arguments.step == 0:
+        raise CommandError("--step must be longer than 0.")
+    return chosen[0]
 
 
 def _keys(arguments: Namespace, saved: Run | None) -> list[str]:

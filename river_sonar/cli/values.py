@@ -9,7 +9,7 @@ from pathlib import Path
 from ..lengths import EXAMPLES, seconds_in
 from ..monitor import Monitor
 from ..monitor.options import budget_rates
-from ..times import seconds_of
+from ..times import seconds_of, zone_of
 
 _EPOCH_LIKE = 1_000_000_000
 
@@ -173,4 +173,29 @@ def row_or_time(text: str) -> int | str:
         raise ArgumentTypeError(
             f"{text!r} is neither a row (5000) nor a time (2025-03-14 or 2025-03-14T09:00:00)"
         )
+    return text
+
+
+def code(text: str) -> float | str:
+    return text if text == "none" else float(text)
+
+
+def zone(text: str) -> str:
+    try:
+        zone_of(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error).rstrip(".")) from None
+    return text
+
+
+def address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or int(port) > 65_535:
+        raise ArgumentTypeError(f"{text!r} is neither a port (9464) nor HOST:PORT")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def page_url(text: str) -> str:
+    if not re.fullmatch(r"https?://(\[[\da-fA-F:]+\]|[\w.-]+)(:\d+)?(/[\w./~-]*)?", text, re.ASCII):
+        raise ArgumentTypeError("it must be a plain address, such as https://sonar.example.org")
     return text

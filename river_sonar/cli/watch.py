@@ -21,8 +21,7 @@ from ..state.journal import Journal
 from .config import configured, located
 from .console import say, warn
 from .live_arguments import MOST_RANGES
-from .servers import destinations_of, source_kind, source_options
-from .setup import Setup
+from .setup import Setup, source_kind
 from .signals import Signals, Stopped
 
 BAD_CONFIG = "bad_config"
@@ -47,7 +46,7 @@ def _check(arguments: Namespace) -> None:
     source = setup.source(_position(setup, saved))
     if arguments.listen:
         Access.open((arguments.listen[0], 0), arguments.public_url).listener.close()
-    destinations = destinations_of(arguments, setup.keys, None)
+    destinations = setup.destinations(None)
     source.probe()
     if n_problems := len(source.problems.current):
         raise CommandError(f"The source has {count(n_problems, 'problem')}, as said above.")
@@ -75,7 +74,7 @@ def _watch(arguments: Namespace, stack: contextlib.ExitStack) -> None:
 
     access = Access.open(arguments.listen, arguments.public_url) if arguments.listen else None
     url = access.url if access else None
-    destinations = destinations_of(arguments, setup.keys, url)
+    destinations = setup.destinations(url)
     traces, journal = Traces(run), file.store.journal if file else Journal()
     service = Service(run, source, journal, say, viewer=traces if access else None)
     if file and access:
@@ -135,8 +134,8 @@ def _reload(old: Setup, service: Service, url: str | None) -> Setup:
         if source_kind(arguments) != old.kind:
             raise CommandError("A change of the kind of source needs a restart.")
         new = Setup.of(arguments, service.run)
-        destinations = destinations_of(arguments, new.keys, url)
-        if is_new_source := source_options(arguments) != source_options(old.arguments):
+        destinations = new.destinations(url)
+        if is_new_source := new.source_options != old.source_options:
             new.source(service.source.record()).probe()
     except (CommandError, LiveError) as error:
         problem = f"{arguments.config} was not reloaded, so the set-up is as before."
