@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .. import state
 from ..filters.false_alarm import FalseAlarmFilter
@@ -30,8 +30,8 @@ def detect(
 
     In a streaming query the monitors live in Spark's state store and checkpoints. Write it in
     `append` mode. Rows are put in order within each micro-batch, so a late row is scored and
-    learned when it arrives. Rows with equal times are taken in order of their readings. A row with
-    no time is scored last and not learned. A null key is a key, and a null reading is not observed.
+    learned when it arrives. Rows with equal times keep their order. A row with no time is scored
+    last and not learned. A null key is a key, and a null reading is not observed.
 
     Parameters
     ----------
@@ -46,8 +46,9 @@ def detect(
         A column of timestamps, dates or epoch seconds. A `Monitor` or a `Context` that has a
         `time` is given it.
     features
-        The columns of readings. By default, all other numeric and boolean columns. A `Monitor`'s
-        `categories` are columns of any type. They and its `planned` column need not be listed.
+        The columns of readings. By default, all other numeric and boolean columns but those that
+        look like identifiers, labels or row numbers. A `Monitor`'s `categories` are columns of any
+        type. They and its `planned` column need not be listed.
     incidents
         Whether to return a `Monitor`'s events in place of the rows.
 
@@ -78,7 +79,13 @@ def detect(
     keys = [key] if isinstance(key, str) else list(key)
     if features is not None and isinstance(model, Monitor) and model.planned is not None:
         features = [*([features] if isinstance(features, str) else features), str(model.planned)]
-    columns = SparkColumns(rows, keys, time, features, list(getattr(model, "categories", ())))
+    categories: list[Any] = []
+    wanted: list[Any] = []
+    if isinstance(model, Monitor):
+        by_reading = (model.limits, model.least_change, model.direction, model.log, [model.planned])
+        categories = list(model.categories)
+        wanted = [name for names in by_reading if names is not None for name in names]
+    columns = SparkColumns(rows, keys, time, features, categories, wanted)
     worker = (EventWorker if incidents else RowWorker)(model.clone(), columns)
 
     packed = columns.pack_for_events(rows) if incidents else columns.pack_rows(rows)

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+import warnings
+from collections.abc import Collection, Hashable, Sequence
 from typing import TYPE_CHECKING
+
+from ..readers.columns.lookalikes import judge_numbers
+from ..readers.options import OPENING_ROWS
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
@@ -29,6 +34,7 @@ _INTEGERS = ("byte", "short", "integer", "long")
 _FLOATS = ("float", "double")
 _READINGS = (*_INTEGERS, *_FLOATS, "decimal", "boolean")
 _INSTANTS = ("timestamp", "timestamp_ntz", "date")
+_FLAGS, _COUNTS = [0.0, 1.0], [2.0, 3.0]  # stand for values that cannot be looked at
 _LOSSLESS_JSON = {
     "timeZone": "UTC",
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
@@ -51,7 +57,9 @@ class SparkColumns:
         time: str,
         features: Sequence[str] | None,
         categories: list[str],
+        wanted: Collection[Hashable],
     ) -> None:
+        """Columns that are `wanted` are readings whatever they look like."""
         self.names = rows.columns
         self.has_watermark = any(_WATERMARK in field.metadata for field in rows.schema)
         self.types = [field.dataType for field in rows.schema]
@@ -64,9 +72,12 @@ class SparkColumns:
         self.is_wall_clock = self.kinds[self.time] in ("timestamp_ntz", "date")
         self.categories = {name: self._find("category", name) for name in categories}
         if features is None:
-            others = zip(self.names, self.kinds, strict=True)
-            features = [n for n, kind in others if kind in _READINGS and n not in (*keys, time)]
-        # Sorted, so that the order of rows with equal times does not depend on that of columns.
+            taken = (*keys, time, *categories)
+            free = [at for at, name in enumerate(self.names) if name not in taken]
+            numeric = [at for at in free if self.kinds[at] in _READINGS]
+            doubtful = [at for at in numeric if self.names[at] not in wanted]
+            left_out = self._lookalikes(rows, doubtful)
+            features = [self.names[at] for at in numeric if at not in left_out]
         named = {features} if isinstance(features, str) else set(features)
         self.features = sorted(named - set(categories))
         if not (self.features or categories):
@@ -74,6 +85,38 @@ class SparkColumns:
                 f"none of the columns {self.names} holds readings. Cast them to double"
             )
         self.readings = [self._find("feature", name, _READINGS) for name in self.features]
+
+    def _lookalikes(self, rows: DataFrame, places: list[int]) -> set[int]:
+        """Those that the command line leaves out of a file: identifiers, labels, row numbers.
+
+        A stream has no first rows to look at, so there its types and names decide.
+        """
+
+        def verdict(at: int, *samples: Sequence[float]) -> str:
+            judged = (judge_numbers(self.names[at], one, self.names) for one in samples if one)
+            return next((column.why for column in judged if column), "")
+
+        # What only floats under plain names could hold is not worth a job.
+        is_whole = {at: self.kinds[at] in (*_INTEGERS, "boolean") for at in places}
+        places = [at for at in places if is_whole[at] or verdict(at, _FLAGS, _COUNTS)]
+        if rows.isStreaming or not places:
+            verdicts = {
+                at: verdict(at, _FLAGS, _COUNTS * (self.kinds[at] != "boolean"))
+                for at in places
+                if is_whole[at]
+            }
+        else:
+            first = rows.toDF(*(f"c{i}" for i in range(len(self.names))))
+            cells = first.select(*(first[at].cast("double") for at in places)).take(OPENING_ROWS)
+            verdicts = {
+                at: verdict(at, [x for x in column if x is not None and math.isfinite(x)])
+                for at, column in zip(places, zip(*cells, strict=True), strict=False)
+            }
+        for at, why in verdicts.items():
+            if why:
+                message = f"the column {self.names[at]!r} is left out ({why}). Pass features"
+                warnings.warn(f"{message} to choose the readings yourself", stacklevel=4)
+        return {at for at, why in verdicts.items() if why}
 
     def _find(self, role: str, name: str, allowed: Sequence[str] | None = None) -> int:
         if self.names.count(name) != 1:
@@ -147,6 +190,8 @@ class SparkColumns:
             ),
             sql.coalesce(ticks, sql.lit(0)).alias("ticks"),
             ticks.isNull().alias("untimed"),
+            # Spark cannot number a stream's rows, but keeps those of one partition in order.
+            (sql.lit(0) if rows.isStreaming else sql.monotonically_increasing_id()).alias("place"),
             *more,
         )
 

@@ -9,12 +9,14 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 
 from .. import state
 from ..arrays import FloatArray
 from ..filters.result import reasons_of
 from ..incidents import Event
+from ..inputs import split
 from ..monitor import Monitor
 from ..run.rows import Answers, plain_batch
 from ..run.run import Run
@@ -25,6 +27,7 @@ from .columns import RESULTS, SparkColumns
 if TYPE_CHECKING:
     from pyspark.sql.streaming.state import GroupState
 
+_Frame = nw.DataFrame[Any]
 
 _LONG_GAP = 10  # usual spacings; no shorter one is a silence
 _FINEST_TICK = 0.01  # of the gap so far
@@ -53,16 +56,17 @@ class _Worker:
             model.mutate({name: new for name, new in wanted.items() if new != getattr(model, name)})
         return model
 
-    def in_order(self, frame: Any) -> tuple[_KeyRows, Any]:
-        """The rows in order of time, and the position of each in the frame."""
-        values = frame[[f"x{i}" for i in range(len(self.features))]].to_numpy(float)
-        labels = [frame[f"label{i}"].to_numpy(object) for i in range(len(self.categories))]
-        ticks, untimed = frame["ticks"].to_numpy(), frame["untimed"].to_numpy(bool)
-        order = np.lexsort((ticks, untimed))
-        if (np.diff(ticks[order]) == 0).any():
-            order = np.lexsort((*labels, *values.T[::-1], ticks, untimed))
+    def in_order(self, frame: _Frame) -> tuple[_KeyRows, Any]:
+        """The rows in order of time and then of arrival, and the position of each in the frame."""
+        labels = [f"label{i}" for i in range(len(self.categories))]
+        others = [*labels, "ticks", "untimed", "place"]
+        readings = [f"x{i}" for i in range(len(self.features))]
+        (_, values), apart = split(frame.select(*readings, *others), others)
+        ticks, untimed = apart["ticks"], np.array(apart["untimed"], bool)
+        order = np.lexsort((apart["place"], ticks, untimed))
         times = np.where(untimed, np.nan, ticks / self.ticks_per_second)
-        return _KeyRows(values[order], times[order], [cells[order] for cells in labels]), order
+        cells = [np.array(apart[label], object)[order] for label in labels]
+        return _KeyRows(values[order], times[order], cells), order
 
     def judge(self, model: Any, rows: _KeyRows, piece: slice = slice(None)) -> Answers:
         names, values, seconds = self.features, rows.values[piece], rows.times[piece]
@@ -85,8 +89,8 @@ class _Worker:
 class RowWorker(_Worker):
     state_schema, timeout = "monitor binary", "NoTimeout"
 
-    def run_once(self, frame: Any) -> Any:
-        return self._rows(copy.deepcopy(self.blank), frame)
+    def run_once(self, rows: Any) -> Any:
+        return self._rows(copy.deepcopy(self.blank), _joined([rows]))
 
     def resume(self, key: Any, chunks: Iterable[Any], stored: GroupState) -> Iterator[Any]:
         model = self.restored(stored.get[0]) if stored.exists else copy.deepcopy(self.blank)
@@ -94,9 +98,7 @@ class RowWorker(_Worker):
         stored.update((state.to_bytes(model),))
         yield rows
 
-    def _rows(self, model: Any, frame: Any) -> Any:
-        import pandas as pd
-
+    def _rows(self, model: Any, frame: _Frame) -> Any:
         rows, order = self.in_order(frame)
         answers = self.judge(model, rows)
         result, reasons = answers.result, np.full(len(answers), "", object)
@@ -104,8 +106,8 @@ class RowWorker(_Worker):
             reasons[row] = reason
         flags = [flag.astype(np.int32) for flag in (result.alarms, result.restarts)]
         results = dict(zip(RESULTS, [result.scores, result.p_values, *flags, reasons], strict=True))
-        carried = {name: frame[name].array.take(order) for name in frame if "carried" in name}
-        return pd.DataFrame(carried | results)
+        carried = frame[order, [name for name in frame.columns if "carried" in name]]
+        return nw.from_dict(carried.to_dict() | results, backend="pandas").to_native()
 
 
 class EventWorker(_Worker):
@@ -115,8 +117,9 @@ class EventWorker(_Worker):
     state_schema = "monitor binary, carried string, newest double, behind double"
     timeout = "EventTimeTimeout"
 
-    def run_once(self, frame: Any) -> Any:
-        carried, clock = frame["carried"].iloc[0], float(frame["clock"].iloc[0])
+    def run_once(self, rows: Any) -> Any:
+        frame = _joined([rows])
+        carried, clock = frame["carried"][0], float(frame["clock"][0])
         monitor = self._new_monitor(carried)
         events, newest = self._events(monitor, frame, -math.inf)
         return _event_rows(carried, events + _wait(monitor, newest, clock))
@@ -129,7 +132,7 @@ class EventWorker(_Worker):
             events = _wait(monitor, newest, clock - behind)
         else:
             frame = _joined(chunks)
-            carried = frame["carried"].iloc[0]
+            carried = frame["carried"][0]
             monitor = self.restored(data) if data else self._new_monitor(carried)
             events, newest = self._events(monitor, frame, newest)
             behind = max(0.0, clock - newest)
@@ -139,7 +142,7 @@ class EventWorker(_Worker):
             stored.setTimeoutTimestamp(math.ceil(1000 * (clock + spacing)))
         yield _event_rows(carried, events)
 
-    def _events(self, monitor: Monitor, frame: Any, newest: float) -> tuple[list[Event], float]:
+    def _events(self, monitor: Monitor, frame: _Frame, newest: float) -> tuple[list[Event], float]:
         """Also returns the newest time so far. The rows are cut at gaps, so that time can pass."""
         rows, _ = self.in_order(frame)
         reached = np.fmax.accumulate([newest, *Clock().read_all(rows.times)[0]])
@@ -171,19 +174,15 @@ def _wait(monitor: Monitor, since: float, until: float) -> list[Event]:
     return []
 
 
-def _joined(chunks: Iterable[Any]) -> Any:
+def _joined(chunks: Iterable[Any]) -> _Frame:
     """Spark cuts a key's rows into chunks with no regard to time."""
-    import pandas as pd
-
-    return pd.concat(list(chunks), ignore_index=True)
+    return nw.concat([nw.from_native(chunk, eager_only=True) for chunk in chunks])
 
 
 def _event_rows(carried: str, events: list[Event]) -> Any:
-    import pandas as pd
-
     bodies = [event.to_dict() for event in events]
     for feature in (feature for body in bodies for feature in body["features"]):
         if isinstance(feature["value"], str):  # a column has one type
             feature["category"] = feature.pop("value")
-    rows = [(carried, json.dumps(body)) for body in bodies]
-    return pd.DataFrame(rows, columns=["carried", "event"], dtype=object)
+    columns = {"carried": [carried] * len(bodies), "event": [*map(json.dumps, bodies)]}
+    return nw.from_dict(columns, dict.fromkeys(columns, nw.String()), backend="pandas").to_native()

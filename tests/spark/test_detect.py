@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 from river import preprocessing
 
 from river_sonar import SONARC, FalseAlarmFilter, Fleet, Monitor, state
+from river_sonar.cli import main
 from river_sonar.context import Context
 from river_sonar.spark import detect
 
@@ -101,6 +103,37 @@ def test_a_restarted_query_loses_no_row_and_has_the_result_of_a_fleet(spark, tmp
     assert [model.is_ready for model in monitors] == [True] * 3
 
 
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_a_table_with_ids_and_equal_times_has_the_scores_of_the_command(
+    spark, tmp_path, capsys, is_stream
+):
+    rng, path = np.random.default_rng(3), tmp_path / "in" / "rows.csv"
+    lines = [
+        f"{i},{'ab'[i % 2]},{START + i // 10},{rng.integers(10**6)},{rng.integers(2)},"
+        f"{rng.normal(20):.4f},{rng.integers(900, 1100)}"
+        for i in range(900)
+    ]
+    path.parent.mkdir()
+    path.write_text("\n".join(["index,pump,time,batch_id,label,flow,rpm", *lines, ""]))
+    assert main(["detect", str(path), "--key", "pump"]) == 0
+    expected = [float(row["score"]) for row in csv.DictReader(capsys.readouterr().out.splitlines())]
+
+    schema = "index int, pump string, time long, batch_id long, label int, flow double, rpm int"
+    rows = (spark.readStream if is_stream else spark.read).csv(
+        str(path.parent), schema, header=True
+    )
+    with pytest.warns(UserWarning, match="is left out") as caught:
+        found = detect(rows, Monitor(time="time", seed=1), key="pump", time="time")
+    named = [re.findall("column '(.+)' is left out", str(one.message)) for one in caught]
+    assert sum(named, []) == ["index", "batch_id", "label"]
+    if is_stream:
+        query = found.writeStream.format("memory").queryName("ties").trigger(availableNow=True)
+        query.option("checkpointLocation", str(tmp_path / "kept")).start().awaitTermination()
+        found = spark.table("ties")
+    assert max(expected) > 0
+    np.testing.assert_allclose([row.score for row in sorted(found.collect())], expected, atol=1e-4)
+
+
 def test_every_column_comes_back_unchanged(spark):
     rows = spark.range(12).selectExpr(
         "id % 2 as site",
@@ -137,11 +170,12 @@ def test_every_column_comes_back_unchanged(spark):
         "timestamp_ntz'2025-03-30 01:00:00' + make_dt_interval(0, 0, int(tick))",
     ],
 )
-def test_equal_times_go_by_their_readings_and_rows_without_one_are_not_learned(spark, time):
+def test_equal_times_keep_their_order_and_rows_without_one_are_not_learned(spark, time):
     flows = np.random.default_rng(2).normal(size=320).tolist()
-    timed = sorted((i // 2, flow) for i, flow in enumerate(flows[:300]))
+    timed = [(i // 2, flow) for i, flow in enumerate(flows[:300])]
     untimed = [(None, flow) for flow in flows[300:]]
-    values = ", ".join(f"({tick}, {flow}D)" for tick, flow in (timed + untimed)[::-1])
+    latest_first = untimed + sorted(timed, key=lambda row: -row[0])
+    values = ", ".join(f"({tick}, {flow}D)" for tick, flow in latest_first)
     rows = spark.sql(
         f"select 1 as pump, {time} as time, flow "
         f"from values {values.replace('None', 'null')} as t(tick, flow)"
