@@ -176,7 +176,8 @@ def _wait(monitor: Monitor, since: float, until: float) -> list[Event]:
 
 def _joined(chunks: Iterable[Any]) -> _Frame:
     """Spark cuts a key's rows into chunks with no regard to time."""
-    return nw.concat([nw.from_native(chunk, eager_only=True) for chunk in chunks])
+    frames: list[_Frame] = [nw.from_native(chunk, eager_only=True) for chunk in chunks]
+    return nw.concat(frames)
 
 
 def _event_rows(carried: str, events: list[Event]) -> Any:

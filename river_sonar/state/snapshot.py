@@ -5,6 +5,7 @@ Prometheus. If the fleet must change before that is done, a forked child finishe
 it keeps this moment's memory whatever its parent does.
 """
 
+import contextlib
 import errno
 import gc
 import itertools
@@ -17,6 +18,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgpack
 
@@ -98,6 +100,8 @@ def _in_a_child(rows: Iterator[bytes], room: mmap.mmap | None) -> Iterator[bytes
             # The state's lock, the page's port and the output must end with the parent.
             os.closerange(0, theirs.fileno())
             os.closerange(theirs.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+            with contextlib.suppress(OSError):  # if memory runs out, the child dies first
+                Path("/proc/self/oom_score_adj").write_text("1000")
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(_STALLED_SECONDS)
             if room is not None:
@@ -131,4 +135,5 @@ def _receive(link: socket.socket, child: int) -> Iterator[bytes]:
             yield from msgpack.unpackb(exactly(size))
     finally:
         link.close()
-        os.waitpid(child, 0)
+        with contextlib.suppress(ChildProcessError):  # whoever started us may ignore SIGCHLD
+            os.waitpid(child, 0)

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -129,6 +130,32 @@ def test_a_child_that_has_copied_its_memory_still_has_the_moment_of_the_fork(mon
     cells[:] = 0
     assert list(rows) == [np.arange(start, 2**24, 2**12).tobytes() for start in range(3)]
     assert len(claimed) > 2
+
+
+def test_no_memory_is_set_aside_past_a_containers_limit(kept, tmp_path, monkeypatch):
+    run, checkpoints, told = kept
+    (tmp_path / "limit").write_text(str(2**27))
+    monkeypatch.setattr(memory, "_LIMITS", [str(tmp_path / "limit")])
+    with pytest.raises(OSError, match="no room"):
+        memory.reserve_memory()
+    monkeypatch.setattr(snapshot.Snapshot, "seconds_for", lambda *ignored: 9.0)
+    with Checkpoints(checkpoints.file, run, dict, print, told.append, step=5.0) as quick:
+        quick.hurry()
+        while not told:
+            time.sleep(0.01)
+            quick.attend(is_after_batch=True)
+    assert contents(load(quick.file.path)) == contents(run.model)
+
+
+def test_the_child_is_the_first_to_be_killed_and_need_not_be_waited_for(monkeypatch):
+    monkeypatch.setattr(snapshot, "PAUSE_SECONDS", 0.0)
+    rows = snapshot.Snapshot(map(Path.read_bytes, [Path("/proc/self/oom_score_adj")]))
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        rows.detach()
+        assert list(rows) == [b"1000\n"]
+    finally:
+        signal.signal(signal.SIGCHLD, before)
 
 
 def test_a_checkpoint_that_is_asked_for_between_steps_keeps_out_of_the_next_ones_way(
