@@ -17,6 +17,7 @@ __all__ = [
     "AnomalyFilter",
     "last_step",
     "nested_repr",
+    "refuse_unknown",
     "require_unsupervised",
     "transformed",
 ]
@@ -39,6 +40,12 @@ def require_unsupervised(model: Any) -> None:
             f"{detector} is supervised: it scores a target y and not a row. Use an unsupervised "
             "detector, such as SONARC or HalfSpaceTrees, with the target as a field of the row"
         )
+
+
+def refuse_unknown(kwargs: dict[str, Any]) -> None:
+    """River requires `**kwargs` of a filter, and sends it a weight `w` and a rolling step's `t`."""
+    if unknown := kwargs.keys() - {"w", "t"}:
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
 
 
 def transformed(model: Any, x: Any) -> tuple[Any, Any]:

@@ -118,15 +118,15 @@ class Detector(Estimator, AnomalyDetector):
         """All rows learned, restarts or not."""
         return self._learner.model.n_learned
 
-    def score_one(self, x: Row, **kwargs: Any) -> float:
+    def score_one(self, x: Row, *, w: Any = None) -> float:
         """How strange the row is, from 0 to 1. Scoring changes nothing.
 
         The score is 0 until 8 rows have been learned. Features not yet learned are ignored.
         """
         return self._learner.score_one(x)
 
-    def learn_one(self, x: Row, **kwargs: Any) -> None:
-        """Learn one row. A sample weight, or any other keyword from a data set, is ignored."""
+    def learn_one(self, x: Row, *, w: Any = None) -> None:
+        """Learn one row. A sample weight `w`, which River may pass, is ignored."""
         self._learner.learn_one(x)
 
     def explain_one(self, x: Row) -> Explanation:

@@ -12,7 +12,14 @@ from river import base
 
 from .. import parameters
 from ..arrays import FloatArray
-from ..compat import AnomalyDetector, AnomalyFilter, last_step, nested_repr, require_unsupervised
+from ..compat import (
+    AnomalyDetector,
+    AnomalyFilter,
+    last_step,
+    nested_repr,
+    refuse_unknown,
+    require_unsupervised,
+)
 from ..detectors.sonarc import SONARC
 from ..engine.alarms.filter_step import FilterBatch, FilterStep
 from ..engine.alarms.policy import Policy
@@ -163,12 +170,14 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
 
     def score_one(self, x: Row, **kwargs: Any) -> float:
         """The detector's score."""
+        if kwargs:
+            refuse_unknown(kwargs)
         if self.context is None:
             return self._guard.scorer.score_one(x)
         with self.locked():
             return self._guard.scorer.score_one(self.context.transform_one(x))
 
-    def classify(self, score: float, **kwargs: Any) -> bool:
+    def classify(self, score: float) -> bool:
         """Whether a score is an alarm."""
         return self._guard.classify(score)
 
@@ -179,19 +188,21 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:
         """Learn the row, unless it has no reading or is part of a run of alarms."""
+        if kwargs:
+            refuse_unknown(kwargs)
         if self.context is None:
             return self._guard.learn_one(x)
         with self.locked():
             self._guard.learn_one(self.context.transform_one(x))
             return self.skip_one(x)
 
-    def skip_one(self, x: Row, **kwargs: Any) -> None:
+    def skip_one(self, x: Row) -> None:
         """Pass over a row that must not be learned. Only the `context` sees it."""
         if self.context is not None:
             with self.locked():
                 ContextSteps(self.context).learn(x)
 
-    def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
+    def explain_one(self, x: Row) -> Explanation:
         """Each observed feature's share of the score, largest first. The shares sum to 1."""
         if not hasattr(detector := last_step(self._detector), "explain_one"):
             raise TypeError(f"{detector} has no explain_one, so its scores have no reasons")

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import parameters
 from ..arrays import FloatArray
-from ..compat import AnomalyFilter, last_step, nested_repr, transformed
+from ..compat import AnomalyFilter, last_step, nested_repr, refuse_unknown, transformed
 from ..detectors.base import Detector
 from ..detectors.sonar import SONAR
 from ..engine.readings import Explanation, Row
@@ -74,6 +74,8 @@ class MarginFilter(Estimator, AnomalyFilter):
 
     def score_one(self, x: Row, **kwargs: Any) -> float:
         """Rises with ρ(1 − ε) − w·z, and passes 0.5 where that is 0. It is 0 while w is 0."""
+        if kwargs:
+            refuse_unknown(kwargs)
         with self.locked():
             x, detector = transformed(self.anomaly_detector, x)
             shortfall: float = detector._learner.shortfall(x, self.epsilon)
@@ -82,14 +84,16 @@ class MarginFilter(Estimator, AnomalyFilter):
         score = 0.5 + 0.5 * shortfall / (abs(shortfall) + _SOFTNESS)
         return max(score, _JUST_OVER_HALF) if shortfall > 0 else score
 
-    def classify(self, score: float, **kwargs: Any) -> bool:
+    def classify(self, score: float) -> bool:
         return bool(score > 0.5)
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:
+        if kwargs:
+            refuse_unknown(kwargs)
         with self.locked():
             self.anomaly_detector.learn_one(x)  # type: ignore[arg-type]
 
-    def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
+    def explain_one(self, x: Row) -> Explanation:
         """Each observed feature's share of the score, largest first."""
         with self.locked():
             x, detector = transformed(self.anomaly_detector, x)
@@ -103,6 +107,8 @@ class MarginFilter(Estimator, AnomalyFilter):
 
     def learn_many(self, X: Any, **kwargs: Any) -> None:
         """`learn_one` for each row of a batch."""
+        if kwargs:
+            refuse_unknown(kwargs)
         if isinstance(self.anomaly_detector, Detector):
             return self.anomaly_detector.learn_many(X)
         source = any_source(X)

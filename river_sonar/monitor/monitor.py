@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import parameters
 from ..arrays import FloatArray
-from ..compat import AnomalyFilter
+from ..compat import AnomalyFilter, refuse_unknown
 from ..detectors.sonarc import SONARC
 from ..engine.readings import Explanation, Row
 from ..engine.schema import JudgePart
@@ -340,9 +340,11 @@ class Monitor(Estimator, AnomalyFilter):
 
     def score_one(self, x: Row, **kwargs: Any) -> float:
         """How strange the row would be if it came next, from 0 to 1."""
+        if kwargs:
+            refuse_unknown(kwargs)
         return self._step.score_one(x)
 
-    def classify(self, score: float, **kwargs: Any) -> bool:
+    def classify(self, score: float) -> bool:
         """Whether a score is an alarm."""
         with self.locked():
             return bool(score > self._step.policy.threshold())
@@ -354,13 +356,15 @@ class Monitor(Estimator, AnomalyFilter):
 
     def learn_one(self, x: Row, **kwargs: Any) -> None:
         """The same as `watch_one`, but it returns no events."""
+        if kwargs:
+            refuse_unknown(kwargs)
         self._step.watch_one(x, True)
 
-    def skip_one(self, x: Row, **kwargs: Any) -> None:
+    def skip_one(self, x: Row) -> None:
         """Pass over a row that must not be learned. It can still open or end an incident."""
         self._step.watch_one(x, False)
 
-    def explain_one(self, x: Row, **kwargs: Any) -> Explanation:
+    def explain_one(self, x: Row) -> Explanation:
         """Each observed field's share of the blame, largest first. The shares sum to 1."""
         return self._step.explain_one(x)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from river import anomaly, compose, evaluate, metrics, preprocessing
 
-from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, MarginFilter, load, save
+from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, MarginFilter, Monitor, load, save
 from river_sonar.context import Context
 from river_sonar.incidents import IncidentTracker
 from river_sonar.state import StateError
@@ -171,6 +171,22 @@ def test_a_step_that_mixes_readings_gives_no_false_range():
 def test_sample_weights_are_ignored(model):
     rows = [(x, y, {"w": 2.0}) for x, y in labelled(600)]
     assert evaluate.progressive_val_score(rows, model, metrics.ROCAUC()).get() > 0.7
+
+
+@pytest.mark.parametrize("method", ["learn_one", "score_one", "explain_one", "learn_many"])
+@pytest.mark.parametrize(
+    "model", [SONAR(), FalseAlarmFilter(SONAR()), MarginFilter(SONAR()), Monitor()], ids=str
+)
+def test_a_misspelt_keyword_is_an_error(model, method):
+    x = {"flow": 1.0}
+    with pytest.raises(TypeError, match="lern"):
+        getattr(model, method)([x] if method == "learn_many" else x, lern=False)
+
+
+def test_a_filter_can_follow_a_step_that_takes_the_time():
+    model = FalseAlarmFilter(SONAR())
+    model.learn_one({"flow": 1.0}, t=dt.datetime(2025, 1, 1))
+    assert model.anomaly_detector.n_learned == 1
 
 
 FRAMES = [pd.DataFrame, pl.DataFrame, pa.table]
