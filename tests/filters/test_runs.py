@@ -18,10 +18,10 @@ def wandering(memory, width=3, n_rows=ROWS.size):
     return lfilter([(1 - memory**2) ** 0.5], [1, -memory], noise(n_rows, width), axis=0)
 
 
-def modes():
-    rng = np.random.default_rng(1)
+def modes(length=40, seed=1):
+    rng = np.random.default_rng(seed)
     visits = rng.choice(4, 8000, p=[0.5, 0.3, 0.15, 0.05])
-    mode = np.repeat(visits, rng.geometric(1 / 40, len(visits)))[: ROWS.size]
+    mode = np.repeat(visits, rng.geometric(1 / length, len(visits)))[: ROWS.size]
     return rng.normal(0, 5, (4, 3))[mode] + noise(ROWS.size)
 
 
@@ -41,6 +41,44 @@ NORMAL = {
 def test_smooth_and_recurring_readings_alarm_at_about_alpha(name, kind):
     alarms = FalseAlarmFilter(kind(seed=1)).monitor_many(NORMAL[name]()).alarms
     assert alarms[80_000:].mean() < 0.015 and alarms.mean() > 0.007
+
+
+def test_modes_that_outlast_the_patience_alarm_at_about_alpha():
+    rates = [
+        default_monitor().monitor_many(modes(1000, seed)).alarms[50_000:].mean()
+        for seed in range(4)
+    ]
+    assert 0.007 < np.mean(rates) < 0.018
+
+
+def at(*visits):
+    """Noise around each level in turn, for so many rows."""
+    levels = np.repeat([level for level, _ in visits], [n_rows for _, n_rows in visits])
+    return noise(len(levels)) + levels[:, None] * [1, -1, 0]
+
+
+def test_an_accepted_mode_is_known_after_the_detector_has_forgotten_it():
+    rows = at((0, 3000), (15, 1000), (0, 20_000), (15, 500), (30, 500))
+    monitor = default_monitor()
+    monitor.learn_many(rows[:24_000])
+    assert monitor.classify(monitor.score_one(dicts(rows[24_000:])[0]))
+    twin = pickle.loads(pickle.dumps(monitor))
+    alarms = monitor.monitor_many(rows[24_000:]).alarms
+    assert alarms[:500].mean() < 0.04 and alarms[500:].all()
+    assert alarms.tolist() == alarms_by_row(twin, dicts(rows[24_000:])).tolist()
+
+
+@pytest.mark.parametrize(("absence", "level"), [(20_000, -15), (20_000, 25), (70_000, 15)])
+def test_another_level_or_one_from_long_ago_is_a_fault(absence, level):
+    rows = at((0, 3000), (15, 1000), (0, absence), (level, 500))
+    assert default_monitor().monitor_many(rows).alarms[-500:].all()
+
+
+def test_a_mild_fault_within_an_accepted_mode_is_no_return_to_it():
+    rows = at((0, 3000), (15, 6000))
+    rows[-300:] = rows[-300:] / 10 + [16.5, -16.5, 3]
+    result = default_monitor().monitor_many(rows)
+    assert result.alarms[-300:].all() and not result.restarts[-300:].any()
 
 
 def test_so_do_another_librarys_scores():
@@ -84,7 +122,7 @@ def test_the_step_of_a_subclass_that_was_pickled_in_format_2_opens():
     monitor = default_monitor()
     monitor.learn_many(noise(500))
     step, old = monitor._guard, monitor._guard.record()
-    del old["runs"]
+    del old["runs"], old["modes"]
     guard = pickle.loads(b"criver_sonar.engine.guard\nGuard\n.")(step.scorer, step.policy)
     guard.__setstate__(Fields(old, "filter"))
     assert pickle.loads(pickle.dumps(guard)).policy.threshold() == step.policy.threshold()

@@ -15,12 +15,14 @@ cdef class FilterBatch:
     cdef readonly const double[:] times
 
 
+@cython.final
 cdef class FilterStep:
     cdef readonly Scorer scorer
     cdef readonly Policy policy
     cdef readonly Runs runs
     cdef public object held  # the last rows of the run that is being held out, or None
     cdef public object quiet  # for a foreign detector, the last rows that did not alarm
+    cdef public list modes  # that were accepted, the one used last at the end
     cdef public bint drift_detected
 
     cdef int step(
@@ -36,3 +38,7 @@ cdef class FilterStep:
     ) except -1
     cdef bint _detector_has_moved(self, double score) except -1
     cpdef bint accept(self) except -1
+    cdef int _recall_mode(self) except -1
+    cdef list _modes_of(self, list rows)
+    cdef int _start_from(self, list rows) except -1
+    cdef list _scores_of(self, rows)

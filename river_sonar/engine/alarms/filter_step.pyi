@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, final
 
 from numpy.typing import NDArray
 
@@ -21,6 +21,7 @@ class FilterBatch:
         self, source: InputRows, learn: NDArray[Any], times: NDArray[Any], keeps_verdicts: bool
     ) -> None: ...
 
+@final
 class FilterStep:
     @property
     def scorer(self) -> Scorer: ...

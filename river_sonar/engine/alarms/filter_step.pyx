@@ -10,6 +10,7 @@ import numpy as np
 
 from ...records import Fields
 from ...schema import record, restore
+from .modes import FEWEST_ROWS, MOST_MODES, Mode
 
 from ..lock cimport acquire, release
 from ..sonar.model cimport RECENT_ROWS, Model
@@ -18,6 +19,8 @@ from ..scorer cimport Learner, heed_signals
 
 HELD_ROWS = 2 * RECENT_ROWS
 QUIET_ROWS = 4
+cdef Py_ssize_t MATCHED_ROWS = 3  # of a run, that must lie in a mode to be a return to it
+cdef long long VISIT_ROWS = 512  # between two looks at which mode the stream is in
 
 
 @cython.final
@@ -38,10 +41,12 @@ cdef class FilterBatch:
         return flags
 
 
+@cython.final
 cdef class FilterStep:
     def __init__(self, Scorer scorer not None, Policy policy not None):
         self.scorer, self.policy, self.runs = scorer, policy, Runs(policy)
         self.quiet = deque(maxlen=QUIET_ROWS) if scorer.is_foreign else None
+        self.modes = []
 
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
@@ -87,12 +92,16 @@ cdef class FilterStep:
                 self.policy.start_over([])
             elif lift:
                 self.policy.calibration.lift(lift)
+            if self.modes and not self.policy.row % VISIT_ROWS:
+                self._modes_of([self.scorer.kept()])
         else:
             if self.held is None:
                 self.held = deque(maxlen=HELD_ROWS)
             self.held.append(self.scorer.kept())
             if fate == ACCEPT:
                 self.accept()
+            elif self.modes and not self.policy.n_held % MATCHED_ROWS:
+                self._recall_mode()
         if verdicts is not None and self.drift_detected:
             verdicts.note_restart(position)
         return 0
@@ -104,6 +113,8 @@ cdef class FilterStep:
         cdef Py_ssize_t i, n = 0 if self.policy.n_held else stretch.read(start), stop = start
         if not n:
             return 0
+        if self.modes:
+            n = min(n, VISIT_ROWS - self.policy.row % VISIT_ROWS)
         cdef Model model = stretch.learner.model
         cdef Verdicts verdicts = batch.verdicts
         cdef int fate = LEARN
@@ -144,36 +155,70 @@ cdef class FilterStep:
             return False
         if len(self.quiet) < QUIET_ROWS:
             return False
-        row, again = scorer.kept(), []
-        for x in self.quiet:
-            scorer.read(x)
-            again.append(scorer.score())
-        scorer.read(row)
+        again = self._scores_of(self.quiet)
         return min(again) > threshold and score - max(again) <= max(again) - min(again)
+
+    cdef list _scores_of(self, rows):
+        """As the detector is now. The scorer is left with the row that it had read."""
+        row, scores = self.scorer.kept(), []
+        for x in rows:
+            self.scorer.read(x)
+            scores.append(self.scorer.score())
+        self.scorer.read(row)
+        return scores
 
     cpdef bint accept(self) except -1:
         """Take the held run as the new normal. Returns whether there was one."""
-        cdef Scorer scorer = self.scorer
-        with scorer.lock:
-            if not self.policy.n_held:
+        cdef Policy policy = self.policy
+        with self.scorer.lock:
+            if not policy.n_held:
                 return False
-            rows, self.held = list(self.held or ()), None
-            # The older rows teach the detector. The newer ones, scored first, teach the threshold.
-            older, newer = rows[:RECENT_ROWS], rows[RECENT_ROWS:]
-            for x in older:
-                scorer.read(x)
-                scorer.learn()
-            scorer.take_as_normal(len(older))
-            scores = []
-            for x in newer or older:
-                scorer.read(x)
-                scores.append(scorer.score())
-                if newer:
-                    scorer.learn()
-            self.policy.start_over(scores)
+            rows = list(self.held or ())
+            if len(rows) >= FEWEST_ROWS:
+                # It is kept until its alarms are paid for, so it cannot cost more than alpha.
+                life = policy.n_held / policy.calibration.alpha
+                self.modes = [*self.modes, Mode(rows, life, policy.row)][-MOST_MODES:]
+            self._start_from(rows)
             self.runs.n_alarms = 0  # a run that a person accepts is not owed for
-            self.drift_detected = True
             return True
+
+    cdef int _recall_mode(self) except -1:
+        """End the held run if it is only a return to a mode that the detector has forgotten."""
+        cdef double threshold = self.policy.threshold()
+        for mode in self._modes_of(list(self.held)[-MATCHED_ROWS:]):
+            scores = self._scores_of(list(mode.rows)[::8])
+            if np.quantile(scores, 0.75, method="lower") > threshold:
+                return self._start_from(list(mode.rows))
+        return 0
+
+    cdef list _modes_of(self, list rows):
+        """The modes that these rows lie in, which counts as a use of them."""
+        others, found = [], []
+        for mode in self.modes:
+            if self.policy.row - mode.used_at < mode.life:
+                (found if mode.holds(rows) else others).append(mode)
+        for mode in found:
+            mode.used_at = self.policy.row
+        self.modes = others + found
+        return found[::-1]
+
+    cdef int _start_from(self, list rows) except -1:
+        """The older rows teach the detector. The newer ones, scored first, teach the threshold."""
+        cdef Scorer scorer = self.scorer
+        older, newer = rows[:RECENT_ROWS], rows[RECENT_ROWS:]
+        for x in older:
+            scorer.read(x)
+            scorer.learn()
+        scorer.take_as_normal(len(older))
+        scores = []
+        for x in newer or older:
+            scorer.read(x)
+            scores.append(scorer.score())
+            if newer:
+                scorer.learn()
+        self.policy.start_over(scores)
+        self.held, self.drift_detected = None, True
+        return 0
 
     def classify(self, score):
         acquire(self.scorer.lock)

@@ -9,8 +9,10 @@ from ...records import Fields
 from ...schema import (
     COUNT,
     NUMBER,
+    SIZE,
     Attribute,
     Items,
+    New,
     Number,
     Optional,
     Part,
@@ -20,6 +22,7 @@ from ...schema import (
 from ..floats import Array, Scores
 from .calibration import Calibration
 from .filter_step import HELD_ROWS, QUIET_ROWS, FilterStep
+from .modes import Mode
 from .policy import Policy
 from .runs import Debts, Runs
 
@@ -62,10 +65,12 @@ declare(
     peak=NUMBER,
     is_sudden=bool,
 )
+declare(Mode, rows=_rows(HELD_ROWS), life=SIZE, used_at=COUNT)
 declare(
     FilterStep,
     held_rows=Attribute("held", _rows(HELD_ROWS)),
     runs=Optional(Part()),
+    modes=Items(New(lambda owner, fields: Mode())),
     drift_detected=bool,
     quiet_rows=Attribute("quiet", Optional(_rows(QUIET_ROWS))),
 )

@@ -19,7 +19,7 @@ from .monitor import convert_monitor, convert_patience
 from .trackers import convert_fleet, convert_fleet_tracker, convert_tracker
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
-    "false_alarm_filter": lambda old: old | {"runs": None},
+    "false_alarm_filter": lambda old: old | {"runs": None, "modes": []},
     "fleet": convert_fleet,
     "fleet_tracker": convert_fleet_tracker,
     "incident_tracker": convert_tracker,
@@ -69,10 +69,21 @@ def register_old_classes() -> None:
         sys.modules[module.__name__] = module
 
 
-class _Guard(FilterStep):
+class _Guard:
+    """Stands for a filter's step, and is pickled again as that step."""
+
+    def __init__(self, *parts: Any) -> None:
+        self._step = FilterStep(*parts)
+
     def __setstate__(self, fields: Fields) -> None:
         old = {name: fields.value(name) for name in fields}
-        self.restore(Fields(_CONVERTERS["false_alarm_filter"](old), "filter"))
+        self._step.restore(Fields(_CONVERTERS["false_alarm_filter"](old), "filter"))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._step, name)
+
+    def __reduce__(self) -> Any:
+        return self._step.__reduce__()
 
 
 class _Page(tuple[Any, ...]):
