@@ -13,6 +13,8 @@ from .fields import Fields as Fields
 from .fields import StateError as StateError
 
 FORMAT = 3
+# What code raises when stored data is not as it expects.
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 Record = dict[str, Any]
 
@@ -81,7 +83,7 @@ def _converted(kind: str, state: Record) -> Record:
     try:
         for older in range(version, FORMAT):
             state = CONVERTERS[older](kind, state)
-    except (LookupError, AttributeError, TypeError, ValueError, ArithmeticError) as error:
+    except MALFORMED as error:
         raise StateError(f"{kind} of format {version} is misshapen: {error!r:.200}") from None
     return state
 

@@ -163,7 +163,7 @@ class Length(str):
 
 
 cdef class Array(FieldKind):
-    """`Floats` as a field, which holds their bytes. Each length names an attribute of the owner."""
+    """`Floats` as a field of bytes. Its lengths, if it has any, name the owner's attributes."""
 
     fills_in = True
 
@@ -174,7 +174,7 @@ cdef class Array(FieldKind):
 
     def __init__(self, *shape, double low=-INFINITY, bint finite=True):
         self.lengths, self.low, self.finite = [attrgetter(str(one)) for one in shape], low, finite
-        self.unknown = sys.intern(str(shape[0])) if type(shape[0]) is Length else None
+        self.unknown = sys.intern(str(shape[0])) if Length in map(type, shape) else None
 
     cpdef dump(self, value, owner):
         cdef Floats cells = value
@@ -184,11 +184,11 @@ cdef class Array(FieldKind):
         cdef Floats cells = present
         if cells is None:
             return
-        shape = [None] if self.unknown else [length(owner) for length in self.lengths]
+        shape = [length(owner) for length in self.lengths if not self.unknown] or [None]
         fill(cells, fields, name, shape)
         if self.unknown:
             setattr(owner, self.unknown, cells.size)
-        elif cells.size != prod(shape):
+        elif self.lengths and cells.size != prod(shape):
             fields.refuse(name, f"{prod(shape)} numbers")
         if self.finite and not are_within(cells, self.low, False):
             fields.refuse(name, f"finite, and {self.low} or more")

@@ -29,14 +29,6 @@ cdef class Transfer:
     def __init__(self, Py_ssize_t n_readings):
         self.cells = Floats(n_readings * FIT)
 
-    @property
-    def fits(self):
-        return self.cells.to_array().reshape(-1, FIT)
-
-    @fits.setter
-    def fits(self, table):
-        self.cells.assign(table)
-
     cdef int prepare(self, Judge judge, const Moment* now) except -1:
         """Before a row is judged: a reading's first value sets its level."""
         cdef Py_ssize_t j

@@ -123,7 +123,7 @@ class IncidentTally:
         numbers = np.arange(first, first + size) if rows is None else np.asarray(rows)
         if len(numbers) != size:
             raise ValueError(f"Got {size} labels but {len(numbers)} rows.")
-        seconds = check_times(times, size)
+        seconds = None if times is None else check_times(times, size)
         if seconds is not None:
             steps = np.diff(seconds, prepend=self._cadence.last)
             self._timed_steps += int(np.count_nonzero(steps >= 0))

@@ -7,8 +7,6 @@ import pickle
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-import numpy as np
-
 
 class TooManyKeys(ValueError):
     """A row would add one key more than `max_keys`. It is at `position` in its batch."""
@@ -37,14 +35,6 @@ def has_nan(key: Hashable) -> bool:
     if isinstance(key, tuple):
         return any(map(has_nan, key))
     return type(key).__name__ == "NAType" or bool(key != key)
-
-
-def key_list(keys: Any) -> list[Hashable]:
-    if isinstance(keys, str | bytes):
-        raise TypeError(f"keys must hold each row's key, not be the one text {keys!r}")
-    if isinstance(keys, np.ndarray) and keys.dtype.kind in "mM":
-        return list(keys)  # `tolist` would turn nanoseconds into integers
-    return keys.tolist() if hasattr(keys, "tolist") else list(keys)
 
 
 class Copier:

@@ -18,6 +18,7 @@ from ..estimator import Estimator
 from ..filters.false_alarm import FalseAlarmFilter
 from ..filters.result import MonitorResult
 from ..incidents import Event, FleetTracker, Mute, PlannedWork
+from ..incidents.batch import key_list
 from ..incidents.incident import Incident
 from ..incidents.tracker import clock_reading
 from ..monitor import Monitor
@@ -25,7 +26,7 @@ from ..monitor.options import field_names
 from ..records import Fields, Record
 from ..schema import record, restore
 from ..times import seconds_of, zone_of
-from .admission import TooManyKeys, check_new_keys, key_list
+from .admission import TooManyKeys, check_new_keys
 from .feed import Feed
 from .groups import Groups, IncidentGroup
 from .roster import Roster

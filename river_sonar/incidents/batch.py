@@ -1,11 +1,11 @@
-"""The one check of what callers hand to trackers and to the report."""
+"""The one check of what callers hand to trackers."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -44,65 +44,47 @@ def blamed(result: FilterResult, position: int) -> dict[Hashable, tuple[float, f
     }
 
 
-class CheckedRows:
-    """Rows and a model's answers, with their times and the numbers by which to report them."""
-
-    def __init__(
-        self,
-        names: Sequence[Hashable],
-        readings: ArrayLike,
-        result: FilterResult,
-        times: ArrayLike | None,
-        rows: ArrayLike | None,
-        first_row: int,
-    ) -> None:
-        self.size = len(result.alarms)
-        self.result = result
-        self.names = _as_list(names)
-        if len(set(self.names)) < len(self.names):
-            repeated = Counter(self.names).most_common(1)[0][0]
-            raise ValueError(f"names must be distinct, but {repeated!r} is repeated.")
-        self.readings = _array("readings", readings, np.float64, (self.size, len(self.names)))
-        self.times = check_times(times, self.size)
-        self.rows = (
-            np.arange(first_row, first_row + self.size)
-            if rows is None
-            else _array("rows", rows, np.int64, (self.size,))
+def scan_of(
+    names: Any,
+    readings: ArrayLike,
+    result: FilterResult,
+    times: ArrayLike | None,
+    rows: ArrayLike | None,
+    first_row: int,
+) -> Scan:
+    """The rows for the compiled step, which is to stop wherever an anomaly may open or end."""
+    if getattr(result, "causes", None) is not None:
+        raise TypeError(
+            "result is a Monitor's, which finds its own incidents. They are in result.events."
         )
-
-    def row(self, position: int) -> int:
-        return int(self.rows[position])
-
-    def scan(self) -> Scan:
-        """The rows for the compiled step, which is to stop wherever an anomaly may open or end."""
-        if getattr(self.result, "causes", None) is not None:
-            raise TypeError(
-                "result is a Monitor's, which finds its own incidents. They are in result.events."
-            )
-        stops = np.logical_or(self.result.alarms, self.result.restarts).view(np.uint8)
-        times = np.full(self.size, np.nan) if self.times is None else self.times
-        return Scan(tuple(self.names), self.readings, times, self.rows, stops)
+    names, size = tuple(names.tolist() if hasattr(names, "tolist") else names), len(result.alarms)
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"names must be distinct, but {repeated!r} is repeated.")
+    return Scan(
+        names,
+        _array("readings", readings, np.float64, (size, len(names))),
+        check_times(np.full(size, np.nan) if times is None else times, size),
+        _array("rows", first_row + np.arange(size) if rows is None else rows, np.int64, (size,)),
+        np.logical_or(result.alarms, result.restarts).view(np.uint8),
+    )
 
 
-def check_times(times: ArrayLike | None, size: int) -> NDArray[np.float64] | None:
+def check_times(times: ArrayLike, size: int) -> NDArray[np.float64]:
     """Seconds since the epoch, with NaN for a row that has no usable time."""
-    if times is None:
-        return None
     if (shape := np.shape(times)) != (size,):
         raise ValueError(f"times must have shape {(size,)} to match the rows, got {shape}.")
     seconds: NDArray[np.float64] = Clock().read_all(times)[0]
     return seconds
 
 
-def check_keys(keys: Sequence[Hashable] | NDArray[Any], size: int) -> Sequence[Hashable]:
-    if len(keys) != size:
-        raise ValueError(f"keys must have one entry for each of {size} rows, got {len(keys)}.")
-    return _as_list(keys)
-
-
-def _as_list(items: Any) -> list[Hashable]:
+def key_list(keys: Any) -> list[Hashable]:
     """Plain Python values by position, from an array or a pandas index or series too."""
-    return list(items.tolist() if hasattr(items, "tolist") else items)
+    if isinstance(keys, str | bytes):
+        raise TypeError(f"keys must hold each row's key, not be the one text {keys!r}")
+    if isinstance(keys, np.ndarray) and keys.dtype.kind in "mM":
+        return list(keys)  # `tolist` would turn nanoseconds into integers
+    return keys.tolist() if hasattr(keys, "tolist") else list(keys)
 
 
 def readings_of(x: Mapping[Any, Any]) -> list[float]:

@@ -14,7 +14,7 @@ from ..engine.faults import Mark
 from ..engine.lock import Lock
 from ..records import Fields, Record, Recorded
 from ..schema import COUNT, Attribute, Part, declare, record, restore
-from .batch import CheckedRows, FilterResult, check_keys
+from .batch import FilterResult, key_list, scan_of
 from .events import Event
 from .incident import Incident
 from .locking import locking
@@ -222,10 +222,11 @@ class FleetTracker(Recorded):
         the order of the rows, with explanations under their positions in this batch.
         The rest is as for `IncidentTracker.update`.
         """
-        batch = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows)
-        keys, scan = check_keys(keys, batch.size), batch.scan()
-        if batch.size:
-            self.check_clock(has_times=batch.times is not None)
+        scan = scan_of(names, readings, result, times, rows, first_row=self.n_rows)
+        if len(keys := key_list(keys)) != (size := len(result.alarms)):
+            raise ValueError(f"keys must have one entry for each of {size} rows, got {len(keys)}.")
+        if keys:
+            self.check_clock(has_times=times is not None)
         for key in dict.fromkeys(keys):
             self.tracker_of(key)
         members, events = list(map(self.roll.members.__getitem__, keys)), []

@@ -17,7 +17,7 @@ from ..records import Fields, Record, Recorded
 from ..schema import COUNT, Attribute, Part, declare, record, restore
 from ..times import seconds_of
 from . import answers
-from .batch import CheckedRows, FilterResult, blamed, readings_of
+from .batch import FilterResult, blamed, readings_of, scan_of
 from .events import LIMITS, PAUSES, Event, Kind
 from .incident import Incident, Now
 from .locking import locking
@@ -197,7 +197,7 @@ class IncidentTracker(Recorded):
             The number by which to report each row. By default rows count from 0. Ids do not depend
             on these numbers.
         """
-        scan = CheckedRows(names, readings, result, times, rows, first_row=self.n_rows).scan()
+        scan = scan_of(names, readings, result, times, rows, first_row=self.n_rows)
         events = []
         while (position := scan.advance(self.health)) is not None:
             events += self.settle_row(result, position)

@@ -19,7 +19,7 @@ from uuid import UUID
 
 import numpy as np
 
-from ..records import Record, StateError
+from ..records import MALFORMED, Record, StateError
 from . import format1, format2
 
 VERSIONS = (1, 2)
@@ -30,7 +30,6 @@ MakeArray = Callable[[list[Any]], Any]
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _READ_BYTES = 2**20
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "int": lambda text: int(text, 16),
     "float": float,
@@ -55,7 +54,7 @@ def read(stream: BinaryIO, rebuild: Rebuild, make_array: MakeArray) -> Any:
         if type(value) is dict and "detect_version" in value:
             for converter in (format1, format2)[version - 1 :]:
                 converter.convert_command(value)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise StateError(f"{type(error).__name__}: {error!s:.200}") from error
     if reader.n_unread:
         raise StateError("it holds data that nothing refers to")

@@ -15,6 +15,7 @@ from .. import parameters
 from ..arrays import FloatArray
 from ..compat import AnomalyFilter, refuse_unknown
 from ..detectors.sonarc import SONARC
+from ..engine.floats import Array
 from ..engine.readings import Explanation, Row
 from ..engine.schema import JudgePart
 from ..engine.score.network import Network
@@ -27,7 +28,6 @@ from ..filters.scorers import scorer_of
 from ..incidents import Event, IncidentTracker, Mute, PlannedWork
 from ..incidents.incident import Incident
 from ..incidents.machine import Patience
-from ..incidents.stored import TABLE
 from ..inputs import as_frame, by_row, is_row_list, is_set, split, time_index
 from ..plotting import JudgedRows
 from ..records import Fields, Record
@@ -59,7 +59,7 @@ _ALWAYS_APPLIED = {"alpha", "budget", "patience"}
 _APPLIED_IF_SET = {*_MUTABLE} - {"limits", "horizon", "min_duration"}
 
 
-declare(Transfer, fits=TABLE)
+declare(Transfer, cells=Array(finite=False))
 declare(
     MonitorStep,
     judge=JudgePart(),

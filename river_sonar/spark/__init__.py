@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 from .. import state
 from ..filters.false_alarm import FalseAlarmFilter
 from ..monitor import Monitor
-from .columns import RESULTS, SparkColumns
-from .workers import EventWorker, RowWorker
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -76,6 +74,9 @@ def detect(
         )
     if incidents and not isinstance(model, Monitor):
         raise TypeError("incidents=True needs a Monitor, as a FalseAlarmFilter has no incidents")
+    from .columns import RESULTS, SparkColumns  # these need pyspark
+    from .workers import EventWorker, RowWorker
+
     keys = [key] if isinstance(key, str) else list(key)
     if features is not None and isinstance(model, Monitor) and model.planned is not None:
         features = [*([features] if isinstance(features, str) else features), str(model.planned)]

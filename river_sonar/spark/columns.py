@@ -1,17 +1,15 @@
 """The Spark side: from a user's columns to those that a worker takes, and back."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Collection, Hashable, Sequence
-from typing import TYPE_CHECKING
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.types import StructField, StructType
 
 from ..readers.columns.lookalikes import judge_numbers
 from ..readers.options import OPENING_ROWS
-
-if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame
 
 RESULTS = {
     "score": "double",
@@ -131,8 +129,6 @@ class SparkColumns:
 
     def pack_rows(self, rows: DataFrame) -> DataFrame:
         """With all that `unpack_rows` needs to give each row back."""
-        from pyspark.sql import functions as sql
-
         if taken := [name for name in self.names if name.lower() in RESULTS]:
             raise ValueError(f"column {taken[0]!r} has the name of a result column. Rename it")
         columns = self._columns()
@@ -149,8 +145,6 @@ class SparkColumns:
 
     def pack_for_events(self, rows: DataFrame) -> DataFrame:
         """With each row's key as JSON, and the clock by which a key that has stopped is missed."""
-        from pyspark.sql import functions as sql
-
         columns = self._columns()
         key = sql.to_json(sql.struct(*(columns[at] for at in self.keys)), _LOSSLESS_JSON)
         seconds = self._ticks(columns[self.time]) / self.ticks_per_second
@@ -172,13 +166,9 @@ class SparkColumns:
 
     def _columns(self) -> list[Column]:
         """By position, since a name may hold a dot or a backtick."""
-        from pyspark.sql import functions as sql
-
         return [sql.col(f"c{i}") for i in range(len(self.names))]
 
     def _pack(self, rows: DataFrame, *more: Column) -> DataFrame:
-        from pyspark.sql import functions as sql
-
         columns = self._columns()
         ticks = self._ticks(columns[self.time])
         return rows.toDF(*(f"c{i}" for i in range(len(columns)))).select(
@@ -196,9 +186,6 @@ class SparkColumns:
         )
 
     def unpack_events(self, answered: DataFrame) -> DataFrame:
-        from pyspark.sql import functions as sql
-        from pyspark.sql.types import StructField, StructType
-
         schema = StructType([StructField(f"c{at}", self.types[at]) for at in self.keys])
         key = sql.from_json("carried", schema, _LOSSLESS_JSON)
         keys = {self.names[at]: key[f"c{at}"].alias(self.names[at]) for at in self.keys}
@@ -215,9 +202,6 @@ class SparkColumns:
         return answered.select(*own, *(column.alias(name) for name, column in fields.items()))
 
     def unpack_rows(self, answered: DataFrame) -> DataFrame:
-        from pyspark.sql import functions as sql
-        from pyspark.sql.types import StructField, StructType
-
         schema = StructType([StructField(f"c{i}", type_) for i, type_ in enumerate(self.types)])
         opened = answered.withColumn("carried", sql.from_json("carried", schema, _LOSSLESS_JSON))
         columns = []
@@ -230,8 +214,6 @@ class SparkColumns:
 
     def _ticks(self, time: Column) -> Column:
         """The time as a number, or null."""
-        from pyspark.sql import functions as sql
-
         kind = self.kinds[self.time]
         if kind in _INTEGERS:
             return time.cast("long")

@@ -1,16 +1,15 @@
 """What runs on an executor: the rows of one key go through a `Run`."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 import json
 import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+from pyspark.sql.streaming.state import GroupState
 
 from .. import state
 from ..arrays import FloatArray
@@ -23,9 +22,6 @@ from ..run.run import Run
 from ..run.settings import Settings
 from ..times import Clock
 from .columns import RESULTS, SparkColumns
-
-if TYPE_CHECKING:
-    from pyspark.sql.streaming.state import GroupState
 
 _Frame = nw.DataFrame[Any]
 

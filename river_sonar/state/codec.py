@@ -8,7 +8,6 @@ an extension that holds its tag.
 from __future__ import annotations
 
 import datetime as dt
-import functools
 import math
 import re
 from array import array
@@ -24,16 +23,13 @@ import lz4.block
 import msgpack
 import numpy as np
 
-from ..records import Recorded, StateError
+from ..records import MALFORMED, Recorded, StateError
 from .registry import rebuild, state_of, tag_of
 
 MAX_DEPTH = 20  # of extensions inside each other
-_MODEL, _SAME_MODEL, _NUMPY_SCALAR, _ARRAY = range(4)
-_BYTES_FOLLOW = b"\xc6"  # MessagePack's mark, before a length of four bytes
+_MODEL, _SAME_MODEL = 0, 1
 _DTYPE = re.compile(r"[<>|][biufcmMSU][1-9][0-9]*(\[[1-9]?[0-9]*[A-Za-z]+\])?")  # no objects
-_new_extension = functools.partial(tuple.__new__, msgpack.ExtType)  # without its slow checks
 _MICROSECOND = dt.timedelta(microseconds=1)
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 class _Extension(NamedTuple):
@@ -42,42 +38,28 @@ class _Extension(NamedTuple):
     from_plain: Callable[[Any], Any]
 
 
-def _array_bytes(values: np.ndarray) -> bytes:
-    """What `make_array` takes, packed."""
-    flags = values.flags
-    return _array_head(values.dtype, values.shape, flags.fnc, flags.writeable) + values.tobytes("A")
-
-
-@functools.lru_cache(1024)
-def _array_head(dtype: np.dtype[Any], shape: Any, is_by_column: bool, is_writable: bool) -> bytes:
-    if not _DTYPE.fullmatch(dtype.str):
-        raise _foreign(f"NumPy array of dtype {dtype}")
-    order = "F" if is_by_column else "C"  # it decides the order of sums, so the last bit
-    head: bytes = msgpack.packb([dtype.str, shape, order, is_writable, None])[:-1]
-    if (size := math.prod(shape) * dtype.itemsize) >= 2**32:
-        raise _too_deep()
-    return head + _BYTES_FOLLOW + size.to_bytes(4)
-
-
-@functools.lru_cache(1024)
-def _dtype(spelling: str, size: int, *shape: int) -> np.dtype[Any]:
-    if not _DTYPE.fullmatch(spelling):
-        raise ValueError(f"unknown dtype {spelling!r:.60}")
-    if math.prod(map(int, shape)) * np.dtype(spelling).itemsize != size:
-        raise ValueError("an array's shape does not fit its data")
-    return np.dtype(spelling)
+def _array_parts(values: np.ndarray) -> list[Any]:
+    if not _DTYPE.fullmatch(values.dtype.str):
+        raise _foreign(f"NumPy array of dtype {values.dtype}")
+    order = "F" if values.flags.fnc else "C"  # it decides the order of sums, so the last bit
+    return [values.dtype.str, [*values.shape], order, values.flags.writeable, values.tobytes("A")]
 
 
 def make_array(parts: list[Any]) -> np.ndarray:
     """From its dtype, shape, order, whether it may be written, and bytes."""
     spelling, shape, order, is_writable, data = parts
-    dtype = _dtype(spelling, len(data), *shape)
+    if not _DTYPE.fullmatch(spelling):
+        raise ValueError(f"unknown dtype {spelling!r:.60}")
+    if math.prod(map(int, shape)) * np.dtype(spelling).itemsize != len(data):
+        raise ValueError("an array's shape does not fit its data")
     if spelling[1] == "U":
         data.decode("utf-32-be" if spelling[0] == ">" else "utf-32-le", "surrogatepass")
-    return np.ndarray(shape, dtype, bytearray(data) if is_writable else data, 0, None, order)
+    return np.ndarray(shape, spelling, bytearray(data) if is_writable else data, 0, None, order)
 
 
 _EXTENSIONS: dict[type, _Extension] = {
+    np.generic: _Extension(2, lambda x: _array_parts(np.asarray(x)), lambda x: make_array(x)[()]),
+    np.ndarray: _Extension(3, _array_parts, make_array),
     tuple: _Extension(4, list, tuple),
     deque: _Extension(5, lambda items: [[*items], items.maxlen], lambda parts: deque(*parts)),
     array: _Extension(6, lambda items: [items.typecode, [*items]], lambda parts: array(*parts)),
@@ -91,7 +73,6 @@ _EXTENSIONS: dict[type, _Extension] = {
     dt.timedelta: _Extension(14, lambda span: span // _MICROSECOND, _MICROSECOND.__mul__),
 }
 _READERS = {extension.code: extension.from_plain for extension in _EXTENSIONS.values()}
-_READERS[_NUMPY_SCALAR] = lambda parts: make_array(parts)[()]
 
 
 def encode(value: Any) -> bytes:
@@ -113,7 +94,7 @@ def decode(data: bytes) -> Any:
         return _Decoder().unpack(lz4.block.decompress(data))
     except StateError:
         raise
-    except (*_MALFORMED, lz4.block.LZ4BlockError) as error:
+    except (*MALFORMED, lz4.block.LZ4BlockError) as error:
         raise StateError(f"{type(error).__name__}: {error!s:.200}") from error
 
 
@@ -148,18 +129,14 @@ class _Encoder:
 
     def _extend(self, value: Any) -> Any:
         cls = type(value)
-        if cls is np.ndarray:
-            return _new_extension((_ARRAY, _array_bytes(value)))
         if cls is _ModelEnd:
             self._locks.pop().__exit__(None, None, None)
             self._seen[id(value.model)] = len(self._seen), value.model
-            return _new_extension((_MODEL, value.tag.encode()))
-        if extension := _EXTENSIONS.get(cls):
-            return _new_extension((extension.code, self.pack(extension.to_plain(value))))
-        if isinstance(value, np.generic):
-            return _new_extension((_NUMPY_SCALAR, _array_bytes(np.asarray(value))))
+            return msgpack.ExtType(_MODEL, value.tag.encode())
+        if extension := _EXTENSIONS.get(np.generic if isinstance(value, np.generic) else cls):
+            return msgpack.ExtType(extension.code, self.pack(extension.to_plain(value)))
         if seen := self._seen.get(id(value)):
-            return _new_extension((_SAME_MODEL, self.pack(seen[0])))
+            return msgpack.ExtType(_SAME_MODEL, self.pack(seen[0]))
         if tag := tag_of(cls):
             # The models inside are recorded under the same lock, so the bytes show one moment.
             lock = value.locked() if isinstance(value, Recorded) else nullcontext()
@@ -190,8 +167,6 @@ class _Decoder:
         return value
 
     def _extension(self, code: int, data: bytes) -> Any:
-        if code == _ARRAY:
-            return make_array(msgpack.unpackb(data))
         if code == _MODEL:
             return _ModelEnd(data.decode())
         plain = self.unpack(data)

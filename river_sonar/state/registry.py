@@ -14,24 +14,14 @@ from ..filters.margin import MarginFilter
 from ..fleet import Fleet
 from ..incidents import Event, Feature, FleetTracker, IncidentTracker
 from ..monitor import Monitor
-from ..records import Record
+from ..records import Record, Recorded
 from . import river_steps
 
-CLASSES: dict[str, type] = {
-    "context": Context,
-    "event": Event,
-    "false_alarm_filter": FalseAlarmFilter,
-    "feature": Feature,
-    "fleet": Fleet,
-    "fleet_tracker": FleetTracker,
-    "incident_tracker": IncidentTracker,
-    "margin_filter": MarginFilter,
-    "monitor": Monitor,
-    "random_fourier_features": RandomFourierFeatures,
-    "sgd_one_class_svm": SGDOneClassSVM,
-    "sonar": SONAR,
-    "sonarc": SONARC,
-}
+_MODELS: tuple[type[Recorded], ...] = (
+    *(SONAR, SONARC, SGDOneClassSVM, RandomFourierFeatures, Context),
+    *(FalseAlarmFilter, MarginFilter, Monitor, Fleet, IncidentTracker, FleetTracker),
+)
+CLASSES: dict[str, type] = {"event": Event, "feature": Feature} | {c._kind: c for c in _MODELS}
 _TAGS = {cls: tag for tag, cls in CLASSES.items()}
 _RIVER = "river."
 

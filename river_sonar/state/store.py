@@ -21,7 +21,7 @@ import numpy as np
 
 from ..fleet import Fleet
 from ..migrations import side_files
-from ..records import Record, StateError
+from ..records import MALFORMED, Record, StateError
 from .database import SIGNATURE, CutOff, Database, RowChanges, TableName
 from .envelope import checksum_of, corrupt, from_bytes, from_stream, to_bytes
 from .files import FilePath, replacing, require_regular
@@ -30,7 +30,6 @@ from .journal import Journal
 TRANSACTION_BYTES = 4 * 2**20
 _HEAD, _INDEX = 0, 1  # the rows of `checkpoint`
 _ANY_NUMBER = range(2**63)
-_MALFORMED = (TypeError, ValueError, LookupError, AttributeError)
 
 
 @dataclass
@@ -91,7 +90,7 @@ class Store:
                     if has_journal:
                         self.journal = Journal(self._values(db, "journal"))
                     break
-                except _MALFORMED as error:
+                except MALFORMED as error:
                     if db.all("checkpoint") == checkpoint:
                         is_named = str(error).startswith(self._name)
                         raise error if is_named else corrupt(self._name, error) from None
