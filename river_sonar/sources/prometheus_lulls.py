@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..arrays import Flags, FloatArray
 from .prometheus_absences import SCRAPE_MS, Times
 from .prometheus_api import LOOKBACK_MS, BadQuery, PrometheusApi, Unanswerable
+from .promql import Query
 
 _MINUTE = 60_000
 _MINUTES_AT_ONCE = 720
@@ -28,6 +29,7 @@ class Lulls:
         self._next: int | None = None
         self._minutes, self._counts = np.zeros(0), np.zeros(0)  # of those that have any scrapes
         self._starts, self._ends = np.zeros(0), np.zeros(0)
+        self._pause = float(_MINUTE)  # between two of those, as a rule
         self.silent_since = np.inf  # if the server has scraped nothing after this time
 
     def read_for(self, times: Times) -> None:
@@ -58,9 +60,21 @@ class Lulls:
         n_begun = np.searchsorted(self._starts, ends)
         return np.asarray(n_begun > np.searchsorted(self._ends, starts))
 
+    def spoil(self, query: Query, times: Times) -> Flags:
+        """The steps at which a lull makes the query's value wrong."""
+        is_wrong = np.zeros(len(times), bool)
+        for far, near in query.fragile_spans:
+            is_wrong |= self.touch(times - int(1000 * far), times - int(1000 * near))
+        return is_wrong
+
+    def share_scraped(self, starts: Times, ends: Times) -> FloatArray:
+        """Of each of these spans, to about a minute. Never 0."""
+        n_minutes = np.diff(np.searchsorted(self._minutes, [starts, ends], "right"), axis=0)[0]
+        return np.asarray(np.minimum(1, np.maximum(1, n_minutes) * self._pause / (ends - starts)))
+
     def _find(self, minutes: FloatArray, counts: FloatArray, last: int) -> None:
         pauses = np.diff(minutes)
-        usual = float(np.quantile(pauses, 0.9, method="lower"))
+        usual = self._pause = float(np.quantile(pauses, 0.9, method="lower"))
         nearby = sliding_window_view(np.pad(counts, 2), 5).max(axis=1)
         thin = minutes[(counts < np.quantile(counts, 0.1)) & (counts < nearby)]
         (long,) = np.nonzero(pauses > 1.5 * usual)

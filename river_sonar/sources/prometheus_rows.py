@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Flags, FloatArray
 from ..engine.faults import WITHHELD
 from ..readers import Batch
+from ..servers.http import TooMuch
 from ..servers.problems import LiveError, Problems
 from .prometheus_absences import LONGEST_SPOILED_RANGE_SECONDS, Absences, Times
 from .prometheus_api import PrometheusApi, QueryResult, TimeSeries, Unanswerable
@@ -17,6 +18,9 @@ from .promql import Query
 from .source import Gap, Key, batch_of, rows_of
 
 LimitsByName = Mapping[str, tuple[float | None, float | None]]
+
+# What is usual for a key is a sample of each half hour of a week.
+_USUAL_STEP, _USUAL_STEPS, _FEWEST_USUAL = 1_800_000, 336, 12
 
 
 class Steps(NamedTuple):
@@ -77,6 +81,7 @@ class RowFetcher:
             if reach > 1000 * min(query.range_seconds, LONGEST_SPOILED_RANGE_SECONDS)
         }
         self._lulls = Lulls(api, max(reaches.values()))
+        self._usual: dict[Query, tuple[int, dict[Key, tuple[float, float]]]] = {}  # and its end
         self._numeric: set[Query] = set()  # the queries that have given a number
 
     def try_queries(self, now: int, *, must_fit_keys: bool) -> bool:
@@ -166,28 +171,66 @@ class RowFetcher:
         """The steps at which a lull makes each key's value wrong. Blanks those within a lull.
 
         A key whose series has stopped keeps what the server gives for it, so it still pages.
+        So does one whose last few minutes are far from all that it did before.
         """
-        lulls, is_wrong = self._lulls, np.zeros(len(times), bool)
-        for far, near in query.fragile_spans:
-            is_wrong |= lulls.touch(times - int(1000 * far), times - int(1000 * near))
+        lulls, present = self._lulls, query.of_the_present
+        is_wrong = lulls.spoil(query, times)
         if (is_unscraped := lulls.touch(times, times) | (times > lulls.silent_since)).any():
             is_wrong |= lulls.touch(times, times)
         elif not is_wrong.any():
             return {}
         self._problems.warn_once(
-            f"{self._api.endpoint} has missed some scrapes. {query.name!r} is not judged at the "
-            "steps at which that makes it wrong."
+            f"{self._api.endpoint} has missed some scrapes. {query.name!r} is wrong at some steps, "
+            "and is judged there only if its last few minutes are far from the usual."
         )
-        present = self._ask(query._replace(text=query.of_the_present), int(times[0]), len(times))
-        found = present.series if present else []
-        recent = self._by_key(query, found)[0]
+        result = self._ask(present, int(times[0]), len(times))
+        recent = self._by_key(query, result.series if result else [])[0]
+        is_far = self._far_from_usual(query, recent, times, is_wrong & ~lulls.spoil(present, times))
+        share = np.ones(len(times))
+        if query.is_tally:
+            far, near = max(query.fragile_spans)
+            share = lulls.share_scraped(times - int(1000 * far), times - int(1000 * near))
         withheld, nothing = {}, np.full(len(times), np.nan)
         for key in {*column, *recent}:
             values, lately = column.get(key, nothing), recent.get(key, nothing)
             column[key] = np.where(is_unscraped & np.isnan(lately), np.nan, values)
             is_doubtful = ~np.isnan(lately) & ~self._is_surely_past_limit(query, values, lately)
             withheld[key] = is_wrong & is_doubtful
+            if key in is_far:
+                estimate = lately if query.is_level else values / share
+                column[key] = np.where(is_far[key], estimate, column[key])
+                withheld[key] &= ~is_far[key]
         return withheld
+
+    def _far_from_usual(
+        self, query: Query, recent: dict[Key, FloatArray], times: Times, is_asked: Flags
+    ) -> dict[Key, Flags]:
+        """The steps at which a key's last few minutes are a plain fault, whatever the lull hid."""
+        # The usual ends before the query's reach, so that a fault since the lull is no part of it.
+        ends = (times - int(1000 * max(query.fragile_spans)[0])) // _USUAL_STEP * _USUAL_STEP
+        is_far = {key: np.zeros(len(times), bool) for key in recent}
+        for end in np.unique(ends[is_asked]).tolist():
+            if self._usual.get(query, (None,))[0] != end:
+                self._usual[query] = end, self._usual_ranges(query.of_the_present, end)
+            is_served = is_asked & (ends == end)
+            for key, (low, high) in self._usual[query][1].items():
+                if key in recent:
+                    is_far[key] |= is_served & ((recent[key] < low) | (recent[key] > high))
+        return is_far
+
+    def _usual_ranges(self, query: Query, end: int) -> dict[Key, tuple[float, float]]:
+        """Each key's range in the week before, three times as wide. Earlier lulls are trimmed."""
+        start = max(0, end - (_USUAL_STEPS - 1) * _USUAL_STEP)
+        try:
+            found = self._api.ask(query.text, start, _USUAL_STEPS, _USUAL_STEP).series
+        except TooMuch:
+            return {}
+        ranges = {}
+        for key, values in self._by_key(query, found)[0].items():
+            if len(known := values[np.isfinite(values)]) >= _FEWEST_USUAL:
+                low, high = np.quantile(known, [0.05, 0.95]).tolist()
+                ranges[key] = 2 * low - high, 2 * high - low
+        return ranges
 
     def _is_surely_past_limit(self, query: Query, values: FloatArray, lately: FloatArray) -> Flags:
         """Lost samples make a total too low. For the rest, the last few minutes must agree."""

@@ -12,7 +12,8 @@ _SELECTOR = re.compile(r"(?!(?:inf|nan)$)([a-z_:][\w:.]*)?\s*(\{[^{}]*\})?", re.
 _RANGE = re.compile(r"\[\s*(\w+)")
 _OFFSET = r"\s*offset\s*-?\d[\w.]*"
 _OFFSET_LENGTH = re.compile(r"\boffset\s*(\d\w*)", re.IGNORECASE)
-_SUBQUERY = re.compile(r"\[[^]]*:")
+_SUBQUERY = re.compile(r"\[\s*(\w+)\s*:")
+_PLAIN_RANGE = re.compile(r"\[\s*(\w+)\s*\]")
 _TALLY = re.compile(r"\b(?:sum|count)_over_time\s*\(")
 _TOTAL = re.compile(rf"{_TALLY.pattern}|\bincrease\s*\(")
 _LOOK_BACK = re.compile(
@@ -82,7 +83,8 @@ class Query(NamedTuple):
         """
         offsets, ranges = self._lengths(_OFFSET_LENGTH), self._lengths(_RANGE)
         if _SUBQUERY.search(self._syntax) or _TALLY.search(self._syntax):
-            return [(offset + sum(ranges), offset) for offset in offsets]
+            reach = sum(self._lengths(_SUBQUERY)) + max(self._lengths(_PLAIN_RANGE))
+            return [(offset + reach, offset) for offset in offsets]
         return [(offset + length, offset + length) for offset in offsets for length in ranges]
 
     @property
@@ -91,7 +93,17 @@ class Query(NamedTuple):
         return bool(_TOTAL.search(self._syntax)) and not {"-", "/"} & set(self._syntax)
 
     @property
-    def of_the_present(self) -> str:
+    def is_level(self) -> bool:
+        """Whether its size does not depend on the length of its range, as with a mean or a rate."""
+        return not _TOTAL.search(self._syntax)
+
+    @property
+    def is_tally(self) -> bool:
+        """Whether it is a total of samples, which shrinks with the share of samples lost."""
+        return self.is_total and bool(_TALLY.search(self._syntax))
+
+    @property
+    def of_the_present(self) -> Self:
         """A query for the same series, which reads only the last few minutes."""
 
         def shortened(token: re.Match[str]) -> str:
@@ -101,7 +113,7 @@ class Query(NamedTuple):
                 return token[0]
             return f"[{_PRESENT_SECONDS}s{':1m' if token[3] else ''}]"
 
-        return _LOOK_BACK.sub(shortened, self.text)
+        return self._replace(text=_LOOK_BACK.sub(shortened, self.text))
 
     def _lengths(self, pattern: re.Pattern[str]) -> set[float]:
         return {0, *map(_seconds, pattern.findall(self._syntax))}

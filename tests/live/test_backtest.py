@@ -194,7 +194,10 @@ def restarted(tmp_path_factory, options):
 
 @pytest.fixture(scope="module")
 def interrupted(tmp_path_factory, options):
-    """It was down for 20 minutes, for 90 seconds and for two hours, and hosts died soon after."""
+    """It was down for 20 minutes, for 90 seconds and for two hours, and hosts died soon after.
+
+    Soon after the first time, one host's `heat` doubled for a while, and another's fell.
+    """
     ago = np.arange(150_000, 0, -15)
     is_up = np.ones(len(ago), bool)
     for back, length in (60_000, 1_200), (45_000, 90), (25_000, 7_200):
@@ -202,7 +205,9 @@ def interrupted(tmp_path_factory, options):
     server, series = Prometheus(tmp_path_factory.mktemp("interrupted")), {}
     for host, death in enumerate([0, 0, 57_300, 24_400] + [0] * 2):
         load, seen = np.random.default_rng(host).normal(10, 1, len(ago)), is_up & (ago > death)
-        for name, values in {"up": 1 + 0 * load, "load": load, "work": load.cumsum()}.items():
+        heat = load * np.where((ago < 59_000) & (ago > 58_000), {0: 2, 1: 0.3}.get(host, 1), 1)
+        own = {"up": 1 + 0 * load, "load": load, "work": load.cumsum(), "heat": heat}
+        for name, values in (own | {"fuel": heat.cumsum()}).items():
             series[f'{name}{{host="h{host}"}}'] = END - ago[seen], values[seen]
     server.load(series)
     yield server.start()
@@ -231,6 +236,25 @@ def test_a_query_that_meets_an_outage_later_pages_only_for_the_hosts_that_died(
         if event["event"] == "opened" and "scraped nothing" not in event["summary"]:
             pages.setdefault(event["key"], END - seconds_of(event["time"]))
     assert pages == pytest.approx({"h2": 57_300 - 750, "h3": 24_400 - 750}, abs=900)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "sum_over_time(heat[1h])",
+        "sum_over_time(heat[3h])",
+        "avg_over_time(rate(fuel[5m])[1h:1m])",
+    ],
+)
+def test_a_plain_fault_pages_while_an_outage_is_in_the_range(cli, interrupted, query):
+    command = ["backtest", "--prometheus", interrupted.url, "--key=host", "--backfill=70000s"]
+    command += [f"--query=x={query}", "--from", END - 59_500, "--until", END - 58_000]
+    pages = {}
+    for event in cli(*command, "--no-group").objects:
+        assert END - seconds_of(event["time"]) < 59_000
+        pages.setdefault(event["key"], event["features"][0])
+    assert pages.keys() == {"h0", "h1"}
+    assert pages["h0"]["value"] > pages["h0"]["high"] and pages["h1"]["value"] < pages["h1"]["low"]
 
 
 @pytest.mark.parametrize(
