@@ -17,7 +17,6 @@ from ..schema import COUNT, Attribute, Part, declare, record, restore
 from .batch import FilterResult, key_list, scan_of
 from .events import Event
 from .incident import Incident
-from .locking import locking
 from .mutes import Mute
 from .planned import PlannedWork, require_times, with_work
 from .rollcall import Attendance, RollCall
@@ -118,11 +117,11 @@ class FleetTracker(Recorded):
         return self.roll.n_rows
 
     @property
-    @locking
     def n_backwards(self) -> int:
         """Rows whose time was earlier than that of the same key's row before."""
-        present = sum(tracker.n_backwards for tracker in self._trackers.values())
-        return present + self._n_backwards_forgotten
+        with self._lock:
+            present = sum(tracker.n_backwards for tracker in self._trackers.values())
+            return present + self._n_backwards_forgotten
 
     @property
     def now(self) -> Mark:
@@ -130,25 +129,28 @@ class FleetTracker(Recorded):
         return Mark(self.roll.last_row, self.roll.last_time)
 
     @property
-    @locking
     def open_incidents(self) -> list[Event]:
         """The `opened` event of each incident that has not ended, oldest first."""
-        machines = (tracker.machine for tracker in self._trackers.values())
-        return oldest_first([incident.opened for one in machines for incident in one.open])
+        with self._lock:
+            machines = (tracker.machine for tracker in self._trackers.values())
+            return oldest_first([incident.opened for one in machines for incident in one.open])
 
     @property
-    @locking
     def incidents(self) -> list[Incident]:
         """The open incidents and each key's 20 that ended last, in the order they opened."""
-        found = (one for tracker in self._trackers.values() for one in tracker.incidents)
-        return sorted(found, key=lambda one: one.opened.row)
+        with self._lock:
+            found = (one for tracker in self._trackers.values() for one in tracker.incidents)
+            return sorted(found, key=lambda one: one.opened.row)
 
     @property
-    @locking
     def mutes(self) -> list[Mute | PlannedWork]:
         """What is being kept quiet, for all keys."""
-        plans = [one for one in self.plans if not one.is_over(self.roll.last_time)]
-        return [*plans, *(mute for tracker in self._trackers.values() for mute in tracker.mutes)]
+        with self._lock:
+            plans = [one for one in self.plans if not one.is_over(self.roll.last_time)]
+            return [
+                *plans,
+                *(mute for tracker in self._trackers.values() for mute in tracker.mutes),
+            ]
 
     def plan(self, start: float, end: float, keys: tuple[Hashable, ...]) -> str:
         roll = self.roll
@@ -182,16 +184,16 @@ class FleetTracker(Recorded):
             self._most_owners = 2 * len(self._owners) + len(self._trackers) + 100
         self._owners[id] = key
 
-    @locking
     def tracker_of(self, key: Hashable) -> IncidentTracker:
         """The key's own tracker, which is made if the key is new."""
-        tracker = self._trackers.get(key)
-        if tracker is None:
-            tracker = IncidentTracker(alpha=self.alpha, key=key, name=self.name)
-            # It is higher each time that a key comes back, so the key's ids are new.
-            tracker.machine.generation = self._n_forgotten
-            self.enrol(key, tracker)
-        return tracker
+        with self._lock:
+            tracker = self._trackers.get(key)
+            if tracker is None:
+                tracker = IncidentTracker(alpha=self.alpha, key=key, name=self.name)
+                # It is higher each time that a key comes back, so the key's ids are new.
+                tracker.machine.generation = self._n_forgotten
+                self.enrol(key, tracker)
+            return tracker
 
     def enrol(self, key: Hashable, tracker: IncidentTracker) -> None:
         """Add a new key, with the tracker that it has."""
@@ -205,7 +207,6 @@ class FleetTracker(Recorded):
         tracker.machine.on_new_id = self._note_id
         self._owners.update(dict.fromkeys(_ids(tracker), key))
 
-    @locking
     def update(
         self,
         keys: Sequence[Hashable] | NDArray[Any],
@@ -222,19 +223,22 @@ class FleetTracker(Recorded):
         the order of the rows, with explanations under their positions in this batch.
         The rest is as for `IncidentTracker.update`.
         """
-        scan = scan_of(names, readings, result, times, rows, first_row=self.n_rows)
-        if len(keys := key_list(keys)) != (size := len(result.alarms)):
-            raise ValueError(f"keys must have one entry for each of {size} rows, got {len(keys)}.")
-        if keys:
-            self.check_clock(has_times=times is not None)
-        for key in dict.fromkeys(keys):
-            self.tracker_of(key)
-        members, events = list(map(self.roll.members.__getitem__, keys)), []
-        while (position := self.roll.advance(scan, members)) is not None:
-            events += self.with_silences(
-                self._trackers[keys[position]].settle_row(result, position)
-            )
-        return events
+        with self._lock:
+            scan = scan_of(names, readings, result, times, rows, first_row=self.n_rows)
+            if len(keys := key_list(keys)) != (size := len(result.alarms)):
+                raise ValueError(
+                    f"keys must have one entry for each of {size} rows, got {len(keys)}."
+                )
+            if keys:
+                self.check_clock(has_times=times is not None)
+            for key in dict.fromkeys(keys):
+                self.tracker_of(key)
+            members, events = list(map(self.roll.members.__getitem__, keys)), []
+            while (position := self.roll.advance(scan, members)) is not None:
+                events += self.with_silences(
+                    self._trackers[keys[position]].settle_row(result, position)
+                )
+            return events
 
     def watch_one(
         self,
@@ -253,60 +257,60 @@ class FleetTracker(Recorded):
             events = tracker.watch_one(monitor, x, time=time)
             return self.with_silences(events) if self.roll.arrive(member) else events
 
-    @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:
         """Say what the clock reads while no row comes. Opens `silent` for each overdue key."""
-        seconds = clock_reading(now)
-        if not self.roll.is_timed:
-            return []
-        self.roll.tick(seconds)
-        return self._call_roll(self.now._replace(time=seconds))
+        with self._lock:
+            seconds = clock_reading(now)
+            if not self.roll.is_timed:
+                return []
+            self.roll.tick(seconds)
+            return self._call_roll(self.now._replace(time=seconds))
 
-    @locking
     def excuse(self, start: dt.datetime | float, end: dt.datetime | float) -> None:
         """Say that the rows' source was down, for all keys. See `IncidentTracker.excuse`."""
-        if self.roll.is_timed or not self.roll.n_rows:
-            add_outage(self._outages, start, end)
+        with self._lock:
+            if self.roll.is_timed or not self.roll.n_rows:
+                add_outage(self._outages, start, end)
 
-    @locking
     def accept(self, id: str | None = None) -> list[Event]:
         """Accept the open incident with this id, or all open incidents, and return the events.
 
         Filters are not told. See `IncidentTracker.accept`.
         """
-        ids = [opened.id for opened in self.open_incidents] if id is None else [id]
-        return [event for id in ids for event in self._owner(id).accept(id, at=self.now)]
+        with self._lock:
+            ids = [opened.id for opened in self.open_incidents] if id is None else [id]
+            return [event for id in ids for event in self._owner(id).accept(id, at=self.now)]
 
-    @locking
     def dismiss(self, id: str) -> list[Event]:
         """Mark an open or recent incident as false. See `IncidentTracker.dismiss`."""
-        return self._owner(id).dismiss(id, at=self.now)
+        with self._lock:
+            return self._owner(id).dismiss(id, at=self.now)
 
-    @locking
     def undo(self, id: str) -> None:
         """Take back the mute with this id. See `IncidentTracker.undo`."""
-        if any(one.id == id for one in self.plans):
-            self._set_plans([one for one in self.plans if one.id != id])
-        else:
-            keys = [mute.key for mute in self.mutes if mute.id == id]
-            (self._trackers[keys[0]] if keys else self._owner(id)).undo(id)
+        with self._lock:
+            if any(one.id == id for one in self.plans):
+                self._set_plans([one for one in self.plans if one.id != id])
+            else:
+                keys = [mute.key for mute in self.mutes if mute.id == id]
+                (self._trackers[keys[0]] if keys else self._owner(id)).undo(id)
 
-    @locking
     def forget(self, key: Hashable, ending: str = "accepted") -> list[Event]:
         """Drop all that is known of a key, if anything is.
 
         Its open incidents could never recover, so they end: as accepted by time, or with
         `ending="retired"` as that. Returns the events.
         """
-        tracker = self._trackers.pop(key, None)
-        if tracker is None:
-            return []
-        self.roll.forget(key)
-        self._n_forgotten += 1
-        self._n_backwards_forgotten += tracker.n_backwards
-        if ending == "retired":
-            return tracker.retire(self.now)
-        return tracker.abandon([opened.id for opened in tracker.open_incidents], at=self.now)
+        with self._lock:
+            tracker = self._trackers.pop(key, None)
+            if tracker is None:
+                return []
+            self.roll.forget(key)
+            self._n_forgotten += 1
+            self._n_backwards_forgotten += tracker.n_backwards
+            if ending == "retired":
+                return tracker.retire(self.now)
+            return tracker.abandon([opened.id for opened in tracker.open_incidents], at=self.now)
 
     def check_clock(self, has_times: bool) -> None:
         if not self.roll.n_rows:

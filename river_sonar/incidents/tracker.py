@@ -20,7 +20,6 @@ from . import answers
 from .batch import FilterResult, blamed, readings_of, scan_of
 from .events import LIMITS, PAUSES, Event, Kind
 from .incident import Incident, Now
-from .locking import locking
 from .machine import IncidentMachine
 from .mutes import Mute
 from .planned import (
@@ -157,20 +156,19 @@ class IncidentTracker(Recorded):
         return sorted(self.machine.closed + self.machine.open, key=lambda one: one.opened.row)
 
     @property
-    @locking
     def mutes(self) -> list[Mute | PlannedWork]:
         """What is being kept quiet: planned work, answers, and routine pauses and jobs."""
-        now, health = Mark(self.health.n_rows - 1, self.health.cadence.last), self.health
-        plans = [one for one in self.plans if not one.is_over(now.time)]
-        if health.cadence.is_flagged:
-            plans.append(flagged_work(health.flagged_since, self.key, self.name))
-        return [*plans, *self.machine.listed_mutes(now)]
+        with self.lock:
+            now, health = Mark(self.health.n_rows - 1, self.health.cadence.last), self.health
+            plans = [one for one in self.plans if not one.is_over(now.time)]
+            if health.cadence.is_flagged:
+                plans.append(flagged_work(health.flagged_since, self.key, self.name))
+            return [*plans, *self.machine.listed_mutes(now)]
 
     def find(self, id: str) -> Incident:
         """The open or recent incident with this id. Raises `ValueError` if there is none."""
         return Incident.find(self.incidents, id)
 
-    @locking
     def update(
         self,
         names: Sequence[Hashable],
@@ -197,11 +195,12 @@ class IncidentTracker(Recorded):
             The number by which to report each row. By default rows count from 0. Ids do not depend
             on these numbers.
         """
-        scan = scan_of(names, readings, result, times, rows, first_row=self.n_rows)
-        events = []
-        while (position := scan.advance(self.health)) is not None:
-            events += self.settle_row(result, position)
-        return events
+        with self.lock:
+            scan = scan_of(names, readings, result, times, rows, first_row=self.n_rows)
+            events = []
+            while (position := scan.advance(self.health)) is not None:
+                events += self.settle_row(result, position)
+            return events
 
     def watch_one(
         self, monitor: Any, x: Mapping[Any, Any], *, time: dt.datetime | float | None = None
@@ -245,19 +244,18 @@ class IncidentTracker(Recorded):
                 return []
             return self.settle_health() + self._count_alarm(False, False, monitor.drift_detected)
 
-    @locking
     def tick(self, now: dt.datetime | float) -> list[Event]:
         """Say what the clock reads while no row comes. Opens `silent` if the stream is overdue."""
-        seconds = clock_reading(now)
-        self.health.tick(seconds)
-        return self.settle_silence(Mark(self._now().row, seconds))
+        with self.lock:
+            seconds = clock_reading(now)
+            self.health.tick(seconds)
+            return self.settle_silence(Mark(self._now().row, seconds))
 
-    @locking
     def excuse(self, start: dt.datetime | float, end: dt.datetime | float) -> None:
         """Say that the rows' source was down. That time counts towards no silence or routine."""
-        add_outage(self.health.cadence.outages, start, end)
+        with self.lock:
+            add_outage(self.health.cadence.outages, start, end)
 
-    @locking
     def accept(self, id: str | None = None, *, at: Mark | None = None) -> list[Event]:
         """Accept the open incident with this id, or all open incidents, and return the events.
 
@@ -265,37 +263,38 @@ class IncidentTracker(Recorded):
         An accepted stuck or missing feature opens nothing more until it has worked again.
         The events are dated by the latest row, or by `at`, a row's number and time.
         """
-        chosen = choose(self.open_incidents, id)
-        return self._answered(
-            [answers.accept(self.machine, one.id, self._now(at)) for one in chosen]
-        )
+        with self.lock:
+            chosen = choose(self.open_incidents, id)
+            return self._answered(
+                [answers.accept(self.machine, one.id, self._now(at)) for one in chosen]
+            )
 
-    @locking
     def dismiss(self, id: str, *, at: Mark | None = None) -> list[Event]:
         """Mark an open or recent incident as false. An open one ends as `accepted`.
 
         The like of it is muted, unless it is a filter's anomaly.
         """
-        return self._answered(answers.dismiss(self.machine, id, self._now(at)))
+        with self.lock:
+            return self._answered(answers.dismiss(self.machine, id, self._now(at)))
 
-    @locking
     def undo(self, id: str) -> None:
         """Take back the mute with this id. What it was keeping quiet pages at the next row."""
-        if any(one.id == id for one in self.plans):
-            self.plans = [one for one in self.plans if one.id != id]
-            self.follow_plans()
-        elif any(one.id == id and one.kind is None for one in self.mutes):
-            self.health.cadence.is_flagged = False
-        else:
-            answers.undo(self.machine, id)
-        if self.on_undo is not None:
-            self.on_undo()
-        self._answered([])
+        with self.lock:
+            if any(one.id == id for one in self.plans):
+                self.plans = [one for one in self.plans if one.id != id]
+                self.follow_plans()
+            elif any(one.id == id and one.kind is None for one in self.mutes):
+                self.health.cadence.is_flagged = False
+            else:
+                answers.undo(self.machine, id)
+            if self.on_undo is not None:
+                self.on_undo()
+            self._answered([])
 
-    @locking
     def abandon(self, ids: Iterable[str], *, at: Mark | None = None) -> list[Event]:
         """End open incidents that nobody will wait for. They leave no mute."""
-        return self._answered([answers.abandon(self.machine, id, self._now(at)) for id in ids])
+        with self.lock:
+            return self._answered([answers.abandon(self.machine, id, self._now(at)) for id in ids])
 
     def retire(self, at: Mark) -> list[Event]:
         return answers.retire(self.machine, self._now(at))
