@@ -31,7 +31,6 @@ from ..inputs import any_source, by_row, numeric_source, time_index
 from ..plotting import JudgedRows
 from ..records import Fields, Record
 from ..times import Clock
-from .context_steps import ContextSteps
 from .result import MonitorResult, result_of
 from .scorers import scorer_of, tuning_of
 
@@ -190,27 +189,19 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         """Learn the row, unless it has no reading or is part of a run of alarms."""
         if kwargs:
             refuse_unknown(kwargs)
-        if self.context is None:
-            return self._guard.learn_one(x)
-        with self.locked():
-            self._guard.learn_one(self.context.transform_one(x))
-            return self.skip_one(x)
+        self._guard.learn_one(x, self.context)
 
     def skip_one(self, x: Row) -> None:
         """Pass over a row that must not be learned. Only the `context` sees it."""
         if self.context is not None:
             with self.locked():
-                ContextSteps(self.context).learn(x)
+                self.context.learn_one(dict(x))
 
     def explain_one(self, x: Row) -> Explanation:
         """Each observed feature's share of the score, largest first. The shares sum to 1."""
         if not hasattr(detector := last_step(self._detector), "explain_one"):
             raise TypeError(f"{detector} has no explain_one, so its scores have no reasons")
-        scorer, context = self._guard.scorer, self._context_steps()
-        with self.locked():
-            scorer.read(x if context is None else context.transform(x))
-            explanation = scorer.explanation()
-            return explanation if context is None else context.reword(explanation, {})[0]
+        return self._guard.explain_one(x, self.context)
 
     def accept(self) -> None:
         """Take the run of alarms that is being held out as the new normal. Without one, a no-op."""
@@ -268,7 +259,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             self._guard.scorer.check(batch.source, positions)
 
     def judge_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:
-        self._guard.run(batch, positions, self._context_steps())
+        self._guard.run(batch, positions, self.context)
 
     def _source(self, X: Any) -> InputRows:
         if self._bare_learner() is not None:
@@ -282,9 +273,6 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     def _bare_learner(self) -> Learner | None:
         scorer = self._guard.scorer
         return scorer if self.context is None and isinstance(scorer, Learner) else None
-
-    def _context_steps(self) -> ContextSteps | None:
-        return None if self.context is None else ContextSteps(self.context)
 
     def locked(self) -> AbstractContextManager[Any]:
         return self._guard.scorer.lock

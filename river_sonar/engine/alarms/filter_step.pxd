@@ -42,3 +42,4 @@ cdef class FilterStep:
     cdef list _modes_of(self, list rows)
     cdef int _start_from(self, list rows) except -1
     cdef list _scores_of(self, rows)
+    cdef object _read(self, x, context)

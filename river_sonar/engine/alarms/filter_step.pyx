@@ -5,6 +5,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport NAN
 
 from collections import deque
+from functools import partial
 
 import numpy as np
 
@@ -231,13 +232,29 @@ cdef class FilterStep:
             self.runs = Runs(self.policy)
             self.policy.set_alpha(alpha)
 
-    def learn_one(self, x):
+    cdef object _read(self, x, context):
+        """Returns what puts the row's reasons in terms of its own readings, or None."""
+        seen = x if context is None else context.transform_one(x)
+        self.scorer.read(seen)
+        if context is not None and hasattr(context, "in_terms_of_readings"):
+            return partial(context.in_terms_of_readings, seen)
+        return None
+
+    def learn_one(self, x, context):
         acquire(self.scorer.lock)
         try:
-            self.scorer.read(x)
+            self._read(x, context)
             self.step(True, NAN, None, 0, None)
+            if context is not None:
+                # A copy, or the same dict twice would look like a pipeline's learn-then-transform.
+                context.learn_one(dict(x))
         finally:
             release(self.scorer.lock)
+
+    def explain_one(self, x, context):
+        with self.scorer.lock:
+            reword, explanation = self._read(x, context), self.scorer.explanation()
+            return explanation if reword is None else reword(explanation, {})[0]
 
     def run(self, FilterBatch batch not None, positions, context=None):
         """Take some rows of a batch, or with None all. A context sees each row, learned or not."""
@@ -261,13 +278,12 @@ cdef class FilterStep:
                     self.scorer.read_at(source, position)
                 else:
                     x = source.mapping(position)
-                    self.scorer.read(context.transform(x))
-                    reword = context.reword
+                    reword = self._read(x, context)
                 self.step(
                     batch.learn[position], batch.times[position], batch.verdicts, position, reword
                 )
                 if context is not None:
-                    context.learn(x)
+                    context.learn_one(dict(x))
                 i += 1
                 heed_signals(i)
         finally:
