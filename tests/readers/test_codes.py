@@ -40,7 +40,7 @@ def test_a_sensor_that_begins_to_send_a_code_keeps_its_values(first, n_keys):
     assert result.column("x") == cells and "--missing -9999" in result.notices[0]
 
 
-@pytest.mark.parametrize("code, n_scored", [(-9999, 1), (-127, 2), (9999, 12)])
+@pytest.mark.parametrize("code, n_scored", [(-9999, 1), (-127, 2), (65535, 1), (999, 12)])
 def test_a_late_code_is_scored_until_it_keeps_coming_back_however_the_input_is_cut(code, n_scored):
     cells = [code if n >= 295 and n % 9 == 0 else usual(n) for n in range(400)]
     whole = read(column(cells))
@@ -49,6 +49,12 @@ def test_a_late_code_is_scored_until_it_keeps_coming_back_however_the_input_is_c
     for end in 298, 310, 350:
         start = read(column(cells[:end]))
         assert start.rows + read(column(cells), start.bookmark).rows == whole.rows
+
+
+def test_a_late_code_that_may_be_the_top_of_the_scale_is_scored_and_doubted():
+    cells = [32767 if n >= 295 and n % 9 == 0 else 100 * usual(n) for n in range(400)]
+    result = read(column(cells))
+    assert result.column("x") == cells and "pass --missing 32767" in result.notices[0]
 
 
 @pytest.mark.parametrize(

@@ -32,11 +32,42 @@ def log(names, form, minutes, start="2025-03-14 16:00"):
         ("time,day_of_week", "%Y-%m-%d %H:%M,%w"),
     ],
 )
-def test_parts_of_a_date_are_left_out_with_a_warning(names, form, minutes):
+def test_parts_of_a_date_are_the_time_or_are_left_out_with_a_warning(names, form, minutes):
     result = read(log(names, form, minutes))
     assert result.layout.readings == ("rain_mm", "wind", "temp")
-    parts = [name for name in names.split(",") if name != result.layout.time]
+    parts = [name for name in names.split(",") if name not in (result.layout.time or "")]
     assert all(repr(name) in result.warned for name in parts)
+    if names in ("rok,miesiac,dzien,godzina", "Date,Time"):  # nothing says which is the day
+        assert result.layout.time is None and "join such parts" in result.warned
+    else:
+        start, grain = datetime(2025, 3, 14, 16, tzinfo=UTC).timestamp(), 1 if "M" in form else 60
+        assert result.seconds == [start + 60 * (minutes * n // grain * grain) for n in range(150)]
+
+
+@pytest.mark.parametrize(
+    "names, form",
+    [
+        ("Year,DOY,hhmm", "%Y,%j,%H%M"),
+        ("Year,Day of year,Hour,Minute", "%Y,%j,%H,%M"),
+        ("Day,Month,Year,Hour,Minute,Second", "%d,%m,%Y,%H,%M,%S"),
+        ("year,jday,month,day,hour,min", "%Y,%j,%m,%d,%H,%M"),
+        ("date,hh,mm", "%d.%m.%Y,%H,%M"),
+    ],
+)
+def test_a_time_in_parts_runs_into_a_new_year_and_a_new_run(names, form):
+    text = log(names, form, 10, "2024-12-31 04:00")
+    whole, first = read(text), read("".join(text.splitlines(True)[:110]))
+    assert whole.seconds[0] == datetime(2024, 12, 31, 4, tzinfo=UTC).timestamp()
+    assert set(np.diff(whole.seconds)) == {600}
+    assert first.seconds + read(text, first.bookmark).seconds == whole.seconds
+
+
+@pytest.mark.parametrize("names, day", [("Year,DOY,hhmm", "2025,73"), ("date,hhmm", "2025-03-14")])
+def test_the_clock_2400_ends_its_day_and_a_bad_part_costs_only_its_time(names, day):
+    clocks = [clock for clock in range(10, 2401, 10) if clock % 100 < 60] + [2500, "x"]
+    result = read(f"{names},x\n" + "".join(f"{day},{c},{n % 7}.5\n" for n, c in enumerate(clocks)))
+    assert result.seconds[-3:] == [datetime(2025, 3, 15, tzinfo=UTC).timestamp(), None, None]
+    assert "cannot be read as a time" in result.notices[0]
 
 
 @pytest.mark.parametrize(

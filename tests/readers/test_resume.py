@@ -1,12 +1,14 @@
 import io
 import json
 import os
+import select
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from river_sonar.readers import InputError, open_table
+from river_sonar.readers.formats import text as text_module
 from tests.readers.reading import HEADER, Pipe, body, expected, line, read, stamp
 
 FIRST = HEADER + body(0, 150)
@@ -160,6 +162,22 @@ def test_a_quiet_pipe_of_new_rows_is_answered_after_a_long_history():
         sink.write(body(9000, 9002).encode())
         with open_table(source, resume=bookmark) as table:
             assert len(next(iter(table))) == 2
+
+
+@pytest.mark.parametrize("has_times", [True, False])
+def test_a_pipe_of_old_rows_that_pauses_is_waited_for_or_else_doubted(monkeypatch, has_times):
+    monkeypatch.setattr(text_module, "_BACKLOG_SECONDS", 0.0)
+    bookmark = read(HEADER + body(0, 9000), ignore=[] if has_times else ["time"]).bookmark
+    pieces = [body(1001, 1003).encode(), body(1003, 9005).encode()]
+    pipe = Pipe(pieces)
+    pipe.fileno = lambda: 0
+    # The rest comes after ten seconds.
+    monkeypatch.setattr(select, "select", lambda ready, _, __, wait: [ready * (wait > 10)])
+    result = read(pipe, bookmark)
+    if has_times:
+        assert (result.rows, result.notices) == (expected(9000, 9005), [])
+    else:
+        assert "taken as new" in result.notices[0]
 
 
 RELEASED = json.loads((Path(__file__).parent / "released_bookmarks.json").read_text())

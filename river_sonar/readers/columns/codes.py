@@ -1,8 +1,8 @@
 """Codes such as -9999 that stand for "no reading", where nobody has declared them.
 
 One that the opening rows use is how the file is written. One that begins later is a fault, so it
-is scored. If it is negative and keeps coming back, it too is missing from then on. A high one may
-be a real reading at the end of its scale, and only draws a warning.
+is scored. If it keeps coming back, it too is missing from then on. But a positive one that may be a
+real reading at the end of its scale only draws a warning.
 """
 
 import itertools
@@ -25,6 +25,7 @@ _WRITTEN = [*_NINES, *(-nines for nines in _NINES), *range(-900, 0, 100), -1, -1
 _WRITTEN += [255, 6999, -6999, -7999, 32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 9.9e37]
 _CODES = np.unique([*_WRITTEN, *np.array(_WRITTEN, np.float32).tolist()])
 _TIMES_TO_TELL = 3
+_OFF_THE_SCALE = 20  # times the largest reading so far
 _VALUES_BEFORE_PAGES = 30
 
 
@@ -80,7 +81,8 @@ def _blank(
         if is_new or column.sending:
             key = key_at(row)
             if is_new:
-                _note_suspect(name, column, code, key, notices)
+                size = max(-lows[row + 1], highs[row + 1])
+                _note_suspect(name, column, code, size, key, notices)
             else:
                 column.sending.pop(key, None)
         if is_outside[row] and code in column.codes:
@@ -94,10 +96,13 @@ def _blank(
             )
 
 
-def _note_suspect(name: str, column: Column, code: float, key: str, notices: Notices) -> None:
+def _note_suspect(
+    name: str, column: Column, code: float, size: float, key: str, notices: Notices
+) -> None:
     is_back = column.suspects.count(code) >= (1 if _is_unmistakable(code) else _TIMES_TO_TELL - 1)
     goes_on = column.sending.get(key) == code
-    if is_back and code < 0 and not goes_on:
+    is_off_the_scale = _is_unmistakable(code) and 0 < _OFF_THE_SCALE * size < code
+    if is_back and (code < 0 or is_off_the_scale) and not goes_on:
         column.codes.append(code)
         column.sending.clear()
         return

@@ -58,7 +58,7 @@ class Converter:
 
         times = seconds = offsets = None
         if plan.time:
-            times = join_times([self._text(block, name) for name in plan.time])
+            times = join_times(plan, lambda name: self._text(block, name))
             seconds, offsets = self._seconds(times, block)
             self._hints.on_times(seconds, block)
         reasons = self._screen(block, values, times, seconds, unreadable)

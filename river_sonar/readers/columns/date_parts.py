@@ -1,16 +1,19 @@
 """Columns of numbers that hold a part of the date or the clock, such as `Year`, `DOY` or hhmm.
 
-As readings they would page at each midnight or new month.
+As readings they would page at each midnight or new month. Together they may be the time.
 """
 
 import itertools
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...arrays import FloatArray
 from ...times.clock import read_written
+from ...times.column import TimeFormat
+from ...times.written import time_shape
 from ..errors import excerpt
 from ..names import TIME_WORDS, name_words, words
 from ..numerals import parse_column
@@ -34,6 +37,18 @@ _SUBSECOND = re.compile(r"(milli|micro|nano|sub)(s|tm|secs?|seconds?|sekunden?)|
 _SHORT_NAMES = words("y yy yr mo mon mnth mm m d dd da dy jd h hh hr he mi mn min s ss sec")
 _SHORT_NAMES |= words("hours minutes mins seconds secs ms")
 _FILLERS = words("of the in utc gmt gps local lst lt solar dec decimal start end ending obs no")
+# Names, under the part that they say a column is. The first that fits and is still free wins.
+_PARTS = {
+    "hhmmss": words("hhmmss"),
+    "hhmm": words("hhmm hrmin hourminute"),
+    "doy": words("doy jday yday julian julianday dayofyear jd"),
+    "year": words("year yyyy jahr annee année año ano anno y yy yr"),
+    "month": words("month monat mois mes mese mo mon mnth mm m"),
+    "day": words("day tag jour dia día giorno d dd da dy"),
+    "hour": words("hour stunde heure hora h hh hr he hours"),
+    "minute": words("minute minuto mi mn min minutes mins mm m"),
+    "second": words("second sekunde s ss sec seconds secs"),
+}
 # Units in seconds, and how many of each make a clock start over.
 _UNITS = {1e-9: 1e9, 1e-6: 1e6, 1e-3: 1e3, 1: 60, 60: 60, 3600: 24, 86400: 7}
 _PERIODS = (7, 12, 24, 31, 60, 366)
@@ -61,11 +76,58 @@ def find_date_parts(sample: Mapping[str, Sequence[str]]) -> list[str]:
     return found
 
 
+def join_date_parts(plan: ColumnPlan, names: list[str], sample: Mapping[str, list[str]]) -> None:
+    """Make these parts the time, with any date that it has, if they give each row its own."""
+    parts: dict[str, str] = {}
+    if plan.time:
+        shapes = [time_shape(cell) for cell in sample[plan.time[0]]]
+        if plan.time[1:] or not any(shapes) or any("hour" in shape for shape in shapes):
+            return
+        parts["date"] = plan.time[0]
+    for name in names:
+        if part := _part_of(name, sample[name], parts):
+            parts[part] = name
+    if "date" in parts:
+        parts = {
+            part: n for part, n in parts.items() if part not in ("year", "month", "day", "doy")
+        }
+    elif "doy" in parts:
+        parts = {part: n for part, n in parts.items() if part not in ("month", "day")}
+    elif not {"month", "day"} <= parts.keys() and len(parts) < len(names):
+        return  # one that is not understood may be the month or the day
+    has_date = "date" in parts or ("year" in parts and parts.keys() & {"month", "day", "doy"})
+    if len(parts) < 2 or not has_date:
+        return
+    trial = replace(plan, time=list(parts.values()), time_parts=list(parts))
+    written = plan.time_format if plan.time else TimeFormat()
+    seconds = read_times(join_times(trial, sample.__getitem__), written)[0]
+    n_moments = len(set(zip(*(sample[name] for name in plan.time + names), strict=True)))
+    if len(np.unique(seconds[np.isfinite(seconds)])) >= _NEARLY_ALL * n_moments:
+        plan.time, plan.time_parts, plan.time_format = trial.time, trial.time_parts, written
+
+
+def _part_of(name: str, cells: Sequence[str], taken: Mapping[str, str]) -> str | None:
+    said, values = set(name_words(name)), _numbers(cells)
+    most = values.max(initial=0)
+    free = (part for part, names in _PARTS.items() if said & names and part not in taken)
+    part = "doy" if {"day", "year"} <= said else next(free, None)
+    if part == "month" and "hour" in taken:  # hh, mm
+        return "minute"
+    if part == "hour" and "minute" in said:
+        return "hhmm"
+    if 19e6 < most < 21e6:
+        return None if "date" in taken else "date"
+    is_clock = most > 24 if part == "hour" else part is None and _is_whole(values)
+    if is_clock and taken.keys().isdisjoint(("hour", "hhmm", "hhmmss")) and _is_clock(values):
+        return "hhmmss" if most > 2400 or re.fullmatch(r" *\d{6} *", cells[0]) else "hhmm"
+    return None if "week" in said else part
+
+
 def find_parts_of_the_time(plan: ColumnPlan, sample: Mapping[str, list[str]]) -> dict[str, bool]:
     """The readings that repeat the rows' time or refine it, and whether that is sure."""
     if not plan.time:
         return {}
-    seconds = read_times(join_times([sample[name] for name in plan.time]), plan.time_format)[0]
+    seconds = read_times(join_times(plan, sample.__getitem__), plan.time_format)[0]
     pairs = [pair for pair in itertools.pairwise(sample) if set(pair) & set(plan.time)]
     neighbours, found = set(itertools.chain(*pairs)), {}
     for name in plan.named("reading"):

@@ -17,7 +17,7 @@ from ..options import ReadOptions
 from ..results import Block
 from . import lookalikes
 from .codes import opening_codes
-from .date_parts import date_parts_warning, find_date_parts, find_parts_of_the_time
+from .date_parts import date_parts_warning, find_date_parts, find_parts_of_the_time, join_date_parts
 from .hints import mixed_sensors
 from .labels import choose_normal_number
 from .plan import IGNORED, Column, ColumnPlan
@@ -52,6 +52,9 @@ def decide(
         n for n in parts if not ((f := time_format_of(n, free[n], options)) and f.kind == "text")
     ]
     given |= plan_time(plan, {n: free[n] for n in free if n not in parts}, options)
+    join_date_parts(plan, parts, free)
+    parts = [name for name in parts if name not in plan.time]
+    given |= {name: Column("time") for name in plan.time}
     given |= {name: Column("left out", "part of a date") for name in parts}
     marks = {n: Counter(map(decimal_mark, cells)) for n, cells in free.items() if n not in given}
     numeric = (marks[name] for name in marks if _holds_numbers(sample[name]))

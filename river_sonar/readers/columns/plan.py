@@ -30,7 +30,8 @@ class Column:
 @dataclass
 class ColumnPlan:
     columns: dict[str, Column] = field(default_factory=dict)
-    time: list[str] = field(default_factory=list)  # one column, or a date and a clock
+    time: list[str] = field(default_factory=list)  # one column, or several that make a time
+    time_parts: list[str] = field(default_factory=list)  # what each holds, if some are numbers
     time_format: TimeFormat = field(default_factory=TimeFormat)
     keys: list[str] = field(default_factory=list)
     label: str | None = None

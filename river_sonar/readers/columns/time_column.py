@@ -4,7 +4,8 @@ import itertools
 import math
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -61,11 +62,34 @@ def time_format_of(name: str, cells: Sequence[str], options: ReadOptions) -> Tim
     return None
 
 
-def join_times(columns: Sequence[list[str]]) -> list[str]:
-    """The cells of the time, or of a date and a clock. A date alone would be taken for midnight."""
+def join_times(plan: ColumnPlan, cells_of: Callable[[str], list[str]]) -> list[str]:
+    """Each row's time as one text. A date without its clock would be taken for midnight."""
+    columns = list(map(cells_of, plan.time))
+    if plan.time_parts:
+        rows = zip(*columns, strict=True)
+        return [_from_parts(dict(zip(plan.time_parts, row, strict=True))) for row in rows]
     if len(columns) == 1:
         return columns[0]
     return [" ".join(row).strip() if all(row[:2]) else "" for row in zip(*columns, strict=True)]
+
+
+def _from_parts(cells: dict[str, str]) -> str:
+    date = cells.pop("date", None)
+    try:
+        parts = {part: float(cell.replace(",", ".")) for part, cell in cells.items()}
+        hour, rest = divmod(parts.get("hhmmss", 100 * parts.get("hhmm", 0)), 10_000)
+        hour, minute = parts.get("hour", hour), parts.get("minute", rest // 100)
+        clock = timedelta(hours=hour, minutes=minute, seconds=parts.get("second", rest % 100))
+        day = parts.get("doy", parts.get("day", 1))
+        if min(parts.values()) < 0 or clock > timedelta(1) or not 0 < day < 367:
+            raise ValueError
+        if date is not None:
+            return date and f"{date} {(datetime.min + clock).time() if not clock.days else '24:00'}"
+        year = int(parts["year"])
+        year += 2000 if year < 69 else 1900 if year < 100 else 0
+        return str(datetime(year, int(parts.get("month", 1)), 1) + timedelta(day - 1) + clock)
+    except (ValueError, OverflowError):
+        return f"({', '.join(cells.values())})" if any(cells.values()) else ""
 
 
 def read_times(
@@ -151,7 +175,7 @@ def _rises(values: Sequence[float]) -> bool:
 def plan_time(
     plan: ColumnPlan, sample: dict[str, list[str]], options: ReadOptions
 ) -> dict[str, Column]:
-    """Choose the time column, or a date and a clock. Returns the role of each that holds times."""
+    """Choose the time column, or a date and a clock. Returns the others that hold times."""
     found = {n: time_format_of(n, sample[n], options) for n in sample if n not in options.use}
     formats = {name: written for name, written in found.items() if written}
     unnamed = [n for n in found if not formats and _counts_from_1970(n, sample[n])]
@@ -195,5 +219,4 @@ def plan_time(
             f"{excerpt(firsts[plan.time[0]])} in column {excerpt(plan.time[0])} could have the day "
             f"or the month first, and is read {first} first. Pass --date-order dmy or mdy."
         )
-    others = {name: Column("left out", "another time") for name in formats}
-    return others | {name: Column("time") for name in plan.time}
+    return {name: Column("left out", "another time") for name in formats if name not in plan.time}

@@ -18,7 +18,6 @@ from .refusals import check_signature
 CHUNK_SIZE = 1 << 20
 _HEAD_SIZE = 64
 _GZIP = 16 + zlib.MAX_WBITS
-_BACKLOG_SECONDS = 1.0
 
 
 class ByteStream:
@@ -45,7 +44,7 @@ class ByteStream:
         if origin.seekable() and not origin.isatty():
             self._start = origin.tell()
             self.size = origin.seek(0, io.SEEK_END) - self._start
-        self._aside, self._backlog_ends = self.store(iter([])), 0.0
+        self._aside, self._first_asked = self.store(iter([])), 0.0
 
     def read_from_start(self, for_good: bool = False) -> tuple[bytes, Iterator[bytes]]:
         """The first few bytes, and all of them in chunks. Until `for_good`, a pipe's are kept."""
@@ -58,11 +57,11 @@ class ByteStream:
         check_signature(head, self.name)
         return head, chunks
 
-    def has_backlog(self) -> bool:
-        """Whether more bytes are at hand, or come within a moment of first asking."""
-        self._backlog_ends = self._backlog_ends or time.monotonic() + _BACKLOG_SECONDS
+    def has_backlog(self, patience: float) -> bool:
+        """Whether more bytes are at hand, or come within these seconds of first asking."""
+        self._first_asked = self._first_asked or time.monotonic()
         with contextlib.suppress(OSError, AttributeError):  # only some streams can be asked
-            wait = max(0.0, self._backlog_ends - time.monotonic())
+            wait = max(0.0, self._first_asked + patience - time.monotonic())
             return bool(select.select([self.stream.fileno()], [], [], wait)[0])
         return True
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from ..bookmark import Bookmark
+from ..columns.plan import ColumnPlan
+from ..columns.time_column import join_times, read_times
 from ..history import LineHistory, Numbered
 from ..options import OPENING_ROWS, ReadOptions
 from ..results import Block, Position
@@ -19,6 +21,8 @@ from .refusals import check_layout
 from .stream import ByteStream
 
 _MOST_BLOCK_LINES = 50_000
+# How long a pipe may take to show that it repeats old lines, and that if its times are old.
+_BACKLOG_SECONDS, _OLD_BACKLOG_SECONDS = 1.0, 60.0
 
 
 class TextReader:
@@ -55,9 +59,7 @@ class TextReader:
                 self.format, self.dialect = (saved.format, old) if is_alike else ("csv", new)
         above = self._cursor.passed
         if known.history:
-            blocks = self._parse(copy.deepcopy(self.dialect))
-            rows = (_numbered(block, lines, end) for block, lines, end in blocks)
-            start, last = known.history.find(rows, bool(saved.plan.time), self._more_is_coming)
+            start, last = self._find_in(known.history, saved.plan)
             self._history = known.history.before(start)
         else:
             last = self._known_prefix(known)
@@ -104,8 +106,31 @@ class TextReader:
         chunks = self._source.read_from_start(for_good)[1]
         self._cursor = Cursor(chunks, self._options.encoding, self._source.notices)
 
-    def _more_is_coming(self) -> bool:
-        return bool(self._cursor.waiting) or self._source.has_backlog()
+    def _find_in(self, history: LineHistory, plan: ColumnPlan) -> tuple[int, int]:
+        latest: list[Block] = []
+
+        def rows() -> Iterator[list[Numbered]]:
+            for block, lines, end in self._parse(copy.deepcopy(self.dialect)):
+                latest[:] = [block]
+                yield _numbered(block, lines, end)
+
+        def more_is_coming() -> bool:
+            times = join_times(plan, lambda name: [*latest[0].cells.get(name, [""])[-1:]])
+            walls, last = read_times(times, plan.time_format)[0], plan.time_format.last
+            is_old = last is not None and (walls < last).any()
+            patience = _OLD_BACKLOG_SECONDS if is_old else _BACKLOG_SECONDS
+            if self._cursor.waiting or self._source.has_backlog(patience):
+                return True
+            if last is None or is_old:
+                self._source.notices.once(
+                    "paused",
+                    f"Warning: {self._source.name} paused before it could be compared with the "
+                    "state, so it is taken as new. If it repeats old rows, they are learned twice: "
+                    "pass those as a file.",
+                )
+            return False
+
+        return history.find(rows(), bool(plan.time), more_is_coming)
 
     def _known_prefix(self, known: Position) -> int:
         """Release 0.1 kept one running checksum, and its values after 1, 2, 4, 8... lines."""
