@@ -46,20 +46,27 @@ class Setup:
     kind: str  # of the source
     keys: list[str]
     settings: Settings
-    removed: set[str]  # readings that the saved run has, and that are no longer wanted
+    removed: set[str]  # readings that the saved run has, and that are gone or have another query
     at_work: set[Key]  # the saved run's keys for which planned work is under way
 
     @classmethod
     def of(cls, arguments: Namespace, saved: Run | None) -> Self:
         kind, keys = source_kind(arguments), _keys(arguments, saved)
         # MQTT's readings are not known before they come.
-        names = tuple(Query.of(option).name for option in arguments.query or ())
+        queries = list(map(Query.of, arguments.query or ()))
+        names, ignored = tuple(query.name for query in queries), set(arguments.ignore or ())
         known = saved.readings if saved else set()
-        removed = known.difference(names) if names else known & set(arguments.ignore or ())
+        removed = {
+            n for n in known if (n not in names if names else ignored & {n, n.split("@")[0]})
+        }
         removed |= known & {arguments.planned}
         before = saved.settings.without(removed) if saved else None
         settings = Settings.of(vars(arguments), before, learned=known - removed)
-        settings = replace(settings, key=tuple(keys))
+        measures = {query.name: query.measure(keys) for query in queries}
+        settings = replace(settings, key=tuple(keys), measures=measures)
+        for name, measure in saved.settings.measures.items() if saved else ():
+            if name in known and measures.get(name, measure) != measure:
+                removed.add(name)
         if settings.peers and not keys:
             raise CommandError("--peers compares keys. Pass --key LABEL too.")
         if names:
@@ -86,7 +93,9 @@ class Setup:
     def source_options(self) -> list[object]:
         """When any of these changes, the source must be built again."""
         names = [self.kind, *_OPTIONS[self.kind], "ca_file", "client_cert", "client_key"]
-        names += ["timezone", "peers", "planned"] + ["limit"] * (self.kind == "prometheus")
+        names += ["timezone", "peers", "planned"] + [
+            "limit" if self.kind == "prometheus" else "counter"
+        ]
         return [getattr(self.arguments, name) for name in names]
 
     def destinations(self, page: str | None) -> dict[str, Destination]:
@@ -136,6 +145,7 @@ class Setup:
             categories=settings.text_columns(self.keys),
             missing=arguments.missing or (),
             planned=settings.planned,
+            counters=settings.counter,
             saved=saved,
         )
         endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", self._tls())

@@ -120,6 +120,8 @@ def _say_how_it_ended(service: Service, is_kept: bool) -> None:
 def _follow(setup: Setup, service: Service) -> None:
     most = setup.arguments.max_ranges
     service.most_ranges = MOST_RANGES if most is None else most
+    if changed := sorted(setup.removed & setup.settings.measures.keys() - {setup.settings.planned}):
+        say(f"The query of {listed(changed)} has changed, so it is learned anew.")
     service.follow(setup.settings, setup.removed, freeze=setup.arguments.no_learn)
 
 

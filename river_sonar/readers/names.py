@@ -1,5 +1,6 @@
 """Column names: tidying them, comparing them, and reading hints from them."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -22,6 +23,13 @@ def name_words(name: str) -> list[str]:
 def fold(name: str) -> str:
     """A name without the differences that people do not mean."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+@functools.lru_cache(maxsize=16)
+def among(names: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
+    """The wanted ones, as these names spell them. `flow@plant/b` is a `flow` too."""
+    folded = set(map(fold, wanted))
+    return tuple(name for name in names if folded & {fold(name), fold(name.partition("@")[0])})
 
 
 def distinct_names(cells: Iterable[str]) -> list[str]:

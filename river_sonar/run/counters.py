@@ -1,6 +1,5 @@
 """`--counter`: from running totals to their rates."""
 
-import functools
 import itertools
 import math
 from collections.abc import Hashable, Sequence
@@ -8,18 +7,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from ..arrays import FloatArray
-from ..readers.names import fold
 from .rows import group_by_key
 
 # For each key and counter, its last total and the time of that, and then both ends of any fall.
 Totals = dict[Hashable, dict[str, tuple[float, ...]]]
-
-
-@functools.lru_cache(maxsize=16)
-def among(names: tuple[str, ...], counters: tuple[str, ...]) -> tuple[str, ...]:
-    """The counters, as these readings spell them."""
-    folded = set(map(fold, counters))
-    return tuple(name for name in names if fold(name) in folded)
 
 
 def to_rates(

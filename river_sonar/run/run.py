@@ -13,6 +13,7 @@ from ..incidents.incident import Incident
 from ..inputs import Matrix
 from ..monitor import Monitor
 from ..readers import Batch
+from ..readers.names import among
 from ..records import Fields, Record
 from . import counters
 from .messages import CommandError, count, describe_incident, listed
@@ -42,10 +43,10 @@ class Run:
         model = Monitor(time=time, seed=settings.seed, **settings.model_options)
         return cls(settings, Fleet(model, **settings.fleet_options) if keyed else model)
 
-    def follow(self, settings: Settings) -> None:
-        """Change the options, with nothing forgotten."""
-        if settings != self.settings:
-            options = settings.model_options
+    def follow(self, settings: Settings, copies: Collection[str] = ()) -> None:
+        """Change the options, with nothing forgotten. `copies` are as for `Settings.spread_to`."""
+        if settings != self.settings or copies:
+            options = settings.spread_to(copies).model_options
             self._model_to_change().mutate(
                 settings.fleet_options | {"model": options} if self.is_fleet else options
             )
@@ -55,8 +56,10 @@ class Run:
         """These readings are gone on purpose, so they are not missing."""
         if not readings:
             return []
-        self.is_changed = True
-        return list(self._model_to_change().forget(readings))
+        model, self.is_changed = self._model_to_change(), True
+        for key, own in self.totals.items():
+            self.totals[key] = {name: own[name] for name in own if name not in readings}
+        return list(model.forget(readings))
 
     # Rows, and the time that passes without any.
 
@@ -114,7 +117,7 @@ class Run:
         )
         if keys and len(keys[0]) == 1:
             keys = [key[0] for key in keys]
-        rates = counters.among(names, settings.counter)
+        rates = among(names, settings.counter)
         values, totals = counters.to_rates(
             names, batch.values[piece], rates, seconds, keys, self.totals
         )

@@ -15,12 +15,13 @@ from ..destinations.destination import Destination
 from ..destinations.sender import Sender
 from ..incidents import Event, Mute, PlannedWork
 from ..readers import Batch
+from ..readers.names import among
 from ..records import Record
 from ..servers.problems import Problem, Problems, Say
 from ..servers.times import time_text
 from ..sources.source import Gap, Source
 from ..state.journal import Body, Journal
-from . import counters, history
+from . import history
 from .checkpoints import Checkpoints
 from .messages import count, listed
 from .planning import Plan
@@ -68,7 +69,7 @@ class Service:
         self.scores: dict[Hashable, float] = {}
         # By key and reading: the latest value, and the low and the high that were expected of it.
         self.ranges: dict[Hashable, dict[Hashable, list[float]]] = {}
-        self.n_rows = self._n_refused = self.most_ranges = 0
+        self.n_rows = self._n_refused = self._n_names = self.most_ranges = 0
         self.n_opened: Counter[str] = Counter()
         self._say, self._freeze, self._viewer = say, False, viewer
         self.own_problems = Problems(say)
@@ -140,9 +141,13 @@ class Service:
         with self._lock:
             self._freeze = freeze
             self.publish(self.run.forget(removed))
-            self.run.follow(settings)
+            self._follow_settings(settings)
             for ranges, name in itertools.product(self.ranges.values(), removed):
                 ranges.pop(name, None)
+
+    def _follow_settings(self, settings: Settings) -> None:
+        names = self.source.record().get("names", ())  # only MQTT's become known as they come
+        self.run.follow(settings, [name for name in names if "@" in name])
 
     def switch_source(self, build: Callable[[Record], Source]) -> None:
         """Go on from the present position with another source."""
@@ -235,9 +240,14 @@ class Service:
         if (gap := self.source.gap) and gap != self._gap:
             self._gap = gap
             run.excuse(*gap)
+            if not self.source.step:  # a mean rate over the time away fits no hour of the day
+                run.totals = {}
         if batch is not None:
             if not self.n_rows:
                 self._say(f"Readings: {listed(batch.names)}")
+            if len(batch.names) != self._n_names:
+                self._n_names = len(batch.names)
+                self._follow_settings(run.settings)
             # Each row's expected range costs a third more, and old history's is seldom seen.
             expected = self._viewer is not None and not self.source.is_in_history
             pieces = history.crowded_pieces(run, batch) if is_history else []
@@ -275,7 +285,7 @@ class Service:
             self._is_warm = True
             self._say(f"Warm-up is over{' for the first key' if answers.keys else ''}.")
             wanted = self.run.settings.counter
-            if len(counters.among(answers.names, wanted)) < len(set(wanted)):
+            if len(among(answers.names, wanted)) < len(set(wanted)):
                 self.own_problems.warn_once(
                     f"--counter names {listed(wanted)}, but the readings so far are "
                     f"{listed(answers.names)}."

@@ -53,6 +53,7 @@ class Settings:
     min_duration: int | str = 0
     planned: str = ""
     holidays: str | tuple[str, ...] = ()
+    measures: dict[str, str] = field(default_factory=dict)  # no option: each `Query.measure`
 
     @classmethod
     def of(
@@ -102,6 +103,16 @@ class Settings:
             old = getattr(self, name)
             kept = [reading for reading in old if reading not in readings]
             changes[name] = {r: old[r] for r in kept} if isinstance(old, dict) else tuple(kept)
+        return replace(self, **changes)
+
+    def spread_to(self, copies: Iterable[str]) -> Self:
+        """What is said of `temp` also holds for a copy such as `temp@plant/b`, unless overruled."""
+        changes: dict[str, Any] = {}
+        for name in _BY_READING:
+            old = getattr(self, name)
+            new = {copy: stem for copy in copies if (stem := copy.partition("@")[0]) in old}
+            is_dict = isinstance(old, dict)
+            changes[name] = {c: old[new[c]] for c in new} | old if is_dict else (*old, *new)
         return replace(self, **changes)
 
     @property

@@ -17,6 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from ..servers.endpoints import Endpoint
 from ..servers.problems import OUTAGE, LiveError, Problems
+from .clocks import GRACE_SECONDS, LULL_SECONDS
 from .inbox import Inbox, Message
 from .messages import MOST_MESSAGE_BYTES
 from .receipts import WINDOW, Receipts
@@ -31,6 +32,7 @@ PING_SECONDS = 1.0
 CLOSE_SECONDS = 3.0
 
 _LOOK_SECONDS = 0.1
+_SMALL_WINDOW = 100  # messages that a broker sends ahead of their acknowledgements
 _PINGREQ = b"\xc0\x00"
 _NEVER_EXPIRES = 2**32 - 1
 
@@ -54,7 +56,8 @@ class BrokerConnection:
     ) -> None:
         self.waiting: deque[Message] = deque()
         self.receipts = Receipts(inbox)
-        self._n_received = 0
+        self._n_received = self._n_ahead = 0
+        self._queue_began = self._queue_ends = 0.0
         self.is_subscribed = False
         self.topics = list(topics)
         self.old_topics = set(old_topics or ()) - set(topics)  # to be unsubscribed
@@ -135,7 +138,7 @@ class BrokerConnection:
         properties.ReceiveMaximum = WINDOW
         properties.SessionExpiryInterval = 0 if is_clean else _NEVER_EXPIRES
         options: dict[str, Any] = {"clean_start": is_clean, "properties": properties}
-        self._is_rebuffed, self._refusal = False, ""
+        self._is_rebuffed, self._refusal, self._n_ahead = False, "", 0
         self.receipts.forget()
         try:
             client.connect(
@@ -249,7 +252,23 @@ class BrokerConnection:
             topic = ""
         payload = bytes(message.payload[: MOST_MESSAGE_BYTES + 1])  # enough to be refused
         id = message.mid if message.qos else 0
-        own = Message(self._n_received, topic, payload, time.time(), id, message.dup)
+        is_queued = self._is_queued() if id else False
+        own = Message(self._n_received, topic, payload, time.time(), id, message.dup, is_queued)
         self._n_received += 1
         self.receipts.hold(own, time.monotonic())
         self.waiting.append(own)
+
+    def _is_queued(self) -> bool:
+        """A broker sends its queue before it confirms a subscription, or as much as it sends ahead.
+
+        A connection's first message counts in any case, as the time before it is no usual gap.
+        """
+        now, is_first = time.monotonic(), not self._n_ahead
+        if self.is_subscribed and now > self._queue_ends:
+            self._n_ahead = self._n_ahead or 1
+            return is_first
+        if not self.is_subscribed:
+            self._n_ahead, self._queue_began = self._n_ahead + 1, now
+        may_go_on = self._n_ahead <= _SMALL_WINDOW and now < self._queue_began + GRACE_SECONDS
+        self._queue_ends = now + LULL_SECONDS * may_go_on
+        return True

@@ -1,14 +1,18 @@
 """Devices' clocks, which need not agree with ours."""
 
+import itertools
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..records import Fields, Record
+from ..servers.problems import Say
+from .inbox import Message
 from .source import Gap
 
 # The time for a broker to send what it kept, and the shortest lull that the clock calls a silence.
 GRACE_SECONDS = 3.0
+LULL_SECONDS = 0.25  # with no message, which ends a queue
 MOST_DEVICES = 100_000
 
 _QUARTER_HOUR = 900.0  # every zone is a whole number of these from UTC
@@ -16,6 +20,8 @@ _FARTHEST_ZONE = 14 * 3600.0
 _DRIFT_SECONDS = 120.0
 _BACKLOG_SECONDS = 5.0
 _N_WITNESSES = 16
+_N_PACED = 1_000  # the pace is that of about this many messages
+_FULL_QUEUE = 1_000  # Mosquitto keeps this many, and drops the later ones
 
 
 class DeviceZones:
@@ -47,6 +53,51 @@ class DeviceZones:
         elif fits and is_live and self.offsets[device] is not None:
             self.offsets[device] = zone
         return self.offsets[device] or 0.0
+
+
+class Pace:
+    """How fast messages usually come, which shows when those of a broker's queue were sent."""
+
+    def __init__(self, say: Say, saved: Fields | None) -> None:
+        self._say = say
+        own = saved.part("pace") if saved and "pace" in saved else None
+        self._last, self.spacing, self._n = (
+            map(own.number, ("last", "spacing", "n")) if own else (0.0, 0.0, 0.0)
+        )
+
+    def record(self) -> Record:
+        return {"pace": {"last": self._last, "spacing": self.spacing, "n": self._n}}
+
+    def waits(self, messages: Sequence[Message]) -> Iterator[float | None]:
+        """About how long each was queued, or None if it was not."""
+        for is_queued, group in itertools.groupby(messages, lambda message: message.is_queued):
+            if is_queued:
+                yield from self._spread(list(group))
+                continue
+            for message in group:
+                if message.id and message.topic:  # only these can be queued
+                    self._n = min(self._n + 1, _N_PACED)
+                    self.spacing += (
+                        max(0.0, message.arrived - self._last) - self.spacing
+                    ) / self._n
+                    self._last = message.arrived
+                yield None
+
+    def _spread(self, queue: list[Message]) -> list[float]:
+        n, end = len(queue), queue[-1].arrived
+        start, span = self._last, n * self.spacing
+        if span > 0.8 * (end - start):
+            span = end - start
+        elif n < _FULL_QUEUE or not span:  # the broker or the devices were away too
+            start = end - span
+        if n > 1 and 0 < span < end - self._last - 60:
+            side = "start" if start == self._last else "end"
+            self._say(
+                f"Warning: {n:,} messages were queued, too few for the time away. Any that has no "
+                f"time of its own is taken to be from the {side} of that time."
+            )
+        self._last = start + span
+        return [max(0.0, one.arrived - start - span * i / n) for i, one in enumerate(queue, 1)]
 
 
 class RowClock:

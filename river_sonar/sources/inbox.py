@@ -22,6 +22,7 @@ class Message(NamedTuple):
     arrived: float
     id: int  # 0 at QoS 0
     is_resent: bool
+    is_queued: bool = False  # whether it may have waited at the broker
 
 
 class Inbox:

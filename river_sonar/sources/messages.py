@@ -11,10 +11,11 @@ import msgspec
 import numpy as np
 
 from ..readers import Batch
+from ..readers.names import among
 from ..records import Fields, Record, StateError
 from ..servers.problems import Problems
 from ..times import Clock
-from .clocks import DeviceZones
+from .clocks import MOST_DEVICES, DeviceZones
 from .codes import Codes
 from .payloads import MOST_ARRAY_LENGTH, decoded, flattened, number_in
 from .source import Key, batch_of
@@ -42,6 +43,7 @@ class _TimedReadings(msgspec.Struct, gc=False):
     readings: dict[str, float]
     codes: Sequence[str] = ()  # one for each category, or none
     lead: float | None = None  # of a time with no zone, over its arrival
+    queued: float | None = None  # about how long the broker kept it, if it has no time of its own
 
 
 class MessageParser:
@@ -58,6 +60,7 @@ class MessageParser:
         categories: Sequence[str] = (),
         missing: Sequence[float | str] = (),
         planned: str = "",
+        counters: tuple[str, ...] = (),
         saved: Fields | None = None,
     ) -> None:
         names = map(str, saved.value("names", list)) if saved else ()
@@ -76,7 +79,14 @@ class MessageParser:
         # The keys whose flag came in a message of its own, and so holds until the next one.
         has_held = saved and planned in self.columns
         self._in_work: set[Key] = set(saved.value("in_work", list) if saved and has_held else ())
-        self._first_topic: str | None = None
+        # Each field's first topic, the fields that have others too, and each key's first for each.
+        self._owners: dict[str, str] = (
+            dict(saved.value("owners", dict)) if saved and "owners" in saved else {}
+        )
+        self._shared = {name.partition("@")[0] for name in self.columns if "@" in name}
+        self._topics: dict[tuple[Key, str], str] = {}
+        self._counters = counters
+        self.times_heard: list[float] = []  # of the rows last taken, before any is dated back
         self._gathering: dict[Key, _TimedReadings] = {}  # oldest first
         self._ready: list[_TimedReadings] = []
         if saved:
@@ -97,22 +107,23 @@ class MessageParser:
         ]
         return self._codes.record() | {
             "names": list(self.columns),
+            "owners": dict(self._owners),
             "in_work": sorted(self._in_work),
             "zones": dict(self._device_zones.offsets),
             "gathering": msgspec.json.encode(gathering).decode(),
         }
 
-    def add(self, topic: str, payload: bytes, arrived: float) -> bool:
+    def add(self, topic: str, payload: bytes, arrived: float, queued: float | None = None) -> bool:
         """False if it is ignored. Raises `BadMessage`, and then keeps nothing of it."""
         if len(payload) > MOST_MESSAGE_BYTES:
             raise BadMessage(f"it is larger than {MOST_MESSAGE_BYTES // 2**10} KiB")
         content = decoded(payload)
         if type(content) is dict:
-            self._add_object(topic, content, arrived)
+            self._add_object(topic, content, arrived, queued)
             return True
         if (number := number_in(content)) is None:
             raise BadMessage("it is neither a JSON object nor a number")
-        return self._add_number(topic, number, arrived)
+        return self._add_number(topic, number, arrived, queued)
 
     def take(self, now: float, *, is_live: bool = True) -> Batch | None:
         """The rows that are complete at this time. Rows that are not live may have been queued."""
@@ -128,7 +139,10 @@ class MessageParser:
         cells = [i * width + columns[name] for i, row in enumerate(rows) for name in row.readings]
         values = np.full((len(rows), width), np.nan)
         values.flat[cells] = [value for row in rows for value in row.readings.values()]
-        keys, times = [row.key for row in rows], np.array([row.time for row in rows])
+        keys, self.times_heard = [row.key for row in rows], [row.time for row in rows]
+        times = np.array([row.time - (row.queued or 0.0) for row in rows])
+        for name in among(tuple(columns), self._counters):  # a rate needs exact times
+            values[[row.queued is not None for row in rows], columns[name]] = np.nan
         self._codes.blank(columns, values, keys)
         batch = batch_of(tuple(columns), values, times, keys if self._keys else None)
         categories = {
@@ -138,7 +152,9 @@ class MessageParser:
         offsets = None if self._zone else np.array([row.offset for row in rows])
         return replace(batch, categories=categories, offsets=offsets)
 
-    def _add_object(self, topic: str, content: dict[str, Any], arrived: float) -> None:
+    def _add_object(
+        self, topic: str, content: dict[str, Any], arrived: float, queued: float | None
+    ) -> None:
         if not {dict, list}.isdisjoint(map(type, content.values())):
             content, long_arrays = flattened(content, self._ignored)
             for name in long_arrays:
@@ -157,20 +173,16 @@ class MessageParser:
             raise BadMessage("it holds no number")
         key = self._key(topic, content)
         time, offset, is_local = self._time_of(content, arrived)
-        row = _TimedReadings(
-            key, time, offset, readings, codes, time - arrived if is_local else None
-        )
-        if not self._keys and topic != self._first_topic:
-            self._note_topic(topic, readings)
+        if len(self._levels) == len(self._keys):  # or else the key tells devices apart
+            readings = self._told_apart(topic, key, readings)
         self._admit(readings)
+        lead, queued = time - arrived if is_local else None, queued if time == arrived else None
+        row = _TimedReadings(key, time, offset, readings, codes, lead, queued)
         self._hold_planned(key, readings, is_alone=len(readings) == 1)
         self._ready.append(row)
 
-    def _add_number(self, topic: str, number: float, arrived: float) -> bool:
-        key, name = self._key(topic, {}), topic
-        if self._levels:
-            levels = enumerate(topic.split("/"))
-            name = "/".join(level for at, level in levels if at not in self._levels.values())
+    def _add_number(self, topic: str, number: float, arrived: float, queued: float | None) -> bool:
+        key, name = self._key(topic, {}), self._without_key(topic)
         if "topic" in self._keys or not name:
             name = "value"
         if name in self._ignored:
@@ -181,7 +193,7 @@ class MessageParser:
             self._ready.append(self._gathering.pop(key))
             row = None
         if row is None:
-            row = self._gathering[key] = _TimedReadings(key, arrived, 0.0, {})
+            row = self._gathering[key] = _TimedReadings(key, arrived, 0.0, {}, queued=queued)
         row.readings[name] = number
         self._hold_planned(key, row.readings, is_alone=name == self._planned)
         return True
@@ -245,20 +257,38 @@ class MessageParser:
             return
         new = [name for name in readings if name not in self.columns]
         if len(self.columns) + len(new) > MOST_READINGS:
-            raise BadMessage(f"it would make more than {MOST_READINGS:,} readings")
+            raise BadMessage(f"it would make more than {MOST_READINGS:,} readings: see --key")
         if max(map(len, new)) > MOST_NAME_LENGTH:
             raise BadMessage(f"a reading's name is longer than {MOST_NAME_LENGTH} characters")
         for name in new:
             self.columns[name] = len(self.columns)
 
-    def _note_topic(self, topic: str, readings: dict[str, float]) -> None:
-        if self._first_topic is None:
-            self._first_topic = topic
-        elif readings.keys() & self.columns.keys():
-            self._problems.warn_once(
-                "Objects from several topics go to one model. If they are from different "
-                "devices, pass --key topic."
-            )
+    def _told_apart(self, topic: str, key: Key, readings: dict[str, float]) -> dict[str, float]:
+        """A field that comes to one key on several topics is named `field@topic` on the later."""
+        where, named = self._without_key(topic), {}
+        if len(self._topics) > MOST_DEVICES:
+            self._topics.clear()
+        for name, value in readings.items():
+            owner = self._owners.get(name, where)
+            first = self._topics.setdefault((key, name), where) if key else owner
+            if first != where and name not in self._shared and name != self._planned:
+                self._shared.add(name)
+                self._problems.say(
+                    f"{name!r:.100} comes on several topics, so each has its own reading. That of "
+                    f"{owner!r:.100} keeps the name, and the others are named {name:.100}@TOPIC. "
+                    "For a model for each topic, pass --key topic."
+                )
+            own = f"{name}@{where}" if where != owner and name in self._shared else name
+            if own not in self._ignored:
+                named[own] = value
+        self._admit(named)
+        for name in readings:
+            self._owners.setdefault(name, where)
+        return named
+
+    def _without_key(self, topic: str) -> str:
+        levels = enumerate(topic.split("/"))
+        return "/".join(level for at, level in levels if at not in self._levels.values())
 
 
 def _finite(readings: dict[str, float]) -> dict[str, float]:

@@ -10,7 +10,7 @@ from ..records import Fields, Record
 from ..servers.endpoints import Endpoint
 from ..servers.problems import LiveError, Problems
 from .broker import MOST_WAITING, BrokerConnection
-from .clocks import RowClock
+from .clocks import LULL_SECONDS, Pace, RowClock
 from .inbox import Inbox
 from .messages import BadMessage, MessageParser
 from .receipts import Redeliveries
@@ -43,7 +43,7 @@ class MqttSource:
         self._endpoint = endpoint
         self._parser = parser
         self._id = saved.value("client_id", str) if saved else _new_client_id()
-        self._clock = RowClock(saved)
+        self._clock, self._pace = RowClock(saved), Pace(problems.say, saved)
         self._redeliveries = Redeliveries(saved)
         self._broker = BrokerConnection(
             endpoint,
@@ -102,6 +102,7 @@ class MqttSource:
     def record(self) -> Record:
         topics = [*self._broker.topics, *self._broker.old_topics]
         session = {"client_id": self._id, "topics": topics, "n_taken": self._n_taken}
+        session |= self._pace.record()
         return session | self._parser.record() | self._clock.record() | self._redeliveries.record()
 
     def acknowledge(self, position: Record) -> None:
@@ -119,13 +120,17 @@ class MqttSource:
     def _take_waiting(self, now: float) -> Batch | None:
         waiting, last_rejection = self._broker.waiting, ""
         self.lag = self._waited()
-        for _ in range(len(waiting)):
-            number, topic, payload, arrived, _, _ = message = waiting.popleft()
+        may_wait = self._pace.spacing and 0 < len(waiting) < MOST_WAITING // 2
+        if may_wait and waiting[-1].is_queued and now < waiting[-1].arrived + LULL_SECONDS:
+            return None  # its length says when it began
+        messages = [waiting.popleft() for _ in range(len(waiting))]
+        for message, queued in zip(messages, self._pace.waits(messages), strict=True):
+            number, topic, payload, arrived = message[:4]
             self._n_taken = number + 1
             if self._redeliveries.is_repeat(message) or not topic:
                 continue
             try:
-                if self._parser.add(topic, payload, arrived):
+                if self._parser.add(topic, payload, arrived, queued):
                     self._n_rejections_left = MOST_REJECTED
             except BadMessage as why:
                 last_rejection = self._skip(f"on {topic!r:.100}, as {why}")
@@ -135,8 +140,8 @@ class MqttSource:
             text = f"Every message is being rejected, such as one {last_rejection}."
             self.problems.report("rejected_messages", text)
         batch = self._parser.take(now, is_live=self.is_caught_up)
-        if batch is not None and batch.seconds is not None:
-            self._clock.note_rows(batch.seconds.tolist())
+        if batch is not None:
+            self._clock.note_rows(self._parser.times_heard)
         return batch
 
     def _skip(self, what: str) -> str:

@@ -1,6 +1,7 @@
 """The little that `watch` must know of a query's text."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from ..lengths import seconds_in
@@ -46,6 +47,12 @@ class Query(NamedTuple):
         named = _NAMED.fullmatch(option)
         name, text = named.groups() if named else (option, option)
         return cls(name.strip(), _AT_AN_END.sub(lambda token: token[1] or "", text).strip())
+
+    def measure(self, keys: Sequence[str]) -> str:
+        """Its text without what leaves a key's values alone: layout, and which keys it picks."""
+        picks = "".join(rf"|\b{re.escape(key)}\s*(?:=~?|![=~])\s*(?:{_STRING})" for key in keys)
+        text = re.sub(rf"({_STRING})|\#.*|[\s,]{picks}", lambda token: token[1] or "", self.text)
+        return text.replace("{}", "")
 
     @property
     def is_selector(self) -> bool:

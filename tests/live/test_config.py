@@ -7,7 +7,13 @@ from pathlib import Path
 from string import Template
 from urllib.parse import quote
 
+import numpy as np
+import pytest
+
 from benchmarks.live.servers import free_port, get, until
+from river_sonar.cli.arguments import build_parser
+from river_sonar.cli.setup import Setup
+from river_sonar.sources.source import batch_of
 from river_sonar.times import seconds_of
 from tests.live.running import ROOT, WARM_ROWS, Pump
 
@@ -54,14 +60,40 @@ def test_a_reload_changes_readings_and_destinations_and_a_bad_one_changes_nothin
     reload(watching, top + temp + new)
     assert not watching.metric("problems") and not watching.metric("expected_high", reading="old")
     watching.has_judged(watching.metric("rows_total") + 40)
-    reload(watching, top + temp.replace("% 1'", "% 1 + 100'") + new)
-    page = watching.raises_fault()  # at once, so what temp had learned is kept
+    assert "learned anew" not in watching.err
+    temp = temp.replace("% 1'", "% 1 + 100'")
+    reload(watching, top + temp + new, "The query of temp has changed")
+    watching.until(lambda: (watching.metric("expected_low", reading="temp") or 0) > 90)
+    assert not watching.events(event="opened", severity="critical")
+    reload(watching, f"{top}{temp}limit = '..50'\n{new}")
+    page = watching.raises(event="opened", kind="limit")
     until(lambda: page in receiver.bodies)
     watching.stop()
     assert not watching.events(kind="missing") and not watching.events(kind="silent")
     (status,) = cli("status", "s", "--json").objects
     seconds = seconds_of(status["last_time"]) - seconds_of(began)
     assert status["rows"] == round(seconds / STEP) + 1
+
+
+@pytest.mark.parametrize(
+    "query, is_kept",
+    [
+        ('rate(cpu{ mode = "idle", instance!~"test.*" }[5m])  # not the test machines', True),
+        ('rate(cpu{mode="user"}[5m])', False),
+        ('rate(cpu{mode="idle"}[1m])', False),
+        ('100 * rate(cpu{mode="idle"}[5m])', False),
+    ],
+)
+def test_a_reading_is_forgotten_only_if_its_query_measures_something_else(query, is_kept):
+    def setup(text, saved, *options):
+        source = ["--prometheus=http://localhost", "--key=instance", "--query=load"]
+        arguments = build_parser().parse_args(["watch", *source, f"--query=cpu={text}", *options])
+        return Setup.of(arguments, saved)
+
+    run = setup('rate(cpu{mode="idle"}[5m])', None, "--limit=cpu=..9").new_run()
+    list(run.judge(batch_of(("cpu", "load"), np.ones((1, 2)), np.array([1.7e9]), [("a",)])))
+    later = setup(query, run)
+    assert later.removed == (set() if is_kept else {"cpu"}) and "cpu" in later.settings.limit
 
 
 def test_the_node_exporter_example_and_the_dashboard_work(

@@ -11,6 +11,8 @@ pytest.importorskip("tests.live.running", reason="needs the extra live")
 from river_sonar.records import Fields  # noqa: E402
 from river_sonar.servers.problems import Problems  # noqa: E402
 from river_sonar.sources import messages  # noqa: E402
+from river_sonar.sources.clocks import Pace  # noqa: E402
+from river_sonar.sources.inbox import Message  # noqa: E402
 from river_sonar.sources.messages import BadMessage, MessageParser  # noqa: E402
 
 NOW = 1_741_910_400.0
@@ -154,10 +156,52 @@ def test_a_code_that_nobody_declared_is_found_as_in_a_file_and_outlasts_a_restar
     assert blanked(early, missing=["none"]) == []
 
 
-def test_objects_of_several_topics_in_one_model_draw_a_warning():
+def test_a_field_of_several_topics_is_a_reading_for_each_also_after_a_restart():
     said = []
-    rows_of(("a", {"x": 1}), ("b", {"x": 2}), ("c", {"x": 2}), said=said)
+    first = MessageParser([], Problems(said.append))
+    for topic, payload in [("a", b'{"x": 1}'), ("b", b'{"x": 2, "y": 3}'), ("c", b'{"x": 4}')]:
+        first.add(topic, payload, NOW)
+    assert readings(first.take(NOW)) == [{"x": 1}, {"x@b": 2, "y": 3}, {"x@c": 4}]
     assert len(said) == 1 and "--key topic" in said[0]
+    later = rows_of(("b", {"x": 5}), ("a", {"x": 6}), saved=Fields(first.record(), "saved"))
+    assert readings(later) == [{"x@b": 5}, {"x": 6}]
+
+
+@pytest.mark.parametrize(
+    "key, topics, names",
+    [
+        ("topic:2", ["p/a/temp", "p/a/flow"], ("x", "x@p/flow")),
+        ("topic:2", ["north/a", "south/b"], ("x",)),
+        ("topic", ["a", "b"], ("x",)),
+        ("id", ["gateway/1", "gateway/2"], ("x",)),
+    ],
+)
+def test_a_field_is_told_apart_only_where_the_key_does_not_do_that(key, topics, names):
+    assert rows_of(*((topic, {"x": 1, "id": "d"}) for topic in topics), keys=[key]).names == names
+
+
+@pytest.mark.parametrize(
+    "n_queued, first_minute, is_doubted", [(2_000, 1, False), (1_000, 1, True), (3, 1_998, True)]
+)
+def test_queued_messages_are_dated_by_the_usual_pace(n_queued, first_minute, is_doubted):
+    def sent(minute, is_queued):
+        return Message(0, "a", b"1", NOW + 60 * minute, 1, False, is_queued)
+
+    said, before = [], Pace(print, None)
+    list(before.waits([sent(minute, minute == -50) for minute in range(-50, 1)]))
+    after = Pace(said.append, Fields(before.record(), "saved"))
+    minutes = [2_000 - wait / 60 for wait in after.waits([sent(2_000, True)] * n_queued)]
+    assert minutes == pytest.approx(range(first_minute, first_minute + n_queued))
+    assert bool(said) == is_doubted
+
+
+def test_a_queued_message_keeps_its_own_time_and_without_one_gives_no_counter():
+    parser = MessageParser([], Problems(print), counters=("kwh",))
+    for message in {"ts": NOW - 50, "x": 1, "kwh": 7}, {"x": 2, "kwh": 8}:
+        parser.add("a", json.dumps(message).encode(), NOW, 30)
+    batch = parser.take(NOW)
+    assert (batch.seconds - NOW).tolist() == [-50, -30]
+    assert readings(batch) == [{"x": 1, "kwh": 7}, {"x": 2}]
 
 
 @pytest.mark.parametrize(

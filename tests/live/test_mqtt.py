@@ -111,6 +111,19 @@ def test_messages_that_were_saved_and_not_acknowledged_are_not_judged_twice(
     assert until(lambda: take(second)) == [50]
 
 
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_queue_is_spread_over_the_time_away(broker, source_of, cleanup, monkeypatch, is_old):
+    monkeypatch.setattr(mqtt, "LULL_SECONDS", 1.0)  # a busy machine makes lulls of its own
+    monkeypatch.setattr(broker_module, "LULL_SECONDS", 1.0)
+    url = OldBroker(broker, cleanup).url if is_old else broker.url
+    (first := source_of(url=url)).close()
+    send(broker, range(60))
+    an_hour_ago = time.time() - 3_600
+    later = source_of(first.record() | {"pace": {"last": an_hour_ago, "spacing": 60, "n": 99}}, url)
+    batch = until(lambda: later.take(0.01))
+    assert (batch.seconds - an_hour_ago).tolist() == pytest.approx(range(60, 3_660, 60), abs=30)
+
+
 def test_a_position_of_format_2_goes_on_in_its_session(broker, source_of):
     (first := source_of()).close()
     old = {name: first.record()[name] for name in ("client_id", "topics", "names", "last_time")}

@@ -65,6 +65,21 @@ def test_a_fault_fires_and_resolves_though_each_server_restarts(
     assert receiver.bodies == watching.events()
 
 
+def test_devices_with_no_key_are_told_apart_and_each_has_the_field_s_limit(start, broker):
+    source = ["--mqtt", broker.start().url, "--topic", "plant/#", "--state", "s", "--listen", 0]
+    first = start("watch", *source, "--limit=temp=..90", "--log=temp")
+    first.says("Watching")
+    publish(broker, [("plant/a", '{"temp": 20}'), ("plant/b", '{"temp": 95}')])
+    page = first.raises(event="opened", kind="limit")
+    assert [feature["name"] for feature in page["features"]] == ["temp@plant/b"]
+    first.stop()
+    second = start("watch", *source, "--log=temp", "--budget=2")
+    second.says("Watching")
+    publish(broker, [("plant/b", '{"temp": 96}')])
+    second.has_judged(1)
+    assert second.metric("open_incidents", kind="limit") == 1 and not second.events()
+
+
 def test_a_clean_restart_loses_and_repeats_nothing(watch, broker, cli):
     pump = Pump(broker.start())
     first = watch()

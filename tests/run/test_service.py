@@ -176,6 +176,16 @@ def test_an_outage_is_one_incident_and_its_gap_is_no_routine_of_the_keys(service
     assert firing(service) == [("silent", "b")]
 
 
+def test_a_counter_has_no_rate_across_a_gap_in_messages(service):
+    service.run.settings = Settings(max_keys=3, counter=("x",))
+    feed(service, "a", [100])
+    service.source.gap = START + 100, START + 900
+    hand(service, "a", [900], shift=800)
+    service.advance(None, False)
+    (answers,) = service.run.judge(service.source.batch)
+    assert np.isnan(answers.values[0]).tolist() == [True, False]
+
+
 def test_a_brief_outage_pages_nobody_but_is_a_problem(service):
     service.source.step = 60.0
     service.source.problems.report(OUTAGE, "Prometheus is down.")
