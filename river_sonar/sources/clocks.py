@@ -55,7 +55,7 @@ class DeviceZones:
         return self.offsets[device] or 0.0
 
 
-class Pace:
+class MessageRate:
     """How fast messages usually come, which shows when those of a broker's queue were sent."""
 
     def __init__(self, say: Say, saved: Fields | None) -> None:

@@ -10,7 +10,7 @@ from ..records import Fields, Record
 from ..servers.endpoints import Endpoint
 from ..servers.problems import LiveError, Problems
 from .broker import MOST_WAITING, BrokerConnection
-from .clocks import LULL_SECONDS, Pace, RowClock
+from .clocks import LULL_SECONDS, MessageRate, RowClock
 from .inbox import Inbox
 from .messages import BadMessage, MessageParser
 from .receipts import Redeliveries
@@ -43,7 +43,7 @@ class MqttSource:
         self._endpoint = endpoint
         self._parser = parser
         self._id = saved.value("client_id", str) if saved else _new_client_id()
-        self._clock, self._pace = RowClock(saved), Pace(problems.say, saved)
+        self._clock, self._pace = RowClock(saved), MessageRate(problems.say, saved)
         self._redeliveries = Redeliveries(saved)
         self._broker = BrokerConnection(
             endpoint,

@@ -11,7 +11,7 @@ pytest.importorskip("tests.live.running", reason="needs the extra live")
 from river_sonar.records import Fields  # noqa: E402
 from river_sonar.servers.problems import Problems  # noqa: E402
 from river_sonar.sources import messages  # noqa: E402
-from river_sonar.sources.clocks import Pace  # noqa: E402
+from river_sonar.sources.clocks import MessageRate  # noqa: E402
 from river_sonar.sources.inbox import Message  # noqa: E402
 from river_sonar.sources.messages import BadMessage, MessageParser  # noqa: E402
 
@@ -187,9 +187,9 @@ def test_queued_messages_are_dated_by_the_usual_pace(n_queued, first_minute, is_
     def sent(minute, is_queued):
         return Message(0, "a", b"1", NOW + 60 * minute, 1, False, is_queued)
 
-    said, before = [], Pace(print, None)
+    said, before = [], MessageRate(print, None)
     list(before.waits([sent(minute, minute == -50) for minute in range(-50, 1)]))
-    after = Pace(said.append, Fields(before.record(), "saved"))
+    after = MessageRate(said.append, Fields(before.record(), "saved"))
     minutes = [2_000 - wait / 60 for wait in after.waits([sent(2_000, True)] * n_queued)]
     assert minutes == pytest.approx(range(first_minute, first_minute + n_queued))
     assert bool(said) == is_doubted
