@@ -102,7 +102,7 @@ def bags_of_file(path: Path, share: float, seed: int) -> list[Bag]:
     bags = _labelled_bags(data, family, share, Network(SILENT))
     n_rows, width = data.readings.shape
     rng = np.random.default_rng([seed, zlib.crc32(path.name.encode())])
-    for _ in range(6 if width > 1 else 2):
+    for _ in range(10 if width > 1 else 3):
         start = int(rng.integers(max(1, n_rows - _PLANTED_ROWS)))
         part = data.part(slice(start, start + _PLANTED_ROWS))
         readings, faults = plant(*part[:2], rng, ALL_KINDS, _PLANTED_APART, _MILDEST)

@@ -19,7 +19,7 @@ from benchmarks.quality.figures import runs_of
 from river_sonar.engine.score.network import SHAPE
 
 NOT_FITTED = ("skab",)  # its licence is the GPL
-N_GENERATED = 1200  # streams
+N_GENERATED = 1800  # streams
 _HEAVIEST = 3.0  # or one page in a short generated stream would outweigh all its faults
 _CAUTION = 3.0  # taken off it where only generated streams were fitted, since real ones are wilder
 # Spelt out, so that a change to the main recipe leaves the lessons as they are.

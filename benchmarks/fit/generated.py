@@ -119,6 +119,24 @@ def swinging(rng: Rng, day: np.ndarray) -> Reading:
     return _smooth(rng, swing + rng.normal(size=len(day)).cumsum())
 
 
+def humming(rng: Rng, day: np.ndarray) -> Reading:
+    """A quick, even swing."""
+    period, swing = _between(rng, 8, 150), _between(rng, 5, 50)
+    angles = 2 * np.pi * np.arange(len(day)) / period
+
+    def fault(rows: slice) -> np.ndarray | None:
+        """It shrinks, or changes its pace."""
+        if rows.stop - rows.start < 2 * period + 30 or rows.start < 20 * period + 1000:
+            return None
+        pace, size = ((1, rng.uniform(0, 0.5)), (rng.choice([0.3, 0.6, 1.7, 3]), 1))[
+            rng.integers(2)
+        ]
+        turned = angles[rows.start] + pace * angles[: rows.stop - rows.start]
+        return np.asarray(rng.normal(size * swing * np.sin(turned)))
+
+    return rng.normal(swing * np.sin(angles)), fault
+
+
 def rare(rng: Rng, day: np.ndarray) -> Reading:
     rate = _between(rng, 1e-3, 1)
 
@@ -203,7 +221,7 @@ def total(rng: Rng, day: np.ndarray) -> Reading:
 
 def _turns(rng: Rng, n_rows: int, *lengths: float, jitter: float) -> np.ndarray:
     """The number of each row's turn."""
-    n_rounds = int(n_rows / min(lengths) / (1 - jitter)) + 1
+    n_rounds = n_rows // max(1, int(min(lengths) * (1 - jitter))) + 1
     drawn = np.tile(lengths, n_rounds) * rng.uniform(
         1 - jitter, 1 + jitter, n_rounds * len(lengths)
     )
@@ -215,15 +233,25 @@ def on_and_off(rng: Rng, day: np.ndarray) -> Reading:
     off, jitter = on * _between(rng, 0.5, 3), rng.choice([0, 0.3, 0.5])
     turns = _turns(rng, len(day), on, off, jitter=jitter)
     height, spread = _between(rng, 15, 300), _between(rng, 1, 8)
-    values = rng.normal(height * (turns % 2 == 0), np.where(turns % 2, 1, spread))
+    is_noisy = rng.random() < 0.75  # or else it is a valve's position
+
+    def shown(is_off: np.ndarray) -> np.ndarray:
+        return np.asarray(rng.normal(height * (1 - is_off), is_noisy * np.where(is_off, 1, spread)))
+
+    values = shown(turns % 2)
 
     def fault(rows: slice) -> np.ndarray | None:
-        """It never starts, never rests, or hardly does."""
-        n_rows, kind = rows.stop - rows.start, rng.integers(3)
-        if n_rows > (4 * off + on, 4 * on, 200 + 4 * on)[kind] and rows.start > 40 * on:
-            rests = _turns(rng, n_rows, on, off / 12, jitter=jitter) % 2
-            is_off = (np.ones(n_rows), np.zeros(n_rows), rests)[kind]
-            return np.asarray(rng.normal(height * (1 - is_off), np.where(is_off, 1, spread)))
+        """It never starts, never rests, hardly does, or switches far too often."""
+        n_rows, kind = rows.stop - rows.start, rng.integers(4)
+        if kind == 3 and n_rows > 50 and on > 15 and rows.start > 20 * on:
+            return shown((rng.random(n_rows) < _between(rng, 8 / on, 0.7)).cumsum() % 2)
+        if (
+            kind < 3
+            and n_rows > (4 * off + on, 4 * on, 200 + 4 * on)[kind]
+            and rows.start > 40 * on
+        ):
+            rests = _turns(rng, n_rows, on, off / _between(rng, 4, 12), jitter=jitter) % 2
+            return shown((np.ones(n_rows), np.zeros(n_rows), rests)[kind])
         return values[rows] + 2 * height if rng.random() < 0.2 else None
 
     return values, fault
@@ -237,7 +265,7 @@ def sawtooth(rng: Rng, day: np.ndarray) -> Reading:
     def fault(rows: slice) -> np.ndarray | None:
         if rows.stop - rows.start < 3 * length:
             return values[rows] + 2 if rng.random() < 0.2 else None
-        floor = np.linspace(rng.choice([0, 0.3]), 0.65, rows.stop - rows.start)
+        floor = np.linspace(rng.choice([0, 0, 0.3]), 0.65, rows.stop - rows.start)
         return np.asarray(floor + (1 - floor) * values[rows])
 
     return values, fault
@@ -264,7 +292,7 @@ def mixtures(rng: Rng, n_rows: int, width: int) -> list[Reading]:
 def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
     """Readings that all follow one load, so that a fault can lie within its reading's range."""
     if rng.random() < 0.75:
-        turns = _turns(rng, n_rows, _between(rng, 40, 500), jitter=0.3)
+        turns = _turns(rng, n_rows, _between(rng, 40, 600), jitter=rng.choice([0, 0.3]))
         modes = rng.uniform(rng.choice([0, 0.4]), 1, rng.integers(3, 6))
         modes[0] = modes[0] if rng.random() < 0.5 else -0.3  # it is sometimes off
         load = rng.choice(modes, turns[-1] + 1)[turns]
@@ -292,7 +320,8 @@ def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
 
 SHAPES = (
     *(noise, noise, noise, growth, spiky, wandering, wandering, wandering, swinging),
-    *(daily, daily, daily, solar, glitchy, on_and_off, on_and_off, sawtooth, sawtooth, rare, flag),
+    *(daily, daily, daily, daily, solar, glitchy, rare, flag, humming),
+    *(on_and_off, on_and_off, on_and_off, sawtooth, sawtooth, sawtooth),
 )
 
 

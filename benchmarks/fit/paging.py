@@ -15,15 +15,15 @@ from river_sonar.engine.score.network import SHAPE
 class Recipe(NamedTuple):
     """Chosen by left-out families, then by the fitted streams and the scenario tests."""
 
-    decay: float = 0.0018  # of the weights
+    decay: float = 0.0014  # of the weights
     dropped: float = 0.3  # the share of units that each step does without
     rounds: int = 50
     steps: int = 300
     # What these count for, where catching every labelled run counts for 1.
-    false: float = 0.13  # one false page in 10,000 rows
-    several: float = 1.8
-    single: float = 20.0  # the runs of one reading, whose streams have budget to spare
-    planted_single: float = 3.0
+    false: float = 0.18  # one false page in 10,000 rows
+    several: float = 2.5
+    single: float = 23.0  # the runs of one reading, whose streams have budget to spare
+    planted_single: float = 4.0
     planted_several: float = 1.5
     generated: float = 5.0
     generated_false: float = 0.55
@@ -70,6 +70,8 @@ def fit_paging(bags: list[Bag], seed: int, recipe: Recipe) -> Layers:
     """Each round finds every bag's highest row again, and trains on the last three found."""
     rng, weights = np.random.default_rng(seed), _weights(bags, recipe)
     is_page = np.array([bag.kind != "normal" for bag in bags])
+    if is_page.all() or not is_page.any():
+        raise ValueError("too few streams: the fit needs both faults and normal rows to weigh")
     is_real = np.array([bag.kind == "labelled" and bag.family != GENERATED for bag in bags])
     doubts = np.where(is_real, recipe.unseen, recipe.unseen_if_made)
     doubts[~is_page] = recipe.unlabelled

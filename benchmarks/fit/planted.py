@@ -64,7 +64,7 @@ def shaking(place: Place) -> np.ndarray:
 def collapse(place: Place) -> np.ndarray | None:
     """It stays at the bottom of its range, where it has never stayed for an hour's 60 rows."""
     low, high = np.quantile(place.past, [0.01, 0.99])
-    ceilings = np.lib.stride_tricks.sliding_window_view(place.past, 60).max(axis=1)
+    ceilings = _windows(place.past).max(axis=1)
     if ceilings.min() <= low + 0.4 * place.size * (high - low):
         return None
     return np.asarray(place.rng.normal(low, 0.02 * (high - low), LONGEST))
@@ -86,8 +86,90 @@ def bursts(place: Place) -> np.ndarray:
     return np.where(place.rng.random(100) < 1 / 3, edge, place.ahead[:100])
 
 
+def _windows(values: np.ndarray) -> np.ndarray:
+    return np.lib.stride_tricks.sliding_window_view(values, 60)
+
+
+def _near_edge(place: Place) -> float:
+    """A little outside the range, on a side where the reading has not stayed."""
+    low, high = place.past.min(), place.past.max()
+    gap = (high - low) * place.rng.uniform(0.1, 0.6) * place.size
+    room_below, room_above = (
+        _windows(place.past).max(1).min() - low,
+        high - _windows(place.past).min(1).max(),
+    )
+    can_fall = (low < 0 or low > gap) and place.rng.random() * (
+        room_below + room_above
+    ) < room_below
+    return float(low - gap if can_fall else high + gap)
+
+
+def plateau(place: Place) -> np.ndarray | None:
+    """It leaps to just outside the range and stays there, with its own course or a little noise."""
+    n_rows, edge, width = (
+        int(place.rng.integers(80, LONGEST)),
+        _near_edge(place),
+        np.ptp(place.past),
+    )
+    own = place.ahead[:n_rows] - np.median(place.ahead[:n_rows])
+    if abs(edge - place.past[-1]) < width / 2:
+        return None
+    if place.rng.random() < 0.5:
+        return np.asarray(edge + own)
+    return place.rng.normal(edge, place.rng.uniform(0.005, 0.05) * width, n_rows)
+
+
+def runaway(place: Place) -> np.ndarray:
+    """A ramp that speeds up or slows down, smoothly or in stairs."""
+    part = np.linspace(0, 1, LONGEST) ** place.rng.uniform(0.5, 3)
+    if place.rng.random() < 0.3:
+        part = np.round(part * (n_stairs := place.rng.integers(3, 9))) / n_stairs
+    return np.asarray(
+        place.ahead + part * _shift(place._replace(size=max(0.65, 0.85 * place.size)), LONGEST)
+    )
+
+
+def chatter(place: Place) -> np.ndarray | None:
+    """It keeps to its range, and crosses it far more often than it ever has."""
+    n_rows = int(place.rng.integers(100, LONGEST))
+    values = place.rng.choice(place.past, n_rows)
+    if place.rng.random() < 0.6:
+        ends = np.quantile(place.past, [0, 1] if place.rng.random() < 0.5 else [0.05, 0.95])
+        values = ends[np.arange(n_rows) // place.rng.integers(1, 10) % 2]
+    roughest = _windows(np.abs(np.diff(place.past))).mean(1).max()
+    return values if np.abs(np.diff(values)).mean() > 2 * roughest else None
+
+
+def pulses(place: Place) -> np.ndarray:
+    """Single values a little outside the range, again and again."""
+    is_pulse = np.arange(200) % place.rng.integers(4, 20) == 0
+    return np.where(is_pulse, _near_edge(place), place.ahead[:200])
+
+
+def lull(place: Place) -> np.ndarray | None:
+    """It all but stops moving, somewhere in its range."""
+    calmest = np.ptp(_windows(place.past), axis=1).min()
+    if calmest < 0.15 * np.ptp(place.past):
+        return None
+    return place.rng.normal(place.rng.choice(place.past), calmest / 50, LONGEST)
+
+
 PLAIN_KINDS: tuple[Kind, ...] = (spike, step, ramp, shaking, collapse)
-ALL_KINDS: tuple[Kind, ...] = (*PLAIN_KINDS, collapse, saturation, hunting, bursts)
+ALL_KINDS: tuple[Kind, ...] = (
+    *PLAIN_KINDS,
+    collapse,
+    saturation,
+    hunting,
+    bursts,
+    plateau,
+    plateau,
+    runaway,
+    runaway,
+    chatter,
+    chatter,
+    pulses,
+    lull,
+)
 
 
 def plant(

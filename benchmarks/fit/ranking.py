@@ -57,7 +57,7 @@ def fit_ranking(
     rarity: float = 15.0,
     held: float = 3.0,
     doubt: float = 0.1,
-    decay: float = 0.0007,
+    decay: float = 0.002,
 ) -> np.ndarray:
     """The line's slopes and offset, by a logistic fit in which each file has its own offset.
 

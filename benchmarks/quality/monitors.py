@@ -27,7 +27,7 @@ _FOLDS = 4  # groups of families, which the ablations leave out together to save
 FITS = {
     "Monitor": (),
     "all-inputs": (),
-    "no-SONARC": places("sonarc", "lasting_sonarc", "strangeness", "lasting"),
+    "no-SONARC": places("sonarc", "lasting_sonarc", "strangeness", "lasting", "is_tied", "ties"),
     "no-quick-views": places("jump", "short", "medium"),
     "no-slow-views": places("long", "slow", "dwell", "floor", "ceiling", "still", "drift"),
     "no-roughness": places("rough", "quick_rough"),

@@ -57,6 +57,7 @@ cdef class Departure:
     cdef bint _has_precedent(self) noexcept
     cdef double stretch(self) noexcept
     cdef object fault(self)
+    cdef bint _is_familiar(self) noexcept
     cdef long long _n_right(self) noexcept
 
 

@@ -6,7 +6,7 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
 from .score.envelope cimport STRETCH
-from .score.peaks cimport RECORD, USUAL, WILD
+from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport CHANGED, FAR, MATURE, SPIKY
 from .score.views cimport (
@@ -79,6 +79,7 @@ cdef class Departure:
         extent.n_values += 1
         extent.n_outside += reading.beyond > 0
         extent.beyond = max(extent.beyond, reading.beyond)
+        extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
         extent.offsets += offset
         extent.errors += error
         extent.squares += offset * offset
@@ -101,6 +102,7 @@ cdef class Departure:
         is_suspect |= extent.is_gradual and self._is_off()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
+        is_suspect &= not self.reading.baseline.is_constant()
         if self._is_remainder():
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)
@@ -228,7 +230,7 @@ cdef class Departure:
                 return True
         return baseline.outside(error) > max(
             FAR * (baseline.below + baseline.above),
-            4 * self.extent.wander * sqrt(self.extent.n_values / <double>STRETCH),
+            7 * self.extent.wander * sqrt(self.extent.n_values / <double>STRETCH),
         )
 
     cdef void _check_settling(self) noexcept:
@@ -289,7 +291,12 @@ cdef class Departure:
             extent.is_worse != 0,
             extent.is_settled != 0,
             n_right=self._n_right(),
+            is_familiar=self._is_familiar(),
         )
+
+    cdef bint _is_familiar(self) noexcept:
+        cdef Reading one = self.reading
+        return one.is_judged and one.beyond > 0 and one.beyond_mark(EVER, VALUE) <= STRAY
 
     cdef long long _n_right(self) noexcept:
         """Only after a large fault, which its means echo. A mild one often looks right."""
@@ -317,11 +324,13 @@ cdef Departure begin_departure(
     departure.way = ways[is_up]
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
-    extent.is_gradual = not reading.is_smooth() and departure._is_off()
-    extent.is_change = reading.beyond <= 0 and not is_joint
+    if reading.beyond < FAR / 2 and not reading.is_smooth():
+        extent.is_gradual = departure._is_off()
+    extent.is_change = reading.beyond <= 0 and not reading.n_untied
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
-    extent.wander = reading.envelope.wander * (reading.is_smooth() and not baseline.rhythm.swing)
+    if reading.is_smooth() and not baseline.rhythm.swing:  # a young one has no envelope yet
+        extent.wander = reading.envelope.wander or reading.course.pulls[<int>MEAN_32]
     extent.fall, extent.rise = baseline.below, baseline.above
     extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.

@@ -48,4 +48,5 @@ class Fault(NamedTuple):
     is_settled: bool = False  # it has stopped moving
     is_learned: bool = False  # its source has just taken it as normal
     n_right: int = 0  # values since the last wrong one
+    is_familiar: bool = False  # it has left its range by no more than it has done before
     arrival: float = math.nan  # for a forecast, the time at which it will reach its limit

@@ -49,10 +49,10 @@ cdef class Judge:
     cdef double _untied(self, Floats shown) noexcept
     cdef double _rank_row(self) noexcept
     cdef int _weigh_page(self) except -1
+    cdef double _evidence_against(self, Py_ssize_t column) noexcept
     cdef void _mark_untied(self, Reading one, Reading other) noexcept
     cdef list take(self, bint learn)
     cdef double lift(self) noexcept
-    cdef bint _pages(self) noexcept
     cdef list _hold_suspects(self)
     cdef int _follow_departures(self) except -1
     cdef int _learn_readings(self, bint learn) except -1

@@ -11,14 +11,14 @@ from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
 from .score.plain cimport mark_plain
+from .score.reading cimport FAR
 from .scorer cimport Learner, shares
 from .upcoming cimport fetch_some
 
 from .readings import digest
 
-# While a reading is held, the others echo its fault. A page of their own needs more evidence.
-cdef double WHILE_HOLDING = 2.0
 cdef double STILL_WRONG = -1.0  # the evidence that keeps a reading held inside its range
+cdef double STILL_STRANGE = 0.7  # of SONARC's rank, the least for a held row well out of range
 cdef double UNTIED = 3.0  # a tie this strange, which is 8 usual misses, pages
 cdef long long UNTIED_ROWS = 8  # once it has lasted this long
 cdef double ACCOMPLICE = 0.25  # of the worst reading's blame, for another to be named beside it
@@ -100,7 +100,7 @@ cdef class Judge:
                 if reading.is_judged or not reading.peaks.past.n_blocks:
                     counts, shown = True, reading.baseline.without_rhythm()
             if reading.is_judged:
-                mark_plain(reading)
+                mark_plain(reading, self.pairs, j, cells)
                 self.is_plain |= reading.is_plain and not reading.is_held
             self.whole.at[j], self.free.at[j] = shown, NAN if reading.is_held else shown
         return counts
@@ -115,11 +115,13 @@ cdef class Judge:
         features.sum_up(self.readings, True)
         if features.worst is None:
             return rank
-        self.ordered = features.ordered()
+        self.ordered = features.ordered() if len(self.readings) > 1 else 1.0
         features.complete_summary(self.whole_joint, self.holds.values_since_page())
         if self.row_features != NULL:
             self.row_features[0] = features.summary
         fitted = octaves(1 + power_of_two(clip(self.network.rank(&features.summary), 50)))
+        if self.holds.departures and features.beyond > FAR / 2:
+            fitted = max(fitted, STILL_STRANGE * rank)
         # The features are bounded, so this keeps the order of the wildest rows.
         return rank + self.ordered * (fitted - rank) + (
             log(features.beyond / 2) / 16 if features.beyond > 2 else 0.0
@@ -139,10 +141,17 @@ cdef class Judge:
             self.is_plain |= self.pairs.is_clean and self.n_untied >= UNTIED_ROWS
         if features.follow(self.free_joint):
             features.describe(self.free_joint, features.next.lasting)
-            self.evidence = self.network.evidence(&features.inputs)
+            self.evidence = self._evidence_against(self.columns.position[features.worst.name])
             if self.page_features != NULL:
                 self.page_features[0] = features.inputs
         return 0
+
+    cdef double _evidence_against(self, Py_ssize_t column) noexcept:
+        """Of the reading that the features have just described."""
+        cdef Inputs* inputs = &self.features.inputs
+        cdef (bint, float) ties = self.pairs.holding(column, self.values.at)
+        inputs.is_tied, inputs.ties = ties[0], min(ties[1], <float>1)
+        return self.network.evidence(inputs)
 
     cdef void _mark_untied(self, Reading one, Reading other) noexcept:
         """Of two readings that have parted, the one that has moved more since."""
@@ -158,7 +167,7 @@ cdef class Judge:
         self.has_news = self.has_restarted = False
         self.holds.note(&self.now)
         self.n_untied = (self.n_untied + 1) * (self.untied > UNTIED)
-        if self._pages():
+        if self.is_plain or self.evidence > self.bar:
             suspects = self._hold_suspects()
         self.features.take(learn, self.whole_joint, self.readings)
         if suspects:
@@ -174,10 +183,6 @@ cdef class Judge:
         return (1 - self.ordered) * (
             atanh(as_score(sonarc_rank(moved))) - atanh(as_score(sonarc_rank(self.strangeness)))
         )
-
-    cdef bint _pages(self) noexcept:
-        cdef double bar = self.bar + (WHILE_HOLDING if self.holds.departures else 0.0)
-        return self.is_plain or self.evidence > bar
 
     cdef list _hold_suspects(self):
         """Hold the readings that are to blame for a page, and name them, the worst first."""
@@ -215,15 +220,15 @@ cdef class Judge:
         """Inside its range, a reading can be wrong only while the fitted score still says so."""
         cdef Features features = self.features
         cdef Departure departure
+        cdef double evidence
         cdef bint is_suspect, is_untied = self.whole_joint - self.strangeness > UNTIED / 2
         cdef bint is_out_of_step = features.over_record(LASTING, features.state.lately) > 0
         for departure in self.holds.departures.values():
             is_suspect = False
             if departure.reading.is_judged and departure.stands_out(is_out_of_step):
                 features.describe_alone(departure.reading, self.whole_joint)
-                is_suspect = (
-                    self.network.evidence(&features.inputs) > min(self.bar, 0.0) + STILL_WRONG
-                )
+                evidence = self._evidence_against(departure.column)
+                is_suspect = evidence > min(self.bar, 0.0) + STILL_WRONG
             is_suspect |= is_untied and departure.extent.is_joint
             self.has_news |= departure.follow(&self.now, is_suspect)
         self.holds.rows.append(self.whole.at)

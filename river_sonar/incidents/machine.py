@@ -32,6 +32,7 @@ TOGETHER = 3  # this many sensors that fail at one row are one outage
 JOINING_ROWS = 30  # a mild fault that begins this soon after a page is part of its incident,
 JOINING_ROWS_IF_CRITICAL = 10  # and a critical one, or a turn for the worse, only this soon
 LINGERING_GAPS = 5  # usual gaps without an episode, after which a fault has stopped coming back
+STORM_ROWS, MOST_DOUBLINGS = 300, 4  # each further page within these rows doubles both lengths
 ONSET_ROWS = 3  # that a plain fault may take to be noticed
 STRAY_VALUES = 5  # of an anomaly, that may look right one after another and be no break in it,
 STRAY_SHARE = 0.2  # or this share of the rows for which it has lasted
@@ -63,13 +64,15 @@ class IncidentMachine(IncidentLog):
     def _open(self, incident: Incident, now: Now) -> list[Event]:
         """Unless it is part of one that has only just opened."""
         is_critical = incident.opened.severity == "critical"
-        if host := self._just_opened(incident.kind, now, is_critical):
-            host.fields += incident.fields
-            if is_critical and host.opened.severity != "critical":
-                return self._supersede(host, now, incident.fields)
-            return []
-        self.open.append(incident)
-        return [incident.opened]
+        if (host := self._host_of(incident, now)) is None:
+            self.open.append(incident)
+            return [incident.opened]
+        host.fields += incident.fields
+        if is_critical and host.opened.severity != "critical":
+            return self._supersede(host, now, incident.fields)
+        if is_critical and now.count - host.began.row > JOINING_ROWS_IF_CRITICAL:
+            host.worse += incident.fields  # it gets a page of its own if it lasts
+        return []
 
     def review(self, kind: Kind, now: Now) -> list[Event]:
         """Look at how each fault of this kind stands, and move its incident on."""
@@ -100,7 +103,7 @@ class IncidentMachine(IncidentLog):
             ):
                 row = 0  # its limit has been moved
             if incident.worse:
-                row = min(row, incident.began.row + JOINING_ROWS_IF_CRITICAL + 1)
+                row = 0
             if incident.kind == "anomaly":
                 rows, seconds = self.patience_lengths()
                 is_waiting = self.patience == "auto" and now.count >= incident.began.row + rows
@@ -121,12 +124,9 @@ class IncidentMachine(IncidentLog):
             return [self.end(incident, "superseded", now)]
         incident.worse += [name for name, fault in faults.items() if fault.is_worse]
         # One that is back in its range by the time that it could page has nothing to show.
-        if worse := [name for name in incident.worse if _is_still_out(faults.get(name))]:
-            is_escalation = incident.opened.severity != "critical" and any(
-                faults[name].is_critical for name in worse
-            )
-            if now.count - incident.began.row > (0 if is_escalation else JOINING_ROWS_IF_CRITICAL):
-                return self._supersede(incident, now, worse)
+        worse = [name for name in incident.worse if _is_still_out(faults.get(name))]
+        if worse and self._is_owed_a_page(incident, [faults[name] for name in worse], now):
+            return self._supersede(incident, now, worse)
         incident.worse = list(dict.fromkeys(worse))
         if any(fault.is_learned for fault in faults.values()):
             return [self.accept(incident, now, "time")]
@@ -390,12 +390,34 @@ class IncidentMachine(IncidentLog):
             own = replace(incident, fields=list(incident.fields), sizes=dict(incident.sizes))
             self.muted.append(replace(own, mute=incident.id, is_answered=True, ended=None))
 
-    def _just_opened(self, kind: Kind, now: Now, is_critical: bool) -> Incident | None:
-        rows = JOINING_ROWS_IF_CRITICAL if is_critical else JOINING_ROWS
-        for incident in reversed(() if kind in PAUSES + LIMITS else self.open):
-            if incident.kind == kind and incident.fields and now.count - incident.began.row <= rows:
-                return incident
-        return None
+    # One disturbance makes few pages, however many readings it touches.
+
+    def _host_of(self, new: Incident, now: Now) -> Incident | None:
+        """The open incident whose page is recent enough to stand for this one."""
+        if new.kind in PAUSES + LIMITS:
+            return None
+        rows = JOINING_ROWS_IF_CRITICAL if new.opened.severity == "critical" else JOINING_ROWS
+        rows *= self._backing_off(new.kind, now)
+        if all(fault.is_familiar for fault in self.faults_of(new.kind, new.fields).values()):
+            rows = max(rows, STORM_ROWS)
+        hosts = (one for one in reversed(self.open) if one.kind == new.kind and one.fields)
+        return next((one for one in hosts if now.count - one.began.row <= rows), None)
+
+    def _backing_off(self, kind: Kind, now: Now) -> int:
+        """How many times as long as usual a page stands for what follows it."""
+        pages = (one.began.row for one in self.open + self.closed if one.kind == kind)
+        n_recent = sum(now.count - row < STORM_ROWS for row in pages)
+        return 1 << min(max(n_recent - 1, 0), MOST_DOUBLINGS)
+
+    def _is_owed_a_page(self, incident: Incident, worse: Sequence[Fault], now: Now) -> bool:
+        """A warning that turns critical pages at once. All else waits for the last page."""
+        if incident.opened.severity != "critical" and any(one.is_critical for one in worse):
+            return now.count > incident.began.row
+        last = max(one.began.row for one in self.open if one.kind == incident.kind)
+        rows = JOINING_ROWS_IF_CRITICAL * self._backing_off(incident.kind, now)
+        return now.count - last > rows and any(
+            one.length > JOINING_ROWS_IF_CRITICAL for one in worse
+        )
 
     def _lingers_until(self, incident: Incident) -> float:
         assert incident.episodes is not None

@@ -66,7 +66,7 @@ def data(tmp_path, monkeypatch):
         frame = faulty(np.random.default_rng(seed), 500, (420, 20, 0, 30), width=2)
         labelled = frame.assign(label=(frame.x0 > 15) * 1)
         labelled.to_csv(tmp_path / f"streams/{name}_1.csv.gz", index=False)
-    return ["--data", str(tmp_path), "--jobs", "1", "--generated", "4"]
+    return ["--data", str(tmp_path), "--jobs", "1", "--generated", "12"]
 
 
 def test_every_contender_runs_and_is_reported(data, tmp_path, capsys):

@@ -41,6 +41,24 @@ def test_a_compressor_that_never_starts(case):
     assert_pages_and_stays_open(case.table(watts=watts), 8000, 200, "watts")
 
 
+def test_a_valve_that_starts_to_chatter(case):
+    is_open = np.r_[turns(case.rng, 8000, (60, 200), (60, 200)), case.rng.integers(2, size=400)]
+    assert_pages_and_stays_open(case.table(valve=is_open), 8000, 100, "valve")
+
+
+@pytest.mark.parametrize(("width", "swing"), [(1, 20), (20, 20), (20, 0)])
+def test_a_plain_step_alarms_for_as_long_as_it_lasts(rng, width, swing):
+    X = rng.normal(size=(7000, width)) + swing * swell(7000, 288)[:, None]
+    X[5000:, 0] += 15
+    assert run(table(300, **numbered(X))).alarms[5005:].mean() > 0.95
+
+
+def test_a_set_point_that_is_back_stays_recovered():
+    speed = steps((30, 600), (50, 300), (0, 300), (50, 600), (0, 600), (30, 1000))
+    flow = np.random.default_rng(2).normal(2.4 * speed, 2)
+    assert not open_rows(run(table(speed=speed, flow=flow)), len(speed))[2440:].any()
+
+
 def test_noise_that_dies_away(case):
     level = case.rng.normal(50, steps((1, 5000), (case.pick("left", 0.03, 0.01), 400)))
     assert_pages_and_stays_open(case.table(level=level), 5000, 200, "level")
@@ -110,9 +128,9 @@ def unpunctual_job(seed):
 
 
 def test_an_unpunctual_job_becomes_a_listed_mute_and_another_hour_mostly_pages():
-    n_pages, is_caught, mutes = zip(*map(unpunctual_job, range(10)), strict=True)
+    n_pages, is_caught, mutes = zip(*map(unpunctual_job, range(30)), strict=True)
     assert np.mean(n_pages) <= 3
-    assert sum(is_caught) >= 7
+    assert np.mean(is_caught) >= 0.7
     assert {mute.reason for some in mutes for mute in some} == {"routine"}
 
 

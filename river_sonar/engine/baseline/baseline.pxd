@@ -41,6 +41,7 @@ cdef struct Eras:
     long long n_eras, doublings
     long long has_trend  # all of them have at some time shown one; half would do so by chance
     double n_values, total, total_ticks  # of the era under way
+    double least_width  # from before they last merged, since a few eras may agree by chance
     double means[ERAS]
     double ticks[ERAS]  # their mean times, or rows
 
@@ -76,9 +77,11 @@ cdef class Baseline:
     cdef double move_since(self, long long back) noexcept
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept
-    cdef void shift(self, double shift, double stretch) noexcept
+    cdef void shift(self, double shift) noexcept
+    cdef void follow_turn(self, double noise) noexcept
     cdef bint began_badly(self) noexcept
     cdef bint is_creeping(self, double way) noexcept
+    cdef bint has_always_crept(self) noexcept
     cdef double drift(self) noexcept
     cdef long long n_recorded(self) noexcept
     cdef long long values_drifting(self) noexcept
@@ -93,6 +96,10 @@ cdef class Baseline:
         state.errors[state.n_values & (KEPT_ERRORS - 1)] = self.error
         state.n_values += 1
         state.last_tick, state.latest = self.tick, self.value
+
+    cdef inline double gap(self) noexcept:
+        """The usual ticks between values."""
+        return self.rhythm.pace.gap if self.state.is_timed else 1.0
 
     cdef inline bint has_moved(self) noexcept:
         return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)

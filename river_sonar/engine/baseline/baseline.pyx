@@ -25,6 +25,7 @@ cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
 cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
+cdef long long TURN = 12  # values
 ROUNDING, SMALL_SHARE = 1e-11, 0.05
 
 
@@ -61,6 +62,8 @@ cdef class Baseline:
             self.level = self.value
         self.rhythm.look(now, is_sunday)
         self.expected = self.level + self.rhythm.offset
+        if fabs(self.value - self.expected) > PULL * state.spread and self.rhythm.swing:
+            self.expected += self.rhythm.cross_step(self.value - self.expected, not isnan(now.wall))
         self.error = self.value - self.expected
         if fabs(self.error) <= ROUNDING * fabs(self.expected):
             self.error = 0.0
@@ -90,7 +93,7 @@ cdef class Baseline:
         self.above = min(state.above * self.widening, max(state.most_above, spread))
 
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1:
-        """Take the value looked at. Returns whether a rhythm has just taken hold.
+        """Take the value looked at. Returns whether a rhythm or a trend has just taken hold.
 
         A value of an incident, which has had `wrong_for` of them, can teach only the rhythm.
         """
@@ -104,11 +107,16 @@ cdef class Baseline:
             state.tick = state.last_tick = self.tick = now.time if state.is_timed else now.row
         if self.value:
             state.unit = self.unit
+        cdef bint had_trend = self.eras.has_trend
         if not wrong_for:
             self._follow()
         if not self.rhythm.learn(now, &lesson, wrong_for):
             state.level += self.rhythm.shed
-            return False
+            if had_trend or not self.eras.has_trend or self.rhythm.swing:
+                return False
+            state.level += self.error  # it has been lagging, which was most of the old misses
+            state.spread_age, self.rhythm.new_period = 1, LEVEL_VALUES
+            return True
         state.level, state.tick, state.slope = self.rhythm.new_level, self.tick, 0.0
         state.age = max(<double>FIRST_VALUES, self.rhythm.new_period)
         if self.rhythm.new_period > era_length(&self.eras):  # or else they average it out
@@ -173,17 +181,29 @@ cdef class Baseline:
 
     cdef void move(self, double shift, double stretch, double age) noexcept:
         """Go on from a new level, which rests on `age` values, with the rhythms at a new size."""
-        self.shift(shift, stretch)
+        self.shift(shift)
+        self.rhythm.move(shift, stretch)
         self.state.age = age
         memset(&self.eras, 0, sizeof(Eras))
         self.older = older_line(&self.eras)
 
-    cdef void shift(self, double shift, double stretch) noexcept:
+    cdef void shift(self, double shift) noexcept:
+        """Correct the level. The reading has not changed, so its rhythms keep what they saw."""
         cdef Py_ssize_t i
         self.state.level += shift
         for i in range(KEPT_ERRORS):
             self.state.errors[i] -= shift
-        self.rhythm.move(shift, stretch)
+
+    cdef void follow_turn(self, double noise) noexcept:
+        """If the latest values have been leaving its trend steadily, take up their pace."""
+        cdef double earlier = self.past_error(TURN) - self.past_error(2 * TURN)
+        cdef double later = self.past_error(0) - self.past_error(TURN)
+        cdef Level* state = &self.state
+        if state.slope * self.gap() and min(fabs(earlier), fabs(later)) > noise:
+            if 0.5 < earlier / later < 2:
+                state.level += state.slope * (state.last_tick - state.tick)
+                state.tick = state.last_tick
+                state.slope += (earlier + later) / (2 * TURN * self.gap())
 
     cdef bint began_badly(self) noexcept:
         """Whether its first values, which nothing judged, lie far from all that came after."""
@@ -215,6 +235,13 @@ cdef class Baseline:
             least, most, total = min(least, step), max(most, step), total + step
         return least > 0 and most < 0.6 * total
 
+    cdef bint has_always_crept(self) noexcept:
+        """Whether the older half of its past explains most of its drift, though it is no trend."""
+        cdef const Eras* eras = &self.eras
+        cdef Py_ssize_t last = max(1, min(eras.n_eras, ERAS) // 2 - 1)
+        cdef double pace = (eras.means[last] - eras.means[0]) / (eras.ticks[last] - eras.ticks[0])
+        return (pace - self.older.slope) * (self.tick - self.older.tick) / self.drift() > 0.5
+
     cdef double drift(self) noexcept:
         """How far the level is from where the older half of its past was heading."""
         return self.level - self.older.level - self.older.slope * (self.tick - self.older.tick)
@@ -230,9 +257,8 @@ cdef class Baseline:
 
     cdef double least_move(self) noexcept:
         """No rhythm or trend is taken to repeat more exactly than this."""
-        cdef double gap = self.rhythm.pace.gap if self.state.is_timed else 1.0
         cdef double rounding = ROUNDING * (1 + fabs(self.state.level))
-        return 0.02 * self.rhythm.swing + fabs(self.state.slope) * gap + rounding
+        return 0.02 * self.rhythm.swing + fabs(self.state.slope) * self.gap() + rounding
 
     cdef bint is_constant(self) noexcept:
         """Whether its range is one value. It stays so for a while after the first move."""
@@ -280,6 +306,7 @@ cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept:
     eras.means[i], eras.ticks[i] = eras.total / eras.n_values, eras.total_ticks / eras.n_values
     eras.n_eras, eras.n_values, eras.total, eras.total_ticks = i + 1, 0, 0, 0
     if eras.n_eras == ERAS:
+        eras.least_width = 0.6 * older_line(eras).width
         for i in range(ERAS // 2):
             eras.means[i] = (eras.means[2 * i] + eras.means[2 * i + 1]) / 2
             eras.ticks[i] = (eras.ticks[2 * i] + eras.ticks[2 * i + 1]) / 2
@@ -316,6 +343,7 @@ cdef Line older_line(const Eras* eras) noexcept:
         off = eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)
         low, high = min(low, off), max(high, off)
     line.width = high - low + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
+    line.width = max(line.width, eras.least_width)
     return line
 
 

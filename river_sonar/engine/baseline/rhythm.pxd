@@ -24,6 +24,7 @@ cdef struct Bins:
     double level_before  # that
     long long visited, n_values  # the visit under way
     double error, miss, squares  # its sums
+    double base  # what the day expects of it, while this is a week that is not trusted
     double reading, shape  # what the reading and the profile have lately been
     double move, expected  # and their moves
     double together, alone, moved, n_compared  # their moves' mean product, and mean squares
@@ -54,7 +55,9 @@ cdef class Profile:
 
     cdef inline double look(self, double moment) noexcept
     cdef inline double consult(self, double moment, double* spread) noexcept
-    cdef inline bint learn(self, const Lesson* lesson) noexcept
+    cdef inline bint learn(self, const Lesson* lesson, Profile day) noexcept
+    cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept
+    cdef void add(self, Profile finer, double times) noexcept
     cdef void _end_visit(self, const Lesson* lesson) noexcept
     cdef void _compare(self, double reading, double shape) noexcept
     cdef bint is_worth_trusting(self, bint is_wrong) noexcept
@@ -107,6 +110,7 @@ cdef class Rhythm:
     cdef History history  # of the values, less the rhythms of the clock
 
     cdef void look(self, const Moment* now, bint as_sunday) noexcept
+    cdef double cross_step(self, double error, bint has_time) noexcept
     cdef inline long long _lost_rows(self, const Moment* now) noexcept
     cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
     cdef void _bridge(self, long long n_rows, long long end, double level) noexcept

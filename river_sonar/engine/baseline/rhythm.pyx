@@ -21,6 +21,7 @@ cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
 cdef Py_ssize_t NEARBY = 24  # a job may be early or late by a cycle over this
 cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4
+cdef double STILL = 1e-10  # a mean square of moves that is only rounding
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
 cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
 
@@ -49,6 +50,26 @@ cdef class Rhythm:
                 + (0.0 if self.week is None else self.week.consult(in_week, &self.spread))
             )
             self.offset += self.month_offset
+        else:  # a row that lacks its time is taken to have come just after the last
+            self.offset += latest_mean(self.day) + latest_mean(self.week)
+
+    cdef double cross_step(self, double error, bint has_time) noexcept:
+        """A step of a rhythm may fall anywhere in its bin, so either side will do.
+
+        Moves the offset to the side that leaves the least of this error, and returns by how much.
+        """
+        cdef double[3] of_cycle, of_day, of_week
+        cdef double cycle, day, week, best = 0.0, in_cycle = 0.0
+        cdef Profile by_day = self.day if has_time else None
+        cdef Profile by_week = self.week if has_time else None
+        if sides(self.cycle, of_cycle) + sides(by_day, of_day) + sides(by_week, of_week):
+            for cycle in of_cycle:
+                for day in of_day:
+                    for week in of_week:
+                        if fabs(error - cycle - day - week) < fabs(error - best):
+                            best, in_cycle = cycle + day + week, cycle
+        self.offset, self.cycle_offset = self.offset + best, self.cycle_offset + in_cycle
+        return best
 
     cdef inline long long _lost_rows(self, const Moment* now) noexcept:
         """Since its last value, going by the times. A found period runs on through them."""
@@ -93,7 +114,7 @@ cdef class Rhythm:
             self._bridge(now.row + n_lost - pace.last_row - 1, now.row + pace.n_lost, lesson.level)
         # Two huge faults would look like a period, and drown a real one.
         cdef double error = lesson.error
-        if wrong_for and pace.n_values - wrong_for > SETTLED:
+        if wrong_for and pace.n_values - wrong_for > max(SETTLED, wrong_for):
             error = clip(error, WILDEST * lesson.spread or fabs(error))
         pace.last_row, pace.last_value = now.row, lesson.level + error + self.cycle_offset
         add_sample(&self.history, pace.last_value)
@@ -127,7 +148,7 @@ cdef class Rhythm:
         if wrong_for * gap >= period and not profile.bins.is_on_trial:
             if is_known or profile.bins.is_trusted:
                 return False
-        if not profile.learn(lesson):
+        if not profile.learn(lesson, self.day if profile is self.week else None):
             return False
         self.shed, profile.shed = self.shed + profile.shed, 0.0
         if wrong_for and is_known:
@@ -145,10 +166,16 @@ cdef class Rhythm:
             is_new = not profile.bins.is_trusted
             if is_new:
                 profile.bins.is_on_trial, profile.bins.level_before = lesson.is_wrong, lesson.level
+                if profile is self.week:
+                    profile.add(self.day, -1)
                 self.new_level, self.new_period = profile.trust(), profile.bins.period / gap
                 # The others have been learning this rhythm too, so they begin again.
                 for other in (self.cycle, self.day, self.week):
-                    if other is not None and not other.bins.is_trusted:
+                    if other is None or other.bins.is_trusted:
+                        continue
+                    if other is self.week and profile is self.day:
+                        other.bins.n_compared = 0
+                    else:
                         other.start_again(self.new_level)
             else:
                 profile.bins.is_trusted, profile.bins.origin = False, lesson.level
@@ -157,6 +184,8 @@ cdef class Rhythm:
                     profile.start_again(self.new_level)
                 else:
                     profile.note_extremes(self.lost)
+                    if profile is self.week:
+                        profile.add(self.day, 1)
                 if profile is self.cycle:
                     self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
         self._set_swing()
@@ -168,7 +197,8 @@ cdef class Rhythm:
         self.history.origin += shift
         for profile in (self.cycle, self.day, self.week):
             if profile is not None:
-                profile.bins.origin += shift
+                # Until it has seen two cycles, the change may be a part of the cycle.
+                profile.bins.origin += shift * (profile.bins.n_compared >= profile.bins.n_bins)
                 if profile.bins.is_trusted and stretch != 1:
                     profile.stretch(stretch)
         self._set_swing()
@@ -236,7 +266,7 @@ cdef class Rhythm:
         for i in range(n * stride):
             cycle.look(row + i)
             past.error = self.history.origin + values[i // stride] - lesson.level
-            cycle.learn(&past)
+            cycle.learn(&past, None)
         if not cycle.is_worth_trusting(lesson.is_wrong):
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
@@ -246,6 +276,25 @@ cdef class Rhythm:
 
 cdef inline double trusted_swing(Profile profile) noexcept:
     return profile.bins.swing if profile is not None and profile.bins.is_trusted else 0.0
+
+
+cdef inline double latest_mean(Profile profile) noexcept:
+    return profile.bins.means[profile.bins.visited] if trusted_swing(profile) else 0.0
+
+
+cdef bint sides(Profile profile, double* moves) noexcept:
+    """Whether a short bin is at a lone step. `moves` gets 0, and the ways to the step's sides."""
+    moves[0] = moves[1] = moves[2] = 0.0
+    if not trusted_swing(profile) or profile.bins.n_bins < DAY_BINS:
+        return False
+    cdef const float* means = profile.bins.means
+    cdef Py_ssize_t n = profile.bins.n_bins, i = n + profile.bin
+    cdef double before = means[(i - 1) % n], after = means[(i + 1) % n]
+    cdef double beside = fabs(means[(i - 2) % n] - before) + fabs(means[(i + 2) % n] - after)
+    if fabs(after - before) <= max(4 * beside, profile.bins.swing / 2):
+        return False
+    moves[1], moves[2] = before - profile.shape, after - profile.shape
+    return True
 
 
 cdef inline double lesser_slope(double a, double b) noexcept:
@@ -287,8 +336,11 @@ cdef class Profile:
             spread[0] = max(spread[0], lengthen(self.bins.spreads[self.bin]))
         return offset
 
-    cdef inline bint learn(self, const Lesson* lesson) noexcept:
-        """Take the value of the moment looked at. Returns whether it began a new visit."""
+    cdef inline bint learn(self, const Lesson* lesson, Profile day) noexcept:
+        """Take the value of the moment looked at. Returns whether it began a new visit.
+
+        Until it is trusted, a week's means include the `day`, which each weekend pulls about.
+        """
         cdef Bins* bins = &self.bins
         cdef double error = lesson.error
         cdef bint is_new = self.bin != bins.visited
@@ -296,7 +348,9 @@ cdef class Profile:
             self._end_visit(lesson)
             bins.visited = self.bin
         if not bins.is_trusted:
-            error += lesson.level - bins.origin - self.shape
+            if not bins.n_values:
+                bins.base = self._mean_of(day, self.bin)
+            error += lesson.level - bins.origin - self.shape + bins.base
         elif not bins.visits[self.bin]:
             error += self.shape - bins.means[self.bin]
         bins.error += error
@@ -304,6 +358,27 @@ cdef class Profile:
         bins.squares += error * error
         bins.n_values += 1
         return is_new
+
+    cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept:
+        """What a profile with shorter bins expects over one of this one's."""
+        if not trusted_swing(finer):
+            return 0.0
+        cdef double length = self.bins.period / self.bins.n_bins, moment, total = 0.0
+        cdef Py_ssize_t k, last = finer.bins.n_bins - 1
+        cdef Py_ssize_t n = max(1, <Py_ssize_t>(length * finer.per_period * (last + 1) + 0.5))
+        for k in range(n):
+            moment = self.bins.start + length * (i + (k + 0.5) / n) - finer.bins.start
+            total += finer.bins.means[
+                min(<Py_ssize_t>(fraction(moment * finer.per_period) * (last + 1)), last)
+            ]
+        return total / n
+
+    cdef void add(self, Profile finer, double times) noexcept:
+        cdef Py_ssize_t i
+        self.bins.base = 0.0
+        for i in range(self.bins.n_bins):
+            if self.bins.visits[i]:
+                self.bins.means[i] += <float>(times * self._mean_of(finer, i))
 
     cdef void _end_visit(self, const Lesson* lesson) noexcept:
         """One visit moves a bin little. Two in a row that agree move it all the way."""
@@ -326,7 +401,7 @@ cdef class Profile:
         cdef bint is_fault = lesson.is_wrong and bins.is_trusted and visits > 2 and not surprise
         bins.repeats[i] = bins.repeats[i] + 1 if is_surprising and agrees else 0
         if visits and not is_fault and not (visits == 1 and surprise and is_surprising):
-            self._compare(bins.means[i] + error, bins.means[i])
+            self._compare(bins.means[i] - bins.base + error, bins.means[i] - bins.base)
 
         if not visits:
             spread = own_spread(variance, lesson)
@@ -354,12 +429,13 @@ cdef class Profile:
         """Regress the reading's moves on the profile's, both apart from their recent levels."""
         cdef Bins* bins = &self.bins
         if not bins.n_compared:
-            bins.reading, bins.shape = reading, shape
+            bins.reading, bins.shape, bins.move, bins.expected = reading, shape, 0.0, 0.0
         cdef double move = reading - bins.reading, expected = shape - bins.shape
         cdef double quick = min(0.25, max(2.0 / bins.n_bins, 1 / 32.0))
-        # A fault says nothing of the profile.
-        if bins.n_compared >= FEWEST_VISITS and move * move > 25 * max(bins.moved, bins.alone):
-            move = clip(move, 3 * fabs(expected) + 5 * sqrt(max(bins.moved, bins.alone)))
+        cdef double usual = max(bins.moved, bins.alone)
+        # A fault says nothing of the profile. A constant has no usual move to tell one by.
+        if bins.n_compared >= FEWEST_VISITS and move * move > 25 * usual > STILL:
+            move = clip(move, 3 * fabs(expected) + 5 * sqrt(usual))
         bins.reading += quick * move
         bins.shape += quick * expected
         move, expected = move - bins.move, expected - bins.expected  # a trend is no rhythm
@@ -386,8 +462,8 @@ cdef class Profile:
         cdef double unexplained = max(0.0, bins.moved / bins.alone - slope * slope)
         if bins.n_compared < bins.n_bins / (2.0 if is_wrong else 4.0):
             return False
-        if is_wrong and unexplained > 0.1 * slope * slope:
-            return False  # nothing could correct it while the reading is held
+        if is_wrong and unexplained > 0.1 * slope * slope and bins.n_compared < 2 * bins.n_bins:
+            return False  # it may be the fault that looks alike, until it has for two cycles
         # Visits that miss alike, as those of one operating mode do, count as fewer.
         cdef double left = max(bins.moved - 2 * bins.together + bins.alone, 1e-300)
         cdef double alike = max(0.0, min(0.9, bins.lagged / left))

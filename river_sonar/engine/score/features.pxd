@@ -30,6 +30,7 @@ cdef struct Inputs:
     float beyond, beyond_height, beyond_earlier, beyond_height_earlier, beyond_ever
     float drift, changed, changed_tail, changed_for  # its `Change`
     float beyond_envelope, reached  # the same of its plain values, and how often they went so far
+    float is_tied, ties  # that hold, as a machine's do in any mode: its own, and all readings'
 
 
 # What the row's score is made from.
@@ -38,6 +39,7 @@ cdef struct Summary:
     float pooled[VIEWS]  # over its usual peak, of all readings
     float strangeness, lately, quick  # SONARC's, of this row, of a dozen and of four
     float is_held, held_octaves, held_share  # whether a reading is held, and since how long
+    float n_values  # of the worst reading. While they are few, its records are easily broken.
 
 
 cdef struct Together:

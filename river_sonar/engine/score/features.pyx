@@ -8,7 +8,7 @@ from ..baseline.bits cimport octaves, power_of_two
 from .peaks cimport EARLIER, EVER, RECORD, USUAL
 from .envelope cimport beyond_envelope, times_reached
 from .loops cimport pool_views
-from .reading cimport Change
+from .reading cimport MATURE, Change
 from .views cimport HEIGHT, RANGE, ROBUST_500
 
 # A row is weighed only if its worst reading's rank, or a joint view over its usual peak, is above
@@ -77,6 +77,7 @@ cdef class Features:
         summary.quick = octaves(1 + followed(self.state.just, strangeness, 4))
         summary.is_held, summary.held_octaves = held > 0, octaves(1 + held / 8)
         summary.held_share = held / LONG_HELD
+        summary.n_values = octaves(min(self.worst.peaks.past.n_values, MATURE))
 
     cdef double ordered(self) noexcept:
         """1 for readings with a rhythm or a memory, and 0 for rows that might be shuffled."""

@@ -3,8 +3,8 @@ cimport cython
 from .features cimport Inputs, Summary
 
 cdef enum:
-    N_INPUTS = 105
-    N_SUMMED = 38
+    N_INPUTS = 107
+    N_SUMMED = 39
     UNITS = 64
 
 

@@ -22,5 +22,6 @@ cdef class Pairs:
 
     cdef int widen(self, Py_ssize_t width) except -1
     cdef double strangeness(self, const double* row, const double* shown) noexcept
+    cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept
     cdef void forget(self, Py_ssize_t column) noexcept

@@ -41,12 +41,27 @@ cdef class Pairs:
                     continue
                 i = partner(pair, j - 1 - k)
                 if not isnan(shown[j] + shown[i]):
-                    miss = row[j] - pair.y - pair.slope * (row[i] - pair.x)
-                    if fabs(miss) * pair.per_miss > most and is_known(pair, row[i], row[j]):
+                    miss = misses(pair, row[i], row[j])
+                    if miss > most and is_known(pair, row[i], row[j]):
                         self.first, self.second = i, j
                         self.is_clean = pair.furthest * pair.per_miss < 1.5 * USUAL
-                        most = min(fabs(miss) * pair.per_miss, 1e3)
+                        most = min(miss, 1e3)
         return 4 * log(most / USUAL) if most > USUAL else 0.0
+
+    cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept:
+        """Whether this reading has a tie that holds at a known place, and the mean count."""
+        cdef Pair* pair
+        cdef Py_ssize_t i, j, k
+        cdef bint has_own = False
+        cdef float count = 0
+        for j in range(1, self.width):
+            for k in range(min(j, LINES)):
+                pair = <Pair*>self.cells.at + j * LINES + k
+                if pair.per_miss:
+                    i = partner(pair, j - 1 - k)
+                    if misses(pair, row[i], row[j]) <= USUAL and is_known(pair, row[i], row[j]):
+                        has_own, count = has_own or column in (i, j), count + 1
+        return has_own, 2 * count / self.width
 
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept:
         cdef Pair* pair
@@ -73,6 +88,11 @@ cdef class Pairs:
 
 cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept:
     return nearest - <Py_ssize_t>pair.skipped if 0 < pair.skipped <= nearest else nearest
+
+
+cdef inline double misses(const Pair* pair, double x, double y) noexcept:
+    """How far a point is from the line, in its usual misses."""
+    return fabs(y - pair.y - pair.slope * (x - pair.x)) * pair.per_miss
 
 
 cdef inline bint is_hopeless(const Pair* pair) noexcept:

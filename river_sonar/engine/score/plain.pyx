@@ -12,18 +12,30 @@ cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
 cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
+cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 
 
-cdef void mark_plain(Reading reading) noexcept:
+cdef void mark_plain(Reading reading, Pairs pairs, Py_ssize_t column, const double* row) noexcept:
     """Set `is_plain` of a reading that is judged, for the value that it has looked at."""
+    cdef bint by_envelope = False
     if reading.beyond > 0:
-        reading.is_plain = (reading.beyond > PLAIN and is_far_out(reading)) or has_escaped(reading)
+        reading.is_plain = reading.beyond > PLAIN and is_far_out(reading)
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
+        by_envelope = has_escaped(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
-        reading.is_plain |= has_collapsed(reading) or has_left_rhythm(reading)
         reading.is_plain |= is_drifting(reading, DRIFT) or has_stopped_cycling(reading)
+        reading.is_plain |= has_left_course(reading)
+        by_envelope |= has_collapsed(reading)
+    if by_envelope:
+        reading.is_plain |= reading.beyond > FAR / 2 or not is_in_a_mode(pairs, column, row)
+
+
+cdef inline bint is_in_a_mode(Pairs pairs, Py_ssize_t column, const double* row) noexcept:
+    """A machine's ties remember a mode for longer than an envelope does."""
+    cdef (bint, float) ties = pairs.holding(column, row)
+    return ties[0] or (ties[1] > 0.5 and pairs.width <= FEW_READINGS)
 
 
 cdef inline double youth(Reading reading) noexcept:
@@ -59,7 +71,9 @@ cdef bint is_far_out(Reading reading) noexcept:
     reading.next.n_far = reading.course.n_far + 1
     if baseline.rhythm.pace.gap >= SLOW_GAP:
         return reading.tail < SPIKY or reading.next.n_far >= 2
-    return reading.next.n_far >= 3
+    return reading.next.n_far >= 3 or (
+        youth(reading) == 1 and reading.beyond_mark(EVER, VALUE) > 2 * far
+    )
 
 
 cdef bint has_left_noise(Reading reading) noexcept:
@@ -102,17 +116,18 @@ cdef bint has_escaped(Reading reading) noexcept:
     cdef Envelope* envelope = &reading.envelope
     cdef double width = envelope.high - envelope.low
     cdef double outside = width * beyond_envelope(envelope, reading.baseline.value)
+    outside = min(outside, fabs(reading.baseline.error))  # a long rhythm leaves it too
     return outside > FAR * width and (
         2 * leap(reading) > outside or outside > WANDERED * envelope.wander
     )
 
 
-cdef bint has_left_rhythm(Reading reading) noexcept:
-    """If a strong rhythm stops slowly, the range follows. Earlier errors are the measure."""
+cdef bint has_left_course(Reading reading) noexcept:
+    """If a strong rhythm or trend stops, the range may follow. Earlier errors are the measure."""
     return (
         reading.beyond > 0
         and reading.peaks.past.n_values >= MATURE
-        and reading.baseline.rhythm.swing > 4 * reading.baseline.state.spread
+        and reading.baseline.least_move() > 0.08 * reading.baseline.state.spread
         and min(reading.beyond_mark(EARLIER, RAW), reading.beyond_mark(ROUTINE, RAW)) > PLAIN
     )
 
@@ -151,6 +166,8 @@ cdef bint is_drifting(Reading reading, double times) noexcept:
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False
+    if times < DRIFT and baseline.has_always_crept():
+        return False
     if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
         return False
     if not reading.is_smooth():
@@ -166,4 +183,4 @@ cdef bint is_drifting(Reading reading, double times) noexcept:
     # A smooth reading also changes its mode, or wanders more than it swings.
     if wander > reading.course.pulls[<int>MEAN_32]:
         return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift)
-    return fabs(reading.drift_ratio(ROBUST_500)) > 0.8 * DRIFT and baseline.is_creeping(drift)
+    return fabs(reading.drift_ratio(ROBUST_500)) > DRIFT / 2 and baseline.is_creeping(drift)

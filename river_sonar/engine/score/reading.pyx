@@ -89,7 +89,7 @@ cdef class Reading:
             u = 0.0
         memcpy(&self.next, &self.course, sizeof(Course))
         rescale(&self.next, self.baseline.widening)
-        cdef double gap = self.baseline.rhythm.pace.gap if state.is_timed else 1.0
+        cdef double gap = self.baseline.gap()
         if self.baseline.tick - state.last_tick > HOLE * gap > 0 and self.beyond < FAR / 2:
             if self.is_smooth():
                 bridge(&self.next, u, (self.baseline.tick - state.last_tick) / gap)
@@ -313,8 +313,11 @@ cdef class Reading:
         cdef float size = 0, step = 0, width = 0, moving = 0, error, move
         cdef float views[VIEWS]
         cdef double shift = baseline.median_error(n_level)
+        if is_first:
+            baseline.shift(shift)
+            shift = 0.0
         baseline.move(shift, stretch, max(n_level, 8))
-        baseline.state.moved += 0.0 if is_first else shift
+        baseline.state.moved += shift
         if n < FIRST_VALUES // 2:
             self.settle()
             return 0
@@ -348,6 +351,7 @@ cdef class Reading:
         """The same, and remember the way back. Returns how far the level has moved."""
         cdef Level* state = &self.baseline.state
         cdef double before = state.moved, age = state.age
+        self.baseline.follow_turn(2 * self.course.mean_step)
         self.take_as_normal(n_values, stretch)
         accept_all(&self.envelope)
         state.modes_until = 0
@@ -360,7 +364,7 @@ cdef class Reading:
         cdef Baseline baseline = self.baseline
         cdef double drift = baseline.drift()
         cdef Py_ssize_t i
-        baseline.shift(-drift, 1.0)
+        baseline.shift(-drift)
         baseline.state.slope = baseline.older.slope
         for i in range(8):
             self.course.means[i] += drift
@@ -381,6 +385,8 @@ cdef class Reading:
         # SONARC has not seen where the trend took it meanwhile.
         self.baseline.state.moved += self.baseline.level - self.baseline.state.level
         self.settle()
+        if self.baseline.is_constant():  # the faintest echo of the fault would be a record
+            return
         self.course.last, self.course.means[<int>MEAN_2] = before.last, before.means[<int>MEAN_2]
         for i in (<int>MEAN_8, <int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128, <int>ROBUST_500):
             self.course.means[i] = before.means[<int>ROBUST_32] if self.is_smooth() else 0

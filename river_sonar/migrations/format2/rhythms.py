@@ -80,6 +80,11 @@ def whole_rhythm(old: Record, learned: Record, n_values: int, scale: float) -> R
         elif old[name] and kept.keys() & set(PROFILES[place:]):  # it holds that one's shape too
             layout = ("period", "start", "n_bins", "origin")
             rhythm[name] = blank("profile") | {field: rhythm[name][field] for field in layout}
+    if "day" in kept and "week" not in kept and (week := rhythm["week"]):
+        # Until a week is trusted, its means now include the day.
+        bins = np.flatnonzero(week["visits"])
+        walls = week["start"] + (bins + 0.5) * week["period"] / week["n_bins"]
+        week["means"][bins] += scale * expectation(old | {"cycle": None}, walls, walls)[0]
 
     history = old["history"]
     if not kept.keys() - {"cycle"}:  # the history is now kept without the rhythms of the clock
