@@ -12,7 +12,6 @@ import pytest
 
 from benchmarks.live.servers import free_port, get, until
 from river_sonar.cli.arguments import build_parser
-from river_sonar.cli.setup import Setup
 from river_sonar.sources.source import batch_of
 from river_sonar.times import seconds_of
 from tests.live.running import ROOT, WARM_ROWS, Pump
@@ -85,6 +84,8 @@ def test_a_reload_changes_readings_and_destinations_and_a_bad_one_changes_nothin
     ],
 )
 def test_a_reading_is_forgotten_only_if_its_query_measures_something_else(query, is_kept):
+    from river_sonar.cli.setup import Setup  # which needs the extra live
+
     def setup(text, saved, *options):
         source = ["--prometheus=http://localhost", "--key=instance", "--query=load"]
         arguments = build_parser().parse_args(["watch", *source, f"--query=cpu={text}", *options])
