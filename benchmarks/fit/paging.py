@@ -20,9 +20,9 @@ class Recipe(NamedTuple):
     rounds: int = 50
     steps: int = 300
     # What these count for, where catching every labelled run counts for 1.
-    false: float = 0.18  # one false page in 10,000 rows
+    false: float = 0.16  # one false page in 10,000 rows
     several: float = 2.5
-    single: float = 23.0  # the runs of one reading, whose streams have budget to spare
+    single: float = 21.0  # the runs of one reading, whose streams have budget to spare
     planted_single: float = 4.0
     planted_several: float = 1.5
     generated: float = 5.0

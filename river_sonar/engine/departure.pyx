@@ -96,13 +96,16 @@ cdef class Departure:
         cdef Extent* extent = &self.extent
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
+        cdef Baseline baseline = self.reading.baseline
+        # On the first value back in the range, the means still hold the fault.
+        is_suspect &= not (beyond <= 0 < baseline.outside(baseline.past_error(0)))
         is_suspect |= has_collapsed(self.reading)
         if extent.is_change:
             is_suspect |= self._is_still_changed(extent.lead) or self._is_still_changed(SLOW)
         is_suspect |= extent.is_gradual and self._is_off()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
-        is_suspect &= not self.reading.baseline.is_constant()
+        is_suspect &= not baseline.is_constant()
         if self._is_remainder():
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)
