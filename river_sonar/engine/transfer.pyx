@@ -53,8 +53,7 @@ cdef class Transfer:
             if baseline.state.spread:
                 improve(fit, baseline, baseline.error)
             else:
-                baseline.shift(baseline.error)
-                baseline.rhythm.move(baseline.error, 1.0)
+                baseline.shift(baseline.error, 1.0)
             fit.n = 1
             memset(baseline.state.errors, 0, sizeof(baseline.state.errors))
             reading.settle()
@@ -103,6 +102,5 @@ cdef void improve(Fit* fit, Baseline baseline, double error) noexcept:
     fit.size -= by_size * by_size / doubt
     stretch = 1 + clip(stretch, SIZE_DOUBT)
     fit.both, fit.size = fit.both / stretch, fit.size / stretch**2  # as shares of the new size
-    baseline.shift(shift)
-    baseline.rhythm.move(shift, stretch)
+    baseline.shift(shift, stretch)
     baseline.state.moved += shift

@@ -107,16 +107,22 @@ def test_a_child_that_is_killed_fails_its_checkpoint_and_the_next_makes_up_for_i
     assert contents(load(checkpoints.file.path)) == contents(run.model)
 
 
-def test_with_steps_too_short_for_a_checkpoint_the_child_starts_before_the_next(kept, monkeypatch):
+def checkpoint_longer_than_a_step(kept, monkeypatch):
     run, checkpoints, told = kept
-    forks, fork = [], os.fork
-    monkeypatch.setattr(os, "fork", lambda: forks.append(run.n_rows) or fork())
     monkeypatch.setattr(snapshot.Snapshot, "seconds_for", lambda *ignored: 9.0)
     with Checkpoints(checkpoints.file, run, dict, print, told.append, step=5.0) as quick:
         quick.hurry()
         while not told:
             time.sleep(0.01)
             quick.attend(is_after_batch=True)
+    return quick
+
+
+def test_with_steps_too_short_for_a_checkpoint_the_child_starts_before_the_next(kept, monkeypatch):
+    run = kept[0]
+    forks, fork = [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: forks.append(run.n_rows) or fork())
+    quick = checkpoint_longer_than_a_step(kept, monkeypatch)
     assert forks == [20] and contents(load(quick.file.path)) == contents(run.model)
 
 
@@ -133,17 +139,12 @@ def test_a_child_that_has_copied_its_memory_still_has_the_moment_of_the_fork(mon
 
 
 def test_no_memory_is_set_aside_past_a_containers_limit(kept, tmp_path, monkeypatch):
-    run, checkpoints, told = kept
+    run = kept[0]
     (tmp_path / "limit").write_text(str(2**27))
     monkeypatch.setattr(memory, "_LIMITS", [str(tmp_path / "limit")])
     with pytest.raises(OSError, match="no room"):
         memory.reserve_memory()
-    monkeypatch.setattr(snapshot.Snapshot, "seconds_for", lambda *ignored: 9.0)
-    with Checkpoints(checkpoints.file, run, dict, print, told.append, step=5.0) as quick:
-        quick.hurry()
-        while not told:
-            time.sleep(0.01)
-            quick.attend(is_after_batch=True)
+    quick = checkpoint_longer_than_a_step(kept, monkeypatch)
     assert contents(load(quick.file.path)) == contents(run.model)
 
 

@@ -77,7 +77,8 @@ cdef class Baseline:
     cdef double move_since(self, long long back) noexcept
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept
-    cdef void shift(self, double shift) noexcept
+    cdef void shift(self, double shift, double stretch) noexcept
+    cdef void correct(self, double shift) noexcept
     cdef void follow_turn(self, double noise) noexcept
     cdef bint began_badly(self) noexcept
     cdef bint is_creeping(self, double way) noexcept

@@ -181,14 +181,17 @@ cdef class Baseline:
 
     cdef void move(self, double shift, double stretch, double age) noexcept:
         """Go on from a new level, which rests on `age` values, with the rhythms at a new size."""
-        self.shift(shift)
-        self.rhythm.move(shift, stretch)
+        self.shift(shift, stretch)
         self.state.age = age
         memset(&self.eras, 0, sizeof(Eras))
         self.older = older_line(&self.eras)
 
-    cdef void shift(self, double shift) noexcept:
-        """Correct the level. The reading has not changed, so its rhythms keep what they saw."""
+    cdef void shift(self, double shift, double stretch) noexcept:
+        self.correct(shift)
+        self.rhythm.move(shift, stretch)
+
+    cdef void correct(self, double shift) noexcept:
+        """Move only the level. The reading has not changed, so its rhythms keep what they saw."""
         cdef Py_ssize_t i
         self.state.level += shift
         for i in range(KEPT_ERRORS):

@@ -314,7 +314,7 @@ cdef class Reading:
         cdef float views[VIEWS]
         cdef double shift = baseline.median_error(n_level)
         if is_first:
-            baseline.shift(shift)
+            baseline.correct(shift)
             shift = 0.0
         baseline.move(shift, stretch, max(n_level, 8))
         baseline.state.moved += shift
@@ -364,7 +364,7 @@ cdef class Reading:
         cdef Baseline baseline = self.baseline
         cdef double drift = baseline.drift()
         cdef Py_ssize_t i
-        baseline.shift(-drift)
+        baseline.correct(-drift)
         baseline.state.slope = baseline.older.slope
         for i in range(8):
             self.course.means[i] += drift
