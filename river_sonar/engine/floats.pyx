@@ -10,7 +10,6 @@ from libc.string cimport memcpy, memmove
 from ..fields cimport FieldKind, Fields
 
 import sys
-from math import prod
 from operator import attrgetter
 
 import numpy as np
@@ -182,14 +181,17 @@ cdef class Array(FieldKind):
 
     cpdef load(self, Fields fields, name, owner, present):
         cdef Floats cells = present
+        cdef object size = 1
         if cells is None:
             return
-        shape = [length(owner) for length in self.lengths if not self.unknown] or [None]
-        fill(cells, fields, name, shape)
+        fill(cells, fields, name)
         if self.unknown:
             setattr(owner, self.unknown, cells.size)
-        elif self.lengths and cells.size != prod(shape):
-            fields.refuse(name, f"{prod(shape)} numbers")
+        elif self.lengths:
+            for length in self.lengths:
+                size *= length(owner)
+            if cells.size != size:
+                fields.refuse(name, f"{size} numbers")
         if self.finite and not are_within(cells, self.low, False):
             fields.refuse(name, f"finite, and {self.low} or more")
 
@@ -207,7 +209,7 @@ cdef class RowTable(FieldKind):
 
     cpdef load(self, Fields fields, name, owner, present):
         cdef Rows rows = <Rows?>present
-        fill(rows.cells, fields, name, [None, rows.width])
+        fill(rows.cells, fields, name)
         cdef Py_ssize_t count = min(rows.cells.size // max(1, rows.width), rows.capacity)
         if count * rows.width != rows.cells.size or not are_within(rows.cells, -INFINITY, True):
             fields.refuse(name, f"at most {rows.capacity} rows of {rows.width} readings or NaN")
@@ -236,29 +238,25 @@ cdef class Scores(FieldKind):
         cdef Floats cells = Floats()
         cdef const float* singles
         cdef Py_ssize_t i
-        stored = fields.get(name, (list, np.ndarray))
-        if type(stored) is not list:  # format 2
-            kind = np.float32 if stored.dtype == np.float32 else np.float64
-            cells.assign(fields.array(name, None, dtype=kind, finite=False))
-        elif stored[:1] == ["f"]:
-            data = fields.items(name).get(1, bytes)
+        cdef Fields stored = fields.items(name)
+        if stored.choice(0, ("f", "d")) == "f":
+            data = stored.get(1, bytes)
             cells.resize(len(data) // sizeof(float))
             singles = <float*><char*>data
             for i in range(cells.size):
                 cells.at[i] = singles[i]
         else:
-            fill(cells, fields.items(name), 1, [None])
+            fill(cells, stored, 1)
         if self.finite and not are_within(cells, -INFINITY, False):
             fields.refuse(name, "finite")
         return cells
 
 
-cdef int fill(Floats cells, Fields fields, name, list shape) except -1:
-    """Format 2 has a NumPy array of this shape in the place of the bytes."""
-    data = fields.get(name)
-    if type(data) is not bytes or len(<bytes>data) % sizeof(double):
-        return cells.assign(fields.array(name, *shape, finite=False))
-    cells.resize(len(<bytes>data) // sizeof(double))
+cdef int fill(Floats cells, Fields fields, name) except -1:
+    cdef bytes data = fields.get(name, bytes)
+    if len(data) % sizeof(double):
+        fields.refuse(name, "doubles of 8 bytes each")
+    cells.resize(len(data) // sizeof(double))
     memcpy(cells.at, <const char*>data, cells.size * sizeof(double))
     return 0
 

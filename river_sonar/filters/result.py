@@ -70,9 +70,6 @@ class MonitorResult:
     frame: FrameKind | None = field(default=None, repr=False, compare=False)
     rows: plotting.JudgedRows | None = field(default=None, repr=False, compare=False)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"events": []} | state)  # a pickle from release 0.1 has none
-
     def to_frame(self, *, ranges: bool = False) -> Any:
         """A row for each row of the batch, as its kind of data frame, or else as one of pandas'.
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from ...records import Fields, Record
 from ...schema import (
     COUNT,
@@ -49,10 +47,10 @@ class _TestedRows(Part):
 
 
 def _distances(fields: Fields, name: str, owner: Any) -> Any:
-    data = fields.value(name)
-    if type(data) is bytes and not len(data) % 4:
-        return data
-    return fields.array(name, None, dtype=np.float32).tobytes()  # format 2
+    data = fields.value(name, bytes)
+    if len(data) % 4:
+        fields.refuse(name, "singles of 4 bytes each")
+    return data
 
 
 _USUAL = Stored(
@@ -130,7 +128,7 @@ def restore_model(fields: Fields, digests: list[int]) -> Model:
     if settings.kernel == "landmarks" and not settings.standardize:
         fields.part("settings").refuse("standardize", "true for landmarks")
     boundary = fields.part("boundary")  # checked before anything of its size is allocated
-    n_stored = len(boundary.value("vector", bytes, np.ndarray))
+    n_stored = len(boundary.value("vector", bytes))
     if settings.kernel != "linear" and n_stored < settings.size:
         boundary.refuse("vector", f"{settings.size} numbers")
     model = Model(settings)

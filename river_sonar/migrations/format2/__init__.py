@@ -14,12 +14,19 @@ from ...engine.alarms.policy import Policy
 from ...filters import result
 from ...fleet import Fleet
 from ...records import Fields, Record
+from .arrays import convert_detector, convert_threshold
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
 from .trackers import convert_fleet, convert_fleet_tracker, convert_tracker
 
+
+def _convert_filter(old: Record) -> Record:
+    return old | {"threshold": convert_threshold(old["threshold"]), "runs": None, "modes": []}
+
+
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
-    "false_alarm_filter": lambda old: old | {"runs": None, "modes": []},
+    **dict.fromkeys(("sgd_one_class_svm", "sonar", "sonarc"), convert_detector),
+    "false_alarm_filter": _convert_filter,
     "fleet": convert_fleet,
     "fleet_tracker": convert_fleet_tracker,
     "incident_tracker": convert_tracker,
@@ -62,11 +69,16 @@ def convert_mqtt_position(old: Record) -> Record:
 def register_old_classes() -> None:
     # A pickled result holds the pages that its events were made from.
     vars(result)["Page"] = _Page
+    result.MonitorResult.__setstate__ = _unpickle_result  # type: ignore[attr-defined]
     # A filter's subclass that pickles its attributes as they are holds its step.
     for name, old_name, cls in ("guard", "Guard", _Guard), ("policy", "Policy", Policy):
         module = types.ModuleType(f"river_sonar.engine.{name}")
         vars(module)[old_name] = cls
         sys.modules[module.__name__] = module
+
+
+def _unpickle_result(self: result.MonitorResult, state: Record) -> None:
+    vars(self).update({"events": []} | state)  # release 0.1 had none
 
 
 class _Guard:
@@ -77,7 +89,7 @@ class _Guard:
 
     def __setstate__(self, fields: Fields) -> None:
         old = {name: fields.value(name) for name in fields}
-        self._step.restore(Fields(_CONVERTERS["false_alarm_filter"](old), "filter"))
+        self._step.restore(Fields(_convert_filter(old), "filter"))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._step, name)

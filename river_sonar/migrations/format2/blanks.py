@@ -13,6 +13,7 @@ import numpy as np
 from ...engine.structs import STRUCTS
 from ...monitor import Monitor
 from ...records import Record
+from .arrays import as_bytes
 
 _APART = ("eras", "history", "envelope")  # structs that share their part with another
 _WHOLE = (*_APART, "counts")
@@ -31,7 +32,8 @@ def stored(record: Record) -> Record:
     record = dict(record)
     holds = {name: record.pop(name) for name in ("categories", "departures", "times")}
     judge = {name: record.pop(name) for name in ("readings", "pairs", "n_untied", "features")}
-    return record | {"judge": _packed(judge | {"holds": holds | {"rows": record["held_rows"]}})}
+    judge["holds"] = holds | {"rows": record["held_rows"]}
+    return record | {"judge": as_bytes(_packed(judge))}
 
 
 def _unpacked(part: Any) -> Any:

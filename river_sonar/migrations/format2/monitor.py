@@ -21,6 +21,7 @@ from ...inputs import Matrix
 from ...monitor import Monitor
 from ...records import FORMAT, Record
 from .anomalies import Anomalies
+from .arrays import convert_threshold
 from .blanks import blank, fresh_record, record_of, stored
 from .rhythms import trusted_rhythm, whole_rhythm
 from .stand_in import FIRST_VALUES, KEPT, LONGEST, Past, Timeline
@@ -245,9 +246,5 @@ def _threshold(old: Record, learned: Record) -> Record:
     if (before["is_ready"] and new["is_ready"]) or not len(scores):
         return new | {"alarms_owed": 0.0}
     window = np.resize(scores, len(before["window"]) + len(before["waiting"]))
-    return new | {
-        "window": window,
-        "waiting": scores[:0],
-        "scores_seen": len(window),
-        "is_ready": before["is_ready"],
-    }
+    progress = {"scores_seen": len(window), "is_ready": before["is_ready"]}
+    return convert_threshold(new | progress | {"window": window, "waiting": scores[:0]})

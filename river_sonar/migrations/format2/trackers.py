@@ -19,6 +19,7 @@ from ...incidents.machine import IncidentMachine
 from ...incidents.repeats import Episode, Series
 from ...records import Record
 from ...schema import record
+from .arrays import as_bytes
 
 _PAUSE = Size("")
 _NEW: Record = {"outages": [], "peer": None, "n_inherited": 0, "plans": []}
@@ -54,7 +55,7 @@ def convert_tracker(old: Record) -> Record:
         "first": {"row": max(0, first.row), "time": first.time},
         "is_extreme": anomaly is not None and anomaly.opened.severity == "critical",
     }
-    return {"health": health, "rule": rule, "machine": record(machine)} | _NEW
+    return {"health": as_bytes(health), "rule": rule, "machine": record(machine)} | _NEW
 
 
 def convert_fleet_tracker(old: Record) -> Record:

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import zlib
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -12,6 +11,7 @@ import pyarrow.parquet
 from pyarrow import types
 
 from ...arrays import FloatArray
+from ...migrations.old_positions import known_rows
 from ..bookmark import Bookmark
 from ..errors import InputError, check_column_count
 from ..history import LineHistory
@@ -55,16 +55,14 @@ class ParquetReader:
             start, self._rows_known = history.find(rows, bool(saved.plan.time), lambda: True)
             self._history = history.before(start)
         elif saved.format == "parquet":
-            self._rows_known = self._known_prefix(saved.position)
+            columns = (
+                [(_numbers if _is_number(one) else _cells)(one) for one in table.columns]
+                for table, _ in self._tables(0, saved.position.lines)
+            )
+            self._rows_known = known_rows(columns, saved.position)
         for table, _ in self._tables(0, self._rows_known):
             self._history = self._history.add(_as_lines(table))
         return self._rows_known
-
-    def _known_prefix(self, known: Position) -> int:
-        """Earlier releases kept one checksum of all the rows."""
-        sums: dict[int, int] = {}
-        running = [_checksum(table, sums) for table, _ in self._tables(0, known.lines)]
-        return known.lines if running[-1:] == [known.checksum] else 0
 
     def blocks(self) -> Iterator[tuple[Block, Position]]:
         for table, done in self._tables(self._rows_known, self._n_rows):
@@ -161,14 +159,3 @@ def _as_lines(table: Any) -> list[str]:
     if numbers := [_numbers(column) for column in table.columns if _is_number(column)]:
         parts.append([row.tobytes().hex() for row in np.column_stack(numbers)])
     return list(map("\t".join, zip(*parts, strict=True)))
-
-
-def _checksum(table: Any, sums: dict[int, int]) -> int:
-    """Update a running sum for each column, so that batch boundaries do not matter."""
-    for place, column in enumerate(table.columns):
-        if _is_number(column):
-            data = _numbers(column).tobytes()
-        else:
-            data = ("\n".join(_cells(column)) + "\n").encode()
-        sums[place] = zlib.crc32(data, sums.get(place, 0))
-    return zlib.crc32(repr(list(sums.values())).encode())

@@ -4,8 +4,8 @@ import copy
 import math
 import zlib
 from collections.abc import Collection, Iterator
-from itertools import islice
 
+from ...migrations.old_positions import known_lines
 from ..bookmark import Bookmark
 from ..columns.plan import ColumnPlan
 from ..columns.time_column import join_times, read_times
@@ -62,7 +62,10 @@ class TextReader:
             start, last = self._find_in(known.history, saved.plan)
             self._history = known.history.before(start)
         else:
-            last = self._known_prefix(known)
+            self._rewind()
+            cursor = self._cursor
+            lines = (x for _ in iter(cursor.fill, False) for x in cursor.take(len(cursor.waiting)))
+            last = known_lines(lines, known)
         self._rewind(for_good=True)
         self._cursor.peek(above)
         self._cursor.take(above)
@@ -79,7 +82,7 @@ class TextReader:
             rows = [line for _, line in _numbered(block, lines, end)] if block.passed else lines
             self._history = self._history.add(rows)
             is_open = self._cursor.unterminated and not self._cursor.waiting
-            last = _checksum(lines[-1]) if is_open else None
+            last = zlib.crc32(f"{lines[-1]}\n".encode()) if is_open else None
             header = tuple(self.dialect.names if self.dialect else ())
             yield block, Position(end - is_open, last, header, self._history)
 
@@ -132,20 +135,6 @@ class TextReader:
 
         return history.find(rows(), bool(plan.time), more_is_coming)
 
-    def _known_prefix(self, known: Position) -> int:
-        """Release 0.1 kept one running checksum, and its values after 1, 2, 4, 8... lines."""
-        self._rewind()
-        sums = {2**power: value for power, value in enumerate(known.milestones)}
-        sums[known.lines] = known.checksum
-        cursor, running, number = self._cursor, 0, 0
-        lines = (x for _ in iter(cursor.fill, False) for x in cursor.take(len(cursor.waiting)))
-        for number, line in enumerate(islice(lines, known.lines), 1):
-            if sums.get(number, running := _checksum(line, running)) != running:
-                return 0
-        last = known.unterminated_checksum
-        is_unchanged = last is not None and _checksum(next(lines, "")) == last
-        return number + is_unchanged if number == known.lines else 0
-
     def _goes_on_alike(self) -> bool:
         """Whether the first line fits what was saved, so that a pipe need not wait for more."""
         dialect, count = self.dialect, 1
@@ -176,10 +165,6 @@ class TextReader:
             self.format, header = "csv", find_header(lines, options, name)
         self.dialect, body_start, self.warnings = header
         self._cursor.take(body_start)
-
-
-def _checksum(line: str, start: int = 0) -> int:
-    return zlib.crc32(f"{line}\n".encode(), start)
 
 
 def _numbered(block: Block, lines: list[str], end: int) -> list[Numbered]:
