@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..readers.decoding import text_of
 from ..run.messages import CommandError, listed, nearest
 from ..sources.promql import Query
 from . import values
@@ -25,7 +26,7 @@ def configured(flags: Namespace) -> Namespace:
     if not (path := getattr(flags, "config", None)):
         return flags
     try:
-        table = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        table = tomllib.loads(text_of(Path(path).read_bytes()))
         return _File(flags).merged(table)
     except OSError as error:
         raise CommandError(f"{path} cannot be read: {error.strerror}.") from None

@@ -11,6 +11,7 @@ from ..destinations.labels import key_parts
 from ..destinations.stdout import StandardOutput
 from ..destinations.webhook import Webhook
 from ..readers import Layout
+from ..readers.names import field_of
 from ..readers.options import contradiction
 from ..records import Fields, Record
 from ..run.messages import CommandError
@@ -56,9 +57,7 @@ class Setup:
         queries = list(map(Query.of, arguments.query or ()))
         names, ignored = tuple(query.name for query in queries), set(arguments.ignore or ())
         known = saved.readings if saved else set()
-        removed = {
-            n for n in known if (n not in names if names else ignored & {n, n.split("@")[0]})
-        }
+        removed = {n for n in known if (n not in names if names else ignored & {n, field_of(n)})}
         removed |= known & {arguments.planned}
         before = saved.settings.without(removed) if saved else None
         settings = Settings.of(vars(arguments), before, learned=known - removed)

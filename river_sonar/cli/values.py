@@ -9,6 +9,7 @@ from pathlib import Path
 from ..lengths import EXAMPLES, seconds_in
 from ..monitor import Monitor
 from ..monitor.options import budget_rates
+from ..readers.decoding import text_of
 from ..times import seconds_of, zone_of
 
 _EPOCH_LIKE = 1_000_000_000
@@ -102,7 +103,7 @@ def holidays(text: str) -> str | tuple[str, ...]:
         if re.fullmatch(r"[A-Za-z]{2,3}(-\w+)?", text) and not Path(text).is_file():
             Monitor(holidays=text)
             return text
-        lines = Path(text).read_text("utf-8-sig").splitlines()
+        lines = text_of(Path(text).read_bytes()).splitlines()
     except OSError as error:
         problem = f"is no country's code (DE, US-CA), and no file of dates: {error.strerror}"
         raise ArgumentTypeError(f"{text!r} {problem}") from None

@@ -25,11 +25,21 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+def on_topic(field: str, topic: str) -> str:
+    """The name of an MQTT field that another topic had first."""
+    return f"{field}@{topic}"
+
+
+def field_of(name: str) -> str:
+    """`flow` for `flow@plant/b`, and for `flow`."""
+    return name.partition("@")[0]
+
+
 @functools.lru_cache(maxsize=16)
 def among(names: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
     """The wanted ones, as these names spell them. `flow@plant/b` is a `flow` too."""
     folded = set(map(fold, wanted))
-    return tuple(name for name in names if folded & {fold(name), fold(name.partition("@")[0])})
+    return tuple(name for name in names if folded & {fold(name), fold(field_of(name))})
 
 
 def distinct_names(cells: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ..readers import Batch
-from ..readers.names import among
+from ..readers.names import among, field_of, on_topic
 from ..records import Fields, Record, StateError
 from ..servers.problems import Problems
 from ..times import Clock
@@ -83,7 +83,7 @@ class MessageParser:
         self._owners: dict[str, str] = (
             dict(saved.value("owners", dict)) if saved and "owners" in saved else {}
         )
-        self._shared = {name.partition("@")[0] for name in self.columns if "@" in name}
+        self._shared = {field_of(name) for name in self.columns if field_of(name) != name}
         self._topics: dict[tuple[Key, str], str] = {}
         self._counters = counters
         self.times_heard: list[float] = []  # of the rows last taken, before any is dated back
@@ -278,7 +278,7 @@ class MessageParser:
                     f"{owner!r:.100} keeps the name, and the others are named {name:.100}@TOPIC. "
                     "For a model for each topic, pass --key topic."
                 )
-            own = f"{name}@{where}" if where != owner and name in self._shared else name
+            own = on_topic(name, where) if where != owner and name in self._shared else name
             if own not in self._ignored:
                 named[own] = value
         self._admit(named)

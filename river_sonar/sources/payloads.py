@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 
+from ..readers.decoding import text_of
+
 # A longer array is a waveform or a log, and not a reading for each phase or channel.
 MOST_ARRAY_LENGTH = 32
 
@@ -21,10 +23,11 @@ def decoded(payload: bytes) -> Any:
     try:
         return _decode(payload)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        text = payload.decode("utf-8-sig", errors="replace").rstrip("\0")
+        text = ""
     try:
+        text = text_of(payload).rstrip("\0")
         return _decode_any_number(_STRING_OR_NOT_FINITE.sub(lambda at: at[1] or '"NaN"', text))
-    except (msgspec.DecodeError, RecursionError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return text  # which may be a number such as +1, .5 or 007
 
 

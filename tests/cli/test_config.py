@@ -48,6 +48,14 @@ def test_a_file_says_what_flags_would(cli):
     assert options("backtest", config) == options("backtest", *flags.split())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_a_config_and_its_holidays_may_have_any_common_encoding(cli, encoding):
+    Path("days.txt").write_text("2025-07-14 Fête\n", encoding)
+    Path("c.toml").write_text('name = "Köln"\nholidays = "days.txt"', encoding)
+    found = options("detect", "-", "--config=c.toml")
+    assert (found["name"], found["holidays"]) == ("Köln", ("2025-07-14",))
+
+
 def test_flags_win(cli):
     config = write("""
         budget = 2

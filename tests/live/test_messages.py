@@ -120,6 +120,13 @@ def test_one_value_that_is_no_number_costs_only_itself(word):
     assert not np.isfinite(batch.values[0, 0]) and batch.values[0, 1] == 2.5
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_a_key_is_the_same_in_each_common_encoding(encoding):
+    assert rows_of(("a", '{"id": "Köln", "x": 1}'.encode(encoding)), keys=["id"]).keys == [
+        ("Köln",)
+    ]
+
+
 def test_an_array_is_a_reading_for_each_place_and_a_long_one_is_named():
     message = {"E": {"Power": [120, None, 45]}, "cells": [{"v": 3}], "wave": [0] * 500, "no": [1]}
     said = []
@@ -208,7 +215,7 @@ def test_a_queued_message_keeps_its_own_time_and_without_one_gives_no_counter():
     "payload, options, why",
     [
         (b"", {}, "neither"),
-        (b"\xff\xfe", {}, "neither"),
+        (b"\xff\xfe1", {}, "neither"),
         (b'{"x": 1', {}, "neither"),
         (b"[1, 2]", {}, "neither"),
         (b"1_5", {}, "neither"),

@@ -51,11 +51,15 @@ def test_another_code_page_is_told_of_until_it_is_named():
     assert (result.rows, result.notices) == ([{"поток": 1.5}], [])
 
 
-def test_a_stray_byte_is_told_of_and_garbles_no_other_key():
+def test_a_stray_byte_is_told_of_and_garbles_no_key():
     data = "site,temp\nKöln,1.5\n".encode() + b"K\xf6ln,2.5\n" + "Köln,3.5\n".encode()
     result = read(data, keys=["site"])
-    assert result.keys == [("Köln",), ("K\ufffdln",), ("Köln",)]
-    assert "line 3" in result.notices[0] and "--encoding" in result.notices[0]
+    assert result.keys == [("Köln",)] * 3 and "--encoding" in result.notices[0]
+
+
+def test_a_late_byte_that_does_not_fit_the_named_encoding_is_refused():
+    with pytest.raises(InputError, match="line 2002 or later.*--encoding"):
+        read(Pipe.of(PLAIN.encode() + b"K\xf6ln,2.5\n", 1), keys=["site"], encoding="utf-8")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])

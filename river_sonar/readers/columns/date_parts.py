@@ -20,35 +20,27 @@ from ..numerals import parse_column
 from .plan import ColumnPlan
 from .time_column import join_times, read_times
 
-# Names, under the largest value that each may have. An hour may be written as hhmm.
-_NAMES = {
-    2200: "year yyyy jahr annee année año ano anno",
-    367: "day doy jday yday julian julianday dayofyear tag jour dia día giorno",
-    2400: "hour hhmm hrmin hourminute stunde heure hora",
-    1440: "minute minuto",
-    60: "month monat mois mes mese second sekunde week wk woche weekday dayofweek dow quarter",
-    7: "wday",
-    604_800: "hhmmss mjd tow",
-    2_500_000: "yymmdd ddmmyy mmddyy yyddd yyyyddd yyyymm",
-}
-_LARGEST = {name: largest for largest, names in _NAMES.items() for name in names.split()}
-_SUBSECOND = re.compile(r"(milli|micro|nano|sub)(s|tm|secs?|seconds?|sekunden?)|[mun]secs?|frac")
-# These name a part only beside another: "hr" may be a heart rate, and "mm" the rain.
-_SHORT_NAMES = words("y yy yr mo mon mnth mm m d dd da dy jd h hh hr he mi mn min s ss sec")
-_SHORT_NAMES |= words("hours minutes mins seconds secs ms")
-_FILLERS = words("of the in utc gmt gps local lst lt solar dec decimal start end ending obs no")
-# Names, under the part that they say a column is. The first that fits and is still free wins.
+# Each part's largest value, its names, and those that name it only beside another part, as "hr"
+# may be a heart rate and "mm" the rain. The first part that fits a name and is still free wins.
 _PARTS = {
-    "hhmmss": words("hhmmss"),
-    "hhmm": words("hhmm hrmin hourminute"),
-    "doy": words("doy jday yday julian julianday dayofyear jd"),
-    "year": words("year yyyy jahr annee année año ano anno y yy yr"),
-    "month": words("month monat mois mes mese mo mon mnth mm m"),
-    "day": words("day tag jour dia día giorno d dd da dy"),
-    "hour": words("hour stunde heure hora h hh hr he hours"),
-    "minute": words("minute minuto mi mn min minutes mins mm m"),
-    "second": words("second sekunde s ss sec seconds secs"),
+    "hhmmss": (604_800, words("hhmmss"), words("")),
+    "hhmm": (2400, words("hhmm hrmin hourminute"), words("")),
+    "doy": (367, words("doy jday yday julian julianday dayofyear"), words("jd")),
+    "year": (2200, words("year yyyy jahr annee année año ano anno"), words("y yy yr")),
+    "month": (60, words("month monat mois mes mese"), words("mo mon mnth mm m")),
+    "day": (367, words("day tag jour dia día giorno"), words("d dd da dy")),
+    "hour": (2400, words("hour stunde heure hora"), words("h hh hr he hours")),  # may be hhmm
+    "minute": (1440, words("minute minuto"), words("mi mn min minutes mins mm m")),
+    "second": (60, words("second sekunde"), words("s ss sec seconds secs")),
 }
+# With the parts from which no time is put together.
+_LARGEST = {name: largest for largest, names, _ in _PARTS.values() for name in names}
+_LARGEST |= dict.fromkeys(words("week wk woche weekday dayofweek dow quarter"), 60)
+_LARGEST |= dict.fromkeys(words("yymmdd ddmmyy mmddyy yyddd yyyyddd yyyymm"), 2_500_000)
+_LARGEST |= {"wday": 7, "mjd": 604_800, "tow": 604_800}
+_SHORT_NAMES = words("ms").union(*(short for _, _, short in _PARTS.values()))
+_SUBSECOND = re.compile(r"(milli|micro|nano|sub)(s|tm|secs?|seconds?|sekunden?)|[mun]secs?|frac")
+_FILLERS = words("of the in utc gmt gps local lst lt solar dec decimal start end ending obs no")
 # Units in seconds, and how many of each make a clock start over.
 _UNITS = {1e-9: 1e9, 1e-6: 1e6, 1e-3: 1e3, 1: 60, 60: 60, 3600: 24, 86400: 7}
 _PERIODS = (7, 12, 24, 31, 60, 366)
@@ -109,7 +101,9 @@ def join_date_parts(plan: ColumnPlan, names: list[str], sample: Mapping[str, lis
 def _part_of(name: str, cells: Sequence[str], taken: Mapping[str, str]) -> str | None:
     said, values = set(name_words(name)), _numbers(cells)
     most = values.max(initial=0)
-    free = (part for part, names in _PARTS.items() if said & names and part not in taken)
+    free = (
+        p for p, (_, names, short) in _PARTS.items() if said & (names | short) and p not in taken
+    )
     part = "doy" if {"day", "year"} <= said else next(free, None)
     if part == "month" and "hour" in taken:  # hh, mm
         return "minute"

@@ -1,15 +1,13 @@
 """Bytes to lines of text, and a place among those lines."""
 
 import codecs
-import itertools
 import re
 from collections.abc import Iterator
 
+from ..decoding import text_of
 from ..errors import MAX_LINE_LENGTH, InputError
 from ..notices import Notices
 
-# It cuts no character: it ends with its line or, in UTF-16, at the first letter or digit.
-_SAMPLE = re.compile(rb"[\x80-\xff][^\r\n\0]*")
 # "#N/A" and "#998" are cells, and so is "#hall" with a number in a later cell.
 is_comment = re.compile(
     r"```|(?:#|//)(?!N/A|[A-Z/0]+[!?]|#+[,;\t]|\d{1,8}(?![\d.:/-])"
@@ -30,14 +28,21 @@ class Cursor:
     """`waiting` holds the lines that have arrived, and follow the `passed` ones."""
 
     def __init__(self, chunks: Iterator[bytes], encoding: str | None, notices: Notices) -> None:
-        self._arriving = _split_lines(_decode(chunks, encoding, notices), notices)
+        self._arriving, self._name = _split_lines(chunks, encoding, notices), notices.name
         self.passed = 0
         self.waiting: list[str] = []
         self.unterminated = False  # of the input's last line, once that has arrived
 
     def fill(self) -> bool:
         """Wait for more lines. False at the end of the input."""
-        lines, self.unterminated = next(self._arriving, ([], self.unterminated))
+        try:
+            lines, self.unterminated = next(self._arriving, ([], self.unterminated))
+        except UnicodeError as error:
+            raise InputError(
+                f"{self._name}, line {self.passed + len(self.waiting) + 1} or later: this is not "
+                f"text in the encoding that was tried ({error}). Name the right one, as in "
+                "--encoding cp1251 or --encoding utf-16-le."
+            ) from None
         self.waiting += lines
         return bool(lines)
 
@@ -59,40 +64,18 @@ class Cursor:
         return lines
 
 
-def _decode(chunks: Iterator[bytes], encoding: str | None, notices: Notices) -> Iterator[str]:
-    """Text as it arrives. The first line that is not ASCII shows an encoding that is not given."""
-    held, line = b"", None
-    for chunk in chunks if encoding is None else ():
-        held += chunk
-        line = None if held.isascii() else _SAMPLE.search(held)
-        start = line.start() if line else len(held)
-        yield held[:start].decode()
-        held = held[start:]
-        if line and (len(line[0]) < len(held) or len(held) > MAX_LINE_LENGTH):
-            break
-    try:
-        if line:
-            from ftfy import guess_bytes  # slow to import, and most files are ASCII
+def _split_lines(
+    chunks: Iterator[bytes], encoding: str | None, notices: Notices
+) -> Iterator[tuple[list[str], bool]]:
+    """Lines as their ends arrive, wherever the bytes are cut, and whether the end is missing."""
 
-            encoding = guess_bytes(line[0] + b"\n" * (len(line[0]) % 2))[1]  # UTF-16 comes in pairs
-            if not encoding.startswith("utf"):
-                notices.once(
-                    "encoding",
-                    f"{notices.name} is not UTF-8, so it is read as Windows-1252. If names or keys "
-                    "look wrong, pass --encoding.",
-                )
-        yield from codecs.iterdecode(
-            itertools.chain([held], chunks), encoding or "ascii", "replace"
-        )
-    except UnicodeError as error:
-        raise InputError(
-            f"{notices.name} cannot be read as text ({error}). Name its encoding exactly, as in "
-            "--encoding utf-16-le."
-        ) from None
+    def lines_of(text: str) -> list[str]:
+        if encoding is None and not text.isascii():
+            text = "\n".join(_decoded(line.encode("latin-1"), notices) for line in text.split("\n"))
+        return _tidy(text)
 
-
-def _split_lines(texts: Iterator[str], notices: Notices) -> Iterator[tuple[list[str], bool]]:
-    """Lines as their ends arrive, wherever the text is cut, and whether the end is missing."""
+    # Latin-1 leaves each byte as it is, until its line is whole.
+    texts = map(codecs.getincrementaldecoder(encoding or "latin-1")().decode, chunks)
     unfinished, after_return, count = "", False, 0
     for text in filter(None, texts):
         text, after_return = text.removeprefix("\n" * after_return), text.endswith("\r")
@@ -106,18 +89,21 @@ def _split_lines(texts: Iterator[str], notices: Notices) -> Iterator[tuple[list[
                 "take out any padding (tr -d '\\000')."
             )
         whole, end, unfinished = (unfinished + text).rpartition("\n")
-        if (place := whole.find("\ufffd")) >= 0:
-            line = count + whole.count("\n", 0, place) + 1
-            notices.once(
-                "garbled",
-                f"{notices.name}, line {line}: some bytes do not fit the encoding of the rest, so "
-                "names and keys may be garbled. Pass --encoding, or convert the file to UTF-8.",
-            )
         if end:
-            count += len(lines := _tidy(whole))
+            count += len(lines := lines_of(whole))
             yield lines, False
-    if any(last := _tidy(unfinished.rstrip("\ufffd"))):  # which may end inside a character
+    if any(last := lines_of(unfinished)):
         yield last, True
+
+
+def _decoded(line: bytes, notices: Notices) -> str:
+    if not line.endswith((text := text_of(line)).encode()):
+        notices.once(
+            "encoding",
+            f"{notices.name} has text that is not UTF-8, which is read as Windows-1252. If names "
+            "or keys look wrong, pass --encoding.",
+        )
+    return text
 
 
 def _tidy(text: str) -> list[str]:

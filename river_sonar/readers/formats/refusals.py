@@ -31,7 +31,7 @@ _OPENINGS = {
     ),
 }
 _PAIR = re.compile(r"(?:^|[ ,;\t])[\w./-]+=[-+]?\d[-\w.%]*(?:[ ,;\t]|$)")
-_CONTROL = re.compile("[\x01-\x08\x0e-\x19\ufffd]")
+_CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 
 
 def check_signature(head: bytes, name: str) -> None:
