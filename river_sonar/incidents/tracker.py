@@ -308,7 +308,7 @@ class IncidentTracker(Recorded):
         return self._answered(events)
 
     def plan(self, start: float, end: float, is_timed: bool) -> str:
-        last = self.health.cadence.last
+        last = self.health.cadence.presumed
         require_times(self.n_rows, last, is_timed)
         work = PlannedWork(clock_reading(start), clock_reading(end), self.key, self.name)
         self.plans = with_work(self.plans, work, last)

@@ -59,6 +59,7 @@ class Batch:
     position: Position = Position()  # for `Table.bookmark`
     offsets: FloatArray | None = None  # the seconds by which each row's wall clock is ahead of UTC
     categories: dict[str, list[str]] = field(default_factory=dict)  # "" is "not observed"
+    queued: Flags | None = None  # True where a row waited at a broker, so that its time is a guess
 
     def __len__(self) -> int:
         return len(self.values)

@@ -119,7 +119,7 @@ class Run:
             keys = [key[0] for key in keys]
         rates = among(names, settings.counter)
         values, totals = counters.to_rates(
-            names, batch.values[piece], rates, seconds, keys, self.totals
+            names, batch.values[piece], rates, seconds, keys, self.totals, cut(batch.queued)
         )
         until = settings.past_learn_until(
             self.n_rows, len(values), seconds, self.is_past_learn_until
@@ -222,7 +222,7 @@ class Run:
         if plan.keys and not self.is_fleet:
             raise CommandError("This state has no keys. Leave out --key.")
         monitors = self.monitors
-        times = (monitor.tracker.health.cadence.last for monitor in monitors.values())
+        times = (monitor.tracker.health.cadence.presumed for monitor in monitors.values())
         latest = max(filter(math.isfinite, times), default=math.nan)
         span = plan.span(latest, self.last_time, self.settings.timezone)
         chosen = {"keys": plan.among(monitors)} if plan.keys else {}

@@ -21,7 +21,7 @@ from ..servers.problems import Problem, Problems, Say
 from ..servers.times import time_text
 from ..sources.source import Gap, Source
 from ..state.journal import Body, Journal
-from . import history
+from . import counters, history
 from .checkpoints import Checkpoints
 from .messages import count, listed
 from .planning import Plan
@@ -241,7 +241,7 @@ class Service:
             self._gap = gap
             run.excuse(*gap)
             if not self.source.step:  # a mean rate over the time away fits no hour of the day
-                run.totals = {}
+                run.totals = counters.paces_of(run.totals)
         if batch is not None:
             if not self.n_rows:
                 self._say(f"Readings: {listed(batch.names)}")

@@ -159,9 +159,12 @@ class BrokerConnection:
         """Unlike the client's own loop, this writes at once, and knows when the broker spoke."""
         ping_due, is_idle = None, False
         while (link := cast(socket.socket | None, client.socket())) and not self._refusal:
-            is_closing = self._closing.is_set()
+            is_closing, was_full = self._closing.is_set(), bool(self.receipts.failure)
             for id in self.receipts.release(time.monotonic(), is_idle=is_idle):
                 client.ack(id, 1)
+                if was_full:  # so what the broker has held back comes next
+                    self._n_ahead, self._queue_began = 1, time.monotonic()
+                    self._queue_ends = self._queue_began + LULL_SECONDS
             if client.want_write():
                 client.loop_write()
             if is_closing:

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ..readers import Batch
-from ..readers.names import among, field_of, on_topic
+from ..readers.names import field_of, on_topic
 from ..records import Fields, Record, StateError
 from ..servers.problems import Problems
 from ..times import Clock
@@ -60,7 +60,6 @@ class MessageParser:
         categories: Sequence[str] = (),
         missing: Sequence[float | str] = (),
         planned: str = "",
-        counters: tuple[str, ...] = (),
         saved: Fields | None = None,
     ) -> None:
         names = map(str, saved.value("names", list)) if saved else ()
@@ -85,7 +84,6 @@ class MessageParser:
         )
         self._shared = {field_of(name) for name in self.columns if field_of(name) != name}
         self._topics: dict[tuple[Key, str], str] = {}
-        self._counters = counters
         self.times_heard: list[float] = []  # of the rows last taken, before any is dated back
         self._gathering: dict[Key, _TimedReadings] = {}  # oldest first
         self._ready: list[_TimedReadings] = []
@@ -141,8 +139,6 @@ class MessageParser:
         values.flat[cells] = [value for row in rows for value in row.readings.values()]
         keys, self.times_heard = [row.key for row in rows], [row.time for row in rows]
         times = np.array([row.time - (row.queued or 0.0) for row in rows])
-        for name in among(tuple(columns), self._counters):  # a rate needs exact times
-            values[[row.queued is not None for row in rows], columns[name]] = np.nan
         self._codes.blank(columns, values, keys)
         batch = batch_of(tuple(columns), values, times, keys if self._keys else None)
         categories = {
@@ -150,7 +146,8 @@ class MessageParser:
             for place, name in enumerate(self._categories)
         }
         offsets = None if self._zone else np.array([row.offset for row in rows])
-        return replace(batch, categories=categories, offsets=offsets)
+        queued = np.array([row.queued is not None for row in rows])
+        return replace(batch, categories=categories, offsets=offsets, queued=queued)
 
     def _add_object(
         self, topic: str, content: dict[str, Any], arrived: float, queued: float | None

@@ -9,6 +9,9 @@ import pytest
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
 from river_sonar.records import Fields  # noqa: E402
+from river_sonar.run import counters  # noqa: E402
+from river_sonar.run.run import Run  # noqa: E402
+from river_sonar.run.settings import Settings  # noqa: E402
 from river_sonar.servers.problems import Problems  # noqa: E402
 from river_sonar.sources import messages  # noqa: E402
 from river_sonar.sources.clocks import MessageRate  # noqa: E402
@@ -202,13 +205,35 @@ def test_queued_messages_are_dated_by_the_usual_pace(n_queued, first_minute, is_
     assert bool(said) == is_doubted
 
 
-def test_a_queued_message_keeps_its_own_time_and_without_one_gives_no_counter():
-    parser = MessageParser([], Problems(print), counters=("kwh",))
+def test_a_queued_message_keeps_its_own_time_and_without_one_is_marked_as_guessed():
+    parser = MessageParser([], Problems(print))
     for message in {"ts": NOW - 50, "x": 1, "kwh": 7}, {"x": 2, "kwh": 8}:
         parser.add("a", json.dumps(message).encode(), NOW, 30)
     batch = parser.take(NOW)
     assert (batch.seconds - NOW).tolist() == [-50, -30]
-    assert readings(batch) == [{"x": 1, "kwh": 7}, {"x": 2}]
+    assert batch.queued.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("jitter", [0.01, 0.3])
+@pytest.mark.parametrize("factor", [1, 0, 20])
+def test_a_counter_pages_inside_a_queue_only_for_a_fault(jitter, factor):
+    rng, parser = np.random.default_rng(0), MessageParser([], Problems(print))
+    gaps, rates = 60 * rng.uniform(1 - jitter, 1 + jitter, 1500), rng.normal(5, 0.1, 1500)
+    rates[1100:1140] *= factor
+    times, totals = NOW + np.cumsum(gaps), np.cumsum(gaps * rates)
+    run, pages = Run.new(Settings(counter=("kwh",)), time="time", keyed=False), []
+    for rows in range(1000), range(1000, 1300), range(1300, 1500):
+        if is_queued := rows[0] == 1000:
+            run = Run.restored(Fields(run.record(), "saved"))
+            run.totals = counters.paces_of(run.totals)
+            run.excuse(times[999], times[1299] + 30)
+        for row in (row for row in rows if row != 1250):  # that one is lost
+            arrived = times[1299] + 30 if is_queued else times[row]
+            wait = (times[1299] - times[999]) * (1299 - row) / 300 + 30 if is_queued else None
+            parser.add("a", json.dumps({"kwh": totals[row]}).encode(), arrived, wait)
+        (answers,) = run.judge(parser.take(math.inf))
+        pages += [event.row for event in answers.events if event.event == "opened"]
+    assert [1100 <= row < 1110 for row in pages if row >= 1000] == [True] * (factor != 1)
 
 
 @pytest.mark.parametrize(

@@ -198,6 +198,21 @@ def test_it_is_a_problem_while_no_message_comes_or_each_is_rejected(broker, sour
     until(lambda: names(source) == ["rejected_messages"])
 
 
+def test_a_backlog_that_a_full_disk_held_up_is_spread_over_that_time(
+    broker, source_of, cleanup, disk
+):
+    source, disk.is_full = source_of(url=OldBroker(broker, cleanup).url), True
+    for number in range(40):
+        send(broker, [number])
+        time.sleep(0.02)
+    until(lambda: names(source) == ["outage"])
+    disk.is_full, times = False, []
+    while len(times) < 20:
+        batch = until(lambda: source.take(0.01))
+        times += batch.seconds.tolist()
+    assert times[-1] - times[0] > 0.2
+
+
 def test_a_broker_that_waits_while_the_disk_is_full_is_an_outage_and_loses_nothing(
     broker, source_of, cleanup, disk
 ):

@@ -115,6 +115,18 @@ def test_a_flag_that_was_left_on_is_listed_and_can_be_undone(rng):
     assert pages(monitor.monitor_many(frame[1050:]), 1050, 1055) and not monitor.mutes
 
 
+@pytest.mark.parametrize("n_untimed", [1, 150, 400])
+def test_rows_that_lack_their_time_are_covered_for_as_long_as_the_work_lasts(rng, n_untimed):
+    frame = table(flow=rng.normal(steps((120, 1000), (0, 400)), 2))
+    monitor = monitor_for(frame, limits={"flow": (50, None)})
+    start, end = frame.time[1000], frame.time[1200]
+    frame.loc[999 : 999 + n_untimed, "time"] = None
+    monitor.monitor_many(frame[:1000])
+    monitor.mute(start, end)
+    events = monitor.monitor_many(frame[1000:]).events
+    assert 1199 <= min(event.row for event in events if event.event == "opened") <= 1201
+
+
 def test_work_that_could_never_apply_is_refused():
     monitor = Monitor()
     with pytest.raises(ValueError, match="must end after it starts"):

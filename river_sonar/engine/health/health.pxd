@@ -43,6 +43,7 @@ cdef class Limits:
 @cython.final
 cdef class Cadence:
     cdef public double last, total
+    cdef public double presumed  # the latest row's time or, if it had none, the time that was due
     cdef public long long n_backwards
     cdef public double before_last, widest, widest_from
     cdef double gap, excused  # before the latest row: the time outside outages, and inside

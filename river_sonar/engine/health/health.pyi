@@ -13,6 +13,7 @@ class Limits:
 
 class Cadence:
     last: float
+    presumed: float
     total: float
     n_backwards: int
     outages: list[tuple[float, float]]

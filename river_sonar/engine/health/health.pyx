@@ -1,7 +1,7 @@
 """A stream's health, a row at a time: readings that stick or go missing, and gaps between rows."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, ceil, exp2, fabs, floor, isfinite
+from libc.math cimport INFINITY, NAN, ceil, exp2, fabs, floor, fmax, isfinite
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
@@ -60,7 +60,7 @@ cdef class Cadence:
     """Gaps between rows. Rows with equal times make no gap, so a coarse clock does no harm."""
 
     def __cinit__(self):
-        self.last = self.before_last = self.widest_from = self.gap = NAN
+        self.last = self.presumed = self.before_last = self.widest_from = self.gap = NAN
         self.outages, self.works = [], None
 
     cpdef double spacing(self) noexcept:
@@ -87,6 +87,7 @@ cdef class Cadence:
 
     cdef bint step(self, double time, bint is_excused) noexcept:
         """Take a row's time, or NaN, and say whether a silence came before it."""
+        self.presumed = time if time == time else self.presumed + self.spacing()
         if time < self.last:
             self.n_backwards += 1
             self.take_back_widest(time)
@@ -199,6 +200,8 @@ cdef class Health:
         if self.flag and (self.cadence.is_flagged or not self.was_flagged):
             return True
         if self.cadence.works is not None:
+            if time != time:
+                time = fmax(self.cadence.presumed + self.cadence.spacing(), self.ticked)
             for start, end in self.cadence.works:
                 if start <= time < end:
                     return True

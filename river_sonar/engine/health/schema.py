@@ -23,7 +23,7 @@ TIME = Number(nan=True)
 declare(Limits, names=list[Hashable], cells=Array("size", finite=False))
 declare(
     Cadence,
-    **dict.fromkeys(("last", "before_last", "widest_from"), TIME),
+    **dict.fromkeys(("last", "presumed", "before_last", "widest_from"), TIME),
     **dict.fromkeys(("total", "widest"), SIZE),
     **dict.fromkeys(("n_gaps", "n_backwards"), COUNT),
     is_flagged=bool,

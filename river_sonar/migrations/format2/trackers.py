@@ -151,7 +151,8 @@ def _silence(machine: IncidentMachine, health: Record, cadence: Record, is_overd
     _mute_habit(machine, "silent", None, habit, elapsed, n_rows if is_overdue else None, now)
     return {
         "cadence": cadence
-        | {"habit": {"longest": habit[0], "since": habit[1]}, "is_flagged": False},
+        | {"habit": {"longest": habit[0], "since": habit[1]}, "is_flagged": False}
+        | {"presumed": now.time},
         "was_flagged": False,
         "flagged_since": 0.0,
         "limits": None,
