@@ -66,6 +66,7 @@ cdef class Dispatch:
     cdef list found  # each row's member when the batch was checked, or None
     cdef public object spacings  # at each row, its key's usual gap between rows
     cdef list waiting  # the members that have rows to judge
+    cdef MonitorStep unfinished  # whose latest scores are not yet p-values
     cdef Py_ssize_t[::1] following  # for each such row, the position of its key's next
 
     def __init__(self, members, list keys not None, learn, batch):
@@ -104,7 +105,7 @@ cdef class Dispatch:
         cdef double[::1] spacings = self.spacings
         cdef Py_ssize_t position
         cdef Member member
-        cdef bint is_found
+        cdef bint is_found, is_due
         cdef RollCall roll = None if tracker is None else tracker.roll
         cdef MonitorBatch batch = None if tracker is None else self.batch
         cdef bint is_large = len(self.members) > CACHED_KEYS
@@ -126,8 +127,11 @@ cdef class Dispatch:
                 if member.attendance is not None:
                     roll.expect(member.attendance)
                     is_found = batch.check_health(member.attendance.health, position)
-                    if roll.arrive(member.attendance) or is_found:
+                    is_due = roll.arrive(member.attendance)
+                    if is_found:
                         batch.add_events(position, fleet.settle(key))
+                    elif is_due:
+                        batch.add_events(position, tracker.with_silences([]))
                     spacings[position] = member.attendance.health.cadence.spacing()
                 self.queue(member, position)
                 if has_peers and member.order >= 0:
@@ -160,6 +164,7 @@ cdef class Dispatch:
                     is_large = len(self.waiting) > CACHED_KEYS
                     self.judge(member, self.prefetch_models(place) if is_large else b"")
         finally:
+            self.finish(None)
             self.clear()
 
     cdef bint may_accept(self, Member member, (double, double) patience) except -1:
@@ -187,6 +192,17 @@ cdef class Dispatch:
         finally:
             while step.judge.upcoming.run != step.judge.upcoming.last:
                 fetch_some(&step.judge.upcoming)
+            prefetch_search(step.policy.calibration)
+            release(step.lock)
+            self.finish(step)
+        return 0
+
+    cdef int finish(self, MonitorStep following) except -1:
+        """End the last model's part. It has waited for another's, while its scores were fetched."""
+        cdef MonitorStep step = self.unfinished
+        self.unfinished = following
+        if step is not None:
+            acquire(step.lock)
             step.end_batch()
             release(step.lock)
         return 0

@@ -283,7 +283,7 @@ class _Passage:
         return roster.members[key]
 
     def settle(self, key: Hashable) -> list[Event]:
-        """After a row that may have opened or ended a sensor's incident, or another key's."""
+        """After a row that may have opened or ended a sensor's incident."""
         tracker = self.roster.tracker
         assert tracker is not None
         own = tracker.tracker_of(key)

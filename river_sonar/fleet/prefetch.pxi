@@ -20,6 +20,7 @@ from ..engine.upcoming cimport LINE, PREFETCH, Upcoming, fetch_some
 
 from ..engine.score.network import Network
 from ..engine.sonar.model import Landmarks
+from ..incidents.tracker import IncidentTracker
 
 
 cdef enum:
@@ -27,10 +28,11 @@ cdef enum:
     # A large object holds histories, after the fields that each row uses.
     LARGE = 1024
     HEAD = 352
-    FOOTPRINT_BYTES = 1536  # at 8 readings
+    PAGE = 4096
+    FOOTPRINT_BYTES = 1920  # at 8 readings
     MOST_RUNS = 2048  # more would not stay in the cache
 
-cdef set OFF_THE_PATH = {Network, Landmarks, Health}
+cdef set OFF_THE_PATH = {Network, Landmarks, IncidentTracker}
 
 
 @cython.final
@@ -45,7 +47,17 @@ cdef class Survey:
         self.seen = set()
         self.visit(root)
         qsort(self.runs, self.n_runs, sizeof(size_t), lower_first)
-        return (<char*>self.runs)[: self.n_runs * sizeof(size_t)]
+        return self.pages() + (<char*>self.runs)[: self.n_runs * sizeof(size_t)]
+
+    cdef bytes pages(self):
+        """A line of each page. Asked for first, they let the processor look pages up together."""
+        cdef size_t lines[MOST_RUNS]
+        cdef Py_ssize_t i, n = 0
+        for i in range(self.n_runs):
+            if not n or lines[n - 1] // PAGE != self.runs[i] // PAGE:
+                lines[n] = self.runs[i] - self.runs[i] % LINE
+                n += 1
+        return (<char*>lines)[: n * sizeof(size_t)]
 
     cdef int visit(self, part) except -1:
         cdef PyTypeObject* kind = Py_TYPE(part)
@@ -114,6 +126,23 @@ cdef inline void prefetch_slots(MonitorStep step) noexcept:
     for i in range(1, 8):  # where the search for a p-value begins
         PREFETCH(<size_t>(calibration.window.ordered.at + i * (calibration.window.size >> 3)))
     PREFETCH(<size_t>(calibration.waiting.at + calibration.n_waiting))
+
+
+cdef inline void prefetch_search(Calibration calibration) noexcept:
+    """The rest of the search for a row's p-value, if scores lie evenly within each eighth."""
+    cdef const double* start = calibration.window.ordered.at
+    cdef Py_ssize_t i, below = 0, eighth = calibration.window.size >> 3
+    cdef double share
+    if calibration.n_asked != 1 or not eighth:
+        return
+    for i in range(1, 8):
+        below += start[i * eighth] < calibration.asked[0][0]
+    start += below * eighth
+    for i in range(1, 8):
+        PREFETCH(<size_t>(start + i * (eighth >> 3)))
+    if 0 < below < 7:
+        share = (calibration.asked[0][0] - start[0]) / (start[eighth] - start[0])
+        prefetch_bytes(<char*>(start + <Py_ssize_t>(eighth * share)) - 4 * LINE, 7 * LINE)
 
 
 cdef inline void prefetch_health_parts(Health health) noexcept:
