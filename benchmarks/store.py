@@ -111,9 +111,17 @@ def yardstick(n_rows: int) -> float:
 
 def one_key(sizes: Sizes, folder: Path) -> Iterator[tuple[str, str]]:
     fleet: Fleet = mature_run(sizes.stored_keys, sizes.mature_rows).model
-    path, monitor, row = folder / "fleet", fleet["host0"], yardstick(sizes.mature_rows // 4)
-    in_memory = seconds(lambda: state.from_bytes(state.to_bytes(monitor)), repeats=50)
-    on_disk = (seconds(lambda: save(fleet, path), 3) + seconds(lambda: load(path), 3)) / len(fleet)
+    path, monitor = folder / "fleet", fleet["host0"]
+    # They take turns, so that a slow spell of the machine falls on them all.
+    turns = [
+        (
+            yardstick(sizes.mature_rows // 4),
+            seconds(lambda: state.from_bytes(state.to_bytes(monitor)), repeats=20),
+            (seconds(lambda: save(fleet, path)) + seconds(lambda: load(path))) / len(fleet),
+        )
+        for _ in range(3)
+    ]
+    row, in_memory, on_disk = np.min(turns, axis=0)
     for where, cost in ("as bytes", in_memory), ("in a fleet's file", on_disk):
         yield f"Store and load a mature key, {where}", f"{cost / row:.0f} rows' time"
     yield "A mature key in the file", f"{path.stat().st_size / len(fleet) / 1000:.0f} kB"
@@ -177,9 +185,10 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--write", action="store_true", help="put the figures in the docs")
     arguments = parser.parse_args(argv)
     sizes = TINY if arguments.tiny else FULL
-    batches = fleet_benchmark.step_table(sizes.batches)
     with tempfile.TemporaryDirectory() as folder:
-        rows = [*one_key(sizes, Path(folder)), *longest_pause(sizes, Path(folder))]
+        rows = [*one_key(sizes, Path(folder))]  # before thousands of keys have cut up the heap
+        batches = fleet_benchmark.step_table(sizes.batches)
+        rows += longest_pause(sizes, Path(folder))
     rows += map(end_of_backfill, sizes.finished_series)
     figures = f"{markdown_table(['At 8 readings', 'Cost'], rows)}\n\n{machine()}."
     print(batches, figures, sep="\n\n")

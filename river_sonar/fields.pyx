@@ -150,13 +150,13 @@ cdef class Integer(FieldKind):
         self.low, self.high = low, high
 
     cpdef dump(self, value, owner):
-        return int(value)  # it may be NumPy's
+        return value if type(value) is int else int(value)  # it may be NumPy's
 
     cpdef load(self, Fields fields, name, owner, present):
         value = fields.get(name, int)
         if not self.low <= value <= self.high:
             fields.refuse(name, f"from {self.low} to {self.high}")
-        return int(value)
+        return value if type(value) is int else int(value)
 
 
 cdef class Number(FieldKind):
@@ -170,8 +170,9 @@ cdef class Number(FieldKind):
         return value if type(value) is float else float(value)
 
     cpdef load(self, Fields fields, name, owner, present):
-        value = fields.get(name, (float, int))
+        value = fields.get(name)
         if type(value) is not float:
+            value = fields.get(name, (float, int))
             value = float(fields.integer(name, -MOST) if isinstance(value, int) else value)
         if not (self.low <= <double>value <= self.high or (self.nan and isnan(value))):
             fields.refuse(name, f"from {self.low:g} to {self.high:g}")
@@ -305,13 +306,15 @@ cdef class Schema(Part):
     """Some fields. As a kind, with `Attribute(None, …)`, it keeps them in a record of their own."""
 
     cdef list members
+    cdef dict blank  # a record to copy, which then need not grow
 
     def __init__(self, members):
         self.members = [Field(*member) for member in members]
+        self.blank = dict.fromkeys([member[0] for member in members])
 
     cpdef dump(self, value, owner):
         cdef Field field
-        cdef dict fields = {}
+        cdef dict fields = self.blank.copy()
         for field in self.members:
             own = value if field.attribute is None else getattr(value, field.attribute)
             fields[field.name] = field.kind.dump(own, value)

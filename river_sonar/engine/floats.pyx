@@ -262,10 +262,9 @@ cdef int fill(Floats cells, Fields fields, name) except -1:
 
 
 cdef bint are_within(Floats cells, double low, bint may_be_nan) noexcept:
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, n_wrong = 0  # counted, not searched for, so that the loop has no branch
     cdef double value
     for i in range(cells.size):
         value = cells.at[i]
-        if not (fabs(value) < INFINITY and value >= low) and not (may_be_nan and value != value):
-            return False
-    return True
+        n_wrong += (fabs(value) == INFINITY) | (value < low) | ((value != value) > may_be_nan)
+    return not n_wrong

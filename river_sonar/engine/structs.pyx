@@ -1,6 +1,7 @@
 """The engine's C structs, stored as their bytes. Their declarations are their schema."""
 
 cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
@@ -29,6 +30,9 @@ cdef class Struct(FieldKind):
     cdef readonly object dtype
     cdef type owner
     cdef Py_ssize_t offset, size
+    # With arrays of 16-bit numbers, its even bytes are stored before its odd ones. The high bytes
+    # are much alike, and only side by side can they be compressed.
+    cdef bint is_split
     cdef list counts, singles, doubles  # where each such member starts and stops
 
     def __init__(self, owner, view):
@@ -39,6 +43,7 @@ cdef class Struct(FieldKind):
         self.offset = &cells[0] - <unsigned char*><PyObject*>owner
         spans = [(kind, at, at + kind.itemsize) for kind, at in self.dtype.fields.values()]
         self.counts = [start for kind, start, _ in spans if kind == np.int64]
+        self.is_split = any([kind.base == np.int16 for kind, _, _ in spans])
         self.singles, self.doubles = [
             [span[1:] for span in spans if span[0].shape and span[0].base == base]
             for base in (np.float32, np.float64)
@@ -50,15 +55,46 @@ cdef class Struct(FieldKind):
         return <char*><PyObject*>owner + self.offset
 
     cpdef dump(self, value, owner):
-        return self._within(owner)[: self.size]
+        return self._stored(self._within(owner))
 
     cpdef load(self, Fields fields, name, owner, present):
         cdef bytes data = fields.get(name, bytes)
         if len(data) == self.size:
-            memcpy(self._within(owner), <const char*>data, self.size)
+            self._read(data, self._within(owner))
             if self._is_sound(self._within(owner)):
                 return
         fields.refuse(name, f"{self.size} bytes of counts and finite numbers")
+
+    def members(self, bytes data not None):
+        """What was stored, as a NumPy record."""
+        cells = bytearray(self.size)
+        if len(data) != self.size:
+            raise ValueError(f"this struct has {self.size} bytes, not {len(data)}")
+        self._read(data, cells)
+        return np.frombuffer(cells, self.dtype)
+
+    def stored(self, members):
+        """The reverse of `members`."""
+        data = np.array(members, self.dtype).reshape(1).tobytes()
+        return self._stored(data)
+
+    cdef bytes _stored(self, const char* member):
+        if not self.is_split:
+            return member[: self.size]
+        data = PyBytes_FromStringAndSize(NULL, self.size)
+        cdef char* halves = data
+        cdef Py_ssize_t i, half = self.size // 2
+        for i in range(half):
+            halves[i], halves[half + i] = member[2 * i], member[2 * i + 1]
+        return data
+
+    cdef void _read(self, const char* data, char* member) noexcept:
+        cdef Py_ssize_t i, half = self.size // 2
+        if not self.is_split:
+            memcpy(member, data, self.size)
+            return
+        for i in range(half):
+            member[2 * i], member[2 * i + 1] = data[i], data[half + i]
 
     cdef bint _is_sound(self, const char* member) except -1:
         cdef Py_ssize_t start, stop

@@ -88,7 +88,7 @@ def encode(value: Any) -> bytes:
     return data
 
 
-def decode(data: bytes) -> Any:
+def decode(data: bytes | memoryview) -> Any:
     """Raises `StateError` for bytes that `encode` did not make, or a misshapen record."""
     try:
         return _Decoder().unpack(lz4.block.decompress(data))

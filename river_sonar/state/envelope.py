@@ -25,14 +25,15 @@ def to_bytes(value: Any) -> bytes:
 
 def from_bytes(data: bytes | bytearray, name: str = "the state") -> Any:
     """The value that `to_bytes` was given, in this release or an earlier one."""
-    return from_stream(io.BytesIO(data), name)
+    return from_stream(io.BytesIO(data), name, memoryview(data)[HEADER.size :])
 
 
 def checksum_of(data: bytes) -> int:
     return int(HEADER.unpack_from(data)[-1])
 
 
-def from_stream(stream: BinaryIO, name: str) -> Any:
+def from_stream(stream: BinaryIO, name: str, body: memoryview | None = None) -> Any:
+    """A caller that has all that follows the header gives it as `body`, which saves a copy."""
     header = stream.read(HEADER.size)
     if not header:
         raise StateError(f"{name} is empty, so it holds no river-sonar state")
@@ -46,7 +47,7 @@ def from_stream(stream: BinaryIO, name: str) -> Any:
     try:
         if version in old_file.VERSIONS:
             return old_file.read(stream, registry.rebuild, codec.make_array)
-        data = stream.read()
+        data = stream.read() if body is None else body
         if len(data) < size:
             raise EOFError(f"it has {len(data):,} of {size:,} bytes")
         if (version, size, checksum) != (FORMAT, len(data), zlib_ng.crc32(data)):

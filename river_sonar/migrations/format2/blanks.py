@@ -46,7 +46,7 @@ def _unpacked(part: Any) -> Any:
         if type(value) is not bytes or name not in STRUCTS:
             fields[name] = _unpacked(value)
             continue
-        struct = np.frombuffer(value, STRUCTS[name].dtype).copy()
+        struct = STRUCTS[name].members(value)
         members = dict(zip(struct.dtype.names or (), struct.item(), strict=True))
         fields |= {name: members} if name in _APART else members
     return fields
@@ -62,7 +62,7 @@ def _packed(part: Any) -> Any:
         members = fields.get(name, {}) if name in _APART else fields
         if members.keys() >= {*struct.dtype.names}:
             values = tuple(members[member] for member in struct.dtype.names)
-            fields[name] = np.array(values, struct.dtype).tobytes()
+            fields[name] = struct.stored(values)
     return fields
 
 
