@@ -59,7 +59,8 @@ class Batch:
     position: Position = Position()  # for `Table.bookmark`
     offsets: FloatArray | None = None  # the seconds by which each row's wall clock is ahead of UTC
     categories: dict[str, list[str]] = field(default_factory=dict)  # "" is "not observed"
-    queued: Flags | None = None  # True where a row waited at a broker, so that its time is a guess
+    # For a row that is timed by its arrival, about how long a broker kept it. NaN for any other.
+    waits: FloatArray | None = None
 
     def __len__(self) -> int:
         return len(self.values)

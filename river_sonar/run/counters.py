@@ -6,11 +6,11 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ..arrays import Flags, FloatArray
+from ..arrays import FloatArray
 from .rows import group_by_key
 
 # For each key and counter, its last total and the time of that, and then both ends of any fall.
-# Under the counter's name in a tuple, what `_guess_queued` knows of it.
+# Under the counter's name in a tuple, what `_follow_pace` knows of it.
 Totals = dict[Hashable, dict[str | tuple[str], tuple[float, ...]]]
 
 _FEWEST_GAPS, _MOST_GAPS = 8, 32  # between live messages, that show a device's pace
@@ -23,7 +23,7 @@ def to_rates(
     seconds: FloatArray | None,
     keys: Sequence[Hashable] | None,
     totals: Totals,
-    queued: Flags | None = None,
+    waits: FloatArray | None = None,
 ) -> tuple[FloatArray, Totals]:
     """The values with each counter as its rise per second, or per row if there are no times.
 
@@ -50,9 +50,9 @@ def to_rates(
                 fall = _hide_returns(values[seen, column], rise, total, fall)
                 rates[positions, column] = np.nan
                 rates[seen, column] = np.where((rise >= 0) & (elapsed > 0), rise / elapsed, np.nan)
-                if queued is not None:
+                if waits is not None and (waits[seen] >= 0).any():
                     own, pace = rates[seen, column], last.get((names[column],), (math.nan,) * 2)
-                    last[names[column],] = _guess_queued(own, rise, elapsed, queued[seen], pace)
+                    last[names[column],] = _follow_pace(own, rise, elapsed, waits[seen], pace)
                     rates[seen, column] = own
             if len(seen):
                 total, time = values.item(seen[-1], column), clock.item(-1)
@@ -65,26 +65,33 @@ def paces_of(totals: Totals) -> Totals:
     return {key: {n: own[n] for n in own if type(n) is tuple} for key, own in totals.items()}
 
 
-def _guess_queued(
-    rates: FloatArray, rise: FloatArray, elapsed: FloatArray, queued: Flags, pace: tuple[float, ...]
+def _follow_pace(
+    rates: FloatArray,
+    rise: FloatArray,
+    elapsed: FloatArray,
+    waits: FloatArray,
+    pace: Sequence[float],
 ) -> tuple[float, ...]:
-    """Replace the rates beside a guessed time with the rise over the device's usual gap.
+    """Mend the rates of messages that have no time of their own, by the device's usual gap.
 
-    Uneven gaps or a lost message would look like a fault. So a rate is given only if it, and the
-    one before, are further from the usual rate than the gaps explain. `pace`, which is returned,
-    has that rate, the side that the last was on (NaN after a live row) and the latest live gaps.
+    A live one that comes out of step, as after a hiccup in the network, gets no rate. A queued one
+    gets its rise over the usual gap, if it and the one before are further from the usual rate than
+    uneven gaps explain. So one lost message is no fault. `pace`, which is returned, has that rate,
+    the side of it that the last was on (NaN after a live message), and the latest live gaps.
     """
     level, side, *gaps = pace
-    for i, is_queued in enumerate(queued.tolist()):
-        if not is_queued and math.isnan(side):
-            if elapsed[i] > 0:
-                gaps = [*gaps, elapsed.item(i)][-_MOST_GAPS:]
-            level = rates.item(i) if rates[i] >= 0 else level
-            continue
-        was, side, rates[i] = side, 0.0 if is_queued else math.nan, math.nan
-        if is_queued and not math.isnan(was) and rise[i] >= 0 and len(gaps) >= _FEWEST_GAPS:
-            usual = sorted(gaps)[1:-1]
-            rate, doubt = rise.item(i) * len(usual) / sum(usual), (usual[-1] / usual[0]) ** 2
+    for i in np.flatnonzero(waits >= 0):
+        usual = (
+            sorted(gaps)[len(gaps) // 4 : -(len(gaps) // 4)] if len(gaps) >= _FEWEST_GAPS else []
+        )
+        was, side = side, 0.0 if waits[i] else math.nan
+        rate, rates[i], gap = rates.item(i), math.nan, elapsed.item(i)
+        if math.isnan(was) and not waits[i] and gap > 0:
+            gaps = [*gaps, gap][-_MOST_GAPS:]
+            if rate >= 0 and (usual[0] / 1.5 < gap < usual[-1] * 1.5 if usual else gap > 0.5):
+                rates[i] = level = rate
+        elif not math.isnan(was) and waits[i] and rise[i] >= 0 and usual:
+            rate, doubt = rise.item(i) * len(usual) / sum(usual), (usual[-1] / usual[0]) ** 3
             side = float((rate > level * doubt) - (rate < level / doubt))
             if not side:
                 level += (rate - level) / _FEWEST_GAPS

@@ -119,7 +119,7 @@ class Run:
             keys = [key[0] for key in keys]
         rates = among(names, settings.counter)
         values, totals = counters.to_rates(
-            names, batch.values[piece], rates, seconds, keys, self.totals, cut(batch.queued)
+            names, batch.values[piece], rates, seconds, keys, self.totals, cut(batch.waits)
         )
         until = settings.past_learn_until(
             self.n_rows, len(values), seconds, self.is_past_learn_until

@@ -43,7 +43,7 @@ class _TimedReadings(msgspec.Struct, gc=False):
     readings: dict[str, float]
     codes: Sequence[str] = ()  # one for each category, or none
     lead: float | None = None  # of a time with no zone, over its arrival
-    queued: float | None = None  # about how long the broker kept it, if it has no time of its own
+    queued: float | None = None  # as in `Batch.waits`
 
 
 class MessageParser:
@@ -115,7 +115,7 @@ class MessageParser:
         """False if it is ignored. Raises `BadMessage`, and then keeps nothing of it."""
         if len(payload) > MOST_MESSAGE_BYTES:
             raise BadMessage(f"it is larger than {MOST_MESSAGE_BYTES // 2**10} KiB")
-        content = decoded(payload)
+        content, queued = decoded(payload), 0.0 if queued is None else max(queued, 1e-6)
         if type(content) is dict:
             self._add_object(topic, content, arrived, queued)
             return True
@@ -146,8 +146,8 @@ class MessageParser:
             for place, name in enumerate(self._categories)
         }
         offsets = None if self._zone else np.array([row.offset for row in rows])
-        queued = np.array([row.queued is not None for row in rows])
-        return replace(batch, categories=categories, offsets=offsets, queued=queued)
+        waits = np.array([row.queued for row in rows], float)
+        return replace(batch, categories=categories, offsets=offsets, waits=waits)
 
     def _add_object(
         self, topic: str, content: dict[str, Any], arrived: float, queued: float | None

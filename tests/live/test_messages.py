@@ -211,7 +211,7 @@ def test_a_queued_message_keeps_its_own_time_and_without_one_is_marked_as_guesse
         parser.add("a", json.dumps(message).encode(), NOW, 30)
     batch = parser.take(NOW)
     assert (batch.seconds - NOW).tolist() == [-50, -30]
-    assert batch.queued.tolist() == [False, True]
+    np.testing.assert_equal(batch.waits, [np.nan, 30])
 
 
 @pytest.mark.parametrize("jitter", [0.01, 0.3])
@@ -221,6 +221,7 @@ def test_a_counter_pages_inside_a_queue_only_for_a_fault(jitter, factor):
     gaps, rates = 60 * rng.uniform(1 - jitter, 1 + jitter, 1500), rng.normal(5, 0.1, 1500)
     rates[1100:1140] *= factor
     times, totals = NOW + np.cumsum(gaps), np.cumsum(gaps * rates)
+    times[1400:1405] = times[1405] - np.arange(5, 0, -1) / 1000  # a hiccup in the network
     run, pages = Run.new(Settings(counter=("kwh",)), time="time", keyed=False), []
     for rows in range(1000), range(1000, 1300), range(1300, 1500):
         if is_queued := rows[0] == 1000:
