@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 import math
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import Any, Self
 
@@ -480,17 +480,6 @@ class Fleet(Estimator):
         for own in members:
             fleet._members[own["key"]].order = own["order"]
         fleet._roster.uses = itertools.count(members[-1]["order"] + 1 if members else 0)
-        return fleet
-
-    @classmethod
-    def from_models(
-        cls, model: Any, models: Mapping[Hashable, Any], tracker: FleetTracker, **options: Any
-    ) -> Self:
-        """A fleet of trained `Monitor`s, the idlest first, whose incidents are in this tracker."""
-        fleet = cls(model, **options)
-        fleet._begin(fleet._blank, tracker)
-        for key, own in models.items():
-            fleet._roster.add(key, own)
         return fleet
 
     def _settings(self) -> Record:

@@ -61,15 +61,7 @@ def test_a_missing_field_is_refused_by_name(name):
             n_refused += 1
         holder[field] = value
     # What is left is read only where it applies: a change test, and a base's state mid-period.
-    optional = {
-        "change_test",
-        "untested_rows",
-        "final",
-        "boundary",
-        "steps",
-        "vector",
-        "violations",
-    }
+    optional = {"change_test", "final", "boundary", "steps", "vector", "violations"}
     assert n_refused and unread <= optional
 
 

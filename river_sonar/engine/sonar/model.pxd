@@ -137,7 +137,6 @@ cdef class Model:
     cdef double height_weight
     cdef readonly Rows recent, sample
     cdef public long long n_learned, n_restarts, restarted_at
-    cdef public long long n_untested  # recent rows that a stored change test has yet to see
     # The refresh schedule, in learned rows: the map's age, and the block so far and to come.
     cdef public long long age, block_rows, rows_left
     cdef public int draw_limit

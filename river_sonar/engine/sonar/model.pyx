@@ -222,12 +222,5 @@ cdef class Model:
         return length
 
     def restored(self, fields):
-        cdef Py_ssize_t i
         if self.space.scale.width > self.width:
             fields.part("map").part("scale").refuse("mean", f"for at most {self.width} features")
-        if self.n_untested > self.recent.count * self.space.is_ready * (self.test is not None):
-            fields.refuse("untested_rows", "among the recent rows")
-        for i in range(self.recent.count - self.n_untested, self.recent.count):
-            self.space.embed(self.recent.row(i))
-            self.test.learn(self.space.features.at)
-        self.n_untested = 0

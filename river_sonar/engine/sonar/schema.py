@@ -111,7 +111,6 @@ declare(
     map=Attribute("space", Part()),
     boundary=Attribute("rule", Part()),
     change_test=Attribute("test", Part()),
-    untested_rows=Attribute("n_untested", COUNT),
     recent_rows=Attribute("recent", RowTable()),
     block=_BLOCK,
 )

@@ -11,13 +11,25 @@ import numpy as np
 
 from ...engine.alarms.filter_step import FilterStep
 from ...engine.alarms.policy import Policy
+from ...engine.scorer import restore_learner
 from ...filters import result
 from ...fleet import Fleet
 from ...records import Fields, Record
-from .arrays import convert_detector, convert_threshold
+from .arrays import as_bytes, convert_threshold
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
 from .trackers import convert_fleet, convert_fleet_tracker, convert_tracker
+from .untested import catch_up
+
+
+def _convert_detector(old: Record) -> Record:
+    learned = ("map", "boundary", "change_test", "recent_rows", "block")
+    new = old | {name: as_bytes(old[name]) for name in learned}
+    if not old["untested_rows"]:
+        return new
+    learner = restore_learner(Fields(new, "detector"))
+    catch_up(learner.model, old["untested_rows"])
+    return new | learner.record()
 
 
 def _convert_filter(old: Record) -> Record:
@@ -25,7 +37,7 @@ def _convert_filter(old: Record) -> Record:
 
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
-    **dict.fromkeys(("sgd_one_class_svm", "sonar", "sonarc"), convert_detector),
+    **dict.fromkeys(("sgd_one_class_svm", "sonar", "sonarc"), _convert_detector),
     "false_alarm_filter": _convert_filter,
     "fleet": convert_fleet,
     "fleet_tracker": convert_fleet_tracker,

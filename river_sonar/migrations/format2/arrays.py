@@ -8,7 +8,6 @@ import numpy as np
 
 from ...records import Record
 
-_LEARNED = ("map", "boundary", "change_test", "recent_rows", "block")
 _SINGLES, _STILL_ARRAYS = "distances", "frequencies"
 
 
@@ -21,10 +20,6 @@ def as_bytes(part: Any, name: object = None) -> Any:
     if type(part) is not np.ndarray or name == _STILL_ARRAYS:
         return part
     return part.astype(np.float32 if name == _SINGLES else np.float64, casting="safe").tobytes()
-
-
-def convert_detector(old: Record) -> Record:
-    return old | {name: as_bytes(old[name]) for name in _LEARNED}
 
 
 def convert_threshold(old: Record) -> Record:

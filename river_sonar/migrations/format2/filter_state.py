@@ -48,7 +48,8 @@ def convert_filter_state(saved: Record) -> None:
     if is_fleet:
         monitors = {key: _monitor(blank, old[key], tracker.tracker_of(key)) for key in old}
         limits = {name: settings[name] for name in ("max_keys", "drop_idle")}
-        saved["model"] = Fleet.from_models(blank, monitors, tracker, **limits)
+        saved["model"] = Fleet(blank, **limits)
+        edit(saved["model"], tracker=tracker, models=monitors, together=None)
     else:
         saved["model"] = _monitor(blank, old, tracker)
 

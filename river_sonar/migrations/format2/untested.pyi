@@ -1,0 +1,3 @@
+from ...engine.sonar.model import Model
+
+def catch_up(model: Model, n_untested: int) -> None: ...
