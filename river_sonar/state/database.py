@@ -26,7 +26,6 @@ APPLICATION_ID = int.from_bytes(b"SONR")
 LOCKED_SECONDS = 2.0
 
 _PAGE_BYTES = 8192
-_LARGE_PAGE_BYTES = 32_768  # so that a large fleet takes fewer calls to the system
 _CELLS_AT_ONCE = 800  # SQLite before 3.32 takes 999
 _TABLES: tuple[TableName, ...] = ("checkpoint", "keys", "journal", "requests", "replies")
 _SCHEMA = [f"CREATE TABLE {table} (number INTEGER PRIMARY KEY, data BLOB)" for table in _TABLES]
@@ -49,9 +48,7 @@ class Database:
 
     @classmethod
     @contextlib.contextmanager
-    def open(
-        cls, path: str, name: str, mode: Literal["ro", "rw", "new"], is_large: bool = False
-    ) -> Iterator[Database]:
+    def open(cls, path: str, name: str, mode: Literal["ro", "rw", "new"]) -> Iterator[Database]:
         """`new` is for an empty draft, which is thrown away if anything fails."""
         uri = f"{Path(path).as_uri()}?mode={'ro' if mode == 'ro' else 'rw'}"
         try:
@@ -60,7 +57,7 @@ class Database:
             ) as connection:
                 connection.text_factory = bytes
                 connection.executescript("PRAGMA trusted_schema = 0; PRAGMA cell_size_check = 1;")
-                _create(connection, is_large) if mode == "new" else _check(connection, path, name)
+                _create(connection) if mode == "new" else _check(connection, path, name)
                 connection.execute("PRAGMA secure_delete = 0")
                 yield cls(connection)
         except sqlite3.Error as error:
@@ -95,9 +92,8 @@ class Database:
         return connection.total_changes - before
 
 
-def _create(connection: sqlite3.Connection, is_large: bool) -> None:
-    page_bytes = _LARGE_PAGE_BYTES if is_large else _PAGE_BYTES
-    settings = {"page_size": page_bytes, "journal_mode": "OFF", "synchronous": "OFF"}
+def _create(connection: sqlite3.Connection) -> None:
+    settings = {"page_size": _PAGE_BYTES, "journal_mode": "OFF", "synchronous": "OFF"}
     marks = {"application_id": APPLICATION_ID, "user_version": FORMAT}
     pragmas = [f"PRAGMA {name} = {value}" for name, value in (settings | marks).items()]
     connection.executescript(";".join([*pragmas, *_SCHEMA]))
@@ -112,8 +108,7 @@ def _check(connection: sqlite3.Connection, path: str, name: str) -> None:
     if found != [(statement.encode(),) for statement in _SCHEMA]:
         raise corrupt(name, "its tables are not those of a state, or it has a trigger or a view")
     n_pages = connection.execute("PRAGMA page_count").fetchall()[0][0]
-    page_bytes = connection.execute("PRAGMA page_size").fetchall()[0][0]
-    if (size := os.path.getsize(path)) < n_pages * page_bytes:  # SQLite would make up the rest
+    if (size := os.path.getsize(path)) < n_pages * _PAGE_BYTES:  # SQLite would make up the rest
         raise truncated(name, f"it has only {size:,} bytes")
 
 

@@ -28,7 +28,6 @@ from .files import FilePath, replacing, require_regular
 from .journal import Journal
 
 TRANSACTION_BYTES = 4 * 2**20
-MANY_KEYS = 100
 _HEAD, _INDEX = 0, 1  # the rows of `checkpoint`
 _ANY_NUMBER = range(2**63)
 
@@ -147,11 +146,7 @@ class Store:
                 with self.journal.lock:
                     self._journal_rows = self._commit(db, last, self._journal_rows)
         else:
-            is_large = len(checkpoint.changed) >= MANY_KEYS
-            with (
-                replacing(self._name) as draft,
-                Database.open(draft, self._name, "new", is_large) as db,
-            ):
+            with replacing(self._name) as draft, Database.open(draft, self._name, "new") as db:
                 keys, last = self._stage(db, checkpoint)
                 self._journal_rows = self._commit(db, last, {})
                 with contextlib.suppress(FileNotFoundError):

@@ -135,17 +135,6 @@ def test_a_changed_byte_is_found_or_changes_nothing(path, fleet):
     assert n_found > 50
 
 
-def test_a_large_fleets_file_loads_whole_and_is_refused_one_byte_short(tmp_path):
-    fleet, path = Fleet(Monitor(seed=1)), tmp_path / "fleet"
-    for key in range(store.MANY_KEYS):
-        fleet.learn_one(key, {"flow": key})
-    save(fleet, path)
-    assert to_bytes(load(path)) == to_bytes(fleet)
-    path.write_bytes(path.read_bytes()[:-1])
-    with pytest.raises(StateError, match="truncated"):
-        load(path)
-
-
 def test_a_truncated_file_is_named_for_that(path):
     whole = path.read_bytes()
     for size in (5, 20, 99, 8192, len(whole) // 2, len(whole) - 8192, len(whole) - 1):
