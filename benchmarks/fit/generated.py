@@ -230,7 +230,7 @@ def _turns(rng: Rng, n_rows: int, *lengths: float, jitter: float) -> np.ndarray:
 
 def on_and_off(rng: Rng, day: np.ndarray) -> Reading:
     on = _between(rng, 5, rng.choice([50, 300]))
-    off, jitter = on * _between(rng, 0.5, 3), rng.choice([0, 0.3, 0.5])
+    off, jitter = on * _between(rng, 0.3, 5), rng.choice([0, 0.1, 0.3, 0.5, 0.9])
     turns = _turns(rng, len(day), on, off, jitter=jitter)
     height, spread = _between(rng, 15, 300), _between(rng, 1, 8)
     is_noisy = rng.random() < 0.75  # or else it is a valve's position

@@ -9,6 +9,7 @@ from .score.envelope cimport STRETCH
 from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport CHANGED, FAR, MATURE, SPIKY
+from .score.turns cimport are_odd
 from .score.views cimport (
     CEILING,
     FLOOR,
@@ -99,7 +100,7 @@ cdef class Departure:
         cdef Baseline baseline = self.reading.baseline
         # On the first value back in the range, the means still hold the fault.
         is_suspect &= not (beyond <= 0 < baseline.outside(baseline.past_error(0)))
-        is_suspect |= has_collapsed(self.reading)
+        is_suspect |= has_collapsed(self.reading) or are_odd(&self.reading.turns)
         if extent.is_change:
             is_suspect |= self._is_still_changed(extent.lead) or self._is_still_changed(SLOW)
         is_suspect |= extent.is_gradual and self._is_off()

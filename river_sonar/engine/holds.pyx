@@ -9,7 +9,8 @@ from .score.envelope cimport accept_all
 from .score.peaks cimport BLOCK, VIEWS
 from .score.plain cimport is_drifting
 from .score.reading cimport CHANGED, FAR
-from .score.views cimport SCORED, SLOW
+from .score.turns cimport Turns, are_odd, are_short, is_overdue
+from .score.views cimport DWELL, SCORED, SLOW
 from .sonar.model cimport RECENT_ROWS
 
 from .faults import Cause
@@ -225,6 +226,19 @@ cdef object cause_of(Reading reading, bint has_others):
         return Cause(reading.name, reading.value, low, high)
     cdef Py_ssize_t lead = reading.leading_view()
     note = _NOTES[lead][reading.views[lead] > 0]
-    if reading.n_untied or (has_others and reading.over_usual[lead] < STANDS_OUT):
+    if are_odd(&reading.turns):
+        note = _turns_note(reading)
+    elif reading.n_untied or (has_others and reading.over_usual[lead] < STANDS_OUT):
         note = "out of step with the other readings"
     return Cause(reading.name, reading.value, low, high, note)
+
+
+cdef str _turns_note(Reading reading):
+    cdef Turns* turns = &reading.turns
+    if is_overdue(turns):
+        return _NOTES[<int>DWELL][turns.is_high]
+    if not are_short(turns):
+        return "switching less often than usual"
+    if min(turns.lows.too_short, turns.highs.too_short) > 1:
+        return "switching more often than usual"
+    return f"staying {'low' if turns.lows.too_short > 1 else 'high'} for less time than usual"

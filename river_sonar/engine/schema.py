@@ -61,7 +61,7 @@ declare(Baseline, **_structs("state", "eras"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
-    **_structs("course", "envelope"),
+    **_structs("course", "envelope", "turns"),
     baseline=Part(),
     peaks=Part(),
     tail=SIZE,

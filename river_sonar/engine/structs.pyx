@@ -14,6 +14,7 @@ from .score.envelope cimport Envelope
 from .score.features cimport Features, Together
 from .score.peaks cimport Blocks, Peaks
 from .score.reading cimport Reading
+from .score.turns cimport Turns
 from .score.views cimport Course
 
 import numpy as np
@@ -129,6 +130,7 @@ cdef Features features = Features()
 STRUCTS = {
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
+    "turns": Struct(reading, <Turns[:1]>&reading.turns),
     "state": Struct(baseline, <Level[:1]>&baseline.state),
     "eras": Struct(baseline, <Eras[:1]>&baseline.eras),
     "pace": Struct(rhythm, <Pace[:1]>&rhythm.pace),

@@ -24,6 +24,7 @@ cdef struct Level:
     double spread, spread_age  # the mean miss, and the values that it rests on
     double below, above  # how far the range reaches, where the spread is the mean one
     double most_below, most_above  # and how far at any height or hour
+    double span  # of its values, whatever the rhythm says
     double lowest  # or 0 if it was never negative
     double grain, last_value  # the least step between two values
     double trough  # the lowest that its rhythm has lately been

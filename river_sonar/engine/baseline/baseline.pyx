@@ -88,7 +88,7 @@ cdef class Baseline:
             spread = self.rhythm.spread / (WIDE_BIN * state.spread)
             self.widening = self.by_height * max(1.0, spread)
             self.deviation = self.error / self.widening
-        spread = 3 * self.rhythm.spread * self.by_height
+        spread = min(3 * self.rhythm.spread * self.by_height, state.span)
         self.below = min(state.below * self.widening, max(state.most_below, spread))
         self.above = min(state.above * self.widening, max(state.most_above, spread))
 

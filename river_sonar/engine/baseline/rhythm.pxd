@@ -102,6 +102,7 @@ cdef class Rhythm:
     cdef public Profile cycle, day, week  # each may be None
     cdef readonly Month month
     cdef public double swing  # the mean size of the offset
+    cdef bint is_free  # the reading switches at its own pace, so a period would be chance
     cdef double shed  # what the profiles have just handed to the level
     cdef double lost[2]  # the lowest and highest offset of one that has just ceased to count
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
@@ -122,5 +123,6 @@ cdef class Rhythm:
     cdef void _set_swing(self) noexcept
     cdef int _start_clocks(self, const Moment* now, double level) except -1
     cdef bint _search(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
+    cdef bint is_by_clock(self) noexcept
     cdef double shortest_period(self) noexcept
     cdef double rows_apart(self) noexcept

@@ -120,7 +120,7 @@ cdef class Rhythm:
         add_sample(&self.history, pace.last_value)
         if not is_new and self.history.n_rows >= pace.search_at:
             pace.search_at = self.history.n_rows + min(self.history.n_rows // 6, LONGEST_WAIT)
-            is_new = self._search(now, lesson, wrong_for)
+            is_new = not self.is_free and self._search(now, lesson, wrong_for)
         return is_new
 
     cdef void _bridge(self, long long n_rows, long long end, double level) noexcept:
@@ -151,6 +151,8 @@ cdef class Rhythm:
         if not profile.learn(lesson, self.day if profile is self.week else None):
             return False
         self.shed, profile.shed = self.shed + profile.shed, 0.0
+        if self.is_free and profile is self.cycle:
+            return self._review(profile, lesson, gap)
         if wrong_for and is_known:
             return False
         # One that has been judged for a whole cycle changes its standing slowly.
@@ -162,7 +164,8 @@ cdef class Rhythm:
         """Trust a profile or cease to. Returns whether that gives the reading a new level."""
         cdef Profile other
         cdef bint is_new = False
-        if profile.is_worth_trusting(lesson.is_wrong) != profile.bins.is_trusted:
+        cdef bint is_barred = self.is_free and profile is self.cycle
+        if (profile.is_worth_trusting(lesson.is_wrong) and not is_barred) != profile.bins.is_trusted:
             is_new = not profile.bins.is_trusted
             if is_new:
                 profile.bins.is_on_trial, profile.bins.level_before = lesson.is_wrong, lesson.level
@@ -205,6 +208,9 @@ cdef class Rhythm:
 
     cdef void _set_swing(self) noexcept:
         self.swing = trusted_swing(self.cycle) + trusted_swing(self.day) + trusted_swing(self.week)
+
+    cdef bint is_by_clock(self) noexcept:
+        return trusted_swing(self.day) + trusted_swing(self.week) > 0
 
     cdef double shortest_period(self) noexcept:
         """In values, of the found period or else the day, or 0 if neither counts."""

@@ -50,7 +50,8 @@ cdef inline bint is_pinned(const Envelope* envelope, double value) noexcept:
     return envelope.pin_low < value < envelope.pin_high
 
 
-cdef inline void add_value(Envelope* envelope, double value) noexcept:
+cdef inline bint add_value(Envelope* envelope, double value) noexcept:
+    """Returns whether it ends a stretch."""
     if not envelope.n_values:
         envelope.origin = value
     cdef float height = <float>(value - envelope.origin)
@@ -59,10 +60,12 @@ cdef inline void add_value(Envelope* envelope, double value) noexcept:
     envelope.newest[0] = min(envelope.newest[0], height)
     envelope.newest[1] = min(envelope.newest[1], -height)
     envelope.n_values += 1
-    if envelope.n_values % STRETCH == 0:
-        _keep_newest(envelope)
-        _set_bounds(envelope)
-        _look_for_pin(envelope)
+    if envelope.n_values % STRETCH:
+        return False
+    _keep_newest(envelope)
+    _set_bounds(envelope)
+    _look_for_pin(envelope)
+    return True
 
 
 cdef inline void accept_all(Envelope* envelope) noexcept:
@@ -113,23 +116,26 @@ cdef inline void _look_for_pin(Envelope* envelope) noexcept:
         highest_low = max(highest_low, envelope.past[0][i % STRETCHES])
         lowest_high = min(lowest_high, -envelope.past[1][i % STRETCHES])
     cdef double gap = max(lowest_high - high, low - highest_low)
-    cdef double width = _usual_width(envelope, n)
+    cdef (double, double) usual = usual_extremes(envelope, n - PINNED - 1, 3)
+    cdef double width = usual[1] - usual[0]
     if gap > width / 4 and high - low < width / 6:
         envelope.pin_low = envelope.origin + low - gap / 2
         envelope.pin_high = envelope.origin + high + gap / 2
 
 
-cdef inline double _usual_width(const Envelope* envelope, long long n) noexcept:
-    """Without the three furthest stretches on each side."""
+cdef inline (double, double) usual_extremes(
+    const Envelope* envelope, long long end, Py_ssize_t n_spared
+) noexcept:
+    """Of the stretches before `end`, without up to three of the furthest on each side."""
     cdef float[4] least
     cdef float value
-    cdef double width = 0.0
+    cdef double[2] found
     cdef long long i, k, side
     for side in range(2):
         least = [INFINITY, INFINITY, INFINITY, INFINITY]
-        for i in range(max(0, n - STRETCHES), n - PINNED - 1):
+        for i in range(max(0, envelope.n_values // STRETCH - STRETCHES), end):
             value = envelope.past[side][i % STRETCHES]
             for k in range(4):
                 least[k], value = min(least[k], value), max(least[k], value)
-        width -= least[3]
-    return width
+        found[side] = least[n_spared]
+    return envelope.origin + found[0], envelope.origin - found[1]

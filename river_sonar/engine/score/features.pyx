@@ -9,6 +9,7 @@ from .peaks cimport EARLIER, EVER, RECORD, USUAL
 from .envelope cimport beyond_envelope, times_reached
 from .loops cimport pool_views
 from .reading cimport MATURE, Change
+from .turns cimport are_known
 from .views cimport HEIGHT, RANGE, ROBUST_500
 
 # A row is weighed only if its worst reading's rank, or a joint view over its usual peak, is above
@@ -138,6 +139,8 @@ cdef class Features:
         inputs.reached = octaves(
             1 + times_reached(&worst.envelope, baseline.value, baseline.error > 0)
         )
+        inputs.has_turns = are_known(&worst.turns)
+        inputs.has_modes = baseline.state.n_values < baseline.state.modes_until
         size = fabsf(baseline.expected) + <float>1e-30
         inputs.change = within(octaves(fabsf(baseline.error) / size), -8, 3)
 

@@ -6,7 +6,8 @@ from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline, Level
 from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .peaks cimport EARLIER, EVER, ROUTINE, USUAL, VIEWS
 from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
-from .views cimport DWELL, JUMP, MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
+from .turns cimport are_odd
+from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -25,9 +26,11 @@ cdef void mark_plain(Reading reading, Pairs pairs, Py_ssize_t column, const doub
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
         by_envelope = has_escaped(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
-        reading.is_plain |= is_drifting(reading, DRIFT) or has_stopped_cycling(reading)
+        reading.is_plain |= is_drifting(reading, DRIFT)
         reading.is_plain |= has_left_course(reading)
         by_envelope |= has_collapsed(reading)
+    if reading.turns.is_followed:
+        reading.is_plain |= are_odd(&reading.turns)
     if by_envelope:
         reading.is_plain |= reading.beyond > FAR / 2 or not is_in_a_mode(pairs, column, row)
 
@@ -129,23 +132,6 @@ cdef bint has_left_course(Reading reading) noexcept:
         and reading.peaks.past.n_values >= MATURE
         and reading.baseline.least_move() > 0.08 * reading.baseline.state.spread
         and min(reading.beyond_mark(EARLIER, RAW), reading.beyond_mark(ROUTINE, RAW)) > PLAIN
-    )
-
-
-cdef bint has_stopped_cycling(Reading reading) noexcept:
-    """Whether one that switches on and off at much the same pace has stayed for four turns."""
-    cdef Level* state = &reading.baseline.state
-    cdef float* usual = reading.peaks.sizes[<int>USUAL]
-    cdef Py_ssize_t c = DWELL + VIEWS * (reading.views[<int>DWELL] > 0)
-    cdef double width = state.below + state.above
-    cdef float turn = reading.peaks.sizes[<int>EARLIER][c]
-    turn = max(turn, reading.peaks.sizes[<int>ROUTINE][c])
-    cdef bint switches = 2 * usual[<int>JUMP] > width
-    switches &= 3 * state.spread > max(state.below, state.above)
-    return (
-        switches and youth(reading) == 1 and turn < 1.3 * usual[c]
-        and fabs(reading.views[<int>DWELL]) > 4 * turn
-        and 5 * fabs(reading.next.means[<int>MEAN_32]) > width
     )
 
 

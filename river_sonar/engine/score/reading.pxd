@@ -4,6 +4,7 @@ from ..baseline.baseline cimport Baseline
 from ..baseline.rhythm cimport Moment
 from .envelope cimport Envelope
 from .peaks cimport VIEWS, Peaks
+from .turns cimport Turns
 from .views cimport Course
 
 cdef double FAR  # widths outside its range, at which a fault is critical
@@ -31,6 +32,7 @@ cdef class Reading:
     cdef readonly Peaks peaks
     cdef Course course
     cdef Envelope envelope
+    cdef Turns turns
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
@@ -64,10 +66,12 @@ cdef class Reading:
     cdef void hasten_means(self) noexcept
     cdef void _heed_options(self) noexcept
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1
+    cdef void _review_turns(self) noexcept
     cdef void _cover_lost_rhythm(self) noexcept
     cdef void end_block(self, bint at_once) noexcept
     cdef void keep_modes(self, double fall, double rise) noexcept
     cdef void set_range(self) noexcept
+    cdef void _span_modes(self) noexcept
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
     cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1
     cdef void take_back_drift(self) noexcept

@@ -6,9 +6,10 @@ from libc.string cimport memcpy, memset
 
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
-from .envelope cimport Envelope, accept_all, add_value
+from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
+from .turns cimport follow_turns, runs_freely, set_levels
 from .views cimport (
     DWELL,
     HEIGHT,
@@ -219,9 +220,13 @@ cdef class Reading:
         self.n_ignored = (self.n_ignored + 1) * self.is_ignored
         if n_values >= FIRST_VALUES and not self.is_ignored:
             memcpy(&self.course, &self.next, sizeof(Course))
+        if self.turns.is_followed:
+            follow_turns(&self.turns, baseline.value, learn and not wrong_for)
         if not learn:
             return False
-        add_value(&self.envelope, baseline.value)
+        if add_value(&self.envelope, baseline.value):
+            self._review_turns()
+        baseline.rhythm.is_free = self.turns.is_followed and runs_freely(&self.turns)
         if baseline.learn(now, wrong_for or self.n_ignored):
             period = <long long>min(baseline.rhythm.new_period, 1e9)
             self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
@@ -247,11 +252,20 @@ cdef class Reading:
                 self.baseline, self.peaks = Baseline(baseline.is_log), Peaks()
                 memset(&self.course, 0, sizeof(Course))
                 memset(&self.envelope, 0, sizeof(Envelope))
+                memset(&self.turns, 0, sizeof(self.turns))
                 return True
             if n_values + 1 == FIRST_VALUES:
                 self.peaks.past.n_values = FIRST_VALUES
                 self.take_as_normal(2 * FIRST_VALUES, 1.0)
         return False
+
+    cdef void _review_turns(self) noexcept:
+        cdef long long n = self.envelope.n_values // STRETCH
+        cdef double bottom, top
+        if self.turns.is_followed or n < STRETCHES or n % 4 == 0:
+            bottom, top = usual_extremes(&self.envelope, n, min(n // 12, 3))
+            set_levels(&self.turns, bottom, top, n % 32 == 0)
+            self.turns.is_by_clock = self.baseline.rhythm.is_by_clock()
 
     cdef void _cover_lost_rhythm(self) noexcept:
         """What it explained must now lie in the range, or the level may be one never visited."""
@@ -277,6 +291,9 @@ cdef class Reading:
         state.lowest_mode = min(state.lowest_mode, state.level - fall)
         state.highest_mode = max(state.highest_mode, state.level + rise)
         state.modes_until = state.n_values + <long long>FORMER_VALUES
+        memset(&self.turns, 0, sizeof(self.turns))
+        # Its past is that of one mode, so the level's way to their middle would be a drift.
+        self.baseline.move(0.0, 1.0, state.age)
 
     cdef void set_range(self) noexcept:
         cdef Peaks peaks = self.peaks
@@ -284,6 +301,7 @@ cdef class Reading:
         cdef double wander
         state.below, state.above = reach(peaks, RANGE), reach(peaks, RANGE + VIEWS)
         state.most_below, state.most_above = reach(peaks, RAW), reach(peaks, RAW + VIEWS)
+        state.span = reach(peaks, HEIGHT) + reach(peaks, HEIGHT + VIEWS)
         self.tail = max(1.0, (state.below + state.above) / (1.5 * self.usual_width()))
         if state.below + state.above < state.grain:
             self.tail = HEAVIEST
@@ -292,9 +310,7 @@ cdef class Reading:
         if self.is_smooth() and not self.baseline.rhythm.swing:
             # Its level wanders with its modes, and the range must not leave one of them behind.
             if state.n_values < state.modes_until:
-                state.below = max(state.below, state.level - state.lowest_mode)
-                state.above = max(state.above, state.highest_mode - state.level)
-                state.most_below, state.most_above = state.below, state.above
+                self._span_modes()
             wander = min(self.baseline.older.width / 2, (state.below + state.above) / 8)
             state.below, state.most_below = state.below + wander, state.most_below + wander
             state.above, state.most_above = state.above + wander, state.most_above + wander
@@ -303,6 +319,17 @@ cdef class Reading:
         state.below, state.above = max(state.below + spare, least), max(state.above + spare, least)
         state.most_below = max(state.most_below + spare, least)
         state.most_above = max(state.most_above + spare, least)
+
+    cdef void _span_modes(self) noexcept:
+        cdef Level* state = &self.baseline.state
+        cdef long long n = self.envelope.n_values // STRETCH
+        cdef (double, double) usual = usual_extremes(&self.envelope, n, 0)
+        cdef double low = state.level - state.lowest_mode, high = state.highest_mode - state.level
+        state.below = max(low, min(state.below, state.level - usual[0]))
+        state.above = max(high, min(state.above, usual[1] - state.level))
+        state.most_below, state.most_above = state.below, state.above
+        if usual[1] - usual[0] > 0.8 * (low + high):  # it still goes to them
+            state.modes_until = state.n_values + <long long>FORMER_VALUES
 
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1:
         """Go on from the level of the latest values, and take the later half as usual for it."""
@@ -354,7 +381,8 @@ cdef class Reading:
         self.baseline.follow_turn(2 * self.course.mean_step)
         self.take_as_normal(n_values, stretch)
         accept_all(&self.envelope)
-        state.modes_until = 0
+        memset(&self.turns, 0, sizeof(self.turns))
+        state.modes_until *= state.lowest_mode < state.level < state.highest_mode
         self.former = before - state.moved
         self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
         return -self.former

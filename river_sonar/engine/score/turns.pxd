@@ -1,0 +1,136 @@
+"""How long a reading that switches between two levels stays at each.
+
+A pump that short-cycles or never rests, and a valve that chatters, show no value that is new. What
+has changed is the length of their turns.
+"""
+
+from libc.math cimport fabs, fabsf
+from libc.string cimport memset
+
+from ..baseline.bits cimport clip, octaves
+
+cdef enum:
+    KNOWN_TURNS = 16  # before which none is judged
+    PLAIN_EXCESS = 4  # octaves, summed over odd turns, of which each counts for 1 at most
+    REMEMBERED = 20_000  # values
+
+
+# The turns at one level. Lengths are in octaves.
+cdef struct Side:
+    float usual, spread  # their mean length, and their mean distance from it
+    float longest  # of late, faults aside
+    float too_short, too_long  # how far the latest have been beyond the usual ones, summed
+    float last, cycle  # in values: the last turn, and that with the one before it
+    float uneven  # how many more cycles have differed from the one before than matched it
+
+
+cdef struct Turns:
+    long long is_followed, is_high, n_turns
+    long long is_by_clock  # a day or a week, which knows when a long turn is due
+    long long length, n_between  # of the turn under way; its values at neither level
+    double low, high  # a value must pass one of these to begin a turn
+    double between  # their usual share
+    Side lows, highs
+
+
+cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due) noexcept:
+    """Take the reading's usual extremes. Most readings prove to be no machine within a few turns.
+
+    They are then left alone until `is_due`, or until their extremes change.
+    """
+    cdef double low = bottom + 0.3 * (top - bottom), high = top - 0.3 * (top - bottom)
+    cdef double known = turns.high - turns.low
+    cdef bint has_shrunk = high - low < known
+    if fabs(low - turns.low) + fabs(high - turns.high) > known or (is_due and not turns.is_followed):
+        if are_known(turns) or (has_shrunk and turns.n_turns > 4 and _is_a_machine(turns)):
+            return  # a fault, or a long turn, has moved them
+        memset(turns, 0, sizeof(Turns))
+        turns.is_followed = True
+    turns.low, turns.high = low, high
+    turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _is_a_machine(turns)
+
+
+cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept:
+    if (value < turns.low) if turns.is_high else (value > turns.high):
+        if turns.length:
+            _end_turn(turns, learn)
+        turns.is_high, turns.length, turns.n_between = not turns.is_high, 0, 0
+    turns.length += 1
+    turns.n_between += turns.low < value < turns.high
+    if are_short(turns) and _excess(turns) > 0:  # or they would last for as long as this one
+        turns.lows.too_short = turns.highs.too_short = 0
+
+
+cdef inline void _end_turn(Turns* turns, bint learn) noexcept:
+    cdef Side* side = _under_way(turns)
+    cdef float off = octaves(turns.length) - side.usual, reach = _reach(side)
+    cdef float cycle = turns.length + (turns.lows.last if turns.is_high else turns.highs.last)
+    if turns.n_turns >= 4:  # the first began unseen
+        side.uneven += 1 if fabsf(cycle - side.cycle) > max(1, cycle / 100) else -1
+        side.uneven = max(-10, min(side.uneven, 4))
+    side.last, side.cycle = turns.length, cycle
+    if are_known(turns):
+        side.too_short = _summed(side.too_short, -off - reach)
+        side.too_long = 0 if turns.is_by_clock else _summed(side.too_long, off - reach)
+        off = clip(off, reach)
+    if not learn and turns.n_turns >= KNOWN_TURNS:
+        return
+    turns.n_turns += 1
+    cdef float share = max(1.0 / max(1, (turns.n_turns - 1) // 2), min(cycle / REMEMBERED, 0.05))
+    side.longest = max(side.longest - cycle / REMEMBERED, octaves(turns.length))
+    side.usual += off * share
+    side.spread += (fabsf(off) * (share < 1) - side.spread) * share
+    turns.between += (<float>turns.n_between / turns.length - turns.between) * share / 2
+
+
+cdef inline Side* _under_way(const Turns* turns) noexcept:
+    return <Side*>(&turns.highs if turns.is_high else &turns.lows)
+
+
+cdef inline float _reach(const Side* side) noexcept:
+    return max(<float>0.6, <float>2.5 * side.spread)
+
+
+cdef inline float _excess(const Turns* turns) noexcept:
+    """Of the turn under way."""
+    cdef const Side* side = _under_way(turns)
+    return octaves(turns.length) - side.usual - _reach(side)
+
+
+cdef inline float _summed(float total, float excess) noexcept:
+    """It may pass the bar a little, so that one usual turn does not end a fault."""
+    return max(0, min(total + clip(excess, 1), PLAIN_EXCESS + 1.5))
+
+
+cdef inline bint _is_a_machine(const Turns* turns) noexcept:
+    """Spikes, and a last digit that flickers, often have turns of a value or two."""
+    return turns.between < 0.1 and (
+        min(turns.lows.usual - turns.lows.spread, turns.highs.usual - turns.highs.spread) > 1.5
+    )
+
+
+cdef inline bint are_known(const Turns* turns) noexcept:
+    return turns.n_turns >= KNOWN_TURNS and _is_a_machine(turns)
+
+
+cdef inline bint runs_freely(const Turns* turns) noexcept:
+    """Whether no clock drives it. It may seem periodic for a while, but will fall out of step."""
+    return min(turns.lows.uneven, turns.highs.uneven) >= 2 and _is_a_machine(turns)
+
+
+cdef inline bint is_overdue(const Turns* turns) noexcept:
+    """The fewer turns it has had, the further the one under way must go."""
+    cdef Side* side = _under_way(turns)
+    cdef float bar = max(side.usual + 1.7 * _reach(side), side.longest + 0.8)
+    return are_known(turns) and not turns.is_by_clock and (
+        octaves(turns.length) > bar + <float>KNOWN_TURNS / turns.n_turns
+    )
+
+
+cdef inline bint are_short(const Turns* turns) noexcept:
+    return max(turns.lows.too_short, turns.highs.too_short) >= PLAIN_EXCESS
+
+
+cdef inline bint are_odd(const Turns* turns) noexcept:
+    cdef bint are_long = max(turns.lows.too_long, turns.highs.too_long) >= PLAIN_EXCESS
+    return are_short(turns) or are_long or is_overdue(turns)
