@@ -22,7 +22,7 @@ SUPPORT = "river_sonar.engine.support"
 # Optimising is most of the build's time. These spend theirs in calls to Python, or are seldom used.
 LEVELS = {
     "-O1": "clock columns departure dispatch fields filter_step policy rollcall scorer step",
-    "-Og": "category holds lock pages support transfer untested",
+    "-Og": "category causes holds lock pages support transfer untested",
 }
 LEVEL = {module: level for level, modules in LEVELS.items() for module in modules.split()}
 # In the engine's other modules the same goes for `def` functions, properties and Cython's helpers.

@@ -33,10 +33,13 @@ cdef class Columns:
     cdef tuple apart  # fields of a dict that are no readings
 
     cpdef int read(self, x) except -1
-    cdef int _read_cells(self, InputRows source) except -1
+    cdef int _check_room(self) except -1 with gil
+    cdef inline int _clear(self) except -1 nogil
+    cdef int _drop_new(self) except -1 with gil
+    cdef int read_cells(self, InputRows source, Py_ssize_t position) except -1 nogil
     cdef int _read_dict(self, x) except -1
-    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1
-    cdef int _look_up(self, Py_ssize_t place, name, double number) except -1
+    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1 nogil
+    cdef int _look_up(self, Py_ssize_t place, PyObject* borrowed, double number) except -1 with gil
     cdef int set_apart(self, tuple names) except -1
     cpdef list add_new(self)
     cpdef dict observed(self)

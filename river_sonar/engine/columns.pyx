@@ -1,11 +1,11 @@
 """Rows, given as dicts or as an array's, become a vector with a cell for each known feature."""
 
 cimport cython
-from cpython.dict cimport PyDict_Next, PyDict_Size
+from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check
-from cpython.list cimport PyList_GET_ITEM
-from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport NAN, copysign, fabs, isfinite, isnan
+
+from .borrowed cimport item_of, size_of
 
 import numpy as np
 
@@ -23,7 +23,7 @@ cdef Py_ssize_t MOST_FEATURES = MAX_FEATURES
 cdef Py_ssize_t BLOCK_CELLS = 2**16  # bounds the memory for converting an array to float64
 
 
-cdef inline double bounded(double number) noexcept:
+cdef inline double bounded(double number) noexcept nogil:
     if fabs(number) <= LARGEST:
         return number
     return copysign(LARGEST, number) if isfinite(number) else NAN
@@ -105,46 +105,57 @@ cdef class Columns:
         self._add(list(self.new))
 
     cpdef int read(self, x) except -1:
-        self.cells.fill(NAN)
-        self.n_observed = 0
-        if PyDict_Size(self.new):
-            self.new = {}
         if type(x) is InputRows:
-            self._read_cells(<InputRows>x)
-        elif type(x) is dict:
+            return self.read_cells(<InputRows>x, (<InputRows>x).position)
+        self._clear()
+        if type(x) is dict:
             self._read_dict(x)
         else:
             require_row(x)
             self._read_dict(dict(x))
-        if PyDict_Size(self.new):
-            require_room(self.width + len(self.new))
+        return self._check_room() if size_of(self.new) else 0
+
+    cdef int _check_room(self) except -1 with gil:
+        require_room(self.width + len(self.new))
         return 0
 
-    cdef int _read_cells(self, InputRows source) except -1:
+    cdef inline int _clear(self) except -1 nogil:
+        self.cells.fill(NAN)
+        self.n_observed = 0
+        return self._drop_new() if size_of(self.new) else 0
+
+    cdef int _drop_new(self) except -1 with gil:
+        self.new = {}
+        return 0
+
+    cdef int read_cells(self, InputRows source, Py_ssize_t position) except -1 nogil:
+        """A row of the source's block."""
         cdef Py_ssize_t place, width = source.block.shape[1], stride = source.block.strides[1]
-        cdef const char* cell = <char*>&source.block[source.position, 0] if width else NULL
+        cdef const char* cell = <char*>&source.block[position, 0] if width else NULL
         cdef Py_ssize_t n_usual = min(width, self.width), n_observed = 0
-        cdef PyObject** names = PySequence_Fast_ITEMS(source.names)
-        cdef PyObject** usual_names = PySequence_Fast_ITEMS(self.usual_names)
+        cdef PyObject* name
         cdef const double* columns = self.usual_columns.at
         cdef double* cells = self.cells.at
         cdef double number
+        cdef bint is_usual
+        self._clear()
         for place in range(width):
-            number = (<double*>(cell + place * stride))[0]
-            if place < n_usual and names[place] == usual_names[place] and fabs(number) <= LARGEST:
+            name, number = item_of(source.names, place), (<double*>(cell + place * stride))[0]
+            is_usual = place < n_usual and name == item_of(self.usual_names, place)
+            if is_usual and fabs(number) <= LARGEST:
                 cells[<Py_ssize_t>columns[place]] = number
                 n_observed += 1
             else:
-                self._put(place, names[place], bounded(number))
+                self._put(place, name, bounded(number))
         self.n_observed += n_observed
-        return 0
+        return self._check_room() if size_of(self.new) else 0
 
     cdef int _read_dict(self, x) except -1:
         cdef Py_ssize_t place = 0, at = 0
         cdef PyObject* name
         cdef PyObject* value
         while PyDict_Next(x, &at, &name, &value):
-            if not (place < self.width and PyList_GET_ITEM(self.usual_names, place) == name):
+            if not (place < self.width and item_of(self.usual_names, place) == name):
                 if <object>name in self.apart:
                     continue
             if is_float(value):
@@ -155,17 +166,17 @@ cdef class Columns:
             place += 1
         return 0
 
-    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1:
+    cdef inline int _put(self, Py_ssize_t place, PyObject* name, double number) except -1 nogil:
         if isnan(number):
             return 0
         self.n_observed += 1
-        if place < self.width and PyList_GET_ITEM(self.usual_names, place) == name:
+        if place < self.width and item_of(self.usual_names, place) == name:
             self.cells.at[<Py_ssize_t>self.usual_columns.at[place]] = number
             return 0
-        held_name = <object>name
-        return self._look_up(place, held_name, number)
+        return self._look_up(place, name, number)
 
-    cdef int _look_up(self, Py_ssize_t place, name, double number) except -1:
+    cdef int _look_up(self, Py_ssize_t place, PyObject* borrowed, double number) except -1 with gil:
+        name = <object>borrowed
         cdef Py_ssize_t column = self.position.get(name, -1)
         if column < 0:
             self.new[name] = number

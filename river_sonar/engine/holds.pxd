@@ -21,10 +21,12 @@ cdef class Holds:
     cdef readonly Rows rows  # SONARC's view of the rows since the first of those
     cdef readonly Floats times  # of the latest rows
 
-    cdef void note(self, const Moment* now) noexcept
+    cdef void note(self, const Moment* now) noexcept nogil
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1
-    cdef bint is_any(self) noexcept
-    cdef long long values_since_page(self) noexcept
+    cdef bint is_any(self) noexcept nogil
+    cdef bint _has_category(self) noexcept with gil
+    cdef long long values_held(self, Reading reading) except -1 with gil
+    cdef long long values_since_page(self) noexcept with gil
     cdef double _time_of(self, long long row, const Moment* now) noexcept
     cdef Category category(self, name)
     cdef Category _held_category(self, name)

@@ -1,46 +1,21 @@
 """The fields that are wrong now. They are held out of learning until an incident lets them go."""
 
 cimport cython
-from libc.math cimport NAN, isnan
+from libc.math cimport NAN
 
 from .baseline.baseline cimport Baseline
+from .borrowed cimport length_of, size_of
+from .causes cimport as_cause, finding_of
 from .departure cimport begin_departure
 from .score.envelope cimport accept_all
 from .score.peaks cimport BLOCK, VIEWS
 from .score.plain cimport is_drifting
 from .score.reading cimport CHANGED, FAR
-from .score.turns cimport Turns, are_odd, are_short, is_overdue
-from .score.views cimport DWELL, SCORED, SLOW
+from .score.views cimport SCORED, SLOW
 from .sonar.model cimport RECENT_ROWS
-
-from .faults import Cause
 
 cdef Py_ssize_t TIMES_KEPT = 64
 cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
-cdef float STANDS_OUT = 0.5  # octaves over its usual peak, for a view to be worth a sentence
-
-_UNUSUAL = "an unusual course"
-_LEVEL = "lower than usual", "higher than usual"
-_SUDDEN = "a sudden fall", "a sudden rise"
-_LASTING = "lower than usual for a while", "higher than usual for a while"
-_ROUGH = "smoother than usual", "rougher than usual"
-# For each view, downwards and upwards.
-_NOTES = (
-    _LEVEL,
-    _SUDDEN,
-    _SUDDEN,
-    ("lower than it has lately been", "higher than it has lately been"),
-    _LASTING,
-    _LASTING,
-    _LASTING,
-    _ROUGH,
-    _ROUGH,
-    ("low for longer than usual", "high for longer than usual"),
-    (_UNUSUAL, "its lows are higher than usual"),
-    ("its highs are lower than usual", _UNUSUAL),
-    (_UNUSUAL, "unchanged for longer than usual"),
-    _LEVEL,
-)
 
 
 @cython.final
@@ -50,7 +25,7 @@ cdef class Holds:
         self.readings, self.categories = readings, []
         self.departures, self.rows, self.times = {}, Rows(RECENT_ROWS), Floats(TIMES_KEPT, NAN)
 
-    cdef void note(self, const Moment* now) noexcept:
+    cdef void note(self, const Moment* now) noexcept nogil:
         self.times.at[now.row % TIMES_KEPT] = now.time
 
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1:
@@ -61,7 +36,7 @@ cdef class Holds:
         cdef bint is_drift = (
             (n_earlier >= 4 or reading.beyond <= FAR)
             and (reading.beyond <= 0 or drift * baseline.error > 0)
-            and is_drifting(reading, SOME_DRIFT)
+            and is_drifting(reading, baseline, SOME_DRIFT)
         )
         if is_drift:
             lead, n_earlier = SLOW, baseline.values_drifting()
@@ -83,23 +58,26 @@ cdef class Holds:
         self.departures[reading.name], reading.is_held = departure, True
         return 0
 
-    cdef bint is_any(self) noexcept:
-        if self.departures:
-            return True
+    cdef bint is_any(self) noexcept nogil:
+        return size_of(self.departures) or (length_of(self.categories) and self._has_category())
+
+    cdef bint _has_category(self) noexcept with gil:
         for category in self.categories:
             if (<Category>category).held is not None:
                 return True
         return False
 
-    cdef long long values_since_page(self) noexcept:
-        """Of the held reading that paged last, or 0 if none is held."""
+    cdef long long values_since_page(self) noexcept with gil:
+        """Of the held reading that paged last."""
         cdef Departure departure
         cdef long long since, least = 0
-        if self.departures:
-            for departure in self.departures.values():
-                since = 1 + departure.extent.n_values - departure.extent.paged_at
-                least = min(least or since, since)
+        for departure in self.departures.values():
+            since = 1 + departure.extent.n_values - departure.extent.paged_at
+            least = min(least or since, since)
         return least
+
+    cdef long long values_held(self, Reading reading) except -1 with gil:
+        return (<Departure>self.departures[reading.name]).extent.n_values
 
     cdef double _time_of(self, long long row, const Moment* now) noexcept:
         """For an old row it is worked out from the spacing."""
@@ -113,7 +91,7 @@ cdef class Holds:
         cdef Category category = self.category(name)
         if category is not None:
             return category.cause()
-        return cause_of(self._reading(name), len(self.readings) > 1)
+        return as_cause(name, finding_of(self._reading(name), len(self.readings) > 1))
 
     def fault(self, kind, name):
         if name not in self.departures:
@@ -214,31 +192,3 @@ cdef class Holds:
         cdef Departure departure
         for departure in departures:
             self.departures[departure.reading.name], departure.reading.is_held = departure, True
-
-
-cdef object cause_of(Reading reading, bint has_others):
-    """What a page says of a reading: the range that it left, or what else is wrong."""
-    cdef double low, high
-    if isnan(reading.value) or not reading.peaks.past.n_blocks:
-        return Cause(reading.name, reading.value, NAN, NAN, _UNUSUAL)
-    low, high = reading.baseline.range()
-    if reading.value < low or reading.value > high:
-        return Cause(reading.name, reading.value, low, high)
-    cdef Py_ssize_t lead = reading.leading_view()
-    note = _NOTES[lead][reading.views[lead] > 0]
-    if are_odd(&reading.turns):
-        note = _turns_note(reading)
-    elif reading.n_untied or (has_others and reading.over_usual[lead] < STANDS_OUT):
-        note = "out of step with the other readings"
-    return Cause(reading.name, reading.value, low, high, note)
-
-
-cdef str _turns_note(Reading reading):
-    cdef Turns* turns = &reading.turns
-    if is_overdue(turns):
-        return _NOTES[<int>DWELL][turns.is_high]
-    if not are_short(turns):
-        return "switching less often than usual"
-    if min(turns.lows.too_short, turns.highs.too_short) > 1:
-        return "switching more often than usual"
-    return f"staying {'low' if turns.lows.too_short > 1 else 'high'} for less time than usual"

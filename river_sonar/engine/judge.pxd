@@ -32,7 +32,8 @@ cdef class Judge:
     cdef Moment now
     cdef Floats values, blame
     cdef Floats whole, free  # what SONARC is shown, with the held readings and without
-    cdef bint has_readings, has_labels, is_plain, has_news, has_restarted
+    cdef bint has_readings, has_labels, is_plain, has_news, has_restarted, has_suspects
+    cdef list suspects  # the fields that have gone wrong, until the caller takes them
     cdef double strangeness  # SONARC's
     cdef double untied  # and that of a broken tie between free readings
     cdef double whole_joint, free_joint  # the two together
@@ -43,21 +44,26 @@ cdef class Judge:
     cdef Summary* row_features
 
     cdef int admit(self) except -1
+    cdef int admit_known(self) except -1 with gil
     cpdef int add_readings(self) except -1
-    cdef int look(self, const Moment* now) except -1
-    cdef bint _look_at_readings(self) except -1
-    cdef double _untied(self, Floats shown) noexcept
-    cdef double _rank_row(self) noexcept
-    cdef int _weigh_page(self) except -1
-    cdef double _evidence_against(self, Py_ssize_t column) noexcept
-    cdef void _mark_untied(self, Reading one, Reading other) noexcept
-    cdef list take(self, bint learn)
-    cdef double lift(self) noexcept
-    cdef list _hold_suspects(self)
-    cdef int _follow_departures(self) except -1
-    cdef int _learn_readings(self, bint learn) except -1
-    cdef list _learn_categories(self, bint learn, list suspects)
-    cdef int assign_blame(self) except -1
-    cdef dict explanation(self)
+    cdef int look(self, const Moment* now) except -1 nogil
+    cdef double _add_categories(self, double rank) except? -1 with gil
+    cdef bint _look_at_readings(self) noexcept nogil
+    cdef inline bint _show(self, Reading reading, Py_ssize_t j) noexcept nogil
+    cdef double _untied(self, Floats shown) noexcept nogil
+    cdef double _rank_row(self, Reading worst) noexcept nogil
+    cdef int _weigh_page(self) except -1 nogil
+    cdef double _evidence_against(self, Py_ssize_t column) noexcept nogil
+    cdef void _mark_untied(self, Reading one, Reading other) noexcept nogil
+    cdef int take(self, bint learn) except -1 nogil
+    cdef double lift(self) noexcept nogil
+    cdef bint _hold_suspects(self) except -1 with gil
+    cdef int _follow_departures(self) except -1 with gil
+    cdef int _learn_readings(self, bint learn) except -1 nogil
+    cdef inline bint _teach(self, Reading reading, bint learn) except -1 nogil
+    cdef int _learn_categories(self, bint learn) except -1 with gil
+    cdef int assign_blame(self) except -1 nogil
+    cdef double _with_own_blame(self, Reading reading, double blame) noexcept nogil
+    cdef dict explanation(self, const double* parts, Py_ssize_t width)
     cdef int set_limits(self, dict least_change, dict direction) except -1
     cdef int set_categories(self, names) except -1

@@ -1,11 +1,10 @@
 """Judges a row: baselines, features, score. It finds faults, and leaves incidents to its caller."""
 
 cimport cython
-from cpython.object cimport PyObject
-from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport INFINITY, NAN, atanh, isnan, log
 
 from .baseline.bits cimport clip, octaves, power_of_two
+from .borrowed cimport item_of, length_of, size_of
 from .departure cimport Departure
 from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
@@ -25,11 +24,11 @@ cdef double ACCOMPLICE = 0.25  # of the worst reading's blame, for another to be
 cdef double NEW_VALUE = 12.0  # what a category's new value adds to the row's rank
 
 
-cdef inline double sonarc_rank(double strangeness) noexcept:
+cdef inline double sonarc_rank(double strangeness) noexcept nogil:
     return 2 * octaves(1 + max(strangeness, 0.0))
 
 
-cdef inline double as_score(double rank) noexcept:
+cdef inline double as_score(double rank) noexcept nogil:
     """From 0 to 1, in single precision so that the scores that set the threshold store small."""
     return <float>(rank / (rank + 4))
 
@@ -39,18 +38,19 @@ cdef class Judge:
     def __init__(self, Learner learner not None, Network network not None, logs):
         self.columns, self.sonarc, self.network = learner.columns, learner.model, network
         self.features, self.pairs, self.logs = Features(), Pairs(), frozenset(logs)
-        self.readings, self.least_change, self.direction = [], {}, {}
+        self.readings, self.suspects, self.least_change, self.direction = [], [], {}, {}
         self.holds = Holds(self.columns, self.sonarc, self.pairs, self.readings)
         self.values, self.whole, self.free, self.blame = Floats(), Floats(), Floats(), Floats()
         self.add_readings()
 
-    cdef int look(self, const Moment* now) except -1:
+    cdef int look(self, const Moment* now) except -1 nogil:
         """Weigh the row that the columns and categories have read. Nothing learned changes."""
-        cdef Category category
         cdef double rank = 0.0
         self.now, self.evidence, self.strangeness, self.ordered = now[0], -INFINITY, 0.0, 0.0
         self.whole_joint = self.free_joint = self.untied = 0.0
         self.features.begin_row()
+        if self.columns.width != length_of(self.readings):  # someone else has taught the detector
+            self.admit_known()
         if self._look_at_readings():
             self.sonarc.look(self.whole.at)
             self.strangeness = self.sonarc.strangeness
@@ -58,102 +58,111 @@ cdef class Judge:
             self.untied = self._untied(self.whole)
             self.whole_joint = self.strangeness + self.untied
             fetch_some(&self.upcoming)
-            rank = self._rank_row()
+            self.features.sum_up(self.readings, True)
+            if self.features.worst < 0:
+                rank = sonarc_rank(self.strangeness)
+            else:
+                rank = self._rank_row(<Reading>item_of(self.readings, self.features.worst))
             fetch_some(&self.upcoming)
             self._weigh_page()
             fetch_some(&self.upcoming)
         self.has_labels = False
-        for category in self.holds.categories:
-            self.has_labels |= category.value is not None
-            rank += max(category.surprise, NEW_VALUE * category.is_new)
+        if length_of(self.holds.categories):
+            rank = self._add_categories(rank)
         self.score = as_score(rank)
         return 0
 
-    cdef bint _look_at_readings(self) except -1:
+    cdef double _add_categories(self, double rank) except? -1 with gil:
+        cdef Category category
+        for category in self.holds.categories:
+            self.has_labels |= category.value is not None
+            rank += max(category.surprise, NEW_VALUE * category.is_new)
+        return rank
+
+    cdef bint _look_at_readings(self) noexcept nogil:
         """Returns whether any counts."""
-        cdef double* cells = self.columns.cells.at
-        cdef Py_ssize_t j
-        cdef Reading reading
-        cdef double shown
+        cdef Py_ssize_t j, width = length_of(self.readings)
         cdef bint counts = False
-        if self.columns.width != len(self.readings):  # the detector was taught by someone else
-            self.add_readings()
         self.has_readings = self.is_plain = False
-        cdef PyObject** items = PySequence_Fast_ITEMS(self.readings)  # saves counting references
-        for j in range(self.columns.width):
-            (<Reading>items[j]).expect(cells[j], &self.now)
+        for j in range(width):
+            (<Reading>item_of(self.readings, j)).expect(self.columns.cells.at[j], &self.now)
             fetch_some(&self.upcoming)
-        for j in range(self.columns.width):
-            (<Reading>items[j]).place()
-        for j in range(self.columns.width):
-            (<Reading>items[j]).view()
+        for j in range(width):
+            (<Reading>item_of(self.readings, j)).place()
+        for j in range(width):
+            (<Reading>item_of(self.readings, j)).view()
             fetch_some(&self.upcoming)
-        for j in range(self.columns.width):
-            (<Reading>items[j]).stand()
+        for j in range(width):
+            (<Reading>item_of(self.readings, j)).stand()
             fetch_some(&self.upcoming)
-        for j in range(self.columns.width):
-            reading = <Reading>items[j]
-            self.values.at[j], shown = cells[j], NAN
+        for j in range(width):
+            counts |= self._show(<Reading>item_of(self.readings, j), j)
             fetch_some(&self.upcoming)
-            if not isnan(cells[j]):
-                self.has_readings = True
-                if reading.is_judged or not reading.peaks.past.n_blocks:
-                    counts, shown = True, reading.baseline.without_rhythm()
-            if reading.is_judged:
-                mark_plain(reading, self.pairs, j, cells)
-                self.is_plain |= reading.is_plain and not reading.is_held
-            self.whole.at[j], self.free.at[j] = shown, NAN if reading.is_held else shown
         return counts
 
-    cdef double _untied(self, Floats shown) noexcept:
+    cdef inline bint _show(self, Reading reading, Py_ssize_t j) noexcept nogil:
+        """Mark a plain fault, and set what SONARC sees. Returns whether the reading counts."""
+        cdef double shown = NAN
+        self.values.at[j] = reading.value
+        if not isnan(reading.value):
+            self.has_readings = True
+            if reading.is_judged or not reading.peaks.past.n_blocks:
+                shown = reading.baseline.without_rhythm()
+        if reading.is_judged:
+            mark_plain(reading, self.pairs, j, self.columns.cells.at)
+            self.is_plain |= reading.is_plain and not reading.is_held
+        self.whole.at[j], self.free.at[j] = shown, NAN if reading.is_held else shown
+        return not isnan(shown)
+
+    cdef double _untied(self, Floats shown) noexcept nogil:
         return self.pairs.strangeness(self.values.at, shown.at)
 
-    cdef double _rank_row(self) noexcept:
+    cdef double _rank_row(self, Reading worst) noexcept nogil:
         """From 0 up. Where the order of the rows tells nothing, it is SONARC's alone."""
-        cdef Features features = self.features
-        cdef double fitted, rank = sonarc_rank(self.strangeness)
-        features.sum_up(self.readings, True)
-        if features.worst is None:
-            return rank
-        self.ordered = features.ordered() if len(self.readings) > 1 else 1.0
-        features.complete_summary(self.whole_joint, self.holds.values_since_page())
+        cdef double fitted, rank = sonarc_rank(self.strangeness), beyond = self.features.beyond
+        cdef long long held_for = size_of(self.holds.departures) and self.holds.values_since_page()
+        self.ordered = self.features.ordered(worst) if length_of(self.readings) > 1 else 1.0
+        self.features.complete_summary(worst, self.whole_joint, held_for)
         if self.row_features != NULL:
-            self.row_features[0] = features.summary
-        fitted = octaves(1 + power_of_two(clip(self.network.rank(&features.summary), 50)))
-        if self.holds.departures and features.beyond > FAR / 2:
+            self.row_features[0] = self.features.summary
+        fitted = octaves(1 + power_of_two(clip(self.network.rank(&self.features.summary), 50)))
+        if held_for and beyond > FAR / 2:
             fitted = max(fitted, STILL_STRANGE * rank)
         # The features are bounded, so this keeps the order of the wildest rows.
-        return rank + self.ordered * (fitted - rank) + (
-            log(features.beyond / 2) / 16 if features.beyond > 2 else 0.0
-        )
+        return rank + self.ordered * (fitted - rank) + (log(beyond / 2) / 16 if beyond > 2 else 0.0)
 
-    cdef int _weigh_page(self) except -1:
+    cdef int _weigh_page(self) except -1 nogil:
         """Of the readings that no incident holds."""
-        cdef Features features = self.features
         self.free_joint = self.whole_joint
-        if self.holds.departures:
+        if size_of(self.holds.departures):
             self.sonarc.look(self.free.at)
             self.untied = self._untied(self.free)
             self.free_joint = self.sonarc.strangeness + self.untied
-            features.sum_up(self.readings, False)
+            self.features.sum_up(self.readings, False)
         if self.untied > UNTIED:
-            self._mark_untied(self.readings[self.pairs.first], self.readings[self.pairs.second])
+            self._mark_untied(
+                <Reading>item_of(self.readings, self.pairs.first),
+                <Reading>item_of(self.readings, self.pairs.second),
+            )
             self.is_plain |= self.pairs.is_clean and self.n_untied >= UNTIED_ROWS
-        if features.follow(self.free_joint):
-            features.describe(self.free_joint, features.next.lasting)
-            self.evidence = self._evidence_against(self.columns.position[features.worst.name])
+        if self.features.follow(self.free_joint):
+            self.features.describe(
+                <Reading>item_of(self.readings, self.features.worst), self.free_joint,
+                self.features.next.lasting,
+            )
+            self.evidence = self._evidence_against(self.features.worst)
             if self.page_features != NULL:
-                self.page_features[0] = features.inputs
+                self.page_features[0] = self.features.inputs
         return 0
 
-    cdef double _evidence_against(self, Py_ssize_t column) noexcept:
+    cdef double _evidence_against(self, Py_ssize_t column) noexcept nogil:
         """Of the reading that the features have just described."""
         cdef Inputs* inputs = &self.features.inputs
         cdef (bint, float) ties = self.pairs.holding(column, self.values.at)
         inputs.is_tied, inputs.ties = ties[0], min(ties[1], <float>1)
         return self.network.evidence(inputs)
 
-    cdef void _mark_untied(self, Reading one, Reading other) noexcept:
+    cdef void _mark_untied(self, Reading one, Reading other) noexcept nogil:
         """Of two readings that have parted, the one that has moved more since."""
         cdef long long n_rows = self.n_untied + 1, back = n_rows + UNTIED_ROWS
         if one.baseline.move_since(back) > other.baseline.move_since(back):
@@ -161,34 +170,31 @@ cdef class Judge:
         else:
             other.n_untied = n_rows
 
-    cdef list take(self, bint learn):
-        """Move on past the row looked at. Returns the fields that have just gone wrong, or None."""
-        cdef list suspects = None
+    cdef int take(self, bint learn) except -1 nogil:
+        """Move on past the row looked at. The fields that have just gone wrong join `suspects`."""
         self.has_news = self.has_restarted = False
         self.holds.note(&self.now)
         self.n_untied = (self.n_untied + 1) * (self.untied > UNTIED)
-        if self.is_plain or self.evidence > self.bar:
-            suspects = self._hold_suspects()
+        self.has_suspects = (self.is_plain or self.evidence > self.bar) and self._hold_suspects()
         self.features.take(learn, self.whole_joint, self.readings)
-        if suspects:
+        if self.has_suspects:
             self.features.calm_down()
-        if self.holds.departures:
+        if size_of(self.holds.departures):
             self._follow_departures()
         self._learn_readings(learn)
-        return self._learn_categories(learn, suspects) if self.holds.categories else suspects
+        return self._learn_categories(learn) if length_of(self.holds.categories) else 0
 
-    cdef double lift(self) noexcept:
+    cdef double lift(self) noexcept nogil:
         """How far SONARC has just moved the scores, as `Calibration.lift` counts it."""
         cdef double moved = self.strangeness + SCORE_SCALE * self.sonarc.lift
         return (1 - self.ordered) * (
             atanh(as_score(sonarc_rank(moved))) - atanh(as_score(sonarc_rank(self.strangeness)))
         )
 
-    cdef list _hold_suspects(self):
-        """Hold the readings that are to blame for a page, and name them, the worst first."""
+    cdef bint _hold_suspects(self) except -1 with gil:
+        """Hold the readings that are to blame, the worst first. Returns whether there are any."""
         cdef Reading reading
         cdef Py_ssize_t j
-        cdef list suspects = []
         cdef bint is_joint = len(self.readings) > 1 and (
             self.untied > 0
             or self.features.over_record(STRANGE, self.free_joint) > 0
@@ -213,10 +219,10 @@ cdef class Judge:
             if self.holds_out:
                 reading.peaks.set_aside()
             self.free.at[j] = NAN
-            suspects.append(reading.name)
-        return suspects
+            self.suspects.append(reading.name)
+        return len(self.suspects) > 0
 
-    cdef int _follow_departures(self) except -1:
+    cdef int _follow_departures(self) except -1 with gil:
         """Inside its range, a reading can be wrong only while the fitted score still says so."""
         cdef Features features = self.features
         cdef Departure departure
@@ -226,7 +232,7 @@ cdef class Judge:
         for departure in self.holds.departures.values():
             is_suspect = False
             if departure.reading.is_judged and departure.stands_out(is_out_of_step):
-                features.describe_alone(departure.reading, self.whole_joint)
+                features.describe_alone(self.readings, departure.column, self.whole_joint)
                 evidence = self._evidence_against(departure.column)
                 is_suspect = evidence > min(self.bar, 0.0) + STILL_WRONG
             is_suspect |= is_untied and departure.extent.is_joint
@@ -234,19 +240,14 @@ cdef class Judge:
         self.holds.rows.append(self.whole.at)
         return 0
 
-    cdef int _learn_readings(self, bint learn) except -1:
-        cdef double* shown = (self.free if self.holds_out else self.whole).at
+    cdef int _learn_readings(self, bint learn) except -1 nogil:
+        cdef double* shown = self.free.at if self.holds_out else self.whole.at
         cdef Py_ssize_t j
-        cdef Reading reading
-        cdef long long wrong_for
         cdef bint has_shown = False
-        for j in range(len(self.readings)):
-            reading, wrong_for = <Reading>self.readings[j], 0
-            if isnan(reading.value):
+        for j in range(length_of(self.readings)):
+            if isnan(self.values.at[j]):
                 continue
-            if reading.is_held and self.holds_out:
-                wrong_for = (<Departure>self.holds.departures[reading.name]).extent.n_values
-            if reading.take(&self.now, learn, wrong_for):
+            if self._teach(<Reading>item_of(self.readings, j), learn):
                 self.sonarc.forget(j)
                 self.pairs.forget(j)
                 shown[j] = NAN
@@ -256,55 +257,66 @@ cdef class Judge:
             if not 0 < self.n_untied <= UNTIED_ROWS:  # it may be about to page
                 self.pairs.learn(self.values.at, shown, self.now.row)
             # While a reading is held, nothing has become normal that a person would call so.
-            self.has_restarted = self.sonarc.learn(shown) and not self.holds.departures
+            self.has_restarted = self.sonarc.learn(shown) and not size_of(self.holds.departures)
         return 0
 
-    cdef list _learn_categories(self, bint learn, list suspects):
-        """Returns the suspects, with the categories that have a new value first."""
+    cdef inline bint _teach(self, Reading reading, bint learn) except -1 nogil:
+        cdef bint is_held = reading.is_held and self.holds_out
+        return reading.take(&self.now, learn, self.holds.values_held(reading) if is_held else 0)
+
+    cdef int _learn_categories(self, bint learn) except -1 with gil:
+        """One that has a new value is the first suspect."""
         cdef Category category
         cdef bint is_first_sight
         for category in self.holds.categories:
             is_first_sight = False
             if category.is_new or category.held is not None:
                 if category.held is None:
-                    suspects = [category.name] + (suspects or [])
+                    self.suspects.insert(0, category.name)
+                    self.has_suspects = True
                 is_first_sight = category.follow(&self.now)
                 self.has_news |= is_first_sight
             if learn:
                 category.learn(is_first_sight or not self.holds_out)
-        return suspects
-
-    cdef int assign_blame(self) except -1:
-        """Each reading's own rank, and its part in SONARC's score as far as that stands out."""
-        cdef Py_ssize_t j
-        cdef Reading reading
-        cdef Floats parts = self.sonarc.blame(self.whole.at)
-        cdef double most = 0.0
-        cdef double joint = 2**clip(self.features.over_record(STRANGE, self.strangeness), 4)
-        for j in range(parts.size):
-            most = max(most, parts.at[j])
-        for j, reading in enumerate(self.readings):
-            self.blame.at[j] = 0.0
-            if not isnan(self.whole.at[j]):
-                self.blame.at[j] = 1e-9 + (joint * parts.at[j] / most if most else 0.0)
-            if reading.is_judged:
-                self.blame.at[j] += 2**reading.rank * (1 + max(0.0, min(reading.beyond, 1e6)))
-            if reading.n_untied:
-                self.blame.at[j] += 2**self.untied
         return 0
 
-    cdef dict explanation(self):
-        """After `assign_blame`."""
+    cdef int assign_blame(self) except -1 nogil:
+        """Each reading's own rank, and its part in SONARC's score as far as that stands out."""
+        cdef Py_ssize_t j
+        cdef double* blame = self.blame.at
+        cdef double most = 0.0
+        cdef double joint = 2**clip(self.features.over_record(STRANGE, self.strangeness), 4)
+        self.sonarc.blame(self.whole.at, blame)
+        for j in range(self.blame.size):
+            most = max(most, blame[j])
+        for j in range(self.blame.size):
+            if isnan(self.whole.at[j]):
+                blame[j] = NAN if isnan(self.values.at[j]) else 0.0
+            else:
+                blame[j] = 1e-9 + (joint * blame[j] / most if most else 0.0)
+            blame[j] = self._with_own_blame(<Reading>item_of(self.readings, j), blame[j])
+        return 0
+
+    cdef double _with_own_blame(self, Reading reading, double blame) noexcept nogil:
+        if reading.is_judged:
+            blame += 2**reading.rank * (1 + max(0.0, min(reading.beyond, 1e6)))
+        return blame + 2**self.untied if reading.n_untied else blame
+
+    cdef dict explanation(self, const double* parts, Py_ssize_t width):
+        """From what `assign_blame` found."""
         cdef Category category
         cdef Py_ssize_t j
         cdef dict blame = {}
-        for j, name in enumerate(self.names):
-            if not isnan(self.values.at[j]):
-                blame[name] = self.blame.at[j]
+        for j in range(width):
+            if not isnan(parts[j]):
+                blame[self.names[j]] = parts[j]
         for category in self.holds.categories:
             if category.value is not None:
                 blame[category.name] = 2**(category.surprise + NEW_VALUE * category.is_new) - 1
         return shares(blame)
+
+    cdef int admit_known(self) except -1 with gil:
+        return self.add_readings()
 
     cdef int admit(self) except -1:
         """Give a place to the new readings of the row that the columns have read."""

@@ -10,8 +10,6 @@ from ..schema import (
     NUMBER,
     SIZE,
     Attribute,
-    Entries,
-    Integer,
     Items,
     New,
     Optional,
@@ -45,9 +43,7 @@ def _departure(holds: Any, fields: Fields) -> Any:
 _PROFILE = Optional(New(lambda rhythm, fields: Profile()))
 
 declare(Profile, **_structs("bins"))
-declare(
-    Month, **_structs("hour"), surprises=Entries(Integer(), Items(NUMBER, NUMBER, container=tuple))
-)
+declare(Month, **_structs("hour"), surprises=Array())
 declare(
     Rhythm,
     **_structs("pace", "history"),

@@ -6,6 +6,10 @@ from .floats cimport Floats
 from .lock cimport Lock
 from .sonar.model cimport Model
 
+# Taking the GIL back from a busy thread takes 5 ms, so it is not given up for fewer rows.
+cdef enum:
+    SHORTEST_STRETCH = 256
+
 
 cdef class Scorer:
     cdef public Lock lock

@@ -20,8 +20,6 @@ from .sonar.model import CERTAIN, LONGEST_BLOCK
 from .sonar.schema import model_record, restore_model
 
 cdef Py_ssize_t BLOCK_CELLS = 2**18
-# Taking the GIL back from a busy thread takes 5 ms, so it is not given up for fewer rows.
-cdef Py_ssize_t SHORTEST_STRETCH = 256
 
 
 cdef class Scorer:
@@ -134,7 +132,8 @@ cdef class Learner(Scorer):
     cpdef dict explanation(self):
         cdef Py_ssize_t j, n = 0
         cdef double* row = self.columns.cells.at
-        cdef Floats parts = self.model.blame(row)
+        cdef Floats parts = Floats(self.model.width)
+        self.model.blame(row, parts.at)
         names = []
         for j in range(parts.size):
             if not isnan(row[j]):

@@ -27,7 +27,7 @@ cdef struct Upcoming:
     size_t line  # within the run
 
 
-cdef inline void fetch_some(Upcoming* upcoming) noexcept:
+cdef inline void fetch_some(Upcoming* upcoming) noexcept nogil:
     """With no branch for a run's end, which could not be foreseen."""
     cdef const size_t* run = upcoming.run
     cdef size_t line = upcoming.line, is_over

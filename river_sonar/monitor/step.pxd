@@ -36,12 +36,18 @@ cdef class MonitorBatch:
     cdef dict places  # of each reading among the ends
     cdef tuple placed_names  # a judge's, whose places have been looked up
     cdef Floats placed
+    cdef Floats untold  # the reasons of alarms, as numbers, until the GIL is at hand
+    cdef bint is_for_fit
     cdef float[:, ::1] features, summaries  # for the fit: each row's, for paging and for ranking
     cdef double[:] evidence
 
-    cdef bint check_health(self, Health health, Py_ssize_t position) except -1
+    cdef bint check_health(self, Health health, Py_ssize_t position) except -1 nogil
     cdef int add_events(self, Py_ssize_t position, list events) except -1
-    cdef int note_ranges(self, Py_ssize_t position, Judge judge) except -1
+    cdef int note(self, Py_ssize_t position, Judge judge, Policy policy) except -1 nogil
+    cdef int _keep_reasons(self, Py_ssize_t position, Judge judge) except -1 nogil
+    cdef int tell_reasons(self, Judge judge) except -1
+    cdef int _note_ranges(self, Py_ssize_t position, Judge judge) except -1 nogil
+    cdef int _place(self, tuple names) except -1 with gil
 
 
 @cython.final
@@ -70,14 +76,29 @@ cdef class MonitorStep:
     cdef readonly dict far_readings
 
     cdef int read(self, x) except -1
-    cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1
-    cdef int look(self, bint learn) except -1
-    cdef list step(self, bint learn, long long row, uint64_t digest)
-    cdef void pass_over(self) noexcept
-    cdef int look_up_day(self) except -1
+    cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1 nogil
+    cdef int read_labels(self, MonitorBatch batch, Py_ssize_t position) except -1 with gil
+    cdef int look(self, bint learn) except -1 nogil
+    cdef int look_up_day(self) except -1 with gil
+    cdef int make_ready(self) except -1 with gil
+    cdef void pass_over(self) noexcept with gil
+    cdef bint step(self, bint learn) except -1 nogil
+    cdef inline bint has_news(self) noexcept nogil
+    cdef list settle(self, bint learn, long long row, uint64_t digest)
     cdef dict find_far_readings(self)
-    cdef void follow_budget(self) noexcept
-    cdef void set_bar(self) noexcept
-    cdef int note(self, MonitorBatch batch, Py_ssize_t position) except -1
+    cdef void follow_budget(self) noexcept nogil
+    cdef void set_bar(self) noexcept nogil
+    cdef bint is_calm(self) noexcept nogil
+    cdef Py_ssize_t run_calm(
+        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t start
+    ) except -1 nogil
+    cdef int check_health(
+        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t position
+    ) except -1 nogil
+    cdef int settle_health(self, MonitorBatch batch, Py_ssize_t position) except -1 with gil
     cdef int judge_row(self, MonitorBatch batch, Py_ssize_t position) except -1
+    cdef int take_row(self, MonitorBatch batch, Py_ssize_t position) except -1 nogil
+    cdef int settle_row(
+        self, MonitorBatch batch, Py_ssize_t position, bint learn
+    ) except -1 with gil
     cdef int end_batch(self) except -1

@@ -1,7 +1,8 @@
 """`Monitor`'s one step. A row is read, judged and learned, and its faults go to the incidents."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, copysign, fabs, floor, isnan, log
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, NAN, copysign, fabs, floor, fmax, isnan, log
 from libc.stdint cimport uint64_t
 
 import warnings
@@ -11,6 +12,8 @@ import numpy as np
 
 from ..engine.alarms.calibration cimport Calibration
 from ..engine.alarms.policy cimport Policy, Verdicts
+from ..engine.borrowed cimport item_of, length_of, size_of
+from ..engine.causes cimport Finding, as_cause, finding_of
 from ..engine.columns cimport InputRows
 from ..engine.floats cimport Floats
 from ..engine.health.health cimport Health
@@ -20,83 +23,18 @@ from ..engine.score.category cimport Category
 from ..engine.score.features cimport Inputs, Summary
 from ..engine.score.network cimport Network
 from ..engine.score.reading cimport Reading
-from ..engine.scorer cimport Learner, heed_signals
+from ..engine.scorer cimport SHORTEST_STRETCH, Learner, heed_signals
 from ..times.clock cimport Clock
 
 from ..engine.readings import to_number
 
+include "batch.pxi"
+
 CHECK_ROWS = 100  # by which every field that an option names should have come
-cdef Py_ssize_t MOST_CAUSES = 3
+cdef Py_ssize_t LONGEST_STRETCH = 8192  # rows without the GIL, and so without heeding Ctrl-C
+cdef Py_ssize_t MOST_UNTOLD = 2**18  # cells
 cdef double DAY = 86_400
 cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
-
-
-@cython.final
-cdef class MonitorBatch:
-    """A batch's rows, and what is found of them. Several monitors may fill in their own rows."""
-
-    def __init__(self, names, readings, learn, times, dict labels not None, bint expected, planned):
-        """`times` has epoch seconds and the wall clock's as two rows, or is None."""
-        self.readings = np.ascontiguousarray(readings, np.float64)
-        self.source, self.names = InputRows(names, self.readings), tuple(names)
-        source, self.size, self.has_times = self.source, self.source.size, times is not None
-        self.cells = self.readings if self.names else np.empty((self.size, 1))
-        self.times, self.walls = np.full((2, self.size), NAN) if times is None else times
-        if {len(column) for column in (learn, self.times, *labels.values())} != {self.size}:
-            raise ValueError(f"each category needs a value for each of {self.size:,} rows")
-        self.learn, self.labels = learn.view(np.uint8), labels
-        self.has_planned = planned is not None
-        self.planned = np.array(planned, np.uint8) if self.has_planned else np.zeros(self.size, "B")
-        self.rows, self.digests = np.zeros(self.size, np.int64), np.zeros(self.size, np.uint64)
-        self.verdicts, self.causes, self.events = Verdicts(self.size), {}, []
-        self.far_readings = {}
-        self.features = self.evidence = None
-        if expected:
-            ends = np.full((len(source.names), source.size, 2), NAN)
-            self.ends, self.expected = ends, dict(zip(source.names, ends))
-            self.places = {name: j for j, name in enumerate(source.names)}
-
-    def learn_flags(self):
-        """Whether each row is learned, as the batch's own array, in which a row can be vetoed."""
-        flags = np.array(self.learn, bool)
-        self.learn = flags.view(np.uint8)
-        return flags
-
-    def keep_features(self):
-        """For the fit: arrays that will hold each row's inputs, summary and evidence."""
-        features = np.zeros((self.size, sizeof(Inputs) // sizeof(float)), np.float32)
-        summaries = np.full((self.size, sizeof(Summary) // sizeof(float)), NAN, np.float32)
-        evidence = np.zeros(self.size)
-        self.features, self.summaries, self.evidence = features, summaries, evidence
-        return features, summaries, evidence
-
-    cdef bint check_health(self, Health health, Py_ssize_t position) except -1:
-        """Returns whether the stream's tracker must look at the row."""
-        self.rows[position] = health.n_rows + health.row_offset
-        health.flag = self.planned[position]
-        cdef bint is_found = health.step(self.names, &self.cells[position, 0], self.times[position])
-        self.digests[position], self.planned[position] = health.digest, health.is_planned
-        return is_found
-
-    cdef int add_events(self, Py_ssize_t position, list events) except -1:
-        for event in events:
-            self.events.append((position, event))
-        return 0
-
-    cdef int note_ranges(self, Py_ssize_t position, Judge judge) except -1:
-        cdef Reading reading
-        cdef Py_ssize_t j, place
-        if judge.names is not self.placed_names:
-            self.placed_names, self.placed = judge.names, Floats(len(judge.names))
-            for j, name in enumerate(judge.names):
-                self.placed.at[j] = self.places.get(name, -1)
-        for j in range(self.placed.size):
-            reading, place = <Reading>judge.readings[j], <Py_ssize_t>self.placed.at[j]
-            if not isnan(reading.value) and reading.peaks.past.n_blocks:
-                self.ends[place, position, 0], self.ends[place, position, 1] = (
-                    reading.baseline.range()
-                )
-        return 0
 
 
 @cython.final
@@ -120,68 +58,83 @@ cdef class MonitorStep:
             category.look(value, self.rate)
         return 0
 
-    cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1:
-        cdef Category category
-        cdef Judge judge = self.judge
-        judge.columns.read(batch.source.row(position))
+    cdef int read_at(self, MonitorBatch batch, Py_ssize_t position, bint learn) except -1 nogil:
+        self.judge.columns.read_cells(batch.source, position)
         self.now.time, self.now.wall = batch.times[position], batch.walls[position]
-        for category in judge.holds.categories:
-            labels = batch.labels.get(category.name)
-            category.look(None if labels is None else labels[position], self.rate)
+        if length_of(self.judge.holds.categories):
+            self.read_labels(batch, position)
         return self.look(learn)
 
-    cdef int look(self, bint learn) except -1:
-        if self.calendar is not None:
-            self.look_up_day()
-        if learn and self.judge.columns.new:
-            self.judge.admit()
-        if learn and self.transfer is not None:
-            self.transfer.prepare(self.judge, &self.now)
-        return self.judge.look(&self.now)
-
-    cdef int look_up_day(self) except -1:
-        cdef double day = floor(self.now.wall / DAY)
-        if day != self.day:
-            self.day, self.now.is_holiday = day, fabs(day) < 1e9 and self.calendar(<long long>day)
+    cdef int read_labels(self, MonitorBatch batch, Py_ssize_t position) except -1 with gil:
+        cdef Category category
+        for category in self.judge.holds.categories:
+            labels = batch.labels.get(category.name)
+            category.look(None if labels is None else labels[position], self.rate)
         return 0
 
-    cdef void pass_over(self) noexcept:
+    cdef int look(self, bint learn) except -1 nogil:
+        if self.calendar is not None and floor(self.now.wall / DAY) != self.day:
+            self.look_up_day()
+        if learn and (size_of(self.judge.columns.new) or self.transfer is not None):
+            self.make_ready()
+        return self.judge.look(&self.now)
+
+    cdef int look_up_day(self) except -1 with gil:
+        self.day = floor(self.now.wall / DAY)
+        self.now.is_holiday = fabs(self.day) < 1e9 and self.calendar(<long long>self.day)
+        return 0
+
+    cdef int make_ready(self) except -1 with gil:
+        if self.judge.columns.new:
+            self.judge.admit()
+        return 0 if self.transfer is None else self.transfer.prepare(self.judge, &self.now)
+
+    cdef void pass_over(self) noexcept with gil:
         """A row of planned work takes its place in time, and leaves all else as it was."""
         self.judge.holds.note(&self.now)
         self.follow_budget()
         self.now.row += 1
         self.far_readings, self.drift_detected = None, False
 
-    cdef list step(self, bint learn, long long row, uint64_t digest):
-        """Learn the row that has been looked at. Returns its events, or None."""
-        cdef Judge judge = self.judge
-        cdef list events = None
-        cdef bint is_held = judge.holds.is_any()
-        cdef list suspects = judge.take(learn)
-        if learn and (judge.has_readings or judge.has_labels):  # others would spend the alarms
-            is_held = judge.holds_out and (is_held or suspects is not None)
-            if not (is_held and judge.score > self.policy.threshold()):
-                self.policy.judge(judge.score, self.now.time)
-            if judge.sonarc.lift:
-                self.policy.calibration.lift(judge.lift())
-        self.far_readings = self.find_far_readings() if judge.features.beyond > 1 else None
-        if learn and self.transfer is not None and not self.transfer.adjust(judge):
-            self.transfer = None
+    cdef bint step(self, bint learn) except -1 nogil:
+        """Learn the row that has been looked at. Returns whether `settle` must follow."""
+        cdef bint is_held = self.judge.holds.is_any()
+        self.judge.take(learn)
+        # Rows with nothing in them would spend the alarms.
+        if learn and (self.judge.has_readings or self.judge.has_labels):
+            is_held = self.judge.holds_out and (is_held or self.judge.has_suspects)
+            if not (is_held and self.judge.score > self.policy.threshold()):
+                self.policy.judge(self.judge.score, self.now.time)
+            if self.judge.sonarc.lift:
+                self.policy.calibration.lift(self.judge.lift())
         self.follow_budget()
-        if (
-            suspects
-            or judge.has_news
-            or self.now.row >= self.wake_row
-            or self.now.time >= self.wake_time
-        ):
-            events, self.wake_row, self.wake_time = self.tracker.settle_anomalies(
-                suspects or (), learn, self.now.row, row, self.now.time, digest
-            )
         if learn:
-            self.drift_detected = judge.has_restarted or (
-                events is not None and any([event.event == "accepted" for event in events])
-            )
+            self.drift_detected = self.judge.has_restarted
         self.now.row += 1
+        return (
+            self.has_news() or self.judge.features.beyond > 1 or self.far_readings is not None
+            or self.transfer is not None or self.now.row == self.check_row
+        )
+
+    cdef inline bint has_news(self) noexcept nogil:
+        """For the incidents, of the row just learned."""
+        return (
+            self.judge.has_suspects or self.judge.has_news or self.now.row > self.wake_row
+            or self.now.time >= self.wake_time
+        )
+
+    cdef list settle(self, bint learn, long long row, uint64_t digest):
+        """The part of a step that needs Python, which few rows do. Returns its events, or None."""
+        cdef list events = None
+        self.far_readings = self.find_far_readings() if self.judge.features.beyond > 1 else None
+        if learn and self.transfer is not None and not self.transfer.adjust(self.judge):
+            self.transfer = None
+        if self.has_news():
+            suspects, self.judge.suspects = self.judge.suspects, []
+            events, self.wake_row, self.wake_time = self.tracker.settle_anomalies(
+                suspects, learn, self.now.row - 1, row, self.now.time, digest
+            )
+            self.drift_detected |= learn and any([event.event == "accepted" for event in events])
         if self.now.row == self.check_row:
             warn_of(self.absent_fields(), self.untimed_options())
         return events
@@ -194,7 +147,7 @@ cdef class MonitorStep:
             if reading.is_judged and reading.next.n_far and not reading.is_held
         } or None
 
-    cdef void follow_budget(self) noexcept:
+    cdef void follow_budget(self) noexcept nogil:
         """A budget by the clock comes to a rate for each row, by the mean gap between rows."""
         cdef double gap = self.now.time - self.last_time
         if gap >= 0:
@@ -205,29 +158,10 @@ cdef class MonitorStep:
         if not self.now.row % 16:
             self.set_bar()
 
-    cdef void set_bar(self) noexcept:
+    cdef void set_bar(self) noexcept nogil:
         """The evidence is a logarithm of odds, so twice the budget pages at half the odds."""
         self.rate = self.per_row or self.per_second * self.gap or USUAL_RATE
         self.judge.bar = log(USUAL_RATE / self.rate)
-
-    cdef int note(self, MonitorBatch batch, Py_ssize_t position) except -1:
-        cdef Judge judge = self.judge
-        if batch.verdicts.note(position, judge.score, self.policy, True):
-            judge.assign_blame()
-            shares = judge.explanation()
-            names = list(shares)[:MOST_CAUSES]
-            causes = tuple([
-                judge.holds.cause(None, name) for name in names
-                if shares[name] >= shares[names[0]] / 3
-            ])
-            batch.causes[position] = causes
-            ranges = {name: (low, high) for name, _, low, high, note in causes if not note}
-            batch.verdicts.note_reasons(position, shares, ranges)
-        if batch.expected is not None:
-            batch.note_ranges(position, judge)
-        if batch.evidence is not None:
-            batch.evidence[position] = INFINITY if judge.is_plain else judge.evidence
-        return 0
 
     def score_one(self, x):
         with self.lock:
@@ -240,7 +174,7 @@ cdef class MonitorStep:
             self.read(x)
             self.look(False)
             self.judge.assign_blame()
-            return self.judge.explanation()
+            return self.judge.explanation(self.judge.blame.at, self.judge.blame.size)
 
     def watch_one(self, x, bint learn):
         cdef Judge judge = self.judge
@@ -264,46 +198,95 @@ cdef class MonitorStep:
             if health.is_planned:
                 self.pass_over()
                 return events
-            own = self.step(learn, health.n_rows - 1 + health.row_offset, health.digest)
+            if not self.step(learn):
+                return events
+            own = self.settle(learn, health.n_rows - 1 + health.row_offset, health.digest)
             return events + own if own else events
         finally:
             release(self.lock)
 
     def run(self, MonitorBatch batch not None, const long long[:] rows):
         """Take every row of a batch. `rows` has the numbers by which to report them, or is None."""
-        cdef Py_ssize_t position
-        cdef Health health = self.health
+        cdef Py_ssize_t position = 0
         with self.lock, self.tracker.lock:
             self.judge.columns.check(batch.source)
             try:
-                for position in range(batch.size):
-                    health.row_offset = 0 if rows is None else rows[position] - health.n_rows
-                    if batch.check_health(health, position):
-                        batch.add_events(position, self.tracker.settle_health())
-                    self.judge_row(batch, position)
-                    heed_signals(position + 1)
+                while position < batch.size:
+                    if batch.size - position >= SHORTEST_STRETCH and self.is_calm():
+                        with nogil:
+                            position = self.run_calm(batch, rows, position)
+                        batch.tell_reasons(self.judge)
+                        PyErr_CheckSignals()
+                    else:
+                        self.check_health(batch, rows, position)
+                        self.judge_row(batch, position)
+                        position += 1
+                        heed_signals(position)
             finally:
                 self.end_batch()
 
+    cdef bint is_calm(self) noexcept nogil:
+        """Whether rows now seldom need Python. If most did, they would queue for the GIL."""
+        return not (
+            size_of(self.judge.holds.departures) or length_of(self.judge.holds.categories)
+            or self.transfer is not None or self.health.limits is not None
+            or self.health.cadence.has_spans() or self.health.is_planned
+            or self.now.row >= self.wake_row or self.health.n_rows >= self.health.wake_at
+            or self.now.row < SHORTEST_STRETCH
+        )
+
+    cdef Py_ssize_t run_calm(
+        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t start
+    ) except -1 nogil:
+        """Take rows for as long as it is calm. Returns the position of the next."""
+        cdef Py_ssize_t position, end = min(batch.size, start + LONGEST_STRETCH)
+        for position in range(start, end):
+            self.check_health(batch, rows, position)
+            self.take_row(batch, position)
+            if not self.is_calm() or batch.untold.size > MOST_UNTOLD:
+                return position + 1
+        return end
+
+    cdef int check_health(
+        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t position
+    ) except -1 nogil:
+        self.health.row_offset = 0 if rows is None else rows[position] - self.health.n_rows
+        if batch.check_health(self.health, position):
+            self.settle_health(batch, position)
+        return 0
+
+    cdef int settle_health(self, MonitorBatch batch, Py_ssize_t position) except -1 with gil:
+        return batch.add_events(position, self.tracker.settle_health())
+
     cdef int judge_row(self, MonitorBatch batch, Py_ssize_t position) except -1:
         """Take a row whose health has been checked. `end_batch` must follow the last."""
+        self.take_row(batch, position)
+        return batch.tell_reasons(self.judge) if batch.untold.size else 0
+
+    cdef int take_row(self, MonitorBatch batch, Py_ssize_t position) except -1 nogil:
         cdef bint learn = batch.learn[position] and not batch.planned[position]
-        if batch.features is not None:
+        if batch.is_for_fit:
             self.judge.page_features = <Inputs*>&batch.features[position, 0]
             self.judge.row_features = <Summary*>&batch.summaries[position, 0]
         self.has_planned |= batch.has_planned
         self.read_at(batch, position, learn)
-        self.note(batch, position)
+        batch.note(position, self.judge, self.policy)
         if batch.planned[position]:
             self.pass_over()
-            return 0
-        events = self.step(learn, batch.rows[position], batch.digests[position])
+        elif self.step(learn):
+            self.settle_row(batch, position, learn)
+        if learn and self.drift_detected:
+            batch.verdicts.note_restart(position)
+        return 0
+
+    cdef int settle_row(
+        self, MonitorBatch batch, Py_ssize_t position, bint learn
+    ) except -1 with gil:
+        events = self.settle(learn, batch.rows[position], batch.digests[position])
         if events:
             batch.add_events(position, events)
         if self.far_readings is not None:
             batch.far_readings[position] = self.far_readings
-        if learn and self.drift_detected:
-            batch.verdicts.note_restart(position)
         return 0
 
     cdef int end_batch(self) except -1:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from river import preprocessing
 
-from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, load, save
+from river_sonar import SONAR, SONARC, FalseAlarmFilter, Fleet, Monitor, load, save
 from river_sonar.context import Context
 from tests.detectors.streams import dicts, noise
 
@@ -99,6 +99,7 @@ def test_each_key_of_a_fleet_has_its_own_result_whichever_thread_feeds_it(tmp_pa
         (lambda: SONARC(seed=1), "score_learn_many"),
         (lambda: FalseAlarmFilter(SONARC(seed=1)), "monitor_many"),
         (lambda: FalseAlarmFilter(SONAR(kernel="rbf", n_components=32, seed=1)), "learn_many"),
+        (lambda: Monitor(seed=1), "monitor_many"),
     ],
 )
 def test_a_batch_goes_on_while_another_thread_has_the_gil_and_keeps_that_one_out(make, method):
@@ -144,3 +145,19 @@ def test_long_batches_give_what_single_rows_do(kernel):
     scores = [twin.score_learn_many(values[at : at + 100]) for at in starts]
     assert np.array_equal(detector.score_learn_many(values), np.concatenate(scores))
     assert detector.n_restarts == twin.n_restarts > 0
+
+
+def test_a_monitors_long_batch_gives_the_reasons_that_short_ones_do():
+    values = noise(9000)
+    values[3000:3040, 1] += 50
+    values[5000::701], values[:6345, 0] = np.nan, np.nan
+    times = 1.7e9 + 300 * np.arange(len(values))
+    found, parts = Monitor(seed=1).monitor_many(values, times=times, expected=True), Monitor(seed=1)
+    starts = range(0, len(values), 100)  # too short to give up the GIL for
+    wanted = [parts.monitor_many(values[at : at + 100], times=times[at : at + 100]) for at in starts]
+    assert np.array_equal(found.scores, np.concatenate([part.scores for part in wanted]))
+    assert found.events and found.events == [event for part in wanted for event in part.events]
+    for name in ("explanations", "usual_ranges", "causes"):
+        pieces = zip(starts, (getattr(part, name) for part in wanted), strict=True)
+        joined = {at + row: reason for at, piece in pieces for row, reason in piece.items()}
+        assert repr(getattr(found, name)) == repr(joined)

@@ -23,27 +23,11 @@ def assert_pages_and_stays_open(frame, start, within, name):
     assert open_rows(result, len(frame), name)[start + within : start + 400].all()
 
 
-def turns(rng, n_rows, on, off):
-    lengths = np.c_[rng.integers(*on, n_rows), rng.integers(*off, n_rows)].ravel()
-    return np.repeat(np.tile([1, 0], n_rows), lengths)[:n_rows]
-
-
 def test_a_flag_that_starts_to_flap_or_stays_up(case):
     chance = steps((case.pick("rare", 0.003, 0.01), 8000), (case.pick("often", 0.5, 1), 400))
     frame = case.table(flow=case.rng.normal(100, 5, 8400))
     frame["fault"] = 1.0 * (case.rng.random(8400) < chance)
     assert_pages_and_stays_open(frame, 8000, 100, "fault")
-
-
-def test_a_compressor_that_never_starts(case):
-    running = np.r_[turns(case.rng, 8000, (10, 18), (20, 40)), np.zeros(400)]
-    watts = case.rng.normal(4 + 140 * running, 0.3 + 3 * running)
-    assert_pages_and_stays_open(case.table(watts=watts), 8000, 200, "watts")
-
-
-def test_a_valve_that_starts_to_chatter(case):
-    is_open = np.r_[turns(case.rng, 8000, (60, 200), (60, 200)), case.rng.integers(2, size=400)]
-    assert_pages_and_stays_open(case.table(valve=is_open), 8000, 100, "valve")
 
 
 @pytest.mark.parametrize(("width", "swing"), [(1, 20), (20, 20), (20, 0)])

@@ -53,7 +53,7 @@ cdef class Calibration:
     cdef int add(self, double score) except -1 nogil
     cdef int update(self) except -1 nogil
     cdef int start_over(self, list scores) except -1
-    cdef int lift(self, double amount) except -1
+    cdef int lift(self, double amount) except -1 nogil
     cdef int set_alpha(self, double alpha) except -1
     cdef int set_floor(self, double floor) except -1 nogil
     cdef int _set_threshold(self) except -1 nogil

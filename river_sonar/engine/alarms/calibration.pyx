@@ -12,7 +12,7 @@ cdef double ROUNDING = 1e-9  # scores this close, relatively, are tied
 cdef Py_ssize_t FEW = 24  # scores, which are quickest sorted by insertion
 
 
-cdef inline double lifted(double score, double amount, double certain) noexcept:
+cdef inline double lifted(double score, double amount, double certain) noexcept nogil:
     return max(0.0, min(certain, tanh(atanh(score) + amount))) if 0 < score <= certain else score
 
 
@@ -227,7 +227,7 @@ cdef class Calibration:
         self.balance = 0.0
         return self._set_threshold()
 
-    cdef int lift(self, double amount) except -1:
+    cdef int lift(self, double amount) except -1 nogil:
         """Move the scores so far as the detector has just moved its own."""
         cdef Py_ssize_t i
         cdef double* ordered = self.window.ordered.at

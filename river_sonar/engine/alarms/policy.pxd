@@ -45,4 +45,4 @@ cdef class Verdicts:
     ) except -1 nogil
     cdef int note_reasons(self, Py_ssize_t position, dict explanation, dict ranges) except -1
     cdef bint is_alarm(self, Py_ssize_t position) noexcept
-    cdef void note_restart(self, Py_ssize_t position) noexcept
+    cdef void note_restart(self, Py_ssize_t position) noexcept nogil

@@ -161,5 +161,5 @@ cdef class Verdicts:
     cdef bint is_alarm(self, Py_ssize_t position) noexcept:
         return self.flag_cells[<int>ALARM, position]
 
-    cdef void note_restart(self, Py_ssize_t position) noexcept:
+    cdef void note_restart(self, Py_ssize_t position) noexcept nogil:
         self.flag_cells[<int>RESTART, position] = True

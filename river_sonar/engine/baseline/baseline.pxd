@@ -68,45 +68,45 @@ cdef class Baseline:
     cdef Eras eras
     cdef Line older
 
-    cdef void look(self, double value, const Moment* now) noexcept
-    cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept
-    cdef void widen(self) noexcept
-    cdef bint learn(self, const Moment* now, long long wrong_for) except -1
-    cdef inline void _follow(self) noexcept
-    cdef double past_error(self, long long back) noexcept
-    cdef bint leapt(self, long long back) noexcept
-    cdef double move_since(self, long long back) noexcept
+    cdef void look(self, double value, const Moment* now) noexcept nogil
+    cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept nogil
+    cdef void widen(self) noexcept nogil
+    cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil
+    cdef inline void _follow(self) noexcept nogil
+    cdef double past_error(self, long long back) noexcept nogil
+    cdef bint leapt(self, long long back) noexcept nogil
+    cdef double move_since(self, long long back) noexcept nogil
     cdef double median_error(self, Py_ssize_t n) except? -1
-    cdef void move(self, double shift, double stretch, double age) noexcept
-    cdef void shift(self, double shift, double stretch) noexcept
-    cdef void correct(self, double shift) noexcept
-    cdef void follow_turn(self, double noise) noexcept
-    cdef bint began_badly(self) noexcept
-    cdef bint is_creeping(self, double way) noexcept
-    cdef bint has_always_crept(self) noexcept
-    cdef double drift(self) noexcept
-    cdef long long n_recorded(self) noexcept
-    cdef long long values_drifting(self) noexcept
-    cdef double least_move(self) noexcept
-    cdef bint is_constant(self) noexcept
-    cdef double in_own_units(self, double error) noexcept
-    cdef (double, double) range(self) noexcept
+    cdef void move(self, double shift, double stretch, double age) noexcept nogil
+    cdef void shift(self, double shift, double stretch) noexcept nogil
+    cdef void correct(self, double shift) noexcept nogil
+    cdef void follow_turn(self, double noise) noexcept nogil
+    cdef bint began_badly(self) noexcept nogil
+    cdef bint is_creeping(self, double way) noexcept nogil
+    cdef bint has_always_crept(self) noexcept nogil
+    cdef double drift(self) noexcept nogil
+    cdef long long n_recorded(self) noexcept nogil
+    cdef long long values_drifting(self) noexcept nogil
+    cdef double least_move(self) noexcept nogil
+    cdef bint is_constant(self) noexcept nogil
+    cdef double in_own_units(self, double error) noexcept nogil
+    cdef (double, double) range(self) noexcept nogil
 
-    cdef inline void note(self) noexcept:
+    cdef inline void note(self) noexcept nogil:
         """Keep the error of the value looked at, whether or not it is learned."""
         cdef Level* state = &self.state
         state.errors[state.n_values & (KEPT_ERRORS - 1)] = self.error
         state.n_values += 1
         state.last_tick, state.latest = self.tick, self.value
 
-    cdef inline double gap(self) noexcept:
+    cdef inline double gap(self) noexcept nogil:
         """The usual ticks between values."""
         return self.rhythm.pace.gap if self.state.is_timed else 1.0
 
-    cdef inline bint has_moved(self) noexcept:
+    cdef inline bint has_moved(self) noexcept nogil:
         return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)
 
-    cdef inline bint is_unpunctual(self) noexcept:
+    cdef inline bint is_unpunctual(self) noexcept nogil:
         """Whether it is far off only as a daily job is that runs a little early or late."""
         return (
             fabs(self.deviation) > 8 * self.state.spread
@@ -114,10 +114,10 @@ cdef class Baseline:
             and self.rhythm.day.expects_nearby(self.error)
         )
 
-    cdef inline double outside(self, double error) noexcept:
+    cdef inline double outside(self, double error) noexcept nogil:
         """How far an error is beyond the range. It is negative inside it."""
         return max(error - self.above, -error - self.below)
 
-    cdef inline double without_rhythm(self) noexcept:
+    cdef inline double without_rhythm(self) noexcept nogil:
         """The value, less its rhythm and the changes that were accepted."""
         return (self.value - self.state.moved - self.rhythm.offset) * self.unit

@@ -35,7 +35,7 @@ cdef class Baseline:
         self.is_log, self.rhythm, self.older = is_log, Rhythm(), older_line(&self.eras)
         self.state.certainty = 1.0
 
-    cdef void look(self, double value, const Moment* now) noexcept:
+    cdef void look(self, double value, const Moment* now) noexcept nogil:
         """Set `expected` and `error`. Nothing that was learned changes."""
         cdef double as_sunday
         if now.is_holiday:  # it is taken for its weekday or a Sunday, whichever fits better
@@ -48,7 +48,7 @@ cdef class Baseline:
         else:
             self._look_as(value, now, False)
 
-    cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept:
+    cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept nogil:
         cdef Level* state = &self.state
         if self.is_log:
             value = copysign(log1p(fabs(value)), value)
@@ -72,7 +72,7 @@ cdef class Baseline:
         self.height = 1 + (bits_of(height) >> 22) % (HEIGHTS - 1)
         self.height *= height > self.rhythm.swing * LOWEST
 
-    cdef void widen(self) noexcept:
+    cdef void widen(self) noexcept nogil:
         """After `look`: set `widening`, `deviation` and the range."""
         cdef Level* state = &self.state
         cdef double spread, n
@@ -92,7 +92,7 @@ cdef class Baseline:
         self.below = min(state.below * self.widening, max(state.most_below, spread))
         self.above = min(state.above * self.widening, max(state.most_above, spread))
 
-    cdef bint learn(self, const Moment* now, long long wrong_for) except -1:
+    cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil:
         """Take the value looked at. Returns whether a rhythm or a trend has just taken hold.
 
         A value of an incident, which has had `wrong_for` of them, can teach only the rhythm.
@@ -126,7 +126,7 @@ cdef class Baseline:
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
 
-    cdef inline void _follow(self) noexcept:
+    cdef inline void _follow(self) noexcept nogil:
         cdef Level* state = &self.state
         cdef double step = fabs(self.value - state.last_value), share, certainty
         cdef double reach = max(state.below, state.above), miss = fabs(self.error)
@@ -160,16 +160,16 @@ cdef class Baseline:
                 self.eras.has_trend |= state.slope != 0
             self.older = older_line(&self.eras)
 
-    cdef double past_error(self, long long back) noexcept:
+    cdef double past_error(self, long long back) noexcept nogil:
         """0 is the latest."""
         return self.state.errors[(self.state.n_values - 1 - back) & (KEPT_ERRORS - 1)]
 
-    cdef bint leapt(self, long long back) noexcept:
+    cdef bint leapt(self, long long back) noexcept nogil:
         """Whether a value was half a range from the one before. 0 is the one looked at."""
         cdef double error = self.past_error(back - 1) if back else self.error
         return 2 * fabs(error - self.past_error(back)) > self.below + self.above
 
-    cdef double move_since(self, long long back) noexcept:
+    cdef double move_since(self, long long back) noexcept nogil:
         """From a past value to the one looked at, in widths of the range."""
         cdef double before = self.past_error(min(back, KEPT_ERRORS - 1))
         return fabs(self.error - before) / (self.below + self.above)
@@ -179,25 +179,25 @@ cdef class Baseline:
         ordered = sorted([self.past_error(back) for back in range(n)])
         return (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
 
-    cdef void move(self, double shift, double stretch, double age) noexcept:
+    cdef void move(self, double shift, double stretch, double age) noexcept nogil:
         """Go on from a new level, which rests on `age` values, with the rhythms at a new size."""
         self.shift(shift, stretch)
         self.state.age = age
         memset(&self.eras, 0, sizeof(Eras))
         self.older = older_line(&self.eras)
 
-    cdef void shift(self, double shift, double stretch) noexcept:
+    cdef void shift(self, double shift, double stretch) noexcept nogil:
         self.correct(shift)
         self.rhythm.move(shift, stretch)
 
-    cdef void correct(self, double shift) noexcept:
+    cdef void correct(self, double shift) noexcept nogil:
         """Move only the level. The reading has not changed, so its rhythms keep what they saw."""
         cdef Py_ssize_t i
         self.state.level += shift
         for i in range(KEPT_ERRORS):
             self.state.errors[i] -= shift
 
-    cdef void follow_turn(self, double noise) noexcept:
+    cdef void follow_turn(self, double noise) noexcept nogil:
         """If the latest values have been leaving its trend steadily, take up their pace."""
         cdef double earlier = self.past_error(TURN) - self.past_error(2 * TURN)
         cdef double later = self.past_error(0) - self.past_error(TURN)
@@ -208,7 +208,7 @@ cdef class Baseline:
                 state.tick = state.last_tick
                 state.slope += (earlier + later) / (2 * TURN * self.gap())
 
-    cdef bint began_badly(self) noexcept:
+    cdef bint began_badly(self) noexcept nogil:
         """Whether its first values, which nothing judged, lie far from all that came after."""
         cdef Py_ssize_t back, n = self.state.n_values
         cdef double low = INFINITY, high = -INFINITY, error
@@ -225,10 +225,10 @@ cdef class Baseline:
         for back in range(n - min(n // 2, FIRST_VALUES), n):
             error = self.past_error(back)
             if max(error - high, low - error) > 3 * (high - low):
-                n_odd += 3 if back == n - 1 else high > low
+                n_odd += 3 if back == n - 1 else <int>(high > low)
         return n_odd >= 3 and (high > low or furthest > SMALL_SHARE * fabs(self.level))
 
-    cdef bint is_creeping(self, double way) noexcept:
+    cdef bint is_creeping(self, double way) noexcept nogil:
         """Whether each of the last few eras has gone on this way, and none in one step."""
         cdef const Eras* eras = &self.eras
         cdef Py_ssize_t i, n = min(eras.n_eras, ERAS)
@@ -238,40 +238,40 @@ cdef class Baseline:
             least, most, total = min(least, step), max(most, step), total + step
         return least > 0 and most < 0.6 * total
 
-    cdef bint has_always_crept(self) noexcept:
+    cdef bint has_always_crept(self) noexcept nogil:
         """Whether the older half of its past explains most of its drift, though it is no trend."""
         cdef const Eras* eras = &self.eras
         cdef Py_ssize_t last = max(1, min(eras.n_eras, ERAS) // 2 - 1)
         cdef double pace = (eras.means[last] - eras.means[0]) / (eras.ticks[last] - eras.ticks[0])
         return (pace - self.older.slope) * (self.tick - self.older.tick) / self.drift() > 0.5
 
-    cdef double drift(self) noexcept:
+    cdef double drift(self) noexcept nogil:
         """How far the level is from where the older half of its past was heading."""
         return self.level - self.older.level - self.older.slope * (self.tick - self.older.tick)
 
-    cdef long long n_recorded(self) noexcept:
+    cdef long long n_recorded(self) noexcept nogil:
         """The values in its eras."""
         return self.eras.n_eras * era_length(&self.eras)
 
-    cdef long long values_drifting(self) noexcept:
+    cdef long long values_drifting(self) noexcept nogil:
         cdef double since = self.tick - parting_tick(&self.eras)
         cdef double share = since / (self.tick - self.eras.ticks[0])
         return <long long>(share * self.n_recorded()) if 0 < share <= 1 else 0
 
-    cdef double least_move(self) noexcept:
+    cdef double least_move(self) noexcept nogil:
         """No rhythm or trend is taken to repeat more exactly than this."""
         cdef double rounding = ROUNDING * (1 + fabs(self.state.level))
         return 0.02 * self.rhythm.swing + fabs(self.state.slope) * self.gap() + rounding
 
-    cdef bint is_constant(self) noexcept:
+    cdef bint is_constant(self) noexcept nogil:
         """Whether its range is one value. It stays so for a while after the first move."""
         return self.below + self.above < 1e-9
 
-    cdef double in_own_units(self, double error) noexcept:
+    cdef double in_own_units(self, double error) noexcept nogil:
         cdef double value = (self.expected + error) * self.unit
         return copysign(expm1(min(fabs(value), 700.0)), value) if self.is_log else value
 
-    cdef (double, double) range(self) noexcept:
+    cdef (double, double) range(self) noexcept nogil:
         """At the moment looked at, in the reading's own units."""
         cdef double low = self.in_own_units(-self.below)
         cdef double high = self.in_own_units(self.above)
@@ -284,7 +284,7 @@ cdef class Baseline:
         self.older = older_line(&self.eras)
 
 
-cdef inline double unit_of(double size) noexcept:
+cdef inline double unit_of(double size) noexcept nogil:
     cdef int exponent = 0
     frexp(size, &exponent)
     return ldexp(1.0, max(exponent, -1000))
@@ -293,11 +293,11 @@ cdef inline double unit_of(double size) noexcept:
 # The trend: a reading's course over its whole past.
 
 
-cdef inline long long era_length(const Eras* eras) noexcept:
+cdef inline long long era_length(const Eras* eras) noexcept nogil:
     return <long long>FIRST_ERA << (eras.doublings & 31)
 
 
-cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept:
+cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept nogil:
     """Returns whether that ended an era. When there are too many, they merge in pairs."""
     cdef Py_ssize_t i
     eras.n_values += 1
@@ -317,7 +317,7 @@ cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept:
     return True
 
 
-cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept:
+cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept nogil:
     """The slope of the first `n` eras if nearly each has gone on at about that pace, or else 0."""
     cdef double slopes[ERAS]
     cdef Py_ssize_t i
@@ -333,7 +333,7 @@ cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept:
     return slope if slowest * slope > slope * slope / 3 else 0.0
 
 
-cdef Line older_line(const Eras* eras) noexcept:
+cdef Line older_line(const Eras* eras) noexcept nogil:
     cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) // 2
     cdef Line line = Line(0.0, 0.0, steady_slope(eras, n) if eras.has_trend else 0.0, INFINITY)
     cdef double off, low = INFINITY, high = -INFINITY
@@ -350,7 +350,7 @@ cdef Line older_line(const Eras* eras) noexcept:
     return line
 
 
-cdef double parting_tick(const Eras* eras) noexcept:
+cdef double parting_tick(const Eras* eras) noexcept nogil:
     """That of the last era that was still on the older ones' line."""
     cdef Line line = older_line(eras)
     cdef Py_ssize_t i = min(eras.n_eras, ERAS) - 1

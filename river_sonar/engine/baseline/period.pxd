@@ -20,11 +20,11 @@ cdef struct History:
     float samples[SCALES][KEPT]
 
 
-cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values) noexcept
-cdef Repeat search(const History* history) noexcept
+cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values) noexcept nogil
+cdef Repeat search(const History* history) noexcept nogil
 
 
-cdef inline void add_sample(History* history, double value) noexcept:
+cdef inline void add_sample(History* history, double value) noexcept nogil:
     cdef Py_ssize_t scale
     cdef unsigned long long count
     if not history.n_rows:
@@ -40,5 +40,5 @@ cdef inline void add_sample(History* history, double value) noexcept:
         history.sums[scale] = 0.0
 
 
-cdef inline long long stride_of(Py_ssize_t scale) noexcept:
+cdef inline long long stride_of(Py_ssize_t scale) noexcept nogil:
     return 1 if scale == 0 else COARSER if scale == 1 else COARSER * COARSER

@@ -13,7 +13,7 @@ cdef double CLEARER = 0.1  # by how much a coarser scale must repeat better, sin
 cdef long long ROUND = 2 * 7 * 24 * 3600 * 5  # people choose periods that divide this
 
 
-cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values) noexcept:
+cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values) noexcept nogil:
     """Write a scale's samples, oldest first, and return how many there are."""
     cdef long long count = history.n_rows // stride_of(scale)
     cdef Py_ssize_t i, n = min(count, KEPT)
@@ -22,7 +22,7 @@ cdef Py_ssize_t unroll(const History* history, Py_ssize_t scale, double* values)
     return n
 
 
-cdef Repeat search(const History* history) noexcept:
+cdef Repeat search(const History* history) noexcept nogil:
     cdef double values[KEPT]
     cdef Repeat found, best = Repeat(0.0, LEAST_REPEAT - CLEARER, 0, 0.0)
     cdef Py_ssize_t scale
@@ -36,7 +36,7 @@ cdef Repeat search(const History* history) noexcept:
     return best
 
 
-cdef bint is_passing(const History* history, Repeat found) noexcept:
+cdef bint is_passing(const History* history, Repeat found) noexcept nogil:
     """A few cycles can be chance, so the longer past must not speak against them."""
     cdef double values[KEPT]
     cdef Py_ssize_t scale = found.scale + 1
@@ -49,7 +49,7 @@ cdef bint is_passing(const History* history, Repeat found) noexcept:
     return dot(values, values + lag, n - lag) < LEAST_REPEAT * dot(values, values, n - lag)
 
 
-cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept:
+cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept nogil:
     """The lag at which the values are most like themselves, having been unlike in between."""
     cdef double likeness[KEPT]
     cdef double heights[KEPT]
@@ -91,7 +91,7 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
     return Repeat(roundest(period * stride, doubt * stride), best, scale, doubt * stride)
 
 
-cdef bint is_coincidence(const double* values, Py_ssize_t n, Py_ssize_t lag) noexcept:
+cdef bint is_coincidence(const double* values, Py_ssize_t n, Py_ssize_t lag) noexcept nogil:
     """Whether the likeness at a lag rests on a pair or two of stray spikes, or one of bursts."""
     cdef Py_ssize_t i, half = lag // 2
     cdef double largest = 0.0, burst = 0.0, largest_burst = 0.0
@@ -105,7 +105,7 @@ cdef bint is_coincidence(const double* values, Py_ssize_t n, Py_ssize_t lag) noe
     return 3.3 * largest > total or (n >= 3 * lag and largest_burst > 0.8 * total)
 
 
-cdef bint remove_trend(double* values, Py_ssize_t n) noexcept:
+cdef bint remove_trend(double* values, Py_ssize_t n) noexcept nogil:
     """Returns whether anything but rounding is left."""
     cdef Py_ssize_t i
     cdef double middle = (n - 1) / 2.0, mean = 0.0, slope = 0.0, before = dot(values, values, n)
@@ -117,7 +117,7 @@ cdef bint remove_trend(double* values, Py_ssize_t n) noexcept:
     return dot(values, values, n) > 1e-10 * before
 
 
-cdef Py_ssize_t top_between(const double* curve, Py_ssize_t first, Py_ssize_t last) noexcept:
+cdef Py_ssize_t top_between(const double* curve, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     cdef Py_ssize_t i, top = first
     for i in range(first, last + 1):
         if curve[i] > curve[top]:
@@ -125,7 +125,7 @@ cdef Py_ssize_t top_between(const double* curve, Py_ssize_t first, Py_ssize_t la
     return top
 
 
-cdef double summit(const double* curve, Py_ssize_t i) noexcept:
+cdef double summit(const double* curve, Py_ssize_t i) noexcept nogil:
     """Of the parabola through a peak and its neighbours."""
     cdef double bend = 2 * curve[i] - curve[i - 1] - curve[i + 1]
     if not bend > 0:
@@ -133,7 +133,7 @@ cdef double summit(const double* curve, Py_ssize_t i) noexcept:
     return i + max(-0.5, min(0.5, (curve[i + 1] - curve[i - 1]) / (2 * bend)))
 
 
-cdef double roundest(double period, double doubt) noexcept:
+cdef double roundest(double period, double doubt) noexcept nogil:
     """The nearest round number within the doubt, or else whole number, or else the period."""
     cdef double whole = floor(period + 0.5), best = 0.0
     cdef long long candidate

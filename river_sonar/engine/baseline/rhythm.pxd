@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int16_t, uint8_t
 
+from ..floats cimport Floats
 from .period cimport History, Repeat
 
 cdef enum:
@@ -53,21 +54,21 @@ cdef class Profile:
     cdef double shape
     cdef Bins bins
 
-    cdef inline double look(self, double moment) noexcept
-    cdef inline double consult(self, double moment, double* spread) noexcept
-    cdef inline bint learn(self, const Lesson* lesson, Profile day) noexcept
-    cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept
-    cdef void add(self, Profile finer, double times) noexcept
-    cdef void _end_visit(self, const Lesson* lesson) noexcept
-    cdef void _compare(self, double reading, double shape) noexcept
-    cdef bint is_worth_trusting(self, bint is_wrong) noexcept
-    cdef double trust(self) noexcept
-    cdef double _centre(self) noexcept
-    cdef void start_again(self, double level) noexcept
-    cdef void stretch(self, double factor) noexcept
-    cdef bint expects_nearby(self, double error) noexcept
-    cdef void note_extremes(self, double* extremes) noexcept
-    cdef void set_swing(self) noexcept
+    cdef inline double look(self, double moment) noexcept nogil
+    cdef inline double consult(self, double moment, double* spread) noexcept nogil
+    cdef inline bint learn(self, const Lesson* lesson, Profile day, bint is_week) noexcept nogil
+    cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept nogil
+    cdef void add(self, Profile finer, double times) noexcept nogil
+    cdef void _end_visit(self, const Lesson* lesson) noexcept nogil
+    cdef void _compare(self, double reading, double shape) noexcept nogil
+    cdef bint is_worth_trusting(self, bint is_wrong) noexcept nogil
+    cdef double trust(self) noexcept nogil
+    cdef double _centre(self) noexcept nogil
+    cdef void start_again(self, double level) noexcept nogil
+    cdef void stretch(self, double factor) noexcept nogil
+    cdef bint expects_nearby(self, double error) noexcept nogil
+    cdef void note_extremes(self, double* extremes) noexcept nogil
+    cdef void set_swing(self) noexcept nogil
 
 
 cdef struct Hour:
@@ -75,16 +76,28 @@ cdef struct Hour:
     double error, n_values, is_wrong  # sums over it
 
 
+cdef struct Surprise:
+    double place  # its hour of the month
+    double last, expected  # its last error, and its offset
+
+
 @cython.final
 cdef class Month:
     cdef Hour hour
     cdef bint has_any
-    cdef public dict surprises  # by hour of the month: its last error, and its offset
+    cdef double looked_at, offset  # the hour looked at last, and what is expected in it
+    cdef readonly Floats surprises
 
-    cdef inline double look(self, double wall) noexcept
-    cdef double _look_up(self, double wall) noexcept
-    cdef int _end_hour(self, const Lesson* lesson) except -1
-    cdef inline int learn(self, double wall, double offset, const Lesson* lesson) except -1
+    cdef inline double look(self, double wall) noexcept nogil
+    cdef void _look_up(self, double hour) noexcept nogil
+    cdef double _expected_at(self, int place) noexcept nogil
+    cdef Surprise* _find(self, int place) noexcept nogil
+    cdef inline int learn(self, double wall, double offset, const Lesson* lesson) except -1 nogil
+    cdef int _end_hour(self, const Lesson* lesson) except -1 nogil
+    cdef int _note(self, int place, double error, bint is_surprising) except -1 nogil
+    cdef Surprise* _least(self) noexcept nogil
+    cdef int _add(self, Surprise surprise) except -1 nogil
+    cdef int _take_out(self, Surprise* surprise) except -1 nogil
 
 
 cdef struct Pace:
@@ -110,19 +123,27 @@ cdef class Rhythm:
     cdef double offset, cycle_offset, month_offset, spread
     cdef History history  # of the values, less the rhythms of the clock
 
-    cdef void look(self, const Moment* now, bint as_sunday) noexcept
-    cdef double cross_step(self, double error, bint has_time) noexcept
-    cdef inline long long _lost_rows(self, const Moment* now) noexcept
-    cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
-    cdef void _bridge(self, long long n_rows, long long end, double level) noexcept
+    cdef void look(self, const Moment* now, bint as_sunday) noexcept nogil
+    cdef double cross_step(self, double error, bint has_time) noexcept nogil
+    cdef inline long long _lost_rows(self, const Moment* now) noexcept nogil
+    cdef bint learn(
+        self, const Moment* now, const Lesson* lesson, long long wrong_for
+    ) except -1 nogil
+    cdef void _bridge(self, long long n_rows, long long end, double level) noexcept nogil
     cdef inline bint _teach(
         self, Profile profile, const Lesson* lesson, double gap, long long wrong_for
-    ) noexcept
-    cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept
-    cdef void move(self, double shift, double stretch) noexcept
-    cdef void _set_swing(self) noexcept
-    cdef int _start_clocks(self, const Moment* now, double level) except -1
-    cdef bint _search(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1
-    cdef bint is_by_clock(self) noexcept
-    cdef double shortest_period(self) noexcept
-    cdef double rows_apart(self) noexcept
+    ) noexcept nogil
+    cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept nogil
+    cdef void _drop_cycle(self) noexcept with gil
+    cdef void move(self, double shift, double stretch) noexcept nogil
+    cdef void _set_swing(self) noexcept nogil
+    cdef int _start_clocks(self, const Moment* now, double level) except -1 with gil
+    cdef bint _search(
+        self, const Moment* now, const Lesson* lesson, long long wrong_for
+    ) except -1 nogil
+    cdef bint _try_period(
+        self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson
+    ) except -1 with gil
+    cdef bint is_by_clock(self) noexcept nogil
+    cdef double shortest_period(self) noexcept nogil
+    cdef double rows_apart(self) noexcept nogil

@@ -2,10 +2,12 @@
 
 cimport cython
 from libc.math cimport NAN, copysign, fabs, floor, isnan, sqrt
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 from .bits cimport clip, fraction, lengthen, shorten
 from .period cimport KEPT, LEAST_REPEAT, SCALES, add_sample, search, stride_of, unroll
+
+include "month.pxi"
 
 cdef double DAY = 86_400, WEEK = 7 * DAY
 cdef double SUNDAY = 3 * DAY  # the first of 1970
@@ -25,17 +27,13 @@ cdef double STILL = 1e-10  # a mean square of moves that is only rounding
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
 cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
 
-# Of the month.
-cdef Py_ssize_t MOST_HOURS = 160  # three whole days, each counted from both ends of the month
-cdef double SURPRISING = 6.0  # spreads
-
 
 @cython.final
 cdef class Rhythm:
     def __cinit__(self):
         self.month, self.pace.last_time, self.pace.search_at = Month(), NAN, FIRST_SEARCH
 
-    cdef void look(self, const Moment* now, bint as_sunday) noexcept:
+    cdef void look(self, const Moment* now, bint as_sunday) noexcept nogil:
         cdef double in_week = SUNDAY + DAY * fraction(now.wall / DAY) if as_sunday else now.wall
         self.spread = self.month_offset = self.cycle_offset = 0.0
         if self.cycle is not None:
@@ -53,16 +51,17 @@ cdef class Rhythm:
         else:  # a row that lacks its time is taken to have come just after the last
             self.offset += latest_mean(self.day) + latest_mean(self.week)
 
-    cdef double cross_step(self, double error, bint has_time) noexcept:
+    cdef double cross_step(self, double error, bint has_time) noexcept nogil:
         """A step of a rhythm may fall anywhere in its bin, so either side will do.
 
         Moves the offset to the side that leaves the least of this error, and returns by how much.
         """
         cdef double[3] of_cycle, of_day, of_week
         cdef double cycle, day, week, best = 0.0, in_cycle = 0.0
-        cdef Profile by_day = self.day if has_time else None
-        cdef Profile by_week = self.week if has_time else None
-        if sides(self.cycle, of_cycle) + sides(by_day, of_day) + sides(by_week, of_week):
+        if (
+            sides(self.cycle, True, of_cycle) + sides(self.day, has_time, of_day)
+            + sides(self.week, has_time, of_week)
+        ):
             for cycle in of_cycle:
                 for day in of_day:
                     for week in of_week:
@@ -71,7 +70,7 @@ cdef class Rhythm:
         self.offset, self.cycle_offset = self.offset + best, self.cycle_offset + in_cycle
         return best
 
-    cdef inline long long _lost_rows(self, const Moment* now) noexcept:
+    cdef inline long long _lost_rows(self, const Moment* now) noexcept nogil:
         """Since its last value, going by the times. A found period runs on through them."""
         cdef Pace* pace = &self.pace
         cdef double over = now.time - pace.last_time - (now.row - pace.last_row) * pace.gap
@@ -79,13 +78,14 @@ cdef class Rhythm:
             return 0
         return <long long>min(over / pace.gap + 0.5, 1e9)
 
-    cdef bint learn(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1:
+    cdef bint learn(
+        self, const Moment* now, const Lesson* lesson, long long wrong_for
+    ) except -1 nogil:
         """Take the value of the moment looked at, after `wrong_for` others of an incident.
 
         Returns whether a rhythm has just taken hold, and then sets `new_level` and `new_period`.
         """
         cdef Pace* pace = &self.pace
-        cdef Profile cycle
         cdef bint is_new = False
         if not pace.n_values:
             pace.first_row, pace.last_row = now.row, now.row - 1
@@ -103,8 +103,7 @@ cdef class Rhythm:
                 self._start_clocks(now, lesson.level)
         pace.last_time = now.time
         if not is_new and self.cycle is not None:
-            cycle = self.cycle  # which a review may drop
-            is_new = self._teach(cycle, lesson, self.rows_apart(), wrong_for)
+            is_new = self._teach(self.cycle, lesson, self.rows_apart(), wrong_for)
         elif is_new:
             self.history.n_rows, pace.search_at, pace.last_row = 0, FIRST_SEARCH, now.row
             self.history.sums = [0, 0, 0]
@@ -123,7 +122,7 @@ cdef class Rhythm:
             is_new = not self.is_free and self._search(now, lesson, wrong_for)
         return is_new
 
-    cdef void _bridge(self, long long n_rows, long long end, double level) noexcept:
+    cdef void _bridge(self, long long n_rows, long long end, double level) noexcept nogil:
         """Fill the history for rows without a value, so that a known period stays in step."""
         cdef long long row
         if trusted_swing(self.cycle) and n_rows <= KEPT * stride_of(SCALES - 1):
@@ -135,7 +134,7 @@ cdef class Rhythm:
 
     cdef inline bint _teach(
         self, Profile profile, const Lesson* lesson, double gap, long long wrong_for
-    ) noexcept:
+    ) noexcept nogil:
         """An incident teaches one cycle, so that a job becomes routine and an outage does not.
 
         It teaches more only if the reading had been seen too briefly to show this rhythm.
@@ -148,7 +147,7 @@ cdef class Rhythm:
         if wrong_for * gap >= period and not profile.bins.is_on_trial:
             if is_known or profile.bins.is_trusted:
                 return False
-        if not profile.learn(lesson, self.day if profile is self.week else None):
+        if not profile.learn(lesson, self.day, profile is self.week):
             return False
         self.shed, profile.shed = self.shed + profile.shed, 0.0
         if self.is_free and profile is self.cycle:
@@ -160,12 +159,12 @@ cdef class Rhythm:
             return False
         return self._review(profile, lesson, gap)
 
-    cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept:
+    cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept nogil:
         """Trust a profile or cease to. Returns whether that gives the reading a new level."""
-        cdef Profile other
         cdef bint is_new = False
-        cdef bint is_barred = self.is_free and profile is self.cycle
-        if (profile.is_worth_trusting(lesson.is_wrong) and not is_barred) != profile.bins.is_trusted:
+        cdef bint is_worthy = profile.is_worth_trusting(lesson.is_wrong)
+        is_worthy &= not (self.is_free and profile is self.cycle)
+        if is_worthy != profile.bins.is_trusted:
             is_new = not profile.bins.is_trusted
             if is_new:
                 profile.bins.is_on_trial, profile.bins.level_before = lesson.is_wrong, lesson.level
@@ -173,13 +172,14 @@ cdef class Rhythm:
                     profile.add(self.day, -1)
                 self.new_level, self.new_period = profile.trust(), profile.bins.period / gap
                 # The others have been learning this rhythm too, so they begin again.
-                for other in (self.cycle, self.day, self.week):
-                    if other is None or other.bins.is_trusted:
-                        continue
-                    if other is self.week and profile is self.day:
-                        other.bins.n_compared = 0
-                    else:
-                        other.start_again(self.new_level)
+                if is_untrusted(self.cycle):
+                    self.cycle.start_again(self.new_level)
+                if is_untrusted(self.day):
+                    self.day.start_again(self.new_level)
+                if is_untrusted(self.week) and profile is self.day:
+                    self.week.bins.n_compared = 0
+                elif is_untrusted(self.week):
+                    self.week.start_again(self.new_level)
             else:
                 profile.bins.is_trusted, profile.bins.origin = False, lesson.level
                 if profile.bins.is_on_trial:  # the reading could never be back at a false level
@@ -190,38 +190,38 @@ cdef class Rhythm:
                     if profile is self.week:
                         profile.add(self.day, 1)
                 if profile is self.cycle:
-                    self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
+                    self._drop_cycle()
         self._set_swing()
         return is_new
 
-    cdef void move(self, double shift, double stretch) noexcept:
+    cdef void _drop_cycle(self) noexcept with gil:
+        """Its callers have only borrowed it, and must not touch it again."""
+        self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
+
+    cdef void move(self, double shift, double stretch) noexcept nogil:
         """The reading has a new level, and its rhythms a new size."""
-        cdef Profile profile
         self.history.origin += shift
-        for profile in (self.cycle, self.day, self.week):
-            if profile is not None:
-                # Until it has seen two cycles, the change may be a part of the cycle.
-                profile.bins.origin += shift * (profile.bins.n_compared >= profile.bins.n_bins)
-                if profile.bins.is_trusted and stretch != 1:
-                    profile.stretch(stretch)
+        move_profile(self.cycle, shift, stretch)
+        move_profile(self.day, shift, stretch)
+        move_profile(self.week, shift, stretch)
         self._set_swing()
 
-    cdef void _set_swing(self) noexcept:
+    cdef void _set_swing(self) noexcept nogil:
         self.swing = trusted_swing(self.cycle) + trusted_swing(self.day) + trusted_swing(self.week)
 
-    cdef bint is_by_clock(self) noexcept:
+    cdef bint is_by_clock(self) noexcept nogil:
         return trusted_swing(self.day) + trusted_swing(self.week) > 0
 
-    cdef double shortest_period(self) noexcept:
+    cdef double shortest_period(self) noexcept nogil:
         """In values, of the found period or else the day, or 0 if neither counts."""
         if trusted_swing(self.cycle):
             return self.cycle.bins.period / self.rows_apart()
         return DAY / self.pace.gap if trusted_swing(self.day) else 0.0
 
-    cdef double rows_apart(self) noexcept:
+    cdef double rows_apart(self) noexcept nogil:
         return (self.pace.last_row - self.pace.first_row + 2.0) / self.pace.n_values
 
-    cdef int _start_clocks(self, const Moment* now, double level) except -1:
+    cdef int _start_clocks(self, const Moment* now, double level) except -1 with gil:
         """The bins suit the usual gap between values, so that each cycle visits them all."""
         cdef Pace* pace = &self.pace
         if now.time > pace.last_time:
@@ -237,8 +237,9 @@ cdef class Rhythm:
                 self.week = new_profile(WEEK, pace.gap, MOST_BINS, now.wall, level)
         return 0
 
-    cdef bint _search(self, const Moment* now, const Lesson* lesson, long long wrong_for) except -1:
-        """Look for a period, and teach a new profile the history in which it was found."""
+    cdef bint _search(
+        self, const Moment* now, const Lesson* lesson, long long wrong_for
+    ) except -1 nogil:
         cdef Repeat found = search(&self.history)
         cdef double rows_apart = self.rows_apart(), period = found.period
         cdef double days = period / rows_apart * self.pace.gap / DAY
@@ -258,40 +259,57 @@ cdef class Rhythm:
                 return False
         elif period < 0.8 * known and self.cycle.bins.is_trusted:
             return False  # the known one may hold several of these
+        return self._try_period(found, is_same, now, lesson)
 
+    cdef bint _try_period(
+        self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson
+    ) except -1 with gil:
+        """Teach a new profile the history in which its period was found."""
         cdef double values[KEPT]
         cdef Py_ssize_t i, n = unroll(&self.history, found.scale, values)
         cdef long long stride = stride_of(found.scale)
         cdef long long row = now.row + self.pace.n_lost + 1
         row -= self.history.n_rows % stride + n * stride
         cdef Lesson past = lesson[0]
-        cdef Profile cycle = new_profile(period, 1, DAY_BINS, 0, lesson.level)
+        cdef Profile cycle = new_profile(found.period, 1, DAY_BINS, 0, lesson.level)
         past.is_wrong, past.widening, past.spread = False, 1.0, 0.0
         for i in range(n):
             past.spread += fabs(self.history.origin + values[i] - lesson.level) / n
         for i in range(n * stride):
             cycle.look(row + i)
             past.error = self.history.origin + values[i // stride] - lesson.level
-            cycle.learn(&past, None)
+            cycle.learn(&past, None, False)
         if not cycle.is_worth_trusting(lesson.is_wrong):
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
         self.cycle, self.pace.found_at = cycle, self.pace.n_values
-        return self._review(cycle, lesson, rows_apart)
+        return self._review(cycle, lesson, self.rows_apart())
 
 
-cdef inline double trusted_swing(Profile profile) noexcept:
+cdef inline double trusted_swing(Profile profile) noexcept nogil:
     return profile.bins.swing if profile is not None and profile.bins.is_trusted else 0.0
 
 
-cdef inline double latest_mean(Profile profile) noexcept:
+cdef inline bint is_untrusted(Profile profile) noexcept nogil:
+    return profile is not None and not profile.bins.is_trusted
+
+
+cdef void move_profile(Profile profile, double shift, double stretch) noexcept nogil:
+    if profile is not None:
+        # Until it has seen two cycles, the change may be a part of the cycle.
+        profile.bins.origin += shift * (profile.bins.n_compared >= profile.bins.n_bins)
+        if profile.bins.is_trusted and stretch != 1:
+            profile.stretch(stretch)
+
+
+cdef inline double latest_mean(Profile profile) noexcept nogil:
     return profile.bins.means[profile.bins.visited] if trusted_swing(profile) else 0.0
 
 
-cdef bint sides(Profile profile, double* moves) noexcept:
+cdef bint sides(Profile profile, bint was_consulted, double* moves) noexcept nogil:
     """Whether a short bin is at a lone step. `moves` gets 0, and the ways to the step's sides."""
     moves[0] = moves[1] = moves[2] = 0.0
-    if not trusted_swing(profile) or profile.bins.n_bins < DAY_BINS:
+    if not (was_consulted and trusted_swing(profile)) or profile.bins.n_bins < DAY_BINS:
         return False
     cdef const float* means = profile.bins.means
     cdef Py_ssize_t n = profile.bins.n_bins, i = n + profile.bin
@@ -303,12 +321,12 @@ cdef bint sides(Profile profile, double* moves) noexcept:
     return True
 
 
-cdef inline double lesser_slope(double a, double b) noexcept:
+cdef inline double lesser_slope(double a, double b) noexcept nogil:
     """0 if they differ in sign. It has no branch, which noise would mislead."""
     return (copysign(0.5, a) + copysign(0.5, b)) * min(fabs(a), fabs(b))
 
 
-cdef inline double own_spread(double variance, const Lesson* lesson) noexcept:
+cdef inline double own_spread(double variance, const Lesson* lesson) noexcept nogil:
     """The mean miss of one visit's values from their own mean."""
     return 0.8 * sqrt(max(0.0, variance)) / lesson.widening
 
@@ -317,7 +335,7 @@ cdef inline double own_spread(double variance, const Lesson* lesson) noexcept:
 cdef class Profile:
     """What a reading does at each point of one cycle, and whether that is worth trusting."""
 
-    cdef inline double look(self, double moment) noexcept:
+    cdef inline double look(self, double moment) noexcept nogil:
         """How far from its level the reading should be, or 0 if the profile is not trusted."""
         cdef Bins* bins = &self.bins
         cdef double place = fraction((moment - bins.start) * self.per_period) * bins.n_bins
@@ -335,14 +353,14 @@ cdef class Profile:
             )
         return self.shape
 
-    cdef inline double consult(self, double moment, double* spread) noexcept:
+    cdef inline double consult(self, double moment, double* spread) noexcept nogil:
         """`look`, and raise `spread` to the mean miss at that point of the cycle."""
         cdef double offset = self.look(moment)
         if self.bins.is_trusted:
             spread[0] = max(spread[0], lengthen(self.bins.spreads[self.bin]))
         return offset
 
-    cdef inline bint learn(self, const Lesson* lesson, Profile day) noexcept:
+    cdef inline bint learn(self, const Lesson* lesson, Profile day, bint is_week) noexcept nogil:
         """Take the value of the moment looked at. Returns whether it began a new visit.
 
         Until it is trusted, a week's means include the `day`, which each weekend pulls about.
@@ -354,7 +372,7 @@ cdef class Profile:
             self._end_visit(lesson)
             bins.visited = self.bin
         if not bins.is_trusted:
-            if not bins.n_values:
+            if is_week and not bins.n_values:
                 bins.base = self._mean_of(day, self.bin)
             error += lesson.level - bins.origin - self.shape + bins.base
         elif not bins.visits[self.bin]:
@@ -365,7 +383,7 @@ cdef class Profile:
         bins.n_values += 1
         return is_new
 
-    cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept:
+    cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept nogil:
         """What a profile with shorter bins expects over one of this one's."""
         if not trusted_swing(finer):
             return 0.0
@@ -379,14 +397,14 @@ cdef class Profile:
             ]
         return total / n
 
-    cdef void add(self, Profile finer, double times) noexcept:
+    cdef void add(self, Profile finer, double times) noexcept nogil:
         cdef Py_ssize_t i
         self.bins.base = 0.0
         for i in range(self.bins.n_bins):
             if self.bins.visits[i]:
                 self.bins.means[i] += <float>(times * self._mean_of(finer, i))
 
-    cdef void _end_visit(self, const Lesson* lesson) noexcept:
+    cdef void _end_visit(self, const Lesson* lesson) noexcept nogil:
         """One visit moves a bin little. Two in a row that agree move it all the way."""
         cdef Bins* bins = &self.bins
         cdef Py_ssize_t i = bins.visited
@@ -431,7 +449,7 @@ cdef class Profile:
         if i == 0 and bins.is_trusted:
             self.shed = self._centre()
 
-    cdef void _compare(self, double reading, double shape) noexcept:
+    cdef void _compare(self, double reading, double shape) noexcept nogil:
         """Regress the reading's moves on the profile's, both apart from their recent levels."""
         cdef Bins* bins = &self.bins
         if not bins.n_compared:
@@ -455,7 +473,7 @@ cdef class Profile:
         bins.lagged += ((move - expected) * bins.left - bins.lagged) * share
         bins.left = move - expected
 
-    cdef bint is_worth_trusting(self, bint is_wrong) noexcept:
+    cdef bint is_worth_trusting(self, bint is_wrong) noexcept nogil:
         """Past a slope of a half, the profile explains more than it adds."""
         cdef Bins* bins = &self.bins
         if not (bins.alone > 0 and bins.n_compared >= FEWEST_VISITS):
@@ -477,14 +495,14 @@ cdef class Profile:
         cdef double doubt = WEEK_DOUBT if bins.period == WEEK else DOUBT
         return slope - doubt * sqrt(unexplained / n_visits) > 0.55
 
-    cdef double trust(self) noexcept:
+    cdef double trust(self) noexcept nogil:
         """From now on the means are measured from the reading's level. Returns where that is."""
         cdef Bins* bins = &self.bins
         bins.is_trusted = True
         cdef double mean = self._centre()
         return bins.origin + mean + bins.reading - bins.shape
 
-    cdef double _centre(self) noexcept:
+    cdef double _centre(self) noexcept nogil:
         """Make the mean of the means 0, or the level could wander off. Returns what it was."""
         cdef Bins* bins = &self.bins
         cdef Py_ssize_t i, n_known = 0
@@ -500,20 +518,20 @@ cdef class Profile:
         self.set_swing()
         return mean
 
-    cdef void start_again(self, double level) noexcept:
+    cdef void start_again(self, double level) noexcept nogil:
         cdef Bins* bins = &self.bins
         cdef double period = bins.period, start = bins.start
         cdef long long n_bins = bins.n_bins
         memset(bins, 0, sizeof(Bins))
         bins.period, bins.start, bins.n_bins, bins.origin = period, start, n_bins, level
 
-    cdef void stretch(self, double factor) noexcept:
+    cdef void stretch(self, double factor) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.bins.n_bins):
             self.bins.means[i] *= <float>factor
         self.set_swing()
 
-    cdef bint expects_nearby(self, double error) noexcept:
+    cdef bint expects_nearby(self, double error) noexcept nogil:
         """Whether the value looked at would fit a moment a little earlier or later."""
         cdef Bins* bins = &self.bins
         cdef Py_ssize_t i, n = bins.n_bins, reach = n // NEARBY
@@ -522,7 +540,7 @@ cdef class Profile:
                 return bins.is_trusted
         return False
 
-    cdef void note_extremes(self, double* extremes) noexcept:
+    cdef void note_extremes(self, double* extremes) noexcept nogil:
         """But for brief ones, which may be faults that came by chance at like intervals."""
         cdef Py_ssize_t i
         cdef double mean
@@ -530,7 +548,7 @@ cdef class Profile:
             mean = clip(self.bins.means[i], 2.5 * self.bins.swing)
             extremes[0], extremes[1] = min(extremes[0], mean), max(extremes[1], mean)
 
-    cdef void set_swing(self) noexcept:
+    cdef void set_swing(self) noexcept nogil:
         cdef Py_ssize_t i
         cdef double total = 0.0
         for i in range(self.bins.n_bins):
@@ -552,78 +570,3 @@ cdef Profile new_profile(double period, double gap, Py_ssize_t most_bins, double
     # Bins begin at round times, but half a gap before a value, so that jitter moves none across.
     profile.bins.start = now - gap * floor(now / gap) - gap / 2
     return profile
-
-
-@cython.final
-cdef class Month:
-    """What a reading does at a few hours of each month, such as a batch on its last night.
-
-    A month has too many hours to keep a bin for each. So only surprises are kept, and one that
-    comes at the same hour of two months running is expected from then on.
-    """
-
-    def __cinit__(self):
-        self.surprises = {}
-
-    cdef inline double look(self, double wall) noexcept:
-        return self._look_up(wall) if self.has_any else 0.0
-
-    cdef double _look_up(self, double wall) noexcept:
-        for hour in hours_of_month(floor(wall / 3600)):
-            entry = self.surprises.get(hour)
-            if entry is not None and entry[1]:
-                return entry[1]
-        return 0.0
-
-    cdef inline int learn(self, double wall, double offset, const Lesson* lesson) except -1:
-        """`offset` is what `look` gave."""
-        cdef Hour* hour = &self.hour
-        if not 0 <= wall - 3600 * hour.number < 3600:
-            if hour.n_values and (hour.is_wrong or self.has_any):
-                self._end_hour(lesson)
-            self.hour = Hour(floor(wall / 3600), 0.0, 0.0, 0.0)
-        hour.error += lesson.error + offset
-        hour.n_values += 1
-        hour.is_wrong += lesson.is_wrong
-        return 0
-
-    cdef int _end_hour(self, const Lesson* lesson) except -1:
-        cdef double last, expected, error = self.hour.error / self.hour.n_values
-        cdef bint is_surprising = fabs(error) > SURPRISING * lesson.spread * lesson.widening
-        for place in hours_of_month(self.hour.number):
-            last, expected = self.surprises.pop(place, (0.0, 0.0))
-            if fabs(error - last) < 0.5 * min(fabs(error), fabs(last)):
-                self.surprises[place] = error, (error + (expected or last)) / 2
-            elif is_surprising and (self.hour.is_wrong or expected):
-                self.surprises[place] = error, expected
-            elif expected and fabs(last) > fabs(expected) / 2:  # one miss ends nothing
-                self.surprises[place] = 0.0, expected
-        while len(self.surprises) > MOST_HOURS:
-            del self.surprises[min(self.surprises.items(), key=worth)[0]]
-        self.has_any = bool(self.surprises)
-        return 0
-
-    def restored(self, fields):
-        self.has_any = bool(self.surprises)
-
-
-def worth(item):
-    _, (last, expected) = item
-    return abs(expected), abs(last)
-
-
-cdef (int, int) hours_of_month(double hour) noexcept:
-    """Counted from the month's start, and as a negative number from its end."""
-    cdef long long day = <long long>floor(hour / 24), within = <long long>hour - 24 * day
-    cdef int date = day_of_month(day), n_days = 28
-    while n_days < 31 and day_of_month(day - date + n_days):
-        n_days += 1
-    return 24 * date + within, 24 * (date - n_days) + within
-
-
-cdef int day_of_month(long long day) noexcept:
-    """From 0, for a day since 1970. Years begin in March here, so that a leap day comes last."""
-    cdef long long of_era = (day + 719_468 + 10 * 146_097) % 146_097
-    cdef long long year = (of_era - of_era // 1460 + of_era // 36_524 - of_era // 146_096) // 365
-    cdef long long of_year = of_era - (365 * year + year // 4 - year // 100)
-    return <int>(of_year - (153 * ((5 * of_year + 2) // 153) + 2) // 5)

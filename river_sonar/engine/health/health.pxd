@@ -53,12 +53,14 @@ cdef class Cadence:
     cdef public list works  # the same for planned work
     cdef public bint is_flagged  # the latest row said that work is under way
 
-    cpdef double spacing(self) noexcept
-    cdef double limit(self) noexcept
-    cdef double outage_time(self, double start, double end) noexcept
-    cdef bint step(self, double time, bint is_excused) noexcept
-    cdef bint add_gap(self, double gap) noexcept
-    cdef void take_back_widest(self, double time) noexcept
+    cpdef double spacing(self) noexcept nogil
+    cdef double limit(self) noexcept nogil
+    cdef double outage_time(self, double start, double end) noexcept nogil
+    cdef bint has_spans(self) noexcept nogil
+    cdef double _spanned(self, double start, double end) noexcept with gil
+    cdef bint step(self, double time, bint is_excused) noexcept nogil
+    cdef bint add_gap(self, double gap) noexcept nogil
+    cdef void take_back_widest(self, double time) noexcept nogil
 
 
 @cython.final
@@ -89,14 +91,16 @@ cdef class Health:
     cdef Floats columns  # each sensor's place in `names`, or -1
     cdef Floats unseen  # places in `names` that have had no reading yet
 
-    cdef bint step(self, tuple names, const double* values, double time) except -1
-    cdef bint has_plans(self, double time) noexcept
-    cdef int note_silence(self, double time) except -1
-    cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1
+    cdef bint step(self, tuple names, const double* values, double time) except -1 nogil
+    cdef bint has_plans(self, double time) noexcept nogil
+    cdef bint _is_in_works(self, double time) noexcept with gil
+    cdef int _check_limits(self, const double* values, double time) except -1 with gil
+    cdef int note_silence(self, double time) except -1 nogil
+    cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1 with gil
     cdef bint note_absence(self, double since, double length) noexcept
-    cdef int align(self, tuple names) except -1
+    cdef int align(self, tuple names) except -1 with gil
     cdef int add_sensor(self, object name) except -1
-    cdef int admit(self, const double* values) except -1
+    cdef int admit(self, const double* values) except -1 with gil
     cdef Sensor* sensor(self, object name) except NULL
 
 

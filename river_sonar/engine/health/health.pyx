@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, NAN, ceil, exp2, fabs, floor, fmax, isfinite
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
+from ..borrowed cimport length_of
 from ..floats cimport Floats
 
 import zlib
@@ -25,19 +26,19 @@ cdef object PAUSE = Size("")
 cdef uint64_t WITHHELD_BITS = bits_of(WITHHELD)
 
 
-cdef inline uint64_t mix(uint64_t bits) noexcept:
+cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
     bits *= 0x9E3779B97F4A7C15ULL
     return bits ^ (bits >> 29)
 
 
-cdef inline uint64_t bits_of(double value) noexcept:
+cdef inline uint64_t bits_of(double value) noexcept nogil:
     cdef uint64_t bits = 0
     value += 0.0  # minus zero is zero
     memcpy(&bits, &value, sizeof(double))
     return bits
 
 
-cdef inline uint64_t fingerprint(double value, double salt) noexcept:
+cdef inline uint64_t fingerprint(double value, double salt) noexcept nogil:
     """Without the last bits, on which two parsers of the same digits may differ."""
     return mix(mix((bits_of(value) + 0x8000) >> 16) ^ bits_of(salt))
 
@@ -63,21 +64,27 @@ cdef class Cadence:
         self.last = self.presumed = self.before_last = self.widest_from = self.gap = NAN
         self.outages, self.works = [], None
 
-    cpdef double spacing(self) noexcept:
+    cpdef double spacing(self) noexcept nogil:
         return self.total / self.n_gaps if self.n_gaps else NAN
 
-    cdef double limit(self) noexcept:
+    cdef double limit(self) noexcept nogil:
         """The longest gap that is not a silence."""
         if self.n_gaps < MIN_GAPS:
             return INFINITY
         cdef double spacing = self.spacing()
         return max(SILENT_SPACINGS * spacing, tolerance(&self.habit, self.n_gaps, spacing))
 
-    cdef double outage_time(self, double start, double end) noexcept:
+    cdef double outage_time(self, double start, double end) noexcept nogil:
         """How much of a stretch of time no row could have come in, or none was due."""
-        cdef double total = covered(self.outages, start, end), down, up
         if self.is_flagged:
             return max(0.0, end - start) if isfinite(end - start) else 0.0
+        return self._spanned(start, end) if self.has_spans() else 0.0
+
+    cdef bint has_spans(self) noexcept nogil:
+        return length_of(self.outages) or self.works is not None
+
+    cdef double _spanned(self, double start, double end) noexcept with gil:
+        cdef double total = covered(self.outages, start, end), down, up
         if self.works is not None:
             for down, up in self.works:
                 if start < up and down < end:
@@ -85,7 +92,7 @@ cdef class Cadence:
                     total += up - down - covered(self.outages, down, up)
         return total
 
-    cdef bint step(self, double time, bint is_excused) noexcept:
+    cdef bint step(self, double time, bint is_excused) noexcept nogil:
         """Take a row's time, or NaN, and say whether a silence came before it."""
         self.presumed = time if time == time else self.presumed + self.spacing()
         if time < self.last:
@@ -105,7 +112,7 @@ cdef class Cadence:
             self.widest, self.widest_from = self.gap, start
         return False
 
-    cdef bint add_gap(self, double gap) noexcept:
+    cdef bint add_gap(self, double gap) noexcept nogil:
         """Learn a gap, in any unit, and say whether it was a silence."""
         if not 0 < gap < INFINITY:
             return False
@@ -117,7 +124,7 @@ cdef class Cadence:
         self.n_gaps += 1
         return False
 
-    cdef void take_back_widest(self, double time) noexcept:
+    cdef void take_back_widest(self, double time) noexcept nogil:
         """A wrong date among the first rows would else hide every silence, for good."""
         if 2 * self.widest > self.total and 0 <= time - self.widest_from < self.widest / 2:
             self.total = max(self.total - self.widest, 0)
@@ -145,7 +152,7 @@ cdef class Health:
         self.ticked = self.heard = -INFINITY
         self.wake_at, self.silent_since = INFINITY, NAN
 
-    cdef bint step(self, tuple names, const double* values, double time) except -1:
+    cdef bint step(self, tuple names, const double* values, double time) except -1 nogil:
         """Take a row, and say whether the tracker must look at it. NaN means not observed."""
         cdef Py_ssize_t slot, column
         cdef double value, row = self.n_rows
@@ -165,7 +172,7 @@ cdef class Health:
             self.cadence.is_flagged = self.was_flagged = self.flag
             self.flagged_since = time
         if self.limits is not None and not self.is_planned:
-            self.limits.step(names, values, row, time, self.findings)
+            self._check_limits(values, time)
 
         for slot in range(0 if self.is_planned else self.columns.size):
             sensor = <Sensor*>self.sensors.at + slot
@@ -192,22 +199,27 @@ cdef class Health:
         self.times.at[self.n_rows % TIMES_KEPT] = time
         self.n_rows += 1
         self.is_changed = True
-        return len(self.findings) > 0 or self.n_rows >= self.wake_at
+        return length_of(self.findings) > 0 or self.n_rows >= self.wake_at
 
-    cdef bint has_plans(self, double time) noexcept:
+    cdef bint has_plans(self, double time) noexcept nogil:
         """Whether the next row, which has this time and `flag`, is one of planned work."""
-        cdef double start, end
         if self.flag and (self.cadence.is_flagged or not self.was_flagged):
             return True
-        if self.cadence.works is not None:
-            if time != time:
-                time = fmax(self.cadence.presumed + self.cadence.spacing(), self.ticked)
-            for start, end in self.cadence.works:
-                if start <= time < end:
-                    return True
+        return self.cadence.works is not None and self._is_in_works(time)
+
+    cdef bint _is_in_works(self, double time) noexcept with gil:
+        cdef double start, end
+        if time != time:
+            time = fmax(self.cadence.presumed + self.cadence.spacing(), self.ticked)
+        for start, end in self.cadence.works:
+            if start <= time < end:
+                return True
         return False
 
-    cdef int note_silence(self, double time) except -1:
+    cdef int _check_limits(self, const double* values, double time) except -1 with gil:
+        return self.limits.step(self.names, values, self.n_rows, time, self.findings)
+
+    cdef int note_silence(self, double time) except -1 nogil:
         self.was_silent = self.cadence.step(time, self.is_excused)
         self.was_overdue = self.is_overdue
         if self.was_silent and not self.was_overdue:
@@ -216,14 +228,14 @@ cdef class Health:
             self.silent_since = self.absent_since
         if self.was_silent or self.was_overdue:
             self.absence = self.cadence.gap if self.cadence.gap > self.absence else self.absence
-            self.findings.append(("silent", None, not self.was_overdue))
+            self.note("silent", -1, not self.was_overdue)
         self.is_overdue = self.is_excused = False
         # Rows that come late, or from a clock that lags, still show that the stream is alive.
         self.heard = time if time > self.ticked else self.ticked if time == time else INFINITY
         return 0
 
-    cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1:
-        self.findings.append((kind, list(self.slots)[slot], is_new))
+    cdef int note(self, str kind, Py_ssize_t slot, bint is_new) except -1 with gil:
+        self.findings.append((kind, None if slot < 0 else list(self.slots)[slot], is_new))
         return 0
 
     cdef bint note_absence(self, double since, double length) noexcept:
@@ -234,7 +246,7 @@ cdef class Health:
         self.is_overdue, self.silent_row, self.silent_since = True, self.n_rows, self.cadence.last
         return True
 
-    cdef int align(self, tuple names) except -1:
+    cdef int align(self, tuple names) except -1 with gil:
         cdef Py_ssize_t slot, column, n_unseen = 0
         if names != self.names:
             self.names = None
@@ -252,7 +264,7 @@ cdef class Health:
         self.names = names
         return 0
 
-    cdef int admit(self, const double* values) except -1:
+    cdef int admit(self, const double* values) except -1 with gil:
         """Add the sensors that have their first reading in this row."""
         cdef Py_ssize_t i, column, n_unseen = 0
         for i in range(self.unseen.size):

@@ -15,24 +15,24 @@ cdef enum:
     HALF_LIFE = 500
 
 
-cdef inline double fading(double pause, double elapsed) noexcept:
+cdef inline double fading(double pause, double elapsed) noexcept nogil:
     return exp2(-elapsed / (<double>HALF_LIFE * pause)) if pause > 0 else 0
 
 
-cdef inline double tolerance(const Habit* habit, double activity, double step) noexcept:
+cdef inline double tolerance(const Habit* habit, double activity, double step) noexcept nogil:
     """The longest pause that the habit explains."""
     return BEYOND_HABIT * habit.longest * fading(habit.longest, (activity - habit.since) * step)
 
 
 cdef inline void learn_pause(
     Habit* habit, double pause, double activity, double step
-) noexcept:
+) noexcept nogil:
     """Learn a pause that was not reported."""
     if BEYOND_HABIT * pause > tolerance(habit, activity, step):
         habit.longest, habit.since = pause, activity
 
 
-cdef inline bint idle(Spell* spell, double floor, double row, double time) noexcept:
+cdef inline bint idle(Spell* spell, double floor, double row, double time) noexcept nogil:
     """Lengthen the run, and say whether that makes it a fault."""
     if spell.length == 0:
         spell.first_row, spell.first_time = row, time
@@ -45,7 +45,7 @@ cdef inline bint idle(Spell* spell, double floor, double row, double time) noexc
     return True
 
 
-cdef inline bint act(Spell* spell, double floor) noexcept:
+cdef inline bint act(Spell* spell, double floor) noexcept nogil:
     """End the run with an active step, and say whether that ends a fault."""
     cdef bint recovered = False
     if spell.length != 0:
@@ -59,14 +59,14 @@ cdef inline bint act(Spell* spell, double floor) noexcept:
     return recovered
 
 
-cdef inline bint is_sound(const Spell* spell) noexcept:
+cdef inline bint is_sound(const Spell* spell) noexcept nogil:
     return isfinite(
         spell.length + spell.activity + spell.is_reported + spell.first_row + spell.n_faulty
         + spell.habit.longest + spell.habit.since
     )
 
 
-cdef inline double stuck_floor(const Sensor* sensor) noexcept:
+cdef inline double stuck_floor(const Sensor* sensor) noexcept nogil:
     cdef double n_readings = sensor.missing.activity - sensor.stuck.length - sensor.stuck.n_faulty
     # A flag, or a count of errors, often repeats itself and may rest at an end of its range.
     if 2 * n_readings > 3 * sensor.stuck.activity and not (
@@ -76,14 +76,14 @@ cdef inline double stuck_floor(const Sensor* sensor) noexcept:
     return max(<double>MIN_STUCK_ROWS, STUCK_DWELLS * n_readings / sensor.stuck.activity)
 
 
-cdef inline void start_sensor(Sensor* sensor) noexcept:
+cdef inline void start_sensor(Sensor* sensor) noexcept nogil:
     """On zeroed memory."""
     sensor.last = NAN
     sensor.low = sensor.earlier_low = INFINITY
     sensor.high = sensor.earlier_high = -INFINITY
 
 
-cdef inline void move_to(Sensor* sensor, double value) noexcept:
+cdef inline void move_to(Sensor* sensor, double value) noexcept nogil:
     if sensor.n_in_block >= RANGE_BLOCK:
         sensor.earlier_low, sensor.earlier_high = sensor.low, sensor.high
         sensor.low = sensor.high = value

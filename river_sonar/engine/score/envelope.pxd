@@ -26,7 +26,7 @@ cdef struct Envelope:
     float past[2][STRETCHES]
 
 
-cdef inline double beyond_envelope(const Envelope* envelope, double value) noexcept:
+cdef inline double beyond_envelope(const Envelope* envelope, double value) noexcept nogil:
     """In widths of the envelope, or 0 inside it."""
     cdef double outside = max(value - envelope.high, envelope.low - value)
     if outside > 0 and envelope.high > envelope.low:
@@ -34,7 +34,9 @@ cdef inline double beyond_envelope(const Envelope* envelope, double value) noexc
     return 0.0
 
 
-cdef inline double times_reached(const Envelope* envelope, double value, bint is_high) noexcept:
+cdef inline double times_reached(
+    const Envelope* envelope, double value, bint is_high
+) noexcept nogil:
     """The stretches, but for the last two, that went as high or as low."""
     cdef long long n = envelope.n_values // STRETCH, i
     cdef float height = <float>(envelope.origin - value if is_high else value - envelope.origin)
@@ -46,11 +48,11 @@ cdef inline double times_reached(const Envelope* envelope, double value, bint is
     return count
 
 
-cdef inline bint is_pinned(const Envelope* envelope, double value) noexcept:
+cdef inline bint is_pinned(const Envelope* envelope, double value) noexcept nogil:
     return envelope.pin_low < value < envelope.pin_high
 
 
-cdef inline bint add_value(Envelope* envelope, double value) noexcept:
+cdef inline bint add_value(Envelope* envelope, double value) noexcept nogil:
     """Returns whether it ends a stretch."""
     if not envelope.n_values:
         envelope.origin = value
@@ -68,7 +70,7 @@ cdef inline bint add_value(Envelope* envelope, double value) noexcept:
     return True
 
 
-cdef inline void accept_all(Envelope* envelope) noexcept:
+cdef inline void accept_all(Envelope* envelope) noexcept nogil:
     """What it has just done has been paged for, or is normal. The stretch under way ends early."""
     if envelope.n_values % STRETCH:
         envelope.n_values += STRETCH - envelope.n_values % STRETCH
@@ -78,12 +80,12 @@ cdef inline void accept_all(Envelope* envelope) noexcept:
     _set_bounds(envelope)
 
 
-cdef inline void _keep_newest(Envelope* envelope) noexcept:
+cdef inline void _keep_newest(Envelope* envelope) noexcept nogil:
     cdef Py_ssize_t place = (envelope.n_values // STRETCH - 1) % STRETCHES
     envelope.past[0][place], envelope.past[1][place] = envelope.newest[0], envelope.newest[1]
 
 
-cdef inline void _set_bounds(Envelope* envelope) noexcept:
+cdef inline void _set_bounds(Envelope* envelope) noexcept nogil:
     cdef long long n = envelope.n_values // STRETCH
     cdef Py_ssize_t i, place = max(0, n - STRETCHES) % STRETCHES, n_still = 0
     cdef Py_ssize_t n_counted = max(n - NEWEST, min(n, envelope.n_accepted)) - max(0, n - STRETCHES)
@@ -101,7 +103,7 @@ cdef inline void _set_bounds(Envelope* envelope) noexcept:
     envelope.low, envelope.high = envelope.origin + low, envelope.origin + high
 
 
-cdef inline void _look_for_pin(Envelope* envelope) noexcept:
+cdef inline void _look_for_pin(Envelope* envelope) noexcept nogil:
     """Whether it has kept to a narrow band, which no earlier stretch came near to staying in."""
     cdef long long i, n = envelope.n_values // STRETCH
     cdef float low = INFINITY, high = -INFINITY, highest_low = -INFINITY, lowest_high = INFINITY
@@ -125,7 +127,7 @@ cdef inline void _look_for_pin(Envelope* envelope) noexcept:
 
 cdef inline (double, double) usual_extremes(
     const Envelope* envelope, long long end, Py_ssize_t n_spared
-) noexcept:
+) noexcept nogil:
     """Of the stretches before `end`, without up to three of the furthest on each side."""
     cdef float[4] least
     cdef float value

@@ -56,21 +56,25 @@ cdef class Features:
     cdef readonly Peaks peaks
     # Of the row looked at last.
     cdef Together next
-    cdef Reading worst
-    cdef float second, n_readings
+    cdef Py_ssize_t worst  # its column, or -1
+    cdef float worst_rank, second, n_readings
     cdef double beyond  # the furthest that any reading is outside its range
     cdef Summary summary
     cdef float joint[VIEWS]
     cdef Inputs inputs
 
-    cdef void begin_row(self) noexcept
-    cdef void sum_up(self, list readings, bint with_held) noexcept
-    cdef void complete_summary(self, double strangeness, long long held_for) noexcept
-    cdef double ordered(self) noexcept
-    cdef bint follow(self, double strangeness) noexcept
-    cdef void describe(self, double strangeness, double lasting) noexcept
-    cdef void describe_alone(self, Reading reading, double strangeness) noexcept
-    cdef void _set_joint(self, double strangeness, double lasting) noexcept
-    cdef float over_record(self, Joint joint, double strangeness) noexcept
-    cdef void take(self, bint learn, double strangeness, list readings) noexcept
-    cdef void calm_down(self) noexcept
+    cdef void begin_row(self) noexcept nogil
+    cdef void sum_up(self, list readings, bint with_held, Py_ssize_t only=*) noexcept nogil
+    cdef void complete_summary(
+        self, Reading worst, double strangeness, long long held_for
+    ) noexcept nogil
+    cdef double ordered(self, Reading worst) noexcept nogil
+    cdef bint follow(self, double strangeness) noexcept nogil
+    cdef void describe(self, Reading worst, double strangeness, double lasting) noexcept nogil
+    cdef void describe_alone(
+        self, list readings, Py_ssize_t column, double strangeness
+    ) noexcept nogil
+    cdef void _set_joint(self, double strangeness, double lasting) noexcept nogil
+    cdef float over_record(self, Joint joint, double strangeness) noexcept nogil
+    cdef void take(self, bint learn, double strangeness, list readings) noexcept nogil
+    cdef void calm_down(self) noexcept nogil

@@ -23,5 +23,5 @@ cdef class Network:
     cdef readonly object weights
     cdef object __weakref__
 
-    cdef float evidence(self, const Inputs* inputs) noexcept
-    cdef float rank(self, const Summary* summary) noexcept
+    cdef float evidence(self, const Inputs* inputs) noexcept nogil
+    cdef float rank(self, const Summary* summary) noexcept nogil

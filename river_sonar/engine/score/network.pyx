@@ -35,7 +35,7 @@ cdef class Network:
         cdef const float[::1] cells = self.weights.astype(np.float32)
         memcpy(&self.layers, &cells[0], sizeof(Weights))
 
-    cdef float evidence(self, const Inputs* inputs) noexcept:
+    cdef float evidence(self, const Inputs* inputs) noexcept nogil:
         """The logarithm of the odds for a page, at the default budget."""
         cdef const float* features = <const float*>inputs
         cdef float units[UNITS]
@@ -49,7 +49,7 @@ cdef class Network:
             total += max(units[k], <float>0) * self.layers.second[k]
         return total
 
-    cdef float rank(self, const Summary* summary) noexcept:
+    cdef float rank(self, const Summary* summary) noexcept nogil:
         cdef const float* features = <const float*>summary
         cdef float total = self.layers.ranking_offset
         cdef Py_ssize_t i

@@ -21,7 +21,7 @@ cdef class Pairs:
     cdef bint is_clean  # and whether it has lately missed by no more than noise does
 
     cdef int widen(self, Py_ssize_t width) except -1
-    cdef double strangeness(self, const double* row, const double* shown) noexcept
-    cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept
-    cdef void learn(self, const double* row, const double* shown, long long count) noexcept
-    cdef void forget(self, Py_ssize_t column) noexcept
+    cdef double strangeness(self, const double* row, const double* shown) noexcept nogil
+    cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept nogil
+    cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil
+    cdef void forget(self, Py_ssize_t column) noexcept nogil

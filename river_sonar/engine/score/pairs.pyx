@@ -29,7 +29,7 @@ cdef class Pairs:
         self.width = width
         return 0
 
-    cdef double strangeness(self, const double* row, const double* shown) noexcept:
+    cdef double strangeness(self, const double* row, const double* shown) noexcept nogil:
         """0 unless a tie is broken. A reading counts unless it is NaN in `shown`."""
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
@@ -48,7 +48,7 @@ cdef class Pairs:
                         most = min(miss, 1e3)
         return 4 * log(most / USUAL) if most > USUAL else 0.0
 
-    cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept:
+    cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept nogil:
         """Whether this reading has a tie that holds at a known place, and the mean count."""
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
@@ -63,7 +63,7 @@ cdef class Pairs:
                         has_own, count = has_own or column in (i, j), count + 1
         return has_own, 2 * count / self.width
 
-    cdef void learn(self, const double* row, const double* shown, long long count) noexcept:
+    cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil:
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
         if count % EVERY == 0:
@@ -76,7 +76,7 @@ cdef class Pairs:
                         if j - 1 - k >= LINES and is_hopeless(pair):
                             try_next(pair, i)
 
-    cdef void forget(self, Py_ssize_t column) noexcept:
+    cdef void forget(self, Py_ssize_t column) noexcept nogil:
         cdef Pair* pair
         cdef Py_ssize_t j, k
         for j in range(column, self.width):
@@ -86,22 +86,22 @@ cdef class Pairs:
                     pair.n = pair.per_miss = 0
 
 
-cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept:
+cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept nogil:
     return nearest - <Py_ssize_t>pair.skipped if 0 < pair.skipped <= nearest else nearest
 
 
-cdef inline double misses(const Pair* pair, double x, double y) noexcept:
+cdef inline double misses(const Pair* pair, double x, double y) noexcept nogil:
     """How far a point is from the line, in its usual misses."""
     return fabs(y - pair.y - pair.slope * (x - pair.x)) * pair.per_miss
 
 
-cdef inline bint is_hopeless(const Pair* pair) noexcept:
+cdef inline bint is_hopeless(const Pair* pair) noexcept nogil:
     return pair.n >= min(FIRST_TRIAL * (1 + pair.n_sweeps)**2, MOST) and (
         pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy
     )
 
 
-cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept:
+cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept nogil:
     pair.n = pair.per_miss = pair.per_x = pair.per_y = 0
     if tried >= LINES:
         pair.skipped += LINES
@@ -109,11 +109,11 @@ cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept:
         pair.skipped, pair.n_sweeps = 0, pair.n_sweeps + 1
 
 
-cdef inline long long place_of(double value, double per_unit) noexcept:
+cdef inline long long place_of(double value, double per_unit) noexcept nogil:
     return 1LL << <int>(PLACES * fraction(value * per_unit / PLACES))
 
 
-cdef inline bint is_known(const Pair* pair, double x, double y) noexcept:
+cdef inline bint is_known(const Pair* pair, double x, double y) noexcept nogil:
     """Where neither reading has been, the line is a guess: two modes always lie on one."""
     return 0 != (
         <long long>pair.x_places & place_of(x, pair.per_x)
@@ -123,14 +123,14 @@ cdef inline bint is_known(const Pair* pair, double x, double y) noexcept:
 
 cdef inline void note_place(
     double* places, double* per_unit, double value, double variance
-) noexcept:
+) noexcept nogil:
     """A deviation has from four to sixteen places. When it outgrows that, they begin again."""
     if not 16 < variance * per_unit[0] * per_unit[0] < 256:
         places[0], per_unit[0] = 0, 8 / sqrt(variance)
     places[0] = <long long>places[0] | place_of(value, per_unit[0])
 
 
-cdef inline void learn_pair(Pair* pair, double x, double y) noexcept:
+cdef inline void learn_pair(Pair* pair, double x, double y) noexcept nogil:
     cdef double dx = x - pair.x, dy = y - pair.y, left
     if not fabs(dx) + fabs(dy) < 1e100:
         return

@@ -40,27 +40,27 @@ cdef class Peaks:
     cdef float sizes[<int>MARKS][CHANNELS]
     cdef float logs[<int>MARKS][CHANNELS]
 
-    cdef void end_block(self, double least) noexcept
-    cdef inline void _hold_back_wild(self) noexcept
-    cdef void take_at_once(self, double least) noexcept
-    cdef void set_aside(self) noexcept
-    cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept
-    cdef void stretch(self, Py_ssize_t view, float below, float above) noexcept
-    cdef void make_routine(self) noexcept
-    cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept
-    cdef void outdate(self, long long n_values) noexcept
-    cdef void forget_last(self, long long n_blocks) noexcept
-    cdef void forget_since(self, long long n_blocks) noexcept
-    cdef void _set_marks(self, bint with_usual=*) noexcept
+    cdef void end_block(self, double least) noexcept nogil
+    cdef inline void _hold_back_wild(self) noexcept nogil
+    cdef void take_at_once(self, double least) noexcept nogil
+    cdef void set_aside(self) noexcept nogil
+    cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept nogil
+    cdef void stretch(self, Py_ssize_t view, float below, float above) noexcept nogil
+    cdef void make_routine(self) noexcept nogil
+    cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept nogil
+    cdef void outdate(self, long long n_values) noexcept nogil
+    cdef void forget_last(self, long long n_blocks) noexcept nogil
+    cdef void forget_since(self, long long n_blocks) noexcept nogil
+    cdef void _set_marks(self, bint with_usual=*) noexcept nogil
 
-    cdef inline void note(self, const float* views) noexcept:
+    cdef inline void note(self, const float* views) noexcept nogil:
         raise_peaks(self.past.block, views)
 
-    cdef inline double furthest(self) noexcept:
+    cdef inline double furthest(self) noexcept nogil:
         """That the value itself has ever gone, either way."""
         return max(self.sizes[<int>EVER][0], self.sizes[<int>EVER][VIEWS])
 
-    cdef inline bint count_value(self) noexcept:
+    cdef inline bint count_value(self) noexcept nogil:
         """Whether the block is now full."""
         self.past.n_values += 1
         return self.past.n_values >= self.past.block_end

@@ -17,7 +17,7 @@ WILD = 40
 
 @cython.final
 cdef class Peaks:
-    cdef void end_block(self, double least) noexcept:
+    cdef void end_block(self, double least) noexcept nogil:
         cdef Blocks* past = &self.past
         cdef int16_t* newest = past.recent[past.n_blocks % RECENT]
         cdef Py_ssize_t c
@@ -39,7 +39,7 @@ cdef class Peaks:
         # A full window's quartiles move little from one block to the next.
         self._set_marks(past.n_blocks % 4 == 0 or past.n_blocks - past.first_block <= RECENT)
 
-    cdef inline void _hold_back_wild(self) noexcept:
+    cdef inline void _hold_back_wild(self) noexcept nogil:
         """One wild value would stretch the range, and hide all that comes after it."""
         cdef Blocks* past = &self.past
         cdef double furthest = self.furthest()
@@ -49,7 +49,7 @@ cdef class Peaks:
                 past.span[c] = max(past.span[c], shorten(past.block[c]))
                 past.block[c] = min(past.block[c], self.sizes[<int>RECORD][c])
 
-    cdef void take_at_once(self, double least) noexcept:
+    cdef void take_at_once(self, double least) noexcept nogil:
         """End the block, and let it count without the usual wait."""
         cdef float block[CHANNELS]
         memcpy(block, self.past.block, sizeof(block))
@@ -57,7 +57,7 @@ cdef class Peaks:
         memcpy(self.past.block, block, sizeof(block))
         self.end_block(least)
 
-    cdef void set_aside(self) noexcept:
+    cdef void set_aside(self) noexcept nogil:
         """A fault has begun, and the block that does not count yet may hold its start."""
         cdef Blocks* past = &self.past
         cdef int16_t* newest = past.recent[(past.n_blocks + RECENT - 1) % RECENT]
@@ -66,7 +66,7 @@ cdef class Peaks:
             past.block[c] = max(past.block[c], lengthen(newest[c]))
             newest[c] = min(newest[c], shorten(self.sizes[<int>USUAL][c]))
 
-    cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept:
+    cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept nogil:
         """However long it was, a fault counts once, and only in so many of the first views.
 
         Those that remember it count it in a span. Those that learn it count it in a recent block.
@@ -82,14 +82,14 @@ cdef class Peaks:
             past.block[c] = 0
         self._set_marks()
 
-    cdef void stretch(self, Py_ssize_t view, float below, float above) noexcept:
+    cdef void stretch(self, Py_ssize_t view, float below, float above) noexcept nogil:
         """As if a view had lately gone this far."""
         cdef int16_t* counted = self.past.recent[(self.past.n_blocks + RECENT - 2) % RECENT]
         counted[view] = max(counted[view], shorten(below))
         counted[VIEWS + view] = max(counted[VIEWS + view], shorten(above))
         self._set_marks(False)
 
-    cdef void make_routine(self) noexcept:
+    cdef void make_routine(self) noexcept nogil:
         """Before `end_fault`: count the fault in two earlier spans too, so that it lasts."""
         cdef Blocks* past = &self.past
         cdef Py_ssize_t c
@@ -98,7 +98,7 @@ cdef class Peaks:
             for c in range(CHANNELS):
                 past.spans[i % SPANS][c] = max(past.spans[i % SPANS][c], shorten(past.block[c]))
 
-    cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept:
+    cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept nogil:
         """For each view: the blocks and older spans that were as high, and the blocks since one."""
         cdef Blocks* past = &self.past
         cdef int16_t sizes[CHANNELS]
@@ -106,6 +106,7 @@ cdef class Peaks:
         cdef int16_t ages[CHANNELS]
         cdef int16_t* peaks
         cdef int16_t age
+        cdef bint is_none
         cdef Py_ssize_t c, v
         cdef long long i, first_span = max(past.first_span, past.n_spans - SPANS)
         cdef long long first = max(min(past.first_block, past.n_blocks - 2), past.n_blocks - RECENT)
@@ -132,7 +133,7 @@ cdef class Peaks:
             is_none = fabsf(views[v]) <= past.least
             as_high[v], ago[v] = RECENT if is_none else counts[c], 0 if is_none else ages[c]
 
-    cdef void outdate(self, long long n_values) noexcept:
+    cdef void outdate(self, long long n_values) noexcept nogil:
         """The past is no longer a guide. Keep it only until this many new values have come."""
         cdef Blocks* past = &self.past
         if past.n_blocks - past.stale_blocks >= 2:  # or what was outdated before would stay
@@ -141,14 +142,15 @@ cdef class Peaks:
         past.stale_until = past.n_values + max(n_values, 4 * (past.block_end - past.n_values), 30)
         past.first_span = past.stale_spans
 
-    cdef void forget_last(self, long long n_blocks) noexcept:
+    cdef void forget_last(self, long long n_blocks) noexcept nogil:
         """At most those that the mark EARLIER leaves out."""
         n_blocks = min(n_blocks, LAST_FEW + 1, self.past.n_blocks // 5)
         self.forget_since(self.past.n_blocks - n_blocks)
 
-    cdef void forget_since(self, long long n_blocks) noexcept:
+    cdef void forget_since(self, long long n_blocks) noexcept nogil:
         """Take back what was learned after that many blocks, as far as older ones are kept."""
         cdef Blocks* past = &self.past
+        cdef long long block
         if past.n_blocks - n_blocks >= RECENT - 2:
             return
         for block in range(n_blocks, past.n_blocks):
@@ -159,7 +161,7 @@ cdef class Peaks:
         memset(past.span, 0, sizeof(past.span))
         self.end_fault(0, 0)
 
-    cdef void _set_marks(self, bint with_usual=True) noexcept:
+    cdef void _set_marks(self, bint with_usual=True) noexcept nogil:
         cdef Blocks* past = &self.past
         cdef int16_t marks[<int>MARKS][CHANNELS]
         cdef int16_t recent[RECENT][CHANNELS]

@@ -18,43 +18,43 @@ cdef double STEADY = 1.6  # times as much as another drift, that a steady creep 
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 
 
-cdef void mark_plain(Reading reading, Pairs pairs, Py_ssize_t column, const double* row) noexcept:
+cdef void mark_plain(
+    Reading reading, Pairs pairs, Py_ssize_t column, const double* row
+) noexcept nogil:
     """Set `is_plain` of a reading that is judged, for the value that it has looked at."""
     cdef bint by_envelope = False
     if reading.beyond > 0:
-        reading.is_plain = reading.beyond > PLAIN and is_far_out(reading)
+        reading.is_plain = reading.beyond > PLAIN and is_far_out(reading, reading.baseline)
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
         by_envelope = has_escaped(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
-        reading.is_plain |= is_drifting(reading, DRIFT)
+        reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
         reading.is_plain |= has_left_course(reading)
         by_envelope |= has_collapsed(reading)
-    if reading.turns.is_followed:
-        reading.is_plain |= are_odd(&reading.turns)
+    if reading.turns.is_followed and are_odd(&reading.turns):
+        reading.is_plain |= reading.baseline.error * reading.direction >= 0
     if by_envelope:
         reading.is_plain |= reading.beyond > FAR / 2 or not is_in_a_mode(pairs, column, row)
 
 
-cdef inline bint is_in_a_mode(Pairs pairs, Py_ssize_t column, const double* row) noexcept:
+cdef inline bint is_in_a_mode(Pairs pairs, Py_ssize_t column, const double* row) noexcept nogil:
     """A machine's ties remember a mode for longer than an envelope does."""
     cdef (bint, float) ties = pairs.holding(column, row)
     return ties[0] or (ties[1] > 0.5 and pairs.width <= FEW_READINGS)
 
 
-cdef inline double youth(Reading reading) noexcept:
+cdef inline double youth(Reading reading) noexcept nogil:
     """1 once it is mature."""
     return max(1.0, MATURE / <double>reading.peaks.past.n_values)
 
 
-cdef inline double leap(Reading reading) noexcept:
+cdef inline double leap(Reading reading, Baseline baseline) noexcept nogil:
     """From its last few values."""
-    cdef Baseline baseline = reading.baseline
     return fabs(baseline.deviation - reading.course.means[<int>MEAN_8]) * baseline.widening
 
 
-cdef bint is_far_out(Reading reading) noexcept:
+cdef bint is_far_out(Reading reading, Baseline baseline) noexcept nogil:
     """The younger or spikier a reading, the less its range says, and the further it goes."""
-    cdef Baseline baseline = reading.baseline
     cdef double n = reading.peaks.past.n_values, width = baseline.below + baseline.above
     cdef double far = PLAIN * (1 + FIRST_VALUES / n)
     cdef double share = baseline.error / fabs(baseline.expected)
@@ -68,7 +68,7 @@ cdef bint is_far_out(Reading reading) noexcept:
     else:  # a smooth one has shown less of itself
         far *= reading.tail**1.5 * (5 if reading.is_smooth() else 1)
     # One that climbed there smoothly may be on the first swing of a rhythm.
-    cdef bint is_sudden = reading.course.n_far or leap(reading) > far * width
+    cdef bint is_sudden = reading.course.n_far or leap(reading, baseline) > far * width
     if not reading.beyond > far * (1 if is_sudden else 3 + MATURE / n):
         return False
     reading.next.n_far = reading.course.n_far + 1
@@ -79,7 +79,7 @@ cdef bint is_far_out(Reading reading) noexcept:
     )
 
 
-cdef bint has_left_noise(Reading reading) noexcept:
+cdef bint has_left_noise(Reading reading) noexcept nogil:
     """One value is enough in plain noise. A young reading that does it again just has spikes."""
     cdef Level* state = &reading.baseline.state
     return (
@@ -91,7 +91,7 @@ cdef bint has_left_noise(Reading reading) noexcept:
     )
 
 
-cdef inline bint is_outage(Baseline baseline) noexcept:
+cdef inline bint is_outage(Baseline baseline) noexcept nogil:
     """Nothing, where a strong rhythm expects much. Its range may leave no room to be far out."""
     return (
         baseline.state.lowest >= 0 and baseline.value < 0.02 * baseline.expected
@@ -100,7 +100,7 @@ cdef inline bint is_outage(Baseline baseline) noexcept:
     )
 
 
-cdef inline bint has_stayed_out(Reading reading) noexcept:
+cdef inline bint has_stayed_out(Reading reading) noexcept nogil:
     """Noise and spikes leave their range for a few values, so a long run needs less distance."""
     cdef double n_values = reading.next.runs[<int>VALUE]
     if n_values < 8:
@@ -114,18 +114,18 @@ cdef inline bint has_stayed_out(Reading reading) noexcept:
     )
 
 
-cdef bint has_escaped(Reading reading) noexcept:
+cdef bint has_escaped(Reading reading) noexcept nogil:
     """Whether it is far outside its envelope, by a leap or further than it could wander."""
     cdef Envelope* envelope = &reading.envelope
     cdef double width = envelope.high - envelope.low
     cdef double outside = width * beyond_envelope(envelope, reading.baseline.value)
     outside = min(outside, fabs(reading.baseline.error))  # a long rhythm leaves it too
     return outside > FAR * width and (
-        2 * leap(reading) > outside or outside > WANDERED * envelope.wander
+        2 * leap(reading, reading.baseline) > outside or outside > WANDERED * envelope.wander
     )
 
 
-cdef bint has_left_course(Reading reading) noexcept:
+cdef bint has_left_course(Reading reading) noexcept nogil:
     """If a strong rhythm or trend stops, the range may follow. Earlier errors are the measure."""
     return (
         reading.beyond > 0
@@ -135,7 +135,7 @@ cdef bint has_left_course(Reading reading) noexcept:
     )
 
 
-cdef bint has_collapsed(Reading reading) noexcept:
+cdef bint has_collapsed(Reading reading) noexcept nogil:
     """Whether it is pinned to a level that is neither expected now, nor routine."""
     cdef Envelope* envelope = &reading.envelope
     return (
@@ -146,9 +146,8 @@ cdef bint has_collapsed(Reading reading) noexcept:
     )
 
 
-cdef bint is_drifting(Reading reading, double times) noexcept:
+cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its level has followed a slow climb, so many times its older wander."""
-    cdef Baseline baseline = reading.baseline
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False

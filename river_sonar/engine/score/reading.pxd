@@ -53,31 +53,36 @@ cdef class Reading:
     cdef long long n_untied  # rows for which a tie has been broken, if it is to blame for that
     cdef double beyond  # how far outside its range it is, in widths of that range
 
-    cdef void look(self, double value, const Moment* now) noexcept
-    cdef void expect(self, double value, const Moment* now) noexcept
-    cdef void place(self) noexcept
-    cdef void view(self) noexcept
-    cdef void stand(self) noexcept
-    cdef double drift_ratio(self, int mean) noexcept
-    cdef Change change(self) noexcept
-    cdef Py_ssize_t leading_view(self) noexcept
-    cdef double values_wrong(self) noexcept
+    cdef void look(self, double value, const Moment* now) noexcept nogil
+    cdef void expect(self, double value, const Moment* now) noexcept nogil
+    cdef void place(self) noexcept nogil
+    cdef void view(self) noexcept nogil
+    cdef void stand(self) noexcept nogil
+    cdef double drift_ratio(self, int mean) noexcept nogil
+    cdef Change change(self) noexcept nogil
+    cdef Py_ssize_t leading_view(self) noexcept nogil
+    cdef double values_wrong(self) noexcept nogil
     cdef bint goes_back(self, const Moment* now) noexcept
-    cdef void hasten_means(self) noexcept
-    cdef void _heed_options(self) noexcept
-    cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1
-    cdef void _review_turns(self) noexcept
-    cdef void _cover_lost_rhythm(self) noexcept
-    cdef void end_block(self, bint at_once) noexcept
-    cdef void keep_modes(self, double fall, double rise) noexcept
-    cdef void set_range(self) noexcept
-    cdef void _span_modes(self) noexcept
+    cdef void hasten_means(self) noexcept nogil
+    cdef void _heed_options(self) noexcept nogil
+    cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1 nogil
+    cdef int _teach_baseline(
+        self, const Moment* now, long long n_values, long long wrong_for
+    ) except -1 nogil
+    cdef bint _review_start(self) except -1 with gil
+    cdef void _review_turns(self) noexcept nogil
+    cdef void _cover_lost_rhythm(self) noexcept nogil
+    cdef void end_block(self, bint at_once) noexcept nogil
+    cdef void keep_modes(self, double fall, double rise) noexcept nogil
+    cdef void set_range(self) noexcept nogil
+    cdef void _span_modes(self) noexcept nogil
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
-    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1
+    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1 with gil
     cdef void take_back_drift(self) noexcept
-    cdef void settle(self) noexcept
-    cdef void resume(self) noexcept
-    cdef bint is_smooth(self) noexcept
-    cdef float beyond_mark(self, int mark, int view) noexcept
-    cdef float usual_width(self) noexcept
-    cdef double order(self) noexcept
+    cdef void settle(self) noexcept nogil
+    cdef void resume(self) noexcept nogil
+    cdef (double, double) expected_range(self) noexcept nogil
+    cdef bint is_smooth(self) noexcept nogil
+    cdef float beyond_mark(self, int mark, int view) noexcept nogil
+    cdef float usual_width(self) noexcept nogil
+    cdef double order(self) noexcept nogil

@@ -1,7 +1,7 @@
 """One reading's features: several views of its deviations, each against its own past peaks."""
 
 cimport cython
-from libc.math cimport fabs, fabsf, isnan, sqrtf
+from libc.math cimport NAN, fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
@@ -22,7 +22,6 @@ from .views cimport (
     RANGE,
     RAW,
     ROBUST_32,
-    ROBUST_128,
     ROBUST_500,
     ROUGH,
     SCORED,
@@ -40,10 +39,11 @@ cdef float LASTING_VALUES = 16  # for which a view has been high, before it is a
 cdef double HOLE = 4  # usual gaps without a value
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
+cdef long long TURNS_CHECK = 4, TURNS_RETRY = 32  # stretches, while it is no machine
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
 
 
-cdef inline double reach(Peaks peaks, Py_ssize_t channel) noexcept:
+cdef inline double reach(Peaks peaks, Py_ssize_t channel) noexcept nogil:
     return max(peaks.sizes[<int>RECORD][channel], peaks.sizes[<int>ROUTINE][channel])
 
 
@@ -52,7 +52,7 @@ cdef class Reading:
     def __cinit__(self, name, bint is_log):
         self.name, self.baseline, self.peaks = name, Baseline(is_log), Peaks()
 
-    cdef void look(self, double value, const Moment* now) noexcept:
+    cdef void look(self, double value, const Moment* now) noexcept nogil:
         """Weigh a value, or NaN. Nothing that was learned changes."""
         self.expect(value, now)
         self.place()
@@ -62,14 +62,14 @@ cdef class Reading:
     # A judge takes each of these four steps for all readings in turn, so that the processor can
     # work on several readings at once.
 
-    cdef void expect(self, double value, const Moment* now) noexcept:
+    cdef void expect(self, double value, const Moment* now) noexcept nogil:
         self.value = value
         self.is_judged = self.is_ignored = self.is_plain = False
         self.n_untied = 0
         if not isnan(value):
             self.baseline.look(value, now)
 
-    cdef void place(self) noexcept:
+    cdef void place(self) noexcept nogil:
         if not isnan(self.value):
             self.baseline.widen()
             self.is_judged = self.baseline.state.n_values >= FIRST_VALUES
@@ -77,7 +77,7 @@ cdef class Reading:
             self.beyond = self.baseline.outside(self.baseline.error)
             self.beyond /= self.baseline.below + self.baseline.above
 
-    cdef void view(self) noexcept:
+    cdef void view(self) noexcept nogil:
         if not self.is_judged:
             return
         cdef Level* state = &self.baseline.state
@@ -99,7 +99,7 @@ cdef class Reading:
         self.views[<int>RANGE], self.views[<int>RAW] = u, self.baseline.error
         self.next.n_far = 0
 
-    cdef void stand(self) noexcept:
+    cdef void stand(self) noexcept nogil:
         if not self.is_judged:
             return
         if self.direction or self.least_change:
@@ -113,19 +113,19 @@ cdef class Reading:
             if fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2:
                 self.rank = max(self.rank, <float>-0.5)
 
-    cdef double drift_ratio(self, int mean) noexcept:
+    cdef double drift_ratio(self, int mean) noexcept nogil:
         """How far one of its means is from its older past, in the wander of that past."""
-        cdef Baseline baseline = self.baseline
-        cdef double drift = baseline.drift() + self.next.means[mean]
-        cdef double noise = 0.05 * baseline.state.spread + self.peaks.past.least
-        return drift / (baseline.older.width + noise)
+        cdef double drift = self.baseline.drift() + self.next.means[mean]
+        cdef double noise = 0.05 * self.baseline.state.spread + self.peaks.past.least
+        return drift / (self.baseline.older.width + noise)
 
-    cdef Change change(self) noexcept:
+    cdef Change change(self) noexcept nogil:
         """Which slow view has for a while been furthest over all that it did earlier."""
         cdef Change found = Change(SLOW, -2, 0, 0)
         cdef float over, mark
         cdef Py_ssize_t v, c
-        for v in (<int>LONG, <int>SLOW, <int>ROUGH, <int>DWELL):
+        cdef int[4] slow_views = [LONG, SLOW, ROUGH, DWELL]
+        for v in slow_views:
             if self.next.runs[v] >= LASTING_VALUES:
                 c = v + VIEWS * (self.views[v] > 0)
                 mark = max(self.peaks.logs[<int>EARLIER][c], self.peaks.logs[<int>ROUTINE][c])
@@ -135,7 +135,7 @@ cdef class Reading:
                     found = Change(v, over, mark, self.next.runs[v])
         return found
 
-    cdef Py_ssize_t leading_view(self) noexcept:
+    cdef Py_ssize_t leading_view(self) noexcept nogil:
         cdef Py_ssize_t v, lead = 0
         cdef Change change = self.change()
         if change.over > CHANGED and self.beyond <= 0:
@@ -145,7 +145,7 @@ cdef class Reading:
                 lead = v
         return lead
 
-    cdef double values_wrong(self) noexcept:
+    cdef double values_wrong(self) noexcept nogil:
         """For how many values the views that stand out have been above their usual peaks."""
         cdef Py_ssize_t v, lead = self.leading_view()
         cdef double n_values = 1
@@ -182,7 +182,7 @@ cdef class Reading:
         self.look(self.value, now)
         return True
 
-    cdef void hasten_means(self) noexcept:
+    cdef void hasten_means(self) noexcept nogil:
         """While it is held. Left alone, its means would outlast the fault by hundreds of values."""
         cdef float* means = self.next.means
         cdef float* records = self.peaks.sizes[<int>RECORD]
@@ -191,92 +191,107 @@ cdef class Reading:
         if self.beyond <= 0:
             means[<int>MEAN_8] = max(means[<int>MEAN_8], -self.baseline.state.below)
             means[<int>MEAN_8] = min(means[<int>MEAN_8], self.baseline.state.above)
-        for i in (<int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128):
+        for i in range(<int>MEAN_32, <int>ROBUST_500):
             means[i] = max(means[<int>MEAN_8] - above, min(means[<int>MEAN_8] + below, means[i]))
 
-    cdef void _heed_options(self) noexcept:
+    cdef void _heed_options(self) noexcept nogil:
         """A move counts if it is far enough, the right way, from the level or the last values."""
-        cdef Baseline baseline = self.baseline
         cdef Py_ssize_t v
         cdef double before, move
         cdef bint counts = False
-        for before in (0.0, self.course.means[<int>ROBUST_32] * baseline.widening):
-            move = self.value - baseline.in_own_units(before)
+        for before in (0.0, self.course.means[<int>ROBUST_32] * self.baseline.widening):
+            move = self.value - self.baseline.in_own_units(before)
             counts |= fabs(move) >= self.least_change and move * self.direction >= 0
         # Far the other way, it must leave no trace, or its return would be a move that counts.
-        self.is_ignored = self.beyond > 0 and baseline.error * self.direction < 0
+        self.is_ignored = self.beyond > 0 and self.baseline.error * self.direction < 0
         self.is_judged = counts and not self.is_ignored
         for v in range(VIEWS):
             if self.views[v] * self.direction < 0 and v != ROUGH and v != QUICK_ROUGH:
                 self.views[v] = 0
 
-    cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1:
+    cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1 nogil:
         """Move on past the value looked at. Returns whether the reading has started afresh."""
-        cdef Baseline baseline = self.baseline
-        cdef long long period, n_values = baseline.state.n_values
+        cdef long long n_values = self.baseline.state.n_values
         if n_values < FIRST_VALUES and not learn:
             return False
-        baseline.note()
+        self.baseline.note()
         self.n_ignored = (self.n_ignored + 1) * self.is_ignored
         if n_values >= FIRST_VALUES and not self.is_ignored:
             memcpy(&self.course, &self.next, sizeof(Course))
         if self.turns.is_followed:
-            follow_turns(&self.turns, baseline.value, learn and not wrong_for)
+            follow_turns(&self.turns, self.baseline.value, learn and not wrong_for)
         if not learn:
             return False
-        if add_value(&self.envelope, baseline.value):
+        if add_value(&self.envelope, self.baseline.value):
             self._review_turns()
-        baseline.rhythm.is_free = self.turns.is_followed and runs_freely(&self.turns)
-        if baseline.learn(now, wrong_for or self.n_ignored):
-            period = <long long>min(baseline.rhythm.new_period, 1e9)
-            self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
-            if n_values >= FIRST_VALUES:
-                self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
-                self.settle()
-        elif baseline.rhythm.lost[1]:
-            self._cover_lost_rhythm()
-        elif self.renew_at == n_values > 0 and baseline.rhythm.swing:
-            # A rhythm's first cycles were rough guesses.
-            period = <long long>min(baseline.rhythm.shortest_period(), MATURE)
-            self.peaks.outdate(min(n_values, max(period, MATURE // 5)))
+        self._teach_baseline(now, n_values, wrong_for)
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
             self.accept(KEPT_ERRORS, 1.0)
         elif n_values >= FIRST_VALUES and not self.is_ignored:
-            if wrong_for or not baseline.is_unpunctual():  # or all other hours would allow for it
+            if wrong_for or not self.baseline.is_unpunctual():  # or all hours would allow for it
                 self.peaks.note(self.views)
             if not wrong_for and self.peaks.count_value():
                 self.end_block(False)
         if n_values + 1 in (FIRST_VALUES, 2 * FIRST_VALUES, 4 * FIRST_VALUES):
-            if not (self.is_held or baseline.rhythm.swing) and baseline.began_badly():
-                self.baseline, self.peaks = Baseline(baseline.is_log), Peaks()
-                memset(&self.course, 0, sizeof(Course))
-                memset(&self.envelope, 0, sizeof(Envelope))
-                memset(&self.turns, 0, sizeof(self.turns))
-                return True
-            if n_values + 1 == FIRST_VALUES:
-                self.peaks.past.n_values = FIRST_VALUES
-                self.take_as_normal(2 * FIRST_VALUES, 1.0)
+            return self._review_start()
         return False
 
-    cdef void _review_turns(self) noexcept:
+    cdef int _teach_baseline(
+        self, const Moment* now, long long n_values, long long wrong_for
+    ) except -1 nogil:
+        """When a rhythm comes or goes, the peaks so far are of other errors."""
+        cdef long long period
+        self.baseline.rhythm.is_free = self.turns.is_followed and runs_freely(&self.turns)
+        if self.baseline.learn(now, wrong_for or self.n_ignored):
+            period = <long long>min(self.baseline.rhythm.new_period, 1e9)
+            self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
+            if n_values >= FIRST_VALUES:
+                self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
+                self.settle()
+        elif self.baseline.rhythm.lost[1]:
+            self._cover_lost_rhythm()
+        elif self.renew_at == n_values > 0 and self.baseline.rhythm.swing:
+            # A rhythm's first cycles were rough guesses.
+            period = <long long>min(self.baseline.rhythm.shortest_period(), MATURE)
+            self.peaks.outdate(min(n_values, max(period, MATURE // 5)))
+        return 0
+
+    cdef bint _review_start(self) except -1 with gil:
+        """Returns whether it began so badly that it has started afresh."""
+        if not (self.is_held or self.baseline.rhythm.swing) and self.baseline.began_badly():
+            self.baseline, self.peaks = Baseline(self.baseline.is_log), Peaks()
+            memset(&self.course, 0, sizeof(Course))
+            memset(&self.envelope, 0, sizeof(Envelope))
+            memset(&self.turns, 0, sizeof(self.turns))
+            return True
+        if self.baseline.state.n_values == FIRST_VALUES:
+            self.peaks.past.n_values = FIRST_VALUES
+            self.take_as_normal(2 * FIRST_VALUES, 1.0)
+        return False
+
+    cdef void _review_turns(self) noexcept nogil:
         cdef long long n = self.envelope.n_values // STRETCH
         cdef double bottom, top
-        if self.turns.is_followed or n < STRETCHES or n % 4 == 0:
+        if self.turns.is_followed or n < STRETCHES or n % TURNS_CHECK == 0:
             bottom, top = usual_extremes(&self.envelope, n, min(n // 12, 3))
-            set_levels(&self.turns, bottom, top, n % 32 == 0)
+            set_levels(&self.turns, bottom, top, n % TURNS_RETRY == 0)
+            bottom = self.baseline.level - self.peaks.sizes[<int>RECORD][<int>HEIGHT]
+            top = self.baseline.level + self.peaks.sizes[<int>RECORD][<int>HEIGHT + VIEWS]
+            self.turns.is_normal |= bottom < self.turns.low and self.turns.high < top
             self.turns.is_by_clock = self.baseline.rhythm.is_by_clock()
 
-    cdef void _cover_lost_rhythm(self) noexcept:
+    cdef void _cover_lost_rhythm(self) noexcept nogil:
         """What it explained must now lie in the range, or the level may be one never visited."""
         cdef double* lost = self.baseline.rhythm.lost
         cdef double noise = 3 * self.baseline.state.spread
-        cdef Py_ssize_t view
-        for view in (<int>VALUE, <int>RANGE, <int>RAW):
+        cdef int view
+        cdef int[3] views = [VALUE, RANGE, RAW]
+        for view in views:
             self.peaks.stretch(view, noise - lost[0], noise + lost[1])
         self.set_range()
 
-    cdef void end_block(self, bint at_once) noexcept:
+    cdef void end_block(self, bint at_once) noexcept nogil:
         cdef double least = self.baseline.least_move()
         if at_once:
             self.peaks.take_at_once(least)
@@ -284,7 +299,7 @@ cdef class Reading:
             self.peaks.end_block(least)
         self.set_range()
 
-    cdef void keep_modes(self, double fall, double rise) noexcept:
+    cdef void keep_modes(self, double fall, double rise) noexcept nogil:
         cdef Level* state = &self.baseline.state
         if state.n_values >= state.modes_until:
             state.lowest_mode = state.highest_mode = state.level
@@ -295,13 +310,12 @@ cdef class Reading:
         # Its past is that of one mode, so the level's way to their middle would be a drift.
         self.baseline.move(0.0, 1.0, state.age)
 
-    cdef void set_range(self) noexcept:
-        cdef Peaks peaks = self.peaks
+    cdef void set_range(self) noexcept nogil:
         cdef Level* state = &self.baseline.state
         cdef double wander
-        state.below, state.above = reach(peaks, RANGE), reach(peaks, RANGE + VIEWS)
-        state.most_below, state.most_above = reach(peaks, RAW), reach(peaks, RAW + VIEWS)
-        state.span = reach(peaks, HEIGHT) + reach(peaks, HEIGHT + VIEWS)
+        state.below, state.above = reach(self.peaks, RANGE), reach(self.peaks, RANGE + VIEWS)
+        state.most_below, state.most_above = reach(self.peaks, RAW), reach(self.peaks, RAW + VIEWS)
+        state.span = reach(self.peaks, HEIGHT) + reach(self.peaks, HEIGHT + VIEWS)
         self.tail = max(1.0, (state.below + state.above) / (1.5 * self.usual_width()))
         if state.below + state.above < state.grain:
             self.tail = HEAVIEST
@@ -320,7 +334,7 @@ cdef class Reading:
         state.most_below = max(state.most_below + spare, least)
         state.most_above = max(state.most_above + spare, least)
 
-    cdef void _span_modes(self) noexcept:
+    cdef void _span_modes(self) noexcept nogil:
         cdef Level* state = &self.baseline.state
         cdef long long n = self.envelope.n_values // STRETCH
         cdef (double, double) usual = usual_extremes(&self.envelope, n, 0)
@@ -374,7 +388,7 @@ cdef class Reading:
         self.end_block(True)
         return 0
 
-    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1:
+    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1 with gil:
         """The same, and remember the way back. Returns how far the level has moved."""
         cdef Level* state = &self.baseline.state
         cdef double before = state.moved, age = state.age
@@ -398,7 +412,7 @@ cdef class Reading:
             self.course.means[i] += drift
         self.course.last += drift
 
-    cdef void settle(self) noexcept:
+    cdef void settle(self) noexcept nogil:
         """Go on as if the reading had long been as expected."""
         cdef Course* course = &self.course
         memset(course.means, 0, sizeof(course.means))
@@ -407,33 +421,42 @@ cdef class Reading:
         course.step = course.quick_step = course.roughness * course.roughness
         course.floor, course.ceiling = course.usual_floor, course.usual_ceiling
 
-    cdef void resume(self) noexcept:
+    cdef void resume(self) noexcept nogil:
         """Go on as if the reading had long been where it is now, which is inside its range."""
         cdef Course before = self.course
+        cdef int i
         # SONARC has not seen where the trend took it meanwhile.
         self.baseline.state.moved += self.baseline.level - self.baseline.state.level
         self.settle()
         if self.baseline.is_constant():  # the faintest echo of the fault would be a record
             return
         self.course.last, self.course.means[<int>MEAN_2] = before.last, before.means[<int>MEAN_2]
-        for i in (<int>MEAN_8, <int>MEAN_32, <int>ROBUST_32, <int>ROBUST_128, <int>ROBUST_500):
+        for i in range(<int>MEAN_8, <int>ROBUST_500 + 1):
             self.course.means[i] = before.means[<int>ROBUST_32] if self.is_smooth() else 0
 
-    cdef bint is_smooth(self) noexcept:
+    cdef (double, double) expected_range(self) noexcept nogil:
+        """NaN while it is too young to have one."""
+        if self.peaks.past.n_blocks:
+            return self.baseline.range()
+        return NAN, NAN
+
+    cdef bint is_smooth(self) noexcept nogil:
         return self.course.mean_step < 0.9 * self.course.pulls[<int>MEAN_32]
 
-    cdef float beyond_mark(self, int mark, int view) noexcept:
+    cdef float beyond_mark(self, int mark, int view) noexcept nogil:
         """How far a view is outside its peaks, in widths of the range between them."""
         cdef float* sizes = self.peaks.sizes[mark]
         cdef float below = sizes[view], above = sizes[view + VIEWS]
         return max(self.views[view] - above, -self.views[view] - below) / (below + above)
 
-    cdef float usual_width(self) noexcept:
+    cdef float usual_width(self) noexcept nogil:
         cdef float* usual = self.peaks.sizes[<int>USUAL]
         return usual[<int>RANGE] + usual[<int>RANGE + VIEWS]
 
-    cdef double order(self) noexcept:
+    cdef double order(self) noexcept nogil:
         """1 if the value is nearer the last than an older one, or -1. Shuffled, 0 on average."""
+        if self.is_held or not self.is_judged:
+            return 0
         cdef double near = fabs(self.baseline.error - self.baseline.past_error(0))
         cdef double far = fabs(self.baseline.error - self.baseline.past_error(15))
         # Equal values differ a little in their errors, as the level moves on.

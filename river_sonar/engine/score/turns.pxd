@@ -26,6 +26,7 @@ cdef struct Side:
 
 cdef struct Turns:
     long long is_followed, is_high, n_turns
+    long long is_normal  # both levels are, so this is no fault that keeps coming back
     long long is_by_clock  # a day or a week, which knows when a long turn is due
     long long length, n_between  # of the turn under way; its values at neither level
     double low, high  # a value must pass one of these to begin a turn
@@ -33,7 +34,7 @@ cdef struct Turns:
     Side lows, highs
 
 
-cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due) noexcept:
+cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due) noexcept nogil:
     """Take the reading's usual extremes. Most readings prove to be no machine within a few turns.
 
     They are then left alone until `is_due`, or until their extremes change.
@@ -41,7 +42,8 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
     cdef double low = bottom + 0.3 * (top - bottom), high = top - 0.3 * (top - bottom)
     cdef double known = turns.high - turns.low
     cdef bint has_shrunk = high - low < known
-    if fabs(low - turns.low) + fabs(high - turns.high) > known or (is_due and not turns.is_followed):
+    cdef bint have_moved = fabs(low - turns.low) + fabs(high - turns.high) > known
+    if have_moved or (is_due and not turns.is_followed):
         if are_known(turns) or (has_shrunk and turns.n_turns > 4 and _is_a_machine(turns)):
             return  # a fault, or a long turn, has moved them
         memset(turns, 0, sizeof(Turns))
@@ -50,7 +52,7 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
     turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _is_a_machine(turns)
 
 
-cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept:
+cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept nogil:
     if (value < turns.low) if turns.is_high else (value > turns.high):
         if turns.length:
             _end_turn(turns, learn)
@@ -61,7 +63,7 @@ cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept:
         turns.lows.too_short = turns.highs.too_short = 0
 
 
-cdef inline void _end_turn(Turns* turns, bint learn) noexcept:
+cdef inline void _end_turn(Turns* turns, bint learn) noexcept nogil:
     cdef Side* side = _under_way(turns)
     cdef float off = octaves(turns.length) - side.usual, reach = _reach(side)
     cdef float cycle = turns.length + (turns.lows.last if turns.is_high else turns.highs.last)
@@ -83,42 +85,43 @@ cdef inline void _end_turn(Turns* turns, bint learn) noexcept:
     turns.between += (<float>turns.n_between / turns.length - turns.between) * share / 2
 
 
-cdef inline Side* _under_way(const Turns* turns) noexcept:
+cdef inline Side* _under_way(const Turns* turns) noexcept nogil:
     return <Side*>(&turns.highs if turns.is_high else &turns.lows)
 
 
-cdef inline float _reach(const Side* side) noexcept:
+cdef inline float _reach(const Side* side) noexcept nogil:
     return max(<float>0.6, <float>2.5 * side.spread)
 
 
-cdef inline float _excess(const Turns* turns) noexcept:
+cdef inline float _excess(const Turns* turns) noexcept nogil:
     """Of the turn under way."""
     cdef const Side* side = _under_way(turns)
     return octaves(turns.length) - side.usual - _reach(side)
 
 
-cdef inline float _summed(float total, float excess) noexcept:
+cdef inline float _summed(float total, float excess) noexcept nogil:
     """It may pass the bar a little, so that one usual turn does not end a fault."""
     return max(0, min(total + clip(excess, 1), PLAIN_EXCESS + 1.5))
 
 
-cdef inline bint _is_a_machine(const Turns* turns) noexcept:
+cdef inline bint _is_a_machine(const Turns* turns) noexcept nogil:
     """Spikes, and a last digit that flickers, often have turns of a value or two."""
     return turns.between < 0.1 and (
         min(turns.lows.usual - turns.lows.spread, turns.highs.usual - turns.highs.spread) > 1.5
     )
 
 
-cdef inline bint are_known(const Turns* turns) noexcept:
-    return turns.n_turns >= KNOWN_TURNS and _is_a_machine(turns)
+cdef inline bint are_known(const Turns* turns) noexcept nogil:
+    return turns.n_turns >= KNOWN_TURNS and turns.is_normal and _is_a_machine(turns)
 
 
-cdef inline bint runs_freely(const Turns* turns) noexcept:
+cdef inline bint runs_freely(const Turns* turns) noexcept nogil:
     """Whether no clock drives it. It may seem periodic for a while, but will fall out of step."""
-    return min(turns.lows.uneven, turns.highs.uneven) >= 2 and _is_a_machine(turns)
+    cdef bint is_uneven = min(turns.lows.uneven, turns.highs.uneven) >= 2
+    return is_uneven and turns.is_normal and _is_a_machine(turns)
 
 
-cdef inline bint is_overdue(const Turns* turns) noexcept:
+cdef inline bint is_overdue(const Turns* turns) noexcept nogil:
     """The fewer turns it has had, the further the one under way must go."""
     cdef Side* side = _under_way(turns)
     cdef float bar = max(side.usual + 1.7 * _reach(side), side.longest + 0.8)
@@ -127,10 +130,10 @@ cdef inline bint is_overdue(const Turns* turns) noexcept:
     )
 
 
-cdef inline bint are_short(const Turns* turns) noexcept:
+cdef inline bint are_short(const Turns* turns) noexcept nogil:
     return max(turns.lows.too_short, turns.highs.too_short) >= PLAIN_EXCESS
 
 
-cdef inline bint are_odd(const Turns* turns) noexcept:
+cdef inline bint are_odd(const Turns* turns) noexcept nogil:
     cdef bint are_long = max(turns.lows.too_long, turns.highs.too_long) >= PLAIN_EXCESS
     return are_short(turns) or are_long or is_overdue(turns)

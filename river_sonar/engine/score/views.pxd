@@ -48,17 +48,17 @@ cdef struct Gauge:
     bint is_held  # an incident holds what is usual
 
 
-cdef inline float tiny() noexcept:
+cdef inline float tiny() noexcept nogil:
     """Added to a mean that may sink towards 0, where it would become subnormal and slow."""
     return 1e-20
 
 
-cdef inline float positive_part(float x) noexcept:
+cdef inline float positive_part(float x) noexcept nogil:
     """With no branch, which noise would mislead."""
     return (x + fabsf(x)) * <float>0.5
 
 
-cdef inline void advance(Course* course, float deviation, Gauge gauge, float* views) noexcept:
+cdef inline void advance(Course* course, float deviation, Gauge gauge, float* views) noexcept nogil:
     """Take the next deviation, and set the views up to STILL."""
     course.age += course.age < 1e6
     deviation += tiny()
@@ -82,14 +82,14 @@ cdef inline void advance(Course* course, float deviation, Gauge gauge, float* vi
     views[<int>STILL] = (course.still + 2) * count * (not has_moved)
 
 
-cdef inline void rescale(Course* course, float widening) noexcept:
+cdef inline void rescale(Course* course, float widening) noexcept nogil:
     """A change of the range's width is no move of the reading."""
     cdef float times = (course.widening or widening) / widening
     course.last, course.widening = course.last * times, widening
     course.means[<int>MEAN_2] *= times
 
 
-cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept:
+cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept nogil:
     """A smooth reading moved on while nobody saw it, so that move is no sudden one."""
     cdef float* means = course.means
     cdef float moved = (deviation - course.last) * (1 - 1 / n_steps)
@@ -102,7 +102,7 @@ cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept
 
 cdef inline void _follow_means(
     Course* course, float deviation, float young, Gauge gauge, float* views
-) noexcept:
+) noexcept nogil:
     cdef float* means = course.means
     cdef float of_32 = means[<int>ROBUST_32], of_128 = means[<int>ROBUST_128]
     cdef float of_500 = means[<int>ROBUST_500]
@@ -119,7 +119,7 @@ cdef inline void _follow_means(
 
 cdef inline void _follow_steps(
     Course* course, float step, float young, Gauge gauge, float* views
-) noexcept:
+) noexcept nogil:
     """The usual roughness is a mean of roots, so that a burst counts for little."""
     cdef float share = 0 if gauge.is_held else max(young, <float>(1 / 500.0))
     cdef float usual = course.roughness * course.roughness
@@ -134,7 +134,7 @@ cdef inline void _follow_steps(
 
 cdef inline void _follow_bounds(
     Course* course, float deviation, float young, Gauge gauge, float* views
-) noexcept:
+) noexcept nogil:
     """A bound's move is set against the room that it has left, so a collapse stands out."""
     cdef float share = 0 if gauge.is_held else max(young, <float>(1 / 2500.0))
     cdef float floor = min(deviation, course.floor + (deviation - course.floor) / 32)

@@ -24,7 +24,7 @@ cdef inline void whiten(
 cdef inline void invert(
     const double* matrix, Py_ssize_t stride, const Py_ssize_t* chosen, Py_ssize_t n,
     double* inverse, double* room,
-) noexcept:
+) noexcept nogil:
     """Write A⁻¹ to the chosen cells of `inverse`, which has the same stride. Needs room for 2n²."""
     cdef Py_ssize_t i, j, k
     cdef double* total = room + n * n

@@ -289,7 +289,7 @@ cdef class Geometry:
                 n += 1
         return n
 
-    cdef Py_ssize_t nearest(self, const double* remoteness) noexcept:
+    cdef Py_ssize_t nearest(self, const double* remoteness) noexcept nogil:
         cdef Py_ssize_t slot, best = 0
         cdef double least = remoteness[0]
         for slot in range(1, self.used):
@@ -301,27 +301,44 @@ cdef class Geometry:
         """The summed d² of the residuals behind a scatter of the same width."""
         return dot(self.precision.at, scatter.at, self.precision.size)
 
-    cdef int add_blame(self, const double* row, const double* z, double* blame) except -1:
+    cdef int add_blame(self, const double* row, const double* z, double* blame) except -1 nogil:
+        cdef size_t n_cells = self.size + self.width + 3 * self.span * self.span
+        cdef double* room = <double*>calloc(n_cells, sizeof(double))
+        if room == NULL:
+            raise MemoryError
+        try:
+            return self._add_blame(row, z, blame, room)
+        finally:
+            free(room)
+
+    cdef int _add_blame(
+        self, const double* row, const double* z, double* blame, double* room
+    ) except -1 nogil:
         """Add each feature's part in log(1 + d²) to the nearest landmark, to first order.
 
         Half is its term of d², which singles out a feature that moved. Half is what d² would lose
         without the feature, which names both sides of a broken relation.
         """
-        cdef Py_ssize_t i, j, k, n, start, slot, span = self.span
+        cdef Py_ssize_t i, j, k, n, group, start, slot, span = self.span
         cdef Py_ssize_t chosen[GROUP]
         cdef double offsets[GROUP]
         cdef double pull, term, total = 1.0
-        cdef Floats distances = Floats(self.size), parts = Floats(self.width)
-        cdef Floats marginal, room
+        cdef double* distances = room
+        cdef double* parts = distances + self.size
+        cdef double* marginal = parts + self.width
         cdef const double* precision
-        self.remoteness(row, z, distances.at)
-        slot = self.nearest(distances.at)
-        for start in range(0, self.width, span):
+        self.remoteness(row, z, distances)
+        slot = self.nearest(distances)
+        for group in range((self.width + span - 1) // span):
+            start = group * span
             precision = self.precision.at + start * span
             if self._choose(start, row, False, chosen):
-                marginal, room = Floats(span * span), Floats(2 * span * span)
-                n, precision = self._choose(start, row, True, chosen), marginal.at
-                invert(self.covariance.at + start * span, span, chosen, n, marginal.at, room.at)
+                memset(marginal, 0, 3 * span * span * sizeof(double))
+                n, precision = self._choose(start, row, True, chosen), marginal
+                invert(
+                    self.covariance.at + start * span, span, chosen, n, marginal,
+                    marginal + span * span,
+                )
             n = self._choose(start, row, True, chosen)
             for i in range(n):
                 j = start + chosen[i]
@@ -332,8 +349,8 @@ cdef class Geometry:
                     pull += precision[j * span + chosen[k]] * offsets[k]
                 term = offsets[i] * pull
                 total += term
-                parts.at[start + j] = (max(term, 0.0) + pull * pull / precision[j * span + j]) / 2
-        add_scaled(blame, parts.at, 1 / total, self.width)
+                parts[start + j] = (max(term, 0.0) + pull * pull / precision[j * span + j]) / 2
+        add_scaled(blame, parts, 1 / total, self.width)
         return 0
 
 
@@ -377,7 +394,7 @@ cdef class LandmarkSpace(Space):
     cdef double strangeness(self, double height) noexcept nogil:
         return -log(fabs(height) + 1e-30)
 
-    cdef int blame(self, const double* row, Rule rule, double* parts) except -1:
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1 nogil:
         Space.blame(self, row, rule, parts)
         return self.geometry.add_blame(row, self.z_scores.at, parts)
 

@@ -111,7 +111,7 @@ cdef class Space:
 
     cdef int embed(self, const double* row) except -1 nogil
     cdef double strangeness(self, double height) noexcept nogil
-    cdef int blame(self, const double* row, Rule rule, double* parts) except -1
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1 nogil
     cdef int widen(self, list digests) except -1
     cdef list refresh(self, Rows rows, double stride)
     cdef int restart(self, Rows rows) except -1
@@ -148,13 +148,13 @@ cdef class Model:
     cdef double score, strangeness, product  # the score is the tanh of a third of the strangeness
 
     cdef double look(self, const double* row) except -1 nogil
-    cdef bint learn(self, const double* row) except -1
+    cdef bint learn(self, const double* row) except -1 nogil
     cdef bint take(self, const double* row) except -1 nogil
-    cdef bint settle(self) except -1
-    cdef Floats blame(self, const double* row)
+    cdef bint settle(self) except -1 with gil
+    cdef int blame(self, const double* row, double* parts) except -1 nogil
     cpdef int widen(self, list digests) except -1
     cpdef int restart_warm(self, Py_ssize_t n_recent) except -1
-    cdef int forget(self, Py_ssize_t column) except -1
+    cdef int forget(self, Py_ssize_t column) except -1 with gil
     cpdef int reset_step(self) except -1
     cdef int _begin(self) except -1
     cdef int _advance(self, Rows rows) except -1

@@ -5,7 +5,7 @@ from libc.math cimport (
     INFINITY, M_PI, NAN, asinh, exp, fabs, fmod, frexp, hypot, isfinite, isnan, ldexp, log, log1p,
     pow, sqrt, tanh,
 )
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
 from ..borrowed cimport item_of, length_of
@@ -77,7 +77,7 @@ cdef class Model:
         self.is_looking = True
         return self.score
 
-    cdef bint learn(self, const double* row) except -1:
+    cdef bint learn(self, const double* row) except -1 nogil:
         """Returns whether the change test restarted the model."""
         return self.take(row) and self.settle()
 
@@ -97,7 +97,7 @@ cdef class Model:
         self.block_rows, self.rows_left = self.block_rows + 1, self.rows_left - 1
         return self.alarmed_period > 0 or self.rows_left <= 0
 
-    cdef bint settle(self) except -1:
+    cdef bint settle(self) except -1 with gil:
         """Restart, or else refresh the map. Returns whether it was a restart."""
         if self.alarmed_period:
             self._restart(self.alarmed_period)
@@ -105,13 +105,13 @@ cdef class Model:
             self._refresh()
         return self.alarmed_period > 0
 
-    cdef Floats blame(self, const double* row):
-        """Each column's part in the row's score. All zero while there is nothing to go on."""
-        cdef Floats parts = Floats(self.width)
+    cdef int blame(self, const double* row, double* parts) except -1 nogil:
+        """Write each column's part in the row's score. All zero while there is nothing to go on."""
+        memset(parts, 0, self.width * sizeof(double))
         if self.space.scale.width and self.rule.norm:
             self.is_looking = False
-            self.space.blame(row, self.rule, parts.at)
-        return parts
+            self.space.blame(row, self.rule, parts)
+        return 0
 
     cpdef int widen(self, list digests) except -1:
         """Add a column for each new feature, and bring the next refreshes forward for them."""
@@ -142,7 +142,7 @@ cdef class Model:
         self._advance(rows)
         return self._schedule_from_now(RESTART_AGE)
 
-    cdef int forget(self, Py_ssize_t column) except -1:
+    cdef int forget(self, Py_ssize_t column) except -1 with gil:
         """Learn a column's scale and its place among the landmarks again, as if it were new."""
         cdef Py_ssize_t i
         cdef Rows rows

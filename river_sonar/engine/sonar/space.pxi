@@ -25,7 +25,7 @@ cdef class Space:
         """A falling function of w·z/‖w‖."""
         return -height
 
-    cdef int blame(self, const double* row, Rule rule, double* parts) except -1:
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1 nogil:
         """Write each scaled feature's part in the row's strangeness."""
         cdef Py_ssize_t j, width = self.scale.width
         cdef double* z = self.z_scores.at
@@ -177,7 +177,7 @@ cdef class KernelSpace(Space):
         # A smooth hinge, since the linear kernel's heights have no bound.
         return 1 - height + hypot(1 - height, 0.2)
 
-    cdef int blame(self, const double* row, Rule rule, double* parts) except -1:
+    cdef int blame(self, const double* row, Rule rule, double* parts) except -1 nogil:
         """How much the row would gain if one feature were put back at its mean."""
         cdef Py_ssize_t j
         cdef double kept, height

@@ -1,0 +1,64 @@
+"""Machines that switch on and off. A fault in their turns shows no value that is new."""
+
+import numpy as np
+import pytest
+
+from .streams import course, open_rows, pages, rows_of, run, table
+
+ON, OFF = (10, 18), (20, 40)
+
+
+def turns(rng, n_rows, on=ON, off=OFF):
+    lengths = np.c_[rng.integers(*on, n_rows), rng.integers(*off, n_rows)].ravel()
+    return np.repeat(np.tile([1, 0], n_rows), lengths)[:n_rows]
+
+
+def watts(rng, *running):
+    running = np.concatenate(running)
+    return rng.normal(4 + 140 * running, 0.3 + 3 * running)
+
+
+@pytest.mark.parametrize(
+    ("on", "off", "note"),
+    [
+        ((900, 901), OFF, "high for longer than usual"),
+        ((0, 1), OFF, "low for longer than usual"),
+        (ON, (1, 4), "staying low for less time than usual"),
+        ((2, 5), (4, 9), "switching more often than usual"),
+    ],
+)
+def test_odd_turns_page_and_last_until_they_are_usual_again(case, on, off, note):
+    rng = case.rng
+    load = watts(rng, turns(rng, 8000), turns(rng, 500, on, off), turns(rng, 1000))
+    result = run(case.table(watts=load), budget=0.01)
+    (page,) = pages(result, 8000)
+    assert page.row < 8200 and f"({note})" in page.summary
+    is_open = open_rows(result, len(load), "watts")
+    assert is_open[page.row : 8500].all() and not is_open[8800:].any()
+    assert course(result.events)[-1] == "recovered"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_valve_that_starts_to_chatter(seed):
+    rng = np.random.default_rng(seed)
+    valve = np.r_[turns(rng, 8000, (60, 200), (60, 200)), rng.integers(2, size=400)]
+    result = run(table(valve=valve))
+    assert pages(result, 8000, 8060, "valve") and open_rows(result, len(valve))[8060:].all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nearly_even_turns_are_not_taken_for_a_rhythm(seed):
+    rng = np.random.default_rng(seed)
+    result = run(table(watts=watts(rng, turns(rng, 30_000, (135, 165), (370, 455)))))
+    assert len(pages(result, 8000)) <= 1, rows_of(pages(result))
+    assert np.max(result.expected["watts"][12_000:]) < 350
+
+
+def test_a_fault_that_came_again_and_again_is_not_missed_when_it_stops(rng):
+    bursts = np.r_[np.zeros(6000), turns(rng, 12_000, (8, 12), (300, 500)), np.zeros(8000)]
+    assert not pages(run(table(errors=rng.normal(1 + 60 * bursts, 0.2))), 18_000)
+
+
+def test_a_rest_is_no_fault_where_only_up_counts(rng):
+    load = watts(rng, turns(rng, 8000), np.zeros(500))
+    assert not pages(run(table(watts=load), direction={"watts": "up"}), 8000)
