@@ -13,7 +13,7 @@ cdef struct Extent:
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
     long long is_noise  # it was scattered about its level, and had shown how far
-    long long is_gradual  # it had been creeping for a while when it paged
+    long long is_gradual  # it is so near its range that only its means tell when it is back
     long long is_change  # it paged inside its range, for what it did by itself
     long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
@@ -26,7 +26,7 @@ cdef struct Extent:
     double reach[3][3]
     double wander  # how far it used to move in a stretch of values, if it has no rhythm
     double distance, paged_distance  # the error's size of late, and when it last paged
-    double paged_error, paged_value
+    double paged_error, paged_value, moved  # the last is its furthest from that value
     long long paged_at, n_pages
     long long is_critical, is_worse, is_settled, is_over
     # Sums over the span under way, to tell whether it has settled.

@@ -103,6 +103,8 @@ cdef class Departure:
         is_suspect |= has_collapsed(self.reading) or are_odd(&self.reading.turns)
         if extent.is_change:
             is_suspect |= self._is_still_changed(extent.lead) or self._is_still_changed(SLOW)
+        if extent.n_values == ECHO and extent.beyond < FAR and not self.reading.is_smooth():
+            extent.is_gradual |= 2 * extent.n_outside > ECHO  # noise will often carry it inside
         is_suspect |= extent.is_gradual and self._is_off()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
@@ -156,6 +158,7 @@ cdef class Departure:
     cdef void _check_worsening(self) noexcept:
         cdef Extent* extent = &self.extent
         cdef Baseline baseline = self.reading.baseline
+        extent.moved = max(extent.moved, fabs(baseline.value - extent.paged_value))
         cdef double u = self._visible_error() if extent.n_values > 1 else baseline.error
         cdef double[3] sizes = [-u, u, self.reading.views[<int>ROUGH]]
         cdef long long way, since
@@ -166,7 +169,7 @@ cdef class Departure:
         since = extent.n_values - extent.paged_at
         if since == 1:
             extent.is_critical |= self._is_critical(baseline.error)
-            extent.paged_error, extent.paged_value = baseline.error, baseline.value
+            extent.paged_error, extent.paged_value, extent.moved = baseline.error, baseline.value, 0
         # A warning's onset is not excused, so that it becomes critical as soon as it is.
         if since == 1 or (since <= ONSET and extent.is_critical):
             extent.paged_distance = max(extent.paged_distance, fabs(u))
@@ -184,9 +187,7 @@ cdef class Departure:
 
     cdef double _visible_error(self) noexcept:
         """Without the growth that comes only from its rhythm, as when an outage lasts into noon."""
-        cdef Baseline baseline = self.reading.baseline
-        cdef double moved = fabs(baseline.value - self.extent.paged_value)
-        return clip(baseline.error, fabs(self.extent.paged_error) + moved)
+        return clip(self.reading.baseline.error, fabs(self.extent.paged_error) + self.extent.moved)
 
     cdef bint _is_worse(self) noexcept:
         cdef Extent* extent = &self.extent

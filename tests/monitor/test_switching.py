@@ -29,12 +29,12 @@ def watts(rng, *running):
 )
 def test_odd_turns_page_and_last_until_they_are_usual_again(case, on, off, note):
     rng = case.rng
-    load = watts(rng, turns(rng, 8000), turns(rng, 500, on, off), turns(rng, 1000))
+    load = watts(rng, turns(rng, 8000), turns(rng, 400, on, off), turns(rng, 1000))
     result = run(case.table(watts=load), budget=0.01)
     (page,) = pages(result, 8000)
     assert page.row < 8200 and f"({note})" in page.summary
     is_open = open_rows(result, len(load), "watts")
-    assert is_open[page.row : 8500].all() and not is_open[8800:].any()
+    assert is_open[page.row : 8400].all() and not is_open[8700:].any()
     assert course(result.events)[-1] == "recovered"
 
 

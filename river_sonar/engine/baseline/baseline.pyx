@@ -99,7 +99,8 @@ cdef class Baseline:
         """
         cdef Level* state = &self.state
         cdef Lesson lesson = Lesson(
-            self.level, self.error, state.spread, self.by_height, wrong_for > 0
+            self.level, self.error, state.spread, self.by_height, wrong_for > 0,
+            self.rhythm.scatter() if wrong_for else 0,
         )
         if state.n_values == 1:
             state.is_timed = not isnan(now.time)

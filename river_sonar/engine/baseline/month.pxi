@@ -46,10 +46,11 @@ cdef class Month:
         if not 0 <= wall - 3600 * hour.number < 3600:
             if hour.n_values and (hour.is_wrong or self.has_any):
                 self._end_hour(lesson)
-            self.hour = Hour(floor(wall / 3600), 0.0, 0.0, 0.0)
+            self.hour = Hour(floor(wall / 3600), 0.0, 0.0, 0.0, 0.0)
         hour.error += lesson.error + offset
         hour.n_values += 1
         hour.is_wrong += lesson.is_wrong
+        hour.is_scattered += lesson.scatter
         return 0
 
     cdef int _end_hour(self, const Lesson* lesson) except -1 nogil:
@@ -69,7 +70,8 @@ cdef class Month:
         if found != NULL:
             last, expected = found.last, found.expected
             self._take_out(found)
-        if fabs(error - last) < 0.5 * min(fabs(error), fabs(last)):
+        cdef bint agrees = fabs(error - last) < 0.5 * min(fabs(error), fabs(last))
+        if agrees and (expected or not self.hour.is_scattered):
             self._add(Surprise(place, error, (error + (expected or last)) / 2))
         elif is_surprising and (self.hour.is_wrong or expected):
             self._add(Surprise(place, error, expected))

@@ -43,6 +43,7 @@ cdef struct Lesson:
     double error  # the value less the level and all trusted rhythms
     double spread, widening  # the reading's mean miss, and how many times that it is at this level
     bint is_wrong  # it belongs to an incident
+    int scatter  # from 0 to 2: how likely faults are to recur at one point of a cycle by chance
 
 
 @cython.final
@@ -58,6 +59,9 @@ cdef class Profile:
     cdef inline double consult(self, double moment, double* spread) noexcept nogil
     cdef inline bint learn(self, const Lesson* lesson, Profile day, bint is_week) noexcept nogil
     cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept nogil
+    cdef double miss_of(
+        self, const double* values, Py_ssize_t n, long long first_row, long long stride
+    ) noexcept nogil
     cdef void add(self, Profile finer, double times) noexcept nogil
     cdef void _end_visit(self, const Lesson* lesson) noexcept nogil
     cdef void _compare(self, double reading, double shape) noexcept nogil
@@ -73,7 +77,7 @@ cdef class Profile:
 
 cdef struct Hour:
     double number  # since 1970, on the wall clock
-    double error, n_values, is_wrong  # sums over it
+    double error, n_values, is_wrong, is_scattered  # sums over it
 
 
 cdef struct Surprise:
@@ -104,8 +108,10 @@ cdef struct Pace:
     long long n_values, first_row, last_row, search_at, n_gaps
     long long found_at  # the count of values when the period was found
     long long n_failed  # found periods that did not last
+    long long n_faults, last_wrong, calm  # of late; the count of values then; those before them
     long long is_regular, n_lost  # if its values are evenly spaced, the rows that never came
     double gap, last_time, last_value
+    double faulty  # the share of the latest values that were far off in an incident
     double gaps[FIRST_GAPS]
 
 
@@ -141,9 +147,14 @@ cdef class Rhythm:
     cdef bint _search(
         self, const Moment* now, const Lesson* lesson, long long wrong_for
     ) except -1 nogil
+    cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil
+    cdef bint _may_be_faults(self, double n_values) noexcept nogil
     cdef bint _try_period(
         self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson
     ) except -1 with gil
     cdef bint is_by_clock(self) noexcept nogil
     cdef double shortest_period(self) noexcept nogil
     cdef double rows_apart(self) noexcept nogil
+
+    cdef inline int scatter(self) noexcept nogil:
+        return (self.pace.n_faults > 3) * ((self.pace.faulty > 0.025) + (self.pace.faulty > 0.1))

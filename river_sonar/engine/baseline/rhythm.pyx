@@ -16,6 +16,7 @@ cdef long long FIRST_SEARCH = 64, LONGEST_WAIT = 4096  # rows between searches f
 cdef long long LONGEST_FILL = 64  # rows without a value that the history bridges by a guess
 cdef double SURER = 0.2, SUREST = 0.9  # the autocorrelation asked of a period after false ones
 cdef double SETTLED = 1000, WILDEST = 10  # after so many values, a fault counts for so many misses
+cdef long long CHANCE_FAULTS = 8
 cdef double SAME = 0.03  # periods this close are one
 
 # Of a profile.
@@ -23,7 +24,7 @@ cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
 cdef Py_ssize_t NEARBY = 24  # a job may be early or late by a cycle over this
 cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4
-cdef double STILL = 1e-10  # a mean square of moves that is only rounding
+cdef double STILL = 1e-20  # a mean square of moves that is only rounding
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
 cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
 
@@ -92,6 +93,7 @@ cdef class Rhythm:
         cdef long long n_lost = self._lost_rows(now)
         pace.n_values, pace.n_lost, self.shed = pace.n_values + 1, pace.n_lost + n_lost, 0.0
         self.lost[0] = self.lost[1] = 0.0
+        self._count_faults(lesson)
         if not (isnan(now.wall) or now.is_holiday):
             if self._teach(self.day, lesson, pace.gap, wrong_for):
                 is_new = True
@@ -245,6 +247,8 @@ cdef class Rhythm:
         cdef double days = period / rows_apart * self.pace.gap / DAY
         if not period or (wrong_for and (self.pace.n_values - wrong_for) * rows_apart > 2 * period):
             return False
+        if self._may_be_faults(period / rows_apart):
+            return False
         # A machine that works in turns of uneven length keeps seeming periodic for a while.
         if found.height < min(SUREST, LEAST_REPEAT + SURER * self.pace.n_failed):
             return False
@@ -260,6 +264,25 @@ cdef class Rhythm:
         elif period < 0.8 * known and self.cycle.bins.is_trusted:
             return False  # the known one may hold several of these
         return self._try_period(found, is_same, now, lesson)
+
+    cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil:
+        cdef Pace* pace = &self.pace
+        cdef long long since = pace.n_values - pace.last_wrong
+        if not lesson.is_wrong:
+            return
+        if since > SETTLED:
+            pace.calm, pace.n_faults = since, 0
+        pace.n_faults, pace.last_wrong = pace.n_faults + (since > 1), pace.n_values
+        pace.faulty *= 1 - min(1.0, since / SETTLED)
+        pace.faulty += (fabs(lesson.error) > SURPRISING * lesson.spread) / SETTLED
+
+    cdef bint _may_be_faults(self, double n_values) noexcept nogil:
+        """A few faults can come at like gaps. A true period would have shown in the calm before."""
+        cdef Pace* pace = &self.pace
+        return (
+            pace.n_values - pace.last_wrong < max(SETTLED, 2 * n_values)
+            and pace.n_faults < CHANCE_FAULTS and 1.2 * n_values < pace.calm
+        )
 
     cdef bint _try_period(
         self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson
@@ -280,6 +303,10 @@ cdef class Rhythm:
             past.error = self.history.origin + values[i // stride] - lesson.level
             cycle.learn(&past, None, False)
         if not cycle.is_worth_trusting(lesson.is_wrong):
+            return False
+        if trusted_swing(self.cycle) and not (
+            cycle.miss_of(values, n, row, stride) < 0.8 * self.cycle.miss_of(values, n, row, stride)
+        ):
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
         self.cycle, self.pace.found_at = cycle, self.pace.n_values
@@ -397,6 +424,21 @@ cdef class Profile:
             ]
         return total / n
 
+    cdef double miss_of(
+        self, const double* values, Py_ssize_t n, long long first_row, long long stride
+    ) noexcept nogil:
+        """How much of a history it leaves unexplained, apart from the recent level."""
+        cdef Py_ssize_t i, k
+        cdef double left, before = 0.0, total = 0.0
+        for i in range(n):
+            left = values[i]
+            for k in range(stride):
+                self.look(first_row + i * stride + k)
+                left -= self.bins.means[self.bin] / stride
+            total += fabs(left - before) * (i > 0)
+            before += (left - before) / (1 if i == 0 else 16)
+        return total
+
     cdef void add(self, Profile finer, double times) noexcept nogil:
         cdef Py_ssize_t i
         self.bins.base = 0.0
@@ -433,7 +475,7 @@ cdef class Profile:
                 bins.surprises[i] = shorten(error)
         elif visits == 1 and surprise:
             step, spread = 1.0 if is_surprising else step, own_spread(variance, lesson)
-        elif bins.repeats[i] > (bins.period <= 86_400):
+        elif bins.repeats[i] > (bins.period <= DAY) + lesson.scatter:
             step, error = 1.0, (error + surprise) / 2
             spread = max(spread / 2, own_spread(variance, lesson))
         elif visits == 1 and not lesson.is_wrong:
