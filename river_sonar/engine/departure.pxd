@@ -13,7 +13,7 @@ cdef struct Extent:
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
     long long is_noise  # it was scattered about its level, and had shown how far
-    long long is_gradual  # it is so near its range that only its means tell when it is back
+    long long is_gradual  # it had been creeping for a while when it paged
     long long is_change  # it paged inside its range, for what it did by itself
     long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
@@ -47,6 +47,7 @@ cdef class Departure:
     cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept
     cdef bint _is_off(self) noexcept
+    cdef bint _is_just_outside(self) noexcept
     cdef bint _is_remainder(self) noexcept
     cdef void _check_worsening(self) noexcept
     cdef double _visible_error(self) noexcept

@@ -103,9 +103,7 @@ cdef class Departure:
         is_suspect |= has_collapsed(self.reading) or are_odd(&self.reading.turns)
         if extent.is_change:
             is_suspect |= self._is_still_changed(extent.lead) or self._is_still_changed(SLOW)
-        if extent.n_values == ECHO and extent.beyond < FAR and not self.reading.is_smooth():
-            extent.is_gradual |= 2 * extent.n_outside > ECHO  # noise will often carry it inside
-        is_suspect |= extent.is_gradual and self._is_off()
+        is_suspect |= (extent.is_gradual and self._is_off()) or self._is_just_outside()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not baseline.is_constant()
@@ -140,6 +138,16 @@ cdef class Departure:
         usual = max(usual, reading.course.mean_step / 5)
         return side * reading.views[<int>SLOW] > 2 * usual and (
             side * reading.next.means[<int>MEAN_32] > usual
+        )
+
+    cdef bint _is_just_outside(self) noexcept:
+        """Whether a small step is still there, though noise has carried it inside the range."""
+        cdef Extent* extent = &self.extent
+        cdef double lately = self.reading.next.means[<int>MEAN_8] * self.reading.baseline.widening
+        return (
+            extent.beyond < FAR and extent.n_values > QUIET_ROWS and not self.reading.is_smooth()
+            and 3 * extent.n_outside > extent.n_values
+            and lately * extent.n_values / extent.errors > 0.6
         )
 
     cdef bint _is_remainder(self) noexcept:

@@ -72,6 +72,7 @@ cdef class Baseline:
     cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept nogil
     cdef void widen(self) noexcept nogil
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil
+    cdef inline double _climb(self) noexcept nogil
     cdef inline void _follow(self) noexcept nogil
     cdef double past_error(self, long long back) noexcept nogil
     cdef bint leapt(self, long long back) noexcept nogil

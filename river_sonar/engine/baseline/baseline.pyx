@@ -99,8 +99,8 @@ cdef class Baseline:
         """
         cdef Level* state = &self.state
         cdef Lesson lesson = Lesson(
-            self.level, self.error, state.spread, self.by_height, wrong_for > 0,
-            self.rhythm.scatter() if wrong_for else 0,
+            self.level, self.error, self._climb(), state.spread, self.by_height,
+            wrong_for > 0, self.rhythm.scatter() if wrong_for else 0,
         )
         if state.n_values == 1:
             state.is_timed = not isnan(now.time)
@@ -126,6 +126,12 @@ cdef class Baseline:
         state.spread_age = 1  # the old misses were mostly the rhythm
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
+
+    cdef inline double _climb(self) noexcept nogil:
+        """From one value to the next, if it has gone on for most of the reading's life."""
+        if self.state.slope and 2 * self.n_recorded() > self.state.n_values:
+            return self.state.slope * self.gap()
+        return 0.0
 
     cdef inline void _follow(self) noexcept nogil:
         cdef Level* state = &self.state

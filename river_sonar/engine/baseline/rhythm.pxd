@@ -28,6 +28,7 @@ cdef struct Bins:
     double base  # what the day expects of it, while this is a week that is not trusted
     double reading, shape  # what the reading and the profile have lately been
     double move, expected  # and their moves
+    double smooth_move, smooth_expected  # the same over a few bins
     double together, alone, moved, n_compared  # their moves' mean product, and mean squares
     double left, lagged  # what the profile left unexplained, and its mean product with the last
     float means[MOST_BINS]
@@ -41,6 +42,7 @@ cdef struct Bins:
 cdef struct Lesson:
     double level
     double error  # the value less the level and all trusted rhythms
+    double climb  # by its trend, since the last value
     double spread, widening  # the reading's mean miss, and how many times that it is at this level
     bint is_wrong  # it belongs to an incident
     int scatter  # from 0 to 2: how likely faults are to recur at one point of a cycle by chance

@@ -23,6 +23,7 @@ cdef double SAME = 0.03  # periods this close are one
 cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
 cdef Py_ssize_t NEARBY = 24  # a job may be early or late by a cycle over this
+cdef double SMOOTH_BINS = 96
 cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4
 cdef double STILL = 1e-20  # a mean square of moves that is only rounding
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
@@ -146,6 +147,8 @@ cdef class Rhythm:
         cdef double period = profile.bins.period
         cdef bint is_known = (self.pace.n_values - wrong_for) * gap > 2 * period
         profile.bins.is_on_trial &= wrong_for > 0
+        if is_known and not profile.bins.is_trusted:  # a younger trend may be part of the cycle
+            profile.bins.origin += lesson.climb
         if wrong_for * gap >= period and not profile.bins.is_on_trial:
             if is_known or profile.bins.is_trusted:
                 return False
@@ -247,8 +250,6 @@ cdef class Rhythm:
         cdef double days = period / rows_apart * self.pace.gap / DAY
         if not period or (wrong_for and (self.pace.n_values - wrong_for) * rows_apart > 2 * period):
             return False
-        if self._may_be_faults(period / rows_apart):
-            return False
         # A machine that works in turns of uneven length keeps seeming periodic for a while.
         if found.height < min(SUREST, LEAST_REPEAT + SURER * self.pace.n_failed):
             return False
@@ -263,6 +264,8 @@ cdef class Rhythm:
                 return False
         elif period < 0.8 * known and self.cycle.bins.is_trusted:
             return False  # the known one may hold several of these
+        elif self._may_be_faults(period / rows_apart):
+            return False
         return self._try_period(found, is_same, now, lesson)
 
     cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil:
@@ -297,6 +300,8 @@ cdef class Rhythm:
         cdef Profile cycle = new_profile(found.period, 1, DAY_BINS, 0, lesson.level)
         past.is_wrong, past.widening, past.spread = False, 1.0, 0.0
         for i in range(n):
+            values[i] += (n - i - 0.5) * stride * lesson.climb / self.rows_apart()
+        for i in range(n):
             past.spread += fabs(self.history.origin + values[i] - lesson.level) / n
         for i in range(n * stride):
             cycle.look(row + i)
@@ -305,7 +310,7 @@ cdef class Rhythm:
         if not cycle.is_worth_trusting(lesson.is_wrong):
             return False
         if trusted_swing(self.cycle) and not (
-            cycle.miss_of(values, n, row, stride) < 0.8 * self.cycle.miss_of(values, n, row, stride)
+            cycle.miss_of(values, n, row, stride) < self.cycle.miss_of(values, n, row, stride)
         ):
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
@@ -507,6 +512,11 @@ cdef class Profile:
         move, expected = move - bins.move, expected - bins.expected  # a trend is no rhythm
         bins.move += quick * move
         bins.expected += quick * expected
+        # Or the noise of single values would hide a smooth rhythm for many cycles.
+        quick = min(1.0, SMOOTH_BINS / bins.n_bins)
+        move = bins.smooth_move = bins.smooth_move + quick * (move - bins.smooth_move)
+        expected = bins.smooth_expected + quick * (expected - bins.smooth_expected)
+        bins.smooth_expected = expected
         bins.n_compared = min(bins.n_compared + 1, JUDGED_CYCLES * max(bins.n_bins, FEWEST_VISITS))
         cdef double share = 1 / bins.n_compared
         bins.together += (move * expected - bins.together) * share
