@@ -73,7 +73,7 @@ def noise(rng: Rng, day: np.ndarray) -> Reading:
 
 
 def growth(rng: Rng, day: np.ndarray) -> Reading:
-    slope = rng.choice([-1, 1]) * _between(rng, 1e-4, 1)
+    slope = rng.choice([-1, 1]) * _between(rng, 1e-4, rng.choice([0.02, 1]))
     values, moved = _moved(rng, rng.normal(slope * np.arange(len(day))), 1.0 + 3 * slope**2)
 
     def fault(rows: slice) -> np.ndarray | None:
@@ -319,7 +319,7 @@ def machine(rng: Rng, n_rows: int, width: int) -> list[Reading]:
 
 
 SHAPES = (
-    *(noise, noise, noise, growth, spiky, wandering, wandering, wandering, swinging),
+    *(noise, noise, noise, growth, growth, spiky, wandering, wandering, wandering, swinging),
     *(daily, daily, daily, daily, solar, glitchy, rare, flag, humming),
     *(on_and_off, on_and_off, on_and_off, sawtooth, sawtooth, sawtooth),
 )

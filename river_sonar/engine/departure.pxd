@@ -18,7 +18,7 @@ cdef struct Extent:
     long long is_drift  # its level had followed the creep, and was put back
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
-    long long first_row, last_wrong_row  # the stream's own counts
+    long long first_row, last_wrong_row, last_outside_row  # the stream's own counts
     double first_time, last_wrong_time, right_time  # the last is of the row after it
     double beyond  # its furthest outside the range, in widths
     double fall, rise  # and its furthest errors
@@ -58,6 +58,7 @@ cdef class Departure:
     cdef bint _has_precedent(self) noexcept
     cdef double stretch(self) noexcept
     cdef object fault(self)
+    cdef long long _length(self) noexcept
     cdef bint _is_familiar(self) noexcept
     cdef long long _n_right(self) noexcept
 

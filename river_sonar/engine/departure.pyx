@@ -111,6 +111,8 @@ cdef class Departure:
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)
         extent.was_outside = 4 if beyond > 0 else max(0, extent.was_outside - 1)
+        if is_outside:
+            extent.last_outside_row = now.row
         if is_outside or is_suspect or extent.n_values == 1:
             extent.n_quiet = extent.n_remainders = extent.is_over = 0
             extent.last_wrong_row = now.row
@@ -297,7 +299,7 @@ cdef class Departure:
             Mark(extent.first_row, extent.first_time),
             Mark(extent.last_wrong_row + 1, extent.right_time),
             extent.first_row,
-            extent.last_wrong_row + 1 - extent.first_row,
+            self._length(),
             Size(self.way, unit * extent.fall, unit * extent.rise),
             extent.is_over != 0,
             extent.is_critical != 0,
@@ -306,6 +308,14 @@ cdef class Departure:
             n_right=self._n_right(),
             is_familiar=self._is_familiar(),
         )
+
+    cdef long long _length(self) noexcept:
+        """In rows, without those for which a large fault only echoed in the means."""
+        cdef Extent* extent = &self.extent
+        cdef long long last = extent.last_wrong_row
+        if extent.beyond > FAR and last - extent.last_outside_row < QUIET_ROWS:
+            last = extent.last_outside_row
+        return max(1, last + 1 - extent.first_row)
 
     cdef bint _is_familiar(self) noexcept:
         cdef Reading one = self.reading

@@ -84,7 +84,7 @@ cdef class Baseline:
     cdef void follow_turn(self, double noise) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
-    cdef bint has_always_crept(self) noexcept nogil
+    cdef double old_share(self, double drift) noexcept nogil
     cdef double drift(self) noexcept nogil
     cdef long long n_recorded(self) noexcept nogil
     cdef long long values_drifting(self) noexcept nogil

@@ -245,12 +245,15 @@ cdef class Baseline:
             least, most, total = min(least, step), max(most, step), total + step
         return least > 0 and most < 0.6 * total
 
-    cdef bint has_always_crept(self) noexcept nogil:
-        """Whether the older half of its past explains most of its drift, though it is no trend."""
+    cdef double old_share(self, double drift) noexcept nogil:
+        """How much of a drift the pace of the older half of its past explains, from 0 to 1."""
         cdef const Eras* eras = &self.eras
+        if eras.n_eras < FEWEST_ERAS:
+            return 0.0
         cdef Py_ssize_t last = max(1, min(eras.n_eras, ERAS) // 2 - 1)
         cdef double pace = (eras.means[last] - eras.means[0]) / (eras.ticks[last] - eras.ticks[0])
-        return (pace - self.older.slope) * (self.tick - self.older.tick) / self.drift() > 0.5
+        cdef double share = (pace - self.older.slope) * (self.tick - self.older.tick) / drift
+        return min(share, 1.0) if share > 0 else 0.0
 
     cdef double drift(self) noexcept nogil:
         """How far the level is from where the older half of its past was heading."""

@@ -31,7 +31,7 @@ cdef struct Inputs:
     float drift, changed, changed_tail, changed_for  # its `Change`
     float beyond_envelope, reached  # the same of its plain values, and how often they went so far
     float is_tied, ties  # that hold, as a machine's do in any mode: its own, and all readings'
-    float has_turns, has_modes  # that are known, and so are no news
+    float has_turns, has_modes, old_drift  # what it has always done, and so is no news
 
 
 # What the row's score is made from.

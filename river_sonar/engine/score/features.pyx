@@ -11,7 +11,7 @@ from .envelope cimport beyond_envelope, times_reached
 from .loops cimport pool_views
 from .reading cimport MATURE, Change
 from .turns cimport are_known
-from .views cimport HEIGHT, RANGE, ROBUST_500
+from .views cimport HEIGHT, RANGE, ROBUST_128, ROBUST_500
 
 # A row is weighed only if its worst reading's rank, or a joint view over its usual peak, is above
 # these. That spares most rows of a calm stream.
@@ -146,6 +146,9 @@ cdef class Features:
         )
         inputs.has_turns = are_known(&worst.turns)
         inputs.has_modes = worst.baseline.state.n_values < worst.baseline.state.modes_until
+        inputs.old_drift = worst.baseline.old_share(
+            worst.baseline.drift() + worst.next.means[<int>ROBUST_128]
+        )
         size = fabsf(worst.baseline.expected) + <float>1e-30
         inputs.change = within(octaves(fabsf(worst.baseline.error) / size), -8, 3)
 

@@ -3,7 +3,7 @@ cimport cython
 from .features cimport Inputs, Summary
 
 cdef enum:
-    N_INPUTS = 109
+    N_INPUTS = 110
     N_SUMMED = 39
     UNITS = 64
 

@@ -151,7 +151,7 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False
-    if times < DRIFT and baseline.has_always_crept():
+    if times < DRIFT and baseline.old_share(drift) > 0.5:
         return False
     if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
         return False
