@@ -28,7 +28,7 @@ cdef struct Extent:
     double distance, paged_distance  # the error's size of late, and when it last paged
     double paged_error, paged_value, moved  # the last is its furthest from that value
     long long paged_at, n_pages
-    long long is_critical, is_worse, is_settled, is_over
+    long long is_critical, is_worse, is_settled, was_level, is_over
     # Sums over the span under way, to tell whether it has settled.
     double n_span, span_end, span_total, span_steps, earlier_mean
     # Sums for the regression of its errors on its rhythm.

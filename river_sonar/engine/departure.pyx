@@ -12,8 +12,10 @@ from .score.reading cimport CHANGED, FAR, MATURE, SPIKY
 from .score.turns cimport are_odd
 from .score.views cimport (
     CEILING,
+    DWELL,
     FLOOR,
     LATELY,
+    LONG,
     MEAN_2,
     MEAN_8,
     MEAN_32,
@@ -240,10 +242,7 @@ cdef class Departure:
             return False
         if baseline.is_constant() and fabs(error) < SMALL_SHARE * expected:
             return False
-        if not baseline.is_log and baseline.state.lowest >= 0:
-            if error < -0.9 * expected and baseline.below < 0.7 * expected:
-                return True
-        return baseline.outside(error) > max(
+        return baseline.is_all_gone(error) or baseline.outside(error) > max(
             FAR * (baseline.below + baseline.above),
             7 * self.extent.wander * sqrt(self.extent.n_values / <double>STRETCH),
         )
@@ -254,8 +253,11 @@ cdef class Departure:
         cdef Reading reading = self.reading
         cdef float* usual = reading.peaks.sizes[<int>USUAL]
         extent.n_span += 1
-        extent.span_total += fabs(reading.baseline.deviation)
-        extent.span_steps += fabs(reading.baseline.deviation - reading.course.last)
+        # A small shift hardly shows in the size of noisy deviations, so there the sign counts.
+        cdef double deviation = reading.baseline.deviation
+        cdef bint is_shift = extent.lead in (LONG, SLOW, LATELY, DWELL) and extent.beyond < FAR
+        extent.span_total += extent.side * deviation if is_shift else fabs(deviation)
+        extent.span_steps += fabs(deviation - reading.course.last)
         if extent.n_values < extent.span_end:
             return
         cdef double mean = extent.span_total / extent.n_span
@@ -263,7 +265,10 @@ cdef class Departure:
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
         # One that has always wandered will never rest, so it need only have gone no further.
         cdef double wander = extent.wander * sqrt(extent.n_span / STRETCH)
-        extent.is_settled = -max(doubt, wander) <= mean - extent.earlier_mean <= doubt
+        cdef bint is_level = -max(doubt, wander) <= mean - extent.earlier_mean <= doubt
+        # A faint one might creep on at its pace so far, and one pair of spans would not show it.
+        extent.is_settled = is_level and (extent.was_level or not (is_shift and mean < 10 * doubt))
+        extent.was_level = is_level
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
         extent.earlier_mean, extent.n_span, extent.span_total, extent.span_steps = mean, 0, 0, 0
 

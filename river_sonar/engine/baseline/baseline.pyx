@@ -23,6 +23,7 @@ cdef double NARROWEST = 1 / 64.0  # the least widening
 cdef double LOWEST = 1 / 16.0  # of the swing, under which all heights are one
 cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
+cdef double RESTING = 0.85, REST_VALUES = 200  # the share of the lowest values that makes a rest
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
 cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
 cdef long long TURN = 12  # values
@@ -64,13 +65,15 @@ cdef class Baseline:
         self.expected = self.level + self.rhythm.offset
         if fabs(self.value - self.expected) > PULL * state.spread and self.rhythm.swing:
             self.expected += self.rhythm.cross_step(self.value - self.expected, not isnan(now.wall))
-        self.error = self.value - self.expected
-        if fabs(self.error) <= ROUNDING * fabs(self.expected):
-            self.error = 0.0
         cdef double height = min(fabs(self.expected), self.rhythm.offset - state.trough)
         # The lowest heights have a place of their own, which stays put as the swing changes.
         self.height = 1 + (bits_of(height) >> 22) % (HEIGHTS - 1)
         self.height *= height > self.rhythm.swing * LOWEST
+        self.unrested = beyond_rounding(self.value, self.expected)
+        self.error = self.unrested
+        if state.resting > RESTING and not self.height and self.rhythm.swing:
+            self.expected = state.rest
+            self.error = beyond_rounding(self.value, self.expected)
 
     cdef void widen(self) noexcept nogil:
         """After `look`: set `widening`, `deviation` and the range."""
@@ -99,7 +102,7 @@ cdef class Baseline:
         """
         cdef Level* state = &self.state
         cdef Lesson lesson = Lesson(
-            self.level, self.error, self._climb(), state.spread, self.by_height,
+            self.level, self.unrested, self._climb(), state.spread, self.by_height,
             wrong_for > 0, self.rhythm.scatter() if wrong_for else 0,
         )
         if state.n_values == 1:
@@ -133,11 +136,18 @@ cdef class Baseline:
             return self.state.slope * self.gap()
         return 0.0
 
+    cdef inline void _follow_rest(self) noexcept nogil:
+        """Panels give exactly nothing at night, however far the weather pulls their rhythm about."""
+        cdef Level* state = &self.state
+        state.resting += ((self.value == state.rest) - state.resting) / REST_VALUES
+        if state.resting < 1 - RESTING:
+            state.rest = self.value
+
     cdef inline void _follow(self) noexcept nogil:
         cdef Level* state = &self.state
         cdef double step = fabs(self.value - state.last_value), share, certainty
         cdef double reach = max(state.below, state.above), miss = fabs(self.error)
-        cdef double pull = self.deviation
+        cdef double pull = self.unrested / self.widening
         cdef Py_ssize_t i = self.height
         state.lowest, state.last_value = min(state.lowest, self.value), self.value
         if step > ROUNDING and not 0 < state.grain < step:
@@ -149,6 +159,8 @@ cdef class Baseline:
         state.spread_age = min(state.spread_age + 1, SPREAD_VALUES)
         state.spread += (miss - state.spread) / state.spread_age
         if self.rhythm.swing:
+            if not i:
+                self._follow_rest()
             state.trough = min(state.trough * TROUGH_KEPT, self.rhythm.offset)
             state.n_spreads[i] = min(state.n_spreads[i] + 1, SPREAD_VALUES)
             state.spreads[i] += <float>(miss - state.spreads[i]) / state.n_spreads[i]
@@ -195,6 +207,7 @@ cdef class Baseline:
 
     cdef void shift(self, double shift, double stretch) noexcept nogil:
         self.correct(shift)
+        self.state.resting *= shift == 0
         self.rhythm.move(shift, stretch)
 
     cdef void correct(self, double shift) noexcept nogil:
@@ -292,6 +305,10 @@ cdef class Baseline:
 
     def restored(self, fields):
         self.older = older_line(&self.eras)
+
+
+cdef inline double beyond_rounding(double value, double expected) noexcept nogil:
+    return value - expected if fabs(value - expected) > ROUNDING * fabs(expected) else 0.0
 
 
 cdef inline double unit_of(double size) noexcept nogil:

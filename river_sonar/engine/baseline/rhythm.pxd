@@ -61,6 +61,7 @@ cdef class Profile:
     cdef inline double consult(self, double moment, double* spread) noexcept nogil
     cdef inline bint learn(self, const Lesson* lesson, Profile day, bint is_week) noexcept nogil
     cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept nogil
+    cdef double roughness(self) noexcept nogil
     cdef double miss_of(
         self, const double* values, Py_ssize_t n, long long first_row, long long stride
     ) noexcept nogil

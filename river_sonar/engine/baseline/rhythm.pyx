@@ -37,6 +37,7 @@ cdef class Rhythm:
 
     cdef void look(self, const Moment* now, bint as_sunday) noexcept nogil:
         cdef double in_week = SUNDAY + DAY * fraction(now.wall / DAY) if as_sunday else now.wall
+        cdef double of_day = 0.0, of_week = 0.0
         self.spread = self.month_offset = self.cycle_offset = 0.0
         if self.cycle is not None:
             self.cycle_offset = self.cycle.consult(
@@ -45,11 +46,14 @@ cdef class Rhythm:
         self.offset = self.cycle_offset
         if not isnan(now.wall):
             self.month_offset = self.month.look(now.wall)
-            self.offset += (
-                (0.0 if self.day is None else self.day.consult(now.wall, &self.spread))
-                + (0.0 if self.week is None else self.week.consult(in_week, &self.spread))
-            )
-            self.offset += self.month_offset
+            if self.day is not None:
+                of_day = self.day.consult(now.wall, &self.spread)
+            if self.week is not None:
+                of_week = self.week.consult(in_week, &self.spread)
+            # A quiet day has none of the noise that busy ones have left in the day's bins.
+            if -4 * of_week > trusted_swing(self.day) > 0:
+                of_day -= self.day.roughness()
+            self.offset += of_day + of_week + self.month_offset
         else:  # a row that lacks its time is taken to have come just after the last
             self.offset += latest_mean(self.day) + latest_mean(self.week)
 
@@ -265,7 +269,8 @@ cdef class Rhythm:
         elif period < 0.8 * known and self.cycle.bins.is_trusted:
             return False  # the known one may hold several of these
         elif self._may_be_faults(period / rows_apart):
-            return False
+            if self.pace.n_faults < CHANCE_FAULTS or found.height < SUREST - SURER / 2:
+                return False
         return self._try_period(found, is_same, now, lesson)
 
     cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil:
@@ -280,11 +285,11 @@ cdef class Rhythm:
         pace.faulty += (fabs(lesson.error) > SURPRISING * lesson.spread) / SETTLED
 
     cdef bint _may_be_faults(self, double n_values) noexcept nogil:
-        """A few faults can come at like gaps. A true period would have shown in the calm before."""
+        """Faults can come at like gaps. A true period would have shown in the calm before."""
         cdef Pace* pace = &self.pace
         return (
             pace.n_values - pace.last_wrong < max(SETTLED, 2 * n_values)
-            and pace.n_faults < CHANCE_FAULTS and 1.2 * n_values < pace.calm
+            and 1.2 * n_values < pace.calm
         )
 
     cdef bint _try_period(
@@ -429,6 +434,17 @@ cdef class Profile:
             ]
         return total / n
 
+    cdef double roughness(self) noexcept nogil:
+        """How far the bin looked at is from its neighbours, if that is little enough to be noise."""
+        cdef const float* means = self.bins.means
+        cdef Py_ssize_t k, n = self.bins.n_bins
+        cdef double off = self.shape
+        if n < DAY_BINS // 2:
+            return 0.0
+        for k in range(n + self.bin - 3, n + self.bin + 4):
+            off -= means[k % n] / 7
+        return off if fabs(off) < self.bins.swing / 5 else 0.0
+
     cdef double miss_of(
         self, const double* values, Py_ssize_t n, long long first_row, long long stride
     ) noexcept nogil:
@@ -513,7 +529,7 @@ cdef class Profile:
         bins.move += quick * move
         bins.expected += quick * expected
         # Or the noise of single values would hide a smooth rhythm for many cycles.
-        quick = min(1.0, SMOOTH_BINS / bins.n_bins)
+        quick = 1.0 if bins.period == WEEK else min(1.0, SMOOTH_BINS / bins.n_bins)
         move = bins.smooth_move = bins.smooth_move + quick * (move - bins.smooth_move)
         expected = bins.smooth_expected + quick * (expected - bins.smooth_expected)
         bins.smooth_expected = expected

@@ -93,10 +93,8 @@ cdef bint has_left_noise(Reading reading) noexcept nogil:
 
 cdef inline bint is_outage(Baseline baseline) noexcept nogil:
     """Nothing, where a strong rhythm expects much. Its range may leave no room to be far out."""
-    return (
-        baseline.state.lowest >= 0 and baseline.value < 0.02 * baseline.expected
-        and baseline.below < 0.8 * baseline.expected
-        and baseline.rhythm.swing > 2 * baseline.state.spread
+    return baseline.is_all_gone(baseline.error) and (
+        baseline.rhythm.swing > 2 * baseline.state.spread
     )
 
 

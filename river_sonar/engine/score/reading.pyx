@@ -286,7 +286,8 @@ cdef class Reading:
         cdef double* lost = self.baseline.rhythm.lost
         cdef double noise = 3 * self.baseline.state.spread
         cdef int view
-        cdef int[3] views = [VALUE, RANGE, RAW]
+        cdef int[4] views = [VALUE, HEIGHT, RANGE, RAW]
+        self.peaks.outdate(MATURE // 2)
         for view in views:
             self.peaks.stretch(view, noise - lost[0], noise + lost[1])
         self.set_range()
@@ -315,6 +316,9 @@ cdef class Reading:
         cdef double wander
         state.below, state.above = reach(self.peaks, RANGE), reach(self.peaks, RANGE + VIEWS)
         state.most_below, state.most_above = reach(self.peaks, RAW), reach(self.peaks, RAW + VIEWS)
+        if not self.baseline.rhythm.swing:  # the misses of a rhythm that it has lost are no guide
+            state.below = min(state.below, reach(self.peaks, HEIGHT))
+            state.above = min(state.above, reach(self.peaks, HEIGHT + VIEWS))
         state.span = reach(self.peaks, HEIGHT) + reach(self.peaks, HEIGHT + VIEWS)
         self.tail = max(1.0, (state.below + state.above) / (1.5 * self.usual_width()))
         if state.below + state.above < state.grain:

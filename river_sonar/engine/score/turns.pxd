@@ -22,6 +22,7 @@ cdef struct Side:
     float too_short, too_long  # how far the latest have been beyond the usual ones, summed
     float last, cycle  # in values: the last turn, and that with the one before it
     float uneven  # how many more cycles have differed from the one before than matched it
+    float gentle  # the share that ended by way of the values between the levels
 
 
 cdef struct Turns:
@@ -29,6 +30,7 @@ cdef struct Turns:
     long long is_normal  # both levels are, so this is no fault that keeps coming back
     long long is_by_clock  # a day or a week, which knows when a long turn is due
     long long length, n_between  # of the turn under way; its values at neither level
+    long long is_between  # the last value was
     double low, high  # a value must pass one of these to begin a turn
     double between  # their usual share
     Side lows, highs
@@ -49,7 +51,7 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
         memset(turns, 0, sizeof(Turns))
         turns.is_followed = True
     turns.low, turns.high = low, high
-    turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _is_a_machine(turns)
+    turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _switches(turns)
 
 
 cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept nogil:
@@ -58,7 +60,8 @@ cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept n
             _end_turn(turns, learn)
         turns.is_high, turns.length, turns.n_between = not turns.is_high, 0, 0
     turns.length += 1
-    turns.n_between += turns.low < value < turns.high
+    turns.is_between = turns.low < value < turns.high
+    turns.n_between += turns.is_between
     if are_short(turns) and _excess(turns) > 0:  # or they would last for as long as this one
         turns.lows.too_short = turns.highs.too_short = 0
 
@@ -80,6 +83,7 @@ cdef inline void _end_turn(Turns* turns, bint learn) noexcept nogil:
     turns.n_turns += 1
     cdef float share = max(1.0 / max(1, (turns.n_turns - 1) // 2), min(cycle / REMEMBERED, 0.05))
     side.longest = max(side.longest - cycle / REMEMBERED, octaves(turns.length))
+    side.gentle += (turns.is_between - side.gentle) * share
     side.usual += off * share
     side.spread += (fabsf(off) * (share < 1) - side.spread) * share
     turns.between += (<float>turns.n_between / turns.length - turns.between) * share / 2
@@ -104,11 +108,15 @@ cdef inline float _summed(float total, float excess) noexcept nogil:
     return max(0, min(total + clip(excess, 1), PLAIN_EXCESS + 1.5))
 
 
-cdef inline bint _is_a_machine(const Turns* turns) noexcept nogil:
-    """Spikes, and a last digit that flickers, often have turns of a value or two."""
-    return turns.between < 0.1 and (
+cdef inline bint _switches(const Turns* turns) noexcept nogil:
+    """At one edge or both. Spikes, and a last digit that flickers, have turns of a value or two."""
+    return (min(turns.lows.gentle, turns.highs.gentle) < 0.5 or turns.between < 0.1) and (
         min(turns.lows.usual - turns.lows.spread, turns.highs.usual - turns.highs.spread) > 1.5
     )
+
+
+cdef inline bint _is_a_machine(const Turns* turns) noexcept nogil:
+    return turns.between < 0.1 and _switches(turns)
 
 
 cdef inline bint are_known(const Turns* turns) noexcept nogil:
@@ -118,7 +126,7 @@ cdef inline bint are_known(const Turns* turns) noexcept nogil:
 cdef inline bint runs_freely(const Turns* turns) noexcept nogil:
     """Whether no clock drives it. It may seem periodic for a while, but will fall out of step."""
     cdef bint is_uneven = min(turns.lows.uneven, turns.highs.uneven) >= 2
-    return is_uneven and turns.is_normal and _is_a_machine(turns)
+    return is_uneven and turns.is_normal and _switches(turns)
 
 
 cdef inline bint is_overdue(const Turns* turns) noexcept nogil:
