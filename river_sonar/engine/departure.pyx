@@ -242,7 +242,7 @@ cdef class Departure:
             return False
         if baseline.is_constant() and fabs(error) < SMALL_SHARE * expected:
             return False
-        return baseline.is_all_gone(error) or baseline.outside(error) > max(
+        return baseline.is_all_gone(error, baseline.below) or baseline.outside(error) > max(
             FAR * (baseline.below + baseline.above),
             7 * self.extent.wander * sqrt(self.extent.n_values / <double>STRETCH),
         )

@@ -53,7 +53,7 @@ declare(
     month=Part(),
     swing=SIZE,
 )
-declare(Baseline, **_structs("state", "eras"), rhythm=Part())
+declare(Baseline, **_structs("state", "rest", "eras"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,

@@ -8,6 +8,7 @@ from libc.string cimport memcpy
 from ..fields cimport FieldKind, Fields
 from .baseline.baseline cimport Baseline, Eras, Level
 from .baseline.period cimport History
+from .baseline.rest cimport Rest
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
 from .departure cimport Departure, Extent
 from .score.envelope cimport Envelope
@@ -132,6 +133,7 @@ STRUCTS = {
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
     "turns": Struct(reading, <Turns[:1]>&reading.turns),
     "state": Struct(baseline, <Level[:1]>&baseline.state),
+    "rest": Struct(baseline, <Rest[:1]>&baseline.rest),
     "eras": Struct(baseline, <Eras[:1]>&baseline.eras),
     "pace": Struct(rhythm, <Pace[:1]>&rhythm.pace),
     "history": Struct(rhythm, <History[:1]>&rhythm.history),

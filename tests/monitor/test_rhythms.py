@@ -68,3 +68,39 @@ def test_one_wild_value_on_a_steep_trend_pages(rng):
     level = rng.normal(np.arange(5000.0), 0.01)
     level[4500] += 50
     assert pages(run(table(level=level)), 4500, 4501)
+
+
+@pytest.mark.parametrize("seed", [9, 12, 30, 147])
+def test_nights_of_exactly_nothing_get_a_narrow_range_whatever_the_weather(seed):
+    rng, sun = np.random.default_rng(seed), np.clip(2 * swell(22 * 288, 288) - 1, 0, None)
+    watts = 5000 * sun * np.repeat(rng.uniform(0.45, 1, 22), 288) * rng.uniform(0.8, 1, len(sun))
+    watts[20 * 288 + 6 :][:36] = 120
+    result = run(table(300, watts=watts.round()))
+    assert widths(result, "watts", 20 * 288)[:6].max() < 30
+    assert pages(result, 20 * 288 + 6, 20 * 288 + 10)
+
+
+def test_a_weekly_job_in_nights_of_exactly_nothing_becomes_routine(rng):
+    hour = np.arange(10 * 7 * 96) / 4
+    is_job = (hour % 168 >= 50) & (hour % 168 < 52)
+    is_on = ((hour % 24 >= 8) & (hour % 24 < 18)) | is_job
+    assert not pages(run(table(900, watts=is_on * rng.normal(500, 10, len(hour)))), 5 * 7 * 96)
+
+
+@pytest.mark.parametrize("is_timed", [True, False])
+def test_a_faint_rhythm_on_a_trend_is_learned(rng, is_timed):
+    load = rng.normal(50 + 6 * swell(6000, 288) + 0.01 * np.arange(6000))
+    assert np.median(widths(run(table(300 if is_timed else None, load=load)), "load", 5000)) < 10
+
+
+@pytest.mark.parametrize("length", [25, 53])
+def test_a_fault_does_not_spoil_a_period_that_was_found(length):
+    load = np.random.default_rng(length).normal(20 * swell(4000, 96))
+    load[2000 : 2000 + length] += 1000
+    assert rows_of(pages(run(table(None, load=load)), 1000)) == [2000]
+
+
+def test_two_faults_are_no_period(rng):
+    load = rng.normal(size=5000)
+    load[1200:1260] = load[1960:2020] = 1e6
+    assert widths(run(table(load=load)), "load", 2100).max() < 10

@@ -1,6 +1,7 @@
 cimport cython
 from libc.math cimport fabs
 
+from .rest cimport Rest
 from .rhythm cimport Moment, Rhythm
 
 cdef enum:
@@ -28,7 +29,6 @@ cdef struct Level:
     double lowest  # or 0 if it was never negative
     double grain, last_value  # the least step between two values
     double trough  # the lowest that its rhythm has lately been
-    double rest, resting  # the value that it keeps to when it is lowest, and how often it does
     double latest  # the last value, learned or not
     double lowest_mode, highest_mode  # what it has routinely gone to, while its level moves on
     long long modes_until  # the count of values
@@ -64,9 +64,12 @@ cdef class Baseline:
     cdef Py_ssize_t height
     cdef double below, above  # how far the range reaches
     cdef double error, deviation  # the value less the expected one; and that over the widening
+    cdef bint is_resting
+    cdef Py_ssize_t rest_bin  # or -1 if it has no daily rhythm
     cdef double unrested  # what the error would be, if it were not expected to rest
     # What it has learned.
     cdef Level state
+    cdef Rest rest
     cdef Eras eras
     cdef Line older
 
@@ -75,7 +78,6 @@ cdef class Baseline:
     cdef void widen(self) noexcept nogil
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil
     cdef inline double _climb(self) noexcept nogil
-    cdef inline void _follow_rest(self) noexcept nogil
     cdef inline void _follow(self) noexcept nogil
     cdef double past_error(self, long long back) noexcept nogil
     cdef bint leapt(self, long long back) noexcept nogil
@@ -118,11 +120,11 @@ cdef class Baseline:
             and self.rhythm.day.expects_nearby(self.error)
         )
 
-    cdef inline bint is_all_gone(self, double error) noexcept nogil:
-        """Whether an error takes it to next to nothing, from a range that is clear of that."""
+    cdef inline bint is_all_gone(self, double error, double reach) noexcept nogil:
+        """Whether an error takes it to next to nothing, which is beyond its reach."""
         return (
             self.state.lowest >= 0 and not self.is_log
-            and error < -0.98 * self.expected and self.below < 0.8 * self.expected
+            and error < -0.98 * self.expected and reach < 0.8 * self.expected
         )
 
     cdef inline double outside(self, double error) noexcept nogil:

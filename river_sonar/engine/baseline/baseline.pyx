@@ -12,7 +12,8 @@ from libc.math cimport INFINITY, copysign, expm1, fabs, frexp, isnan, ldexp, log
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from .bits cimport bits_of, clip
+from .bits cimport bits_of, clip, fraction
+from .rest cimport bin_of, follow_rest, is_due
 from .rhythm cimport Lesson
 
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
@@ -23,7 +24,6 @@ cdef double NARROWEST = 1 / 64.0  # the least widening
 cdef double LOWEST = 1 / 16.0  # of the swing, under which all heights are one
 cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
-cdef double RESTING = 0.85, REST_VALUES = 200  # the share of the lowest values that makes a rest
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
 cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
 cdef long long TURN = 12  # values
@@ -65,15 +65,23 @@ cdef class Baseline:
         self.expected = self.level + self.rhythm.offset
         if fabs(self.value - self.expected) > PULL * state.spread and self.rhythm.swing:
             self.expected += self.rhythm.cross_step(self.value - self.expected, not isnan(now.wall))
+        self.error = self.value - self.expected
+        if fabs(self.error) <= ROUNDING * fabs(self.expected):
+            self.error = 0.0
+        self.unrested = self.error
         cdef double height = min(fabs(self.expected), self.rhythm.offset - state.trough)
         # The lowest heights have a place of their own, which stays put as the swing changes.
         self.height = 1 + (bits_of(height) >> 22) % (HEIGHTS - 1)
         self.height *= height > self.rhythm.swing * LOWEST
-        self.unrested = beyond_rounding(self.value, self.expected)
-        self.error = self.unrested
-        if state.resting > RESTING and not self.height and self.rhythm.swing:
-            self.expected = state.rest
-            self.error = beyond_rounding(self.value, self.expected)
+        self.rest_bin = -1
+        if self.rhythm.swing and self.rhythm.is_by_clock() and not isnan(now.wall):
+            self.rest_bin = bin_of(fraction(now.wall / 86_400))
+        self.is_resting = (
+            self.rest_bin >= 0 and is_due(&self.rest, self.rest_bin)
+            and fabs(self.expected) < 2 * LOWEST * self.rhythm.swing  # or a weekly job is due
+        )
+        if self.is_resting:
+            self.expected, self.error = 0.0, self.value
 
     cdef void widen(self) noexcept nogil:
         """After `look`: set `widening`, `deviation` and the range."""
@@ -94,6 +102,9 @@ cdef class Baseline:
         spread = min(3 * self.rhythm.spread * self.by_height, state.span)
         self.below = min(state.below * self.widening, max(state.most_below, spread))
         self.above = min(state.above * self.widening, max(state.most_above, spread))
+        if self.is_resting:
+            spread = max(NARROWEST * self.rhythm.swing, 1.25 * state.grain)
+            self.below, self.above = min(self.below, spread), min(self.above, spread)
 
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil:
         """Take the value looked at. Returns whether a rhythm or a trend has just taken hold.
@@ -112,6 +123,8 @@ cdef class Baseline:
         if self.value:
             state.unit = self.unit
         cdef bint had_trend = self.eras.has_trend
+        if self.rest_bin >= 0:
+            follow_rest(&self.rest, self.rest_bin, self.value)
         if not wrong_for:
             self._follow()
         if not self.rhythm.learn(now, &lesson, wrong_for):
@@ -136,17 +149,10 @@ cdef class Baseline:
             return self.state.slope * self.gap()
         return 0.0
 
-    cdef inline void _follow_rest(self) noexcept nogil:
-        """Panels give exactly nothing at night, however far the weather pulls their rhythm about."""
-        cdef Level* state = &self.state
-        state.resting += ((self.value == state.rest) - state.resting) / REST_VALUES
-        if state.resting < 1 - RESTING:
-            state.rest = self.value
-
     cdef inline void _follow(self) noexcept nogil:
         cdef Level* state = &self.state
         cdef double step = fabs(self.value - state.last_value), share, certainty
-        cdef double reach = max(state.below, state.above), miss = fabs(self.error)
+        cdef double reach = max(state.below, state.above), miss = fabs(self.unrested)
         cdef double pull = self.unrested / self.widening
         cdef Py_ssize_t i = self.height
         state.lowest, state.last_value = min(state.lowest, self.value), self.value
@@ -159,8 +165,6 @@ cdef class Baseline:
         state.spread_age = min(state.spread_age + 1, SPREAD_VALUES)
         state.spread += (miss - state.spread) / state.spread_age
         if self.rhythm.swing:
-            if not i:
-                self._follow_rest()
             state.trough = min(state.trough * TROUGH_KEPT, self.rhythm.offset)
             state.n_spreads[i] = min(state.n_spreads[i] + 1, SPREAD_VALUES)
             state.spreads[i] += <float>(miss - state.spreads[i]) / state.n_spreads[i]
@@ -202,12 +206,13 @@ cdef class Baseline:
         """Go on from a new level, which rests on `age` values, with the rhythms at a new size."""
         self.shift(shift, stretch)
         self.state.age = age
+        if shift:
+            memset(&self.rest, 0, sizeof(Rest))
         memset(&self.eras, 0, sizeof(Eras))
         self.older = older_line(&self.eras)
 
     cdef void shift(self, double shift, double stretch) noexcept nogil:
         self.correct(shift)
-        self.state.resting *= shift == 0
         self.rhythm.move(shift, stretch)
 
     cdef void correct(self, double shift) noexcept nogil:
@@ -305,10 +310,6 @@ cdef class Baseline:
 
     def restored(self, fields):
         self.older = older_line(&self.eras)
-
-
-cdef inline double beyond_rounding(double value, double expected) noexcept nogil:
-    return value - expected if fabs(value - expected) > ROUNDING * fabs(expected) else 0.0
 
 
 cdef inline double unit_of(double size) noexcept nogil:

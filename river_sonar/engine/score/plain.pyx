@@ -11,6 +11,8 @@ from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
+cdef float STAYING = 8  # values, at least
+cdef double QUIET_MISS = 3.5  # mean misses, which noise does not keep up for so long
 cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
 cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
@@ -27,6 +29,8 @@ cdef void mark_plain(
         reading.is_plain = reading.beyond > PLAIN and is_far_out(reading, reading.baseline)
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
         by_envelope = has_escaped(reading)
+    if reading.next.runs[<int>VALUE] >= STAYING:
+        reading.is_plain |= is_outage(reading, reading.baseline)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
         reading.is_plain |= has_left_course(reading)
@@ -63,6 +67,9 @@ cdef bint is_far_out(Reading reading, Baseline baseline) noexcept nogil:
         if n < MATURE:
             return reading.next.n_far >= 4 and (fabs(share) > SMALL_SHARE or reading.least_change)
         return reading.next.n_far >= 2
+    if baseline.is_resting:
+        reading.next.n_far = reading.course.n_far + 1
+        return reading.next.n_far >= 3
     if share < -0.5 and baseline.state.lowest >= 0:  # half of it is gone, which is no whim
         far *= reading.tail**0.7
     else:  # a smooth one has shown less of itself
@@ -91,20 +98,20 @@ cdef bint has_left_noise(Reading reading) noexcept nogil:
     )
 
 
-cdef inline bint is_outage(Baseline baseline) noexcept nogil:
+cdef inline bint is_outage(Reading reading, Baseline baseline) noexcept nogil:
     """Nothing, where a strong rhythm expects much. Its range may leave no room to be far out."""
-    return baseline.is_all_gone(baseline.error) and (
-        baseline.rhythm.swing > 2 * baseline.state.spread
+    cdef double reach = min(baseline.below, QUIET_MISS * baseline.state.spread * baseline.widening)
+    return (
+        baseline.is_all_gone(baseline.error, reach) and youth(reading) == 1
+        and baseline.rhythm.swing > 2 * baseline.state.spread
     )
 
 
 cdef inline bint has_stayed_out(Reading reading) noexcept nogil:
     """Noise and spikes leave their range for a few values, so a long run needs less distance."""
     cdef double n_values = reading.next.runs[<int>VALUE]
-    if n_values < 8:
+    if n_values < STAYING:
         return False
-    if is_outage(reading.baseline) and youth(reading) == 1:
-        return True
     if reading.tail < SPIKY and not reading.is_smooth():
         return reading.beyond * min(n_values, 16) > STAYED * youth(reading)
     return youth(reading) == 1 and reading.beyond > 2 * PLAIN and (

@@ -287,7 +287,6 @@ cdef class Reading:
         cdef double noise = 3 * self.baseline.state.spread
         cdef int view
         cdef int[4] views = [VALUE, HEIGHT, RANGE, RAW]
-        self.peaks.outdate(MATURE // 2)
         for view in views:
             self.peaks.stretch(view, noise - lost[0], noise + lost[1])
         self.set_range()

@@ -1,0 +1,35 @@
+"""The hours at which a reading is exactly 0 day after day, as solar panels are at night.
+
+The weather pulls a level and a rhythm about, so they would only ever come near to 0.
+"""
+
+from libc.stdint cimport uint8_t
+
+cdef enum:
+    REST_BINS = 96  # in a day
+    REST_DAYS = 4
+
+
+cdef struct Rest:
+    long long bin, has_woken  # of the last value; whether any there has not been 0 today
+    uint8_t days[REST_BINS]  # for which each part of the day has lately had only zeros
+
+
+cdef inline Py_ssize_t bin_of(double share_of_day) noexcept nogil:
+    return min(<Py_ssize_t>(share_of_day * REST_BINS), REST_BINS - 1)
+
+
+cdef inline bint is_due(const Rest* rest, Py_ssize_t i) noexcept nogil:
+    """The parts of the day beside it must agree, since dawn moves with the seasons."""
+    return rest.days[i] > REST_DAYS and (
+        min(rest.days[(i + 1) % REST_BINS], rest.days[(i + REST_BINS - 1) % REST_BINS]) >= REST_DAYS
+    )
+
+
+cdef inline void follow_rest(Rest* rest, Py_ssize_t i, double value) noexcept nogil:
+    """One day with something in it leaves a long rest due. Two in a row end it."""
+    if i != rest.bin:
+        rest.bin, rest.has_woken = i, False
+        rest.days[i] = min(rest.days[i] + 1, REST_DAYS + 4)
+    if value and not rest.has_woken:
+        rest.has_woken, rest.days[i] = True, max(0, rest.days[i] - 3)
