@@ -104,3 +104,10 @@ def test_two_faults_are_no_period(rng):
     load = rng.normal(size=5000)
     load[1200:1260] = load[1960:2020] = 1e6
     assert widths(run(table(load=load)), "load", 2100).max() < 10
+
+
+def test_a_rhythm_that_lasted_a_few_days_is_not_missed_for_good(rng):
+    flow = rng.normal(20, 1, 5000)
+    flow[100::150] += 45  # so that the episode is in its range
+    flow[4008:4128] += 40 * (np.arange(120) % 24 < 16)
+    assert not open_rows(run(table(3600, flow=flow)), len(flow))[4400:].any()

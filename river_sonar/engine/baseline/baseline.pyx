@@ -133,6 +133,7 @@ cdef class Baseline:
                 return False
             state.level += self.error  # it has been lagging, which was most of the old misses
             state.spread_age, self.rhythm.new_period = 1, LEVEL_VALUES
+            self.rhythm.forget_climb(state.level)
             return True
         state.level, state.tick, state.slope = self.rhythm.new_level, self.tick, 0.0
         state.age = max(<double>FIRST_VALUES, self.rhythm.new_period)

@@ -21,8 +21,8 @@ cdef struct Bins:
     double origin  # what the means are measured from, until the profile is trusted
     double swing  # the mean size of the means
     long long n_bins, is_trusted
-    long long is_on_trial  # it took hold during an incident, which has not ended
-    double level_before  # that
+    long long is_on_trial  # it took hold in an incident that has not ended, or late and lately
+    double level_before, trial_end  # that; the count of values until which it is lately
     long long visited, n_values  # the visit under way
     double error, miss, squares  # its sums
     double base  # what the day expects of it, while this is a week that is not trusted
@@ -143,8 +143,10 @@ cdef class Rhythm:
         self, Profile profile, const Lesson* lesson, double gap, long long wrong_for
     ) noexcept nogil
     cdef bint _review(self, Profile profile, const Lesson* lesson, double gap) noexcept nogil
+    cdef void _begin_trial(self, Profile profile, const Lesson* lesson, double gap) noexcept nogil
     cdef void _drop_cycle(self) noexcept with gil
     cdef void move(self, double shift, double stretch) noexcept nogil
+    cdef void forget_climb(self, double level) noexcept nogil
     cdef void _set_swing(self) noexcept nogil
     cdef int _start_clocks(self, const Moment* now, double level) except -1 with gil
     cdef bint _search(

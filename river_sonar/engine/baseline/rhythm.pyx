@@ -24,7 +24,7 @@ cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
 cdef Py_ssize_t NEARBY = 24  # a job may be early or late by a cycle over this
 cdef double SMOOTH_BINS = 96
-cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4
+cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4, LATE_CYCLES = 30
 cdef double STILL = 1e-20  # a mean square of moves that is only rounding
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
 cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
@@ -150,7 +150,7 @@ cdef class Rhythm:
             return False
         cdef double period = profile.bins.period
         cdef bint is_known = (self.pace.n_values - wrong_for) * gap > 2 * period
-        profile.bins.is_on_trial &= wrong_for > 0
+        profile.bins.is_on_trial &= wrong_for > 0 or self.pace.n_values < profile.bins.trial_end
         if is_known and not profile.bins.is_trusted:  # a younger trend may be part of the cycle
             profile.bins.origin += lesson.climb
         if wrong_for * gap >= period and not profile.bins.is_on_trial:
@@ -161,7 +161,7 @@ cdef class Rhythm:
         self.shed, profile.shed = self.shed + profile.shed, 0.0
         if self.is_free and profile is self.cycle:
             return self._review(profile, lesson, gap)
-        if wrong_for and is_known:
+        if wrong_for and is_known and not (profile.bins.is_on_trial and profile.bins.trial_end):
             return False
         # One that has been judged for a whole cycle changes its standing slowly.
         if profile.bins.n_compared > profile.bins.n_bins > 64 and profile.bin & 7:
@@ -176,7 +176,7 @@ cdef class Rhythm:
         if is_worthy != profile.bins.is_trusted:
             is_new = not profile.bins.is_trusted
             if is_new:
-                profile.bins.is_on_trial, profile.bins.level_before = lesson.is_wrong, lesson.level
+                self._begin_trial(profile, lesson, gap)
                 if profile is self.week:
                     profile.add(self.day, -1)
                 self.new_level, self.new_period = profile.trust(), profile.bins.period / gap
@@ -203,6 +203,14 @@ cdef class Rhythm:
         self._set_swing()
         return is_new
 
+    cdef void _begin_trial(self, Profile profile, const Lesson* lesson, double gap) noexcept nogil:
+        """A rhythm that comes after many cycles without it may be a passing episode."""
+        cdef double cycle = profile.bins.period / gap, n_values = self.pace.n_values
+        cdef bint is_late = n_values > LATE_CYCLES * cycle
+        profile.bins.is_on_trial = lesson.is_wrong or is_late
+        profile.bins.level_before = lesson.level
+        profile.bins.trial_end = is_late * (n_values + JUDGED_CYCLES * cycle)
+
     cdef void _drop_cycle(self) noexcept with gil:
         """Its callers have only borrowed it, and must not touch it again."""
         self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
@@ -214,6 +222,11 @@ cdef class Rhythm:
         move_profile(self.day, shift, stretch)
         move_profile(self.week, shift, stretch)
         self._set_swing()
+
+    cdef void forget_climb(self, double level) noexcept nogil:
+        """A trend has just been found, which the day's bins have been lagging behind."""
+        if is_untrusted(self.day) and self.pace.n_values * self.pace.gap > 3 * DAY:
+            self.day.start_again(level)
 
     cdef void _set_swing(self) noexcept nogil:
         self.swing = trusted_swing(self.cycle) + trusted_swing(self.day) + trusted_swing(self.week)
