@@ -30,7 +30,7 @@ cdef struct Extent:
     long long paged_at, n_pages
     long long is_critical, is_worse, is_settled, was_level, is_over
     # Sums over the span under way, to tell whether it has settled.
-    double n_span, span_end, span_total, span_steps, earlier_mean
+    double n_span, span_end, span_total, span_shift, span_steps, earlier_mean
     # Sums for the regression of its errors on its rhythm.
     double offsets, errors, squares, products
 

@@ -9,13 +9,11 @@ from .score.envelope cimport STRETCH
 from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport CHANGED, FAR, MATURE, SPIKY
-from .score.turns cimport are_odd
+from .score.turns cimport are_known, are_odd
 from .score.views cimport (
     CEILING,
-    DWELL,
     FLOOR,
     LATELY,
-    LONG,
     MEAN_2,
     MEAN_8,
     MEAN_32,
@@ -253,24 +251,27 @@ cdef class Departure:
         cdef Reading reading = self.reading
         cdef float* usual = reading.peaks.sizes[<int>USUAL]
         extent.n_span += 1
-        # A small shift hardly shows in the size of noisy deviations, so there the sign counts.
         cdef double deviation = reading.baseline.deviation
-        cdef bint is_shift = extent.lead in (LONG, SLOW, LATELY, DWELL) and extent.beyond < FAR
-        extent.span_total += extent.side * deviation if is_shift else fabs(deviation)
+        extent.span_total += fabs(deviation)
+        extent.span_shift += deviation
         extent.span_steps += fabs(deviation - reading.course.last)
         if extent.n_values < extent.span_end:
             return
-        cdef double mean = extent.span_total / extent.n_span
+        # A small shift hardly shows in the size of noisy deviations, so there their signs count.
+        cdef bint is_shift = 2 * fabs(extent.span_shift) > extent.span_total
+        cdef double mean = fabs(extent.span_shift if is_shift else extent.span_total) / extent.n_span
         cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
-        # One that has always wandered will never rest, so it need only have gone no further.
+        # One that has always wandered will never rest, so it may go as far as it used to.
         cdef double wander = extent.wander * sqrt(extent.n_span / STRETCH)
-        cdef bint is_level = -max(doubt, wander) <= mean - extent.earlier_mean <= doubt
+        cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
         # A faint one might creep on at its pace so far, and one pair of spans would not show it.
-        extent.is_settled = is_level and (extent.was_level or not (is_shift and mean < 10 * doubt))
+        cdef bint is_faint = is_shift and mean < 15 * doubt and not wander
+        extent.is_settled = is_level and (extent.was_level or not is_faint)
         extent.was_level = is_level
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
-        extent.earlier_mean, extent.n_span, extent.span_total, extent.span_steps = mean, 0, 0, 0
+        extent.earlier_mean = mean
+        extent.n_span = extent.span_total = extent.span_shift = extent.span_steps = 0
 
     cdef bint is_in_character(self) noexcept:
         """Whether such faults are just what this reading does, and so are to be learned."""
@@ -278,6 +279,8 @@ cdef class Departure:
         cdef bint is_brief = self.extent.n_outside <= 2
         if not reading.baseline.state.grain:
             return is_brief
+        if is_brief and self.extent.is_change and (reading.has_modes() or are_known(&reading.turns)):
+            return self.extent.beyond < STRAY  # or each visit to that mode would page in its turn
         if reading.tail > SPIKY or reading.peaks.past.n_values < 3 * PROVISIONAL:
             if is_brief:
                 return self._has_precedent()

@@ -107,7 +107,7 @@ def test_two_faults_are_no_period(rng):
 
 
 def test_a_rhythm_that_lasted_a_few_days_is_not_missed_for_good(rng):
-    flow = rng.normal(20, 1, 5000)
-    flow[100::150] += 45  # so that the episode is in its range
-    flow[4008:4128] += 40 * (np.arange(120) % 24 < 16)
-    assert not open_rows(run(table(3600, flow=flow)), len(flow))[4400:].any()
+    flow = np.zeros(5000)
+    flow[100::150] = 50  # so that the episode is in its range
+    flow[4008:4104] = rng.normal(48, 0.5, 96) * (np.arange(96) % 24 < 18)
+    assert not open_rows(run(table(3600, flow=flow)), len(flow))[4250:].any()

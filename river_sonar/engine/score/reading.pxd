@@ -82,6 +82,7 @@ cdef class Reading:
     cdef void settle(self) noexcept nogil
     cdef void resume(self) noexcept nogil
     cdef (double, double) expected_range(self) noexcept nogil
+    cdef bint has_modes(self) noexcept nogil
     cdef bint is_smooth(self) noexcept nogil
     cdef float beyond_mark(self, int mark, int view) noexcept nogil
     cdef float usual_width(self) noexcept nogil

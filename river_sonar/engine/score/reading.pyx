@@ -301,7 +301,7 @@ cdef class Reading:
 
     cdef void keep_modes(self, double fall, double rise) noexcept nogil:
         cdef Level* state = &self.baseline.state
-        if state.n_values >= state.modes_until:
+        if not self.has_modes():
             state.lowest_mode = state.highest_mode = state.level
         state.lowest_mode = min(state.lowest_mode, state.level - fall)
         state.highest_mode = max(state.highest_mode, state.level + rise)
@@ -326,7 +326,7 @@ cdef class Reading:
         self.tail = min(self.tail, HEAVIEST)
         if self.is_smooth() and not self.baseline.rhythm.swing:
             # Its level wanders with its modes, and the range must not leave one of them behind.
-            if state.n_values < state.modes_until:
+            if self.has_modes():
                 self._span_modes()
             wander = min(self.baseline.older.width / 2, (state.below + state.above) / 8)
             state.below, state.most_below = state.below + wander, state.most_below + wander
@@ -442,6 +442,9 @@ cdef class Reading:
         if self.peaks.past.n_blocks:
             return self.baseline.range()
         return NAN, NAN
+
+    cdef bint has_modes(self) noexcept nogil:
+        return self.baseline.state.n_values < self.baseline.state.modes_until
 
     cdef bint is_smooth(self) noexcept nogil:
         return self.course.mean_step < 0.9 * self.course.pulls[<int>MEAN_32]
