@@ -9,6 +9,7 @@ cdef enum Way:
 
 
 cdef struct Extent:
+    long long n_earlier  # rows for which it had been going wrong when it paged
     long long n_values, n_quiet, n_remainders, n_outside, was_outside
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others

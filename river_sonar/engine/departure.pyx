@@ -236,13 +236,14 @@ cdef class Departure:
         """Far outside its range and further than it could have wandered, or fallen to nothing."""
         cdef Baseline baseline = self.reading.baseline
         cdef double expected = fabs(baseline.expected)
+        cdef double n_values = self.extent.n_values + self.extent.n_earlier
         if self.reading.peaks.past.n_values < PROVISIONAL:
             return False
         if baseline.is_constant() and fabs(error) < SMALL_SHARE * expected:
             return False
         return baseline.is_all_gone(error, baseline.below) or baseline.outside(error) > max(
             FAR * (baseline.below + baseline.above),
-            7 * self.extent.wander * sqrt(self.extent.n_values / <double>STRETCH),
+            7 * self.extent.wander * sqrt(n_values / STRETCH),
         )
 
     cdef void _check_settling(self) noexcept:
@@ -263,7 +264,7 @@ cdef class Departure:
         cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
         # One that has always wandered will never rest, so it may go as far as it used to.
-        cdef double wander = extent.wander * sqrt(extent.n_span / STRETCH)
+        cdef double wander = 1.5 * extent.wander * sqrt(extent.n_span / STRETCH)
         cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
         # A faint one might creep on at its pace so far, and one pair of spans would not show it.
         cdef bint is_faint = is_shift and mean < 15 * doubt and not wander
@@ -365,5 +366,6 @@ cdef Departure begin_departure(
     extent.fall, extent.rise = baseline.below, baseline.above
     extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.
-    extent.span_end, extent.earlier_mean = max(FIRST_SPAN, now.row - first_row - 100.0), NAN
+    extent.n_earlier = now.row - first_row
+    extent.span_end, extent.earlier_mean = max(FIRST_SPAN, extent.n_earlier - 100.0), NAN
     return departure

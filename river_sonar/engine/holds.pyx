@@ -108,6 +108,8 @@ cdef class Holds:
         if lesson == "routine":
             reading.peaks.make_routine()
             reading.keep_modes(departure.extent.fall, departure.extent.rise)
+            if not departure.extent.is_change:
+                self.pairs.forget(departure.column)  # its lines know only the other modes
         if lesson == "routine" or (lesson == "fault" and departure.is_in_character()):
             reading.peaks.end_fault(VIEWS, VIEWS)
         else:
@@ -133,7 +135,8 @@ cdef class Holds:
         cdef long long n_blocks = reading.peaks.past.n_blocks
         reading.peaks.end_fault(SCORED, 0)
         moved = reading.accept(departure.extent.n_values, stretch)
-        self.pairs.forget(j)
+        if departure.extent.is_joint or not departure.extent.is_change:
+            self.pairs.forget(j)
         for i in range(self.rows.count):
             self.rows.row(i)[j] -= moved * baseline.state.unit
         if not self.departures:

@@ -23,7 +23,7 @@ from .events import LIMITS, PAUSES, Event, Kind
 from .incident import Faults, Incident, Now, Teaching
 from .log import IncidentLog
 from .mutes import Schedule
-from .repeats import Episode, Series, unpunctual_job
+from .repeats import Episode, Series
 
 Patience = int | dt.timedelta | Literal["auto"] | None
 
@@ -239,8 +239,12 @@ class IncidentMachine(IncidentLog):
             self.add_mute(mute, now)
 
     def _job(self, kind: Kind, name: Hashable) -> tuple[float, Schedule] | None:
-        ways = (self.series.get((kind, name, way), Series()) for way in ("up", "down"))
-        return unpunctual_job(*ways) if kind == "anomaly" else None
+        return self._either_way(kind, name).unpunctual_job() if kind == "anomaly" else None
+
+    def _either_way(self, kind: Kind, name: Hashable) -> Series:
+        ways = [self.series.get((kind, name, way), Series()) for way in ("up", "down")]
+        episodes = sorted(episode for series in ways for episode in series.episodes)
+        return Series(min(series.calm_since for series in ways), episodes)
 
     def _release_those_back(
         self, incident: Incident, faults: Faults, is_told: bool = False
@@ -254,8 +258,10 @@ class IncidentMachine(IncidentLog):
             if is_told and fault.size is not None:
                 series = self._series(incident.kind, name, fault.size)
                 series.add(Episode(*fault.first, fault.start, fault.length))
+                either_way = self._either_way(incident.kind, name)
                 if not (series.relapse_gap() or incident.gap or self._job(incident.kind, name)):
-                    lesson = "routine" if series.is_routine() or series.is_mode() else "fault"
+                    is_normal = series.is_routine() or series.is_mode() or either_way.is_mode()
+                    lesson = "routine" if is_normal else "fault"
             incident.fields.remove(name)
             del faults[name]
             self.sources[incident.kind].release(incident.kind, name, lesson)

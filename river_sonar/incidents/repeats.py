@@ -93,16 +93,14 @@ class Series:
             return None
         return statistics.median(episode.length for episode in self.episodes[-3:]), schedule
 
+    def unpunctual_job(self) -> tuple[float, Schedule] | None:
+        """The length and schedule of a job whose start or end varies too much for a rhythm.
 
-def unpunctual_job(*ways: Series) -> tuple[float, Schedule] | None:
-    """The length and schedule of a job whose start or end varies too much for a rhythm to learn.
-
-    It is sometimes early and sometimes late, so the episodes of both ways count.
-    """
-    episodes = sorted(episode for series in ways for episode in series.episodes)
-    schedule = Series(episodes=episodes).schedule()
-    if len(episodes) < RELAPSES or not (schedule and schedule.is_timed):
-        return None
-    is_by_the_clock = all(schedule.fits(episode.time) for episode in episodes[-RELAPSES:])
-    lengths = [episode.length for episode in episodes if schedule.fits(episode.time)]
-    return (max(lengths), schedule) if is_by_the_clock else None
+        It is sometimes early and sometimes late, so the series must have the episodes of both ways.
+        """
+        episodes, schedule = self.episodes, self.schedule()
+        if len(episodes) < RELAPSES or not (schedule and schedule.is_timed):
+            return None
+        is_by_the_clock = all(schedule.fits(episode.time) for episode in episodes[-RELAPSES:])
+        lengths = [episode.length for episode in episodes if schedule.fits(episode.time)]
+        return (max(lengths), schedule) if is_by_the_clock else None

@@ -3,7 +3,10 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+
+from tests.shared import shared_path
 
 from river_sonar import Monitor
 
@@ -106,8 +109,7 @@ def test_two_faults_are_no_period(rng):
     assert widths(run(table(load=load)), "load", 2100).max() < 10
 
 
-def test_a_rhythm_that_lasted_a_few_days_is_not_missed_for_good(rng):
-    flow = np.zeros(5000)
-    flow[100::150] = 50  # so that the episode is in its range
-    flow[4008:4104] = rng.normal(48, 0.5, 96) * (np.arange(96) % 24 < 18)
-    assert not open_rows(run(table(3600, flow=flow)), len(flow))[4250:].any()
+def test_a_rhythm_that_lasted_a_few_days_is_not_missed_for_good():
+    """A spare pump runs by the clock for three days, after five months of rest."""
+    plant = pd.read_csv(shared_path("data/streams/batadal_ctown.csv.gz"))
+    assert not open_rows(run(plant.iloc[:, [0, 18]]), len(plant))[4400:].any()

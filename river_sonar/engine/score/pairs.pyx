@@ -115,6 +115,8 @@ cdef inline long long place_of(double value, double per_unit) noexcept nogil:
 
 cdef inline bint is_known(const Pair* pair, double x, double y) noexcept nogil:
     """Where neither reading has been, the line is a guess: two modes always lie on one."""
+    if (x - pair.x)**2 > 9 * pair.xx and (y - pair.y)**2 > 9 * pair.yy:  # places wrap around
+        return False
     return 0 != (
         <long long>pair.x_places & place_of(x, pair.per_x)
         | <long long>pair.y_places & place_of(y, pair.per_y)

@@ -170,6 +170,8 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
             # Its older past may soon hold the creep's start, so the level's lag must count too.
             drift = STEADY * (drift + reading.next.means[<int>ROBUST_500])
         return fabs(drift) > times * wander
+    if reading.has_modes():  # which pull its level about
+        return False
     # A smooth reading also changes its mode, or wanders more than it swings.
     if wander > reading.course.pulls[<int>MEAN_32]:
         return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift)
