@@ -23,6 +23,7 @@ cdef struct Extent:
     double first_time, last_wrong_time, right_time  # the last is of the row after it
     double beyond  # its furthest outside the range, in widths
     double fall, rise  # and its furthest errors
+    double lowest, highest  # of its values
     # How far it has gone in each `Way`: by now, and by the ends of the last two rounds.
     double reach[3][3]
     double wander  # how far it used to move in a stretch of values, if it has no rhythm

@@ -81,6 +81,8 @@ cdef class Departure:
         extent.n_outside += reading.beyond > 0
         extent.beyond = max(extent.beyond, reading.beyond)
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
+        extent.lowest = min(extent.lowest, reading.baseline.value)
+        extent.highest = max(extent.highest, reading.baseline.value)
         extent.offsets += offset
         extent.errors += error
         extent.squares += offset * offset
@@ -363,6 +365,7 @@ cdef Departure begin_departure(
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     if reading.is_smooth() and not baseline.rhythm.swing:  # a young one has no envelope yet
         extent.wander = reading.envelope.wander or reading.course.pulls[<int>MEAN_32]
+    extent.lowest = extent.highest = baseline.value
     extent.fall, extent.rise = baseline.below, baseline.above
     extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.

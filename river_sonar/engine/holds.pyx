@@ -15,6 +15,7 @@ from .score.views cimport SCORED, SLOW
 from .sonar.model cimport RECENT_ROWS
 
 cdef Py_ssize_t TIMES_KEPT = 64
+cdef long long MODE_VALUES = 20  # outside the range; a routine that is briefer is a spike
 cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
 
 
@@ -107,8 +108,8 @@ cdef class Holds:
         cdef Reading reading = departure.reading
         if lesson == "routine":
             reading.peaks.make_routine()
-            reading.keep_modes(departure.extent.fall, departure.extent.rise)
-            if not departure.extent.is_change:
+            if departure.extent.n_outside >= MODE_VALUES:
+                reading.keep_modes(departure.extent.lowest, departure.extent.highest)
                 self.pairs.forget(departure.column)  # its lines know only the other modes
         if lesson == "routine" or (lesson == "fault" and departure.is_in_character()):
             reading.peaks.end_fault(VIEWS, VIEWS)

@@ -141,11 +141,12 @@ cdef bint has_left_course(Reading reading) noexcept nogil:
 
 
 cdef bint has_collapsed(Reading reading) noexcept nogil:
-    """Whether it is pinned to a level that is neither expected now, nor routine."""
+    """Whether it is pinned to a level that is not expected now, nor routine, nor among modes."""
     cdef Envelope* envelope = &reading.envelope
     return (
         is_pinned(envelope, reading.baseline.value)
         and not is_pinned(envelope, reading.baseline.expected)
+        and not (reading.has_modes() and reading.beyond <= 0)
         and reading.baseline.error * reading.direction >= 0
         and reading.beyond_mark(ROUTINE, SLOW) > 0
     )

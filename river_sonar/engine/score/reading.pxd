@@ -73,7 +73,7 @@ cdef class Reading:
     cdef void _review_turns(self) noexcept nogil
     cdef void _cover_lost_rhythm(self) noexcept nogil
     cdef void end_block(self, bint at_once) noexcept nogil
-    cdef void keep_modes(self, double fall, double rise) noexcept nogil
+    cdef void keep_modes(self, double lowest, double highest) noexcept nogil
     cdef void set_range(self) noexcept nogil
     cdef void _span_modes(self) noexcept nogil
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1

@@ -299,12 +299,12 @@ cdef class Reading:
             self.peaks.end_block(least)
         self.set_range()
 
-    cdef void keep_modes(self, double fall, double rise) noexcept nogil:
+    cdef void keep_modes(self, double lowest, double highest) noexcept nogil:
         cdef Level* state = &self.baseline.state
         if not self.has_modes():
             state.lowest_mode = state.highest_mode = state.level
-        state.lowest_mode = min(state.lowest_mode, state.level - fall)
-        state.highest_mode = max(state.highest_mode, state.level + rise)
+        state.lowest_mode = min(state.lowest_mode, lowest)
+        state.highest_mode = max(state.highest_mode, highest)
         state.modes_until = state.n_values + <long long>FORMER_VALUES
         memset(&self.turns, 0, sizeof(self.turns))
         # Its past is that of one mode, so the level's way to their middle would be a drift.
@@ -324,8 +324,7 @@ cdef class Reading:
             self.tail = HEAVIEST
             state.above = state.most_above = state.below = state.most_below = state.grain
         self.tail = min(self.tail, HEAVIEST)
-        if self.is_smooth() and not self.baseline.rhythm.swing:
-            # Its level wanders with its modes, and the range must not leave one of them behind.
+        if (self.is_smooth() or self.has_modes()) and not self.baseline.rhythm.swing:
             if self.has_modes():
                 self._span_modes()
             wander = min(self.baseline.older.width / 2, (state.below + state.above) / 8)
@@ -338,6 +337,7 @@ cdef class Reading:
         state.most_above = max(state.most_above + spare, least)
 
     cdef void _span_modes(self) noexcept nogil:
+        """Its level wanders with its modes, and the range must not leave one of them behind."""
         cdef Level* state = &self.baseline.state
         cdef long long n = self.envelope.n_values // STRETCH
         cdef (double, double) usual = usual_extremes(&self.envelope, n, 0)
