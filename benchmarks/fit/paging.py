@@ -20,13 +20,13 @@ class Recipe(NamedTuple):
     rounds: int = 50
     steps: int = 300
     # What these count for, where catching every labelled run counts for 1.
-    false: float = 0.16  # one false page in 10,000 rows
-    several: float = 2.5
-    single: float = 21.0  # the runs of one reading, whose streams have budget to spare
-    planted_single: float = 4.0
+    false: float = 0.18  # one false page in 10,000 rows
+    several: float = 3.0
+    single: float = 27.0  # the runs of one reading, whose streams have budget to spare
+    planted_single: float = 5.0
     planted_several: float = 1.5
     generated: float = 5.0
-    generated_false: float = 0.55
+    generated_false: float = 0.6
     # The chances that a label is wrong, which bound what one bag can cost.
     unseen: float = 0.05
     unlabelled: float = 0.05
