@@ -173,6 +173,10 @@ cdef class Rhythm:
         cdef bint is_new = False
         cdef bint is_worthy = profile.is_worth_trusting(lesson.is_wrong)
         is_worthy &= not (self.is_free and profile is self.cycle)
+        if not profile.bins.is_trusted and profile.bins.n_compared < 2 * profile.bins.n_bins:
+            is_worthy &= self.pace.n_faults < CHANCE_FAULTS or not (
+                self._may_be_faults(profile.bins.period / gap / 4)  # of many, two will coincide
+            )
         if is_worthy != profile.bins.is_trusted:
             is_new = not profile.bins.is_trusted
             if is_new:

@@ -115,12 +115,16 @@ cdef inline long long place_of(double value, double per_unit) noexcept nogil:
 
 cdef inline bint is_known(const Pair* pair, double x, double y) noexcept nogil:
     """Where neither reading has been, the line is a guess: two modes always lie on one."""
-    if (x - pair.x)**2 > 9 * pair.xx and (y - pair.y)**2 > 9 * pair.yy:  # places wrap around
-        return False
-    return 0 != (
-        <long long>pair.x_places & place_of(x, pair.per_x)
-        | <long long>pair.y_places & place_of(y, pair.per_y)
+    return has_been(pair.x_places, pair.per_x, x, (x - pair.x)**2 / pair.xx) or (
+        has_been(pair.y_places, pair.per_y, y, (y - pair.y)**2 / pair.yy)
     )
+
+
+cdef inline bint has_been(
+    double places, double per_unit, double value, double squared_deviations
+) noexcept nogil:
+    """Places wrap around, so one that is far from the mean may be another's."""
+    return squared_deviations < 12 and 0 != <long long>places & place_of(value, per_unit)
 
 
 cdef inline void note_place(

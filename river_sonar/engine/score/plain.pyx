@@ -70,7 +70,8 @@ cdef bint is_far_out(Reading reading, Baseline baseline) noexcept nogil:
     if baseline.is_resting:
         reading.next.n_far = reading.course.n_far + 1
         return reading.next.n_far >= 3
-    if share < -0.5 and baseline.state.lowest >= 0:  # half of it is gone, which is no whim
+    cdef bint is_halved = share < -0.5 and baseline.state.lowest >= 0  # which is no whim
+    if is_halved:
         far *= reading.tail**0.7
     else:  # a smooth one has shown less of itself
         far *= reading.tail**1.5 * (5 if reading.is_smooth() else 1)
@@ -80,7 +81,7 @@ cdef bint is_far_out(Reading reading, Baseline baseline) noexcept nogil:
         return False
     reading.next.n_far = reading.course.n_far + 1
     if baseline.rhythm.pace.gap >= SLOW_GAP:
-        return reading.tail < SPIKY or reading.next.n_far >= 2
+        return reading.tail < SPIKY or is_halved or reading.next.n_far >= 2
     return reading.next.n_far >= 3 or (
         youth(reading) == 1 and reading.beyond_mark(EVER, VALUE) > 2 * far
     )
