@@ -20,9 +20,9 @@ class Recipe(NamedTuple):
     rounds: int = 50
     steps: int = 300
     # What these count for, where catching every labelled run counts for 1.
-    false: float = 0.18  # one false page in 10,000 rows
+    false: float = 0.2  # one false page in 10,000 rows
     several: float = 3.0
-    single: float = 27.0  # the runs of one reading, whose streams have budget to spare
+    single: float = 29.0  # the runs of one reading, whose streams have budget to spare
     planted_single: float = 5.0
     planted_several: float = 1.5
     generated: float = 5.0
