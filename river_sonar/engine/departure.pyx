@@ -262,7 +262,8 @@ cdef class Departure:
             return
         # A small shift hardly shows in the size of noisy deviations, so there their signs count.
         cdef bint is_shift = 2 * fabs(extent.span_shift) > extent.span_total
-        cdef double mean = fabs(extent.span_shift if is_shift else extent.span_total) / extent.n_span
+        cdef double total = fabs(extent.span_shift) if is_shift else extent.span_total
+        cdef double mean = total / extent.n_span
         cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
         # One that has always wandered will never rest, so it may go as far as it used to.
@@ -282,7 +283,8 @@ cdef class Departure:
         cdef bint is_brief = self.extent.n_outside <= 2
         if not reading.baseline.state.grain:
             return is_brief
-        if is_brief and self.extent.is_change and (reading.has_modes() or are_known(&reading.turns)):
+        cdef bint is_machine = reading.has_modes() or are_known(&reading.turns)
+        if is_brief and is_machine and self.extent.is_change:
             return self.extent.beyond < STRAY  # or each visit to that mode would page in its turn
         if reading.tail > SPIKY or reading.peaks.past.n_values < 3 * PROVISIONAL:
             if is_brief:

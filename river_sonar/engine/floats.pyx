@@ -184,14 +184,13 @@ cdef class Array(FieldKind):
         cdef object size = 1
         if cells is None:
             return
+        for length in () if self.unknown else self.lengths:  # first, as one may be the array's own
+            size *= length(owner)
         fill(cells, fields, name)
         if self.unknown:
             setattr(owner, self.unknown, cells.size)
-        elif self.lengths:
-            for length in self.lengths:
-                size *= length(owner)
-            if cells.size != size:
-                fields.refuse(name, f"{size} numbers")
+        elif self.lengths and cells.size != size:
+            fields.refuse(name, f"{size} numbers")
         if self.finite and not are_within(cells, self.low, False):
             fields.refuse(name, f"finite, and {self.low} or more")
 

@@ -11,6 +11,7 @@ from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
 from .score.plain cimport mark_plain
 from .score.reading cimport FAR
+from .score.turns cimport is_at_a_level
 from .scorer cimport Learner, shares
 from .upcoming cimport fetch_some
 
@@ -145,7 +146,9 @@ cdef class Judge:
                 <Reading>item_of(self.readings, self.pairs.second),
             )
             self.is_plain |= self.pairs.is_clean and self.n_untied >= UNTIED_ROWS
-        if self.features.follow(self.free_joint):
+        if self.features.follow(self.free_joint) and not self._is_only_switching(
+            <Reading>item_of(self.readings, self.features.worst)
+        ):
             self.features.describe(
                 <Reading>item_of(self.readings, self.features.worst), self.free_joint,
                 self.features.next.lasting,
@@ -154,6 +157,17 @@ cdef class Judge:
             if self.page_features != NULL:
                 self.page_features[0] = self.features.inputs
         return 0
+
+    cdef bint _is_only_switching(self, Reading worst) noexcept nogil:
+        """A machine's turns have their own rules. Its views would make much of every switch."""
+        return is_at_a_level(&worst.turns, worst.baseline.value) and not self._is_joint()
+
+    cdef bint _is_joint(self) noexcept nogil:
+        return length_of(self.readings) > 1 and (
+            self.untied > 0
+            or self.features.over_record(STRANGE, self.free_joint) > 0
+            or self.features.over_record(LASTING, self.features.next.lasting) > 0
+        )
 
     cdef double _evidence_against(self, Py_ssize_t column) noexcept nogil:
         """Of the reading that the features have just described."""
@@ -195,11 +209,7 @@ cdef class Judge:
         """Hold the readings that are to blame, the worst first. Returns whether there are any."""
         cdef Reading reading
         cdef Py_ssize_t j
-        cdef bint is_joint = len(self.readings) > 1 and (
-            self.untied > 0
-            or self.features.over_record(STRANGE, self.free_joint) > 0
-            or self.features.over_record(LASTING, self.features.next.lasting) > 0
-        )
+        cdef bint is_joint = self._is_joint()
         self.assign_blame()
         ranked = sorted([
             (not reading.is_plain, -self.blame.at[j], j) for j, reading in enumerate(self.readings)

@@ -154,7 +154,9 @@ def test_a_monitors_long_batch_gives_the_reasons_that_short_ones_do():
     times = 1.7e9 + 300 * np.arange(len(values))
     found, parts = Monitor(seed=1).monitor_many(values, times=times, expected=True), Monitor(seed=1)
     starts = range(0, len(values), 100)  # too short to give up the GIL for
-    wanted = [parts.monitor_many(values[at : at + 100], times=times[at : at + 100]) for at in starts]
+    wanted = [
+        parts.monitor_many(values[at : at + 100], times=times[at : at + 100]) for at in starts
+    ]
     assert np.array_equal(found.scores, np.concatenate([part.scores for part in wanted]))
     assert found.events and found.events == [event for part in wanted for event in part.events]
     for name in ("explanations", "usual_ranges", "causes"):

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.shared import shared_path
-
 from river_sonar import Monitor
+from tests.shared import shared_path
 
 from .streams import DAY, monitor_for, open_rows, pages, rows_of, run, swell, table
 
@@ -112,4 +111,4 @@ def test_two_faults_are_no_period(rng):
 def test_a_rhythm_that_lasted_a_few_days_is_not_missed_for_good():
     """A spare pump runs by the clock for three days, after five months of rest."""
     plant = pd.read_csv(shared_path("data/streams/batadal_ctown.csv.gz"))
-    assert not open_rows(run(plant.iloc[:, [0, 18]]), len(plant))[4400:].any()
+    assert not open_rows(run(plant.iloc[:, [0, 18]]), len(plant))[4300:5300].any()

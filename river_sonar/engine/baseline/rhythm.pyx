@@ -452,7 +452,7 @@ cdef class Profile:
         return total / n
 
     cdef double roughness(self) noexcept nogil:
-        """How far the bin looked at is from its neighbours, if that is little enough to be noise."""
+        """How far the bin looked at is from its neighbours, if it is little enough for noise."""
         cdef const float* means = self.bins.means
         cdef Py_ssize_t k, n = self.bins.n_bins
         cdef double off = self.shape

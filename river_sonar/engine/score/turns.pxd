@@ -145,3 +145,13 @@ cdef inline bint are_short(const Turns* turns) noexcept nogil:
 cdef inline bint are_odd(const Turns* turns) noexcept nogil:
     cdef bint are_long = max(turns.lows.too_long, turns.highs.too_long) >= PLAIN_EXCESS
     return are_short(turns) or are_long or is_overdue(turns)
+
+
+cdef inline bint is_at_a_level(const Turns* turns, double value) noexcept nogil:
+    """Then only the length of its turn can be wrong."""
+    cdef double gap = turns.high - turns.low
+    cdef double off = max(value - turns.high, turns.low - value)
+    return (
+        turns.is_followed and turns.n_turns >= KNOWN_TURNS // 2 and turns.is_normal
+        and _is_a_machine(turns) and 0.4 * gap < off < 0.9 * gap
+    )
