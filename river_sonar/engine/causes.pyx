@@ -43,17 +43,17 @@ _NOTES = (
 )
 
 
-cdef Finding finding_of(Reading reading, bint has_others) noexcept nogil:
+cdef RawCause raw_cause_of(Reading reading, bint has_others) noexcept nogil:
     if isnan(reading.value) or not reading.peaks.past.n_blocks:
-        return Finding(reading.value, NAN, NAN, <int>UNUSUAL)
+        return RawCause(reading.value, NAN, NAN, <int>UNUSUAL)
     cdef (double, double) ends = reading.baseline.range()
     cdef bint is_outside = reading.value < ends[0] or reading.value > ends[1]
     cdef int note = NO_NOTE if is_outside else note_on(reading, has_others)
-    return Finding(reading.value, ends[0], ends[1], note)
+    return RawCause(reading.value, ends[0], ends[1], note)
 
 
-cdef object as_cause(name, Finding finding):
-    return Cause(name, finding.value, finding.low, finding.high, _NOTES[<int>finding.note])
+cdef object as_cause(name, RawCause raw):
+    return Cause(name, raw.value, raw.low, raw.high, _NOTES[<int>raw.note])
 
 
 cdef int note_on(Reading reading, bint has_others) noexcept nogil:

@@ -5,7 +5,7 @@ from libc.math cimport NAN
 
 from .baseline.baseline cimport Baseline
 from .borrowed cimport length_of, size_of
-from .causes cimport as_cause, finding_of
+from .causes cimport as_cause, raw_cause_of
 from .departure cimport begin_departure
 from .score.envelope cimport accept_all
 from .score.peaks cimport BLOCK, VIEWS
@@ -92,7 +92,7 @@ cdef class Holds:
         cdef Category category = self.category(name)
         if category is not None:
             return category.cause()
-        return as_cause(name, finding_of(self._reading(name), len(self.readings) > 1))
+        return as_cause(name, raw_cause_of(self._reading(name), len(self.readings) > 1))
 
     def fault(self, kind, name):
         if name not in self.departures:

@@ -1,6 +1,6 @@
 """A batch's rows, and what is found of them. Several monitors may fill in their own rows."""
 
-cdef Py_ssize_t MOST_CAUSES = 3, FINDING = sizeof(Finding) // sizeof(double)
+cdef Py_ssize_t MOST_CAUSES = 3, CAUSE_CELLS = sizeof(RawCause) // sizeof(double)
 cdef double LEAST_CAUSE = 1 / 3.0  # of the first one's blame
 
 
@@ -65,18 +65,18 @@ cdef class MonitorBatch:
         return 0
 
     cdef int _keep_reasons(self, Py_ssize_t position, Judge judge) except -1 nogil:
-        """In `untold`: its position and width, then the readings' blames, then their findings."""
+        """In `untold`: its position and width, then the readings' blames, then their causes."""
         cdef Py_ssize_t j, start = self.untold.size, width = judge.blame.size
         cdef double most = 0.0
         judge.assign_blame()
-        self.untold.resize(start + 2 + width * (1 + FINDING))
+        self.untold.resize(start + 2 + width * (1 + CAUSE_CELLS))
         self.untold.at[start], self.untold.at[start + 1] = position, width
         cdef double* blame = self.untold.at + start + 2
         for j in range(width):
             blame[j], most = judge.blame.at[j], fmax(most, judge.blame.at[j])
         for j in range(width):
             if blame[j] >= most * LEAST_CAUSE / 2:
-                (<Finding*>(blame + width))[j] = finding_of(
+                (<RawCause*>(blame + width))[j] = raw_cause_of(
                     <Reading>item_of(judge.readings, j), width > 1
                 )
         return 0
@@ -85,11 +85,11 @@ cdef class MonitorBatch:
         """Before the judge's categories read another row."""
         cdef Py_ssize_t width, start = 0
         cdef const double* blame
-        cdef const Finding* found
+        cdef const RawCause* found
         while start < self.untold.size:
             position, blame = <Py_ssize_t>self.untold.at[start], self.untold.at + start + 2
             width = <Py_ssize_t>blame[-1]
-            start += 2 + width * (1 + FINDING)
+            start += 2 + width * (1 + CAUSE_CELLS)
             shares, causes = judge.explanation(blame, width), []
             names = list(shares)[:MOST_CAUSES]
             for name in names:
@@ -98,7 +98,7 @@ cdef class MonitorBatch:
                 if judge.holds.category(name) is not None:
                     causes.append(judge.holds.cause(None, name))
                 else:
-                    found = <const Finding*>(blame + width) + <int>judge.columns.position[name]
+                    found = <const RawCause*>(blame + width) + <int>judge.columns.position[name]
                     causes.append(as_cause(name, found[0]))
             self.causes[position] = tuple(causes)
             ranges = {name: (low, high) for name, _, low, high, note in causes if not note}

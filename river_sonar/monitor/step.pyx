@@ -13,7 +13,7 @@ import numpy as np
 from ..engine.alarms.calibration cimport Calibration
 from ..engine.alarms.policy cimport Policy, Verdicts
 from ..engine.borrowed cimport item_of, length_of, size_of
-from ..engine.causes cimport Finding, as_cause, finding_of
+from ..engine.causes cimport RawCause, as_cause, raw_cause_of
 from ..engine.columns cimport InputRows
 from ..engine.floats cimport Floats
 from ..engine.health.health cimport Health

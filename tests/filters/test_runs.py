@@ -123,6 +123,9 @@ def test_the_step_of_a_subclass_that_was_pickled_in_format_2_opens():
     monitor.learn_many(noise(500))
     step, old = monitor._guard, monitor._guard.record()
     del old["runs"], old["modes"]
+    for name in ("window", "waiting"):  # which were arrays
+        kind, data = old["threshold"][name]
+        old["threshold"][name] = np.frombuffer(data, kind)
     guard = pickle.loads(b"criver_sonar.engine.guard\nGuard\n.")(step.scorer, step.policy)
     guard.__setstate__(Fields(old, "filter"))
     assert pickle.loads(pickle.dumps(guard)).policy.threshold() == step.policy.threshold()
