@@ -1,10 +1,9 @@
 """Bytes to lines of text, and a place among those lines."""
 
-import codecs
 import re
 from collections.abc import Iterator
 
-from ..decoding import text_of
+from ..decoding import texts_of
 from ..errors import MAX_LINE_LENGTH, InputError
 from ..notices import Notices
 
@@ -68,16 +67,8 @@ def _split_lines(
     chunks: Iterator[bytes], encoding: str | None, notices: Notices
 ) -> Iterator[tuple[list[str], bool]]:
     """Lines as their ends arrive, wherever the bytes are cut, and whether the end is missing."""
-
-    def lines_of(text: str) -> list[str]:
-        if encoding is None and not text.isascii():
-            text = "\n".join(_decoded(line.encode("latin-1"), notices) for line in text.split("\n"))
-        return _tidy(text)
-
-    # Latin-1 leaves each byte as it is, until its line is whole.
-    texts = map(codecs.getincrementaldecoder(encoding or "latin-1")().decode, chunks)
     unfinished, after_return, count = "", False, 0
-    for text in filter(None, texts):
+    for text in filter(None, texts_of(chunks, encoding, notices)):
         text, after_return = text.removeprefix("\n" * after_return), text.endswith("\r")
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -90,20 +81,10 @@ def _split_lines(
             )
         whole, end, unfinished = (unfinished + text).rpartition("\n")
         if end:
-            count += len(lines := lines_of(whole))
+            count += len(lines := _tidy(whole))
             yield lines, False
-    if any(last := lines_of(unfinished)):
+    if any(last := _tidy(unfinished)):
         yield last, True
-
-
-def _decoded(line: bytes, notices: Notices) -> str:
-    if not line.endswith((text := text_of(line)).encode()):
-        notices.once(
-            "encoding",
-            f"{notices.name} has text that is not UTF-8, which is read as Windows-1252. If names "
-            "or keys look wrong, pass --encoding.",
-        )
-    return text
 
 
 def _tidy(text: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Drives a text format: picks its parser, shows the opening rows, then feeds it every line."""
 
-import codecs
 import copy
 import math
 import zlib
@@ -107,9 +106,8 @@ class TextReader:
         return jsonl.JsonParser(name) if dialect is None else DelimitedParser(dialect, name)
 
     def _rewind(self, for_good: bool = False) -> None:
-        head, chunks = self._source.read_from_start(for_good)
-        declared = "utf-16" if head.startswith((codecs.BOM_LE, codecs.BOM_BE)) else None
-        self._cursor = Cursor(chunks, self._options.encoding or declared, self._source.notices)
+        _, chunks = self._source.read_from_start(for_good)
+        self._cursor = Cursor(chunks, self._options.encoding, self._source.notices)
 
     def _find_in(self, history: LineHistory, plan: ColumnPlan) -> tuple[int, int]:
         latest: list[Block] = []
