@@ -11,8 +11,7 @@ from ..monitor import Monitor
 from ..monitor.options import budget_rates
 from ..readers.decoding import text_of
 from ..times import seconds_of, zone_of
-
-_EPOCH_LIKE = 1_000_000_000
+from ..times.epochs import FIRST_EPOCH
 
 
 def share(text: str) -> float:
@@ -157,7 +156,7 @@ def time_or_length(text: str) -> str:
 
 def _is_time(text: str) -> bool:
     try:
-        return not (math.isnan(seconds_of(text)) or _number(text) < _EPOCH_LIKE)
+        return not (math.isnan(seconds_of(text)) or _number(text) < FIRST_EPOCH)
     except ValueError:
         return False
 
@@ -165,7 +164,7 @@ def _is_time(text: str) -> bool:
 def row_or_time(text: str) -> int | str:
     """A row as a number. A time stays as written."""
     if text.isdecimal():
-        if int(text) >= _EPOCH_LIKE:
+        if int(text) >= FIRST_EPOCH:
             raise ArgumentTypeError(
                 f"{text} would be a row number. Write a time as 2025-03-14T09:00:00"
             )

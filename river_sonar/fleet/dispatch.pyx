@@ -125,6 +125,8 @@ cdef class Dispatch:
                     member.order = next(uses)
                     self.members.move_to_end(key)
                 if member.attendance is not None:
+                    while roll.lead(batch.times[position]):
+                        batch.add_events(position, tracker.silences_at(roll.clock))
                     roll.expect(member.attendance)
                     is_found = batch.check_health(member.attendance.health, position)
                     is_due = roll.arrive(member.attendance)

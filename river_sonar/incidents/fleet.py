@@ -263,8 +263,11 @@ class FleetTracker(Recorded):
             seconds = clock_reading(now)
             if not self.roll.is_timed:
                 return []
+            events = []
+            while self.roll.lead(seconds):
+                events += self.silences_at(self.roll.clock)
             self.roll.tick(seconds)
-            return self._call_roll(self.now._replace(time=seconds))
+            return events + self.silences_at(seconds)
 
     def excuse(self, start: dt.datetime | float, end: dt.datetime | float) -> None:
         """Say that the rows' source was down, for all keys. See `IncidentTracker.excuse`."""
@@ -326,10 +329,14 @@ class FleetTracker(Recorded):
         others = self._call_roll(self.now)
         return sorted(own + others, key=lambda event: event.kind != "silent") if others else own
 
+    def silences_at(self, time: float) -> list[Event]:
+        """Between rows, once the roll call's clock has moved."""
+        return self._call_roll(self.now._replace(time=time))
+
     def overhear(self, time: float) -> list[Event]:
         """At a row that is passed over. If all the keys have stopped, only such rows show it."""
         self.roll.overhear(time)
-        return self._call_roll(self.now._replace(time=time)) if self.roll.is_timed else []
+        return self.silences_at(time) if self.roll.is_timed else []
 
     def _call_roll(self, at: Mark) -> list[Event]:
         overdue = self.roll.call()

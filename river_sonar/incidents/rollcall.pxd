@@ -25,12 +25,14 @@ cdef class RollCall:
     cdef public long long n_rows, last_row, n_joined
     cdef public double last_time, clock, ticked
     cdef long long n_present
-    cdef double next_due
+    cdef readonly double next_due
+    cdef public double led_until  # see `lead`
     cdef list queue
     cdef public object returns  # when keys that came back from a pause had left, and when they came
     cdef public long long n_ahead, n_behind, last_serial  # rows that dispute the clock
     cdef public double earliest_ahead
 
+    cpdef bint lead(self, double time) except -1
     cpdef void expect(self, Attendance member) noexcept
     cpdef double absence(self, Attendance member) noexcept
     cpdef bint arrive(self, Attendance member) except -1

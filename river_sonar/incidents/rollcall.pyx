@@ -1,7 +1,7 @@
 """Which keys of a fleet are overdue."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, fmin
 
 from ..engine.health.health cimport SILENT_SPACINGS, Cadence, Health, Scan
 
@@ -32,7 +32,7 @@ cdef class RollCall:
 
     def __cinit__(self):
         self.members, self.queue, self.returns = {}, [], deque(maxlen=RETURNS_KEPT)
-        self.clock = self.ticked = -INFINITY
+        self.clock = self.ticked = self.led_until = -INFINITY
         self.next_due = self.earliest_ahead = INFINITY
         self.last_time = NAN
 
@@ -48,6 +48,20 @@ cdef class RollCall:
             found = scan.feed(member.health)
             if self.arrive(member) or found:
                 return scan.position - 1
+
+    cpdef bint lead(self, double time) except -1:
+        """Move the clock towards `time`, as rows of keys that are judged elsewhere have moved it.
+
+        It stops one step past each deadline, and returns True there: `call`, and then lead it on.
+        It is never led beyond `led_until`, so not at all in a fleet that has all the keys.
+        """
+        if not self.clock < time <= self.led_until:
+            return False
+        if self.next_due < time:
+            step = (<Attendance>self.queue[0][3]).health.cadence.spacing()
+            time = fmin(time, self.next_due + step)
+        self.clock = self.ticked = time
+        return self.next_due < time
 
     cpdef void expect(self, Attendance member) noexcept:
         """Before a member's row. Rows that were only late, as in an upload, show no gap."""
@@ -176,6 +190,8 @@ cdef class RollCall:
 
     cdef double deadline(self, Attendance member) except? -1:
         cdef Cadence cadence = member.health.cadence
+        if cadence.is_flagged:
+            return INFINITY  # no row is due until one says that the work is over
         if member.seen < cadence.last <= self.clock + cadence.limit():
             member.seen = cadence.last  # it was ahead of the clock, which has since caught up
         cdef double start = member.seen + cadence.outage_time(member.seen, self.clock)

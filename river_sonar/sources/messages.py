@@ -15,6 +15,7 @@ from ..readers.names import field_of, on_topic
 from ..records import Fields, Record, StateError
 from ..servers.problems import Problems
 from ..times import Clock
+from ..times.epochs import is_epoch
 from .clocks import MOST_DEVICES, DeviceZones
 from .codes import Codes
 from .payloads import MOST_ARRAY_LENGTH, decoded, flattened, number_in
@@ -28,7 +29,6 @@ GATHER_SECONDS = 1.0
 TIME_FIELDS = ("time", "timestamp", "ts", "Time", "Timestamp")
 
 _LEVEL = re.compile(r"topic:([1-9]\d*)")
-_FIRST_EPOCH, _LAST_EPOCH = 1e9, 1e10  # 2001 to 2286
 _ODD_ZONE = dt.timezone(dt.timedelta(minutes=1))
 
 
@@ -229,7 +229,7 @@ class MessageParser:
                 time, wall = self._clock.read_one(written)
             except (ValueError, TypeError, OverflowError):
                 time = wall = math.nan
-            if _FIRST_EPOCH <= time < _LAST_EPOCH:
+            if is_epoch(time):
                 is_local = type(written) is str and self._odd_clock.read_one(written)[0] != time
                 return time, wall - time, is_local
             if self._time:

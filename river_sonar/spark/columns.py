@@ -4,12 +4,15 @@ import math
 import warnings
 from collections.abc import Collection, Hashable, Sequence
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructField, StructType
 
 from ..readers.columns.lookalikes import judge_numbers
 from ..readers.options import OPENING_ROWS
+from ..times.column import TimeFormat
+from ..times.epochs import end_of_present
 
 RESULTS = {
     "score": "double",
@@ -26,7 +29,6 @@ _EVENT = {
     "dismissed": "boolean",
     "features": f"array<struct<{_FEATURE}>>",
 }
-_YEAR_10000 = 253_402_300_800
 _WATERMARK = "spark.watermarkDelayMs"  # in a column's metadata
 _INTEGERS = ("byte", "short", "integer", "long")
 _FLOATS = ("float", "double")
@@ -39,6 +41,12 @@ _LOSSLESS_JSON = {
     "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
     "mode": "FAILFAST",
 }
+
+
+def _clock_of(ticks: pa.Array) -> pa.Array:
+    """In seconds. A time that cannot be right is null, and moves no clock."""
+    seconds = TimeFormat("number").read_numbers(ticks.to_numpy(zero_copy_only=False))[0]
+    return pa.array(seconds, mask=~((seconds >= 0) & (seconds <= end_of_present())))
 
 
 class SparkColumns:
@@ -66,7 +74,6 @@ class SparkColumns:
             raise ValueError("key must name at least one column")
         self.keys = [self._find("key", name) for name in keys]
         self.time = self._find("time", time, (*_INSTANTS, *_INTEGERS, *_FLOATS, "decimal"))
-        self.ticks_per_second = 10**6 if self.kinds[self.time] in _INSTANTS else 1
         self.is_wall_clock = self.kinds[self.time] in ("timestamp_ntz", "date")
         self.categories = {name: self._find("category", name) for name in categories}
         if features is None:
@@ -147,11 +154,8 @@ class SparkColumns:
         """With each row's key as JSON, and the clock by which a key that has stopped is missed."""
         columns = self._columns()
         key = sql.to_json(sql.struct(*(columns[at] for at in self.keys)), _LOSSLESS_JSON)
-        seconds = self._ticks(columns[self.time]) / self.ticks_per_second
-        for _ in range(3):  # as everywhere, a count's size tells its unit
-            seconds /= sql.when(seconds > _YEAR_10000, 1000).otherwise(1)
-        # A date in the future moves no clock.
-        seconds = sql.when(seconds.between(0, sql.unix_timestamp() + 86_400), seconds)
+        clock_of = sql.udf(_clock_of, "double")  # by its annotations, a vectorised one
+        seconds = clock_of(self._ticks(columns[self.time]).cast("double"))
         packed = self._pack(rows, key.alias("carried"), seconds.alias("clock"))
         if not rows.isStreaming:
             # It takes two rows to move the clock, as in a `Fleet`.
@@ -192,7 +196,7 @@ class SparkColumns:
         event = sql.from_json("event", ", ".join(f"`{n}` {kind}" for n, kind in _EVENT.items()))
         fields = {name: event[name] for name in _EVENT}
         fields["key"] = sql.struct(*keys.values()) if len(keys) > 1 else key[f"c{self.keys[0]}"]
-        for name in ("time", "since") if self.ticks_per_second > 1 else ():
+        for name in ("time", "since") if self.kinds[self.time] in _INSTANTS else ():
             micros = sql.round(fields[name] * 1e6).cast("long")
             fields[name] = sql.timestamp_micros(micros)
             if self.is_wall_clock:  # a plain cast would use the session's zone
@@ -213,14 +217,14 @@ class SparkColumns:
         return opened.select(*columns, *RESULTS)
 
     def _ticks(self, time: Column) -> Column:
-        """The time as a number, or null."""
+        """A number as it is, an instant in seconds, or null."""
         kind = self.kinds[self.time]
         if kind in _INTEGERS:
             return time.cast("long")
         if kind == "date":
-            return sql.unix_date(time).cast("long") * (86_400 * 10**6)
+            return sql.unix_date(time).cast("long") * 86_400
         if kind == "timestamp_ntz":  # a plain cast would use the session's zone, which skips hours
             time = sql.concat(time.cast("string"), sql.lit("Z")).cast("timestamp")
         if kind in _INSTANTS:
-            return sql.unix_micros(time)
+            return sql.unix_micros(time) / 1e6
         return sql.when(~sql.isnan(time.cast("double")), time.cast("double"))

@@ -1,38 +1,29 @@
 """What runs on an executor: the rows of one key go through a `Run`."""
 
 import copy
-import itertools
 import json
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 from pyspark.sql.streaming.state import GroupState
 
 from .. import state
-from ..arrays import FloatArray
 from ..filters.result import reasons_of
+from ..fleet import Fleet
 from ..incidents import Event
+from ..incidents.rollcall import RollCall
 from ..inputs import split
 from ..monitor import Monitor
 from ..run.rows import Answers, plain_batch
 from ..run.run import Run
 from ..run.settings import Settings
-from ..times import Clock
+from ..times.epochs import end_of_present
 from .columns import RESULTS, SparkColumns
 
 _Frame = nw.DataFrame[Any]
-
-_LONG_GAP = 10  # usual spacings; no shorter one is a silence
-_FINEST_TICK = 0.01  # of the gap so far
-
-
-class _KeyRows(NamedTuple):
-    values: FloatArray
-    times: FloatArray  # NaN for none
-    labels: list[Any]
 
 
 class _Worker:
@@ -40,46 +31,44 @@ class _Worker:
         self.blank = blank
         self.features, self.categories = columns.features, list(columns.categories)
         self.key_fields = [f"c{at}" for at in columns.keys]
-        self.ticks_per_second, self.is_wall_clock = columns.ticks_per_second, columns.is_wall_clock
+        self.is_wall_clock = columns.is_wall_clock
 
     def restored(self, data: bytes) -> Any:
         """A saved `Monitor` takes the query's options, so that a new limit holds for old keys."""
         model = state.from_bytes(data)
-        if isinstance(model, Monitor) and isinstance(self.blank, Monitor):
+        monitor = model.model if isinstance(model, Fleet) else model
+        if isinstance(monitor, Monitor) and isinstance(self.blank, Monitor):
             # What was learned on one scale is no use on the other.
-            names = sorted(model._mutable_attributes - {"log"})
+            names = sorted(monitor._mutable_attributes - {"log"})
             wanted = {name: getattr(self.blank, name) for name in names}
-            model.mutate({name: new for name, new in wanted.items() if new != getattr(model, name)})
+            if changes := {n: new for n, new in wanted.items() if new != getattr(monitor, n)}:
+                model.mutate(changes if model is monitor else {"model": changes})
         return model
 
-    def in_order(self, frame: _Frame) -> tuple[_KeyRows, Any]:
-        """The rows in order of time and then of arrival, and the position of each in the frame."""
-        labels = [f"label{i}" for i in range(len(self.categories))]
-        others = [*labels, "ticks", "untimed", "place"]
-        readings = [f"x{i}" for i in range(len(self.features))]
+    def judge(self, model: Any, frame: _Frame, key: Any = None) -> tuple[Answers, Any]:
+        """Take the rows in order of time and then of arrival. Also gives that order."""
+        labels = {name: f"label{i}" for i, name in enumerate(self.categories)}
+        others = [*labels.values(), "ticks", "untimed", "place"]
+        names, readings = self.features, [f"x{i}" for i in range(len(self.features))]
         (_, values), apart = split(frame.select(*readings, *others), others)
         ticks, untimed = apart["ticks"], np.array(apart["untimed"], bool)
         order = np.lexsort((apart["place"], ticks, untimed))
-        times = np.where(untimed, np.nan, ticks / self.ticks_per_second)
-        cells = [np.array(apart[label], object)[order] for label in labels]
-        return _KeyRows(values[order], times[order], cells), order
+        values, times = values[order], np.where(untimed, np.nan, ticks)[order]
 
-    def judge(self, model: Any, rows: _KeyRows, piece: slice = slice(None)) -> Answers:
-        names, values, seconds = self.features, rows.values[piece], rows.times[piece]
-        labels = dict(zip(self.categories, rows.labels, strict=True))
-        is_monitor = isinstance(model, Monitor)
+        is_monitor = isinstance(self.blank, Monitor)
         clock = None if is_monitor else getattr(model.context, "time", None)
         if clock is not None and clock not in names:
-            names, values = [*names, clock], np.column_stack([values, seconds])
+            names, values = [*names, clock], np.column_stack([values, times])
         batch = plain_batch(
             names,
             values,
-            seconds=None if is_monitor and model.time is None else seconds,
+            keys=key and [key] * len(values),
+            seconds=None if is_monitor and self.blank.time is None else times,
             offsets=np.zeros(len(values)) if self.is_wall_clock else None,
-            categories={name: cells[piece].tolist() for name, cells in labels.items()},
+            categories={n: np.array(apart[at], object)[order].tolist() for n, at in labels.items()},
         )
-        (answers,) = Run(Settings(), model).judge(batch, unlearned=np.isnan(seconds))
-        return answers
+        (answers,) = Run(Settings(), model).judge(batch, unlearned=untimed[order])
+        return answers, order
 
 
 class RowWorker(_Worker):
@@ -95,8 +84,7 @@ class RowWorker(_Worker):
         yield rows
 
     def _rows(self, model: Any, frame: _Frame) -> Any:
-        rows, order = self.in_order(frame)
-        answers = self.judge(model, rows)
+        answers, order = self.judge(model, frame)
         result, reasons = answers.result, np.full(len(answers), "", object)
         for row, reason in reasons_of(result, answers.names, answers.values).items():
             reasons[row] = reason
@@ -107,67 +95,45 @@ class RowWorker(_Worker):
 
 
 class EventWorker(_Worker):
-    """A key sees no other's rows, so it is told how far their time has got."""
+    """Each key is a fleet of its own, whose roll call is told how far the others' time has got."""
 
-    # `newest` is the key's latest time, and `behind` how far that was behind the watermark then.
-    state_schema = "monitor binary, carried string, newest double, behind double"
-    timeout = "EventTimeTimeout"
+    # `behind` is how far the key's latest row was behind the watermark when it came.
+    state_schema, timeout = "fleet binary, carried string, behind double", "EventTimeTimeout"
 
     def run_once(self, rows: Any) -> Any:
-        frame = _joined([rows])
-        carried, clock = frame["carried"][0], float(frame["clock"][0])
-        monitor = self._new_monitor(carried)
-        events, newest = self._events(monitor, frame, -math.inf)
-        return _event_rows(carried, events + _wait(monitor, newest, clock))
+        frame, fleet = _joined([rows]), Fleet(self.blank)
+        _lead(fleet)
+        events = self._events(fleet, frame)
+        if math.isfinite(clock := float(frame["clock"][0])):
+            events += fleet.tick(clock)
+        return _event_rows(frame["carried"][0], events)
 
     def resume(self, key: Any, chunks: Iterable[Any], stored: GroupState) -> Iterator[Any]:
-        clock = stored.getCurrentWatermarkMs() / 1000
-        data, carried, newest, behind = stored.get if stored.exists else (b"", "", -math.inf, 0.0)
+        data, carried, behind = stored.get if stored.exists else (b"", "", 0.0)
+        fleet = self.restored(data) if data else Fleet(self.blank)
+        roll, watermark = _lead(fleet), stored.getCurrentWatermarkMs() / 1000
         if stored.hasTimedOut:
-            monitor = self.restored(data)
-            events = _wait(monitor, newest, clock - behind)
+            events = fleet.tick(watermark - behind)
         else:
             frame = _joined(chunks)
-            carried = frame["carried"][0]
-            monitor = self.restored(data) if data else self._new_monitor(carried)
-            events, newest = self._events(monitor, frame, newest)
-            behind = max(0.0, clock - newest)
-        stored.update((state.to_bytes(monitor), carried, newest, behind))
-        spacing = monitor.tracker.health.cadence.spacing()
-        if math.isfinite(spacing) and not any(e.kind == "silent" for e in monitor.open_incidents):
-            stored.setTimeoutTimestamp(math.ceil(1000 * (clock + spacing)))
+            carried, events = frame["carried"][0], self._events(fleet, frame)
+            behind = max(0.0, watermark - roll.clock)
+        stored.update((state.to_bytes(fleet), carried, behind))
+        if math.isfinite(due := roll.next_due + behind):
+            stored.setTimeoutTimestamp(math.floor(1000 * max(due, watermark)) + 1)
         yield _event_rows(carried, events)
 
-    def _events(self, monitor: Monitor, frame: _Frame, newest: float) -> tuple[list[Event], float]:
-        """Also returns the newest time so far. The rows are cut at gaps, so that time can pass."""
-        rows, _ = self.in_order(frame)
-        reached = np.fmax.accumulate([newest, *Clock().read_all(rows.times)[0]])
-        gaps = np.diff(reached[np.isfinite(reached)])
-        usual = np.median(gaps[gaps > 0]) if (gaps > 0).any() else math.inf
-        usual = np.fmin(usual, monitor.tracker.health.cadence.spacing())
-        returns = np.flatnonzero(reached[1:] - _LONG_GAP * usual > reached[:-1]).tolist()
-        events = []
-        for start, stop in itertools.pairwise(sorted({0, *returns, len(rows.times)})):
-            events += _wait(monitor, reached[start], np.nextafter(reached[start + 1], 0))
-            events += self.judge(monitor, rows, slice(start, stop)).events
-        return events, float(reached[-1])
-
-    def _new_monitor(self, carried: str) -> Monitor:
-        monitor: Monitor = copy.deepcopy(self.blank)
-        cells = tuple(map(json.loads(carried).get, self.key_fields))
-        monitor.tracker.key = cells if len(cells) > 1 else cells[0]
-        return monitor
+    def _events(self, fleet: Fleet, frame: _Frame) -> list[Event]:
+        cells = map(json.loads(frame["carried"][0]).get, self.key_fields)
+        key = tuple(cell if isinstance(cell, Hashable) else json.dumps(cell) for cell in cells)
+        return self.judge(fleet, frame, key)[0].events
 
 
-def _wait(monitor: Monitor, since: float, until: float) -> list[Event]:
-    """Let time pass at the key's own pace, as the other keys' rows make it pass in a fleet."""
-    spacing = monitor.tracker.health.cadence.spacing()
-    gap = _LONG_GAP * spacing
-    while since + gap <= until:
-        if events := monitor.tick(since + gap):
-            return events
-        gap += max(spacing, _FINEST_TICK * gap)
-    return []
+def _lead(fleet: Fleet) -> RollCall:
+    """No other key's rows come here to move the clock, so the key's own do."""
+    assert fleet.tracker is not None
+    fleet.tracker.roll.led_until = end_of_present()
+    return fleet.tracker.roll
 
 
 def _joined(chunks: Iterable[Any]) -> _Frame:

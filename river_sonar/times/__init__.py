@@ -12,9 +12,9 @@ milliseconds, microseconds or nanoseconds since 1970, whose size tells its unit.
 from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
-from .clock import Clock, ticks_per_second
+from .clock import Clock
 
-__all__ = ["Clock", "seconds_of", "ticks_per_second", "zone_of"]
+__all__ = ["Clock", "seconds_of", "zone_of"]
 
 
 def seconds_of(time: object, zone: tzinfo | None = None) -> float:

@@ -61,6 +61,17 @@ def test_a_batch_has_the_events_of_a_fleet(spark, tmp_path):
     assert_events_of_a_fleet(found, rows)
 
 
+def test_a_clock_of_milliseconds_finds_a_key_that_has_stopped(spark):
+    rows = spark.range(400).selectExpr(
+        "if(id % 2 = 0 or id > 200, 'alive', 'dead') as pump",
+        f"if(id = 399, 4e12, {START * 1000} + 1000 * id) as time",  # a stray date moves no clock
+        "sin(id * id) as flow",
+    )
+    events = incidents(rows.selectExpr("*", "'run' as mode")).where("kind = 'silent'")
+    (event,) = events.where("pump = 'dead'").collect()
+    assert (event.event, event.since, event.time) == ("opened", START + 199, START + 199 + 2 * 21)
+
+
 @pytest.mark.parametrize("has_watermark", [False, True])
 def test_a_restarted_query_has_the_events_of_a_fleet(spark, tmp_path, has_watermark):
     rows, found = troubled_rows(), []

@@ -11,8 +11,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ...arrays import FloatArray
-from ...times.clock import read_written
+from ...times.clock import read_written, ticks_per_second
 from ...times.column import TimeFormat
+from ...times.epochs import looks_like_epoch
 from ...times.written import time_shape
 from ..errors import InputError, excerpt
 from ..formats.dialect import HALF_DAYS
@@ -30,8 +31,6 @@ _TOTAL_WORDS = words("total count counter sum bytes octets packets rx tx wh kwh 
 _TOTAL_WORDS |= words("used size disk memory mem")
 _YEAR = 365 * 86400
 _REWRITE = "ISO 8601, as in 2025-03-14T09:57:00, is always understood."
-# From 2001 to 2039, in seconds, milliseconds, microseconds and nanoseconds.
-_EPOCH_RANGES = [(1e9 * ticks, 2.2e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
 # From 1990 to 2050, in a spreadsheet's days.
 _FIRST_DAY, _LAST_DAY = 32874, 54789
 
@@ -129,7 +128,7 @@ def _number_format(
     if 2 * len(values) <= len(cells):
         return None
     middle = sorted(values)[len(values) // 2]
-    if any(low <= middle <= high for low, high in _EPOCH_RANGES):
+    if looks_like_epoch(middle):
         return TimeFormat("number", decimal=decimal) if not must_rise or _rises(values) else None
     parts = name_words(name)
     stem = set(parts) - _QUALIFIERS or set(parts) & _ELAPSED_WORDS
@@ -156,8 +155,8 @@ def _counts_from_1970(name: str, cells: Sequence[str]) -> bool:
     values = values[np.isfinite(values)]
     if 2 * len(values) <= len(cells) or _TOTAL_WORDS.intersection(name_words(name)):
         return False
-    ticks = next((low / 1e9 for low, high in _EPOCH_RANGES if low <= values[0] <= high), 0)
-    return bool(ticks and _rises(values.tolist()) and values.max() / ticks < time.time() + _YEAR)
+    latest = values.max() / ticks_per_second(values[0])
+    return looks_like_epoch(values[0]) and _rises(values.tolist()) and latest < time.time() + _YEAR
 
 
 def _is_even(cells: Sequence[str]) -> bool:
