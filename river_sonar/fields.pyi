@@ -1,8 +1,9 @@
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from numpy.typing import NDArray
 
+_Owner = TypeVar("_Owner")
 _Length = int | range | None
 _Members = list[tuple[str, str | None, FieldKind]]
 
@@ -64,4 +65,4 @@ class Annotations(Schema):
     def __init__(self, cls: type, members: _Members) -> None: ...
 
 def record(owner: Any) -> dict[str, Any]: ...
-def restore(owner: Any, fields: Fields) -> Any: ...
+def restore(owner: _Owner, fields: Fields) -> _Owner: ...

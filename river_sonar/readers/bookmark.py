@@ -40,7 +40,6 @@ class Bookmark:
             data = json.loads(json.dumps(data))  # the reader changes its own copy
             dialect, plan, position = data["dialect"], data["plan"], data["position"]
             if dialect:
-                dialect.pop("declared_text", None)  # release 0.1 wrote it
                 dialect = Dialect(**dialect | {"names": position["header"]})
             plan["columns"] = {name: Column(**column) for name, column in plan["columns"].items()}
             plan["time_format"] = TimeFormat(**plan["time_format"])

@@ -15,6 +15,7 @@ from ..monitor import Monitor
 from ..readers import Batch
 from ..readers.names import among
 from ..records import Fields, Record
+from ..schema import COUNT, Part, declare, group, record, restore
 from . import counters
 from .messages import CommandError, count, describe_incident, listed
 from .outages import Outages
@@ -236,6 +237,7 @@ class Run:
     def _undo(self, id: str) -> str:
         if self.outages.can_undo(id):
             self.outages.undo()
+            self.is_changed = True
             return "Took back the answer to the source's outage, which pages again."
         mutes = {mute.id: mute.summary for mute in self.mutes}
         try:
@@ -306,31 +308,25 @@ class Run:
     # What a state holds.
 
     def record(self) -> Record:
-        return {
-            "model": self.model,
-            "settings": asdict(self.settings),
-            "position": self.position,
-            "run": {
-                "n_rows": self.n_rows,
-                "last_time": self.last_time,
-                "is_past_learn_until": self.is_past_learn_until,
-                "totals": self.totals,
-                "outages": self.outages.record(),
-            },
-        }
+        parts = {"model": self.model, "settings": asdict(self.settings), "position": self.position}
+        return parts | record(self)
 
     @classmethod
-    def restored(cls, fields: Fields) -> Self:
-        model, own = fields.value("model", Monitor, Fleet), fields.part("run")
+    def from_record(cls, fields: Fields) -> Self:
+        model = fields.value("model", Monitor, Fleet)
         if isinstance(model, Fleet) and not isinstance(model.model, Monitor):
             fields.refuse("model", "a fleet of Monitors")
-        return cls(
-            Settings.restored(fields.value("settings")),
-            model,
-            own.integer("n_rows"),
-            own.value("last_time", str, type(None)),
-            own.flag("is_past_learn_until"),
-            own.value("totals", dict),
-            Outages.restored(own.parts("outages")),
-            fields.value("position", dict),
-        )
+        settings = Settings.from_record(fields.value("settings"))
+        return restore(cls(settings, model, position=fields.value("position", dict)), fields)
+
+
+declare(
+    Run,
+    run=group(
+        n_rows=COUNT,
+        last_time=str | None,
+        is_past_learn_until=bool,
+        totals=counters.Totals,
+        outages=Part(),
+    ),
+)

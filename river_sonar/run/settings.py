@@ -87,7 +87,7 @@ class Settings:
         return replace(old, **changes)
 
     @classmethod
-    def restored(cls, saved: object) -> Self:
+    def from_record(cls, saved: object) -> Self:
         """A state's settings. Those that its release did not have keep their defaults."""
         kinds = {option.name: _kinds(option.type) for option in fields(cls)}
         if not isinstance(saved, dict) or not all(

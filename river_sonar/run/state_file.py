@@ -78,7 +78,7 @@ class StateFile:
                 "options to go on with. Name another file."
             )
         with self._errors(". Restore the state from a copy."):
-            run = Run.restored(Fields(saved, "the state"))
+            run = Run.from_record(Fields(saved, "the state"))
         run.is_changed = not self.store.is_attached  # it is of an older format
         return run
 

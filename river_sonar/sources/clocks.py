@@ -60,7 +60,7 @@ class MessageRate:
 
     def __init__(self, say: Say, saved: Fields | None) -> None:
         self._say = say
-        own = saved.part("pace") if saved and "pace" in saved else None
+        own = saved.part("pace") if saved else None
         self._last, self.spacing, self._n = (
             map(own.number, ("last", "spacing", "n")) if own else (0.0, 0.0, 0.0)
         )

@@ -79,9 +79,7 @@ class MessageParser:
         has_held = saved and planned in self.columns
         self._in_work: set[Key] = set(saved.value("in_work", list) if saved and has_held else ())
         # Each field's first topic, the fields that have others too, and each key's first for each.
-        self._owners: dict[str, str] = (
-            dict(saved.value("owners", dict)) if saved and "owners" in saved else {}
-        )
+        self._owners: dict[str, str] = dict(saved.value("owners", dict)) if saved else {}
         self._shared = {field_of(name) for name in self.columns if field_of(name) != name}
         self._topics: dict[tuple[Key, str], str] = {}
         self.times_heard: list[float] = []  # of the rows last taken, before any is dated back
@@ -89,26 +87,20 @@ class MessageParser:
         self._ready: list[_TimedReadings] = []
         if saved:
             try:
-                self._ready = msgspec.json.decode(
-                    saved.value("gathering", str), type=list[_TimedReadings]
-                )
-            except msgspec.DecodeError as error:
+                self._ready = msgspec.convert(saved.value("gathering"), list[_TimedReadings])
+            except msgspec.ValidationError as error:
                 raise StateError(
                     f"The rows that were being gathered are damaged: {error}"
                 ) from None
 
     def record(self) -> Record:
         """With the numbers that wait for their row, since their messages count as taken."""
-        gathering = [
-            msgspec.structs.replace(row, readings=_finite(row.readings))
-            for row in (*self._ready, *self._gathering.values())
-        ]
         return self._codes.record() | {
             "names": list(self.columns),
             "owners": dict(self._owners),
             "in_work": sorted(self._in_work),
             "zones": dict(self._device_zones.offsets),
-            "gathering": msgspec.json.encode(gathering).decode(),
+            "gathering": msgspec.to_builtins([*self._ready, *self._gathering.values()]),
         }
 
     def add(self, topic: str, payload: bytes, arrived: float, queued: float | None = None) -> bool:
@@ -286,10 +278,6 @@ class MessageParser:
     def _without_key(self, topic: str) -> str:
         levels = enumerate(topic.split("/"))
         return "/".join(level for at, level in levels if at not in self._levels.values())
-
-
-def _finite(readings: dict[str, float]) -> dict[str, float]:
-    return {name: value for name, value in readings.items() if math.isfinite(value)}
 
 
 def _code(value: object) -> str:

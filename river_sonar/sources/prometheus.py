@@ -30,7 +30,6 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 10.0
 PARTIAL_SECONDS = 600.0
 LAG_CHECK_SECONDS = 60.0
 LONGEST_LAG_SECONDS = 3600.0
-_NOT_YET = 2**62  # the first live step of a state that a backtest made
 
 Progress = tuple[int, int, int, int, float, Gap | None]
 
@@ -72,9 +71,9 @@ class PrometheusSource:
             self._begin_now()
         else:
             self._first = self._last = 0  # only a span has them
-            self._first_live, self._next = saved.integer("first_live"), saved.integer("next")
-            if self._first_live == _NOT_YET:
-                self._first_live = self._latest()
+            self._next = saved.integer("next")
+            is_from_backtest = saved.is_none("first_live")
+            self._first_live = self._latest() if is_from_backtest else saved.integer("first_live")
         self._most_steps = MOST_STEPS
         self._partial_since: float | None = None
         self._has_found_nothing = False
@@ -175,7 +174,7 @@ class PrometheusSource:
         self._stopping.set()
 
     def record(self) -> Record:
-        first_live = _NOT_YET if self._span else self._first_live
+        first_live = None if self._span else self._first_live
         return {"step": self._step, "next": self._next, "first_live": first_live}
 
     def acknowledge(self, position: Record) -> None:

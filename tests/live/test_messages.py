@@ -225,7 +225,7 @@ def test_a_counter_pages_inside_a_queue_only_for_a_fault(jitter, factor):
     run, pages = Run.new(Settings(counter=("kwh",)), time="time", keyed=False), []
     for rows in range(1000), range(1000, 1300), range(1300, 1500):
         if is_queued := rows[0] == 1000:
-            run = Run.restored(Fields(run.record(), "saved"))
+            run = Run.from_record(Fields(run.record(), "saved"))
             run.totals = counters.paces_of(run.totals)
             run.excuse(times[999], times[1299] + 30)
         for row in (row for row in rows if row != 1250):  # that one is lost

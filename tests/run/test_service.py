@@ -199,7 +199,9 @@ def test_an_accepted_outage_does_not_page_again_and_is_kept_in_the_state(service
     service.answer("accept", service.journal.firing()[0].body["id"])
     service.step()
     assert pages(service) == [("opened", None), ("accepted", None)]
-    assert StateFile(str(tmp_path / "s")).read().status() == service.run.status()
+    saved = StateFile(str(tmp_path / "s")).read()
+    assert saved.status() == service.run.status()
+    assert "pages again" in saved.answer("undo", saved.incidents[-1].id)[0]
 
 
 def test_skipped_keys_are_a_problem_until_they_have_stopped_coming(service, monkeypatch):

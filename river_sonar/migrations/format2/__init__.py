@@ -62,8 +62,14 @@ def convert_command(saved: Record) -> None:
         options = {name: settings[name] for name in ("max_keys", "drop_idle")}
         saved["model"].mutate(options | {"group": True})
     run = saved["run"] = saved.pop("watcher")
-    run |= {"is_past_learn_until": run.pop("is_frozen"), "outages": []}
+    run["is_past_learn_until"] = run.pop("is_frozen")
+    run["outages"] = {"incidents": [], "silenced": None, "is_undone": False}
+    for totals in run["totals"].values():
+        for name, (total, time, *fall) in totals.items():
+            totals[name] = {"total": total, "time": time, "fall": fall or None, "pace": None}
     del run["tracker"], saved["detect_version"]
+    if dialect := (saved.get("bookmark") or {}).get("dialect"):
+        dialect.pop("declared_text", None)  # release 0.1 wrote it
     row = (saved.get("waiting_line") or {}).get("row")
     if row and "offsets" not in row:
         row["offsets"] = None if row["seconds"] is None else np.zeros(len(row["seconds"]))
@@ -75,7 +81,9 @@ def convert_command(saved: Record) -> None:
 
 def convert_mqtt_position(old: Record) -> Record:
     messages = {"n_taken": 0, "latest_messages": b"", "heard_at": old["last_time"]}
-    return old | messages | {"zones": {}, "in_work": [], "gathering": "[]", "codes": "{}"}
+    messages["pace"] = {"last": 0.0, "spacing": 0.0, "n": 0.0}
+    rows = {"zones": {}, "owners": {}, "in_work": [], "gathering": [], "codes": "{}"}
+    return old | messages | rows
 
 
 def register_old_classes() -> None:
