@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from ..records import Fields, StateError
+from ..state.files import create_beside
 from ..state.store import Store
 from .messages import CommandError
 from .run import Run
@@ -41,6 +42,7 @@ class StateFile:
     def __enter__(self) -> Self:
         self.check_path()
         try:
+            create_beside(self._real_path, self._lock.lock_file)
             self._lock.acquire()
         except TimeoutError:
             raise StateInUse(

@@ -10,7 +10,7 @@ import msgspec
 from zlib_ng import zlib_ng
 
 from ..servers.problems import LiveError
-from ..state.files import replace_file
+from ..state.files import create_beside, replace_file
 
 _HEADER = struct.Struct("<QQI")  # of a batch: its last message's number, its size, its checksum
 
@@ -33,6 +33,7 @@ class Inbox:
 
     def __init__(self, state: str) -> None:
         self.path = Path(f"{os.path.realpath(state)}.inbox")
+        self._state = state
         self._batches: list[tuple[int, int]] = []  # each one's last message's number, and its size
         self._size = 0  # of them all
 
@@ -80,7 +81,7 @@ class Inbox:
     def _write_anew(self, batch: bytes, n_saved: int) -> None:
         unsaved = [(last, size) for last, size in self._batches if last >= n_saved]
         size = sum(size for _, size in unsaved)
-        self.path.touch(0o600)  # the state may be private
+        create_beside(self._state, self.path, 0o600)  # the state may be private
         with self.path.open("rb") as stream:
             stream.seek(self._size - size)
             tail = stream.read(size)

@@ -32,7 +32,8 @@ def replacing(path: FilePath) -> Iterator[str]:
                 os.chmod(draft, 0o600)  # the file may be private, or read-only
             yield draft
             if old:
-                _hand_over(draft, old)
+                _hand_over(stream.fileno(), old)
+                os.chmod(draft, stat.S_IMODE(old.st_mode))
             os.fsync(stream.fileno())
         os.replace(draft, target)
     except OSError as error:
@@ -43,6 +44,15 @@ def replacing(path: FilePath) -> Iterator[str]:
     _sync_folder(folder)
 
 
+def create_beside(state: FilePath, path: FilePath, mode: int = 0o666) -> None:
+    """Make an empty file if there is none, for the state's owner. So root locks no service out."""
+    with contextlib.suppress(FileExistsError):
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with contextlib.suppress(OSError):  # there is no state yet
+            _hand_over(descriptor, os.stat(state))
+        os.close(descriptor)
+
+
 def require_regular(path: FilePath) -> os.stat_result:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
@@ -50,12 +60,11 @@ def require_regular(path: FilePath) -> os.stat_result:
     return status
 
 
-def _hand_over(draft: str, old: os.stat_result) -> None:
+def _hand_over(descriptor: int, old: os.stat_result) -> None:
     """Only root may give a file to another user, and others only to a group that they are in."""
     for owner in ((-1, old.st_gid), (old.st_uid, -1)) if hasattr(os, "chown") else ():
         with contextlib.suppress(OSError):
-            os.chown(draft, *owner)
-    os.chmod(draft, stat.S_IMODE(old.st_mode))
+            os.chown(descriptor, *owner)
 
 
 def _sync_folder(folder: str) -> None:

@@ -5,6 +5,7 @@ import pytest
 from river import anomaly, preprocessing
 
 from river_sonar import SONAR, FalseAlarmFilter, load, save, state
+from river_sonar.run.state_file import StateFile
 from river_sonar.state import StateError
 
 
@@ -64,6 +65,14 @@ def test_saving_keeps_the_owner(path):
     os.chown(path, 1234, 5678)
     save(SONAR(), path)
     assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+@pytest.mark.skipif(os.name != "posix" or os.getuid(), reason="only root may give a file away")
+def test_root_leaves_no_lock_that_the_owner_of_a_state_cannot_take(path):
+    os.chown(path, 1234, 5678)
+    with StateFile(str(path)):
+        lock = os.stat(f"{path}.lock")
+    assert (lock.st_uid, lock.st_gid) == (1234, 5678)
 
 
 def test_load_finds_the_model_in_a_command_line_state(path):
