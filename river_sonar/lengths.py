@@ -6,7 +6,9 @@ import re
 
 _DAY = 86_400
 _UNITS = {
-    "ms msec millisecond": 0.001,
+    "ns": 1e-9,
+    "us micro": 1e-6,
+    "ms msec milli millisecond": 0.001,
     "s sec second": 1,
     "m min minute": 60,
     "h hr hour": 3600,
@@ -15,7 +17,7 @@ _UNITS = {
     "mo month": 30 * _DAY,
     "y yr year": 365 * _DAY,
 }
-_SECONDS = {
+UNIT_SECONDS = {
     name + plural: seconds
     for names, seconds in _UNITS.items()
     for name in names.split()
@@ -44,9 +46,9 @@ def _seconds_in_text(length: str) -> float | None:
         return None
     parts = _PART.findall(length)
     # "M" is a month to some tools and a minute to others.
-    if any(unit == "M" or unit.lower() not in _SECONDS for _, unit in parts):
+    if any(unit == "M" or unit.lower() not in UNIT_SECONDS for _, unit in parts):
         return None
-    seconds = sum(float(count) * _SECONDS[unit.lower()] for count, unit in parts)
+    seconds = sum(float(count) * UNIT_SECONDS[unit.lower()] for count, unit in parts)
     return seconds if seconds <= _LONGEST else None
 
 

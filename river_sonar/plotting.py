@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from .arrays import FloatArray
 from .incidents.events import LIMITS, Event
+from .times.epochs import is_date
 
 MOST_READINGS = 8
 _COLOURS = {"anomaly": "#c42b32", "stuck": "#7a3dc0", "missing": "#09717d", "silent": "#5b6675"}
 _COLOURS |= {"limit": "#a3197d", "forecast": "#c9a100"}
 _OTHER_COLOUR, _READING_COLOUR, _RANGE_COLOUR = "#9a5700", "#2462b3", "#2e9e6b"
-_EARLIEST_DATE = 1e8  # smaller times count from some other start than 1970
 
 
 class JudgedRows(NamedTuple):
@@ -139,7 +139,7 @@ def _horizontal(rows: JudgedRows, own: NDArray[np.intp]) -> NDArray[Any]:
     if not (is_known := np.isfinite(walls)).any():
         return rows.numbers[own]
     walls = np.interp(np.arange(len(own)), np.flatnonzero(is_known), walls[is_known])
-    return walls if walls.min() < _EARLIEST_DATE else (walls * 1e3).astype("datetime64[ms]")
+    return (walls * 1e3).astype("datetime64[ms]") if is_date(walls.min()) else walls
 
 
 def _incidents(

@@ -8,12 +8,11 @@ from typing import Any
 
 from ..destinations.labels import key_text
 from ..lengths import duration
-from ..report.text import EARLIEST_DATE, LATEST_DATE
 from ..run import requests
 from ..run.messages import CommandError, count
-from ..run.planning import written_zone
 from ..run.state_file import StateFile
-from ..times import zone_of
+from ..times import written_zone, zone_of
+from ..times.epochs import is_date
 from .console import warn, write
 
 _MOST_RECENT = 20
@@ -91,6 +90,6 @@ def _mute(mute: dict[str, Any], zone: dt.tzinfo) -> str:
 
 def _date(seconds: float | None, zone: dt.tzinfo) -> str:
     """Empty for a time that is none, or that counts from some other start than 1970."""
-    if seconds is None or not EARLIEST_DATE <= seconds <= LATEST_DATE:
+    if seconds is None or not is_date(seconds):
         return ""
     return f"{dt.datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M:%S %Z}"

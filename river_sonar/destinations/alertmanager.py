@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..servers.endpoints import Endpoint
-from ..servers.times import time_text
 from ..state.journal import Entry
+from ..times import time_text
 from .destination import HttpDestination
 from .labels import key_parts, key_text, label_names
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
+from ..lengths import UNIT_SECONDS
 from .names import words
 
 _POWERS = {"p": -12, "n": -9, "μ": -6, "u": -6, "m": -3, "c": -2, "h": 2, "k": 3, "K": 3}
@@ -13,8 +14,7 @@ _POWERS |= {"M": 6, "G": 9, "T": 12, "P": 15}
 _PREFIXES = {prefix: Fraction(10) ** power for prefix, power in _POWERS.items()}
 _PREFIXES |= {f"{letter}i": Fraction(1024) ** power for power, letter in enumerate("KMGTP", 1)}
 _BASES = words("W Wh V A Ah VA var VAr VAR J Hz Pa bar N Nm Ω S F H g m s L l lx B b bit bps pps")
-_SECONDS = {"sec": 1, "secs": 1, "min": 60, "mins": 60, "h": 3600, "hour": 3600, "hours": 3600}
-_SECONDS |= {"d": 86400, "day": 86400, "days": 86400, "week": 604800, "weeks": 604800}
+_LENGTHS = words("sec secs min mins h hour hours d day days week weeks")
 # Dashboards shorten plain counts: 950, then 1.2 K.
 _COUNTS = {"k": 10**3, "K": 10**3, "M": 10**6, "Mil": 10**6, "G": 10**9, "Bil": 10**9}
 _OTHER_UNITS = words(
@@ -28,8 +28,8 @@ _OTHER_UNITS = words(
 def _measure(unit: str) -> tuple[str, Fraction]:
     """A unit as its base and its size in that base: kW is 1000 W."""
     top, slash, per = unit.partition("/")
-    if top in _SECONDS:
-        return "s" + slash + per, Fraction(_SECONDS[top])
+    if top in _LENGTHS:
+        return "s" + slash + per, Fraction(UNIT_SECONDS[top])
     if top in _COUNTS:
         return slash + per, Fraction(_COUNTS[top])
     if top not in _BASES:

@@ -7,10 +7,9 @@ import math
 import zlib
 from collections.abc import Collection
 
+from ..times.epochs import is_date
+
 MAX_NAME_LENGTH = 200
-# Times before 1973 are taken to be seconds from some other start, such as that of a recording.
-EARLIEST_DATE = 1e8
-LATEST_DATE = 2.5e11  # near the end of what `datetime` holds
 
 
 def name(key: object) -> str:
@@ -38,14 +37,14 @@ def number(value: float, spread: float = 0.0) -> str:
 def moment(seconds: float | None) -> str:
     if seconds is None or math.isnan(seconds):
         return ""
-    if not EARLIEST_DATE <= seconds <= LATEST_DATE:
+    if not is_date(seconds):
         return f"{seconds:,.12g} s"
     return f"{dt.datetime.fromtimestamp(seconds, dt.UTC):%Y-%m-%d %H:%M:%S}"
 
 
 def clock(seconds: float, span: float, *, with_date: bool) -> str:
     """A time on an axis that is `span` seconds long, as short as that allows."""
-    if not EARLIEST_DATE <= seconds <= LATEST_DATE:
+    if not is_date(seconds):
         return moment(seconds)
     form = "%b %d " * (with_date or span > 86_400) + "%H:%M" + ":%S" * (span < 1_800)
     form = "%Y-%m-%d" if span > 20 * 86_400 else form

@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
 from ..destinations.labels import key_text
-from ..times import seconds_of, zone_of
+from ..times import seconds_of, written_zone, zone_of
 from .messages import CommandError, listed, nearest
 
 # Rows that are further than this from the present are history, or a device's unset clock.
@@ -45,13 +45,6 @@ class Plan(NamedTuple):
                 known = f"The keys are {listed(by_name) or 'none'}"
                 raise CommandError(f"There is no key {name!r}{nearest(name, by_name)}. {known}.")
         return [by_name[name] for name in self.keys or ()]
-
-
-def written_zone(text: str | None) -> dt.tzinfo | None:
-    try:
-        return dt.datetime.fromisoformat(text or "").tzinfo
-    except ValueError:
-        return dt.UTC if (text or "").replace(".", "").isdecimal() else None
 
 
 def _seconds(text: str, zone: dt.tzinfo | None) -> float:

@@ -18,9 +18,9 @@ from ..readers import Batch
 from ..readers.names import among
 from ..records import Record
 from ..servers.problems import Problem, Problems, Say
-from ..servers.times import time_text
 from ..sources.source import Gap, Source
 from ..state.journal import Body, Journal
+from ..times import time_text
 from . import counters, history
 from .checkpoints import Checkpoints
 from .messages import count, listed

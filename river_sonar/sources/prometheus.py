@@ -12,7 +12,7 @@ from ..records import Fields, Record
 from ..servers.endpoints import Endpoint
 from ..servers.http import Busy, TooMuch
 from ..servers.problems import OUTAGE, LiveError, Problems
-from ..servers.times import time_text
+from ..times import time_text
 from .prometheus_api import BadQuery, PrometheusApi
 from .prometheus_planned import PlannedQuery
 from .prometheus_rows import LimitsByName, RowFetcher, Steps

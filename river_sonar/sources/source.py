@@ -9,7 +9,7 @@ from ..arrays import FloatArray
 from ..readers import Batch
 from ..records import Record
 from ..servers.problems import Problems
-from ..servers.times import time_text
+from ..times import time_text
 
 Key = tuple[str, ...]
 

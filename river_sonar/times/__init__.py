@@ -9,12 +9,12 @@ milliseconds, microseconds or nanoseconds since 1970, whose size tells its unit.
 1741942800.0
 """
 
-from datetime import tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from .clock import Clock
+from .clock import Clock, is_count, read_written
 
-__all__ = ["Clock", "seconds_of", "zone_of"]
+__all__ = ["Clock", "seconds_of", "time_text", "written_zone", "zone_of"]
 
 
 def seconds_of(time: object, zone: tzinfo | None = None) -> float:
@@ -22,12 +22,29 @@ def seconds_of(time: object, zone: tzinfo | None = None) -> float:
     return Clock(zone).read_one(time)[0]
 
 
-def zone_of(timezone: str | None) -> ZoneInfo | None:
-    if timezone is None:
+def time_text(seconds: float) -> str:
+    """As servers and events write it."""
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds" if seconds % 1 else "seconds")
+
+
+def written_zone(text: str | None) -> tzinfo | None:
+    """The zone that a time gives itself, if it does. A count since 1970 is in UTC.
+
+    >>> [str(written_zone(t)) for t in ("14/03/2025 09:00 +0100", "1741942800", "2025-03-14 09:00")]
+    ['UTC+01:00', 'UTC', 'None']
+    """
+    text = (text or "").strip()
+    if is_count(text):
+        return UTC
+    offset = read_written([text], "dmy").item(1)
+    return timezone(timedelta(seconds=offset)) if abs(offset) < 86_400 else None
+
+
+def zone_of(name: str | None) -> ZoneInfo | None:
+    if name is None:
         return None
     try:
-        return ZoneInfo(timezone)
+        return ZoneInfo(name)
     except (KeyError, ValueError, TypeError, OSError):
-        raise ValueError(
-            f"timezone must be a name such as 'Europe/Berlin', not {timezone!r}"
-        ) from None
+        raise ValueError(f"timezone must be a name such as 'Europe/Berlin', not {name!r}") from None

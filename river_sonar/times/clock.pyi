@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+def is_count(text: str) -> object: ...
 def ticks_per_second(count: float) -> float: ...
 def read_written(
     cells: Sequence[str], order: str, zone: tzinfo | None = None

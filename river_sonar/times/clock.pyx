@@ -33,7 +33,7 @@ cdef double EARLIEST = -62_135_596_800.0  # the year 1
 cdef double LATEST = 253_402_300_800.0  # the year 10000, and 1978 in milliseconds
 cdef double QUARTER = 900.0  # clocks change on the quarter hour
 # 20250314, 202503140957 and 20250314095700 are dates.
-cdef object is_count = re.compile(
+is_count = re.compile(
     r"(?!(19|20)\d{6}(\d{4}|\d{6})?$)[+-]?\d+(\.\d*)?([eE][+-]?\d+)?", re.ASCII
 ).fullmatch
 

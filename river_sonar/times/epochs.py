@@ -7,6 +7,7 @@ from .clock import ticks_per_second
 FIRST_EPOCH = 1e9  # 2001. A smaller number is a row, an uptime, or a clock that was never set.
 _LAST_EPOCH = 1e10  # 2286
 _LAST_LIKELY_EPOCH = 2.2e9  # 2039. Counters of 32 bits go on to twice this.
+_FIRST_DATE, _LAST_DATE = 1e8, 2.5e11  # 1973, and near the end of what `datetime` holds
 _DAY = 86_400
 
 
@@ -22,6 +23,11 @@ def is_epoch(count: float) -> bool:
 def looks_like_epoch(count: float) -> bool:
     """The same for a number that may as well be a reading."""
     return is_epoch(count) and count / ticks_per_second(count) <= _LAST_LIKELY_EPOCH
+
+
+def is_date(seconds: float) -> bool:
+    """Whether to show a row's time as a date. An earlier one counts from a recording's start."""
+    return _FIRST_DATE <= seconds <= _LAST_DATE
 
 
 def end_of_present() -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from river_sonar.migrations.format2 import convert_bookmark
 from river_sonar.readers import InputError, open_table
 from river_sonar.readers.formats import text as text_module
 from tests.readers.reading import HEADER, Pipe, body, expected, line, read, stamp
@@ -191,6 +192,7 @@ INPUTS = {
 
 @pytest.mark.parametrize("form", INPUTS)
 def test_a_bookmark_of_the_first_release_resumes(again, form):
+    convert_bookmark(RELEASED[form])
     second = again(INPUTS[form](170), RELEASED[form])
     assert second.rows == expected(150, 170)
     assert again(INPUTS[form](171), second.bookmark).rows == expected(170, 171)

@@ -68,8 +68,8 @@ def convert_command(saved: Record) -> None:
         for name, (total, time, *fall) in totals.items():
             totals[name] = {"total": total, "time": time, "fall": fall or None, "pace": None}
     del run["tracker"], saved["detect_version"]
-    if dialect := (saved.get("bookmark") or {}).get("dialect"):
-        dialect.pop("declared_text", None)  # release 0.1 wrote it
+    if saved.get("bookmark"):
+        convert_bookmark(saved["bookmark"])
     row = (saved.get("waiting_line") or {}).get("row")
     if row and "offsets" not in row:
         row["offsets"] = None if row["seconds"] is None else np.zeros(len(row["seconds"]))
@@ -77,6 +77,11 @@ def convert_command(saved: Record) -> None:
         saved["watch"]["mqtt"] = convert_mqtt_position(saved["watch"]["mqtt"])
     parts = [name for name in ("bookmark", "waiting_line", "watch") if name in saved]
     saved["position"] = {name: saved.pop(name) for name in parts}
+
+
+def convert_bookmark(bookmark: Record) -> None:
+    if bookmark["dialect"]:
+        bookmark["dialect"].pop("declared_text", None)  # release 0.1 wrote it
 
 
 def convert_mqtt_position(old: Record) -> Record:

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ...arrays import FloatArray
+from ...lengths import UNIT_SECONDS
 from ...times.clock import read_written, ticks_per_second
 from ...times.column import TimeFormat
 from ...times.epochs import looks_like_epoch
@@ -22,14 +23,12 @@ from ..numerals import is_missing, parse_column, parse_number
 from ..options import ReadOptions
 from .plan import Column, ColumnPlan
 
-_UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "micros": 1e-6, "ms": 1e-3, "millis": 1e-3, "msec": 1e-3}
-_UNIT_SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86400}
+_TIME_UNITS = words("ns us micros ms millis msec min minutes h hours days")
 _ELAPSED_WORDS = words("t elapsed seconds millis micros")
 _MOMENT_WORDS = words("at before after since until till from created updated expires")
-_QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _UNIT_SECONDS.keys()
+_QUALIFIERS = words("s sec secs stamp unix utc local relative in") | _TIME_UNITS
 _TOTAL_WORDS = words("total count counter sum bytes octets packets rx tx wh kwh energy meter")
 _TOTAL_WORDS |= words("used size disk memory mem")
-_YEAR = 365 * 86400
 _REWRITE = "ISO 8601, as in 2025-03-14T09:57:00, is always understood."
 # From 1990 to 2050, in a spreadsheet's days.
 _FIRST_DAY, _LAST_DAY = 32874, 54789
@@ -139,7 +138,7 @@ def _number_format(
         return TimeFormat("spreadsheet", decimal=decimal)
     if name != options.time and not (named_time and (_rises(values) or "timestamp" in stem)):
         return None
-    unit = next((_UNIT_SECONDS[part] for part in parts if part in _UNIT_SECONDS), 0.0)
+    unit = next((UNIT_SECONDS[part] for part in parts if part in _TIME_UNITS), 0.0)
     return TimeFormat("number", unit, decimal)
 
 
@@ -155,8 +154,9 @@ def _counts_from_1970(name: str, cells: Sequence[str]) -> bool:
     values = values[np.isfinite(values)]
     if 2 * len(values) <= len(cells) or _TOTAL_WORDS.intersection(name_words(name)):
         return False
+    next_year = time.time() + UNIT_SECONDS["year"]
     latest = values.max() / ticks_per_second(values[0])
-    return looks_like_epoch(values[0]) and _rises(values.tolist()) and latest < time.time() + _YEAR
+    return looks_like_epoch(values[0]) and _rises(values.tolist()) and latest < next_year
 
 
 def _is_even(cells: Sequence[str]) -> bool:
