@@ -41,8 +41,8 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     """Alarms on a share `alpha` of normal rows, and keeps the alarm up while a fault lasts.
 
     The threshold is a rank among recent scores. A run of alarms is kept out of the detector and the
-    threshold until it ends, or has lasted long enough to be the new normal. Runs that keep coming
-    back raise the threshold.
+    threshold until it ends, or has lasted long enough to be the new normal. A smooth reading that
+    wanders, or a job that the stream has always had, is not taken for a fault.
 
     Parameters
     ----------

@@ -42,6 +42,11 @@ class RiverScorer(Scorer):
     def __reduce__(self) -> tuple[Any, ...]:
         return RiverScorer, (self._model,)
 
+    @property
+    def model(self) -> Any:
+        """The compiled model, if the detector is one of ours."""
+        return None if self._learner is None else self._learner.model
+
     def read(self, x: Row) -> int:
         self._x = x
         return 0

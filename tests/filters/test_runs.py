@@ -14,8 +14,8 @@ from tests.filters.test_alarm_rate import Echo
 ROWS = np.arange(200_000)[:, None]
 
 
-def wandering(memory, width=3, n_rows=ROWS.size):
-    return lfilter([(1 - memory**2) ** 0.5], [1, -memory], noise(n_rows, width), axis=0)
+def wandering(memory, width=3, n_rows=ROWS.size, seed=0):
+    return lfilter([(1 - memory**2) ** 0.5], [1, -memory], noise(n_rows, width, seed), axis=0)
 
 
 def modes(length=40, seed=1):
@@ -122,10 +122,104 @@ def test_the_step_of_a_subclass_that_was_pickled_in_format_2_opens():
     monitor = default_monitor()
     monitor.learn_many(noise(500))
     step, old = monitor._guard, monitor._guard.record()
-    del old["runs"], old["modes"]
+    del old["runs"], old["modes"], old["wander"], old["routines"], old["expected"]
     for name in ("window", "waiting"):  # which were arrays
         kind, data = old["threshold"][name]
         old["threshold"][name] = np.frombuffer(data, kind)
     guard = pickle.loads(b"criver_sonar.engine.guard\nGuard\n.")(step.scorer, step.policy)
     guard.__setstate__(Fields(old, "filter"))
     assert pickle.loads(pickle.dumps(guard)).policy.threshold() == step.policy.threshold()
+
+
+def early_rate(make_rows, stop=5000):
+    alarms = [
+        default_monitor(seed).monitor_many(make_rows(seed)[:stop]).alarms for seed in range(8)
+    ]
+    return np.mean(alarms)
+
+
+@pytest.mark.parametrize(("memory", "width"), [(0.98, 3), (0.99, 1), (0.995, 3), (0.999, 1)])
+def test_a_wandering_reading_alarms_at_about_alpha_from_the_start(memory, width):
+    assert 0.004 < early_rate(lambda seed: wandering(memory, width, 5000, seed)) < 0.018
+
+
+@pytest.mark.parametrize(("period", "spread"), [(1440, 0.1), (1440, 0.02), (5000, 0.005)])
+def test_so_does_a_slow_cycle(period, spread):
+    def cycle(seed):
+        return np.sin(ROWS[:8000] * 2 * np.pi / period + seed) + spread * noise(8000, 2, seed)
+
+    assert 0.002 < early_rate(cycle, 8000) < 0.015
+
+
+def with_ramp(rows, rise, n_rows):
+    """It ends 200 rows before the rows do."""
+    return rows + np.clip((ROWS[: len(rows)] - len(rows) + 200) / n_rows + 1, 0, 1) * rise
+
+
+@pytest.mark.parametrize("n_rows", [1, 50, 300])
+@pytest.mark.parametrize("memory", [0.0, 0.9, 0.99])
+def test_a_step_or_a_ramp_that_outruns_the_wandering_is_held(memory, n_rows):
+    for seed in range(4):
+        rows = with_ramp(wandering(memory, 3, 4000, seed), [14, 0, 0], n_rows)
+        assert default_monitor().monitor_many(rows).alarms[-200:].all()
+
+
+def test_smooth_readings_that_slowly_part_are_not_wandering():
+    rows = with_ramp(wandering(0.99, 1, 4000) + 0.05 * noise(4000, 2, seed=1), [1, 0], 200)
+    assert default_monitor().monitor_many(rows).alarms[-200:].all()
+
+
+def test_nor_is_a_noisy_reading_that_drifts_beside_a_smooth_one():
+    rows = np.hstack([wandering(0.99, 1, 4000), noise(4000, 1, seed=1)])
+    assert default_monitor().monitor_many(with_ramp(rows, [0, 9], 200)).alarms[-200:].all()
+
+
+def test_a_step_shows_while_the_threshold_follows_a_wandering_reading():
+    rows = wandering(0.995, 1, 20_000)
+    result = default_monitor().monitor_many(rows)
+    followed = np.flatnonzero((result.p_values < 0.002) & ~result.alarms)
+    assert len(followed) > 100
+    for row in followed[:: len(followed) // 5]:
+        stepped = rows[: row + 50] + (ROWS[: row + 50] >= row) * 3 * np.sign(rows[row])
+        assert default_monitor().monitor_many(stepped).alarms[row:].mean() > 0.9
+
+
+def with_job(n_rows=12_000):
+    is_job = ROWS[:n_rows, 0] % 1000 >= 950
+    return noise(n_rows) + 9 * is_job[:, None] * [1, 1, 0], is_job
+
+
+def test_a_job_by_the_clock_is_routine_from_its_fourth_run():
+    rows, is_job = with_job()
+    alarms = default_monitor().monitor_many(rows).alarms
+    assert alarms[:3000][is_job[:3000]].all() and alarms[3000:].mean() < 0.016
+
+
+def test_so_is_a_mode_that_has_come_at_any_time_since_the_start():
+    rows = at(*[(0, 500), (12, 40), (0, 900), (12, 60), (0, 200), (12, 30)] * 6)
+    assert default_monitor().monitor_many(rows).alarms[4000:].mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "push"),
+    [(8400, 8450, [0, 0, 7]), (8400, 8450, [9, 9, 0]), (8970, 9000, [0, 0, 9])],
+    ids=["a smaller fault", "the job out of its time", "a fault during the job"],
+)
+def test_a_routine_hides_no_fault(start, stop, push):
+    rows, _ = with_job(9000)
+    rows[start:stop] += push
+    assert default_monitor().monitor_many(rows).alarms[start + 1 : stop].all()
+
+
+def test_a_job_that_does_not_end_alarms():
+    rows, _ = with_job(8300)
+    rows[8000:] += [9, 9, 0]
+    assert default_monitor().monitor_many(rows).alarms[8120:].all()
+
+
+def test_a_routine_is_the_same_row_by_row_and_after_a_restart():
+    (rows, _), monitor, alarms = with_job(7000), default_monitor(), []
+    for part in np.array_split(rows, 260):
+        monitor = pickle.loads(pickle.dumps(monitor))
+        alarms += alarms_by_row(monitor, dicts(part)).tolist()
+    assert alarms == default_monitor().monitor_many(rows).alarms.tolist()

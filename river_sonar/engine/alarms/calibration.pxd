@@ -43,6 +43,7 @@ cdef class Calibration:
     cdef double release  # the threshold during a run of alarms
     cdef double convincing  # what an alarm must clear to count towards a run
     cdef double extreme
+    cdef double unit  # the distance from the median score to the threshold
     # Cells that hold scores, which are to become their p-values before the window changes.
     cdef double* asked[SEARCHES]
     cdef Py_ssize_t n_asked

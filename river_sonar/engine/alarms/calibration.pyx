@@ -269,6 +269,7 @@ cdef class Calibration:
         self.threshold = min(level + ROUNDING * fabs(level), certain)
 
         cdef double unit = level - median, clearance = self._caution(median) * unit
+        self.unit = unit
         if top <= 1:  # most detectors' scores stop at 1, and a fault must be able to count
             clearance = min(clearance, max(0.0, HEADROOM * (1 - self.threshold)))
         self.release = self.threshold - tuning.release * unit

@@ -4,6 +4,7 @@ from ..columns cimport InputRows
 from .policy cimport Policy, Verdicts
 from .runs cimport Runs
 from ..scorer cimport Scorer, Stretch
+from .wander cimport Wander
 
 
 @cython.final
@@ -20,10 +21,16 @@ cdef class FilterStep:
     cdef readonly Scorer scorer
     cdef readonly Policy policy
     cdef readonly Runs runs
+    cdef readonly Wander wander
     cdef public object held  # the last rows of the run that is being held out, or None
     cdef public object quiet  # for a foreign detector, the last rows that did not alarm
     cdef public list modes  # that were accepted, the one used last at the end
+    cdef public list routines
+    cdef bint has_routines  # that are established
     cdef public bint drift_detected
+    # Of the row judged last.
+    cdef long long held_before  # rows of its run
+    cdef bint is_high  # over the threshold that ranks give
 
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
@@ -33,6 +40,8 @@ cdef class FilterStep:
     cdef int _follow(
         self, int fate, bint has_restarted, Verdicts verdicts, Py_ssize_t position
     ) except -1
+    cdef bint _expect_routine(self) except -1
+    cdef int _end_run(self) except -1
     cdef Py_ssize_t _take_stretch(
         self, Stretch stretch, FilterBatch batch, Py_ssize_t start
     ) except -1

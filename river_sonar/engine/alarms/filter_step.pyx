@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 
 from collections import deque
 from functools import partial
@@ -12,6 +12,7 @@ import numpy as np
 from ...records import Fields
 from ...schema import record, restore
 from .modes import FEWEST_ROWS, MOST_MODES, Mode
+from .routines import SHORTEST_RUN, with_run
 
 from ..lock cimport acquire, release
 from ..sonar.model cimport RECENT_ROWS, Model
@@ -47,7 +48,7 @@ cdef class FilterStep:
     def __init__(self, Scorer scorer not None, Policy policy not None):
         self.scorer, self.policy, self.runs = scorer, policy, Runs(policy)
         self.quiet = deque(maxlen=QUIET_ROWS) if scorer.is_foreign else None
-        self.modes = []
+        self.wander, self.modes, self.routines = Wander(policy, scorer.model), [], []
 
     cdef int step(
         self, bint learn, double time, Verdicts verdicts, Py_ssize_t position, object reword
@@ -69,8 +70,12 @@ cdef class FilterStep:
 
     cdef int _judge(self, double score, double time, bint may_hold) except -1 nogil:
         cdef bint alarm = score > self.policy.threshold()
+        self.is_high, self.held_before = score > self.policy.ranked_threshold(), self.policy.n_held
+        self.wander.look(score)
+        may_hold = may_hold and (self.policy.n_held or not self.wander.is_wandering)
         cdef int fate = self.policy.judge(score, time, may_hold)
-        self.runs.note(score, alarm, fate == ACCEPT)
+        self.wander.follow(score, alarm)
+        self.runs.note(score, alarm and not self.wander.is_wandering, fate == ACCEPT)
         return fate
 
     cdef int _explain(self, Verdicts verdicts, Py_ssize_t position, object reword) except -1:
@@ -88,17 +93,24 @@ cdef class FilterStep:
         cdef double lift
         self.drift_detected = has_restarted
         if fate == LEARN:
-            self.held, lift = None, self.scorer.lift()
+            lift = self.scorer.lift()
             if has_restarted:
                 self.policy.start_over([])
             elif lift:
                 self.policy.calibration.lift(lift)
             if self.modes and not self.policy.row % VISIT_ROWS:
                 self._modes_of([self.scorer.kept()])
+            if self.held is not None:
+                self._end_run()
+            elif self.is_high and self.has_routines and self._expect_routine():
+                self.policy.hold()
+                self.held = deque([self.scorer.kept()], HELD_ROWS)
         else:
             if self.held is None:
                 self.held = deque(maxlen=HELD_ROWS)
             self.held.append(self.scorer.kept())
+            if self.has_routines:
+                self._expect_routine()
             if fate == ACCEPT:
                 self.accept()
             elif self.modes and not self.policy.n_held % MATCHED_ROWS:
@@ -107,11 +119,41 @@ cdef class FilterStep:
             verdicts.note_restart(position)
         return 0
 
+    cdef bint _expect_routine(self) except -1:
+        """If the row is part of a routine, raise the threshold for the next one."""
+        x, start = self.scorer.kept(), self.policy.row - self.held_before
+        self.policy.expected = -INFINITY
+        for routine in self.routines if self.policy.patience_rows else ():
+            if routine.expects(start, self.held_before) and routine.holds(x):
+                self.policy.expected = routine.peak
+                return True
+        return False
+
+    cdef int _end_run(self) except -1:
+        """The held run is over by itself, and may be a routine's."""
+        cdef Policy policy = self.policy
+        rows, self.held, policy.expected = list(self.held), None, -INFINITY
+        start = policy.row - self.held_before
+        length = self.held_before + 1 - policy.quiet_rows
+        rows = rows[: len(rows) + 1 - policy.quiet_rows]
+        if len(rows) < SHORTEST_RUN or start < 0:
+            return 0
+        scores = self._scores_of(rows)
+        high = [x for x, score in zip(rows, scores) if score > policy.calibration.release]
+        if len(high) > 0.6 * len(rows):  # anomalies that are scattered among normal rows are no run
+            alpha = policy.calibration.alpha
+            self.routines = with_run(self.routines, high, max(scores), start, length, alpha)
+            self._count_routines()
+        return 0
+
+    def _count_routines(self):
+        self.has_routines = any([routine.is_established for routine in self.routines])
+
     cdef Py_ssize_t _take_stretch(
         self, Stretch stretch, FilterBatch batch, Py_ssize_t start
     ) except -1:
         """`step` for rows that are simply learned, without the GIL. Returns how many it took."""
-        cdef Py_ssize_t i, n = 0 if self.policy.n_held else stretch.read(start), stop = start
+        cdef Py_ssize_t i, n = 0 if self.held is not None else stretch.read(start), stop = start
         if not n:
             return 0
         if self.modes:
@@ -129,6 +171,8 @@ cdef class FilterStep:
                 fate = self._judge(score, batch.times[stop], True)
                 is_due = fate == LEARN and model.take(stretch.row(stop - start))
                 stop += 1
+                if self.is_high and self.has_routines:
+                    break
         if stop < start + n:
             stretch.cut_at = stop
         # Until the landmarks move, a row is explained as it would have been in its turn.
@@ -137,7 +181,6 @@ cdef class FilterStep:
                 self.scorer.read_at(batch.source, i)
                 self._explain(verdicts, i, None)
         self.scorer.read_at(batch.source, stop - 1)
-        self.held = None
         self._follow(fate, is_due and model.settle(), verdicts, stop - 1)
         PyErr_CheckSignals()
         return stop - start
@@ -304,3 +347,13 @@ cdef class FilterStep:
     def restore(self, fields):
         restore(self.policy, fields)
         restore(self, fields)
+        self.held = self.held if self.policy.n_held else None
+        self._count_routines()
+
+    @property
+    def expected(self):
+        return self.policy.expected
+
+    @expected.setter
+    def expected(self, double score):
+        self.policy.expected = score

@@ -28,7 +28,7 @@ class Mode:
 
     def holds(self, rows: Sequence[Row]) -> bool:
         """Whether every number in these rows is one that the mode might give."""
-        pairs = [pair for x in rows for pair in _numbers(x)]
+        pairs = [pair for x in rows for pair in numbers_of(x)]
         return bool(pairs) and all(
             name in self._ranges and self._ranges[name][0] <= value <= self._ranges[name][1]
             for name, value in pairs
@@ -37,7 +37,7 @@ class Mode:
     def restored(self, fields: object = None) -> None:
         columns: dict[Hashable, list[float]] = {}
         for x in self.rows:
-            for name, value in _numbers(x):
+            for name, value in numbers_of(x):
                 columns.setdefault(name, []).append(value)
         self._ranges = {}
         for name, values in columns.items():
@@ -45,5 +45,5 @@ class Mode:
             self._ranges[name] = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
 
 
-def _numbers(x: Row) -> list[tuple[Hashable, Any]]:
+def numbers_of(x: Row) -> list[tuple[Hashable, Any]]:
     return [(name, v) for name, v in x.items() if isinstance(v, float | Real) and v == v]

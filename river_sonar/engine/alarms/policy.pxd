@@ -19,6 +19,8 @@ cdef class Policy:
     cdef object patience
     cdef double patience_rows, patience_seconds
     cdef Py_ssize_t run_alarms, run_gaps, quiet_rows
+    cdef double excused  # scores up to this raise no alarm, while a smooth reading wanders
+    cdef double expected  # nor do those up to this, though they are held out, during a routine
     cdef public long long row
     cdef public double last_alarm
     cdef Floats alarm_rows  # of the last few
@@ -26,7 +28,9 @@ cdef class Policy:
     cdef public double held_since  # the time of the first of them that had one
 
     cpdef double threshold(self) noexcept nogil
+    cdef double ranked_threshold(self) noexcept nogil
     cdef int judge(self, double score, double time, bint may_hold=*) except -1 nogil
+    cdef void hold(self) noexcept
     cdef int start_over(self, list scores) except -1
     cdef bint _is_in_run(self, bint alarm) except -1 nogil
     cdef int _fit_runs_to(self, double alpha) except -1

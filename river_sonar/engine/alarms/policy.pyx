@@ -23,17 +23,21 @@ cdef class Policy:
         self.tuning = tuning
         self.calibration = Calibration(alpha, certain, is_calibrated, tuning)
         self.last_alarm, self.held_since, self.alarm_rows = -INFINITY, NAN, Floats()
+        self.excused = self.expected = -INFINITY
         self._fit_runs_to(alpha)
         self.set_patience(patience)
 
     cpdef double threshold(self) noexcept nogil:
+        return max(self.ranked_threshold(), self.excused, self.expected)
+
+    cdef double ranked_threshold(self) noexcept nogil:
         """Lower during a run, so that the alarm does not flicker while a fault lasts."""
         return self.calibration.release if self.n_held else self.calibration.threshold
 
     cdef int judge(self, double score, double time, bint may_hold=True) except -1 nogil:
         """The row's `Fate`. Its time is in seconds, or NaN."""
         cdef double level = self.calibration.release if self.n_held else self.calibration.convincing
-        cdef bint alarm = score > level
+        cdef bint alarm = score > max(level, self.excused)
         cdef bint is_due, is_settled
         self.row += 1
         if may_hold and (alarm or self.n_held) and self._is_in_run(alarm):
@@ -44,6 +48,8 @@ cdef class Policy:
                 self.n_held >= self.patience_rows or time - self.held_since >= self.patience_seconds
             )
             return ACCEPT if alarm and is_due else HOLD
+        if self.calibration.threshold < score <= self.excused:
+            return LEARN  # among the ranks, it would hide faults long after the reading is back
         self.calibration.add(score)
         if self.calibration.n_waiting >= self.calibration.step:
             # The first alarms of a run must not lift the threshold over the rest of it.
@@ -52,8 +58,12 @@ cdef class Policy:
                 self.calibration.update()
         return LEARN
 
+    cdef void hold(self) noexcept:
+        """Begin a run with the row that was judged last."""
+        self.n_held, self.last_alarm, self.held_since = 1, self.row, NAN
+
     cdef int start_over(self, list scores) except -1:
-        self.n_held = 0
+        self.n_held, self.excused, self.expected = 0, -INFINITY, -INFINITY
         self.alarm_rows.resize(0)
         return self.calibration.start_over(scores)
 
@@ -84,6 +94,7 @@ cdef class Policy:
 
     def set_alpha(self, double alpha):
         if alpha != self.calibration.alpha:
+            self.excused = -INFINITY
             self.calibration.set_alpha(alpha)
             self._fit_runs_to(alpha)
 

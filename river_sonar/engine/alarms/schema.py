@@ -11,6 +11,7 @@ from ...schema import (
     NUMBER,
     SIZE,
     Attribute,
+    Integer,
     Items,
     New,
     Number,
@@ -19,12 +20,14 @@ from ...schema import (
     Stored,
     declare,
 )
-from ..floats import Array, Scores
+from ..floats import Array, RowTable, Scores
 from .calibration import Calibration
 from .filter_step import HELD_ROWS, QUIET_ROWS, FilterStep
 from .modes import Mode
 from .policy import Policy
+from .routines import Routine
 from .runs import Debts, Runs
+from .wander import LONGEST_STRIDE, Wander
 
 
 def _rows(most: int) -> Stored:
@@ -65,11 +68,38 @@ declare(
     peak=NUMBER,
     is_sudden=bool,
 )
+declare(
+    Wander,
+    width=Integer(0, 2**31),
+    recent=RowTable(),
+    past=RowTable(),
+    stride=Integer(1, LONGEST_STRIDE),
+    rows=Attribute("n_rows", COUNT),
+    is_smooth=bool,
+    odd_rows=Attribute("n_odd", COUNT),
+    last_odd=COUNT,
+    credit=NUMBER,
+    last_level=NUMBER,
+    level_step=NUMBER,
+    excused=NUMBER,
+)
 declare(Mode, rows=_rows(HELD_ROWS), life=SIZE, used_at=COUNT)
 declare(
+    Routine,
+    rows=_rows(HELD_ROWS),
+    first_start=COUNT,
+    starts=Items(COUNT),
+    length=COUNT,
+    peak=NUMBER,
+    is_established=bool,
+)
+declare(
     FilterStep,
+    routines=Items(New(lambda owner, fields: Routine())),
+    expected=NUMBER,
     held_rows=Attribute("held", _rows(HELD_ROWS)),
     runs=Optional(Part()),
+    wander=Optional(Part()),
     modes=Items(New(lambda owner, fields: Mode())),
     drift_detected=bool,
     quiet_rows=Attribute("quiet", Optional(_rows(QUIET_ROWS))),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import types
 from collections.abc import Callable
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def _convert_detector(old: Record) -> Record:
 
 
 def _convert_filter(old: Record) -> Record:
-    return old | {"threshold": convert_threshold(old["threshold"]), "runs": None, "modes": []}
+    new: Record = {"runs": None, "wander": None, "routines": [], "expected": -inf, "modes": []}
+    return old | new | {"threshold": convert_threshold(old["threshold"])}
 
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {

@@ -1,0 +1,3 @@
+LONGEST_STRIDE: int
+
+class Wander: ...
