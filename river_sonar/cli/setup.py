@@ -9,7 +9,7 @@ from ..destinations.alertmanager import Alertmanager
 from ..destinations.destination import Destination
 from ..destinations.labels import key_parts
 from ..destinations.stdout import StandardOutput
-from ..destinations.webhook import Webhook
+from ..destinations.webhook import Webhook, webhook_endpoints
 from ..readers import Layout
 from ..readers.names import field_of
 from ..readers.options import contradiction
@@ -98,7 +98,7 @@ class Setup:
         return [getattr(self.arguments, name) for name in names]
 
     def destinations(self, page: str | None) -> dict[str, Destination]:
-        """Named by kind and place: a URL may be a secret, and a mended one must get what waited."""
+        """Named by kind and place, since a URL may be a secret."""
         arguments, tls = self.arguments, self._tls()
         found: dict[str, Destination] = {"stdout": StandardOutput()}
         for place, url in enumerate(arguments.alertmanager or [], start=1):
@@ -107,8 +107,8 @@ class Setup:
                 endpoint, self.keys, page, holds=bool(arguments.state)
             )
         webhooks = [*(secret("WEBHOOK_URL") or "").split(), *(arguments.webhook or [])]
-        for place, url in enumerate(webhooks, start=1):
-            found[f"webhook-{place}"] = Webhook(Endpoint.of("Webhook", url, "http", tls))
+        for place, endpoint in enumerate(webhook_endpoints(webhooks, tls), start=1):
+            found[f"webhook-{place}"] = Webhook(endpoint)
         return found
 
     def _prometheus(self, saved: Fields | None, span: tuple[float, float] | None) -> Source:

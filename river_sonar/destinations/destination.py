@@ -1,5 +1,6 @@
 """What a sender asks of a destination, and what those that are servers share."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from typing import Protocol
@@ -18,6 +19,7 @@ class Rejected(LiveError):
 
 
 class Destination(Protocol):
+    address: str  # tells it from the others after a restart, and is no secret
     most_at_once: int
     needs_reminders: bool  # whether it forgets what is not sent again
 
@@ -28,6 +30,7 @@ class Destination(Protocol):
 class HttpDestination:
     def __init__(self, endpoint: Endpoint) -> None:
         self._client = HttpClient(endpoint, REPLY_SECONDS, MOST_REPLY_BYTES)
+        self.address = hashlib.sha256(f"{endpoint.name} {endpoint.url}".encode()).hexdigest()[:8]
 
     def __str__(self) -> str:
         return str(self._client.endpoint)

@@ -9,6 +9,7 @@ from ..state.journal import Entry
 
 
 class StandardOutput:
+    address = "stdout"
     most_at_once = 100
     needs_reminders = False
 

@@ -122,7 +122,9 @@ class Service:
             yield self.run
 
     def send_to(self, destinations: Mapping[str, Destination]) -> None:
-        """One that takes another's name gets the events that waited for that one."""
+        """Each goes on where it was, wherever it now stands among the others."""
+        names = self.journal.known_names({name: one.address for name, one in destinations.items()})
+        destinations = {names[name]: one for name, one in destinations.items()}
         self.journal.send_to(list(destinations))
         old, senders = {sender.name: sender for sender in self.senders}, []
         for name, destination in destinations.items():

@@ -14,6 +14,11 @@ from .tls import tls_advice
 _PORTS = {"http": 80, "https": 443, "mqtt": 1883, "mqtts": 8883}
 
 
+def host_prefix(name: str, host: str) -> str:
+    """How the variables begin that hold secrets for this host alone."""
+    return re.sub(r"[^A-Z0-9]", "_", f"{name}_{host}".upper())
+
+
 @dataclass(frozen=True, repr=False)
 class Endpoint:
     """A server. As text it is only a name and a host, since a webhook's path is its password."""
@@ -45,10 +50,16 @@ class Endpoint:
                 f"{option} holds a password, which any user of this machine could read. Leave "
                 f"only the user's name in it, and set RIVER_SONAR_{prefix}_PASSWORD."
             )
-        password = secret(f"{prefix}_PASSWORD")
+        own = host_prefix(name, parts.hostname)
+
+        def variable(kind: str) -> str:
+            return f"{own}_{kind}" if secret(f"{own}_{kind}") else f"{prefix}_{kind}"
+
+        password = secret(variable("PASSWORD"))
         if password and not parts.username:
             raise LiveError(
-                f"RIVER_SONAR_{prefix}_PASSWORD needs a user: {option} {scheme}://USER@HOST:PORT."
+                f"RIVER_SONAR_{variable('PASSWORD')} needs a user: "
+                f"{option} {scheme}://USER@HOST:PORT."
             )
         return cls(
             name=name,
@@ -58,8 +69,8 @@ class Endpoint:
             tls=None if parts.scheme == scheme else tls,
             user=unquote(parts.username) if parts.username else None,
             password=password,
-            token=secret_token(f"{prefix}_TOKEN"),
-            headers=secret_headers(f"{prefix}_HEADERS"),
+            token=secret_token(variable("TOKEN")),
+            headers=secret_headers(variable("HEADERS")),
         )
 
     def __str__(self) -> str:

@@ -14,7 +14,7 @@ MOST_EVENTS = 10_000
 
 Body = dict[str, Any]
 
-_CURSORS = 0  # the number of the row that holds them
+_CURSORS, _ADDRESSES = 0, -1  # the numbers of the rows that hold them
 
 
 class Entry(NamedTuple):
@@ -40,7 +40,8 @@ class Journal:
         self.n_changes = 0
         self.n_dropped: dict[str, int] = {}
         self._cursors: dict[str, int] = dict(rows.get(_CURSORS, {}))
-        self._entries = {n: Entry(*rows[n]) for n in sorted(rows) if n != _CURSORS}
+        self._addresses: dict[str, str] = dict(rows.get(_ADDRESSES, {}))
+        self._entries = {n: Entry(*rows[n]) for n in sorted(rows) if n > 0}
         self._latest = {entry.body["id"]: entry for entry in self._entries.values()}
         self._last = max([0, *self._entries, *self._cursors.values()])
 
@@ -48,7 +49,31 @@ class Journal:
         """Plain data, from which the journal can be made again."""
         with self.lock:
             entries = {number: tuple(entry) for number, entry in self._entries.items()}
-            return entries | ({_CURSORS: dict(self._cursors)} if self._cursors else {})
+            others: dict[int, Mapping[str, object]] = {
+                _CURSORS: self._cursors,
+                _ADDRESSES: self._addresses,
+            }
+            return entries | {number: dict(row) for number, row in others.items() if row}
+
+    def known_names(self, addresses: Mapping[str, str]) -> dict[str, str]:
+        """For destinations that are named `KIND-PLACE`, the names that they had before.
+
+        A new address takes over from one of its kind that is gone, as when a URL is mended.
+        """
+        with self.lock:
+            free, names = list(self._cursors), {}
+            for name, address in addresses.items():
+                if old := next((one for one in free if self._addresses.get(one) == address), None):
+                    names[name] = old
+                    free.remove(old)
+            for name in sorted(addresses.keys() - names.keys(), key=lambda n: (n not in free, n)):
+                kind = name.partition("-")[0]
+                gone = [one for one in free if one.partition("-")[0] == kind]
+                unused = (f"{kind}-{place}" for place in itertools.count(1))
+                choices = itertools.chain([name] if name in free else gone, [name], unused)
+                names[name] = next(one for one in choices if one not in names.values())
+            self._addresses = {names[name]: address for name, address in addresses.items()}
+            return names
 
     def send_to(self, destinations: Sequence[str]) -> None:
         """A new destination gets only the events to come."""

@@ -11,7 +11,7 @@ from benchmarks.live.servers import until  # noqa: E402
 from river_sonar.destinations import destination, sender  # noqa: E402
 from river_sonar.destinations.alertmanager import Alertmanager  # noqa: E402
 from river_sonar.destinations.sender import Sender  # noqa: E402
-from river_sonar.destinations.webhook import Webhook  # noqa: E402
+from river_sonar.destinations.webhook import Webhook, webhook_endpoints  # noqa: E402
 from river_sonar.servers.endpoints import Endpoint  # noqa: E402
 from river_sonar.servers.problems import LiveError  # noqa: E402
 from river_sonar.servers.tls import tls_context  # noqa: E402
@@ -199,6 +199,19 @@ def test_secrets_come_from_the_environment_or_a_file(receiver, deliver, monkeypa
     assert until(lambda: receiver.headers)[0]["Authorization"] == "Bearer hu=sh=="
     monkeypatch.setenv("RIVER_SONAR_WEBHOOK_PASSWORD", "hush")
     assert endpoint("http://me@127.0.0.1").authorization == "Basic bWU6aHVzaA=="
+
+
+@pytest.mark.parametrize("kind", ["TOKEN", "HEADERS"])
+def test_one_webhook_is_never_shown_the_secret_of_another_host(kind, monkeypatch):
+    urls = ["http://localhost/a", "http://localhost:81/b", "http://127.0.0.1/c"]
+    monkeypatch.setenv(f"RIVER_SONAR_WEBHOOK_{kind}", "Key: hush")
+    assert all(one.token or one.headers for one in webhook_endpoints(urls[:2], tls_context()))
+    with pytest.raises(LiveError, match=f"RIVER_SONAR_WEBHOOK_127_0_0_1_{kind}"):
+        webhook_endpoints(urls, tls_context())
+    monkeypatch.delenv(f"RIVER_SONAR_WEBHOOK_{kind}")
+    monkeypatch.setenv(f"RIVER_SONAR_WEBHOOK_127_0_0_1_{kind}", "Key: hush")
+    told = [bool(one.token or one.headers) for one in webhook_endpoints(urls, tls_context())]
+    assert told == [False, False, True]
 
 
 @pytest.mark.parametrize("url", ["http://me:hush@127.0.0.1", "hush", "http://127.0.0.1:hush"])

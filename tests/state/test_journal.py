@@ -1,3 +1,5 @@
+import pytest
+
 from river_sonar.state import journal as journal_module
 from river_sonar.state.journal import Journal
 from river_sonar.state.store import Store
@@ -32,6 +34,29 @@ def test_each_destination_goes_on_where_it_was(tmp_path):
     assert journal.n_waiting() == {"quick": 1, "slow": 3, "new": 0}
     assert bodies(journal.waiting("quick", 9)) == [event("a", "recovered")]
     assert bodies(journal.firing()) == [event("b")]
+
+
+@pytest.mark.parametrize(
+    ("addresses", "n_waiting"),
+    [("b", [1]), ("a", [0]), ("ba", [1, 0]), ("cab", [0, 0, 1]), ("ac", [0, 1]), ("ca", [1, 0])],
+)
+def test_events_wait_for_their_own_destination_or_for_its_mended_url(
+    tmp_path, addresses, n_waiting
+):
+    def send_to(journal, addresses):
+        given = {f"webhook-{place}": one for place, one in enumerate(addresses, start=1)}
+        names = journal.known_names(given)
+        journal.send_to(list(names.values()))
+        return [names[name] for name in given]
+
+    before, after = Store(tmp_path / "s"), Store(tmp_path / "s")
+    quick, _ = send_to(before.journal, "ab")
+    before.journal.add([event("a")])
+    before.journal.mark_sent(quick, 1)
+    before.write(before.prepare({}))
+    after.read(to_write=True)
+    names = send_to(after.journal, addresses)
+    assert [after.journal.n_waiting()[name] for name in names] == n_waiting
 
 
 def test_a_replay_and_an_end_without_a_page_are_not_sent():
