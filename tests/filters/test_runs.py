@@ -138,7 +138,9 @@ def early_rate(make_rows, stop=5000):
     return np.mean(alarms)
 
 
-@pytest.mark.parametrize(("memory", "width"), [(0.98, 3), (0.99, 1), (0.995, 3), (0.999, 1)])
+@pytest.mark.parametrize(
+    ("memory", "width"), [(0.98, 3), (0.99, 1), (0.995, 9), (0.999, 1), (0.999, 3)]
+)
 def test_a_wandering_reading_alarms_at_about_alpha_from_the_start(memory, width):
     assert 0.004 < early_rate(lambda seed: wandering(memory, width, 5000, seed)) < 0.018
 

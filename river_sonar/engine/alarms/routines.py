@@ -37,19 +37,20 @@ class Routine:
         self.starts = [*self.starts, start][-VISITS:]
         self.length = max(self.length, length)
         self.peak = max(self.peak, peak) if np.isfinite(peak) else self.peak
-        if len(self.starts) >= (ON_TIME_VISITS if self._period() else VISITS):
+        self._period = self._usual_gap()
+        if len(self.starts) >= (ON_TIME_VISITS if self._period else VISITS):
             # A fault that begins later than this has been seen to stay away.
             self.is_established |= self.first_start <= max(self._gaps())
 
     def is_forgotten(self, row: int, alpha: float) -> bool:
-        """So rare a run costs no more than `alpha` allows."""
-        return row - max(self.starts, default=0) > len(self.starts) * self.length / alpha
+        """So rare a run costs less than half of `alpha`."""
+        return row - max(self.starts, default=0) > (1 + len(self.starts)) * self.length / alpha
 
     def expects(self, start: int, length: int) -> bool:
         """Whether a run that began at this row, and has lasted so long, may be a visit."""
         if not self.is_established or length > 2 * self.length:
             return False
-        if not (period := self._period()):
+        if not (period := self._period):
             return True
         slack = _JITTER * period
         return any((start - earlier + slack) % period <= 2 * slack for earlier in self.starts[-2:])
@@ -58,7 +59,7 @@ class Routine:
         numbers = dict(numbers_of(x))
         if not numbers or not numbers.keys() <= self._names.keys():
             return False
-        row = [numbers.get(name, np.nan) for name in self._names]
+        row = np.array([numbers.get(name, np.nan) for name in self._names], float)
         return not ((row < self._lows) | (row > self._highs)).any(axis=1).all()
 
     def holds_most(self, rows: Sequence[Row]) -> bool:
@@ -68,8 +69,8 @@ class Routine:
     def _gaps(self) -> list[int]:
         return [later - earlier for earlier, later in pairwise(self.starts)]
 
-    def _period(self) -> float:
-        """The usual gap between visits, or 0 if they do not come by the clock."""
+    def _usual_gap(self) -> float:
+        """0 if the visits do not come by the clock."""
         if len(gaps := self._gaps()) < 2:
             return 0
         usual = median(gaps)
@@ -77,6 +78,7 @@ class Routine:
         return usual if n_even > len(gaps) / 2 else 0
 
     def restored(self, fields: object = None) -> None:
+        self._period = self._usual_gap()
         rows = [dict(numbers_of(x)) for x in self.rows]
         self._names = dict.fromkeys(name for x in rows for name in x)
         cells = [[x.get(name, np.nan) for name in self._names] for x in rows]

@@ -4,6 +4,19 @@ from ..floats cimport Rows
 from ..sonar.model cimport Model
 from .policy cimport Policy
 
+cdef enum:
+    LATELY = 16  # rows, whose mean gives the line
+    RECENT = 64
+    PAST = 128  # rows, of which half must be there
+
+
+cdef struct Track:  # where the new row and the kept ones lie, along one line
+    double now
+    double recent[RECENT]
+    double past[PAST]
+    Py_ssize_t n  # of the past
+    long long stride
+
 
 @cython.final
 cdef class Wander:
@@ -25,6 +38,6 @@ cdef class Wander:
     cdef int _thin_past(self) except -1 with gil
     cdef int _forget(self) except -1 with gil
     cdef bint _is_chance(self, double score) except -1 nogil
-    cdef bint _has_jumped(self) noexcept nogil
-    cdef int _project(self, double* now, double* recent, double* past) except -1 nogil
+    cdef void _trace(self, Py_ssize_t j, Track* track) noexcept nogil
+    cdef int _project(self, Track* track) except -1 nogil
     cdef void _standardize(self, const double* row, double* z, Py_ssize_t stride) noexcept nogil

@@ -1,21 +1,17 @@
 """Smooth readings reach new extremes by chance, and stay there for many rows. That is no fault.
 
 A high row is laid on the line from the centre of the past rows to itself, and so are those rows.
-If along that line the stream is smooth, and has got here no faster and no further than its past
-makes likely, the row is wandering. It is learned, and alarms only while `alpha` has alarms to
-spare. After that the threshold moves along just above it, so that a step still shows.
+If the stream is smooth along that line, and neither the line nor any one reading has got here
+faster or further than its past makes likely, the row is wandering. It is learned, and alarms only
+while `alpha` has alarms to spare. After that the threshold moves along just above it, so that a
+step still shows.
 """
 
 cimport cython
-from libc.math cimport INFINITY, atanh, fabs, isnan, sqrt, tanh
+from libc.math cimport INFINITY, atanh, fabs, isnan, log, sqrt, tanh
 from libc.stdlib cimport calloc, free
 
 from ..loops cimport add_rows, add_scaled, dot, multiply
-
-cdef enum:
-    LATELY = 16  # rows, whose mean gives the line
-    RECENT = 64
-    PAST = 128  # rows, of which half must be there
 
 cpdef enum:
     LONGEST_STRIDE = 32
@@ -25,8 +21,10 @@ cdef double SMOOTH = 1.7  # usual steps that the stream moves in LONG_MOVE rows,
 cdef long long LONG_MOVE = 256
 cdef double GAUSSIAN_QUARTILE = 0.32  # of |z|
 cdef double STEP_LIMIT = 5.0, MOVE_LIMIT = 4.5  # in usual moves over one row, and over more
-# In deviations, the limit is √width + RANGE + RANGE_DOUBT/√(independent rows seen).
-cdef double RANGE = 2.5, RANGE_DOUBT = 11.0
+# In deviations, the range is RANGE + RANGE_DOUBT/√(independent rows seen).
+cdef double RANGE = 3.5, RANGE_DOUBT = 11.0
+# What more readings add to those limits: for each by itself, and for the line through all.
+cdef double EACH_SPARE = 0.1, LINE_SPARE = 1.7
 # A cycle has no tail to wander into. Its score may clear the threshold by the distance from the
 # median to that, and by this many more over the number of swings seen.
 cdef double SWING_DOUBT = 40.0
@@ -122,51 +120,37 @@ cdef class Wander:
         return 0
 
     cdef bint _is_chance(self, double score) except -1 nogil:
-        cdef Py_ssize_t lag = 1, n = self.past.count
-        if n < PAST // 2 or self.recent.count < RECENT or score > self.policy.calibration.certain:
+        cdef Py_ssize_t j, width = self.past.width
+        if self.past.count < PAST // 2 or self.recent.count < RECENT:
             return False
-        if self._has_jumped():
+        if score > self.policy.calibration.certain:
             return False
-        cdef double now
-        cdef double recent[RECENT]
-        cdef double past[PAST]
-        self._project(&now, recent, past)
-
-        cdef double step = usual_move(recent, RECENT, 1)
-        if not fabs(now - recent[RECENT - 1]) < STEP_LIMIT * step:
-            return False
-        while lag <= 16:
-            if fabs(now - past[n - lag]) > MOVE_LIMIT * max(step, usual_move(past, n, lag)):
+        cdef Track track
+        track.n, track.stride = self.past.count, self.stride
+        for j in range(width):
+            self._trace(j, &track)
+            if has_outrun(&track, EACH_SPARE * log(width)):
                 return False
-            lag *= 4
-        if not is_smooth(past, n, min(n // 4, LONG_MOVE // self.stride), step):
+        self._project(&track)
+        # The line lies where this row is furthest out, and the past happens to be narrow.
+        if has_outrun(&track, LINE_SPARE * (min(sqrt(width), 3.0) - 1)) or not is_smooth(&track):
             return False
-
-        n = n * 3 // 4  # a slow ramp must not widen its own range
-        cdef double deviation
-        cdef double mean = mean_of(past, n, &deviation)
-        # A first-order autoregression has one independent row in every (2·deviation/step)².
-        step = min(step, usual_move(past, n, 1) / sqrt(self.stride))  # without its noise
-        cdef double doubt = 2 * deviation / step / sqrt(n * self.stride)
-        if fabs(now - mean) > deviation * (sqrt(self.past.width) + RANGE + RANGE_DOUBT * doubt):
-            return False
-        cdef double clearance = 1 + SWING_DOUBT / swings(past, n, mean, deviation)
+        cdef double clearance = 1 + SWING_DOUBT / swings(&track)
         return score - self.policy.calibration.threshold <= clearance * self.policy.calibration.unit
 
-    cdef bint _has_jumped(self) noexcept nogil:
-        """Whether any one reading has taken a step far larger than its usual ones."""
-        cdef double values[RECENT]
-        cdef Py_ssize_t i, j
-        cdef double step
-        for j in range(self.recent.width):
-            for i in range(RECENT):
-                values[i] = self.recent.row(i)[j]
-            step = usual_move(values, RECENT, 1)
-            if fabs(self.model.looked.at[j] - values[RECENT - 1]) > STEP_LIMIT * step:
-                return True
-        return False
+    cdef void _trace(self, Py_ssize_t j, Track* track) noexcept nogil:
+        """One reading by itself. If it is missing its track is NaN, which outruns nothing."""
+        cdef Py_ssize_t i
+        cdef double now = self.model.looked.at[j], gain = 1.0
+        if j < self.model.space.scale.width:
+            gain = 1 / max(self.model.space.scale.deviation.at[j], 1e-300)
+        track.now = 0.0
+        for i in range(RECENT):
+            track.recent[i] = (self.recent.row(i)[j] - now) * gain
+        for i in range(track.n):
+            track.past[i] = (self.past.row(i)[j] - now) * gain
 
-    cdef int _project(self, double* now, double* recent, double* past) except -1 nogil:
+    cdef int _project(self, Track* track) except -1 nogil:
         """Place rows on the line C⁻¹(z − mean), for the latest z and the past's covariance C.
 
         A broken relation between smooth readings so gives a line along which the past is noise.
@@ -196,13 +180,13 @@ cdef class Wander:
                 lately[j] = 0.0
                 multiply(table + j * n, 0.0, n)
         solve(table, n, width, lately, line, line + width)
-        now[0] = dot(z, line, width)
+        track.now = dot(z, line, width)
         for i in range(n):
-            past[i] = 0.0
-        add_rows(past, table, line, width, n, n)
+            track.past[i] = 0.0
+        add_rows(track.past, table, line, width, n, n)
         for i in range(self.recent.count):
             self._standardize(self.recent.row(i), z, 1)
-            recent[i] = dot(z, line, width) - dot(means, line, width)
+            track.recent[i] = dot(z, line, width) - dot(means, line, width)
         free(table)
         return 0
 
@@ -283,24 +267,48 @@ cdef double usual_move(const double* values, Py_ssize_t n, Py_ssize_t lag) noexc
     return 1.25 * total / (n - lag)
 
 
-cdef bint is_smooth(
-    const double* values, Py_ssize_t n, Py_ssize_t lag, double step
-) noexcept nogil:
+cdef bint has_outrun(const Track* track, double spare) noexcept nogil:
+    """Whether it has gone faster or further than chance would take it."""
+    cdef Py_ssize_t lag = 1, n = track.n
+    cdef double usual, step = usual_move(track.recent, RECENT, 1)
+    if fabs(track.now - track.recent[RECENT - 1]) > STEP_LIMIT * step:
+        return True
+    while lag <= 16:
+        usual = max(step, usual_move(track.past, n, lag))
+        if fabs(track.now - track.past[n - lag]) > (MOVE_LIMIT + spare) * usual:
+            return True
+        lag *= 4
+    n = older(track)
+    cdef double deviation
+    cdef double mean = mean_of(track.past, n, &deviation)
+    step = min(step, usual_move(track.past, n, 1) / sqrt(track.stride))  # without its noise
+    # A first-order autoregression has one independent row in every (2·deviation/step)².
+    cdef double doubt = 2 * deviation / step / sqrt(n * track.stride)
+    return fabs(track.now - mean) > deviation * (RANGE + RANGE_DOUBT * doubt) * (1 + spare / RANGE)
+
+
+cdef inline Py_ssize_t older(const Track* track) noexcept nogil:
+    """How many rows of the past give its range, which a slow ramp must not widen."""
+    return track.n * 3 // 4
+
+
+cdef bint is_smooth(const Track* track) noexcept nogil:
     """Whether even the lower quartile of long moves is large. Changes of mode add nothing to it."""
-    cdef Py_ssize_t i, n_small = 0
-    for i in range(lag, n):
-        n_small += fabs(values[i] - values[i - lag]) <= GAUSSIAN_QUARTILE * SMOOTH * step
-    return n_small <= (n - lag) // 4
+    cdef Py_ssize_t i, n_small = 0, lag = min(track.n // 4, LONG_MOVE // track.stride)
+    cdef double small = GAUSSIAN_QUARTILE * SMOOTH * usual_move(track.recent, RECENT, 1)
+    for i in range(lag, track.n):
+        n_small += fabs(track.past[i] - track.past[i - lag]) <= small
+    return n_small <= (track.n - lag) // 4
 
 
-cdef double swings(
-    const double* values, Py_ssize_t n, double mean, double deviation
-) noexcept nogil:
-    """How often the values went from well under their mean to well over it, or back. At least 1."""
+cdef double swings(const Track* track) noexcept nogil:
+    """How often the past went from well under its mean to well over it, or back. At least 1."""
     cdef Py_ssize_t i, count = -1
     cdef int side, last_side = 0
-    for i in range(n):
-        side = (values[i] > mean + 0.7 * deviation) - (values[i] < mean - 0.7 * deviation)
+    cdef double deviation
+    cdef double mean = mean_of(track.past, older(track), &deviation)
+    for i in range(older(track)):
+        side = (track.past[i] > mean + 0.7 * deviation) - (track.past[i] < mean - 0.7 * deviation)
         if side and side != last_side:
             count, last_side = count + 1, side
     return max(1, count)
