@@ -1,17 +1,20 @@
 """The service's own rules, on rows that the test hands to it."""
 
+import time
+
 import numpy as np
 import pytest
 
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
+from benchmarks.live.servers import until  # noqa: E402
 from river_sonar.run import service as service_module  # noqa: E402
 from river_sonar.run.rows import plain_batch  # noqa: E402
 from river_sonar.run.run import Run  # noqa: E402
 from river_sonar.run.service import Service  # noqa: E402
 from river_sonar.run.settings import Settings  # noqa: E402
 from river_sonar.run.state_file import StateFile  # noqa: E402
-from river_sonar.servers.problems import OUTAGE, Problems  # noqa: E402
+from river_sonar.servers.problems import OUTAGE, LiveError, Problems  # noqa: E402
 from river_sonar.state import snapshot  # noqa: E402
 
 START = 1.7e9
@@ -245,3 +248,27 @@ def test_a_page_whose_rows_a_crash_lost_does_not_end_as_recovered(service):
     )
     service.step()
     assert service.journal.waiting("to", 9)[-1].body["event"] == "retired"
+
+
+class Hook:
+    most_at_once, needs_reminders = 1, False
+
+    def __init__(self, address, is_up):
+        self.address, self.is_up, self.ids = address, is_up, []
+
+    def send(self, entries):
+        if not self.is_up:
+            raise LiveError("It is down.")
+        self.ids += [entry.body["id"] for entry in entries]
+
+
+def test_pages_that_wait_for_a_webhook_outlast_the_removal_of_the_one_before_it(service):
+    first, second = Hook("a", is_up=True), Hook("b", is_up=False)
+    service.send_to({"webhook-1": first, "webhook-2": second})
+    service.journal.add([{"event": "opened", "id": "page"}])
+    service.senders[0].finish(time.monotonic() + 30)
+    mended = Hook("b", is_up=True)
+    service.send_to({"webhook-1": mended})
+    until(lambda: mended.ids)
+    service.senders[0].finish(time.monotonic() + 30)
+    assert first.ids == mended.ids == ["page"]
