@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Sequence
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StringType, StructField, StructType
 
 from ..readers.columns.lookalikes import judge_numbers
 from ..readers.options import OPENING_ROWS
@@ -138,6 +138,12 @@ class SparkColumns:
         """With all that `unpack_rows` needs to give each row back."""
         if taken := [name for name in self.names if name.lower() in RESULTS]:
             raise ValueError(f"column {taken[0]!r} has the name of a result column. Rename it")
+        for name, type_ in zip(self.names, self.types, strict=True):
+            if not _survives_json(type_):
+                raise TypeError(
+                    f"column {name!r} of type {type_.simpleString()} cannot be carried through: "
+                    "a map's keys must be text, and a struct's names must differ. Cast or drop it"
+                )
         columns = self._columns()
         direct, boxed = [], []
         for i, (column, kind) in enumerate(zip(columns, self.kinds, strict=True)):
@@ -228,3 +234,12 @@ class SparkColumns:
         if kind in _INSTANTS:
             return sql.unix_micros(time) / 1e6
         return sql.when(~sql.isnan(time.cast("double")), time.cast("double"))
+
+
+def _survives_json(type_: DataType) -> bool:
+    if isinstance(type_, StructType):
+        is_unique = len(set(type_.names)) == len(type_.names)
+        return is_unique and all(_survives_json(field.dataType) for field in type_)
+    if isinstance(type_, MapType):
+        return isinstance(type_.keyType, StringType) and _survives_json(type_.valueType)
+    return not isinstance(type_, ArrayType) or _survives_json(type_.elementType)

@@ -237,3 +237,10 @@ def test_a_monitor_gets_its_times_and_categories(spark):
     found = run(spark.createDataFrame(rows, schema), model).collect()
     found = assert_same_as_fleet(found, rows, model, ("flow", "temp", "time", "mode"))
     assert "mode 'purge'" in found[1801].reason
+
+
+@pytest.mark.parametrize("value", ["array(map(1, 'a'))", "named_struct('a', 1, 'a', 2)"])
+def test_a_column_that_would_not_come_back_whole_is_refused_by_name(spark, value):
+    rows = spark.range(2).selectExpr("1 as pump", "id as time", "0.5 as flow", f"{value} as extra")
+    with pytest.raises(TypeError, match="column 'extra'"):
+        detect(rows, Monitor(), key="pump", time="time", features=["flow"])
