@@ -25,13 +25,12 @@ class Codes:
         self._openings: dict[str, list[float]] = {}  # of the readings that are new
         if saved:
             try:
-                text = saved.value("codes", str)
-                self._columns = msgspec.json.decode(text, type=dict[str, Column])
-            except msgspec.DecodeError:
+                self._columns = msgspec.convert(saved.value("codes", dict), dict[str, Column])
+            except msgspec.ValidationError:
                 saved.refuse("codes", "each reading's codes")
 
     def record(self) -> Record:
-        return {"codes": msgspec.json.encode(self._columns).decode()}
+        return {"codes": msgspec.to_builtins(self._columns)}
 
     def blank(self, names: Collection[str], values: FloatArray, keys: Sequence[Key]) -> None:
         values[np.isin(values, self._declared)] = np.nan
