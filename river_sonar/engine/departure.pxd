@@ -3,6 +3,7 @@ cimport cython
 from .baseline.rhythm cimport Moment
 from .score.peaks cimport VIEWS
 from .score.reading cimport Reading
+from .stays cimport Stays
 
 cdef enum Way:
     BELOW, ABOVE, ROUGHNESS
@@ -11,12 +12,16 @@ cdef enum Way:
 cdef struct Extent:
     long long n_earlier  # rows for which it had been going wrong when it paged
     long long n_values, n_quiet, n_remainders, n_outside, was_outside
+    long long n_codes  # such as -9999, on end at most
+    long long renew_at  # the reading's, which changes when a rhythm takes hold
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
     long long is_noise  # it was scattered about its level, and had shown how far
     long long is_gradual  # it had been creeping for a while when it paged
     long long is_change  # it paged inside its range, for what it did by itself
+    long long is_sawtooth  # it has again fallen back by as much as its trend had climbed
     long long is_drift  # its level had followed the creep, and was put back
+    double squeezed, old_bound  # 1 or -1 until it is back near its old floor or ceiling
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
     long long first_row, last_wrong_row, last_outside_row  # the stream's own counts
@@ -42,6 +47,7 @@ cdef class Departure:
     cdef Reading reading
     cdef public Py_ssize_t column
     cdef Extent extent
+    cdef Stays stays
     cdef public str way
 
     cdef bint stands_out(self, bint is_out_of_step) noexcept
@@ -52,10 +58,13 @@ cdef class Departure:
     cdef bint _is_just_outside(self) noexcept
     cdef bint _is_remainder(self) noexcept
     cdef void _check_worsening(self) noexcept
+    cdef double _visible_move(self) noexcept
     cdef double _visible_error(self) noexcept
     cdef bint _is_worse(self) noexcept
     cdef void _check_settling(self) noexcept
     cdef bint _is_critical(self, double error) noexcept
+    cdef void _check_sawtooth(self) noexcept
+    cdef bint has_shown_modes(self) noexcept
     cdef bint is_in_character(self) noexcept
     cdef bint _has_precedent(self) noexcept
     cdef double stretch(self) noexcept

@@ -5,10 +5,10 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
-from .score.envelope cimport STRETCH
+from .score.envelope cimport Envelope, wandered
 from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
-from .score.reading cimport CHANGED, FAR, MATURE, SPIKY
+from .score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
 from .score.turns cimport are_known, are_odd
 from .score.views cimport (
     CEILING,
@@ -25,6 +25,7 @@ from .score.views cimport (
     SLOW,
     VALUE,
 )
+from .stays cimport MODE_VALUES, follow_stays
 
 from .faults import Fault, Mark, Size
 
@@ -39,6 +40,7 @@ cdef double STILL_DRIFTED = 2  # times the wander of its older past
 cdef double FIRST_SPAN = 300
 cdef long long ECHO = 64  # values for which a large fault stays in the means
 cdef long long PROVISIONAL = 100  # values, before which it may be the start that was odd
+cdef double FEW_STAYS = 6  # which do not show all the modes of a machine
 
 
 @cython.final
@@ -77,8 +79,13 @@ cdef class Departure:
             extent.right_time = now.time
         if isnan(reading.value):
             return False
+        if extent.renew_at != reading.renew_at:  # it was far only from a baseline that is gone
+            extent.renew_at = reading.renew_at
+            extent.is_critical &= self._is_critical(error)
         extent.n_values += 1
         extent.n_outside += reading.beyond > 0
+        extent.n_codes = max(extent.n_codes, (reading.n_codes + 1) * reading.is_code)
+        follow_stays(&self.stays, reading.baseline.value, reading.baseline.state.latest)
         extent.beyond = max(extent.beyond, reading.beyond)
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
         extent.lowest = min(extent.lowest, reading.baseline.value)
@@ -91,6 +98,10 @@ cdef class Departure:
         if reading.is_judged:
             self._check_worsening()
         self._check_settling()
+        if extent.n_values % MODE_VALUES == 0:
+            self._check_sawtooth()
+        if self.has_shown_modes():
+            extent.is_settled, extent.is_critical = True, False
         if not extent.is_change or extent.beyond > STRAY:  # or a far code would drag them along
             reading.hasten_means()
         return extent.is_over or extent.is_worse or extent.is_settled != was_settled
@@ -103,6 +114,8 @@ cdef class Departure:
         # On the first value back in the range, the means still hold the fault.
         is_suspect &= not (beyond <= 0 < baseline.outside(baseline.past_error(0)))
         is_suspect |= has_collapsed(self.reading) or are_odd(&self.reading.turns)
+        extent.squeezed *= extent.squeezed * (baseline.value - extent.old_bound) > 0
+        is_suspect |= extent.squeezed != 0
         if extent.is_change:
             is_suspect |= self._is_still_changed(extent.lead) or self._is_still_changed(SLOW)
         is_suspect |= (extent.is_gradual and self._is_off()) or self._is_just_outside()
@@ -170,7 +183,7 @@ cdef class Departure:
     cdef void _check_worsening(self) noexcept:
         cdef Extent* extent = &self.extent
         cdef Baseline baseline = self.reading.baseline
-        extent.moved = max(extent.moved, fabs(baseline.value - extent.paged_value))
+        extent.moved = max(extent.moved, self._visible_move())
         cdef double u = self._visible_error() if extent.n_values > 1 else baseline.error
         cdef double[3] sizes = [-u, u, self.reading.views[<int>ROUGH]]
         cdef long long way, since
@@ -197,6 +210,14 @@ cdef class Departure:
                 extent.reach[2][way] = extent.reach[1][way]
                 extent.reach[1][way] = extent.reach[0][way]
 
+    cdef double _visible_move(self) noexcept:
+        """From the value that paged, or from the last."""
+        cdef Baseline baseline = self.reading.baseline
+        return max(
+            fabs(baseline.value - self.extent.paged_value),
+            fabs(baseline.value - baseline.state.latest),
+        )
+
     cdef double _visible_error(self) noexcept:
         """Without the growth that comes only from its rhythm, as when an outage lasts into noon."""
         return clip(self.reading.baseline.error, fabs(self.extent.paged_error) + self.extent.moved)
@@ -217,7 +238,7 @@ cdef class Departure:
             return False
         # One that has only just paged may go on as it began. Only a leap is news so soon.
         cdef double leap = fabs(error - reading.course.means[<int>MEAN_2] * widening)
-        leap = min(leap, fabs(reading.baseline.value - extent.paged_value))
+        leap = min(leap, self._visible_move())
         if since < ROUND and leap < 0.7 * margin:
             return False
         if u > above + margin or u < -below - margin:
@@ -245,7 +266,7 @@ cdef class Departure:
             return False
         return baseline.is_all_gone(error, baseline.below) or baseline.outside(error) > max(
             FAR * (baseline.below + baseline.above),
-            7 * self.extent.wander * sqrt(n_values / STRETCH),
+            1.5 * BY_CHANCE * wandered(self.extent.wander, n_values),
         )
 
     cdef void _check_settling(self) noexcept:
@@ -267,15 +288,32 @@ cdef class Departure:
         cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
         # One that has always wandered will never rest, so it may go as far as it used to.
-        cdef double wander = 1.5 * extent.wander * sqrt(extent.n_span / STRETCH)
+        cdef double wander = wandered(extent.wander, extent.n_span)
         cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
         # A faint one might creep on at its pace so far, and one pair of spans would not show it.
         cdef bint is_faint = is_shift and mean < 15 * doubt and not wander
-        extent.is_settled = is_level and (extent.was_level or not is_faint)
+        extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed
         extent.was_level = is_level
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
         extent.earlier_mean = mean
         extent.n_span = extent.span_total = extent.span_shift = extent.span_steps = 0
+
+    cdef void _check_sawtooth(self) noexcept:
+        cdef Extent* extent = &self.extent
+        cdef double fall = self.reading.baseline.note_fall()
+        extent.is_sawtooth |= fall != 0
+        extent.lowest = min(extent.lowest, self.reading.baseline.value + fall)
+        extent.highest = max(extent.highest, self.reading.baseline.value + fall)
+
+    cdef bint has_shown_modes(self) noexcept:
+        """Whether it keeps changing its level, and had been seen too briefly to show that."""
+        if self.extent.is_sawtooth:
+            return True
+        cdef double n_values = self.extent.n_values
+        cdef double stay = n_values / (1 + self.stays.n_up + self.stays.n_down)
+        return min(self.stays.n_up, self.stays.n_down) >= 2 and (
+            self.reading.peaks.past.n_values < min(FEW_STAYS * stay, n_values)
+        )
 
     cdef bint is_in_character(self) noexcept:
         """Whether such faults are just what this reading does, and so are to be learned."""
@@ -367,10 +405,18 @@ cdef Departure begin_departure(
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     if reading.is_smooth() and not baseline.rhythm.swing:  # a young one has no envelope yet
         extent.wander = reading.envelope.wander or reading.course.pulls[<int>MEAN_32]
+    cdef Envelope* envelope = &reading.envelope
+    extent.squeezed = envelope.is_squeezed[0] - envelope.is_squeezed[1]
+    extent.old_bound = envelope.low + (envelope.high - envelope.low) * (0.5 - 0.3 * extent.squeezed)
     extent.lowest = extent.highest = baseline.value
     extent.fall, extent.rise = baseline.below, baseline.above
     extent.reach[0][<int>BELOW], extent.reach[0][<int>ABOVE] = baseline.below, baseline.above
     # A fault that took long to show needs as long to show that it has stopped.
     extent.n_earlier = now.row - first_row
     extent.span_end, extent.earlier_mean = max(FIRST_SPAN, extent.n_earlier - 100.0), NAN
+    if reading.is_wanderer() and (
+        fabs(baseline.error) < BY_CHANCE * wandered(extent.wander, extent.n_earlier)
+    ):
+        extent.span_end = FIRST_SPAN
+    extent.renew_at, departure.stays.level_before = reading.renew_at, NAN
     return departure

@@ -13,9 +13,9 @@ from .score.plain cimport is_drifting
 from .score.reading cimport CHANGED, FAR
 from .score.views cimport SCORED, SLOW
 from .sonar.model cimport RECENT_ROWS
+from .stays cimport MODE_VALUES
 
 cdef Py_ssize_t TIMES_KEPT = 64
-cdef long long MODE_VALUES = 20  # outside the range; a routine that is briefer is a spike
 cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
 
 
@@ -106,12 +106,18 @@ cdef class Holds:
             return
         cdef Departure departure = self._let_go(name)
         cdef Reading reading = departure.reading
-        if lesson == "routine":
-            reading.peaks.make_routine()
-            if departure.extent.n_outside >= MODE_VALUES:
-                reading.keep_modes(departure.extent.lowest, departure.extent.highest)
-                self.pairs.forget(departure.column)  # its lines know only the other modes
-        if lesson == "routine" or (lesson == "fault" and departure.is_in_character()):
+        cdef bint is_normal = lesson == "routine" or (
+            lesson == "fault" and departure.is_in_character()
+        )
+        if departure.extent.n_codes:
+            if is_normal:
+                reading.excuse_codes(departure.extent.n_codes)
+            reading.peaks.end_fault(0, 0)
+        elif is_normal:
+            if lesson == "routine":
+                reading.peaks.make_routine()
+                if departure.extent.n_outside >= MODE_VALUES:
+                    reading.keep_modes(departure.extent.lowest, departure.extent.highest)
             reading.peaks.end_fault(VIEWS, VIEWS)
         else:
             reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), 0)
@@ -128,12 +134,16 @@ cdef class Holds:
         """What the field now does is normal. Returns what `undo` needs."""
         if name not in self.departures:
             return self._held_category(name).accept()
-        cdef Departure departure = self._let_go(name)
+        cdef Departure departure = self.departures[name]
         cdef Reading reading = departure.reading
         cdef Baseline baseline = reading.baseline
         cdef Py_ssize_t i, j = departure.column
         cdef double moved, stretch = departure.stretch()
         cdef long long n_blocks = reading.peaks.past.n_blocks
+        if departure.has_shown_modes():
+            self.release(kind, name, "routine")
+            return [0.0, 1.0, float(n_blocks)]
+        self._let_go(name)
         reading.peaks.end_fault(SCORED, 0)
         moved = reading.accept(departure.extent.n_values, stretch)
         if departure.extent.is_joint or not departure.extent.is_change:

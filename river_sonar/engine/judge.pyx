@@ -104,7 +104,7 @@ cdef class Judge:
     cdef inline bint _show(self, Reading reading, Py_ssize_t j) noexcept nogil:
         """Mark a plain fault, and set what SONARC sees. Returns whether the reading counts."""
         cdef double shown = NAN
-        self.values.at[j] = reading.value
+        self.values.at[j] = self.columns.cells.at[j]
         if not isnan(reading.value):
             self.has_readings = True
             if reading.is_judged or not reading.peaks.past.n_blocks:
@@ -160,7 +160,9 @@ cdef class Judge:
 
     cdef bint _is_only_switching(self, Reading worst) noexcept nogil:
         """A machine's turns have their own rules. Its views would make much of every switch."""
-        return is_at_a_level(&worst.turns, worst.baseline.value) and not self._is_joint()
+        return (
+            is_at_a_level(&worst.turns, worst.baseline.value) or worst.has_fallen_as_usual()
+        ) and not self._is_joint()
 
     cdef bint _is_joint(self) noexcept nogil:
         return length_of(self.readings) > 1 and (
@@ -272,6 +274,10 @@ cdef class Judge:
 
     cdef inline bint _teach(self, Reading reading, bint learn) except -1 nogil:
         cdef bint is_held = reading.is_held and self.holds_out
+        if reading.is_code or reading.n_codes:
+            reading.count_codes()
+            if isnan(reading.value):
+                return False
         return reading.take(&self.now, learn, self.holds.values_held(reading) if is_held else 0)
 
     cdef int _learn_categories(self, bint learn) except -1 with gil:

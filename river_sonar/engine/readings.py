@@ -15,6 +15,12 @@ import numpy as np
 MAX_FEATURES = 10_000
 LARGEST_READING = 1e300  # larger ones are clipped, so that differences and sums stay finite
 
+# What loggers write when they have no reading, in double precision and in single.
+_NINES = [10**digits - last for digits in range(2, 10) for last in (1, 0.1, 0.01)]
+_WRITTEN = [*_NINES, *(-nines for nines in _NINES), *range(-900, 0, 100), -1, -127, -888, -8888]
+_WRITTEN += [255, 6999, -6999, -7999, 32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 9.9e37]
+CODES = np.unique([*_WRITTEN, *np.array(_WRITTEN, np.float32).tolist()])
+
 Row = Mapping[Any, Any]
 Explanation = dict[Hashable, float]
 Ranges = dict[Hashable, tuple[float, float]]
@@ -37,6 +43,10 @@ def to_number(name: Hashable, value: Any) -> float:
     if -LARGEST_READING <= number <= LARGEST_READING:
         return number
     return math.copysign(LARGEST_READING, number) if math.isfinite(number) else math.nan
+
+
+def is_unmistakable(code: float) -> bool:
+    return not -999 < code < 6999
 
 
 def require_row(x: object) -> None:

@@ -53,7 +53,7 @@ declare(
     month=Part(),
     swing=SIZE,
 )
-declare(Baseline, **_structs("state", "rest", "eras"), rhythm=Part())
+declare(Baseline, **_structs("state", "rest", "eras", "climb"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
@@ -62,6 +62,8 @@ declare(
     peaks=Part(),
     tail=SIZE,
     n_ignored=COUNT,
+    n_codes=COUNT,
+    codes_excused=COUNT,
     renew_at=COUNT,
     former=NUMBER,
     former_until=COUNT,
@@ -80,7 +82,7 @@ declare(
 )
 declare(Features, **_structs("together"), peaks=Part())
 declare(Pairs, cells=Array("cells.size"))
-declare(Departure, **_structs("extent"), column=COUNT, way=str)
+declare(Departure, **_structs("extent", "stays"), column=COUNT, way=str)
 declare(
     Holds,
     categories=Items(New(lambda holds, fields: Category(None))),

@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 
 from ..fields cimport FieldKind, Fields
 from .baseline.baseline cimport Baseline, Eras, Level
+from .baseline.climb cimport Climb
 from .baseline.period cimport History
 from .baseline.rest cimport Rest
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
@@ -17,6 +18,7 @@ from .score.peaks cimport Blocks, Peaks
 from .score.reading cimport Reading
 from .score.turns cimport Turns
 from .score.views cimport Course
+from .stays cimport Stays
 
 import numpy as np
 
@@ -135,11 +137,13 @@ STRUCTS = {
     "state": Struct(baseline, <Level[:1]>&baseline.state),
     "rest": Struct(baseline, <Rest[:1]>&baseline.rest),
     "eras": Struct(baseline, <Eras[:1]>&baseline.eras),
+    "climb": Struct(baseline, <Climb[:1]>&baseline.climb),
     "pace": Struct(rhythm, <Pace[:1]>&rhythm.pace),
     "history": Struct(rhythm, <History[:1]>&rhythm.history),
     "hour": Struct(month, <Hour[:1]>&month.hour),
     "bins": Struct(profile, <Bins[:1]>&profile.bins),
     "blocks": Struct(peaks, <Blocks[:1]>&peaks.past),
     "extent": Struct(departure, <Extent[:1]>&departure.extent),
+    "stays": Struct(departure, <Stays[:1]>&departure.stays),
     "together": Struct(features, <Together[:1]>&features.state),
 }

@@ -402,12 +402,19 @@ class IncidentMachine(IncidentLog):
         """The open incident whose page is recent enough to stand for this one."""
         if new.kind in PAUSES + LIMITS:
             return None
-        rows = JOINING_ROWS_IF_CRITICAL if new.opened.severity == "critical" else JOINING_ROWS
+        is_critical = new.opened.severity == "critical"
+        rows = JOINING_ROWS_IF_CRITICAL if is_critical else JOINING_ROWS
         rows *= self._backing_off(new.kind, now)
+        hosts = (one for one in reversed(self.open) if one.kind == new.kind and one.fields)
         if all(fault.is_familiar for fault in self.faults_of(new.kind, new.fields).values()):
             rows = max(rows, STORM_ROWS)
-        hosts = (one for one in reversed(self.open) if one.kind == new.kind and one.fields)
+        elif is_critical:
+            hosts = (one for one in hosts if not self._was_a_spike(one))
         return next((one for one in hosts if now.count - one.began.row <= rows), None)
+
+    def _was_a_spike(self, incident: Incident) -> bool:
+        faults = self.faults_of(incident.kind, incident.fields).values()
+        return all(fault.n_right and fault.length < ONSET_ROWS for fault in faults)
 
     def _backing_off(self, kind: Kind, now: Now) -> int:
         """How many times as long as usual a page stands for what follows it."""

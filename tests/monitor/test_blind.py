@@ -3,12 +3,25 @@
 import itertools
 
 import numpy as np
+import pytest
 from river import datasets
 from scipy.signal import lfilter
 
 from river_sonar import Monitor
 
-from .streams import DAY, faulty, numbered, pages, rows_of, run, steps, swell, table, working_weeks
+from .streams import (
+    DAY,
+    faulty,
+    numbered,
+    open_rows,
+    pages,
+    rows_of,
+    run,
+    steps,
+    swell,
+    table,
+    working_weeks,
+)
 
 
 def assert_pages(frame, start, within, **options):
@@ -143,3 +156,21 @@ def test_a_tie_is_found_among_many_readings(case):
 def test_the_way_back_from_an_accepted_change_hides_no_later_fault(rng):
     frame = faulty(rng, 4100, (2000, 700, 0, -100), (4000, 100, 0, 30), width=1)
     assert rows_of(pages(run(frame, patience=600), 2000)) == [2000, 4000]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_leap_of_a_wandering_reading_pages_on_any_budget_even_inside_its_range(seed):
+    walk = np.random.default_rng(seed).normal(size=5020).cumsum()
+    walk[5000:] -= 30 * np.sign(walk[5000] - walk[3000:5000].mean())
+    assert pages(run(table(walk=walk), budget=0.01), 5000, 5005)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_floor_that_closes_in_pages_on_any_budget_and_lasts_until_a_restart(rng, way):
+    floors = np.r_[np.interp(np.arange(8500), (5000, 9000), (200, 850)), np.full(600, 200)]
+    used = [200.0]
+    for floor, step in zip(floors, rng.gamma(4, 3, len(floors)), strict=True):
+        used.append(used[-1] + step if used[-1] + step < 900 else rng.normal(floor, 10))
+    is_open = open_rows(run(table(heap=1000 + way * np.array(used)), budget=0.01), len(used))
+    assert is_open[7300:8500].all()
+    assert not is_open[8900:].any()

@@ -53,6 +53,7 @@ class TestAPlainFaultPages:
 
     @checked
     @given(plants(widths=[2, 8, 20]), delays, plain_sizes)
+    @example(Plant(seed=256, width=8), 251, 20)  # another has just paged for a spike
     def test_beside_wild_readings(self, plant, delay, size):
         start = plant.settled + delay
         X = plant.calm(start + 20)
@@ -152,6 +153,7 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
 class TestWorsePagesAgain:
     @checked
     @given(plants(), either_way(6, 20, 300), st.integers(15, 2000), st.sampled_from([5, 40]))
+    @example(Plant(seed=61, is_timed=False, period=96), -6, 61, 5)
     def test_while_it_is_open(self, plant, size, wait, times):
         worse = plant.settled + wait
         result = run(plant.with_fault(steps((0, plant.settled), (size, wait), (times * size, 20))))
@@ -177,6 +179,8 @@ class TestWorsePagesAgain:
 class TestNothingIsMutedUnseen:
     @checked
     @given(plants(widths=[1, 2, 8]), plain_sizes, st.integers(1, 30), st.integers(120, 400))
+    @example(Plant(seed=120, width=2, is_timed=False, period=96, swing=6), 50, 22, 120)
+    @example(Plant(seed=239, is_timed=False, period=288, swing=60), 50, 16, 120)
     def test_a_fault_that_keeps_coming_back_is_one_open_incident(self, plant, size, length, gap):
         gaps = np.random.default_rng(plant.seed).integers(gap // 2, 2 * gap, 25)
         starts = 2 * plant.settled + np.cumsum(gaps + length)
@@ -190,6 +194,7 @@ class TestNothingIsMutedUnseen:
 
     @checked
     @given(plants(widths=[2, 3, 8]), either_way(30, 1000), st.integers(5, 60), st.booleans())
+    @example(Plant(seed=330, width=2), 1000, 5, True)  # the second overlaps the first a day on
     @pytest.mark.parametrize("again", ["same", "further", "longer", "opposite", "elsewhere"])
     def test_a_dismissal_covers_only_its_like(self, again, plant, size, length, is_open):
         first, second = plant.settled, plant.settled + 1111

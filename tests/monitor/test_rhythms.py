@@ -112,3 +112,11 @@ def test_a_rhythm_that_lasted_a_few_days_is_not_missed_for_good():
     """A spare pump runs by the clock for three days, after five months of rest."""
     plant = pd.read_csv(shared_path("data/streams/batadal_ctown.csv.gz"))
     assert not open_rows(run(plant.iloc[:, [0, 18]]), len(plant))[4300:5300].any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_faint_period_is_not_given_up_for_a_multiple_of_it(seed):
+    load = np.random.default_rng(seed).normal(6 * swell(4000, 96))
+    frame = table(None, load=load)
+    middle = monitor_for(frame).monitor_many(frame, expected=True).expected["load"].mean(1)
+    assert np.abs(middle - 6 * swell(4000, 96))[1900:2500].mean() < 0.6

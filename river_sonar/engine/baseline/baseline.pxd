@@ -1,6 +1,7 @@
 cimport cython
 from libc.math cimport fabs
 
+from .climb cimport Climb
 from .rest cimport Rest
 from .rhythm cimport Moment, Rhythm
 
@@ -32,6 +33,8 @@ cdef struct Level:
     double latest  # the last value, learned or not
     double lowest_mode, highest_mode  # what it has routinely gone to, while its level moves on
     long long modes_until  # the count of values
+    double fall_tick, n_falls  # of the last fall against its trend; such falls so far
+    double tooth  # the last of them that showed it to be a sawtooth, or 0
     double certainty  # the mean of 1/widening²
     float spreads[HEIGHTS]
     float n_spreads[HEIGHTS]
@@ -43,6 +46,7 @@ cdef struct Eras:
     long long n_eras, doublings
     long long has_trend  # all of them have at some time shown one; half would do so by chance
     double n_values, total, total_ticks  # of the era under way
+    double sure_slope  # that the days have shown, or 0
     double least_width  # from before they last merged, since a few eras may agree by chance
     double means[ERAS]
     double ticks[ERAS]  # their mean times, or rows
@@ -65,19 +69,22 @@ cdef class Baseline:
     cdef double below, above  # how far the range reaches
     cdef double error, deviation  # the value less the expected one; and that over the widening
     cdef bint is_resting
-    cdef Py_ssize_t rest_bin  # or -1 if it has no daily rhythm
+    cdef Py_ssize_t rest_bin  # or -1 if it has no daily rhythm, or has never been 0
     cdef double unrested  # what the error would be, if it were not expected to rest
     # What it has learned.
     cdef Level state
     cdef Rest rest
     cdef Eras eras
+    cdef Climb climb
     cdef Line older
 
     cdef void look(self, double value, const Moment* now) noexcept nogil
     cdef void _look_as(self, double value, const Moment* now, bint is_sunday) noexcept nogil
+    cdef void _look_for_rest(self, const Moment* now) noexcept nogil
     cdef void widen(self) noexcept nogil
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil
-    cdef inline double _climb(self) noexcept nogil
+    cdef bint _take_up_climb(self) noexcept nogil
+    cdef inline double _rise(self) noexcept nogil
     cdef inline void _follow(self) noexcept nogil
     cdef double past_error(self, long long back) noexcept nogil
     cdef bint leapt(self, long long back) noexcept nogil
@@ -87,6 +94,7 @@ cdef class Baseline:
     cdef void shift(self, double shift, double stretch) noexcept nogil
     cdef void correct(self, double shift) noexcept nogil
     cdef void follow_turn(self, double noise) noexcept nogil
+    cdef double note_fall(self) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil

@@ -13,9 +13,11 @@ from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from .bits cimport bits_of, clip, fraction
+from .climb cimport STEADY_DAYS, UNTIMED_DAY, follow_climb, sure_slope
 from .rest cimport bin_of, follow_rest, is_due
 from .rhythm cimport Lesson
 
+cdef double DAY = 86_400
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
 cdef double PULL = 3.0  # spreads by which one value can pull the level
@@ -26,6 +28,7 @@ cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
 cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
+cdef long long FEWEST_IN_A_DAY = 250  # values; with fewer, the eras soon hold whole days
 cdef long long TURN = 12  # values
 ROUNDING, SMALL_SHARE = 1e-11, 0.05
 
@@ -73,11 +76,16 @@ cdef class Baseline:
         # The lowest heights have a place of their own, which stays put as the swing changes.
         self.height = 1 + (bits_of(height) >> 22) % (HEIGHTS - 1)
         self.height *= height > self.rhythm.swing * LOWEST
-        self.rest_bin = -1
-        if self.rhythm.swing and self.rhythm.is_by_clock() and not isnan(now.wall):
-            self.rest_bin = bin_of(fraction(now.wall / 86_400))
+        self.rest_bin, self.is_resting = -1, False
+        if self.rest.has_been_zero or not self.value:
+            self._look_for_rest(now)
+
+    cdef void _look_for_rest(self, const Moment* now) noexcept nogil:
+        if isnan(now.wall) or not self.rhythm.is_by_clock():
+            return
+        self.rest_bin = bin_of(fraction(now.wall / DAY))
         self.is_resting = (
-            self.rest_bin >= 0 and is_due(&self.rest, self.rest_bin)
+            is_due(&self.rest, self.rest_bin)
             and fabs(self.expected) < 2 * LOWEST * self.rhythm.swing  # or a weekly job is due
         )
         if self.is_resting:
@@ -113,8 +121,8 @@ cdef class Baseline:
         """
         cdef Level* state = &self.state
         cdef Lesson lesson = Lesson(
-            self.level, self.unrested, self._climb(), state.spread, self.by_height,
-            wrong_for > 0, self.rhythm.scatter() if wrong_for else 0,
+            self.level, self.unrested, self._rise(), self.eras.sure_slope != 0, state.spread,
+            self.by_height, wrong_for > 0, self.rhythm.scatter() if wrong_for else 0,
         )
         if state.n_values == 1:
             state.is_timed = not isnan(now.time)
@@ -129,13 +137,18 @@ cdef class Baseline:
             self._follow()
         if not self.rhythm.learn(now, &lesson, wrong_for):
             state.level += self.rhythm.shed
-            if had_trend or not self.eras.has_trend or self.rhythm.swing:
-                return False
-            state.level += self.error  # it has been lagging, which was most of the old misses
+            if fabs(self.rhythm.shed) > PULL * state.spread:  # a job has come or gone; no drift
+                lift_eras(&self.eras, self.rhythm.shed)
+                self.older = older_line(&self.eras)
+            if self.climb.is_broken or not self._take_up_climb():
+                if had_trend or not self.eras.has_trend or self.rhythm.swing:
+                    return False
+                state.level += self.error  # it has been lagging, which was most of the old misses
             state.spread_age, self.rhythm.new_period = 1, LEVEL_VALUES
-            self.rhythm.forget_climb(state.level)
+            self.rhythm.forget_climb(state.level + state.slope * (self.tick - state.tick))
             return True
-        state.level, state.tick, state.slope = self.rhythm.new_level, self.tick, 0.0
+        state.level, state.tick = self.rhythm.new_level, self.tick
+        state.slope = self.eras.sure_slope
         state.age = max(<double>FIRST_VALUES, self.rhythm.new_period)
         if self.rhythm.new_period > era_length(&self.eras):  # or else they average it out
             self.move(0.0, 1.0, state.age)
@@ -144,9 +157,25 @@ cdef class Baseline:
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
 
-    cdef inline double _climb(self) noexcept nogil:
+    cdef bint _take_up_climb(self) noexcept nogil:
+        """Returns whether the days have just shown a trend that the eras had missed."""
+        cdef Level* state = &self.state
+        cdef Climb* climb = &self.climb
+        if not climb.n_values and state.n_values > 1:  # its first days were not followed
+            climb.is_broken = True
+        if not follow_climb(climb, self.value, self.tick, DAY if state.is_timed else UNTIMED_DAY):
+            return False
+        cdef bint is_known = fabs(state.slope - climb.slope) < 0.3 * fabs(climb.slope)
+        if is_known or state.n_values < STEADY_DAYS * FEWEST_IN_A_DAY:
+            climb.is_broken = True
+            return False
+        self.move(0.0, 1.0, state.age)
+        state.level, state.tick, state.slope = climb.mean, climb.tick, climb.slope
+        return True
+
+    cdef inline double _rise(self) noexcept nogil:
         """From one value to the next, if it has gone on for most of the reading's life."""
-        if self.state.slope and 2 * self.n_recorded() > self.state.n_values:
+        if self.eras.sure_slope or 2 * self.n_recorded() > self.state.n_values:
             return self.state.slope * self.gap()
         return 0.0
 
@@ -178,9 +207,12 @@ cdef class Baseline:
             state.level, state.tick = self.level + share * pull, self.tick
         step = self.level + clip(self.error, reach * self.widening)
         if state.n_values > FIRST_VALUES and add_to_eras(&self.eras, step, self.tick):
+            self.eras.sure_slope = sure_slope(&self.climb)
             # A young reading's slope may be the morning of its first day.
             if self.eras.doublings >= (1 if state.n_values > 1000 else 2):
                 state.slope = steady_slope(&self.eras, self.eras.n_eras)
+                if state.tooth and state.n_values < state.modes_until:  # it will fall again
+                    state.slope = 0.0
                 self.eras.has_trend |= state.slope != 0
             self.older = older_line(&self.eras)
 
@@ -210,6 +242,8 @@ cdef class Baseline:
         if shift:
             memset(&self.rest, 0, sizeof(Rest))
         memset(&self.eras, 0, sizeof(Eras))
+        self.eras.sure_slope = sure_slope(&self.climb)
+        self.eras.has_trend = self.eras.sure_slope != 0
         self.older = older_line(&self.eras)
 
     cdef void shift(self, double shift, double stretch) noexcept nogil:
@@ -233,6 +267,27 @@ cdef class Baseline:
                 state.level += state.slope * (state.last_tick - state.tick)
                 state.tick = state.last_tick
                 state.slope += (earlier + later) / (2 * TURN * self.gap())
+                self.climb.is_broken |= self.eras.sure_slope != 0
+
+    cdef double note_fall(self) noexcept nogil:
+        """How far it has just fallen against its trend, if that undoes its climb since last time.
+
+        That makes a sawtooth, as of a tank that is filled again. Otherwise it is 0.
+        """
+        cdef Level* state = &self.state
+        cdef double fall = self.past_error(KEPT_ERRORS - 1) - self.error
+        cdef double climb = state.slope * (self.tick - state.fall_tick)
+        cdef bint has_landed = 10 * fabs(self.past_error(TURN) - self.error) < fabs(fall)
+        # One that only stands still falls behind its trend too.
+        cdef double least = 2 * KEPT_ERRORS * fabs(state.slope) * self.gap()
+        least += self.below + self.above
+        if not (fall * state.slope > 0 and fabs(fall) > least and has_landed):
+            return 0.0
+        state.fall_tick, state.n_falls = self.tick, state.n_falls + 1
+        if state.n_falls == 1 or fabs(fall - climb) > 0.3 * fabs(fall):
+            return 0.0
+        state.tooth = fall
+        return fall
 
     cdef bint began_badly(self) noexcept nogil:
         """Whether its first values, which nothing judged, lie far from all that came after."""
@@ -346,12 +401,19 @@ cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept nog
     return True
 
 
+cdef void lift_eras(Eras* eras, double shift) noexcept nogil:
+    cdef Py_ssize_t i
+    eras.total += shift * eras.n_values
+    for i in range(ERAS):
+        eras.means[i] += shift
+
+
 cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept nogil:
     """The slope of the first `n` eras if nearly each has gone on at about that pace, or else 0."""
     cdef double slopes[ERAS]
     cdef Py_ssize_t i
-    if n < FEWEST_ERAS // 2:
-        return 0.0
+    if eras.sure_slope or n < FEWEST_ERAS // 2:
+        return eras.sure_slope
     for i in range(n - 1):
         if not eras.ticks[i + 1] > eras.ticks[i]:
             return 0.0

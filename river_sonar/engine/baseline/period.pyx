@@ -26,13 +26,15 @@ cdef Repeat search(const History* history) noexcept nogil:
     cdef double values[KEPT]
     cdef Repeat found, best = Repeat(0.0, LEAST_REPEAT - CLEARER, 0, 0.0)
     cdef Py_ssize_t scale
+    cdef double to_beat = best.height  # means hide noise, so a coarser scale always repeats better
     for scale in range(SCALES):
         found = find_repeat(values, unroll(history, scale, values), scale)
         if fabs(found.period - best.period) < 0.05 * best.period:
+            to_beat = max(to_beat, found.height)
             if found.doubt < best.doubt:  # it has seen more cycles
                 best.period, best.doubt = found.period, found.doubt
-        elif found.height > best.height + CLEARER and not is_passing(history, found):
-            best = found
+        elif found.height > to_beat + CLEARER and not is_passing(history, found):
+            best, to_beat = found, found.height
     return best
 
 
@@ -88,7 +90,8 @@ cdef Repeat find_repeat(double* values, Py_ssize_t n, Py_ssize_t scale) noexcept
     if multiple > 1:
         best = min(best, likeness[top_between(likeness, lag - 1, lag + 1)] + CLEARER)
     cdef double stride = stride_of(scale), doubt = (0.3 + 0.004 * period) / multiple
-    return Repeat(roundest(period * stride, doubt * stride), best, scale, doubt * stride)
+    cdef double blur = 0.06 * period * sqrt(max(0.0, 1 - best)) / multiple  # of a broad, noisy peak
+    return Repeat(roundest(period * stride, doubt * stride), best, scale, (doubt + blur) * stride)
 
 
 cdef bint is_coincidence(const double* values, Py_ssize_t n, Py_ssize_t lag) noexcept nogil:

@@ -11,6 +11,7 @@ cdef enum:
 
 
 cdef struct Rest:
+    long long has_been_zero
     long long bin, has_woken  # of the last value; whether any there has not been 0 today
     uint8_t days[REST_BINS]  # for which each part of the day has lately had only zeros
 
@@ -28,6 +29,7 @@ cdef inline bint is_due(const Rest* rest, Py_ssize_t i) noexcept nogil:
 
 cdef inline void follow_rest(Rest* rest, Py_ssize_t i, double value) noexcept nogil:
     """One day with something in it leaves a long rest due. Two in a row end it."""
+    rest.has_been_zero = True
     if i != rest.bin:
         rest.bin, rest.has_woken = i, False
         rest.days[i] = min(rest.days[i] + 1, REST_DAYS + 4)

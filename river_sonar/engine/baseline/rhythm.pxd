@@ -20,7 +20,7 @@ cdef struct Bins:
     double period, start  # in seconds or rows
     double origin  # what the means are measured from, until the profile is trusted
     double swing  # the mean size of the means
-    long long n_bins, is_trusted
+    long long n_bins, is_trusted, n_trusted  # the last counts cycles
     long long is_on_trial  # it took hold in an incident that has not ended, or late and lately
     double level_before, trial_end  # that; the count of values until which it is lately
     long long visited, n_values  # the visit under way
@@ -31,6 +31,7 @@ cdef struct Bins:
     double smooth_move, smooth_expected  # the same over a few bins
     double together, alone, moved, n_compared  # their moves' mean product, and mean squares
     double left, lagged  # what the profile left unexplained, and its mean product with the last
+    double wild  # the share of the latest visits that were too far off to count in full
     float means[MOST_BINS]
     int16_t spreads[MOST_BINS]  # the mean miss
     int16_t surprises[MOST_BINS]  # the last visit's error, if that was too large to believe
@@ -43,6 +44,7 @@ cdef struct Lesson:
     double level
     double error  # the value less the level and all trusted rhythms
     double climb  # by its trend, since the last value
+    bint is_climb_sure  # it has shown over whole days
     double spread, widening  # the reading's mean miss, and how many times that it is at this level
     bint is_wrong  # it belongs to an incident
     int scatter  # from 0 to 2: how likely faults are to recur at one point of a cycle by chance

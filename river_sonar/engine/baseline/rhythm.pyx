@@ -24,7 +24,7 @@ cdef double STEP = 0.2  # how far one cycle moves a bin
 cdef double BELIEVED = 3.0  # spreads by which one cycle can pull it, so that a fault leaves no echo
 cdef Py_ssize_t NEARBY = 24  # a job may be early or late by a cycle over this
 cdef double SMOOTH_BINS = 96
-cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4, LATE_CYCLES = 30
+cdef double FEWEST_VISITS = 12, JUDGED_CYCLES = 4, PROVEN_CYCLES = 8, LATE_CYCLES = 30
 cdef double STILL = 1e-20  # a mean square of moves that is only rounding
 cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance earns no trust
 cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
@@ -62,12 +62,12 @@ cdef class Rhythm:
 
         Moves the offset to the side that leaves the least of this error, and returns by how much.
         """
-        cdef double[3] of_cycle, of_day, of_week
+        cdef double[3] of_cycle = [0, 0, 0], of_day = [0, 0, 0], of_week = [0, 0, 0]
         cdef double cycle, day, week, best = 0.0, in_cycle = 0.0
-        if (
-            sides(self.cycle, True, of_cycle) + sides(self.day, has_time, of_day)
-            + sides(self.week, has_time, of_week)
-        ):
+        cdef bint is_at_step = sides(self.cycle, of_cycle)
+        if has_time:
+            is_at_step |= sides(self.day, of_day) | sides(self.week, of_week)
+        if is_at_step:
             for cycle in of_cycle:
                 for day in of_day:
                     for week in of_week:
@@ -151,8 +151,8 @@ cdef class Rhythm:
         cdef double period = profile.bins.period
         cdef bint is_known = (self.pace.n_values - wrong_for) * gap > 2 * period
         profile.bins.is_on_trial &= wrong_for > 0 or self.pace.n_values < profile.bins.trial_end
-        if is_known and not profile.bins.is_trusted:  # a younger trend may be part of the cycle
-            profile.bins.origin += lesson.climb
+        if not profile.bins.is_trusted and (is_known or lesson.is_climb_sure):
+            profile.bins.origin += lesson.climb  # a younger trend may be part of the cycle
         if wrong_for * gap >= period and not profile.bins.is_on_trial:
             if is_known or profile.bins.is_trusted:
                 return False
@@ -360,10 +360,9 @@ cdef inline double latest_mean(Profile profile) noexcept nogil:
     return profile.bins.means[profile.bins.visited] if trusted_swing(profile) else 0.0
 
 
-cdef bint sides(Profile profile, bint was_consulted, double* moves) noexcept nogil:
-    """Whether a short bin is at a lone step. `moves` gets 0, and the ways to the step's sides."""
-    moves[0] = moves[1] = moves[2] = 0.0
-    if not (was_consulted and trusted_swing(profile)) or profile.bins.n_bins < DAY_BINS:
+cdef bint sides(Profile profile, double* moves) noexcept nogil:
+    """Whether a short bin is at a lone step. `moves` then gets the ways to its sides."""
+    if not trusted_swing(profile) or profile.bins.n_bins < DAY_BINS:
         return False
     cdef const float* means = profile.bins.means
     cdef Py_ssize_t n = profile.bins.n_bins, i = n + profile.bin
@@ -504,7 +503,8 @@ cdef class Profile:
         # A fault that was not there last time says nothing of a rhythm that has proved itself.
         cdef bint is_fault = lesson.is_wrong and bins.is_trusted and visits > 2 and not surprise
         bins.repeats[i] = bins.repeats[i] + 1 if is_surprising and agrees else 0
-        if visits and not is_fault and not (visits == 1 and surprise and is_surprising):
+        cdef bint is_proven = lesson.is_wrong and bins.is_trusted and bins.n_trusted > PROVEN_CYCLES
+        if visits and not (is_fault or is_proven or (visits == 1 and surprise and is_surprising)):
             self._compare(bins.means[i] - bins.base + error, bins.means[i] - bins.base)
 
         if not visits:
@@ -527,7 +527,7 @@ cdef class Profile:
         bins.means[i] += <float>(step * error)
         bins.spreads[i] = shorten(spread)
         if i == 0 and bins.is_trusted:
-            self.shed = self._centre()
+            self.shed, bins.n_trusted = self._centre(), bins.n_trusted + 1
 
     cdef void _compare(self, double reading, double shape) noexcept nogil:
         """Regress the reading's moves on the profile's, both apart from their recent levels."""
@@ -538,8 +538,11 @@ cdef class Profile:
         cdef double quick = min(0.25, max(2.0 / bins.n_bins, 1 / 32.0))
         cdef double usual = max(bins.moved, bins.alone)
         # A fault says nothing of the profile. A constant has no usual move to tell one by.
-        if bins.n_compared >= FEWEST_VISITS and move * move > 25 * usual > STILL:
-            move = clip(move, 3 * fabs(expected) + 5 * sqrt(usual))
+        cdef double most = 3 * fabs(expected) + 5 * sqrt(usual)
+        cdef bint is_wild = bins.n_compared >= FEWEST_VISITS and fabs(move) > most
+        is_wild &= 25 * usual > STILL
+        move = clip(move, most) if is_wild else move
+        bins.wild += (is_wild + STILL - bins.wild) / 32
         bins.reading += quick * move
         bins.shape += quick * expected
         move, expected = move - bins.move, expected - bins.expected  # a trend is no rhythm
@@ -571,8 +574,9 @@ cdef class Profile:
         cdef double unexplained = max(0.0, bins.moved / bins.alone - slope * slope)
         if bins.n_compared < bins.n_bins / (2.0 if is_wrong else 4.0):
             return False
-        if is_wrong and unexplained > 0.1 * slope * slope and bins.n_compared < 2 * bins.n_bins:
-            return False  # it may be the fault that looks alike, until it has for two cycles
+        if is_wrong and bins.n_compared < 2 * bins.n_bins:
+            if unexplained > 0.1 * slope * slope or bins.wild > 0.25:
+                return False  # it may be the fault that looks alike, until it has for two cycles
         # Visits that miss alike, as those of one operating mode do, count as fewer.
         cdef double left = max(bins.moved - 2 * bins.together + bins.alone, 1e-300)
         cdef double alike = max(0.0, min(0.9, bins.lagged / left))
@@ -583,7 +587,7 @@ cdef class Profile:
     cdef double trust(self) noexcept nogil:
         """From now on the means are measured from the reading's level. Returns where that is."""
         cdef Bins* bins = &self.bins
-        bins.is_trusted = True
+        bins.is_trusted, bins.n_trusted = True, 0
         cdef double mean = self._centre()
         return bins.origin + mean + bins.reading - bins.shape
 

@@ -4,7 +4,7 @@ The range follows a ramp as it goes, and a collapse stays inside it. The envelop
 values, faults and all, shows both.
 """
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
 cdef enum:
     STRETCH = 50  # values
@@ -18,6 +18,7 @@ cdef enum:
 cdef struct Envelope:
     long long n_values
     long long n_accepted  # stretches that count, however new they are
+    long long is_squeezed[2]  # its floor, or its ceiling, has been closing in on the other
     double origin
     double low, high  # of the stretches that count. They are equal while those say too little.
     double wander  # the mean move from one of those to the next
@@ -48,6 +49,11 @@ cdef inline double times_reached(
     return count
 
 
+cdef inline double wandered(double wander, double n_values) noexcept nogil:
+    """How far a random walk usually gets, if it moves by `wander` from one stretch to the next."""
+    return 1.5 * wander * sqrt(n_values / STRETCH)
+
+
 cdef inline bint is_pinned(const Envelope* envelope, double value) noexcept nogil:
     return envelope.pin_low < value < envelope.pin_high
 
@@ -67,6 +73,7 @@ cdef inline bint add_value(Envelope* envelope, double value) noexcept nogil:
     _keep_newest(envelope)
     _set_bounds(envelope)
     _look_for_pin(envelope)
+    envelope.is_squeezed = [_closes_in(envelope, 0), _closes_in(envelope, 1)]
     return True
 
 
@@ -76,7 +83,7 @@ cdef inline void accept_all(Envelope* envelope) noexcept nogil:
         envelope.n_values += STRETCH - envelope.n_values % STRETCH
         _keep_newest(envelope)
     envelope.n_accepted = envelope.n_values // STRETCH
-    envelope.pin_low = envelope.pin_high = 0.0
+    envelope.pin_low = envelope.pin_high = envelope.is_squeezed[0] = envelope.is_squeezed[1] = 0
     _set_bounds(envelope)
 
 
@@ -123,6 +130,33 @@ cdef inline void _look_for_pin(Envelope* envelope) noexcept nogil:
     if gap > width / 4 and high - low < width / 6:
         envelope.pin_low = envelope.origin + low - gap / 2
         envelope.pin_high = envelope.origin + high + gap / 2
+
+
+cdef inline bint _closes_in(const Envelope* envelope, Py_ssize_t side) noexcept nogil:
+    """Whether one side has crept well on its way to the other, as a leaking heap's floor does."""
+    cdef long long n = envelope.n_values // STRETCH, first = n - PINNED
+    if n - STRETCHES < max(FEWEST, envelope.n_accepted):
+        return False
+    cdef float own = _furthest(envelope.past[side], first), newest = own, earlier
+    cdef float other = -_furthest(envelope.past[1 - side], first)
+    cdef float near = (other - own) / 10
+    for _ in range(1, STRETCHES // PINNED):
+        first -= PINNED
+        earlier = _furthest(envelope.past[side], first)
+        if not -near / 2 < own - earlier < 3 * near:
+            return False
+        if fabs(other + _furthest(envelope.past[1 - side], first)) > near:
+            return False
+        own = earlier
+    return newest - own > 0.4 * (other - own)
+
+
+cdef inline float _furthest(const float* past, long long first) noexcept nogil:
+    cdef float furthest = INFINITY
+    cdef long long i
+    for i in range(first, first + PINNED):
+        furthest = min(furthest, past[i % STRETCHES])
+    return furthest
 
 
 cdef inline (double, double) usual_extremes(

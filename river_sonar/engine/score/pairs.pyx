@@ -83,7 +83,7 @@ cdef class Pairs:
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
                 if j == column or partner(pair, j - 1 - k) == column:
-                    pair.n = pair.per_miss = 0
+                    start_again(pair)
 
 
 cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept nogil:
@@ -101,8 +101,12 @@ cdef inline bint is_hopeless(const Pair* pair) noexcept nogil:
     )
 
 
-cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept nogil:
+cdef inline void start_again(Pair* pair) noexcept nogil:
     pair.n = pair.per_miss = pair.per_x = pair.per_y = 0
+
+
+cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept nogil:
+    start_again(pair)
     if tried >= LINES:
         pair.skipped += LINES
     else:
@@ -140,6 +144,8 @@ cdef inline void learn_pair(Pair* pair, double x, double y) noexcept nogil:
     cdef double dx = x - pair.x, dy = y - pair.y, left
     if not fabs(dx) + fabs(dy) < 1e100:
         return
+    if misses(pair, x, y) > 2 * USUAL and not is_known(pair, x, y):
+        pair.n, pair.per_miss = FIRST_TRIAL, 0  # a new mode is off the line, and must weigh as much
     if pair.per_miss:
         pair.furthest = max(pair.furthest * (1 - 1 / MOST), fabs(dy - pair.slope * dx))
     else:

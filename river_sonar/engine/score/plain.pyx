@@ -3,11 +3,11 @@
 from libc.math cimport fabs, sqrtf
 
 from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline, Level
-from .envelope cimport Envelope, beyond_envelope, is_pinned
+from .envelope cimport Envelope, beyond_envelope, is_pinned, wandered
 from .peaks cimport EARLIER, EVER, ROUTINE, USUAL, VIEWS
-from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
+from .reading cimport BY_CHANCE, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
 from .turns cimport are_odd
-from .views cimport MEAN_8, MEAN_32, RAW, ROBUST_500, SLOW, VALUE
+from .views cimport JUMP, MEAN_8, RAW, ROBUST_500, SHORT, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -29,11 +29,13 @@ cdef void mark_plain(
         reading.is_plain = reading.beyond > PLAIN and is_far_out(reading, reading.baseline)
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
         by_envelope = has_escaped(reading)
+    if reading.next.runs[<int>SHORT] >= 2:
+        reading.is_plain |= has_leapt(reading, reading.baseline)
     if reading.next.runs[<int>VALUE] >= STAYING:
         reading.is_plain |= is_outage(reading, reading.baseline)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
-        reading.is_plain |= has_left_course(reading)
+        reading.is_plain |= has_left_course(reading) or is_squeezed(reading)
         by_envelope |= has_collapsed(reading)
     if reading.turns.is_followed and are_odd(&reading.turns):
         reading.is_plain |= reading.baseline.error * reading.direction >= 0
@@ -120,6 +122,20 @@ cdef inline bint has_stayed_out(Reading reading) noexcept nogil:
     )
 
 
+cdef bint has_leapt(Reading reading, Baseline baseline) noexcept nogil:
+    """A smooth one has made a step far longer than any before, and has stayed there."""
+    if not (reading.is_smooth() and youth(reading) == 1):
+        return False
+    cdef float* ever = reading.peaks.sizes[<int>EVER]
+    cdef double side = 1 if reading.views[<int>SHORT] > 0 else -1
+    cdef double since = min(
+        side * baseline.error, side * baseline.past_error(0), side * baseline.past_error(1)
+    )
+    cdef double longest = max(ever[<int>JUMP], ever[<int>JUMP + VIEWS]) * baseline.widening
+    cdef bint has_left_range = reading.beyond > 0.1 and side * baseline.error > 0
+    return since - side * baseline.past_error(2) > (2 if has_left_range else 4) * longest
+
+
 cdef bint has_escaped(Reading reading) noexcept nogil:
     """Whether it is far outside its envelope, by a leap or further than it could wander."""
     cdef Envelope* envelope = &reading.envelope
@@ -153,12 +169,17 @@ cdef bint has_collapsed(Reading reading) noexcept nogil:
     )
 
 
+cdef inline bint is_squeezed(Reading reading) noexcept nogil:
+    cdef long long* sides = reading.envelope.is_squeezed
+    return (sides[0] and reading.direction >= 0) or (sides[1] and reading.direction <= 0)
+
+
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its level has followed a slow climb, so many times its older wander."""
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False
-    if times < DRIFT and baseline.old_share(drift) > 0.5:
+    if baseline.old_share(drift) > 0.5:
         return False
     if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
         return False
@@ -174,7 +195,8 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
         return fabs(drift) > times * wander
     if reading.has_modes():  # which pull its level about
         return False
-    # A smooth reading also changes its mode, or wanders more than it swings.
-    if wander > reading.course.pulls[<int>MEAN_32]:
-        return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift)
+    if reading.is_wanderer():
+        return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift) and (
+            fabs(drift) > BY_CHANCE * wandered(reading.envelope.wander, baseline.values_drifting())
+        )
     return fabs(reading.drift_ratio(ROBUST_500)) > DRIFT / 2 and baseline.is_creeping(drift)

@@ -11,6 +11,7 @@ cdef double FAR  # widths outside its range, at which a fault is critical
 cdef double SPIKY  # a `tail` above this is heavier than that of noise
 cdef long long MATURE  # values, by which it has shown most of what it does
 cdef double DRIFT  # times the wander of its older past, at which a slow drift pages
+cdef double BY_CHANCE  # times its usual way, that a random walk may go
 cdef double CHANGED  # octaves, by which a `Change` is what a page is about
 
 cdef enum:
@@ -40,8 +41,10 @@ cdef class Reading:
     cdef public long long renew_at  # the count of values at which its peaks are outdated again
     cdef public double former  # from the level to where it was before a change was accepted
     cdef public long long former_until  # the count of values up to which going back is no news
+    cdef public long long n_codes, codes_excused  # such as -9999, on end; how many are its habit
     # Of the row looked at last.
     cdef double value  # in its own units, or NaN
+    cdef bint is_code
     cdef bint is_judged  # it has a value that counts, and a past to be judged by
     cdef bint is_ignored, is_held
     cdef Course next
@@ -65,6 +68,8 @@ cdef class Reading:
     cdef bint goes_back(self, const Moment* now) noexcept
     cdef void hasten_means(self) noexcept nogil
     cdef void _heed_options(self) noexcept nogil
+    cdef void count_codes(self) noexcept nogil
+    cdef void excuse_codes(self, long long n_values) noexcept nogil
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1 nogil
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for
@@ -83,6 +88,8 @@ cdef class Reading:
     cdef void resume(self) noexcept nogil
     cdef (double, double) expected_range(self) noexcept nogil
     cdef bint has_modes(self) noexcept nogil
+    cdef bint has_fallen_as_usual(self) noexcept nogil
+    cdef bint is_wanderer(self) noexcept nogil
     cdef bint is_smooth(self) noexcept nogil
     cdef float beyond_mark(self, int mark, int view) noexcept nogil
     cdef float usual_width(self) noexcept nogil

@@ -6,10 +6,11 @@ from libc.string cimport memcpy, memset
 
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
+from ..floats cimport Floats
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
-from .turns cimport follow_turns, runs_freely, set_levels
+from .turns cimport KNOWN_TURNS, follow_turns, runs_freely, set_levels
 from .views cimport (
     DWELL,
     HEIGHT,
@@ -34,17 +35,34 @@ from .views cimport (
     tiny,
 )
 
-FAR, SPIKY, MATURE, DRIFT, CHANGED = 0.9, 1.3, 1000, 8, 1
+from ..readings import CODES, is_unmistakable
+
+FAR, SPIKY, MATURE, DRIFT, BY_CHANCE, CHANGED = 0.9, 1.3, 1000, 8, 3, 1
 cdef float LASTING_VALUES = 16  # for which a view has been high, before it is a change
 cdef double HOLE = 4  # usual gaps without a value
 cdef double HEAVIEST = 8  # tail
 cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long TURNS_CHECK = 4, TURNS_RETRY = 32  # stretches, while it is no machine
+cdef long long FEWEST_EXCUSED = 20  # codes on end
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
+cdef list unmistakable = [*filter(is_unmistakable, CODES)]
+cdef Floats FAR_CODES = Floats(len(unmistakable))
+FAR_CODES.assign(unmistakable)
 
 
 cdef inline double reach(Peaks peaks, Py_ssize_t channel) noexcept nogil:
     return max(peaks.sizes[<int>RECORD][channel], peaks.sizes[<int>ROUTINE][channel])
+
+
+cdef bint is_code(double value, Baseline baseline) noexcept nogil:
+    """Whether it is what a logger writes for no reading, such as -9999. No range learns that."""
+    cdef double expected = baseline.in_own_units(0.0) if baseline.state.n_values else max(value, 0)
+    cdef Py_ssize_t i
+    if value * expected < 0 or fabs(value) > 3 * fabs(expected):
+        for i in range(FAR_CODES.size):
+            if FAR_CODES.at[i] == value:
+                return True
+    return False
 
 
 @cython.final
@@ -64,10 +82,14 @@ cdef class Reading:
 
     cdef void expect(self, double value, const Moment* now) noexcept nogil:
         self.value = value
-        self.is_judged = self.is_ignored = self.is_plain = False
+        self.is_judged = self.is_ignored = self.is_plain = self.is_code = False
         self.n_untied = 0
-        if not isnan(value):
-            self.baseline.look(value, now)
+        if isnan(value):
+            return
+        self.baseline.look(value, now)
+        self.is_code = fabs(value) >= 999 and is_code(value, self.baseline)
+        if self.is_code and (self.n_codes < self.codes_excused or not self.peaks.past.n_blocks):
+            self.value = NAN
 
     cdef void place(self) noexcept nogil:
         if not isnan(self.value):
@@ -209,6 +231,15 @@ cdef class Reading:
             if self.views[v] * self.direction < 0 and v != ROUGH and v != QUICK_ROUGH:
                 self.views[v] = 0
 
+    cdef void count_codes(self) noexcept nogil:
+        """A run of them that has ended without a page is a habit."""
+        if not (self.is_code or self.is_held):
+            self.excuse_codes(self.n_codes if self.peaks.past.n_blocks else 0)
+        self.n_codes = (self.n_codes + 1) * self.is_code
+
+    cdef void excuse_codes(self, long long n_values) noexcept nogil:
+        self.codes_excused = max(self.codes_excused, 2 * n_values, FEWEST_EXCUSED)
+
     cdef bint take(self, const Moment* now, bint learn, long long wrong_for) except -1 nogil:
         """Move on past the value looked at. Returns whether the reading has started afresh."""
         cdef long long n_values = self.baseline.state.n_values
@@ -218,9 +249,11 @@ cdef class Reading:
         self.n_ignored = (self.n_ignored + 1) * self.is_ignored
         if n_values >= FIRST_VALUES and not self.is_ignored:
             memcpy(&self.course, &self.next, sizeof(Course))
-        if self.turns.is_followed:
+        if wrong_for and self.baseline.rhythm.swing and self.turns.n_turns < KNOWN_TURNS // 2:
+            self.turns.is_followed = False  # or faults would make a rhythm look like a machine
+        if self.turns.is_followed and not self.is_code:
             follow_turns(&self.turns, self.baseline.value, learn and not wrong_for)
-        if not learn:
+        if not learn or self.is_code:
             return False
         if add_value(&self.envelope, self.baseline.value):
             self._review_turns()
@@ -301,6 +334,8 @@ cdef class Reading:
 
     cdef void keep_modes(self, double lowest, double highest) noexcept nogil:
         cdef Level* state = &self.baseline.state
+        if state.slope and state.tooth:  # its trend has taken the level far from the teeth
+            state.level, state.slope = (lowest + highest) / 2, 0.0
         if not self.has_modes():
             state.lowest_mode = state.highest_mode = state.level
         state.lowest_mode = min(state.lowest_mode, lowest)
@@ -340,7 +375,11 @@ cdef class Reading:
         """Its level wanders with its modes, and the range must not leave one of them behind."""
         cdef Level* state = &self.baseline.state
         cdef long long n = self.envelope.n_values // STRETCH
-        cdef (double, double) usual = usual_extremes(&self.envelope, n, 0)
+        cdef (double, double) usual = usual_extremes(&self.envelope, n, 3)
+        # One that it has stayed in without a page is a mode too.
+        state.lowest_mode = min(state.lowest_mode, max(usual[0], state.level - state.below))
+        state.highest_mode = max(state.highest_mode, min(usual[1], state.level + state.above))
+        usual = usual_extremes(&self.envelope, n, 0)
         cdef double low = state.level - state.lowest_mode, high = state.highest_mode - state.level
         state.below = max(low, min(state.below, state.level - usual[0]))
         state.above = max(high, min(state.above, usual[1] - state.level))
@@ -399,7 +438,8 @@ cdef class Reading:
         self.take_as_normal(n_values, stretch)
         accept_all(&self.envelope)
         memset(&self.turns, 0, sizeof(self.turns))
-        state.modes_until *= state.lowest_mode < state.level < state.highest_mode
+        cdef double outside = max(state.lowest_mode - state.level, state.level - state.highest_mode)
+        state.modes_until *= outside < ROUNDING + self.course.mean_step
         self.former = before - state.moved
         self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
         return -self.former
@@ -445,6 +485,15 @@ cdef class Reading:
 
     cdef bint has_modes(self) noexcept nogil:
         return self.baseline.state.n_values < self.baseline.state.modes_until
+
+    cdef bint has_fallen_as_usual(self) noexcept nogil:
+        """Whether it is a sawtooth, in its range, and still on its way back from a fall."""
+        cdef double fallen = self.next.means[<int>ROBUST_500] - self.baseline.deviation
+        return fallen * self.baseline.state.tooth > 0 and self.beyond <= 0 and self.has_modes()
+
+    cdef bint is_wanderer(self) noexcept nogil:
+        """Of a smooth one: whether its level wanders more than it swings about that level."""
+        return self.baseline.older.width > self.course.pulls[<int>MEAN_32]
 
     cdef bint is_smooth(self) noexcept nogil:
         return self.course.mean_step < 0.9 * self.course.pulls[<int>MEAN_32]

@@ -15,7 +15,7 @@ from ...monitor import Monitor
 from ...records import Record
 from .arrays import as_bytes
 
-_APART = ("eras", "history", "envelope")  # structs that share their part with another
+_APART = ("eras", "climb", "history", "envelope", "stays")  # which share a part with others
 _WHOLE = (*_APART, "counts")
 
 
@@ -96,6 +96,8 @@ def _blanks() -> dict[str, Record]:
 
 def _zeroed(record: Record) -> Record:
     def zero(value: Any) -> Any:
+        if type(value) is dict:
+            return _zeroed(value)
         return np.zeros_like(value) if type(value) is np.ndarray else type(value)()
 
     return {name: zero(value) for name, value in record.items()}

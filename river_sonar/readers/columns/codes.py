@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import FloatArray
+from ...engine.readings import CODES, is_unmistakable
 from ..errors import excerpt
 from ..notices import Notices
 from .plan import Column
@@ -20,10 +21,6 @@ KeyAt = Callable[[int], str]  # a row's key
 Lines = NDArray[np.int64] | None  # the rows' numbers in a file
 
 NO_CODES = "none"  # for --missing
-_NINES = [10**digits - last for digits in range(2, 10) for last in (1, 0.1, 0.01)]
-_WRITTEN = [*_NINES, *(-nines for nines in _NINES), *range(-900, 0, 100), -1, -127, -888, -8888]
-_WRITTEN += [255, 6999, -6999, -7999, 32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 9.9e37]
-_CODES = np.unique([*_WRITTEN, *np.array(_WRITTEN, np.float32).tolist()])
 _TIMES_TO_TELL = 3
 _OFF_THE_SCALE = 20  # times the largest reading so far
 _VALUES_BEFORE_PAGES = 30
@@ -31,14 +28,14 @@ _VALUES_BEFORE_PAGES = 30
 
 def opening_codes(values: Sequence[float]) -> tuple[list[float], list[float]]:
     """The bounds of a column's opening values, and the codes among them."""
-    found = set(values).intersection(_CODES.tolist())
+    found = set(values).intersection(CODES.tolist())
     usual = set(values) - found
     bounds = [min(usual), max(usual)] if usual else []
     codes = []
     for code in sorted(found):
         n_runs = sum(value == code for value, _ in itertools.groupby(values))
         is_early = values.index(code) < _VALUES_BEFORE_PAGES
-        if _is_unmistakable(code):
+        if is_unmistakable(code):
             is_habit = is_early or n_runs > 1
         else:
             is_habit = (values.count(code) if is_early else n_runs) >= _TIMES_TO_TELL
@@ -61,7 +58,7 @@ def blank_codes(
 def _blank(
     name: str, column: Column, values: FloatArray, key_at: KeyAt, lines: Lines, notices: Notices
 ) -> None:
-    is_code = _CODES.take(_CODES.searchsorted(values), mode="clip") == values
+    is_code = CODES.take(CODES.searchsorted(values), mode="clip") == values
     usual = np.where(is_code | np.isinf(values), np.nan, values)
     least, most = column.bounds or (np.nan, np.nan)
     lows, highs = (
@@ -70,7 +67,7 @@ def _blank(
     )
     column.bounds = [] if np.isnan(lows[-1]) else [float(lows[-1]), float(highs[-1])]
     is_outside = is_code & ~((lows[1:] <= values) & (values <= highs[1:]))
-    is_outside |= np.isin(values, [*filter(_is_unmistakable, column.codes)])
+    is_outside |= np.isin(values, [*filter(is_unmistakable, column.codes)])
     rows = np.flatnonzero(is_outside).tolist()
     if column.sending or not np.isin(values[rows], column.codes).all():
         rows = np.flatnonzero(~np.isnan(values)).tolist()  # to see where a run of codes ends
@@ -99,9 +96,9 @@ def _blank(
 def _note_suspect(
     name: str, column: Column, code: float, size: float, key: str, notices: Notices
 ) -> None:
-    is_back = column.suspects.count(code) >= (1 if _is_unmistakable(code) else _TIMES_TO_TELL - 1)
+    is_back = column.suspects.count(code) >= (1 if is_unmistakable(code) else _TIMES_TO_TELL - 1)
     goes_on = column.sending.get(key) == code
-    is_off_the_scale = _is_unmistakable(code) and 0 < _OFF_THE_SCALE * size < code
+    is_off_the_scale = is_unmistakable(code) and 0 < _OFF_THE_SCALE * size < code
     if is_back and (code < 0 or is_off_the_scale) and not goes_on:
         column.codes.append(code)
         column.sending.clear()
@@ -117,12 +114,8 @@ def _note_suspect(
         )
 
 
-def _is_unmistakable(code: float) -> bool:
-    return not -999 < code < 6999
-
-
 def _is_far(code: float, low: float = np.nan, high: float = np.nan) -> bool:
     """A reading that passes through a code's value on its way has come near it before."""
     if not low < high:
-        return _is_unmistakable(code) and (code < 0 or low == 0) and not abs(code - low) < 900
+        return is_unmistakable(code) and (code < 0 or low == 0) and not abs(code - low) < 900
     return not low - 2 * (high - low) <= code <= high + 2 * (high - low) or code < -50 < 0 <= low

@@ -1,0 +1,27 @@
+"""The levels at which a reading stays during an incident, with leaps between them."""
+
+from libc.math cimport fabs
+
+cdef enum:
+    MODE_VALUES = 20  # at one level; what is briefer is a spike
+    LEAP = 8  # usual steps
+
+
+cdef struct Stays:
+    long long n_values, n_up, n_down  # of the stay under way; the leaps that led to another
+    double level, step  # its mean value and its mean step
+    double level_before, step_before
+
+
+cdef inline void follow_stays(Stays* stays, double value, double last) noexcept:
+    cdef double step = fabs(value - last) * (stays.n_values > 0), move
+    if stays.n_values >= MODE_VALUES and step > LEAP * stays.step:
+        stays.level_before, stays.step_before = stays.level, stays.step
+        stays.n_values, step = 0, 0.0
+    stays.n_values += 1
+    stays.level += (value - stays.level) / stays.n_values
+    stays.step += (step - stays.step) / stays.n_values
+    move = stays.level - stays.level_before  # NaN at the first stay
+    if stays.n_values == MODE_VALUES and fabs(move) > LEAP * max(stays.step, stays.step_before):
+        stays.n_up += move > 0
+        stays.n_down += move < 0

@@ -1,0 +1,58 @@
+"""What a reading has done since its start is routine, even if it paged before that could show."""
+
+import numpy as np
+import pytest
+
+from .streams import course, open_rows, pages, rows_of, run, steps, swell, table
+
+
+@pytest.mark.parametrize("step", [60, None])
+@pytest.mark.parametrize("phase", [0, 0.3, 0.55, 0.8])
+@pytest.mark.parametrize(("swing", "pace"), [(6, -0.002), (20, 0.004), (6, 0.01)])
+def test_a_climb_under_a_daily_cycle_leaves_no_incident_open(rng, step, phase, swing, pace):
+    row = np.arange(13 * 1440)
+    used = rng.normal(500 + pace * row + swing * np.sin(np.pi * (row / 1440 + phase)) ** 2)
+    assert not open_rows(run(table(step, used=used)), len(row))[10 * 1440 :].any()
+
+
+def test_a_climb_that_begins_on_the_third_day_stays_open(rng):
+    row = np.arange(12 * 1440)
+    used = rng.normal(500 + 0.01 * np.maximum(row - 2 * 1440, 0) + 6 * swell(len(row), 1440))
+    assert open_rows(run(table(used=used)), len(row))[5 * 1440 :].all()
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_long_sawtooth_is_accepted_after_its_second_fall_and_still_watched(rng, way):
+    teeth = [np.arange(length) for length in (3000, 2600, 3300, 2900, 9000)]
+    level = rng.normal(500 + way * 0.05 * np.concatenate(teeth), 0.5)
+    is_open = open_rows(run(table(level=level)), len(level))
+    assert is_open[3005:5600].all()
+    assert is_open[6400:14_000].mean() < 0.1
+    assert is_open[-1]
+
+
+def test_two_outages_of_a_reading_that_climbs_are_no_sawtooth(rng):
+    is_up = steps((1, 3000), (0, 200), (1, 2000), (0, 3000))
+    used = rng.normal(is_up * (500 + 0.02 * np.arange(len(is_up))))
+    assert open_rows(run(table(used=used)), len(used))[5205:].all()
+
+
+def test_a_machine_that_never_returns_to_its_first_mode_is_learned(rng):
+    modes = [70, 120, 96, 0, 120, 96, 120, 0, 96, 0, 120, 96, 0, 120, 0, 96, 120, 96]
+    flow = rng.normal(np.repeat(modes, rng.integers(200, 400, len(modes))), 2)
+    result = run(table(None, flow=flow))
+    assert course(result.events)[-1] == "accepted"
+    assert not open_rows(result, len(flow))[3500:].any()
+
+
+def test_a_reading_that_starts_to_switch_after_a_long_calm_stays_open(rng):
+    modes = np.repeat([120, 96, 0, 120, 96, 120, 0, 96, 0, 120], rng.integers(200, 400, 10))
+    flow = rng.normal(np.r_[np.full(5000, 70), modes], 2)
+    assert open_rows(run(table(flow=flow)), len(flow))[5005:].all()
+
+
+def test_a_mode_that_was_found_late_is_kept_through_a_long_absence(rng):
+    early, late = [120, 96, 120, 72, 120, 96, 120, 72, 96, 120], [0, 120, 0, 96, 72, 0, 120, 0]
+    modes = [*early, *late * 2, *early, 96, 72, 0]
+    flow = rng.normal(np.repeat(modes, lengths := rng.integers(250, 350, len(modes))), 2)
+    assert rows_of(pages(run(table(None, flow=flow)), lengths[:-1].sum())) == []
