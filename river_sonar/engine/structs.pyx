@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 from ..fields cimport FieldKind, Fields
 from .baseline.baseline cimport Baseline, Eras, Level
-from .baseline.climb cimport Climb
+from .baseline.climb cimport DailyMeans
 from .baseline.period cimport History
 from .baseline.rest cimport Rest
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
@@ -137,7 +137,7 @@ STRUCTS = {
     "state": Struct(baseline, <Level[:1]>&baseline.state),
     "rest": Struct(baseline, <Rest[:1]>&baseline.rest),
     "eras": Struct(baseline, <Eras[:1]>&baseline.eras),
-    "climb": Struct(baseline, <Climb[:1]>&baseline.climb),
+    "climb": Struct(baseline, <DailyMeans[:1]>&baseline.climb),
     "pace": Struct(rhythm, <Pace[:1]>&rhythm.pace),
     "history": Struct(rhythm, <History[:1]>&rhythm.history),
     "hour": Struct(month, <Hour[:1]>&month.hour),

@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport fabs
 
-from .climb cimport Climb
+from .climb cimport DailyMeans
 from .rest cimport Rest
 from .rhythm cimport Moment, Rhythm
 
@@ -75,7 +75,7 @@ cdef class Baseline:
     cdef Level state
     cdef Rest rest
     cdef Eras eras
-    cdef Climb climb
+    cdef DailyMeans climb
     cdef Line older
 
     cdef void look(self, double value, const Moment* now) noexcept nogil

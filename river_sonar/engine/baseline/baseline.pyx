@@ -160,7 +160,7 @@ cdef class Baseline:
     cdef bint _take_up_climb(self) noexcept nogil:
         """Returns whether the days have just shown a trend that the eras had missed."""
         cdef Level* state = &self.state
-        cdef Climb* climb = &self.climb
+        cdef DailyMeans* climb = &self.climb
         if not climb.n_values and state.n_values > 1:  # its first days were not followed
             climb.is_broken = True
         if not follow_climb(climb, self.value, self.tick, DAY if state.is_timed else UNTIMED_DAY):

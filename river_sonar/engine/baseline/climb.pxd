@@ -11,19 +11,21 @@ cdef enum:
     UNTIMED_DAY = 1440  # rows, which the usual periods divide
 
 
-cdef struct Climb:
+cdef struct DailyMeans:
     long long n_days, is_broken
     double end, total, n_values  # of the day under way
     double mean, tick  # of the last day, and its middle
     double slope
 
 
-cdef inline double sure_slope(const Climb* climb) noexcept nogil:
+cdef inline double sure_slope(const DailyMeans* climb) noexcept nogil:
     """0 unless it has proved steady, and still is."""
     return climb.slope if climb.n_days >= STEADY_DAYS and not climb.is_broken else 0.0
 
 
-cdef inline bint follow_climb(Climb* climb, double value, double tick, double day) noexcept nogil:
+cdef inline bint follow_climb(
+    DailyMeans* climb, double value, double tick, double day
+) noexcept nogil:
     """Returns whether it has just proved steady."""
     cdef bint has_ended = climb.n_values and tick >= climb.end
     cdef double mean, slope

@@ -89,7 +89,7 @@ def convert_bookmark(bookmark: Record) -> None:
 def convert_mqtt_position(old: Record) -> Record:
     messages = {"n_taken": 0, "latest_messages": b"", "heard_at": old["last_time"]}
     messages["pace"] = {"last": 0.0, "spacing": 0.0, "n": 0.0}
-    rows = {"zones": {}, "owners": {}, "in_work": [], "gathering": [], "codes": {}}
+    rows: Record = {"zones": {}, "owners": {}, "in_work": [], "gathering": [], "codes": {}}
     return old | messages | rows
 
 
