@@ -32,7 +32,16 @@ class Series:
     def add(self, episode: Episode) -> None:
         self.episodes.append(episode)
         if len(self.episodes) > KEPT:
-            self.calm_since = self.episodes.pop(0).row
+            # Even gaps may yet prove to be chance, so the calm before them is kept for a while.
+            is_undecided = self._has_been_even_lately()
+            dropped = self.episodes.pop(0)
+            self.calm_since = self.calm_since if is_undecided else dropped.row
+
+    def _has_been_even_lately(self) -> bool:
+        """Before the newest episode, and not yet for all that are kept."""
+        ends = range(3, len(self.episodes))
+        even = [Series(episodes=self.episodes[:end]).schedule() is not None for end in ends]
+        return all(even[-2:]) and not all(even) and not self._has_always_come()
 
     def start_again(self) -> None:
         if self.episodes:

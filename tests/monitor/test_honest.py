@@ -76,3 +76,11 @@ def test_a_young_reading_that_comes_only_part_of_the_way_back_stays_open(case):
 def test_a_small_step_of_a_constant_is_a_warning_that_quotes_the_constant():
     (page,) = pages(run(table(memory=steps((12.5781, 1500), (12.707, 50)))))
     assert page.severity == "warning" and "12.707 (usual 12.5781)" in page.summary
+
+
+def test_bursts_that_come_evenly_by_chance_for_a_while_do_not_become_routine(rng):
+    gaps = [430, 405, 320, 566, 571, 577, 584, 571, 516, 367, 610, 720, 450, 830, 390, 700]
+    starts = 6000 + np.cumsum(gaps)
+    errors = rng.normal(1, 0.2, starts[-1] + 50)
+    errors[starts[:, None] + np.arange(5)] += 60
+    assert open_rows(run(table(errors=errors)), len(errors))[starts + 4].all()
