@@ -145,6 +145,16 @@ def test_a_wandering_reading_alarms_at_about_alpha_from_the_start(memory, width)
     assert 0.004 < early_rate(lambda seed: wandering(memory, width, 5000, seed)) < 0.018
 
 
+SKEWED = {"with peaks": np.exp, "with dips": lambda rows: 100 - np.exp(rows)}
+
+
+@pytest.mark.parametrize("skew", SKEWED)
+@pytest.mark.parametrize(("memory", "width"), [(0.98, 1), (0.98, 3), (0.995, 1)])
+def test_so_does_a_skewed_one(memory, width, skew):
+    rate = early_rate(lambda seed: SKEWED[skew](wandering(memory, width, 8000, seed)), 8000)
+    assert 0.004 < rate < 0.016
+
+
 @pytest.mark.parametrize(("period", "spread"), [(1440, 0.1), (1440, 0.02), (5000, 0.005)])
 def test_so_does_a_slow_cycle(period, spread):
     def cycle(seed):
@@ -164,6 +174,12 @@ def test_a_step_or_a_ramp_that_outruns_the_wandering_is_held(memory, n_rows):
     for seed in range(4):
         rows = with_ramp(wandering(memory, 3, 4000, seed), [14, 0, 0], n_rows)
         assert default_monitor().monitor_many(rows).alarms[-200:].all()
+
+
+@pytest.mark.parametrize(("rise", "n_rows"), [(40, 1), (-10, 1), (100, 50)])
+def test_so_is_one_on_a_skewed_reading(rise, n_rows):
+    streams = [with_ramp(np.exp(wandering(0.99, 1, 4000, k)), rise, n_rows) for k in range(20)]
+    assert np.mean([default_monitor().monitor_many(rows).alarms[-200:] for rows in streams]) > 0.9
 
 
 def test_smooth_readings_that_slowly_part_are_not_wandering():

@@ -5,6 +5,9 @@ If the stream is smooth along that line, and neither the line nor any one readin
 faster or further than its past makes likely, the row is wandering. It is learned, and alarms only
 while `alpha` has alarms to spare. After that the threshold moves along just above it, so that a
 step still shows.
+
+A skewed reading moves faster near its peaks, so each track is first put on a scale on which its
+moves have one size at every level.
 """
 
 cimport cython
@@ -28,6 +31,8 @@ cdef double EACH_SPARE = 0.1, LINE_SPARE = 1.7
 # A cycle has no tail to wander into. Its score may clear the threshold by the distance from the
 # median to that, and by this many more over the number of swings seen.
 cdef double SWING_DOUBT = 40.0
+cdef double SKEW_EVIDENCE = 3.0  # standard errors by which the size of moves must follow the level
+cdef double SLOWEST = 1.0 / 3  # of the usual move: the least that is expected at any level
 cdef double RIDGE = 0.002  # variance that every direction is taken to have, in z-scores
 cdef double LEAD = 3.0  # usual steps of the score by which the threshold stays above it
 cdef double MOST_CREDIT = 6.0
@@ -129,9 +134,11 @@ cdef class Wander:
         track.n, track.stride = self.past.count, self.stride
         for j in range(width):
             self._trace(j, &track)
+            unskew(&track)
             if has_outrun(&track, EACH_SPARE * log(width)):
                 return False
         self._project(&track)
+        unskew(&track)
         # The line lies where this row is furthest out, and the past happens to be narrow.
         if has_outrun(&track, LINE_SPARE * (min(sqrt(width), 3.0) - 1)) or not is_smooth(&track):
             return False
@@ -265,6 +272,32 @@ cdef double usual_move(const double* values, Py_ssize_t n, Py_ssize_t lag) noexc
     for i in range(lag, n):
         total += fabs(values[i] - values[i - lag])
     return 1.25 * total / (n - lag)
+
+
+cdef void unskew(Track* track) noexcept nogil:
+    """If the size of the past's moves is a sloping line in their level, take logarithms."""
+    cdef double levels[PAST]
+    cdef double sizes[PAST]
+    cdef double level_spread, size_spread
+    cdef Py_ssize_t i, n = track.n - 1
+    for i in range(n):
+        levels[i] = (track.past[i + 1] + track.past[i]) / 2
+        sizes[i] = fabs(track.past[i + 1] - track.past[i])
+    cdef double centre = mean_of(levels, n, &level_spread), usual = mean_of(sizes, n, &size_spread)
+    cdef double covariance = dot(levels, sizes, n) / n - centre * usual
+    if not fabs(covariance) * sqrt(n) > SKEW_EVIDENCE * level_spread * size_spread > 0:
+        return
+    cdef double slope = covariance / (level_spread * level_spread * usual)
+    track.now = log_pace(1 + slope * (track.now - centre))
+    for i in range(RECENT):
+        track.recent[i] = log_pace(1 + slope * (track.recent[i] - centre))
+    for i in range(track.n):
+        track.past[i] = log_pace(1 + slope * (track.past[i] - centre))
+
+
+cdef inline double log_pace(double pace) noexcept nogil:
+    """Of the move expected at some level, over the usual one. Under SLOWEST it goes on straight."""
+    return log(pace / SLOWEST) if pace > SLOWEST else pace / SLOWEST - 1
 
 
 cdef bint has_outrun(const Track* track, double spare) noexcept nogil:
