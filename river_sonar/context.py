@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from river import base
 
 from . import parameters
-from .arrays import FloatArray
 from .engine.lock import Lock
 from .engine.readings import Explanation, Ranges, Row, require_room, require_row, to_number
 from .engine.scorer import shares
 from .estimator import Estimator
-from .records import Fields, Record
+from .records import Fields
+from .schema import Attribute, Optional, Stored, arguments_of, declare
 from .times import Clock
 
 __all__ = ["Context"]
@@ -27,11 +28,64 @@ _GAP = 20.0  # a pause of this many usual spacings starts history afresh
 _SLOT_SECONDS = 1800
 _DAY_SLOTS = 48
 _WEEK_SLOTS = 7 * _DAY_SLOTS
+_SLOTS = _WEEK_SLOTS + _DAY_SLOTS
 _VISITS_NEEDED = 2  # days or weeks seen before a slot is trusted
 _VISITS_REMEMBERED = 6
 _KINDS = ("change", "against recent", "for the time")
 
 _Checked = tuple[dict[Any, float], float, float]
+
+
+def _array(*shape: int, finite: bool, convert: Any = np.ndarray.tolist) -> Optional:
+    def load(fields: Fields, name: str, owner: Any) -> Any:
+        return convert(fields.array(name, *shape, finite=finite))
+
+    return Optional(Stored(lambda values: np.array(values, np.float64), load))
+
+
+@dataclass
+class _ReadingContext:
+    """What is known of one reading."""
+
+    name: Hashable
+    # The last reading, the level, and the usual deviation.
+    recent: Annotated[Any, _array(3, finite=True)] = None
+    # The sum and the count in the current half hour.
+    visit: Annotated[Any, _array(2, finite=False)] = None
+    # The level and the visits, by slot of week and day.
+    profile: Annotated[Any, _array(2, _SLOTS, finite=False, convert=np.asarray)] = None
+    surprise: float = 0.0  # the usual distance of a visit from its profile
+
+    def __post_init__(self) -> None:
+        self.derived = tuple(f"{self.name} ({kind})" for kind in _KINDS)
+
+    def expected(self, slot: int) -> float | None:
+        for cell in () if self.profile is None else _cells(slot):
+            if self.profile.item(1, cell) >= _VISITS_NEEDED:
+                return float(self.profile.item(0, cell))
+        return None
+
+    def learn_recent(self, value: float) -> None:
+        _, level, usual = self.recent or (value, value, 0.0)
+        pull = _limited(value - level, usual)
+        usual += (abs(pull) - usual) / _RECENT_ROWS
+        self.recent = [value, level + pull / _RECENT_ROWS, usual]
+
+    def end_visit(self, slot: int) -> None:
+        """A half hour counts once, when it is over, so a fault cannot explain itself away."""
+        if self.visit is None:
+            return
+        if self.profile is None:
+            self.profile = np.zeros((2, _SLOTS))
+        (total, count), self.visit, usual = self.visit, None, self.surprise
+        for cell in _cells(slot):
+            level, visits = self.profile[:, cell].tolist()
+            pull = total / count - level
+            if visits:
+                pull = _limited(pull, usual)
+                self.surprise = usual + (abs(pull) - usual) / _RECENT_ROWS
+            visits = min(visits + 1, _VISITS_REMEMBERED)
+            self.profile[:, cell] = level + pull / visits, visits
 
 
 class Context(Estimator, base.Transformer):
@@ -74,14 +128,10 @@ class Context(Estimator, base.Transformer):
         self.history = history
         self.time = time
         self.calendar = calendar
-        self._names: dict[Any, tuple[str, ...]] = {}  # what is derived from each reading
-        self._recent: dict[Any, list[float]] = {}  # last reading, level, usual deviation
+        self._readings: dict[Any, _ReadingContext] = {}
         self._last_time = math.nan
         self._spacing = math.nan
         self._slot = -1  # half hours since the epoch
-        self._visit: dict[Any, list[float]] = {}  # sum and count in the current half hour
-        self._profiles: dict[Any, FloatArray] = {}  # level and visits, by slot of week and day
-        self._surprises: dict[Any, float] = {}  # usual distance of a visit from its profile
         # The row learned last takes effect when another comes, and is known by its identity.
         self._pending: tuple[Row, _Checked] | None = None
         self._lock = Lock()
@@ -97,9 +147,9 @@ class Context(Estimator, base.Transformer):
     def learn_one(self, x: Row) -> None:
         checked = self.check_one(x)
         with self._lock:
-            if new := [name for name in checked[0] if name not in self._names]:
-                require_room(len(self._names) + len(new))
-                self._names |= {name: _derived_names(name) for name in new}
+            if new := [name for name in checked[0] if name not in self._readings]:
+                require_room(len(self._readings) + len(new))
+                self._readings |= {name: _ReadingContext(name) for name in new}
             self._catch_up()
             self._pending = x, checked
 
@@ -107,15 +157,15 @@ class Context(Estimator, base.Transformer):
         self, readings: dict[Any, float], instant: float, wall_clock: float
     ) -> dict[Hashable, float]:
         out = dict(readings)
-        recent = {} if self._is_after_gap(instant) else self._recent
-        slot = self._slot_of(wall_clock)
+        is_after_gap, slot = self._is_after_gap(instant), self._slot_of(wall_clock)
         for name, value in readings.items():
-            if name in recent:
-                last, level, _ = recent[name]
-                out[self._names[name][0]] = value - last
-                out[self._names[name][1]] = value - level
-            if slot is not None and (expected := self._expected(name, slot)) is not None:
-                out[self._names[name][2]] = value - expected
+            if (own := self._readings.get(name)) is None:
+                continue
+            if own.recent and not is_after_gap:
+                last, level, _ = own.recent
+                out[own.derived[0]], out[own.derived[1]] = value - last, value - level
+            if slot is not None and (expected := own.expected(slot)) is not None:
+                out[own.derived[2]] = value - expected
         return out
 
     def _catch_up(self) -> None:
@@ -123,18 +173,20 @@ class Context(Estimator, base.Transformer):
             return
         (readings, instant, wall_clock), self._pending = self._pending[1], None
         if self._is_after_gap(instant):
-            self._recent.clear()
+            for own in self._readings.values():
+                own.recent = None
         self._learn_spacing(instant)
-        if self.history:
-            self._learn_history(readings)
-        if (slot := self._slot_of(wall_clock)) is not None:
-            if slot != self._slot:
-                self._end_visit()
-                self._slot = slot
-            for name, value in readings.items():
-                visit = self._visit.setdefault(name, [0.0, 0.0])
-                visit[0] += value
-                visit[1] += 1
+        if (slot := self._slot_of(wall_clock)) is not None and slot != self._slot:
+            for own in self._readings.values():
+                own.end_visit(self._slot)
+            self._slot = slot
+        for name, value in readings.items():
+            own = self._readings[name]
+            if self.history:
+                own.learn_recent(value)
+            if slot is not None:
+                total, count = own.visit or (0.0, 0.0)
+                own.visit = total + value, count + 1
 
     def check_one(self, x: Row) -> _Checked:
         """The observed readings, and the row's time as an instant and on its own wall clock."""
@@ -164,50 +216,21 @@ class Context(Estimator, base.Transformer):
         if not math.isnan(instant):
             self._last_time = instant
 
-    def _learn_history(self, readings: dict[Any, float]) -> None:
-        for name, value in readings.items():
-            _, level, usual = self._recent.get(name) or (value, value, 0.0)
-            pull = _limited(value - level, usual)
-            usual += (abs(pull) - usual) / _RECENT_ROWS
-            self._recent[name] = [value, level + pull / _RECENT_ROWS, usual]
-
     def _slot_of(self, wall_clock: float) -> int | None:
         known = self.calendar and not math.isnan(wall_clock)
         return int(wall_clock // _SLOT_SECONDS) if known else None
-
-    def _expected(self, name: Any, slot: int) -> float | None:
-        if (profile := self._profiles.get(name)) is not None:
-            for cell in _cells(slot):
-                if profile.item(1, cell) >= _VISITS_NEEDED:
-                    return profile.item(0, cell)
-        return None
-
-    def _end_visit(self) -> None:
-        """A half hour counts once, when it is over, so a fault cannot explain itself away."""
-        for name, (total, count) in self._visit.items():
-            if name not in self._profiles:
-                self._profiles[name] = np.zeros((2, _WEEK_SLOTS + _DAY_SLOTS))
-            profile, usual = self._profiles[name], self._surprises.get(name, 0.0)
-            for cell in _cells(self._slot):
-                level, visits = profile[:, cell].tolist()
-                pull = total / count - level
-                if visits:
-                    pull = _limited(pull, usual)
-                    self._surprises[name] = usual + (abs(pull) - usual) / _RECENT_ROWS
-                visits = min(visits + 1, _VISITS_REMEMBERED)
-                profile[:, cell] = level + pull / visits, visits
-        self._visit = {}
 
     def in_terms_of_readings(
         self, x: Row, explanation: Explanation, ranges: Ranges
     ) -> tuple[Explanation, Ranges]:
         """Credit each derived feature to its reading, whose range is then that of its setting."""
         blame, usual = {}, {}
-        derived = {part for parts in self._names.values() for part in parts}
+        derived = {part for own in self._readings.values() for part in own.derived}
         for name in explanation:
-            if name in derived and name not in self._names:
+            if name in derived and name not in self._readings:
                 continue
-            parts = [part for part in (name, *self._names.get(name, ())) if part in explanation]
+            more = self._readings[name].derived if name in self._readings else ()
+            parts = [part for part in (name, *more) if part in explanation]
             blame[name] = sum(explanation[part] for part in parts)
             main = max(parts, key=explanation.__getitem__)
             # Just after a spike, the last reading is no guide to what is usual.
@@ -222,53 +245,30 @@ class Context(Estimator, base.Transformer):
     def locked(self) -> AbstractContextManager[Any]:
         return self._lock
 
-    def _record(self) -> Record:
+    @property
+    def _reading_list(self) -> list[_ReadingContext]:
         self._catch_up()
-        readings = [
-            {
-                "name": name,
-                "recent": _array_or_none(self._recent.get(name)),
-                "visit": _array_or_none(self._visit.get(name)),
-                "profile": _array_or_none(self._profiles.get(name)),
-                "surprise": self._surprises.get(name, 0.0),
-            }
-            for name in self._names
-        ]
-        return {
-            "arguments": {"history": self.history, "time": self.time, "calendar": self.calendar},
-            "last_time": self._last_time,
-            "spacing": self._spacing,
-            "half_hour": self._slot,
-            "readings": readings,
-        }
+        return list(self._readings.values())
 
-    def _restore(self, fields: Fields) -> None:
-        arguments = fields.part("arguments")
-        Context.__init__(self, **{n: arguments.value(n) for n in ("history", "time", "calendar")})
-        self._last_time = fields.number("last_time", nan=True)
-        self._spacing = fields.number("spacing", nan=True)
-        self._slot = fields.value("half_hour", int)
-        for reading in fields.parts("readings"):
-            name = reading.value("name", Hashable)
-            self._names[name] = _derived_names(name)
-            self._surprises[name] = reading.number("surprise", nan=True)
-            if not reading.is_none("recent"):
-                self._recent[name] = reading.array("recent", 3).tolist()
-            if not reading.is_none("visit"):
-                self._visit[name] = reading.array("visit", 2, finite=False).tolist()
-                if not self._visit[name][1] >= 1:
-                    reading.refuse("visit", "a sum and a count of 1 or more")
-            if not reading.is_none("profile"):
-                slots = _WEEK_SLOTS + _DAY_SLOTS
-                self._profiles[name] = reading.array("profile", 2, slots, finite=False)
+    @_reading_list.setter
+    def _reading_list(self, readings: list[_ReadingContext]) -> None:
+        self._readings = {own.name: own for own in readings}
+
+    def restored(self, fields: Fields) -> None:
+        if any(own.visit and not own.visit[1] >= 1 for own in self._readings.values()):
+            fields.refuse("readings", "visited 1 or more times in their half hour")
 
 
-def _derived_names(name: Hashable) -> tuple[str, ...]:
-    return tuple(f"{name} ({kind})" for kind in _KINDS)
-
-
-def _array_or_none(values: Any) -> FloatArray | None:
-    return None if values is None else np.array(values, np.float64)
+declare(
+    Context,
+    arguments=arguments_of(Context),
+    readings=Attribute(
+        "_reading_list", list[_ReadingContext]
+    ),  # first, as it takes in the last row
+    last_time=Attribute("_last_time", float),
+    spacing=Attribute("_spacing", float),
+    half_hour=Attribute("_slot", int),
+)
 
 
 def _limited(pull: float, usual: float) -> float:

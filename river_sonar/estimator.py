@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from river import base
 
 from .records import Fields, Record, Recorded
+from .schema import Attribute, Stored
 
 
 class Estimator(Recorded, base.Base):
@@ -40,13 +41,18 @@ class Estimator(Recorded, base.Base):
         with self.locked():
             return object.__sizeof__(self) + _array_bytes(self._record())
 
-    def _arguments(self) -> Record:
-        return {name: getattr(self, name) for name in self._fixed}
 
-    def _restore_arguments(self, fields: Fields) -> None:
-        arguments = fields.part("arguments")
-        for name in self._fixed:
-            object.__setattr__(self, name, arguments.value(name))
+def stored_arguments(*mutable: str) -> Attribute:
+    """A declared field with a model's fixed arguments and these. Loading does not apply them."""
+
+    def dump(model: Estimator) -> Record:
+        return {name: getattr(model, name) for name in (*model._fixed, *mutable)}
+
+    def load(fields: Fields, name: str, model: Estimator) -> None:
+        own = fields.part(name)
+        vars(model).update({name: own.value(name) for name in (*model._fixed, *mutable)})
+
+    return Attribute(None, Stored(dump, load))
 
 
 def _array_bytes(data: object) -> int:

@@ -216,6 +216,13 @@ cdef class Part(FieldKind):
             restore(present, fields.part(name))
 
 
+cdef class Merged(Part):
+    """An object of a declared class, whose fields lie among its owner's."""
+
+    cpdef load(self, Fields fields, name, owner, present):
+        restore(present, fields)
+
+
 cdef class New(FieldKind):
     """An object of a declared class, which `make(owner, fields)` makes blank."""
 
@@ -310,14 +317,17 @@ cdef class Schema(Part):
 
     def __init__(self, members):
         self.members = [Field(*member) for member in members]
-        self.blank = dict.fromkeys([member[0] for member in members])
+        self.blank = dict.fromkeys([name for name, _, kind in members if type(kind) is not Merged])
 
     cpdef dump(self, value, owner):
         cdef Field field
         cdef dict fields = self.blank.copy()
         for field in self.members:
             own = value if field.attribute is None else getattr(value, field.attribute)
-            fields[field.name] = field.kind.dump(own, value)
+            if type(field.kind) is Merged:
+                fields.update(record(own))
+            else:
+                fields[field.name] = field.kind.dump(own, value)
         return fields
 
     cpdef load(self, Fields fields, name, owner, present):

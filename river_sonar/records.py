@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from .fields import Fields as Fields
 from .fields import StateError as StateError
+from .fields import record, restore
 
 FORMAT = 3
 # What code raises when stored data is not as it expects.
@@ -30,11 +31,11 @@ class Recorded:
 
     def _record(self) -> Record:
         """Plain data that shares no changing array with the model, and any models inside it."""
-        raise NotImplementedError
+        return record(self)
 
     def _restore(self, fields: Fields) -> None:
         """Set every attribute that the class has, on an object whose `__init__` never ran."""
-        raise NotImplementedError
+        restore(self, fields)
 
     def locked(self) -> AbstractContextManager[Any]:
         """While this is entered, other threads cannot change the model."""
@@ -44,13 +45,13 @@ class Recorded:
         with self.locked():
             return self._state(self._record())
 
-    def _state(self, record: Record) -> dict[str, Any]:
+    def _state(self, own_record: Record) -> dict[str, Any]:
         cls = type(self)
         if cls not in self._own_attributes:
             self._own_attributes[cls] = frozenset(vars(_example(cls)))
         own = self._own_attributes[cls]
         added = {name: value for name, value in vars(self).items() if name not in own}
-        return {"_format": FORMAT, "_record": record, **added}
+        return {"_format": FORMAT, "_record": own_record, **added}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         added = dict(state)
@@ -58,9 +59,8 @@ class Recorded:
             vars(self).update(added)  # from a subclass that stores its attributes as they are
             return
         added = _converted(self._kind, added)
-        record = added.pop("_record", {})
         try:
-            self._restore(Fields(record, self._kind))
+            self._restore(Fields(added.pop("_record", {}), self._kind))
         except StateError:
             raise
         except (TypeError, ValueError) as error:  # from the check of an argument

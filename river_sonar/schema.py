@@ -4,7 +4,7 @@
 
 Each name is a field of the class's record, and an attribute unless `Attribute` names another. Its
 kind is a `FieldKind`, or a type hint: `bool`, `int`, `float`, `str`, `Any`, `Hashable`, a
-`Literal`, a list, tuple, dict or union of those, or a dataclass or named tuple of them.
+`Literal`, a list, tuple, `Sequence`, dict or union of those, or a dataclass or named tuple of them.
 
 A subclass adds to the fields of its bases. `restore` fills in an object that has been made, and
 then calls its `restored(fields)`, if it has one, to work out the rest.
@@ -12,14 +12,16 @@ then calls its `restored(fields)`, if it has one, to work out the rest.
 
 from __future__ import annotations
 
+import inspect
 import types
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from .fields import DECLARED, Annotations, FieldKind, Fields, Plain, Schema
 from .fields import Entries as Entries
 from .fields import Integer as Integer
 from .fields import Items as Items
+from .fields import Merged as Merged
 from .fields import New as New
 from .fields import Number as Number
 from .fields import Optional as Optional
@@ -58,6 +60,7 @@ _SIMPLE: dict[Any, FieldKind] = {
     int: Integer(),
     float: Number(nan=True),
     str: Plain(Fields.value, str, convert=str),
+    bytes: Plain(Fields.value, bytes, convert=bytes),
 }
 
 
@@ -75,6 +78,8 @@ def kind_of(hint: Any) -> FieldKind:
         return Plain(Fields.choice, parts, convert=str)
     if origin is dict:
         return Entries(*map(kind_of, parts))
+    if origin is Sequence:
+        return Items(kind_of(parts[0]))
     if origin in (list, tuple):
         return Items(*(kind_of(part) for part in parts if part is not ...), container=origin)
     if hint in _SIMPLE:
@@ -90,6 +95,16 @@ def declare(cls: type, /, **kinds: Any) -> None:
 def group(**kinds: Any) -> Attribute:
     """More fields of the same owner, in a record of their own."""
     return Attribute(None, Schema(_members(kinds)))
+
+
+def arguments_of(cls: Any) -> Attribute:
+    """Those of its `__init__`, which is called with them. So this field comes first."""
+    names = list(inspect.signature(cls).parameters)
+
+    def load(fields: Fields, name: str, owner: Any) -> None:
+        cls.__init__(owner, **dict(zip(names, map(fields.part(name).value, names), strict=True)))
+
+    return Attribute(None, Stored(lambda owner: {n: getattr(owner, n) for n in names}, load))
 
 
 def _members(kinds: dict[str, Any]) -> list[tuple[str, str | None, FieldKind]]:

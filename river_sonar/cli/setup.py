@@ -144,7 +144,6 @@ class Setup:
             categories=settings.text_columns(self.keys),
             missing=arguments.missing or (),
             planned=settings.planned,
-            saved=saved,
         )
         endpoint = Endpoint.of("MQTT", arguments.mqtt, "mqtt", self._tls())
         inbox = Inbox(arguments.state) if arguments.state else None

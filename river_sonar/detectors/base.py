@@ -14,9 +14,10 @@ from ..engine.sonar import settings
 from ..engine.sonar.model import Model
 from ..engine.sonar.settings import DetectorSettings
 from ..engine.tuning import DEFAULT, Tuning
-from ..estimator import Estimator
+from ..estimator import Estimator, stored_arguments
 from ..inputs import numeric_source
 from ..records import Fields, Record
+from ..schema import declare
 
 
 class Detector(Estimator, AnomalyDetector):
@@ -86,10 +87,9 @@ class Detector(Estimator, AnomalyDetector):
         )
 
     def _record(self) -> Record:
-        return {"arguments": self._arguments()} | self._learner.record()
+        return super()._record() | self._learner.record()
 
-    def _restore(self, fields: Fields) -> None:
-        self._restore_arguments(fields)
+    def restored(self, fields: Fields) -> None:
         self._learner = restore_learner(fields)
 
     def locked(self) -> AbstractContextManager[Any]:
@@ -144,3 +144,6 @@ class Detector(Estimator, AnomalyDetector):
     def score_learn_many(self, X: Any) -> FloatArray:
         """Learn each row in turn, and return the score that each had just before."""
         return self._learner.run(numeric_source(X), learn=True, keep_scores=True)
+
+
+declare(Detector, arguments=stored_arguments())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from river import base
@@ -15,9 +15,18 @@ from ..engine.lock import Lock
 from ..engine.readings import Row, digest
 from ..engine.sonar.model import PAPER_GAMMA, FourierMap
 from ..engine.sonar.settings import FOURIER_COMPONENTS
-from ..estimator import Estimator
-from ..records import Fields, Record
-from ..schema import record, restore
+from ..estimator import Estimator, stored_arguments
+from ..records import Fields
+from ..schema import Attribute, Integer, Part, Stored, declare
+
+
+class _MapSettings(NamedTuple):
+    """The arguments as they were when the map was made, with the seed drawn."""
+
+    kernel: str
+    gamma: float | None
+    n_components: Annotated[int, Integer(2, 2**31)]
+    seed: Annotated[int, Integer(0, 2**64 - 1)]
 
 
 class RandomFourierFeatures(Estimator, base.Transformer):
@@ -64,18 +73,18 @@ class RandomFourierFeatures(Estimator, base.Transformer):
         self.gamma = gamma
         self.n_components = n_components
         self.seed = seed
-        self._begin(self._arguments() | {"seed": parameters.settled_seed(seed)})
+        self._settings = _MapSettings(kernel, gamma, n_components, parameters.settled_seed(seed))
+        self._begin(Columns())
 
-    def _begin(self, settings: Record) -> None:
-        parameters.require_choice("kernel", settings["kernel"], ("rbf", "laplacian", "linear"))
-        parameters.require_gamma(settings["gamma"])
-        parameters.require_components(settings["n_components"])
-        self._settings = settings
-        self._lock = Lock()
-        self._columns = Columns()
-        self._map = None
-        if settings["kernel"] != "linear":
-            self._map = FourierMap(settings["kernel"], settings["n_components"], settings["seed"])
+    def _begin(self, columns: Columns) -> None:
+        kernel, gamma, n_components, seed = self._settings
+        parameters.require_choice("kernel", kernel, ("rbf", "laplacian", "linear"))
+        parameters.require_gamma(gamma)
+        parameters.require_components(n_components)
+        self._lock, self._columns, self._map = Lock(), columns, None
+        if kernel != "linear":
+            self._map = FourierMap(kernel, n_components, seed)
+            self._map.widen([digest(name) for name in columns.names])
 
     def transform_one(self, x: Row) -> dict[Hashable, float]:
         with self._lock:
@@ -86,27 +95,21 @@ class RandomFourierFeatures(Estimator, base.Transformer):
             if new:
                 self._map.widen([digest(name) for name in new])
             point = np.nan_to_num(self._columns.vector())
-            z = self._map.features(point, self._settings["gamma"] or PAPER_GAMMA)
+            z = self._map.features(point, self._settings.gamma or PAPER_GAMMA)
         return dict(enumerate(z.tolist()))
 
     def locked(self) -> AbstractContextManager[Any]:
         return self._lock
 
-    def _record(self) -> Record:
-        return {
-            "arguments": self._arguments(),
-            "settings": dict(self._settings),
-            "features": list(self._columns.names),
-            "map": None if self._map is None else record(self._map),
-        }
 
-    def _restore(self, fields: Fields) -> None:
-        self._restore_arguments(fields)
-        settings = fields.part("settings")
-        settings.integer("n_components", 2, 2**31)
-        seed = settings.integer("seed", 0, 2**64 - 1)
-        self._begin({name: settings.value(name) for name in self._fixed} | {"seed": seed})
-        self._columns = restore_columns(fields)
-        if self._map is not None:
-            self._map.widen([digest(name) for name in self._columns.names])
-            restore(self._map, fields.part("map"))
+def _begin_with_features(fields: Fields, name: str, model: RandomFourierFeatures) -> None:
+    model._begin(restore_columns(fields))
+
+
+declare(
+    RandomFourierFeatures,
+    arguments=stored_arguments(),
+    settings=Attribute("_settings", _MapSettings),
+    features=Attribute(None, Stored(lambda model: [*model._columns.names], _begin_with_features)),
+    map=Attribute("_map", Part()),
+)

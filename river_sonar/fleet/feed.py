@@ -16,9 +16,10 @@ from ..incidents import Event, FleetTracker
 from ..inputs import is_row_list
 from ..monitor.monitor import batch_result
 from ..monitor.step import CHECK_ROWS, MonitorBatch, warn_of
+from ..schema import COUNT, Merged, declare
 from .admission import check_new_keys
 from .dispatch import GUEST, Dispatch, Member
-from .groups import Groups, Sighting
+from .groups import Sighting
 from .peers import label_of
 from .roster import Roster
 
@@ -33,8 +34,8 @@ class FleetOptions(Protocol):
 class Feed:
     """Everything is checked first, so that a refusal leaves the fleet as it was."""
 
-    def __init__(self, options: FleetOptions, roster: Roster, groups: Groups) -> None:
-        self.options, self.roster, self.groups = options, roster, groups
+    def __init__(self, options: FleetOptions, roster: Roster) -> None:
+        self.options, self.roster, self.groups = options, roster, roster.groups
         self.dropped: dict[int, Hashable] = {}
         self.skipped: list[int] = []
         self.n_skipped = 0
@@ -216,6 +217,9 @@ class Feed:
             far, start = batch.far_readings.get(at), at + 1
             told += self._grouped(by_row[at], moments[at], float(spacings[at]), keys[at], far)
         return told + self.groups.pass_time(moments[start:])
+
+
+declare(Feed, n_skipped=COUNT, dropped=dict[int, Hashable], roster=Merged())
 
 
 class _Passage:

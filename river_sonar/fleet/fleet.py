@@ -24,11 +24,11 @@ from ..incidents.tracker import clock_reading
 from ..monitor import Monitor
 from ..monitor.options import field_names
 from ..records import Fields, Record
-from ..schema import record, restore
+from ..schema import Attribute, Merged, declare, record, restore
 from ..times import seconds_of, zone_of
 from .admission import TooManyKeys, check_new_keys
 from .feed import Feed
-from .groups import Groups, IncidentGroup
+from .groups import IncidentGroup
 from .roster import Roster
 
 DEFAULT_MAX_KEYS = 100_000
@@ -113,8 +113,8 @@ class Fleet(Estimator):
 
     def _begin(self, blank: Any, tracker: FleetTracker | None) -> None:
         self._blank, self.tracker, self._lock = blank, tracker, Lock()
-        self._roster, self._groups = Roster(blank, tracker), Groups()
-        self._members, self._feed = self._roster.members, Feed(self, self._roster, self._groups)
+        roster = self._roster = Roster(blank, tracker)
+        self._members, self._groups, self._feed = roster.members, roster.groups, Feed(self, roster)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "max_keys":
@@ -446,8 +446,8 @@ class Fleet(Estimator):
 
     def shared_record(self) -> Record:
         with self._lock:
-            tracker = None if self.tracker is None else self.tracker.shared_record()
-            return self._state(self._settings() | {"tracker": tracker})
+            tracker = None if self.tracker is None else record(self.tracker)
+            return self._state(record(self) | {"tracker": tracker})
 
     def stored_keys(self) -> list[Hashable]:
         """The keys that have a record. Some may have had only rows that were not learned."""
@@ -482,37 +482,26 @@ class Fleet(Estimator):
         fleet._roster.uses = itertools.count(members[-1]["order"] + 1 if members else 0)
         return fleet
 
-    def _settings(self) -> Record:
-        roster, together = self._roster, None
-        if self.tracker is not None:
-            parts = {"groups": self._groups, "peers": roster.peers, "turnover": roster.turnover}
-            together = {name: record(part) for name, part in parts.items()}
-        return {name: getattr(self, name) for name in ("model", "n_skipped", *_OPTIONS)} | {
-            "new_model": self._blank,
-            "dropped": dict(self.dropped),
-            "together": together,
-        }
-
     def _record(self) -> Record:
-        return self._settings() | {"models": {k: self[k] for k in self}, "tracker": self.tracker}
+        return record(self) | {"models": {k: self[k] for k in self}, "tracker": self.tracker}
 
     def _restore(self, fields: Fields) -> None:
         Fleet.__init__(self, fields.value("model"), **{n: fields.value(n) for n in _OPTIONS})
         blank = fields.value("new_model", type(self.model))
         self._begin(blank, fields.value("tracker", type(self.tracker)))
-        roster, feed = self._roster, self._feed
-        feed.dropped, feed.n_skipped = fields.value("dropped", dict), fields.integer("n_skipped")
         for key, model in fields.value("models", dict).items():
             if not isinstance(model, type(self.model)):
                 fields.refuse("models", f"a {type(self.model).__name__} for each key")
-            roster.add(key, model)
-        if not fields.is_none("together") and self.tracker is not None:
-            together = fields.part("together")
-            restore(self._groups, together.part("groups"))
-            restore(roster.peers, together.part("peers"))
-            restore(roster.turnover, together.part("turnover"))
-            for member in self.tracker.roll.members.values():
-                roster.turnover.note(member, member.serial)
+            self._roster.add(key, model)
+        restore(self, fields)
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # a tracker cannot serve two owners
+
+
+declare(
+    Fleet,
+    **dict.fromkeys(("model", *_OPTIONS), Any),
+    new_model=Attribute("_blank", Any),
+    feed=Attribute("_feed", Merged()),
+)

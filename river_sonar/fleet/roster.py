@@ -5,15 +5,26 @@ from __future__ import annotations
 import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ..engine.readings import Row
 from ..incidents import Event, FleetTracker
 from ..incidents.rollcall import Attendance
+from ..records import Fields
+from ..schema import Attribute, Optional, Part, declare
 from .admission import Copier
 from .dispatch import GUEST, Member
+from .groups import Groups
 from .peers import PeerSets
 from .turnover import Turnover
+
+
+class _AllKeys(NamedTuple):
+    """What a fleet of `Monitor`s knows of its keys as a whole."""
+
+    groups: Groups
+    peers: PeerSets
+    turnover: Turnover
 
 
 class Roster:
@@ -24,13 +35,19 @@ class Roster:
         self.members: OrderedDict[Hashable, Member] = OrderedDict()  # the first to drop is first
         self.uses = itertools.count()
         self.removed: list[Hashable] = []
-        self.turnover = Turnover()
+        self.turnover, self.groups = Turnover(), Groups()
         # During a batch, this has the models judge the rows that are waiting for them.
         self.catch_up: Callable[[], None] = _nothing
         self._copier: Copier | None = None
+        self._together: _AllKeys | None = None
         if tracker is not None:
             tracker.on_overdue = self._retire_replaced
             self.peers = PeerSets(tracker, blank)
+            self._together = _AllKeys(self.groups, self.peers, self.turnover)
+
+    def restored(self, fields: Fields) -> None:
+        for member in () if self.tracker is None else self.tracker.roll.members.values():
+            self.turnover.note(member, member.serial)
 
     def model_of(self, key: Hashable) -> Any:
         return self.members[key].model
@@ -122,6 +139,10 @@ class Roster:
     def _retire_replaced(self, silent: list[Attendance]) -> list[Event]:
         assert self.tracker is not None
         return self.retire(self.turnover.replaced(silent, self.tracker.roll))
+
+
+declare(_AllKeys, groups=Part(), peers=Part(), turnover=Part())
+declare(Roster, together=Attribute("_together", Optional(Part())))
 
 
 def _nothing() -> None:

@@ -353,10 +353,6 @@ class FleetTracker(Recorded):
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # a tracker cannot serve two owners
 
-    def shared_record(self) -> Record:
-        """All but the keys' own records."""
-        return record(self)
-
     def key_record(self, key: Hashable) -> Record:
         return {"tracker": self._trackers[key], "attendance": record(self.roll.members[key])}
 
@@ -373,7 +369,7 @@ class FleetTracker(Recorded):
         return tracker
 
     def _record(self) -> Record:
-        return _joined(self.shared_record(), list(map(self.key_record, self._trackers)))
+        return _joined(record(self), list(map(self.key_record, self._trackers)))
 
     def _restore(self, fields: Fields) -> None:
         FleetTracker.__init__(self)

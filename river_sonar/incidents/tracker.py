@@ -13,8 +13,8 @@ from ..engine.faults import Cause, Mark
 from ..engine.health import Health, Limits
 from ..engine.lock import Lock
 from ..engine.peers import Peer
-from ..records import Fields, Record, Recorded
-from ..schema import COUNT, Attribute, Part, declare, record, restore
+from ..records import Fields, Recorded
+from ..schema import COUNT, Attribute, Part, declare, restore
 from ..times import seconds_of
 from . import answers
 from .batch import FilterResult, blamed, readings_of, scan_of
@@ -421,9 +421,6 @@ class IncidentTracker(Recorded):
 
     def locked(self) -> Lock:
         return self.lock
-
-    def _record(self) -> Record:
-        return record(self)
 
     def _restore(self, fields: Fields) -> None:
         IncidentTracker.__init__(self)

@@ -22,7 +22,7 @@ from ..engine.score.network import Network
 from ..engine.score.weights import fitted_network, network_of
 from ..engine.scorer import Learner
 from ..engine.transfer import Transfer
-from ..estimator import Estimator
+from ..estimator import Estimator, stored_arguments
 from ..filters.result import MonitorResult, result_of
 from ..filters.scorers import scorer_of
 from ..incidents import Event, IncidentTracker, Mute, PlannedWork
@@ -30,19 +30,19 @@ from ..incidents.incident import Incident
 from ..incidents.machine import Patience
 from ..inputs import as_frame, by_row, is_row_list, is_set, split, time_index
 from ..plotting import JudgedRows
-from ..records import Fields, Record
+from ..records import Fields
 from ..schema import (
     COUNT,
     NUMBER,
     SIZE,
     Attribute,
+    Merged,
     New,
     Optional,
     Part,
+    Stored,
     declare,
     group,
-    record,
-    restore,
 )
 from ..times import Clock, seconds_of, zone_of
 from . import options
@@ -536,31 +536,37 @@ class Monitor(Estimator, AnomalyFilter):
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # a tracker cannot serve two owners
 
-    def _record(self) -> Record:
-        return {
-            "arguments": self._arguments() | {name: getattr(self, name) for name in _MUTABLE},
-            "weights": self._network.weights.tobytes(),
-            # Taken now, under the lock, so that it has seen the same rows as the rest.
-            "detector": self._detector.__getstate__(),
-            "tracker": self.tracker,
-            **record(self._step),
-        }
-
-    def _restore(self, fields: Fields) -> None:
-        self._restore_arguments(fields)
-        detector = object.__new__(SONARC)
-        detector.__setstate__(fields.value("detector", dict))
-        arguments, tracker = fields.part("arguments"), fields.value("tracker", IncidentTracker)
-        own, name = {option: arguments.value(option) for option in _MUTABLE}, tracker.name
-        own["holidays"] = checked_holidays(own["holidays"])
-        vars(self).update(own)
-        self._begin(detector, network_of(fields), tracker)
+    def _begin_as_stored(self, tracker: IncidentTracker) -> None:
+        own, name = {option: getattr(self, option) for option in _MUTABLE}, tracker.name
+        own["holidays"] = vars(self)["holidays"] = checked_holidays(own["holidays"])
+        self._begin(self._detector, self._network, tracker)
         for option, value in own.items():
             is_blank = value is None or (type(value) in (list, tuple) and not value)
             if option in _ALWAYS_APPLIED or (option in _APPLIED_IF_SET and not is_blank):
                 self._apply(option, value)
         tracker.name = name
-        restore(self._step, fields)
+
+
+def _stored_detector(fields: Fields, name: str, monitor: Monitor) -> SONARC:
+    detector = object.__new__(SONARC)
+    detector.__setstate__(fields.value(name, dict))
+    return detector
+
+
+_WEIGHTS = Stored(lambda network: network.weights.tobytes(), lambda fields, *_: network_of(fields))
+_TRACKER = Stored(
+    lambda monitor: monitor.tracker,
+    lambda fields, name, monitor: monitor._begin_as_stored(fields.value(name, IncidentTracker)),
+)
+declare(
+    Monitor,
+    arguments=stored_arguments(*_MUTABLE),
+    weights=Attribute("_network", _WEIGHTS),
+    # Its state is taken now, under the lock, so that it has seen the same rows as the rest.
+    detector=Attribute("_detector", Stored(SONARC.__getstate__, _stored_detector)),
+    tracker=Attribute(None, _TRACKER),
+    step=Attribute("_step", Merged()),
+)
 
 
 def batch_result(batch: MonitorBatch, X: Any, keys: Any = None) -> MonitorResult:

@@ -9,6 +9,7 @@ from typing import Self
 
 from ..incidents import Event
 from ..records import Record, StateError
+from ..schema import record
 from ..state.memory import reserve_memory
 from ..state.snapshot import Snapshot, can_fork
 from .messages import CommandError
@@ -114,7 +115,7 @@ class Checkpoints:
         run, store = self._run, self.file.store
         run.position = run.position | self._position()
         self._began = time.monotonic()
-        checkpoint = store.prepare(run.record())
+        checkpoint = store.prepare(record(run))
         checkpoint.rows = snapshot = Snapshot(checkpoint.rows)
         if in_background and not self._room:
             self._needed = 2 * snapshot.seconds_for(len(checkpoint.changed))  # with the writing

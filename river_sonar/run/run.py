@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Hashable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..arrays import Flags
@@ -15,13 +15,13 @@ from ..monitor import Monitor
 from ..readers import Batch
 from ..readers.names import among
 from ..records import Fields, Record
-from ..schema import COUNT, Part, declare, group, record, restore
+from ..schema import COUNT, Part, Stored, declare, group
 from . import counters
 from .messages import CommandError, count, describe_incident, listed
 from .outages import Outages
 from .planning import Plan
 from .rows import Answers
-from .settings import Settings
+from .settings import SETTINGS, Settings
 
 
 @dataclass
@@ -305,23 +305,19 @@ class Run:
         """Those whose latest row said that work is under way."""
         return [key for key, own in self.monitors.items() if own.tracker.health.cadence.is_flagged]
 
-    # What a state holds.
 
-    def record(self) -> Record:
-        parts = {"model": self.model, "settings": asdict(self.settings), "position": self.position}
-        return parts | record(self)
-
-    @classmethod
-    def from_record(cls, fields: Fields) -> Self:
-        model = fields.value("model", Monitor, Fleet)
-        if isinstance(model, Fleet) and not isinstance(model.model, Monitor):
-            fields.refuse("model", "a fleet of Monitors")
-        settings = Settings.from_record(fields.value("settings"))
-        return restore(cls(settings, model, position=fields.value("position", dict)), fields)
+def _model(fields: Fields, name: str, run: Run) -> Monitor | Fleet:
+    model: Monitor | Fleet = fields.value(name, Monitor, Fleet)
+    if isinstance(model, Fleet) and not isinstance(model.model, Monitor):
+        fields.refuse(name, "a fleet of Monitors")
+    return model
 
 
 declare(
     Run,
+    model=Stored(lambda model: model, _model),
+    settings=SETTINGS,
+    position=dict[str, Any],
     run=group(
         n_rows=COUNT,
         last_time=str | None,

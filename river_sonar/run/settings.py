@@ -1,7 +1,7 @@
 """The options that shape the model, and that a saved state remembers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from types import UnionType
 from typing import Any, Self, get_args, get_origin
 
@@ -13,6 +13,8 @@ from ..monitor.options import DEFAULT_BUDGET
 from ..readers import Layout
 from ..readers.names import fold
 from ..readers.options import contradiction
+from ..records import Fields
+from ..schema import Stored
 from ..servers.problems import Say
 from ..times import seconds_of, zone_of
 from .messages import CommandError, listed, nearest
@@ -85,16 +87,6 @@ class Settings:
             if is_fixed and _meaning(changes[name], learned) != _meaning(before, learned):
                 raise CommandError(contradiction(f"--{name}", given, before))
         return replace(old, **changes)
-
-    @classmethod
-    def from_record(cls, saved: object) -> Self:
-        """A state's settings. Those that its release did not have keep their defaults."""
-        kinds = {option.name: _kinds(option.type) for option in fields(cls)}
-        if not isinstance(saved, dict) or not all(
-            isinstance(value, kinds.get(name, ())) for name, value in saved.items()
-        ):
-            raise CommandError("The state's options are misshapen. Restore it from a copy.")
-        return cls(**saved)
 
     def without(self, readings: set[str]) -> Self:
         """With nothing said of these readings."""
@@ -191,6 +183,17 @@ class Settings:
             key=layout.keys,
             peers=texts[fold(self.peers)] if isinstance(self.peers, str) else self.peers,
         )
+
+
+def _saved(state: Fields, name: str, run: object) -> Settings:
+    """Those that the state's release did not have keep their defaults."""
+    saved, kinds = state.part(name), {one.name: _kinds(one.type) for one in fields(Settings)}
+    if not kinds.keys() >= set(saved):
+        state.refuse(name, "options of this release")
+    return Settings(**{option: saved.value(option, *kinds[option]) for option in saved})
+
+
+SETTINGS = Stored(asdict, _saved)
 
 
 def _kinds(annotation: Any) -> tuple[type, ...]:

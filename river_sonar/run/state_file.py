@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from ..records import Fields, StateError
+from ..schema import restore
 from ..state.files import create_beside
 from ..state.store import Store
 from .messages import CommandError
 from .run import Run
+from .settings import Settings
 
 _LOCK_SECONDS = 0.2  # `status` holds the lock for a moment, to see whether anyone else does
 
@@ -80,7 +82,7 @@ class StateFile:
                 "options to go on with. Name another file."
             )
         with self._errors(". Restore the state from a copy."):
-            run = Run.from_record(Fields(saved, "the state"))
+            run = restore(Run(Settings(), None), Fields(saved, "the state"))
         run.is_changed = not self.store.is_attached  # it is of an older format
         return run
 

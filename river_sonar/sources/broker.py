@@ -1,12 +1,13 @@
 """The connection to an MQTT broker, in a thread and in a session that outlasts a restart."""
 
+import secrets
 import select
 import socket
 import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
@@ -15,6 +16,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from ..schema import Attribute, declare
 from ..servers.endpoints import Endpoint
 from ..servers.problems import OUTAGE, LiveError, Problems
 from .clocks import GRACE_SECONDS, LULL_SECONDS
@@ -46,13 +48,10 @@ class BrokerConnection:
     def __init__(
         self,
         endpoint: Endpoint,
-        client_id: str,
         topics: Sequence[str],
         problems: Problems,
         on_alive: Callable[[bool], None],
-        *,
-        inbox: Inbox | None,
-        old_topics: Iterable[str] | None,
+        inbox: Inbox | None = None,
     ) -> None:
         self.waiting: deque[Message] = deque()
         self.receipts = Receipts(inbox)
@@ -60,19 +59,27 @@ class BrokerConnection:
         self._queue_began = self._queue_ends = 0.0
         self.is_subscribed = False
         self.topics = list(topics)
-        self.old_topics = set(old_topics or ()) - set(topics)  # to be unsubscribed
+        self.old_topics: set[str] = set()  # to be unsubscribed
         self._endpoint = endpoint
-        self._client_id = client_id
+        self._client_id = f"sonar{secrets.token_hex(8)}"
         self._problems = problems
         self._on_alive = on_alive
         self._inbox = inbox
-        self._is_first = old_topics is None  # until it has subscribed
+        self._is_first = True  # until it has subscribed
         self._failure = self._refusal = ""
         self._is_rebuffed = False  # whether the broker hung up without accepting our protocol
         self._has_tried = threading.Event()
         self._closing = threading.Event()
         self._is_reading = True
         self._thread = threading.Thread(target=self._connect_for_ever, daemon=True)
+
+    @property
+    def _session_topics(self) -> list[str]:
+        return [*self.topics, *self.old_topics]
+
+    @_session_topics.setter
+    def _session_topics(self, topics: list[str]) -> None:
+        self.old_topics, self._is_first = set(topics) - set(self.topics), False
 
     def start(self, n_taken: int = 0) -> None:
         """Of an earlier run's messages, those after the first `n_taken` come again."""
@@ -275,3 +282,10 @@ class BrokerConnection:
         may_go_on = self._n_ahead <= _SMALL_WINDOW and now < self._queue_began + GRACE_SECONDS
         self._queue_ends = now + LULL_SECONDS * may_go_on
         return True
+
+
+declare(
+    BrokerConnection,
+    client_id=Attribute("_client_id", str),
+    topics=Attribute("_session_topics", list[str]),
+)

@@ -4,8 +4,9 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
-from ..records import Fields, Record
+from ..schema import NUMBER, Attribute, declare
 from ..servers.problems import Say
 from .inbox import Message
 from .source import Gap
@@ -31,12 +32,8 @@ class DeviceZones:
     a later correction would make its time jump.
     """
 
-    def __init__(self, saved: Fields | None = None) -> None:
-        self.offsets: dict[str, float | None] = {
-            device: None if saved.is_none(device) else saved.number(device)
-            for device in saved or ()
-            if saved
-        }
+    def __init__(self) -> None:
+        self.offsets: dict[str, float | None] = {}
 
     def offset(self, device: str, leads: Sequence[float], is_live: bool) -> float:
         """`leads` are the seconds by which its latest messages' times are ahead of their arrival.
@@ -58,15 +55,9 @@ class DeviceZones:
 class MessageRate:
     """How fast messages usually come, which shows when those of a broker's queue were sent."""
 
-    def __init__(self, say: Say, saved: Fields | None) -> None:
+    def __init__(self, say: Say) -> None:
         self._say = say
-        own = saved.part("pace") if saved else None
-        self._last, self.spacing, self._n = (
-            map(own.number, ("last", "spacing", "n")) if own else (0.0, 0.0, 0.0)
-        )
-
-    def record(self) -> Record:
-        return {"pace": {"last": self._last, "spacing": self.spacing, "n": self._n}}
+        self.last = self.spacing = self.n = 0.0
 
     def waits(self, messages: Sequence[Message]) -> Iterator[float | None]:
         """About how long each was queued, or None if it was not."""
@@ -76,43 +67,42 @@ class MessageRate:
                 continue
             for message in group:
                 if message.id and message.topic:  # only these can be queued
-                    self._n = min(self._n + 1, _N_PACED)
-                    self.spacing += (
-                        max(0.0, message.arrived - self._last) - self.spacing
-                    ) / self._n
-                    self._last = message.arrived
+                    self.n = min(self.n + 1, _N_PACED)
+                    self.spacing += (max(0.0, message.arrived - self.last) - self.spacing) / self.n
+                    self.last = message.arrived
                 yield None
 
     def _spread(self, queue: list[Message]) -> list[float]:
         n, end = len(queue), queue[-1].arrived
-        start, span = self._last, n * self.spacing
+        start, span = self.last, n * self.spacing
         if span > 0.8 * (end - start):
             span = end - start
         elif n < _FULL_QUEUE or not span:  # the broker or the devices were away too
             start = end - span
-        if n > 1 and 0 < span < end - self._last - 60:
-            side = "start" if start == self._last else "end"
+        if n > 1 and 0 < span < end - self.last - 60:
+            side = "start" if start == self.last else "end"
             self._say(
                 f"Warning: {n:,} messages were queued, too few for the time away. Any that has no "
                 f"time of its own is taken to be from the {side} of that time."
             )
-        self._last = start + span
+        self.last = start + span
         return [max(0.0, one.arrived - start - span * i / n) for i, one in enumerate(queue, 1)]
 
 
 class RowClock:
     """Goes on from the latest rows' own time, and knows when the broker could not be heard."""
 
-    def __init__(self, saved: Fields | None) -> None:
-        now = time.time()
-        self._last_time = saved.number("last_time") if saved else now
-        self._heard_at = saved.number("heard_at") if saved else now
+    def __init__(self) -> None:
+        self.last_time = self.heard_at = time.time()
         self._leads: deque[float] = deque([0.0], maxlen=_N_WITNESSES)
-        # Monotonic times, and what must be added to one to get the rows' time.
-        self._alive_at = time.monotonic() - max(0.0, now - self._heard_at)
-        self._offset = self._offset_when_alive = self._last_time - self._alive_at
         self._back_at = float("inf")
         self._gap: Gap | None = None
+        self.restored()
+
+    def restored(self, fields: object = None) -> None:
+        # Monotonic times, and what must be added to one to get the rows' time.
+        self._alive_at = time.monotonic() - max(0.0, time.time() - self.heard_at)
+        self._offset = self._offset_when_alive = self.last_time - self._alive_at
 
     @property
     def is_hearing(self) -> bool:
@@ -136,14 +126,16 @@ class RowClock:
 
     def note_rows(self, times: Sequence[float]) -> None:
         """It runs ahead of our clock if all the latest rows do, and not for a stray one."""
-        now = self._heard_at = time.time()
+        now = self.heard_at = time.time()
         self._leads.extend(row_time - now for row_time in times[-_N_WITNESSES:])
         is_ahead = len(self._leads) > 1 and min(self._leads) > 0
-        self._last_time = min(max(times), now + (sorted(self._leads)[-2] if is_ahead else 0))
-        self._offset = self._last_time - time.monotonic()
-
-    def record(self) -> Record:
-        return {"last_time": self._last_time, "heard_at": self._heard_at}
+        self.last_time = min(max(times), now + (sorted(self._leads)[-2] if is_ahead else 0))
+        self._offset = self.last_time - time.monotonic()
 
     def _gap_until(self, now: float) -> Gap:
         return Gap(self._alive_at + self._offset_when_alive, now + self._offset_when_alive)
+
+
+declare(DeviceZones, zones=Attribute("offsets", dict[str, Annotated[float, NUMBER] | None]))
+declare(MessageRate, last=NUMBER, spacing=NUMBER, n=NUMBER)
+declare(RowClock, last_time=NUMBER, heard_at=NUMBER)

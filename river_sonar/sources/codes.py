@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-import msgspec
 import numpy as np
 
 from ..arrays import FloatArray
 from ..readers.columns.codes import NO_CODES, blank_codes, opening_codes
 from ..readers.columns.plan import Column
 from ..readers.notices import Notices
-from ..records import Fields, Record
+from ..schema import Attribute, declare
 from ..servers.problems import Say
 from .source import Key
 
@@ -17,20 +16,12 @@ OPENING_VALUES = 100
 
 
 class Codes:
-    def __init__(self, declared: Collection[float | str], say: Say, saved: Fields | None) -> None:
+    def __init__(self, declared: Collection[float | str], say: Say) -> None:
         self._declared = [code for code in declared if code != NO_CODES]
         self._finds = NO_CODES not in declared
         self._notices = Notices("the messages", say)
         self._columns: dict[str, Column] = {}
         self._openings: dict[str, list[float]] = {}  # of the readings that are new
-        if saved:
-            try:
-                self._columns = msgspec.convert(saved.value("codes", dict), dict[str, Column])
-            except msgspec.ValidationError:
-                saved.refuse("codes", "each reading's codes")
-
-    def record(self) -> Record:
-        return {"codes": msgspec.to_builtins(self._columns)}
 
     def blank(self, names: Collection[str], values: FloatArray, keys: Sequence[Key]) -> None:
         values[np.isin(values, self._declared)] = np.nan
@@ -48,3 +39,6 @@ class Codes:
                     del self._openings[name]
         columns = {name: self._columns[name] for name in names}
         blank_codes(values, columns, lambda row: "\t".join(keys[row]), None, self._notices)
+
+
+declare(Codes, codes=Attribute("_columns", dict[str, Column]))

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..readers import Batch
 from ..readers.names import field_of, on_topic
-from ..records import Fields, Record, StateError
+from ..records import Fields
+from ..schema import Attribute, Merged, declare
 from ..servers.problems import Problems
 from ..times import Clock
 from ..times.epochs import is_epoch
@@ -60,48 +61,42 @@ class MessageParser:
         categories: Sequence[str] = (),
         missing: Sequence[float | str] = (),
         planned: str = "",
-        saved: Fields | None = None,
     ) -> None:
-        names = map(str, saved.value("names", list)) if saved else ()
-        self.columns = {name: column for column, name in enumerate(names)}
+        self.columns: dict[str, int] = {}
         self._keys = keys
         self._levels = {key: int(at[1]) - 1 for key in keys if (at := _LEVEL.fullmatch(key))}
         self._problems = problems
         self._time = time
         self._zone = zone
         self._clock, self._odd_clock = Clock(zone), Clock(_ODD_ZONE)
-        self._device_zones = DeviceZones(saved.part("zones") if saved else None)
+        self._device_zones = DeviceZones()
         self._categories = categories
         self._ignored = {*ignore, *keys, *categories, *([time] if time else TIME_FIELDS)}
-        self._codes = Codes(missing, problems.say, saved)
+        self._codes = Codes(missing, problems.say)
         self._planned = planned
         # The keys whose flag came in a message of its own, and so holds until the next one.
-        has_held = saved and planned in self.columns
-        self._in_work: set[Key] = set(saved.value("in_work", list) if saved and has_held else ())
+        self._in_work: set[Key] = set()
         # Each field's first topic, the fields that have others too, and each key's first for each.
-        self._owners: dict[str, str] = dict(saved.value("owners", dict)) if saved else {}
-        self._shared = {field_of(name) for name in self.columns if field_of(name) != name}
+        self._owners: dict[str, str] = {}
+        self._shared: set[str] = set()
         self._topics: dict[tuple[Key, str], str] = {}
         self.times_heard: list[float] = []  # of the rows last taken, before any is dated back
         self._gathering: dict[Key, _TimedReadings] = {}  # oldest first
         self._ready: list[_TimedReadings] = []
-        if saved:
-            try:
-                self._ready = msgspec.convert(saved.value("gathering"), list[_TimedReadings])
-            except msgspec.ValidationError as error:
-                raise StateError(
-                    f"The rows that were being gathered are damaged: {error}"
-                ) from None
 
-    def record(self) -> Record:
-        """With the numbers that wait for their row, since their messages count as taken."""
-        return self._codes.record() | {
-            "names": list(self.columns),
-            "owners": dict(self._owners),
-            "in_work": sorted(self._in_work),
-            "zones": dict(self._device_zones.offsets),
-            "gathering": msgspec.to_builtins([*self._ready, *self._gathering.values()]),
-        }
+    @property
+    def _waiting(self) -> list[_TimedReadings]:
+        """They are stored, since their messages count as taken."""
+        return [*self._ready, *self._gathering.values()]
+
+    @_waiting.setter
+    def _waiting(self, rows: list[_TimedReadings]) -> None:
+        self._ready = rows
+
+    def restored(self, fields: Fields) -> None:
+        self.columns = {name: column for column, name in enumerate(self.columns)}
+        self._shared = {field_of(name) for name in self.columns if field_of(name) != name}
+        self._in_work = set(self._in_work if self._planned in self.columns else ())
 
     def add(self, topic: str, payload: bytes, arrived: float, queued: float | None = None) -> bool:
         """False if it is ignored. Raises `BadMessage`, and then keeps nothing of it."""
@@ -278,6 +273,17 @@ class MessageParser:
     def _without_key(self, topic: str) -> str:
         levels = enumerate(topic.split("/"))
         return "/".join(level for at, level in levels if at not in self._levels.values())
+
+
+declare(
+    MessageParser,
+    codes=Attribute("_codes", Merged()),
+    names=Attribute("columns", list[str]),
+    owners=Attribute("_owners", dict[str, str]),
+    in_work=Attribute("_in_work", list[Key]),
+    zones=Attribute("_device_zones", Merged()),
+    gathering=Attribute("_waiting", list[_TimedReadings]),
+)
 
 
 def _code(value: object) -> str:

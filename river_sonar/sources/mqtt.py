@@ -1,12 +1,12 @@
 """Rows from an MQTT broker, which keeps each message until it is on our disk."""
 
 import math
-import secrets
 import time
 from collections.abc import Sequence
 
 from ..readers import Batch
 from ..records import Fields, Record
+from ..schema import COUNT, Attribute, Merged, Part, declare, record, restore
 from ..servers.endpoints import Endpoint
 from ..servers.problems import LiveError, Problems
 from .broker import MOST_WAITING, BrokerConnection
@@ -42,21 +42,14 @@ class MqttSource:
         self.lag = 0.0
         self._endpoint = endpoint
         self._parser = parser
-        self._id = saved.value("client_id", str) if saved else _new_client_id()
-        self._clock, self._pace = RowClock(saved), MessageRate(problems.say, saved)
-        self._redeliveries = Redeliveries(saved)
-        self._broker = BrokerConnection(
-            endpoint,
-            self._id,
-            topics,
-            problems,
-            self._clock.note_alive,
-            inbox=inbox,
-            old_topics=map(str, saved.value("topics", list)) if saved else None,
-        )
+        self._clock, self._pace = RowClock(), MessageRate(problems.say)
+        self._redeliveries = Redeliveries()
+        self._broker = BrokerConnection(endpoint, topics, problems, self._clock.note_alive, inbox)
         self._started_at = time.monotonic()
-        self._n_taken = saved.integer("n_taken") if saved else 0
+        self._n_taken = 0
         self._n_rejections_left = 1  # before they are a problem
+        if saved:
+            restore(self, saved)
 
     @property
     def is_caught_up(self) -> bool:
@@ -67,10 +60,7 @@ class MqttSource:
         return self._clock.gap
 
     def probe(self) -> None:
-        topics, id = self._broker.topics, _new_client_id()
-        trial = BrokerConnection(
-            self._endpoint, id, topics, self.problems, lambda _: None, inbox=None, old_topics=None
-        )
+        trial = BrokerConnection(self._endpoint, self._broker.topics, self.problems, lambda _: None)
         trial.start()
         trial.close()
 
@@ -100,10 +90,7 @@ class MqttSource:
         return self._take_waiting(math.inf)
 
     def record(self) -> Record:
-        topics = [*self._broker.topics, *self._broker.old_topics]
-        session = {"client_id": self._id, "topics": topics, "n_taken": self._n_taken}
-        session |= self._pace.record()
-        return session | self._parser.record() | self._clock.record() | self._redeliveries.record()
+        return record(self)
 
     def acknowledge(self, position: Record) -> None:
         receipts = self._broker.receipts
@@ -152,8 +139,12 @@ class MqttSource:
         return what
 
 
-def _new_client_id() -> str:
-    return f"sonar{secrets.token_hex(8)}"
+declare(
+    MqttSource,
+    n_taken=Attribute("_n_taken", COUNT),
+    pace=Attribute("_pace", Part()),
+    **dict.fromkeys(("_broker", "_parser", "_clock", "_redeliveries"), Merged()),
+)
 
 
 def _check_filter(topic: str) -> None:

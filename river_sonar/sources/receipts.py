@@ -6,7 +6,8 @@ from collections import deque
 
 from zlib_ng import zlib_ng
 
-from ..records import Fields, Record
+from ..records import Fields
+from ..schema import Attribute, declare
 from .inbox import Inbox, Message
 
 # The most that MQTT 5 lets a broker send without an acknowledgement.
@@ -81,11 +82,15 @@ class Receipts:
 class Redeliveries:
     """Knows a message that comes again because its receipt was lost, in this run or the last."""
 
-    def __init__(self, saved: Fields | None) -> None:
-        self._latest = bytearray(saved.value("latest_messages", bytes) if saved else b"")
-        if len(self._latest) % _ID_AND_CHECKSUM.size and saved:
-            saved.refuse("latest_messages", "ids with checksums")
-        self._checksums: dict[int, int] = dict(_ID_AND_CHECKSUM.iter_unpack(self._latest))
+    def __init__(self) -> None:
+        self._latest = bytearray()
+        self._checksums: dict[int, int] = {}
+
+    def restored(self, fields: Fields) -> None:
+        if len(self._latest) % _ID_AND_CHECKSUM.size:
+            fields.refuse("latest_messages", "ids with checksums")
+        self._latest = bytearray(self._latest)
+        self._checksums = dict(_ID_AND_CHECKSUM.iter_unpack(self._latest))
 
     def is_repeat(self, message: Message) -> bool:
         if not message.id:
@@ -101,5 +106,5 @@ class Redeliveries:
         """For the record: the broker has the receipts of all earlier ones."""
         del self._latest[: max(0, len(self._latest) - n_messages * _ID_AND_CHECKSUM.size)]
 
-    def record(self) -> Record:
-        return {"latest_messages": bytes(self._latest)}
+
+declare(Redeliveries, latest_messages=Attribute("_latest", bytes))

@@ -12,6 +12,7 @@ from river_sonar.records import Fields  # noqa: E402
 from river_sonar.run import counters  # noqa: E402
 from river_sonar.run.run import Run  # noqa: E402
 from river_sonar.run.settings import Settings  # noqa: E402
+from river_sonar.schema import record, restore  # noqa: E402
 from river_sonar.servers.problems import Problems  # noqa: E402
 from river_sonar.sources import messages  # noqa: E402
 from river_sonar.sources.clocks import MessageRate  # noqa: E402
@@ -21,9 +22,14 @@ from river_sonar.sources.messages import BadMessage, MessageParser  # noqa: E402
 NOW = 1_741_910_400.0
 
 
-def rows_of(*sent, keys=(), said=None, **options):
+def restarted(before, new):
+    return restore(new, Fields(record(before), "saved")) if before else new
+
+
+def rows_of(*sent, keys=(), said=None, before=None, **options):
     """Each message is a topic, a payload and perhaps the seconds after NOW at which it arrives."""
     rows = MessageParser(keys, Problems((said if said is not None else []).append), **options)
+    rows = restarted(before, rows)
     for topic, payload, *delay in sent:
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         rows.add(topic, data, NOW + sum(delay))
@@ -96,7 +102,7 @@ def test_each_device_s_local_time_is_put_on_our_clock_and_keeps_its_wall_clock()
 def test_a_device_s_zone_outlasts_a_restart_and_a_queue_and_follows_summer_time():
     first = MessageParser(["topic"], Problems(print))
     assert time_of(first, "a", local(0, 2), 0) == (0, 2)
-    second = MessageParser(["topic"], Problems(print), saved=Fields(first.record(), "saved"))
+    second = restarted(first, MessageParser(["topic"], Problems(print)))
     assert time_of(second, "a", local(60, 2), 3_660, is_live=False) == (60, 2)
     assert time_of(second, "a", local(3_700, 1), 3_700) == (3_700, 1)
 
@@ -110,7 +116,7 @@ def test_numbers_that_wait_for_their_row_are_saved():
     first = MessageParser(["topic:1"], Problems(print))
     first.add("p/temp", b"60", NOW)
     first.add("p/flow", b"nan", NOW)
-    second = MessageParser(["topic:1"], Problems(print), saved=Fields(first.record(), "saved"))
+    second = restarted(first, MessageParser(["topic:1"], Problems(print)))
     batch = second.take(NOW + 1)
     assert (readings(batch), batch.keys) == ([{"temp": 60}], [("p",)])
 
@@ -149,14 +155,12 @@ def test_a_code_for_no_reading_is_not_learned():
 
 def test_a_code_that_nobody_declared_is_found_as_in_a_file_and_outlasts_a_restart():
     def blanked(values, **options):
-        record, found = None, []
+        parser, found = None, []
         for row, value in enumerate(values):
             if row in (0, 250):
-                saved = record and Fields(record, "saved")
-                parser = MessageParser([], Problems(print), saved=saved, **options)
+                parser = restarted(parser, MessageParser([], Problems(print), **options))
             parser.add("a", json.dumps({"x": value}).encode(), NOW)
             found += [row] * math.isnan(parser.take(math.inf).values[0, 0])
-            record = parser.record()
         return found
 
     early, late = np.random.default_rng(0).normal(60, 1, (2, 400))
@@ -173,7 +177,7 @@ def test_a_field_of_several_topics_is_a_reading_for_each_also_after_a_restart():
         first.add(topic, payload, NOW)
     assert readings(first.take(NOW)) == [{"x": 1}, {"x@b": 2, "y": 3}, {"x@c": 4}]
     assert len(said) == 1 and "--key topic" in said[0]
-    later = rows_of(("b", {"x": 5}), ("a", {"x": 6}), saved=Fields(first.record(), "saved"))
+    later = rows_of(("b", {"x": 5}), ("a", {"x": 6}), before=first)
     assert readings(later) == [{"x@b": 5}, {"x": 6}]
 
 
@@ -197,9 +201,9 @@ def test_queued_messages_are_dated_by_the_usual_pace(n_queued, first_minute, is_
     def sent(minute, is_queued):
         return Message(0, "a", b"1", NOW + 60 * minute, 1, False, is_queued)
 
-    said, before = [], MessageRate(print, None)
+    said, before = [], MessageRate(print)
     list(before.waits([sent(minute, minute == -50) for minute in range(-50, 1)]))
-    after = MessageRate(said.append, Fields(before.record(), "saved"))
+    after = restarted(before, MessageRate(said.append))
     minutes = [2_000 - wait / 60 for wait in after.waits([sent(2_000, True)] * n_queued)]
     assert minutes == pytest.approx(range(first_minute, first_minute + n_queued))
     assert bool(said) == is_doubted
@@ -225,7 +229,7 @@ def test_a_counter_pages_inside_a_queue_only_for_a_fault(jitter, factor):
     run, pages = Run.new(Settings(counter=("kwh",)), time="time", keyed=False), []
     for rows in range(1000), range(1000, 1300), range(1300, 1500):
         if is_queued := rows[0] == 1000:
-            run = Run.from_record(Fields(run.record(), "saved"))
+            run = restarted(run, Run(Settings(), None))
             run.totals = counters.paces_of(run.totals)
             run.excuse(times[999], times[1299] + 30)
         for row in (row for row in rows if row != 1250):  # that one is lost

@@ -53,7 +53,7 @@ def source_of(broker, cleanup, monkeypatch, inbox):
         saved = record and Fields(record, "saved")
         problems = Problems(print)
         endpoint = Endpoint.of("MQTT", url, "mqtt", tls_context())
-        parser = MessageParser(["topic"], problems, saved=saved)
+        parser = MessageParser(["topic"], problems)
         source = MqttSource(
             endpoint, ["#"], parser, problems, inbox=Inbox(inbox.with_suffix("")), saved=saved
         )

@@ -12,6 +12,7 @@ from river_sonar.run.rows import plain_batch
 from river_sonar.run.run import Run
 from river_sonar.run.settings import Settings
 from river_sonar.run.state_file import StateFile
+from river_sonar.schema import record, restore
 
 FIXTURES = Path(__file__).parents[1] / "state" / "fixtures"
 
@@ -35,7 +36,7 @@ def test_an_old_state_keeps_its_counters_and_their_falls(version, monkeypatch):
 def test_a_damaged_counter_is_refused_by_name():
     run = Run.new(Settings(counter=("kwh",)), time=None, keyed=False)
     list(run.judge(plain_batch(["kwh"], np.array([[1.0], [2.0]]))))
-    record = run.record()
-    record["run"]["totals"][None]["kwh"]["fall"] = [1.0]
+    saved = record(run)
+    saved["run"]["totals"][None]["kwh"]["fall"] = [1.0]
     with pytest.raises(StateError, match="kwh.fall must be 2 values"):
-        Run.from_record(Fields(record, "the state"))
+        restore(Run(Settings(), None), Fields(saved, "the state"))
