@@ -30,6 +30,7 @@ from ..estimator import Estimator
 from ..inputs import any_source, by_row, numeric_source, time_index
 from ..plotting import JudgedRows
 from ..records import Fields, Record
+from ..schema import record, restore
 from ..times import Clock
 from .result import MonitorResult, result_of
 from .scorers import scorer_of, tuning_of
@@ -279,11 +280,11 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
 
     def _record(self) -> Record:
         parts = {"detector": self._detector, "context": self.context}
-        return parts | {"alpha": self._alpha, "patience": self._patience} | self._guard.record()
+        return parts | {"alpha": self._alpha, "patience": self._patience} | record(self._guard)
 
     def _restore(self, fields: Fields) -> None:
         self._begin(*map(fields.value, ("detector", "alpha", "patience", "context")))
-        self._guard.restore(fields)
+        restore(self._guard, fields)
 
 
 def filter_result(batch: FilterBatch, X: Any, keys: Any = None) -> MonitorResult:

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from river_sonar import SONAR, SONARC, FalseAlarmFilter
 from river_sonar.records import Fields
+from river_sonar.schema import record
 from tests.detectors.streams import alarms_by_row, default_monitor, dicts, noise
 from tests.filters.test_alarm_rate import Echo
 
@@ -121,8 +122,10 @@ def test_a_new_alpha_owes_nothing():
 def test_the_step_of_a_subclass_that_was_pickled_in_format_2_opens():
     monitor = default_monitor()
     monitor.learn_many(noise(500))
-    step, old = monitor._guard, monitor._guard.record()
-    del old["runs"], old["modes"], old["wander"], old["routines"], old["expected"]
+    step, old = monitor._guard, record(monitor._guard)
+    old |= old.pop("policy")
+    for name in ("runs", "modes", "wander", "routines", "excused", "expected"):
+        del old[name]
     for name in ("window", "waiting"):  # which were arrays
         kind, data = old["threshold"][name]
         old["threshold"][name] = np.frombuffer(data, kind)

@@ -3,7 +3,6 @@ from typing import Any, final
 
 from numpy.typing import NDArray
 
-from ...records import Fields, Record
 from ..columns import InputRows
 from ..readings import Explanation, Row
 from ..scorer import Scorer
@@ -38,5 +37,3 @@ class FilterStep:
     def run(
         self, batch: FilterBatch, positions: Sequence[int] | None, context: Any = ...
     ) -> None: ...
-    def record(self) -> Record: ...
-    def restore(self, fields: Fields) -> None: ...

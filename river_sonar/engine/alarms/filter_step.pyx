@@ -11,8 +11,7 @@ import numpy as np
 
 from ...records import Fields
 from ...schema import record, restore
-from .modes import FEWEST_ROWS, MOST_MODES, Mode
-from .routines import SHORTEST_RUN, with_run
+from .regions import FEWEST_ROWS, MOST_MODES, SHORTEST_RUN, Mode, with_run
 
 from ..lock cimport acquire, release
 from ..sonar.model cimport RECENT_ROWS, Model
@@ -124,7 +123,7 @@ cdef class FilterStep:
         x, start = self.scorer.kept(), self.policy.row - self.held_before
         self.policy.expected = -INFINITY
         for routine in self.routines if self.policy.patience_rows else ():
-            if routine.expects(start, self.held_before) and routine.holds(x):
+            if routine.expects(start, self.held_before) and routine.holds([x]):
                 self.policy.expected = routine.peak
                 return True
         return False
@@ -333,27 +332,14 @@ cdef class FilterStep:
             self.policy.calibration.answer()
             release(self.scorer.lock)
 
-    def record(self):
-        with self.scorer.lock:
-            return record(self.policy) | record(self)
-
     def __reduce__(self):
         # For a subclass of the filter whose own `__getstate__` copies its attributes.
-        return FilterStep, (self.scorer, self.policy), Fields(self.record(), "filter")
+        with self.scorer.lock:
+            return FilterStep, (self.scorer, self.policy), Fields(record(self), "filter")
 
     def __setstate__(self, fields):
-        self.restore(fields)
-
-    def restore(self, fields):
-        restore(self.policy, fields)
         restore(self, fields)
+
+    def restored(self, fields):
         self.held = self.held if self.policy.n_held else None
         self._count_routines()
-
-    @property
-    def expected(self):
-        return self.policy.expected
-
-    @expected.setter
-    def expected(self, double score):
-        self.policy.expected = score

@@ -19,8 +19,8 @@ cdef class Policy:
     cdef object patience
     cdef double patience_rows, patience_seconds
     cdef Py_ssize_t run_alarms, run_gaps, quiet_rows
-    cdef double excused  # scores up to this raise no alarm, while a smooth reading wanders
-    cdef double expected  # nor do those up to this, though they are held out, during a routine
+    cdef public double excused  # scores up to this raise no alarm, while a smooth reading wanders
+    cdef public double expected  # nor do those up to this during a routine, though they are held
     cdef public long long row
     cdef public double last_alarm
     cdef Floats alarm_rows  # of the last few

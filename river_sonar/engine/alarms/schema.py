@@ -23,9 +23,8 @@ from ...schema import (
 from ..floats import Array, RowTable, Scores
 from .calibration import Calibration
 from .filter_step import HELD_ROWS, QUIET_ROWS, FilterStep
-from .modes import Mode
 from .policy import Policy
-from .routines import Routine
+from .regions import Mode, Region, Routine
 from .runs import Debts, Runs
 from .wander import LONGEST_STRIDE, Wander
 
@@ -56,6 +55,8 @@ declare(
     recent_alarms=Items(COUNT),
     rows_held=Attribute("n_held", COUNT),
     held_since=float,
+    excused=NUMBER,
+    expected=NUMBER,
 )
 declare(Debts, runs=Attribute("n_runs", COUNT), peaks=Array("most"), alarms=Array("most"))
 declare(
@@ -81,22 +82,16 @@ declare(
     credit=NUMBER,
     last_level=NUMBER,
     level_step=NUMBER,
-    excused=NUMBER,
 )
-declare(Mode, rows=_rows(HELD_ROWS), life=SIZE, used_at=COUNT)
+declare(Region, rows=_rows(HELD_ROWS))
+declare(Mode, life=SIZE, used_at=COUNT)
 declare(
-    Routine,
-    rows=_rows(HELD_ROWS),
-    first_start=COUNT,
-    starts=Items(COUNT),
-    length=COUNT,
-    peak=NUMBER,
-    is_established=bool,
+    Routine, first_start=COUNT, starts=Items(COUNT), length=COUNT, peak=NUMBER, is_established=bool
 )
 declare(
     FilterStep,
+    policy=Part(),
     routines=Items(New(lambda owner, fields: Routine())),
-    expected=NUMBER,
     held_rows=Attribute("held", _rows(HELD_ROWS)),
     runs=Optional(Part()),
     wander=Optional(Part()),

@@ -215,14 +215,6 @@ cdef class Wander:
     def width(self, Py_ssize_t width):
         self.recent, self.past = Rows(RECENT, width), Rows(PAST, width)
 
-    @property
-    def excused(self):
-        return self.policy.excused
-
-    @excused.setter
-    def excused(self, double score):
-        self.policy.excused = score
-
 
 cdef void solve(
     const double* table, Py_ssize_t n, Py_ssize_t width, const double* z, double* out, double* room

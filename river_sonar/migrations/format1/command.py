@@ -24,7 +24,8 @@ def convert_command(saved: dict[str, Any]) -> None:
     length = re.fullmatch(r"([\d.]+) ?(s|m|min|h|d)", str(saved["settings"]["patience"]))
     if length and (seconds := float(length[1]) * _SECONDS[length[2]]):
         for own, since in filters:
-            edit(own, patience=dt.timedelta(seconds=seconds), held_since=since)
+            policy = record_of(own)["policy"] | {"held_since": since}
+            edit(own, patience=dt.timedelta(seconds=seconds), policy=policy)
 
 
 def record_of(model: Any) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from ...engine.scorer import restore_learner
 from ...filters import result
 from ...fleet import Fleet
 from ...records import Fields, Record
+from ...schema import restore
 from .arrays import as_bytes, convert_threshold
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
@@ -34,8 +35,10 @@ def _convert_detector(old: Record) -> Record:
 
 
 def _convert_filter(old: Record) -> Record:
-    new: Record = {"runs": None, "wander": None, "routines": [], "expected": -inf, "modes": []}
-    return old | new | {"threshold": convert_threshold(old["threshold"])}
+    kept = ("rows", "last_alarm", "recent_alarms", "rows_held", "held_since")
+    policy = {name: old[name] for name in kept} | {"excused": -inf, "expected": -inf}
+    policy["threshold"] = convert_threshold(old["threshold"])
+    return old | {"policy": policy, "runs": None, "wander": None, "routines": [], "modes": []}
 
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
@@ -116,7 +119,7 @@ class _Guard:
 
     def __setstate__(self, fields: Fields) -> None:
         old = {name: fields.value(name) for name in fields}
-        self._step.restore(Fields(_convert_filter(old), "filter"))
+        restore(self._step, Fields(_convert_filter(old), "filter"))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._step, name)
