@@ -5,13 +5,14 @@ times quicker, because a model that has just judged a row is still in the proces
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 
 import numpy as np
 
 from ..engine.judge cimport Judge
 from ..engine.lock cimport acquire, release
 from ..engine.peers cimport Peer
-from ..engine.scorer cimport heed_signals
+from ..engine.scorer cimport SHORTEST_STRETCH, heed_signals
 from ..incidents.rollcall cimport Attendance, RollCall
 from ..monitor.step cimport MonitorBatch, MonitorStep
 
@@ -20,6 +21,7 @@ include "prefetch.pxi"
 GUEST = -1  # the order of a member that stands in for one row
 cdef Py_ssize_t NONE = -1
 cdef Py_ssize_t LEAD = 6  # rows
+cdef Py_ssize_t STRETCH_CELLS = 2**16  # judged without the GIL, and so without heeding Ctrl-C
 cdef Py_ssize_t CACHED_KEYS = 32  # a batch of fewer keys finds their models in the cache
 cdef long long SURVEY_BATCHES = 512  # after which a footprint is taken again; sooner while young
 
@@ -32,7 +34,7 @@ cdef class Member:
     cdef public long long order  # the lowest is the first to be dropped
     cdef readonly MonitorStep step  # None unless the model is a `Monitor`
     cdef Attendance attendance  # None if the key's health is not watched
-    cdef Py_ssize_t first, last  # of its rows that are waiting to be judged
+    cdef Py_ssize_t first, last, n_rows  # of its rows that are waiting to be judged
     cdef public Peer peer  # None until its first row in a fleet with peers
     cdef bytes footprint
     cdef long long n_batches, survey_at
@@ -182,15 +184,18 @@ cdef class Dispatch:
         """Meanwhile the memory of the `upcoming` footprint is fetched."""
         cdef MonitorBatch batch = self.batch
         cdef MonitorStep step = member.step
-        cdef Py_ssize_t position = member.first
+        cdef Py_ssize_t position = member.first, n_left = member.n_rows
         member.first = NONE
         acquire(step.lock)
         step.judge.upcoming = upcoming_of(upcoming)
         try:
             while position != NONE:
-                step.judge_row(batch, position)
-                heed_signals(position + 1)
-                position = self.following[position]
+                if n_left >= SHORTEST_STRETCH and step.is_calm():
+                    n_left -= self.judge_calm(step, &position)
+                else:
+                    step.judge_row(batch, position)
+                    heed_signals(position + 1)
+                    position, n_left = self.following[position], n_left - 1
         finally:
             while step.judge.upcoming.run != step.judge.upcoming.last:
                 fetch_some(&step.judge.upcoming)
@@ -198,6 +203,18 @@ cdef class Dispatch:
             release(step.lock)
             self.finish(step)
         return 0
+
+    cdef Py_ssize_t judge_calm(self, MonitorStep step, Py_ssize_t* position) except -1:
+        """Take a key's rows without the GIL, while it is calm. Returns how many that were."""
+        cdef MonitorBatch batch = self.batch
+        cdef Py_ssize_t n = 0, most = 1 + STRETCH_CELLS // (8 + len(batch.names))
+        with nogil:
+            while n < most and position[0] != NONE and step.is_calm():
+                step.take_row(batch, position[0])
+                position[0], n = self.following[position[0]], n + 1
+        batch.tell_reasons(step.judge)
+        PyErr_CheckSignals()
+        return n
 
     cdef int finish(self, MonitorStep following) except -1:
         """End the last model's part. It has waited for another's, while its scores were fetched."""
@@ -241,11 +258,12 @@ cdef class Dispatch:
 
     cdef int queue(self, Member member, Py_ssize_t position) except -1:
         if member.first == NONE:
-            member.first = position
+            member.first, member.n_rows = position, 0
             self.waiting.append(member)
         else:
             self.following[member.last] = position
         member.last, self.following[position] = position, NONE
+        member.n_rows += 1
         return 0
 
     cdef list positions(self, Member member):

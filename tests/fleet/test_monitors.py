@@ -1,5 +1,8 @@
 import pickle
+import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from time import sleep
 
 import numpy as np
 import pytest
@@ -204,3 +207,39 @@ def test_only_a_field_that_no_key_has_draws_a_warning():
         run("c")
     with warnings.catch_warnings(action="error"):
         run("a")
+
+
+def test_a_batch_with_many_rows_of_each_key_gives_what_short_ones_do():
+    rng = np.random.default_rng(0)
+    keys, values = rng.integers(3, size=12_000).tolist(), rng.normal(size=(12_000, 2))
+    values[6000:6090, 1] += 50
+    found, parts = Fleet(Monitor(seed=1)).monitor_many(keys, values), Fleet(Monitor(seed=1))
+    starts = range(0, len(values), 100)  # too short to give up the GIL for
+    wanted = [parts.monitor_many(keys[at : at + 100], values[at : at + 100]) for at in starts]
+    for name in ("scores", "p_values"):
+        columns = [getattr(part, name) for part in wanted]
+        assert np.array_equal(getattr(found, name), np.concatenate(columns))
+    assert found.events and found.events == [event for part in wanted for event in part.events]
+    pieces = zip(starts, (part.explanations for part in wanted), strict=True)
+    assert found.explanations == {at + row: why for at, one in pieces for row, why in one.items()}
+
+
+def test_a_batch_goes_on_while_another_thread_has_the_gil():
+    fleet, rows = Fleet(Monitor(seed=1)), np.random.default_rng(0).normal(size=(20_000, 2))
+    fleet.monitor_many(["a"] * len(rows), rows)
+    detector, usual, is_seen = fleet["a"]._detector, sys.getswitchinterval(), False
+    sys.setswitchinterval(1000)  # so this thread has the GIL until it sleeps or waits
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            for _ in range(100):
+                batch = pool.submit(fleet.monitor_many, ["a"] * len(rows), rows)
+                while not (is_seen or batch.done()):
+                    first = detector.n_learned
+                    is_seen = any(detector.n_learned != first for _ in range(200_000))
+                    sleep(1e-5)
+                batch.result()
+                if is_seen:
+                    break
+    finally:
+        sys.setswitchinterval(usual)
+    assert is_seen
