@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -241,9 +240,6 @@ class Context(Estimator, base.Transformer):
                 expected = x[name] - x[main]
                 usual[name] = (expected + ranges[main][0], expected + ranges[main][1])
         return shares(blame), usual
-
-    def locked(self) -> AbstractContextManager[Any]:
-        return self._lock
 
     @property
     def _reading_list(self) -> list[_ReadingContext]:

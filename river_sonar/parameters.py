@@ -43,12 +43,16 @@ def require_alpha(alpha: float) -> None:
 def checked_patience(patience: Any, also: str = "") -> Any:
     """Rows, a `timedelta` or None."""
     allowed = f"{also}a number of rows, a length such as '2h' or a timedelta, 0 or more, or None"
-    patience = as_timedelta(patience)
-    if isinstance(patience, dt.timedelta):
-        require("patience", patience, patience >= dt.timedelta(), allowed)
-    elif patience is not None:
-        require_integer("patience", patience, lambda n: n >= 0, allowed)
-    return patience
+    return None if patience is None else rows_or_length("patience", patience, allowed)
+
+
+def rows_or_length(name: str, value: Any, allowed: str) -> int | dt.timedelta:
+    length: Any = as_timedelta(value)
+    if isinstance(length, dt.timedelta):
+        require(name, value, length >= dt.timedelta(), allowed)
+        return length
+    require_integer(name, length, lambda n: n >= 0, allowed)
+    return int(length)
 
 
 def require_components(n_components: int) -> None:

@@ -6,7 +6,7 @@ A public model pickles and saves as its record. `schema.py` makes one from a dec
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
 from .fields import Fields as Fields
@@ -27,6 +27,7 @@ class Recorded:
     """A public model. Attributes that a subclass or a user added travel beside its record."""
 
     _kind: ClassVar[str]  # its name in a file, which stays if the class moves
+    _lock: AbstractContextManager[Any]
     _own_attributes: ClassVar[dict[type, frozenset[str]]] = {}
 
     def _record(self) -> Record:
@@ -39,7 +40,7 @@ class Recorded:
 
     def locked(self) -> AbstractContextManager[Any]:
         """While this is entered, other threads cannot change the model."""
-        return nullcontext()
+        return self._lock
 
     def __getstate__(self) -> dict[str, Any]:
         with self.locked():

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from ..incidents.events import listed
 from ..servers.endpoints import Endpoint
 from ..state.journal import Entry
 from ..times import time_text
@@ -54,9 +55,7 @@ class Alertmanager(HttpDestination):
             "startsAt": time_text(entry.opened),
         }
         if keys := entry.body.get("keys"):
-            named = [key_text(key) for key in keys[:MOST_KEYS_LISTED]]
-            more = f" and {len(keys) - len(named):,} more" if len(keys) > len(named) else ""
-            alert["annotations"]["keys"] = ", ".join(named) + more
+            alert["annotations"]["keys"] = listed(map(key_text, keys), MOST_KEYS_LISTED)
         if entry.is_end:
             alert["endsAt"] = time_text(max(entry.written, entry.opened))
             alert["annotations"]["outcome"] = entry.body["summary"]

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from contextlib import AbstractContextManager
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from river import base
@@ -97,9 +96,6 @@ class RandomFourierFeatures(Estimator, base.Transformer):
             point = np.nan_to_num(self._columns.vector())
             z = self._map.features(point, self._settings.gamma or PAPER_GAMMA)
         return dict(enumerate(z.tolist()))
-
-    def locked(self) -> AbstractContextManager[Any]:
-        return self._lock
 
 
 def _begin_with_features(fields: Fields, name: str, model: RandomFourierFeatures) -> None:

@@ -6,7 +6,7 @@ import copy
 import itertools
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from typing import Any, Self
 
 from .. import parameters
@@ -438,9 +438,6 @@ class Fleet(Estimator):
             or_filter = " or Fleet(FalseAlarmFilter(detector))" * hasattr(FalseAlarmFilter, method)
             name = type(self._blank).__name__
             raise TypeError(f"{name} has no {method}. Use Fleet(Monitor()){or_filter}")
-
-    def locked(self) -> AbstractContextManager[Any]:
-        return self._lock
 
     # A store keeps a fleet as one small shared record, and a record for each key.
 

@@ -6,7 +6,6 @@ Moments and steps are on the fleet's clock, which counts seconds, or rows if the
 
 from __future__ import annotations
 
-import hashlib
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable
@@ -18,7 +17,7 @@ import numpy as np
 from ..arrays import FloatArray
 from ..engine.faults import Mark
 from ..incidents import Event
-from ..incidents.events import nan_if_none
+from ..incidents.events import id_of, nan_if_none
 from ..incidents.incident import RECENT, Incident
 from ..records import Fields
 from ..schema import declare
@@ -259,7 +258,7 @@ class Groups:
         is_critical = any(event.severity == "critical" for event in told)
         page = group.widened(
             group.lead.event,
-            id=hashlib.blake2b(f"group {first.id}".encode(), digest_size=8).hexdigest(),
+            id=id_of(f"group {first.id}"),
             row=first.row,
             time=first.time,
             severity="critical" if is_critical else "warning",

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -268,9 +270,16 @@ def placed(name: str | None, key: Hashable, story: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in line)
 
 
-def listed(names: Sequence[Hashable]) -> str:
-    shown, n_more = ", ".join(map(str, names[:_MOST_NAMED])), len(names) - _MOST_NAMED
+def listed(names: Iterable[Hashable], most: int = _MOST_NAMED) -> str:
+    names = list(names)
+    shown, n_more = ", ".join(map(str, names[:most])), len(names) - most
     return f"{shown} and {n_more:,} more" if n_more > 0 else shown
+
+
+def id_of(identity: str | tuple[Any, ...]) -> str:
+    """An id for an incident or a mute, which is the same in any replay."""
+    text = identity if isinstance(identity, str) else json.dumps(jsonable(identity))
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
 
 
 def nan_if_none(value: float | None) -> float:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..engine.faults import Mark
 from ..engine.lock import Lock
+from ..parameters import require_alpha
 from ..records import Fields, Record, Recorded
 from ..schema import COUNT, Attribute, Part, declare, record, restore
 from .batch import FilterResult, key_list, scan_of
@@ -20,15 +21,8 @@ from .incident import Incident
 from .mutes import Mute
 from .planned import PlannedWork, require_times, with_work
 from .rollcall import Attendance, RollCall
-from .rule import check_alpha
 from .stored import ALPHA, OUTAGES
-from .tracker import (
-    IncidentTracker,
-    add_outage,
-    check_filter,
-    clock_reading,
-    oldest_first,
-)
+from .tracker import IncidentTracker, add_outage, check_filter, clock_reading, oldest_first
 
 
 class FleetTracker(Recorded):
@@ -67,6 +61,7 @@ class FleetTracker(Recorded):
     """
 
     _kind = "fleet_tracker"
+    _lock: Lock
 
     def __init__(self, *, alpha: float = 0.01, name: str | None = None) -> None:
         self._trackers: dict[Hashable, IncidentTracker] = {}
@@ -96,7 +91,7 @@ class FleetTracker(Recorded):
 
     @alpha.setter
     def alpha(self, alpha: float) -> None:
-        check_alpha(alpha)
+        require_alpha(alpha)
         self._alpha = float(alpha)
         for tracker in self._trackers.values():
             tracker.alpha = alpha
@@ -346,9 +341,6 @@ class FleetTracker(Recorded):
                 events += tracker.settle_silence(at)
                 self.roll.call_again(late, tracker.longest_muted_silence)
         return events
-
-    def locked(self) -> Lock:
-        return self._lock
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # a tracker cannot serve two owners

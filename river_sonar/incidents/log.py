@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -11,7 +9,7 @@ from typing import Any, Literal
 
 from ..engine.faults import Cause, Mark, Size
 from ..records import Fields
-from .events import KINDS, PAUSES, Event, Feature, Kind, Transition, finite_or_none, jsonable
+from .events import KINDS, PAUSES, Event, Feature, Kind, Transition, finite_or_none, id_of
 from .incident import RECENT, FaultFinder, Faults, Incident, Now
 from .mutes import Mute, Reason
 from .repeats import Series
@@ -74,7 +72,7 @@ class IncidentLog:
         parts = self.name, self.key, self.generation, kind, now.digest, count, *names[:1], *texts
         opened = Event(
             "opened",
-            hashlib.blake2b(json.dumps(jsonable(parts)).encode(), digest_size=8).hexdigest(),
+            id_of(parts),
             kind,
             now.row,
             finite_or_none(now.time),

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import datetime as dt
-import hashlib
-import json
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from .events import finite_or_none, jsonable, listed, placed
+from .events import id_of, jsonable, listed, placed
 
 Span = tuple[float, float]
 
@@ -42,8 +40,7 @@ class PlannedWork:
 
     @property
     def id(self) -> str:
-        parts = jsonable((self.start, self.end, self.key, self.name, self.keys))
-        return hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()
+        return id_of((self.start, self.end, self.key, self.name, self.keys))
 
     @property
     def expires(self) -> float | None:
@@ -64,10 +61,6 @@ class PlannedWork:
 
     def is_over(self, now: float) -> bool:
         return self.end is not None and self.end <= now
-
-
-def flagged_work(since: float, key: Hashable, name: str | None) -> PlannedWork:
-    return PlannedWork(finite_or_none(since), None, key, name)
 
 
 def with_work(plans: list[PlannedWork], work: PlannedWork, now: float) -> list[PlannedWork]:

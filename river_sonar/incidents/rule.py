@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-import numbers
 from collections.abc import Hashable
 
 from ..engine.faults import Cause, Fault, Mark
 from ..engine.health import Health
+from ..parameters import require_alpha
 from ..records import Fields
 
 # An incident opens on MIN_ALARMS alarms in WINDOW_ROWS rows, or on as many more as it takes for
@@ -38,7 +38,7 @@ class AlarmRule:
         self._is_extreme = self._is_over = self._is_restart = False
 
     def set_alpha(self, alpha: float) -> None:
-        check_alpha(alpha)
+        require_alpha(alpha)
         self.alpha = float(alpha)
         self.needed, self.window = _opening(self.alpha, MIN_ALARMS, WINDOW_ROWS, CHANCE_PER_ROW)
         likely_quiet = int(math.log(MIN_QUIET_CHANCE) / math.log1p(-alpha))
@@ -94,11 +94,6 @@ class AlarmRule:
         self.set_alpha(self.alpha)
         if self.is_open and not self.recent:
             fields.refuse("alarms", "one or more while an incident is open")
-
-
-def check_alpha(alpha: float) -> None:
-    if not isinstance(alpha, numbers.Real) or not 0 < float(alpha) < 1:
-        raise ValueError(f"alpha must be a number between 0 and 1, got {alpha!r}.")
 
 
 @functools.lru_cache(maxsize=64)

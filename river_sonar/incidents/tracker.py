@@ -18,19 +18,11 @@ from ..schema import COUNT, Attribute, Part, declare, restore
 from ..times import seconds_of
 from . import answers
 from .batch import FilterResult, blamed, readings_of, scan_of
-from .events import LIMITS, PAUSES, Event, Kind
+from .events import LIMITS, PAUSES, Event, Kind, finite_or_none
 from .incident import Incident, Now
 from .machine import IncidentMachine
 from .mutes import Mute
-from .planned import (
-    SPANS_KEPT,
-    PlannedWork,
-    flagged_work,
-    joined,
-    require_times,
-    spans_of,
-    with_work,
-)
+from .planned import SPANS_KEPT, PlannedWork, joined, require_times, spans_of, with_work
 from .rule import AlarmRule
 from .stored import OUTAGES, PEER
 
@@ -162,7 +154,8 @@ class IncidentTracker(Recorded):
             now, health = Mark(self.health.n_rows - 1, self.health.cadence.last), self.health
             plans = [one for one in self.plans if not one.is_over(now.time)]
             if health.cadence.is_flagged:
-                plans.append(flagged_work(health.flagged_since, self.key, self.name))
+                since = finite_or_none(health.flagged_since)
+                plans.append(PlannedWork(since, None, self.key, self.name))
             return [*plans, *self.machine.listed_mutes(now)]
 
     def find(self, id: str) -> Incident:
@@ -264,7 +257,9 @@ class IncidentTracker(Recorded):
         The events are dated by the latest row, or by `at`, a row's number and time.
         """
         with self.lock:
-            chosen = choose(self.open_incidents, id)
+            chosen = [event for event in self.open_incidents if id in (None, event.id)]
+            if id is not None and not chosen:
+                raise ValueError(f"No open incident has the id {id!r}.")
             return self._answered(
                 [answers.accept(self.machine, one.id, self._now(at)) for one in chosen]
             )
@@ -501,13 +496,6 @@ def add_outage(
 
 def oldest_first(events: list[Event]) -> list[Event]:
     return sorted(events, key=lambda event: (event.row, event.id))
-
-
-def choose(open_incidents: list[Event], id: str | None) -> list[Event]:
-    chosen = [event for event in open_incidents if id in (None, event.id)]
-    if id is not None and not chosen:
-        raise ValueError(f"No open incident has the id {id!r}.")
-    return chosen
 
 
 def clock_reading(now: dt.datetime | float) -> float:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..records import StateError
+from ..records import MALFORMED, StateError
 from ..servers.problems import Say
 from ..state.envelope import from_bytes, to_bytes
 from ..state.files import replacing, require_regular
@@ -18,7 +18,6 @@ LOOK_SECONDS = 1.0
 QUIET_SECONDS = 300.0  # between two writes, while no incident opens or ends
 _RESTING_PER_WRITING = 100
 _MOST_CELLS_WHILE_RUNNING = 500_000  # a larger fleet's latest rows are written only at a stop
-_MALFORMED = (StateError, TypeError, ValueError, LookupError, AttributeError)
 
 
 class ChartFile:
@@ -49,7 +48,7 @@ class ChartFile:
             self._traces.restore(from_bytes(self._path.read_bytes(), "it"))
         except FileNotFoundError:
             pass
-        except (OSError, *_MALFORMED):
+        except (OSError, *MALFORMED):
             self._warn(f"{self._path} cannot be read, so the page's charts start afresh.")
 
     def _write_until(self, is_over: threading.Event) -> None:

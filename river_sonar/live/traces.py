@@ -35,13 +35,10 @@ class Traces:
         if not len(answers):
             self.add_events(answers.events)
             return
-        rows, seconds = answers.rows, answers.seconds
-        offsets = answers.offsets_in(zone_of(self._run.settings.timezone) or dt.UTC)
+        zone = zone_of(self._run.settings.timezone) or dt.UTC
         with self._lock:
             slots = self._recent.slots_of(answers.keys or [None] * len(answers))
-            chunk = Chunk.of(
-                answers.names, answers.values, answers.result, rows, seconds, offsets, slots
-            )
+            chunk = Chunk.of(answers, zone, slots)
             self._follow(answers.events, chunk)
             present = set(slots.tolist())
             for excerpt in [*self._open.values(), *self._ended.values()]:

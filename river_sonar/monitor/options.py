@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from .. import parameters
-from ..lengths import as_timedelta, seconds_in
-from ..parameters import require, require_choice, require_integer, require_number
+from ..lengths import seconds_in
+from ..parameters import require, require_choice, require_number
 
 DEFAULT_BUDGET = 4.0  # set by `python -m benchmarks.quality`
 BUDGET_ROWS = 10_000
@@ -94,12 +94,7 @@ def _horizon_seconds(horizon: Any) -> float:
 
 def least_duration(least: Any) -> int | dt.timedelta:
     allowed = "a number of rows, a length such as '10m' or a timedelta, 0 or more"
-    length: Any = as_timedelta(0 if least is None else least)
-    if isinstance(length, dt.timedelta):
-        require("min_duration", least, length >= dt.timedelta(), allowed)
-        return length
-    require_integer("min_duration", length, lambda n: n >= 0, allowed)
-    return int(length)
+    return parameters.rows_or_length("min_duration", 0 if least is None else least, allowed)
 
 
 def field_names(option: str, names: Any) -> tuple[Hashable, ...]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ..filters.result import MonitorResult
+from ..run.rows import Answers
+from ..times import Clock
 
 # The columns that come before the readings, in a chunk's table and in an excerpt.
 ROW, SCORE, THRESHOLD, ALARM, RESTART, TIME, OFFSET, FIRST_READING = range(8)
@@ -37,22 +39,19 @@ class Chunk:
     slots: NDArray[np.intp]
 
     @classmethod
-    def of(
-        cls,
-        names: Sequence[Hashable],
-        readings: ArrayLike,
-        result: MonitorResult,
-        rows: ArrayLike,
-        times: ArrayLike | None,
-        offsets: ArrayLike | None,
-        slots: NDArray[np.intp],
-    ) -> Chunk:
+    def of(cls, answers: Answers, zone: dt.tzinfo | None, slots: NDArray[np.intp]) -> Chunk:
+        """Its times are drawn on this zone's clock or, with none, on each row's own."""
+        result, times, offsets = answers.result, answers.seconds, answers.offsets
         expected = result.expected or {}
-        names = [*names, *(Expected(name, end) for name in expected for end in (0, 1))]
-        times = np.full(len(slots), np.nan) if times is None else times
-        offsets = np.nan_to_num(np.broadcast_to(0.0 if offsets is None else offsets, len(slots)))
+        names = [*answers.names, *(Expected(name, end) for name in expected for end in (0, 1))]
+        if times is None:
+            times = np.full(len(slots), np.nan)
+        elif zone is not None:
+            offsets = Clock(zone).read_all(times)[1] - times
+        offsets = np.zeros(len(slots)) if offsets is None else np.nan_to_num(offsets)
         verdicts = result.scores, result.thresholds, result.alarms, result.restarts
-        table = np.column_stack([rows, *verdicts, times, offsets, readings, *expected.values()])
+        readings = answers.values, *expected.values()
+        table = np.column_stack([answers.rows, *verdicts, times, offsets, *readings])
         table[np.isinf(table)] = np.nan
         return cls(names, table, slots)
 

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from ..filters.result import MonitorResult
 from ..incidents import Event
 from ..run.rows import Answers
 from ..state.files import replace_file
@@ -53,53 +49,19 @@ class ReportCollector:
     ) -> None:
         self.title, self._zone = title, zone
         self._findings = Findings(rates)
-        self._next_row = 0
         self._chunks: list[Chunk] = []
         self._n_waiting = 0
         self._events: list[Event] = []
 
     def add_rows(self, answers: Answers) -> None:
-        self.update(
-            answers.names,
-            answers.values,
-            answers.result,
-            answers.events,
-            times=answers.seconds,
-            rows=answers.rows,
-            keys=answers.keys,
-            offsets=answers.offsets_in(self._zone),
-        )
-
-    def update(
-        self,
-        names: Sequence[Hashable],
-        readings: ArrayLike,
-        result: MonitorResult,
-        events: Iterable[Event],
-        *,
-        times: ArrayLike | None = None,
-        rows: ArrayLike | None = None,
-        keys: Sequence[Hashable] | None = None,
-        offsets: ArrayLike | None = None,
-    ) -> None:
-        """Take a batch, with what a monitor made of it.
-
-        `rows` are the numbers by which events name the rows, and must rise. `times` are in epoch
-        seconds, and `offsets` are the seconds by which each row's wall clock is ahead of UTC.
-        Ranges are drawn as they were at each row if `result` has them, and else as at the page.
-        """
-        if size := len(result.scores):
-            numbers = self._next_row + np.arange(size) if rows is None else np.asarray(rows)
-            if (np.diff(numbers, prepend=self._next_row - 1) <= 0).any():
-                raise ValueError("rows must rise from each row to the next, across batches too.")
-            slots = self._findings.slots_of(keys, size)
-            chunk = Chunk.of(names, readings, result, numbers, times, offsets, slots)
+        """Ranges are drawn as they were at each row if it has them, and else as at the page."""
+        if size := len(answers):
+            chunk = Chunk.of(answers, self._zone, self._findings.slots_of(answers.keys, size))
             if self._chunks and self._chunks[0].names != chunk.names:
                 self._flush()
             self._chunks.append(chunk)
             self._n_waiting += size
-            self._next_row = int(numbers[-1]) + 1
-        self.add_events(events)
+        self.add_events(answers.events)
 
     def add_events(self, events: Iterable[Event]) -> None:
         """Take events that came with no rows, or the open incidents of a run that resumes."""

@@ -1,10 +1,9 @@
 """How a run words what it has to say. The front ends do the printing."""
 
 import difflib
-import itertools
 from collections.abc import Iterable
 
-from ..incidents import Event
+from ..incidents import Event, events
 
 _MOST_LISTED = 30
 
@@ -18,10 +17,7 @@ def count(number: int, noun: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    rest = iter(names)
-    shown = ", ".join(itertools.islice(rest, _MOST_LISTED))
-    more = sum(1 for _ in rest)
-    return f"{shown} and {more:,} more" if more else shown
+    return events.listed(names, _MOST_LISTED)
 
 
 def nearest(word: str, names: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """Incidents of the source itself: one for each time that it gave no rows, whatever the keys."""
 
-import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..engine.faults import Mark
 from ..incidents import Event
+from ..incidents.events import id_of
 from ..incidents.incident import RECENT, Incident
 from ..schema import Attribute, declare
 
@@ -61,8 +61,8 @@ class Outages:
         if self.open or (n_paged and not self._is_undone):
             return []
         now, self._is_undone = self._now(), False
-        id = hashlib.blake2b(repr((name, since, n_paged and now)).encode(), digest_size=8)
-        opened = OutageEvent("opened", id.hexdigest(), "silent", row, now, None, (), "critical")
+        id = id_of(repr((name, since, n_paged and now)))
+        opened = OutageEvent("opened", id, "silent", row, now, None, (), "critical")
         opened = replace(opened, name=name, since=since, wrong_seconds=now - since, cause=cause)
         self._outages = [*self._outages[-RECENT:], _Outage(opened)]
         return [opened]

@@ -1,6 +1,5 @@
 """Rows on their way through a run, and the model's answers."""
 
-import datetime as dt
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,6 @@ from ..arrays import Flags, FloatArray
 from ..filters.result import MonitorResult
 from ..incidents import Event
 from ..readers import Batch
-from ..times import Clock
 
 # The field for a time that has no column. Readers never give a column a blank name.
 UNNAMED_TIME = " "
@@ -49,12 +47,6 @@ class Answers:
     def rows(self) -> NDArray[np.int64]:
         """The numbers by which events name the rows."""
         return np.arange(self.first_row, self.first_row + len(self))
-
-    def offsets_in(self, zone: dt.tzinfo | None) -> FloatArray | None:
-        """How far this zone's clock is ahead of UTC at each row or, with none, the row's own."""
-        if zone is None or self.seconds is None:
-            return self.offsets
-        return np.asarray(Clock(zone).read_all(self.seconds)[1] - self.seconds)
 
     def without(self, positions: Sequence[int]) -> "Answers":
         """With these rows as skipped ones."""

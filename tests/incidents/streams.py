@@ -1,11 +1,12 @@
 """Hand-built monitor results, and ways to feed them in pieces."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from river_sonar.filters.result import MonitorResult
+from river_sonar.run.rows import Answers
 
 
 @dataclass
@@ -58,10 +59,19 @@ class Stream:
             keys = None if self.keys is None else self.keys[at]
             new = tracker.update(*([] if keys is None else [keys]), *batch, times=times)
             if report is not None:
-                report.update(*batch, new, times=times, keys=keys)
+                first_row = tracker.n_rows - (at.stop - at.start)
+                add_rows(report, *batch, new, times=times, keys=keys, first_row=first_row)
             events += new
             start += size
         return events
+
+
+def add_rows(report, names, readings, result, events, *, first_row=0, **columns):
+    """Show a report these rows as a run would. `columns` are `times`, `offsets` and `keys`."""
+    seconds, offsets, keys = map(columns.get, ("times", "offsets", "keys"))
+    result, frozen = replace(result, events=events), np.zeros(len(readings), bool)
+    rows = first_row, tuple(names), readings, None, seconds, offsets, keys
+    report.add_rows(Answers(*rows, frozen, result, [], []))
 
 
 def troubled(size, seed):

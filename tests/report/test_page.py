@@ -12,7 +12,7 @@ from river_sonar.report import ReportCollector
 from river_sonar.report import findings as findings_module
 from river_sonar.report.chunk import FIRST_READING, ROW
 from river_sonar.report.text import number
-from tests.incidents.streams import Stream
+from tests.incidents.streams import Stream, add_rows
 from tests.report.pages import eventful, report_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -89,7 +89,7 @@ def test_a_resumed_run_shows_an_incident_that_was_already_open(told):
         report.add_events(tracker.open_incidents)
     at = slice(6_200, 7_000)
     batch = stream.names, stream.readings[at], stream.result(at)
-    report.update(*batch, tracker.update(*batch), rows=np.arange(6_200, 7_000))
+    add_rows(report, *batch, tracker.update(*batch), first_row=6_200)
     page = report.render()
     assert (
         "accepted by time, wrong for 500 rows" if told else "1 incident of an earlier run ended"
@@ -121,13 +121,6 @@ def test_numbers_keep_the_digits_that_differ():
     assert number(0.123456) == "0.1235"
 
 
-def test_rows_that_go_back_are_refused():
-    stream, report = Stream.quiet(2), ReportCollector()
-    report.update(stream.names, stream.readings, stream.result(), [], rows=[5, 6])
-    with pytest.raises(ValueError, match="rows must rise"):
-        report.update(stream.names, stream.readings, stream.result(), [], rows=[6, 7])
-
-
 def test_an_open_incident_is_drawn_first_however_many_have_come_since():
     stream = Stream.quiet(30_000)
     stream.readings[500:, 0] = np.nan
@@ -154,7 +147,7 @@ def test_charts_have_the_rows_own_clock_and_the_range_of_each_moment():
     ranges = np.arange(600.0)[:, None] + [-1, 1]
     batch = stream.names, stream.readings, replace(stream.result(), expected={"b": ranges})
     events = IncidentTracker().update(*batch, times=stream.times)
-    report.update(*batch, events, times=stream.times, offsets=np.full(600, 3_600))
+    add_rows(report, *batch, events, times=stream.times, offsets=np.full(600, 3_600))
     (excerpt,) = excerpts(report)
     assert np.array_equal(excerpt.table[:, FIRST_READING + 1], excerpt.table[:, ROW] - 1)
     assert report.render().partition("</details>")[0].count(">Mar 03 04:30<") == 3
@@ -167,7 +160,9 @@ def test_an_incident_that_a_worse_one_took_over_is_not_called_recovered():
     readings[1_000:] += 30
     readings[1_100:] += 1_000
     result, report = Monitor(seed=1).monitor_many(readings, expected=True), ReportCollector()
-    report.update([0], readings, result, [event for event in result.events if event.row >= 1_000])
+    add_rows(
+        report, [0], readings, result, [event for event in result.events if event.row >= 1_000]
+    )
     states = re.findall(r'<span class="state[^>]*>(\w+)', report.render())
     assert states[0] == "still" and set(states[1:]) == {"superseded"}
 
@@ -200,7 +195,7 @@ def test_the_charts_start_before_a_fault_that_paged_late():
     stream, report = Stream.quiet(2_000, times=1.7e9 + np.arange(2_000)), ReportCollector()
     stuck = Event("opened", "1", "stuck", 1_500, 1.7e9 + 1_500, None, (Feature("a", 1.0, 0, 2),))
     stuck = replace(stuck, wrong_rows=701, since=1.7e9 + 800)
-    report.update(stream.names, stream.readings, stream.result(), [stuck], times=stream.times)
+    add_rows(report, stream.names, stream.readings, stream.result(), [stuck], times=stream.times)
     (excerpt,) = excerpts(report)
     rows = excerpt.table[:, ROW]
     assert (rows[0], rows[excerpt.is_wrong()][0]) == (710, 800) and 1_500 in rows
@@ -223,7 +218,7 @@ def test_a_rerun_with_no_rows_loses_no_open_incident(tmp_path):
 def test_a_warm_up_that_never_ended_is_no_all_clear(keys, warning):
     stream, report = Stream.quiet(50), ReportCollector()
     result = replace(stream.result(), thresholds=np.resize([np.inf, 0.7 if keys else np.inf], 50))
-    report.update(stream.names, stream.readings, result, [], keys=keys and keys * 25)
+    add_rows(report, stream.names, stream.readings, result, [], keys=keys and keys * 25)
     assert warning in report.render() and "No incident opened." not in report.render()
 
 
@@ -241,7 +236,7 @@ def test_incidents_of_a_file_sorted_by_key_are_in_order_of_time():
     events = [
         Event("opened", f"{row}", "anomaly", row, times[row], keys[row], ()) for row in (400, 600)
     ]
-    report.update(stream.names, stream.readings, stream.result(), events, times=times, keys=keys)
+    add_rows(report, stream.names, stream.readings, stream.result(), events, times=times, keys=keys)
     assert re.findall('class="key">(.)', report.render()) == ["a", "b"]
     assert "not in order of time" in report.render()
 
@@ -259,7 +254,7 @@ def test_a_group_is_one_incident_that_counts_for_each_of_its_keys():
         "opened", "1", "anomaly", 202, None, None, (Feature("a", 9.0, 0, 2),), keys=("b", "c")
     )
     retired = replace(opened, event="retired", row=300, keys=("b", "c", "d"))
-    report.update(stream.names, stream.readings, stream.result(), [opened, retired], keys=keys)
+    add_rows(report, stream.names, stream.readings, stream.result(), [opened, retired], keys=keys)
     page = " ".join(report.render().split())
     assert set(excerpts(report)[0].table[:, ROW] % 4) == {1}
     for words in "3 keys</span>", "Keys: b, c, d.", "3 of 4 keys had an incident", ">retired":
@@ -269,7 +264,7 @@ def test_a_group_is_one_incident_that_counts_for_each_of_its_keys():
 
 def test_an_opening_that_comes_after_its_row_is_drawn_with_that_row():
     stream, report = Stream.quiet(300), ReportCollector()
-    report.update(stream.names, stream.readings, stream.result(), [])
+    add_rows(report, stream.names, stream.readings, stream.result(), [])
     report.render()
     report.add_events([Event("opened", "1", "peer", 295, None, None, (Feature("a", 9.0, 4, 5),))])
     assert excerpts(report)[0].table[-10:, ROW].tolist() == [*range(290, 300)]
@@ -281,7 +276,7 @@ def test_limits_are_drawn_and_a_forecast_names_its_time():
     disk = np.random.default_rng(0).normal(40, 0.1, 2_400) + np.arange(-1_700, 700).clip(0) / 10
     monitor, report = Monitor(limits={0: (10, 100)}), ReportCollector()
     result = monitor.monitor_many(disk[:, None], times=times, expected=True)
-    report.update([0], disk[:, None], result, result.events, times=times)
+    add_rows(report, [0], disk[:, None], result, result.events, times=times)
     page = report.render()
     assert "above its limit of 100" in page and "with its limit at 10 and 100" in page
     assert re.search(r"on course to reach 100 by 2025-03-15 1[45]:", page)  # it does at 14:20

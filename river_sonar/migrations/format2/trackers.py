@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 from collections.abc import Hashable
 from dataclasses import replace
@@ -13,7 +11,7 @@ import numpy as np
 
 from ...engine.faults import Mark, Size
 from ...incidents import Event, Feature, IncidentTracker, Mute
-from ...incidents.events import Kind, jsonable
+from ...incidents.events import Kind, id_of
 from ...incidents.incident import Incident
 from ...incidents.machine import IncidentMachine
 from ...incidents.repeats import Episode, Series
@@ -81,8 +79,7 @@ def take_cadence(tracker: IncidentTracker, cadence: Record, is_overdue: bool) ->
 
 def mute_id(machine: IncidentMachine, *parts: Hashable) -> str:
     """For a mute whose incident is no longer known."""
-    identity = json.dumps(jsonable((machine.name, machine.key, *parts)))
-    return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
+    return id_of((machine.name, machine.key, *parts))
 
 
 def go_on_muted(incident: Incident, fields: list[Hashable]) -> Incident:
