@@ -129,6 +129,74 @@ def test_a_disk_that_is_cleaned_each_night_is_quiet_until_the_cleaning_stops(cas
     assert course_of(result, "forecast")[1] == ("superseded", breach.row)
 
 
+def cleaned(case, tops, days=7, last_pace=1):
+    """Hourly values that climb to each top in turn and then to the limit, and the last start."""
+    length = 24 * days
+    last = np.arange(20, 100, last_pace * (tops[-1] - 20) / length)
+    disk = np.concatenate([*(np.linspace(20, top, length) for top in tops), last])
+    start = case.pick("start", 0, 5, 14)
+    return case.rng.normal(disk, 0.1)[start:], length * len(tops) - start
+
+
+@pytest.mark.parametrize(("days", "top"), [(3, 90), (7, 94), (14, 97), (30, 98.5)])
+def test_a_regular_cleaning_pages_twice_and_then_only_when_it_fails(case, days, top):
+    disk, last = cleaned(case, [top] * 8, days)
+    rows = rows_of(pages(limited(case, 3600, 100, disk), kind="forecast"))
+    assert len(rows) == 3 and rows[1] < 2 * 24 * days
+    assert last + 24 * days <= rows[2] <= len(disk) - 3
+
+
+@pytest.mark.parametrize("pace", [2, 4])
+def test_a_climb_that_is_faster_than_the_routine_pages_below_its_height(case, pace):
+    disk, _ = cleaned(case, [94] * 5, last_pace=pace)
+    (hours,) = hours_ahead(limited(case, 3600, 100, disk), len(disk), 3600)[2:]
+    assert 18 < hours < 30
+
+
+def test_climbs_that_end_at_different_heights_are_no_routine(case):
+    disk, _ = cleaned(case, [92, 98, 92, 98, 92])
+    found = pages(limited(case, 3600, 100, disk), kind="forecast")
+    assert len(found) == 6 and all(page.seconds_left > DAY / 2 for page in found)
+
+
+def test_a_person_who_cleans_at_each_page_is_not_warned_later_and_later(rng):
+    monitor, level, hours_left = Monitor(time="time", limits={"disk": (None, 100)}), 20, []
+    for hour in range(24 * 100):
+        level += 0.4
+        events = monitor.watch_one({"time": 3600 * hour, "disk": rng.normal(level, 0.05)})
+        if ("opened", "forecast") in [(event.event, event.kind) for event in events]:
+            hours_left.append((100 - level) / 0.4)
+            level = 20
+    assert len(hours_left) >= 11 and min(hours_left) > 9 and max(hours_left[-2:]) > 20
+
+
+def uneven_growth(case, shape):
+    """What a disk gains in each half hour of 60 days."""
+    hour = np.arange(60 * 48) / 2 + case.pick("hour", 0, 31, 77, 130)
+    is_weekday = hour // 24 % 7 < 5
+    return {
+        "random steps": (case.rng.random(len(hour)) < 1 / 8) * case.rng.exponential(0.5, len(hour)),
+        "slow weekends": np.where(is_weekday, 0.12, 0.01),
+        "office hours": 0.4 * (is_weekday & (hour % 24 >= 8) & (hour % 24 < 18)),
+        "nightly jump": 11.0 * (hour % 24 == 2),
+    }[shape]
+
+
+@pytest.mark.parametrize("shape", ["random steps", "slow weekends", "office hours", "nightly jump"])
+@pytest.mark.parametrize("start", [10, 18, 26, 34, 42])
+def test_a_disk_that_grows_unevenly_pages_once_before_it_is_full(case, shape, start):
+    disk = case.rng.normal(start + np.cumsum(uneven_growth(case, shape)), 0.03)
+    full = np.argmax(disk > 100)
+    (hours,) = hours_ahead(limited(case, 1800, 100, disk[:full]), full, 1800)
+    assert 0 < hours < 5 * 24
+
+
+def test_a_forecast_recovers_some_days_after_the_growth_has_stopped(case):
+    disk = case.rng.normal(np.r_[np.linspace(50, 97, 240), np.full(200, 97)], 0.05)
+    opened, (ending, row) = course_of(limited(case, 3600, 100, disk), "forecast")
+    assert opened[1] < 240 and ending == "recovered" and 240 + 48 < row < 240 + 120
+
+
 @pytest.mark.parametrize("hours", [1, 5, 20])
 def test_a_disk_that_fills_on_its_first_day_is_foreseen(case, hours):
     disk = case.rng.normal(np.linspace(20, 100, 60 * hours), 0.1)
@@ -153,12 +221,13 @@ def test_a_leak_after_a_long_calm_is_foreseen(case):
     assert min(hours, 24) / 3 < ahead < 30
 
 
-@pytest.mark.parametrize("shape", ["daily", "step", "wander"])
+@pytest.mark.parametrize("shape", ["daily", "step", "two steps", "wander"])
 def test_a_reading_that_only_moves_about_gets_no_forecast(case, shape):
     row, noise = np.arange(21 * 288), case.rng.normal(size=(2, 21 * 288))
     level = {
         "daily": 55 + 30 * np.sin(2 * np.pi * row / 288 + case.pick("phase", 0, 2, 4)),
         "step": 40 + 50 * (row > 3000),
+        "two steps": 40 + 25 * (row > 3000) + 25 * (row > 3400),
         "wander": 60 + lfilter([0.5], [1, -0.99], noise[0]),
     }[shape]
     assert not pages(limited(case, 300, 100, level + noise[1] / 2), kind="forecast")

@@ -7,11 +7,18 @@ cdef double FLUTTERS = 4  # and then it takes this many times the longest stay b
 cdef double LONGEST_STAY = 500
 cdef double FIRST_CYCLE = 1.1  # days, or horizons if shorter, in which a nightly clean-up shows
 cdef double LAST_WARNING = 7200  # seconds left, at which a climb pages even before that
+cdef double LONGEST_REST = 3 * DAY  # of a climb that has gone on for days: a long weekend
+cdef double LONGEST_CYCLE = 45 * DAY  # between two turns that one job may have made
 
 # A run of rows that are wrong. These structs hold only doubles.
 cdef struct Streak:
     double is_on, first_row, first_time, end_row, end_time
     double n_right  # values since the last wrong one
+
+# Where and when a climb that paged fell back.
+cdef struct Turn:
+    double is_known, height, time
+    double cycle  # the time since the one before, if that was at the same height; or else 0
 
 cdef struct Watch:
     double low, high, value
@@ -19,10 +26,12 @@ cdef struct Watch:
     double room, step, is_clear  # of the values since: their mean distance inside, and mean step
     double stay  # the longest between two crossings of a flutter
     Streak forecast
-    double side, arrival  # 1 for the upper limit or -1; the next two are multiplied by it
+    double side, arrival  # 1 for the upper limit or -1; the levels below are multiplied by it
+    double peak  # since the forecast began
     double fallen, midway, deadline  # it is over below the first, or below the second if late
     double watched_since
     Climb paces[2][PACES]  # towards the lower limit, and the upper
+    Turn turns[2]
 
 cdef Py_ssize_t WATCH = sizeof(Watch) // sizeof(double)
 
@@ -63,6 +72,7 @@ cdef bint follow_breach(Watch* own, double value, double row, double time) noexc
         return False
     run.is_on, own.watched_since = False, NAN
     memset(own.paces, 0, sizeof(own.paces))  # that it fell back from there makes no climb routine
+    memset(own.turns, 0, sizeof(own.turns))
     return True
 
 
@@ -70,8 +80,9 @@ cdef bint follow_forecast(Watch* own, double row, double time, double horizon) n
     """Returns whether a forecast has just begun or ended."""
     cdef Streak* run = &own.forecast
     cdef Py_ssize_t i, way
-    cdef double side, limit, value, left
+    cdef double side, limit, value, left, period, held, rest
     cdef Climb* pace
+    cdef Climb* daily
     cdef bint may_page, is_coming = False, was_on = run.is_on != 0
     if not own.watched_since <= time:
         own.watched_since = time
@@ -79,27 +90,54 @@ cdef bint follow_forecast(Watch* own, double row, double time, double horizon) n
     for way in range(2):
         side = 2 * way - 1
         limit, value = own.high if way else -own.low, side * own.value
+        daily = &own.paces[way][<int>DAILY]
+        period = max(<double>WEEK, 1.5 * own.turns[way].cycle)  # so a routine outlasts its cycle
         for i in range(<int>PACES if isfinite(limit) else 0):
             pace = &own.paces[way][i]
-            take(pace, block_length(i), value, time, limit)
-            left = time_left(pace, value, time, limit)
-            if left > horizon or (
-                i > DAILY and is_daily_swing(pace, &own.paces[way][<int>DAILY], value, time)
-            ):
+            take(pace, block_length(i), value, time, limit, period)
+            # The low of a block that is a sixteenth as long.
+            held = own.paces[way][i + 2].lows[<int>LAST] if i < SLOW_PACES else -INFINITY
+            left = time_left(pace, value, held, time, limit)
+            if not horizon or left > horizon + pace.lead:
+                continue
+            if i > DAILY and is_daily_swing(pace, daily, value, time):
                 continue
             is_coming, may_page = True, has_seen_cycle or left <= LAST_WARNING
             if may_page and value < limit and not own.breach.is_on and go_wrong(run, row, time):
                 own.side, own.arrival, own.midway = side, time + left, (value + limit) / 2
-                own.fallen = pace.last_low - pace.slope * span(pace) / 4
-                own.deadline = own.arrival + max(left, block_length(i))
+                own.fallen = fallen_level(pace)
+                own.peak, rest = value, LONGEST_REST if daily.slope else 0
+                own.deadline = own.arrival + max(left, block_length(i), rest)
     if run.is_on:
         value = own.side * own.value
+        own.peak = max(own.peak, value)
         if value < own.fallen or (time > own.deadline and value < own.midway and not is_coming):
             go_right(run, time)
         else:
             go_wrong(run, row, time)
         run.is_on = run.n_right < CLEAR_VALUES and horizon > 0
     return was_on != (run.is_on != 0)
+
+
+cdef void note_turn(Watch* own) noexcept:
+    """A climb that paged has fallen back. A person may have seen to that, so it is forgotten.
+
+    Two in a row that turn at one height are taken for a job's work, until another climb pages.
+    """
+    cdef Py_ssize_t way = own.side > 0
+    cdef Turn* turn = &own.turns[way]
+    cdef double room = (own.high if way else -own.low) - min(own.peak, turn.height)
+    cdef double cycle = own.forecast.end_time - turn.time
+    cdef bint is_alike = turn.is_known and fabs(own.peak - turn.height) <= room / 2
+    if turn.cycle:
+        turn.cycle = 0
+    elif is_alike and 0 < cycle <= LONGEST_CYCLE:
+        turn.cycle = cycle
+    else:
+        turn.is_known, turn.height = True, own.peak
+    turn.time = own.forecast.end_time
+    if not turn.cycle:
+        memset(own.paces[way], 0, SLOW_PACES * sizeof(Climb))
 
 
 cdef inline Watch* watch_of(Limits limits, name) except NULL:
@@ -169,10 +207,11 @@ cdef class Limits:
         )
 
     def release(self, kind, name, lesson):
-        """A slow climb that paged was ended by a person, so the next one must page as early."""
+        """A forecast that ends because the reading has only stalled teaches nothing."""
         cdef Watch* own = watch_of(self, name)
         if kind == "forecast" and lesson == "fault" and own.forecast.n_right:
-            memset(own.paces[<int>(own.side > 0)], 0, SLOW_PACES * sizeof(Climb))
+            if own.side * own.value < own.fallen:
+                note_turn(own)
 
     def accept(self, kind, name):
         """Nothing is learned, so the next row that is wrong begins another fault."""
