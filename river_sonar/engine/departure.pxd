@@ -19,7 +19,7 @@ cdef struct Extent:
     long long is_noise  # it was scattered about its level, and had shown how far
     long long is_gradual  # it had been creeping for a while when it paged
     long long is_change  # it paged inside its range, for what it did by itself
-    long long is_sawtooth  # it has again fallen back by as much as its trend had climbed
+    long long n_teeth, is_sawtooth  # that were known when it paged; it has shown another
     long long is_drift  # its level had followed the creep, and was put back
     double squeezed, old_bound  # 1 or -1 until it is back near its old floor or ceiling
     double side  # 1 if it went up, or -1
@@ -63,7 +63,6 @@ cdef class Departure:
     cdef bint _is_worse(self) noexcept
     cdef void _check_settling(self) noexcept
     cdef bint _is_critical(self, double error) noexcept
-    cdef void _check_sawtooth(self) noexcept
     cdef bint has_shown_modes(self) noexcept
     cdef bint is_in_character(self) noexcept
     cdef bint _has_precedent(self) noexcept

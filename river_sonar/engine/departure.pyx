@@ -5,10 +5,11 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
-from .score.envelope cimport Envelope, wandered
+from .score.envelope cimport STRETCH, Envelope, wandered
 from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
+from .score.teeth cimport last_tooth
 from .score.turns cimport are_known, are_odd
 from .score.views cimport (
     CEILING,
@@ -25,7 +26,7 @@ from .score.views cimport (
     SLOW,
     VALUE,
 )
-from .stays cimport MODE_VALUES, follow_stays
+from .stays cimport follow_stays
 
 from .faults import Fault, Mark, Size
 
@@ -73,7 +74,7 @@ cdef class Departure:
         cdef Extent* extent = &self.extent
         cdef Reading reading = self.reading
         cdef double offset = reading.baseline.rhythm.offset, error = reading.baseline.error
-        cdef bint was_settled = extent.is_settled
+        cdef bint was_mild = extent.is_settled and not extent.is_critical
         extent.is_worse = False
         if now.row == extent.last_wrong_row + 1:
             extent.right_time = now.time
@@ -98,13 +99,15 @@ cdef class Departure:
         if reading.is_judged:
             self._check_worsening()
         self._check_settling()
-        if extent.n_values % MODE_VALUES == 0:
-            self._check_sawtooth()
+        if reading.teeth.n_known > extent.n_teeth and not (extent.n_teeth and extent.is_critical):
+            extent.is_sawtooth = True
+            extent.lowest, extent.highest = last_tooth(&reading.teeth)
         if self.has_shown_modes():
             extent.is_settled, extent.is_critical = True, False
         if not extent.is_change or extent.beyond > STRAY:  # or a far code would drag them along
             reading.hasten_means()
-        return extent.is_over or extent.is_worse or extent.is_settled != was_settled
+        cdef bint is_mild = extent.is_settled and not extent.is_critical
+        return extent.is_over or extent.is_worse or is_mild != was_mild
 
     cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept:
         cdef Extent* extent = &self.extent
@@ -265,7 +268,7 @@ cdef class Departure:
         if baseline.is_constant() and fabs(error) < SMALL_SHARE * expected:
             return False
         return baseline.is_all_gone(error, baseline.below) or baseline.outside(error) > max(
-            FAR * (baseline.below + baseline.above),
+            FAR * (baseline.below + baseline.above) * (1 + baseline.climb.is_uneven),
             1.5 * BY_CHANCE * wandered(self.extent.wander, n_values),
         )
 
@@ -298,13 +301,6 @@ cdef class Departure:
         extent.earlier_mean = mean
         extent.n_span = extent.span_total = extent.span_shift = extent.span_steps = 0
 
-    cdef void _check_sawtooth(self) noexcept:
-        cdef Extent* extent = &self.extent
-        cdef double fall = self.reading.baseline.note_fall()
-        extent.is_sawtooth |= fall != 0
-        extent.lowest = min(extent.lowest, self.reading.baseline.value + fall)
-        extent.highest = max(extent.highest, self.reading.baseline.value + fall)
-
     cdef bint has_shown_modes(self) noexcept:
         """Whether it keeps changing its level, and had been seen too briefly to show that."""
         if self.extent.is_sawtooth:
@@ -321,7 +317,7 @@ cdef class Departure:
         cdef bint is_brief = self.extent.n_outside <= 2
         if not reading.baseline.state.grain:
             return is_brief
-        cdef bint is_machine = reading.has_modes() or are_known(&reading.turns)
+        cdef bint is_machine = reading.baseline.has_modes() or are_known(&reading.turns)
         if is_brief and is_machine and self.extent.is_change:
             return self.extent.beyond < STRAY  # or each visit to that mode would page in its turn
         if reading.tail > SPIKY or reading.peaks.past.n_values < 3 * PROVISIONAL:
@@ -370,7 +366,8 @@ cdef class Departure:
 
     cdef bint _is_familiar(self) noexcept:
         cdef Reading one = self.reading
-        return one.is_judged and one.beyond > 0 and one.beyond_mark(EVER, VALUE) <= STRAY
+        cdef bint is_shared = one.beyond > 0 or self.extent.is_joint
+        return one.is_judged and is_shared and one.beyond_mark(EVER, VALUE) <= STRAY
 
     cdef long long _n_right(self) noexcept:
         """Only after a large fault, which its means echo. A mild one often looks right."""
@@ -405,8 +402,11 @@ cdef Departure begin_departure(
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     if reading.is_smooth() and not baseline.rhythm.swing:  # a young one has no envelope yet
         extent.wander = reading.envelope.wander or reading.course.pulls[<int>MEAN_32]
+    if baseline.climb.is_uneven:
+        extent.wander = baseline.leeway(STRETCH) / 3
     cdef Envelope* envelope = &reading.envelope
     extent.squeezed = envelope.is_squeezed[0] - envelope.is_squeezed[1]
+    extent.squeezed *= extent.squeezed * reading.direction >= 0
     extent.old_bound = envelope.low + (envelope.high - envelope.low) * (0.5 - 0.3 * extent.squeezed)
     extent.lowest = extent.highest = baseline.value
     extent.fall, extent.rise = baseline.below, baseline.above
@@ -418,5 +418,6 @@ cdef Departure begin_departure(
         fabs(baseline.error) < BY_CHANCE * wandered(extent.wander, extent.n_earlier)
     ):
         extent.span_end = FIRST_SPAN
+    extent.n_teeth = reading.teeth.n_known
     extent.renew_at, departure.stays.level_before = reading.renew_at, NAN
     return departure

@@ -106,6 +106,8 @@ cdef class Holds:
             return
         cdef Departure departure = self._let_go(name)
         cdef Reading reading = departure.reading
+        if departure.extent.is_sawtooth and lesson == "fault":
+            lesson = "routine"
         cdef bint is_normal = lesson == "routine" or (
             lesson == "fault" and departure.is_in_character()
         )
@@ -116,7 +118,7 @@ cdef class Holds:
         elif is_normal:
             if lesson == "routine":
                 reading.peaks.make_routine()
-                if departure.extent.n_outside >= MODE_VALUES:
+                if departure.extent.n_outside >= MODE_VALUES or departure.extent.is_sawtooth:
                     reading.keep_modes(departure.extent.lowest, departure.extent.highest)
             reading.peaks.end_fault(VIEWS, VIEWS)
         else:

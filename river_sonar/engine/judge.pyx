@@ -159,9 +159,10 @@ cdef class Judge:
         return 0
 
     cdef bint _is_only_switching(self, Reading worst) noexcept nogil:
-        """A machine's turns have their own rules. Its views would make much of every switch."""
+        """Turns, teeth and steps have their own rules. Their views would make much of each."""
         return (
             is_at_a_level(&worst.turns, worst.baseline.value) or worst.has_fallen_as_usual()
+            or (worst.baseline.climb.is_uneven and worst.beyond <= 0)
         ) and not self._is_joint()
 
     cdef bint _is_joint(self) noexcept nogil:

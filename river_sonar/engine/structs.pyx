@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 from ..fields cimport FieldKind, Fields
 from .baseline.baseline cimport Baseline, Eras, Level
-from .baseline.climb cimport DailyMeans
+from .baseline.climb cimport Growth
 from .baseline.period cimport History
 from .baseline.rest cimport Rest
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
@@ -16,6 +16,7 @@ from .score.envelope cimport Envelope
 from .score.features cimport Features, Together
 from .score.peaks cimport Blocks, Peaks
 from .score.reading cimport Reading
+from .score.teeth cimport Teeth
 from .score.turns cimport Turns
 from .score.views cimport Course
 from .stays cimport Stays
@@ -133,11 +134,12 @@ cdef Features features = Features()
 STRUCTS = {
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
+    "teeth": Struct(reading, <Teeth[:1]>&reading.teeth),
     "turns": Struct(reading, <Turns[:1]>&reading.turns),
     "state": Struct(baseline, <Level[:1]>&baseline.state),
     "rest": Struct(baseline, <Rest[:1]>&baseline.rest),
     "eras": Struct(baseline, <Eras[:1]>&baseline.eras),
-    "climb": Struct(baseline, <DailyMeans[:1]>&baseline.climb),
+    "climb": Struct(baseline, <Growth[:1]>&baseline.climb),
     "pace": Struct(rhythm, <Pace[:1]>&rhythm.pace),
     "history": Struct(rhythm, <History[:1]>&rhythm.history),
     "hour": Struct(month, <Hour[:1]>&month.hour),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from .mutes import Schedule
@@ -64,17 +65,20 @@ class Series:
         if len(self.episodes) >= KEPT and self._mean_gap() < FREQUENT_ROWS:
             return True
         fill_a_fifth = min(before.length, last.length) >= (last.start - before.start) / 5
-        return fill_a_fifth and (len(self.episodes) > 2 or first.row < FIRST_ROWS)
+        return fill_a_fifth and before is first and first.row < FIRST_ROWS
 
     def is_mode(self) -> bool:
         """Whether a reading has always spent an eighth of its time this way, as machines do."""
         if len(self.episodes) < 3 or not self._has_always_come():
             return False
-        filled = sum(episode.length for episode in self.episodes[1:])
+        filled = sum(sorted(episode.length for episode in self.episodes)[:-1])  # one may be a drift
         return 8 * filled >= self.episodes[-1].start - self.episodes[0].start
 
     def _has_always_come(self) -> bool:
-        return self.episodes[0].row - self.calm_since < CALM * self._mean_gap()
+        rows = [episode.row for episode in self.episodes]
+        longest = max(later - row for row, later in pairwise(rows))
+        is_a_burst = len(rows) > 3 and longest > 0.75 * (rows[-1] - rows[0])
+        return rows[0] - self.calm_since < CALM * self._mean_gap() and not is_a_burst
 
     def _mean_gap(self) -> float:
         return (self.episodes[-1].row - self.episodes[0].row) / (len(self.episodes) - 1)

@@ -88,7 +88,7 @@ cdef class MonitorBatch:
         cdef const RawCause* found
         while start < self.untold.size:
             position, blame = <Py_ssize_t>self.untold.at[start], self.untold.at + start + 2
-            width = <Py_ssize_t>blame[-1]
+            width = <Py_ssize_t>self.untold.at[start + 1]
             start += 2 + width * (1 + CAUSE_CELLS)
             shares, causes = judge.explanation(blame, width), []
             names = list(shares)[:MOST_CAUSES]

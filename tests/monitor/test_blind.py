@@ -174,3 +174,10 @@ def test_a_floor_that_closes_in_pages_on_any_budget_and_lasts_until_a_restart(rn
     is_open = open_rows(run(table(heap=1000 + way * np.array(used)), budget=0.01), len(used))
     assert is_open[7300:8500].all()
     assert not is_open[8900:].any()
+
+
+@pytest.mark.parametrize("length", [2000, 8000])
+def test_a_reading_that_used_to_keep_coming_back_and_climbs_away(rng, length):
+    wander = lfilter([0.243], [1, -0.97], rng.normal(size=12_000 + length))
+    ramp = np.interp(np.arange(12_000 + length), (12_000, 12_000 + length), (0, 14))
+    assert pages(run(table(temp=50 + wander + ramp)), 12_000)

@@ -56,3 +56,18 @@ def test_a_mode_that_was_found_late_is_kept_through_a_long_absence(rng):
     modes = [*early, *late * 2, *early, 96, 72, 0]
     flow = rng.normal(np.repeat(modes, lengths := rng.integers(250, 350, len(modes))), 2)
     assert rows_of(pages(run(table(None, flow=flow)), lengths[:-1].sum())) == []
+
+
+def test_modes_that_took_turns_for_a_while_by_chance_make_no_lasting_period(rng):
+    early, turns = [96, 120, 0, 72, 120, 96, 0, 120, 72, 120], [0, 120] * 4
+    modes = [*early, *turns, *rng.choice([0, 72, 96, 120, 120], 60)]
+    flow = rng.normal(np.repeat(modes, 300), 2)
+    result = run(table(None, flow=flow))
+    assert not open_rows(result, len(flow))[3500:5400].any()
+    assert [page.row for page in pages(result, 9000) if page.severity == "critical"] == []
+
+
+def test_one_long_fault_does_not_make_later_ones_a_mode(rng):
+    levels = steps((50, 2000), (62, 2500), (50, 1500), (62, 30), (50, 2200), (900, 60), (50, 3000))
+    levels[-300:] += 20
+    assert pages(run(table(flow=rng.normal(levels))), len(levels) - 300, len(levels) - 290)

@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport fabs
 
-from .climb cimport DailyMeans
+from .climb cimport Growth
 from .rest cimport Rest
 from .rhythm cimport Moment, Rhythm
 
@@ -11,6 +11,7 @@ cdef enum:
     HEIGHTS = 32  # half-octaves above 0 or the trough, each with its own spread
     ERAS = 16
     FIRST_ERA = 8  # values
+    QUICK_VALUES = 250  # over which the level follows an uneven climb
 
 cdef double ROUNDING  # a move this small beside the level is none
 cdef double SMALL_SHARE  # of its level: a constant has no noise to measure a move by
@@ -33,8 +34,7 @@ cdef struct Level:
     double latest  # the last value, learned or not
     double lowest_mode, highest_mode  # what it has routinely gone to, while its level moves on
     long long modes_until  # the count of values
-    double fall_tick, n_falls  # of the last fall against its trend; such falls so far
-    double tooth  # the last of them that showed it to be a sawtooth, or 0
+    double tooth  # its last fall, if it is a sawtooth, or 0
     double certainty  # the mean of 1/widening²
     float spreads[HEIGHTS]
     float n_spreads[HEIGHTS]
@@ -45,17 +45,19 @@ cdef struct Level:
 cdef struct Eras:
     long long n_eras, doublings
     long long has_trend  # all of them have at some time shown one; half would do so by chance
-    double n_values, total, total_ticks  # of the era under way
-    double sure_slope  # that the days have shown, or 0
+    double n_values, total, total_ticks, squares  # of the era under way
+    double sure_slope  # of its climb, or 0
     double least_width  # from before they last merged, since a few eras may agree by chance
     double means[ERAS]
     double ticks[ERAS]  # their mean times, or rows
+    double variances[ERAS]
 
 
 # The line through the older half of the eras.
 cdef struct Line:
     double level, tick, slope
     double width  # between the eras furthest above and below it, or infinity if there are too few
+    double middle, scatter, n_values  # the mean, deviation and count of the older three quarters
 
 
 @cython.final
@@ -75,7 +77,7 @@ cdef class Baseline:
     cdef Level state
     cdef Rest rest
     cdef Eras eras
-    cdef DailyMeans climb
+    cdef Growth climb
     cdef Line older
 
     cdef void look(self, double value, const Moment* now) noexcept nogil
@@ -83,8 +85,9 @@ cdef class Baseline:
     cdef void _look_for_rest(self, const Moment* now) noexcept nogil
     cdef void widen(self) noexcept nogil
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil
-    cdef bint _take_up_climb(self) noexcept nogil
+    cdef bint _take_up_climb(self, long long wrong_for) noexcept nogil
     cdef inline double _rise(self) noexcept nogil
+    cdef inline double _catch_up(self) noexcept nogil
     cdef inline void _follow(self) noexcept nogil
     cdef double past_error(self, long long back) noexcept nogil
     cdef bint leapt(self, long long back) noexcept nogil
@@ -94,13 +97,13 @@ cdef class Baseline:
     cdef void shift(self, double shift, double stretch) noexcept nogil
     cdef void correct(self, double shift) noexcept nogil
     cdef void follow_turn(self, double noise) noexcept nogil
-    cdef double note_fall(self) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil
     cdef double drift(self) noexcept nogil
     cdef long long n_recorded(self) noexcept nogil
     cdef long long values_drifting(self) noexcept nogil
+    cdef double leeway(self, double n_values) noexcept nogil
     cdef double least_move(self) noexcept nogil
     cdef bint is_constant(self) noexcept nogil
     cdef double in_own_units(self, double error) noexcept nogil
@@ -116,6 +119,12 @@ cdef class Baseline:
     cdef inline double gap(self) noexcept nogil:
         """The usual ticks between values."""
         return self.rhythm.pace.gap if self.state.is_timed else 1.0
+
+    cdef inline bint has_modes(self) noexcept nogil:
+        return self.state.n_values < self.state.modes_until and not self.climb.is_uneven
+
+    cdef inline bint is_sawtooth(self) noexcept nogil:
+        return self.state.tooth and self.has_modes()
 
     cdef inline bint has_moved(self) noexcept nogil:
         return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)

@@ -8,12 +8,12 @@ this height and time of day, beside its mean noise.
 """
 
 cimport cython
-from libc.math cimport INFINITY, copysign, expm1, fabs, frexp, isnan, ldexp, log1p
+from libc.math cimport INFINITY, copysign, expm1, fabs, frexp, isnan, ldexp, log1p, sqrt
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from .bits cimport bits_of, clip, fraction
-from .climb cimport STEADY_DAYS, UNTIMED_DAY, follow_climb, sure_slope
+from .climb cimport UNTIMED_DAY, accept_shift, follow_climb
 from .rest cimport bin_of, follow_rest, is_due
 from .rhythm cimport Lesson
 
@@ -28,7 +28,6 @@ cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
 cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
-cdef long long FEWEST_IN_A_DAY = 250  # values; with fewer, the eras soon hold whole days
 cdef long long TURN = 12  # values
 ROUNDING, SMALL_SHARE = 1e-11, 0.05
 
@@ -110,6 +109,9 @@ cdef class Baseline:
         spread = min(3 * self.rhythm.spread * self.by_height, state.span)
         self.below = min(state.below * self.widening, max(state.most_below, spread))
         self.above = min(state.above * self.widening, max(state.most_above, spread))
+        if self.climb.is_uneven:  # it has gone its own way since the level last followed it
+            spread = self.leeway(QUICK_VALUES + (self.tick - state.tick) / self.gap())
+            self.below, self.above = max(self.below, spread), max(self.above, spread)
         if self.is_resting:
             spread = max(NARROWEST * self.rhythm.swing, 1.25 * state.grain)
             self.below, self.above = min(self.below, spread), min(self.above, spread)
@@ -123,6 +125,7 @@ cdef class Baseline:
         cdef Lesson lesson = Lesson(
             self.level, self.unrested, self._rise(), self.eras.sure_slope != 0, state.spread,
             self.by_height, wrong_for > 0, self.rhythm.scatter() if wrong_for else 0,
+            (state.highest_mode - state.lowest_mode) * self.has_modes(),
         )
         if state.n_values == 1:
             state.is_timed = not isnan(now.time)
@@ -140,7 +143,7 @@ cdef class Baseline:
             if fabs(self.rhythm.shed) > PULL * state.spread:  # a job has come or gone; no drift
                 lift_eras(&self.eras, self.rhythm.shed)
                 self.older = older_line(&self.eras)
-            if self.climb.is_broken or not self._take_up_climb():
+            if not self._take_up_climb(wrong_for):
                 if had_trend or not self.eras.has_trend or self.rhythm.swing:
                     return False
                 state.level += self.error  # it has been lagging, which was most of the old misses
@@ -157,17 +160,16 @@ cdef class Baseline:
         memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
 
-    cdef bint _take_up_climb(self) noexcept nogil:
-        """Returns whether the days have just shown a trend that the eras had missed."""
+    cdef bint _take_up_climb(self, long long wrong_for) noexcept nogil:
+        """Returns whether its whole life has just shown a trend that the eras had missed."""
         cdef Level* state = &self.state
-        cdef DailyMeans* climb = &self.climb
-        if not climb.n_values and state.n_values > 1:  # its first days were not followed
-            climb.is_broken = True
-        if not follow_climb(climb, self.value, self.tick, DAY if state.is_timed else UNTIMED_DAY):
+        cdef Growth* climb = &self.climb
+        cdef double day = DAY if state.is_timed else UNTIMED_DAY
+        if self.is_sawtooth() or not self.gap():
             return False
-        cdef bint is_known = fabs(state.slope - climb.slope) < 0.3 * fabs(climb.slope)
-        if is_known or state.n_values < STEADY_DAYS * FEWEST_IN_A_DAY:
-            climb.is_broken = True
+        if not follow_climb(climb, self.value, self.tick, day, wrong_for):
+            return False
+        if fabs(state.slope - climb.slope) < 0.3 * fabs(climb.slope) and not wrong_for:
             return False
         self.move(0.0, 1.0, state.age)
         state.level, state.tick, state.slope = climb.mean, climb.tick, climb.slope
@@ -178,6 +180,11 @@ cdef class Baseline:
         if self.eras.sure_slope or 2 * self.n_recorded() > self.state.n_values:
             return self.state.slope * self.gap()
         return 0.0
+
+    cdef inline double _catch_up(self) noexcept nogil:
+        """How far the level moves after an uneven climb, which never returns to a line."""
+        cdef double n_values = max(1.0, (self.tick - self.state.tick) / self.gap())
+        return min(1.0, n_values / QUICK_VALUES) * max(-self.below, min(self.error, self.above))
 
     cdef inline void _follow(self) noexcept nogil:
         cdef Level* state = &self.state
@@ -204,14 +211,15 @@ cdef class Baseline:
             pull *= self.widening * min(certainty / state.certainty, 8.0)
         if state.n_values > FIRST_VALUES:
             share = max(1 / LEVEL_VALUES, 2 / (state.age + 2))
-            state.level, state.tick = self.level + share * pull, self.tick
+            state.level = self.level + (self._catch_up() if self.climb.is_uneven else share * pull)
+            state.tick = self.tick
         step = self.level + clip(self.error, reach * self.widening)
         if state.n_values > FIRST_VALUES and add_to_eras(&self.eras, step, self.tick):
-            self.eras.sure_slope = sure_slope(&self.climb)
+            self.eras.sure_slope = self.climb.slope
             # A young reading's slope may be the morning of its first day.
             if self.eras.doublings >= (1 if state.n_values > 1000 else 2):
                 state.slope = steady_slope(&self.eras, self.eras.n_eras)
-                if state.tooth and state.n_values < state.modes_until:  # it will fall again
+                if self.is_sawtooth():  # it will fall again
                     state.slope = 0.0
                 self.eras.has_trend |= state.slope != 0
             self.older = older_line(&self.eras)
@@ -242,13 +250,15 @@ cdef class Baseline:
         if shift:
             memset(&self.rest, 0, sizeof(Rest))
         memset(&self.eras, 0, sizeof(Eras))
-        self.eras.sure_slope = sure_slope(&self.climb)
+        self.eras.sure_slope = self.climb.slope
         self.eras.has_trend = self.eras.sure_slope != 0
         self.older = older_line(&self.eras)
 
     cdef void shift(self, double shift, double stretch) noexcept nogil:
         self.correct(shift)
         self.rhythm.move(shift, stretch)
+        if shift:
+            accept_shift(&self.climb, shift)
 
     cdef void correct(self, double shift) noexcept nogil:
         """Move only the level. The reading has not changed, so its rhythms keep what they saw."""
@@ -258,36 +268,19 @@ cdef class Baseline:
             self.state.errors[i] -= shift
 
     cdef void follow_turn(self, double noise) noexcept nogil:
-        """If the latest values have been leaving its trend steadily, take up their pace."""
+        """A change is accepted. If its values have been leaving the trend, take up their pace."""
         cdef double earlier = self.past_error(TURN) - self.past_error(2 * TURN)
         cdef double later = self.past_error(0) - self.past_error(TURN)
         cdef Level* state = &self.state
+        if self.climb.is_uneven:  # its latest pace says nothing of the next
+            return
+        if self.climb.slope:  # its pace may have changed
+            memset(&self.climb, 0, sizeof(Growth))
         if state.slope * self.gap() and min(fabs(earlier), fabs(later)) > noise:
             if 0.5 < earlier / later < 2:
                 state.level += state.slope * (state.last_tick - state.tick)
                 state.tick = state.last_tick
                 state.slope += (earlier + later) / (2 * TURN * self.gap())
-                self.climb.is_broken |= self.eras.sure_slope != 0
-
-    cdef double note_fall(self) noexcept nogil:
-        """How far it has just fallen against its trend, if that undoes its climb since last time.
-
-        That makes a sawtooth, as of a tank that is filled again. Otherwise it is 0.
-        """
-        cdef Level* state = &self.state
-        cdef double fall = self.past_error(KEPT_ERRORS - 1) - self.error
-        cdef double climb = state.slope * (self.tick - state.fall_tick)
-        cdef bint has_landed = 10 * fabs(self.past_error(TURN) - self.error) < fabs(fall)
-        # One that only stands still falls behind its trend too.
-        cdef double least = 2 * KEPT_ERRORS * fabs(state.slope) * self.gap()
-        least += self.below + self.above
-        if not (fall * state.slope > 0 and fabs(fall) > least and has_landed):
-            return 0.0
-        state.fall_tick, state.n_falls = self.tick, state.n_falls + 1
-        if state.n_falls == 1 or fabs(fall - climb) > 0.3 * fabs(fall):
-            return 0.0
-        state.tooth = fall
-        return fall
 
     cdef bint began_badly(self) noexcept nogil:
         """Whether its first values, which nothing judged, lie far from all that came after."""
@@ -342,6 +335,10 @@ cdef class Baseline:
         cdef double share = since / (self.tick - self.eras.ticks[0])
         return <long long>(share * self.n_recorded()) if 0 < share <= 1 else 0
 
+    cdef double leeway(self, double n_values) noexcept nogil:
+        """How far an uneven climb may get ahead of its pace or behind it, in so many values."""
+        return 3 * self.climb.unevenness * sqrt(max(n_values * self.gap(), 0.0))
+
     cdef double least_move(self) noexcept nogil:
         """No rhythm or trend is taken to repeat more exactly than this."""
         cdef double rounding = ROUNDING * (1 + fabs(self.state.level))
@@ -383,18 +380,21 @@ cdef inline long long era_length(const Eras* eras) noexcept nogil:
 
 cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept nogil:
     """Returns whether that ended an era. When there are too many, they merge in pairs."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i = eras.n_eras % ERAS
     eras.n_values += 1
     eras.total += value
+    eras.squares += value * value
     eras.total_ticks += tick
     if eras.n_values < era_length(eras):
         return False
-    i = eras.n_eras % ERAS
     eras.means[i], eras.ticks[i] = eras.total / eras.n_values, eras.total_ticks / eras.n_values
-    eras.n_eras, eras.n_values, eras.total, eras.total_ticks = i + 1, 0, 0, 0
+    eras.variances[i] = max(0.0, eras.squares / eras.n_values - eras.means[i]**2)
+    eras.n_eras, eras.n_values, eras.total, eras.total_ticks, eras.squares = i + 1, 0, 0, 0, 0
     if eras.n_eras == ERAS:
         eras.least_width = 0.6 * older_line(eras).width
         for i in range(ERAS // 2):
+            eras.variances[i] = (eras.variances[2 * i] + eras.variances[2 * i + 1]) / 2
+            eras.variances[i] += (eras.means[2 * i] - eras.means[2 * i + 1])**2 / 4
             eras.means[i] = (eras.means[2 * i] + eras.means[2 * i + 1]) / 2
             eras.ticks[i] = (eras.ticks[2 * i] + eras.ticks[2 * i + 1]) / 2
         eras.n_eras, eras.doublings = ERAS // 2, eras.doublings + 1
@@ -403,6 +403,7 @@ cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept nog
 
 cdef void lift_eras(Eras* eras, double shift) noexcept nogil:
     cdef Py_ssize_t i
+    eras.squares += shift * (2 * eras.total + shift * eras.n_values)
     eras.total += shift * eras.n_values
     for i in range(ERAS):
         eras.means[i] += shift
@@ -426,7 +427,8 @@ cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept nogil:
 
 cdef Line older_line(const Eras* eras) noexcept nogil:
     cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) // 2
-    cdef Line line = Line(0.0, 0.0, steady_slope(eras, n) if eras.has_trend else 0.0, INFINITY)
+    cdef double slope = steady_slope(eras, n) if eras.has_trend else 0.0
+    cdef Line line = Line(0.0, 0.0, slope, INFINITY, 0.0, 0.0, 0.0)
     cdef double off, low = INFINITY, high = -INFINITY
     if 2 * n < FEWEST_ERAS:
         return line
@@ -438,7 +440,17 @@ cdef Line older_line(const Eras* eras) noexcept nogil:
         low, high = min(low, off), max(high, off)
     line.width = high - low + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
     line.width = max(line.width, eras.least_width)
+    set_scatter(&line, eras)
     return line
+
+
+cdef void set_scatter(Line* line, const Eras* eras) noexcept nogil:
+    cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) * 3 // 4
+    for i in range(n):
+        line.middle += eras.means[i] / n
+    for i in range(n):
+        line.scatter += (eras.variances[i] + (eras.means[i] - line.middle)**2) / n
+    line.scatter, line.n_values = sqrt(line.scatter), n * era_length(eras)
 
 
 cdef double parting_tick(const Eras* eras) noexcept nogil:

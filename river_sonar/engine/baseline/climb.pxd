@@ -1,45 +1,199 @@
-"""A climb that has gone on at one pace since a reading's first day.
+"""A climb that a reading has kept up all its life, evenly or in fits and starts, as a disk does.
 
-Until a daily rhythm is well known it hides a trend from the eras. The means of whole days are free
-of it, and they take in the values of an incident too, which the climb itself may have opened.
+A daily rhythm, a lull or a step hides such a trend from the eras, and an incident stops them. So
+this keeps the means of equal times since the first value, which come to be whole days. It has the
+values of an open incident too, which the climb itself may have opened.
 """
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs, ldexp, sqrt
+from libc.string cimport memset
+
+from .rises cimport (
+    PARTS,
+    Rises,
+    are_steady,
+    count_turns,
+    go_one_way,
+    longest_lull,
+    unevenness_of,
+)
 
 cdef enum:
-    STEADY_DAYS = 4  # a step in the middle of a day makes three look steady
+    DOUBLINGS = 32
+    DAY_DOUBLINGS = 12  # after which a part is a day
     UNTIMED_DAY = 1440  # rows, which the usual periods divide
+    FEWEST_VALUES = 1000
+    CALM_VALUES = 200  # before which noise says little of a pace
+    FEWEST_TURNS = 4  # of a fitful pace; that of a morning, or of a fault, turns once or twice
+
+cdef enum Sum:
+    COUNT, VALUES, TICKS, SUMS
 
 
-cdef struct DailyMeans:
-    long long n_days, is_broken
-    double end, total, n_values  # of the day under way
-    double mean, tick  # of the last day, and its middle
-    double slope
-
-
-cdef inline double sure_slope(const DailyMeans* climb) noexcept nogil:
-    """0 unless it has proved steady, and still is."""
-    return climb.slope if climb.n_days >= STEADY_DAYS and not climb.is_broken else 0.0
+cdef struct Growth:
+    long long doublings, part  # of the parts' length; the one under way
+    long long is_uneven, has_fault
+    double start, end  # ticks: of the first value, and at which that part ends
+    double n_values, steps, last  # the sum of its steps, and its last value
+    double low, high, fall, rise  # its extremes, faults aside, and its longest ways back from them
+    double slope  # 0 unless it is sure
+    double unevenness  # how far it gets ahead of that pace or behind it, by the root of the ticks
+    double mean, tick  # of the last part or day
+    double lull  # the longest after which it has gone on, in ticks
+    double kept[PARTS][<int>SUMS]
+    double wrong[PARTS][<int>SUMS]  # of the open incident
+    float spans[DOUBLINGS]  # of the means, at each doubling
 
 
 cdef inline bint follow_climb(
-    DailyMeans* climb, double value, double tick, double day
+    Growth* climb, double value, double tick, double day, long long wrong_for
 ) noexcept nogil:
-    """Returns whether it has just proved steady."""
-    cdef bint has_ended = climb.n_values and tick >= climb.end
-    cdef double mean, slope
-    if has_ended:
-        mean = climb.total / climb.n_values
-        slope = (mean - climb.mean) / day
-        climb.is_broken = tick >= climb.end + day or (
-            climb.n_days > 1 and not fabs(slope - climb.slope) < 0.3 * fabs(climb.slope)
-        )
-        climb.slope += (slope - climb.slope) / max(1, climb.n_days)
-        climb.mean, climb.tick, climb.n_days = mean, climb.end - day / 2, climb.n_days + 1
-        climb.end, climb.total, climb.n_values = climb.end + day, 0, 0
-    elif not climb.n_values:
-        climb.end = tick + day
-    climb.total += value
+    """Returns whether the climb has just become sure, or has explained the open incident."""
+    cdef bint is_news = False
+    if not climb.n_values:
+        if wrong_for:  # it must have seen what came before
+            return False
+        climb.start, climb.end = tick, tick + _length(0, day)
+        climb.last = climb.low = climb.high = value
+    if climb.has_fault and not wrong_for:
+        _end_fault(climb, False)
+    if tick >= climb.end:
+        # What is sure is doubted only by an incident that has filled half of its life.
+        if climb.n_values >= FEWEST_VALUES:
+            if not (climb.slope and 0 < 2 * wrong_for < climb.n_values):
+                is_news = _review(climb, day, wrong_for)
+        _move_on(climb, tick, day)
+    cdef double* sums = &climb.kept[climb.part % PARTS][0]
+    if wrong_for:
+        sums, climb.has_fault = &climb.wrong[climb.part % PARTS][0], True
+    else:
+        climb.low, climb.high = min(climb.low, value), max(climb.high, value)
+        climb.fall = max(climb.fall, climb.high - value)
+        climb.rise = max(climb.rise, value - climb.low)
+    sums[<int>COUNT] += 1
+    sums[<int>VALUES] += value
+    sums[<int>TICKS] += tick - climb.start
     climb.n_values += 1
-    return has_ended and climb.n_days == STEADY_DAYS and not climb.is_broken
+    climb.steps, climb.last = climb.steps + fabs(value - climb.last), value
+    return is_news
+
+
+cdef inline void accept_shift(Growth* climb, double shift) noexcept nogil:
+    """One that is far beyond its own steps is no part of a sure climb."""
+    cdef double length = (climb.end - climb.start) / (climb.part + 1)
+    cdef Py_ssize_t i
+    if climb.slope and fabs(shift) > 4 * climb.unevenness * sqrt(length):
+        _end_fault(climb, False)
+        climb.low, climb.high = climb.low + shift, climb.high + shift
+        for i in range(PARTS):
+            climb.kept[i][<int>VALUES] += shift * climb.kept[i][<int>COUNT]
+    else:
+        _end_fault(climb, True)
+
+
+cdef inline void _end_fault(Growth* climb, bint is_kept) noexcept nogil:
+    cdef Py_ssize_t i, kind
+    for i in range(PARTS * is_kept):
+        for kind in range(<int>SUMS):
+            climb.kept[i][kind] += climb.wrong[i][kind]
+    memset(climb.wrong, 0, sizeof(climb.wrong))
+    climb.has_fault = False
+
+
+cdef inline double _length(long long doublings, double day) noexcept nogil:
+    return ldexp(day, <int>min(doublings, DOUBLINGS) - DAY_DOUBLINGS)
+
+
+cdef inline void _move_on(Growth* climb, double tick, double day) noexcept nogil:
+    """When there are too many parts, they merge in pairs."""
+    cdef double length = _length(climb.doublings, day)
+    while climb.doublings < DOUBLINGS and tick - climb.start >= PARTS * length:
+        climb.spans[climb.doublings] = <float>_rises(climb, PARTS, 1).span
+        climb.doublings, length = climb.doublings + 1, 2 * length
+        _merge(&climb.kept[0][0])
+        _merge(&climb.wrong[0][0])
+    climb.part = <long long>max(0, min((tick - climb.start) / length, PARTS - 1))
+    climb.end = climb.start + (climb.part + 1) * length
+
+
+cdef inline void _merge(double* sums) noexcept nogil:
+    cdef Py_ssize_t i, at, n = <int>SUMS
+    for i in range(PARTS * n):
+        at = 2 * i - i % n
+        sums[i] = sums[at] + sums[at + n] if i < PARTS // 2 * n else 0.0
+
+
+cdef inline Rises _rises(const Growth* climb, Py_ssize_t end, Py_ssize_t width) noexcept nogil:
+    """Between the means of so many parts at a time. Those without a value are left out."""
+    cdef Rises rises
+    cdef double sums[<int>SUMS]
+    cdef double mean, tick, low = INFINITY, high = -INFINITY
+    cdef Py_ssize_t i, kind
+    memset(&rises, 0, sizeof(Rises))
+    memset(sums, 0, sizeof(sums))
+    for i in range(end % width, end):
+        for kind in range(<int>SUMS):
+            sums[kind] += climb.kept[i][kind] + climb.wrong[i][kind]
+        if (end - 1 - i) % width or not sums[<int>COUNT]:
+            continue
+        mean, tick = sums[<int>VALUES] / sums[<int>COUNT], sums[<int>TICKS] / sums[<int>COUNT]
+        memset(sums, 0, sizeof(sums))
+        if low <= high:
+            rises.sizes[rises.n], rises.lengths[rises.n] = mean - rises.last, tick - rises.last_tick
+            rises.total += mean - rises.last
+            rises.ticks += tick - rises.last_tick
+            rises.n += 1
+        low, high = min(low, mean), max(high, mean)
+        rises.span, rises.last, rises.last_tick = high - low, mean, tick
+    return rises
+
+
+cdef inline bint _review(Growth* climb, double day, long long wrong_for) noexcept nogil:
+    cdef Py_ssize_t end = climb.part % PARTS + 1
+    cdef Rises rises = _rises(climb, end, 1 << max(0, DAY_DOUBLINGS - climb.doublings))
+    cdef bint is_news = wrong_for or not climb.slope
+    # A step is soon small beside a steady climb, whose pace is in doubt only while it is young.
+    cdef bint is_a_step = wrong_for and climb.slope and (
+        climb.n_values - wrong_for > 3 * FEWEST_VALUES
+    )
+    cdef bint is_steady = not is_a_step and are_steady(&rises, 0.2 if is_news else 0.4)
+    if not is_steady:
+        rises = _rises(climb, end, 1)
+        if not (_is_fitful(climb, &rises) or climb.is_uneven > is_news and go_one_way(&rises, 1.5)):
+            if not wrong_for:
+                climb.slope = climb.is_uneven = 0
+            return False
+    cdef double slope = rises.total / rises.ticks, off = unevenness_of(&rises)
+    if is_news and _began_calm(climb, slope, day, max(day * is_steady, 1.5 * climb.lull)):
+        return False
+    climb.slope, climb.unevenness = slope, off / sqrt(rises.ticks / rises.n)
+    if 2.5 * off > climb.steps / climb.n_values:  # which its noise would not explain
+        climb.is_uneven |= _hardly_goes_back(climb, &rises)
+    climb.mean, climb.tick = rises.last, climb.start + rises.last_tick
+    _end_fault(climb, True)
+    return is_news
+
+
+cdef inline bint _is_fitful(Growth* climb, const Rises* rises) noexcept nogil:
+    if not (go_one_way(rises, 1.0) and _hardly_goes_back(climb, rises)):
+        return False
+    climb.lull = max(climb.lull, longest_lull(rises))
+    return count_turns(rises, 0.15 if climb.is_uneven else 0.3) >= FEWEST_TURNS
+
+
+cdef inline bint _hardly_goes_back(const Growth* climb, const Rises* rises) noexcept nogil:
+    """Even within a part. A random walk does, though its means may go one way for long."""
+    return 10 * (climb.fall if rises.total > 0 else climb.rise) < fabs(rises.total)
+
+
+cdef inline bint _began_calm(
+    const Growth* climb, double slope, double day, double lull
+) noexcept nogil:
+    """Whether it was at first far slower, and for longer than a lull explains."""
+    cdef double least = CALM_VALUES * (climb.end - climb.start) / climb.n_values, age
+    cdef long long i
+    for i in range(min(climb.doublings, DOUBLINGS)):
+        age = PARTS * _length(i, day)
+        if age > max(least, lull) and climb.spans[i] < fabs(slope) * age / 3:
+            return True
+    return False

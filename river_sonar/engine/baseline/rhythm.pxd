@@ -48,6 +48,7 @@ cdef struct Lesson:
     double spread, widening  # the reading's mean miss, and how many times that it is at this level
     bint is_wrong  # it belongs to an incident
     int scatter  # from 0 to 2: how likely faults are to recur at one point of a cycle by chance
+    double span  # of its modes, or 0
 
 
 @cython.final
@@ -76,6 +77,7 @@ cdef class Profile:
     cdef void start_again(self, double level) noexcept nogil
     cdef void stretch(self, double factor) noexcept nogil
     cdef bint expects_nearby(self, double error) noexcept nogil
+    cdef double extent(self) noexcept nogil
     cdef void note_extremes(self, double* extremes) noexcept nogil
     cdef void set_swing(self) noexcept nogil
 
@@ -114,6 +116,7 @@ cdef struct Pace:
     long long found_at  # the count of values when the period was found
     long long n_failed  # found periods that did not last
     long long n_faults, last_wrong, calm  # of late; the count of values then; those before them
+    long long n_missed, n_misses  # values of faults since the period was found; those faults
     long long is_regular, n_lost  # if its values are evenly spaced, the rows that never came
     double gap, last_time, last_value
     double faulty  # the share of the latest values that were far off in an incident
@@ -127,6 +130,7 @@ cdef class Rhythm:
     cdef readonly Month month
     cdef public double swing  # the mean size of the offset
     cdef bint is_free  # the reading switches at its own pace, so a period would be chance
+    cdef bint is_unclocked  # and so would a new day or week
     cdef double shed  # what the profiles have just handed to the level
     cdef double lost[2]  # the lowest and highest offset of one that has just ceased to count
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
@@ -155,6 +159,7 @@ cdef class Rhythm:
         self, const Moment* now, const Lesson* lesson, long long wrong_for
     ) except -1 nogil
     cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil
+    cdef inline bint _keeps_missing(self, const Lesson* lesson) noexcept nogil
     cdef bint _may_be_faults(self, double n_values) noexcept nogil
     cdef bint _try_period(
         self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson

@@ -159,7 +159,7 @@ cdef class Rhythm:
         if not profile.learn(lesson, self.day, profile is self.week):
             return False
         self.shed, profile.shed = self.shed + profile.shed, 0.0
-        if self.is_free and profile is self.cycle:
+        if profile is self.cycle and (self.is_free or self._keeps_missing(lesson)):
             return self._review(profile, lesson, gap)
         if wrong_for and is_known and not (profile.bins.is_on_trial and profile.bins.trial_end):
             return False
@@ -172,7 +172,9 @@ cdef class Rhythm:
         """Trust a profile or cease to. Returns whether that gives the reading a new level."""
         cdef bint is_new = False
         cdef bint is_worthy = profile.is_worth_trusting(lesson.is_wrong)
-        is_worthy &= not (self.is_free and profile is self.cycle)
+        is_worthy &= not (profile is self.cycle and (self.is_free or self._keeps_missing(lesson)))
+        if is_worthy and not profile.bins.is_trusted:  # or the range would leave its modes out
+            is_worthy = 2 * profile.extent() >= lesson.span and not self.is_unclocked
         if not profile.bins.is_trusted and profile.bins.n_compared < 2 * profile.bins.n_bins:
             is_worthy &= self.pace.n_faults < CHANCE_FAULTS or not (
                 self._may_be_faults(profile.bins.period / gap / 4)  # of many, two will coincide
@@ -297,9 +299,19 @@ cdef class Rhythm:
             return
         if since > SETTLED:
             pace.calm, pace.n_faults = since, 0
+        pace.n_misses += since > 1
+        pace.n_missed += fabs(lesson.error) > SURPRISING * lesson.spread
         pace.n_faults, pace.last_wrong = pace.n_faults + (since > 1), pace.n_values
         pace.faulty *= 1 - min(1.0, since / SETTLED)
         pace.faulty += (fabs(lesson.error) > SURPRISING * lesson.spread) / SETTLED
+
+    cdef inline bint _keeps_missing(self, const Lesson* lesson) noexcept nogil:
+        """Whether the found period was chance, as when a machine's modes took turns for a while."""
+        cdef Pace* pace = &self.pace
+        cdef double n_values = pace.n_values - pace.found_at
+        if lesson.span and n_values < PROVEN_CYCLES * self.shortest_period():
+            return pace.n_misses >= 2
+        return pace.n_misses >= 3 and 5 * pace.n_missed > n_values
 
     cdef bint _may_be_faults(self, double n_values) noexcept nogil:
         """Faults can come at like gaps. A true period would have shown in the calm before."""
@@ -329,7 +341,7 @@ cdef class Rhythm:
             cycle.look(row + i)
             past.error = self.history.origin + values[i // stride] - lesson.level
             cycle.learn(&past, None, False)
-        if not cycle.is_worth_trusting(lesson.is_wrong):
+        if not cycle.is_worth_trusting(lesson.is_wrong) or 2 * cycle.extent() < lesson.span:
             return False
         if trusted_swing(self.cycle) and not (
             cycle.miss_of(values, n, row, stride) < self.cycle.miss_of(values, n, row, stride)
@@ -337,6 +349,7 @@ cdef class Rhythm:
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
         self.cycle, self.pace.found_at = cycle, self.pace.n_values
+        self.pace.n_missed = self.pace.n_misses = 0
         return self._review(cycle, lesson, self.rows_apart())
 
 
@@ -628,6 +641,15 @@ cdef class Profile:
             if 3 * fabs(self.shape + error - bins.means[i % n]) < fabs(error):
                 return bins.is_trusted
         return False
+
+    cdef double extent(self) noexcept nogil:
+        """From its lowest mean to its highest."""
+        cdef float low = self.bins.means[self.bins.visited], high = low
+        cdef Py_ssize_t i
+        for i in range(self.bins.n_bins):
+            if self.bins.visits[i]:
+                low, high = min(low, self.bins.means[i]), max(high, self.bins.means[i])
+        return high - low
 
     cdef void note_extremes(self, double* extremes) noexcept nogil:
         """But for brief ones, which may be faults that came by chance at like intervals."""

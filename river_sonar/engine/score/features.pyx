@@ -145,7 +145,7 @@ cdef class Features:
             1 + times_reached(&worst.envelope, worst.baseline.value, worst.baseline.error > 0)
         )
         inputs.has_turns = are_known(&worst.turns)
-        inputs.has_modes = worst.has_modes()
+        inputs.has_modes = worst.baseline.has_modes()
         inputs.old_drift = worst.baseline.old_share(
             worst.baseline.drift() + worst.next.means[<int>ROBUST_128]
         )

@@ -2,12 +2,12 @@
 
 from libc.math cimport fabs, sqrtf
 
-from ..baseline.baseline cimport FIRST_VALUES, SMALL_SHARE, Baseline, Level
+from ..baseline.baseline cimport FIRST_VALUES, QUICK_VALUES, SMALL_SHARE, Baseline, Level, Line
 from .envelope cimport Envelope, beyond_envelope, is_pinned, wandered
 from .peaks cimport EARLIER, EVER, ROUTINE, USUAL, VIEWS
 from .reading cimport BY_CHANCE, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
 from .turns cimport are_odd
-from .views cimport JUMP, MEAN_8, RAW, ROBUST_500, SHORT, SLOW, VALUE
+from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, SHORT, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -17,6 +17,8 @@ cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would w
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
 cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
+cdef double OVERSHOT = 0.3  # widths past its teeth, at which a sawtooth has failed to fall
+cdef double BOUNDED = 0.12  # of a random walk's way, which its deviation is hardly ever under
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 
 
@@ -28,6 +30,8 @@ cdef void mark_plain(
     if reading.beyond > 0:
         reading.is_plain = reading.beyond > PLAIN and is_far_out(reading, reading.baseline)
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
+        reading.is_plain |= has_run_away(reading, reading.baseline)
+        reading.is_plain |= reading.beyond > OVERSHOT and reading.baseline.is_sawtooth()
         by_envelope = has_escaped(reading)
     if reading.next.runs[<int>SHORT] >= 2:
         reading.is_plain |= has_leapt(reading, reading.baseline)
@@ -101,6 +105,14 @@ cdef bint has_left_noise(Reading reading) noexcept nogil:
     )
 
 
+cdef inline bint has_run_away(Reading reading, Baseline baseline) noexcept nogil:
+    """The level of an uneven climb follows it so closely that its range would go along."""
+    return (
+        baseline.climb.is_uneven and fabs(baseline.error) > 2.5 * baseline.leeway(QUICK_VALUES)
+        and min(reading.beyond_mark(EARLIER, RAW), reading.beyond_mark(ROUTINE, RAW)) > PLAIN / 2
+    )
+
+
 cdef inline bint is_outage(Reading reading, Baseline baseline) noexcept nogil:
     """Nothing, where a strong rhythm expects much. Its range may leave no room to be far out."""
     cdef double reach = min(baseline.below, QUIET_MISS * baseline.state.spread * baseline.widening)
@@ -159,11 +171,12 @@ cdef bint has_left_course(Reading reading) noexcept nogil:
 
 cdef bint has_collapsed(Reading reading) noexcept nogil:
     """Whether it is pinned to a level that is not expected now, nor routine, nor among modes."""
+    cdef bint has_levels = reading.baseline.has_modes() or reading.baseline.climb.is_uneven
     cdef Envelope* envelope = &reading.envelope
     return (
         is_pinned(envelope, reading.baseline.value)
         and not is_pinned(envelope, reading.baseline.expected)
-        and not (reading.has_modes() and reading.beyond <= 0)
+        and not (has_levels and reading.beyond <= 0)
         and reading.baseline.error * reading.direction >= 0
         and reading.beyond_mark(ROUTINE, SLOW) > 0
     )
@@ -174,13 +187,25 @@ cdef inline bint is_squeezed(Reading reading) noexcept nogil:
     return (sides[0] and reading.direction >= 0) or (sides[1] and reading.direction <= 0)
 
 
+cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept nogil:
+    """Whether it used to keep coming back, as no random walk does, and is now far away."""
+    cdef Line* older = &baseline.older
+    cdef double lately = baseline.level + reading.next.means[<int>ROBUST_128] * baseline.widening
+    return (
+        older.scatter < BOUNDED * wandered(reading.envelope.wander, older.n_values)
+        and fabs(lately - older.middle) > 8 * older.scatter and not older.slope
+    )
+
+
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its level has followed a slow climb, so many times its older wander."""
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False
-    if baseline.old_share(drift) > 0.5:
+    if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven:
         return False
+    if baseline.older.slope * drift < 0 and baseline.older.slope * baseline.state.slope <= 0:
+        return False  # it has left an old trend so gently that nothing paged
     if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
         return False
     if not reading.is_smooth():
@@ -193,8 +218,10 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
             # Its older past may soon hold the creep's start, so the level's lag must count too.
             drift = STEADY * (drift + reading.next.means[<int>ROBUST_500])
         return fabs(drift) > times * wander
-    if reading.has_modes():  # which pull its level about
+    if reading.baseline.has_modes():  # which pull its level about
         return False
+    if has_left_bounds(reading, baseline):
+        return True
     if reading.is_wanderer():
         return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift) and (
             fabs(drift) > BY_CHANCE * wandered(reading.envelope.wander, baseline.values_drifting())

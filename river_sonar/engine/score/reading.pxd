@@ -4,6 +4,7 @@ from ..baseline.baseline cimport Baseline
 from ..baseline.rhythm cimport Moment
 from .envelope cimport Envelope
 from .peaks cimport VIEWS, Peaks
+from .teeth cimport Teeth
 from .turns cimport Turns
 from .views cimport Course
 
@@ -34,6 +35,7 @@ cdef class Reading:
     cdef Course course
     cdef Envelope envelope
     cdef Turns turns
+    cdef Teeth teeth
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
@@ -76,6 +78,7 @@ cdef class Reading:
     ) except -1 nogil
     cdef bint _review_start(self) except -1 with gil
     cdef void _review_turns(self) noexcept nogil
+    cdef void _keep_tooth(self) noexcept nogil
     cdef void _cover_lost_rhythm(self) noexcept nogil
     cdef void end_block(self, bint at_once) noexcept nogil
     cdef void keep_modes(self, double lowest, double highest) noexcept nogil
@@ -87,7 +90,6 @@ cdef class Reading:
     cdef void settle(self) noexcept nogil
     cdef void resume(self) noexcept nogil
     cdef (double, double) expected_range(self) noexcept nogil
-    cdef bint has_modes(self) noexcept nogil
     cdef bint has_fallen_as_usual(self) noexcept nogil
     cdef bint is_wanderer(self) noexcept nogil
     cdef bint is_smooth(self) noexcept nogil

@@ -10,6 +10,7 @@ from ..floats cimport Floats
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
+from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_fall, last_tooth
 from .turns cimport KNOWN_TURNS, follow_turns, runs_freely, set_levels
 from .views cimport (
     DWELL,
@@ -258,6 +259,8 @@ cdef class Reading:
         if add_value(&self.envelope, self.baseline.value):
             self._review_turns()
         self._teach_baseline(now, n_values, wrong_for)
+        if n_values % SAMPLE_VALUES == 0 and follow_teeth(&self.teeth, self.baseline.value):
+            self._keep_tooth()
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
             self.accept(KEPT_ERRORS, 1.0)
@@ -276,6 +279,8 @@ cdef class Reading:
         """When a rhythm comes or goes, the peaks so far are of other errors."""
         cdef long long period
         self.baseline.rhythm.is_free = self.turns.is_followed and runs_freely(&self.turns)
+        self.baseline.rhythm.is_unclocked = are_uneven(&self.teeth)
+        self.baseline.rhythm.is_free |= self.baseline.rhythm.is_unclocked
         if self.baseline.learn(now, wrong_for or self.n_ignored):
             period = <long long>min(self.baseline.rhythm.new_period, 1e9)
             self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
@@ -297,6 +302,7 @@ cdef class Reading:
             memset(&self.course, 0, sizeof(Course))
             memset(&self.envelope, 0, sizeof(Envelope))
             memset(&self.turns, 0, sizeof(self.turns))
+            memset(&self.teeth, 0, sizeof(self.teeth))
             return True
         if self.baseline.state.n_values == FIRST_VALUES:
             self.peaks.past.n_values = FIRST_VALUES
@@ -313,6 +319,12 @@ cdef class Reading:
             top = self.baseline.level + self.peaks.sizes[<int>RECORD][<int>HEIGHT + VIEWS]
             self.turns.is_normal |= bottom < self.turns.low and self.turns.high < top
             self.turns.is_by_clock = self.baseline.rhythm.is_by_clock()
+
+    cdef void _keep_tooth(self) noexcept nogil:
+        cdef (double, double) tooth = last_tooth(&self.teeth)
+        if not (self.is_held or self.baseline.rhythm.swing):
+            self.keep_modes(tooth[0], tooth[1])
+            self.set_range()
 
     cdef void _cover_lost_rhythm(self) noexcept nogil:
         """What it explained must now lie in the range, or the level may be one never visited."""
@@ -334,13 +346,16 @@ cdef class Reading:
 
     cdef void keep_modes(self, double lowest, double highest) noexcept nogil:
         cdef Level* state = &self.baseline.state
-        if state.slope and state.tooth:  # its trend has taken the level far from the teeth
+        state.tooth = last_fall(&self.teeth) * (self.teeth.n_known > 0)
+        if state.tooth:  # its trend may have taken the level far from the teeth
             state.level, state.slope = (lowest + highest) / 2, 0.0
-        if not self.has_modes():
+            memset(&self.baseline.climb, 0, sizeof(self.baseline.climb))
+        if not self.baseline.has_modes():
             state.lowest_mode = state.highest_mode = state.level
         state.lowest_mode = min(state.lowest_mode, lowest)
         state.highest_mode = max(state.highest_mode, highest)
-        state.modes_until = state.n_values + <long long>FORMER_VALUES
+        cdef double n_values = 3.0 * SAMPLE_VALUES * self.teeth.length if state.tooth else 0
+        state.modes_until = state.n_values + <long long>min(max(FORMER_VALUES, n_values), 1e9)
         memset(&self.turns, 0, sizeof(self.turns))
         # Its past is that of one mode, so the level's way to their middle would be a drift.
         self.baseline.move(0.0, 1.0, state.age)
@@ -359,8 +374,8 @@ cdef class Reading:
             self.tail = HEAVIEST
             state.above = state.most_above = state.below = state.most_below = state.grain
         self.tail = min(self.tail, HEAVIEST)
-        if (self.is_smooth() or self.has_modes()) and not self.baseline.rhythm.swing:
-            if self.has_modes():
+        if (self.is_smooth() or self.baseline.has_modes()) and not self.baseline.rhythm.swing:
+            if self.baseline.has_modes():
                 self._span_modes()
             wander = min(self.baseline.older.width / 2, (state.below + state.above) / 8)
             state.below, state.most_below = state.below + wander, state.most_below + wander
@@ -375,6 +390,10 @@ cdef class Reading:
         """Its level wanders with its modes, and the range must not leave one of them behind."""
         cdef Level* state = &self.baseline.state
         cdef long long n = self.envelope.n_values // STRETCH
+        if state.tooth:  # only a fall shows that a height was normal
+            state.below = state.most_below = state.level - state.lowest_mode
+            state.above = state.most_above = state.highest_mode - state.level
+            return
         cdef (double, double) usual = usual_extremes(&self.envelope, n, 3)
         # One that it has stayed in without a page is a mode too.
         state.lowest_mode = min(state.lowest_mode, max(usual[0], state.level - state.below))
@@ -483,13 +502,10 @@ cdef class Reading:
             return self.baseline.range()
         return NAN, NAN
 
-    cdef bint has_modes(self) noexcept nogil:
-        return self.baseline.state.n_values < self.baseline.state.modes_until
-
     cdef bint has_fallen_as_usual(self) noexcept nogil:
         """Whether it is a sawtooth, in its range, and still on its way back from a fall."""
-        cdef double fallen = self.next.means[<int>ROBUST_500] - self.baseline.deviation
-        return fallen * self.baseline.state.tooth > 0 and self.beyond <= 0 and self.has_modes()
+        cdef double fallen = self.baseline.deviation - self.next.means[<int>ROBUST_500]
+        return self.baseline.is_sawtooth() and self.beyond <= 0 < fallen * self.baseline.state.tooth
 
     cdef bint is_wanderer(self) noexcept nogil:
         """Of a smooth one: whether its level wanders more than it swings about that level."""

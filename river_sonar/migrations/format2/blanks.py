@@ -15,7 +15,7 @@ from ...monitor import Monitor
 from ...records import Record
 from .arrays import as_bytes
 
-_APART = ("eras", "climb", "history", "envelope", "stays")  # which share a part with others
+_APART = ("eras", "climb", "history", "envelope", "teeth", "stays")  # which share a part
 _WHOLE = (*_APART, "counts")
 
 

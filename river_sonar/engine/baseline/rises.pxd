@@ -1,0 +1,78 @@
+"""What the steps between the means of a reading's life say of its pace."""
+
+from libc.math cimport fabs, sqrt
+
+cdef enum:
+    PARTS = 16  # means, at most
+    STEADY_RISES = 3  # a step in the middle of a part makes two look steady
+    UNEVEN_RISES = 6
+
+
+cdef struct Rises:
+    Py_ssize_t n
+    double total, ticks  # of their sizes, and of their lengths
+    double span, last, last_tick  # of the means
+    double sizes[PARTS]
+    double lengths[PARTS]
+
+
+cdef inline double _pace(const Rises* rises, Py_ssize_t i) noexcept nogil:
+    """Beside the mean one. NaN or infinite if it has got nowhere."""
+    return rises.sizes[i] / rises.lengths[i] * rises.ticks / rises.total
+
+
+cdef inline bint are_steady(const Rises* rises, double within) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(rises.n):
+        if not fabs(_pace(rises, i) - 1) < within:
+            return False
+    return rises.n >= STEADY_RISES and rises.ticks > 0
+
+
+cdef inline bint go_one_way(const Rises* rises, double slack) noexcept nogil:
+    """Whether it hardly ever goes back, has gone on in each half, and not in one leap."""
+    cdef double back = 0, leap = 0, first_half = 0, share, before = 0
+    cdef Py_ssize_t i
+    if rises.n < UNEVEN_RISES / slack or not (rises.total and rises.ticks > 0):
+        return False
+    for i in range(rises.n):
+        share = rises.sizes[i] / rises.total
+        back, leap, before = back + max(0.0, -share), max(leap, before + share), share
+        first_half += share * max(0, min(rises.n / 2.0 - i, 1))
+    return back < 0.05 * slack and leap < 0.5 * slack and fabs(first_half - 0.5) < 0.25 * slack
+
+
+cdef inline double unevenness_of(const Rises* rises) noexcept nogil:
+    """Their deviation from the mean pace."""
+    cdef double squares = 0
+    cdef Py_ssize_t i
+    for i in range(rises.n):
+        squares += (rises.sizes[i] - rises.total * rises.lengths[i] / rises.ticks)**2
+    return sqrt(squares / rises.n)
+
+
+cdef inline Py_ssize_t count_turns(const Rises* rises, double least) noexcept nogil:
+    """How often its pace has turned to rise or fall, by at least this share of the mean one."""
+    cdef double furthest = _pace(rises, 0), way = 0, change
+    cdef Py_ssize_t i, n_turns = 0
+    for i in range(1, rises.n):
+        change = _pace(rises, i) - furthest
+        if change * way > 0 or fabs(change) > least:
+            n_turns += change * way <= 0
+            furthest, way = furthest + change, change
+    return n_turns
+
+
+cdef inline double longest_lull(const Rises* rises) noexcept nogil:
+    """In ticks, of those that it both went into and came out of."""
+    cdef double longest = 0, lull = 0
+    cdef bint has_begun = False
+    cdef Py_ssize_t i
+    for i in range(rises.n):
+        if _pace(rises, i) <= 0.5:
+            lull += rises.lengths[i]
+            continue
+        if lull and has_begun:
+            longest = max(longest, lull + rises.lengths[i])
+        lull, has_begun = 0, True
+    return longest

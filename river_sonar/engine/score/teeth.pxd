@@ -1,0 +1,64 @@
+"""A sawtooth, as of a tank or a heap: it has always crept one way, and then fallen back at once."""
+
+from libc.math cimport fabs
+
+cdef enum:
+    SAMPLE_VALUES = 20  # between samples
+    FALL_SAMPLES = 3  # that a fall may take
+    EVEN_TEETH = 12  # on end, which show that a clock drives it after all
+    GONE_TEETH = 8  # without a fall, after which it is no longer a sawtooth
+
+
+cdef struct Teeth:
+    long long n_samples, fell_at  # and that count at its last fall
+    long long n_known  # falls that have shown it to be a sawtooth
+    long long length, n_even  # of the last tooth, in samples; the teeth on end that have had it
+    long long has_crept  # in that tooth
+    double top, foot  # before its last fall, and after it
+    double way  # from sample to sample since then, there and back
+    double leap, last  # the longest of those steps, and where the last one ended
+    double samples[FALL_SAMPLES]
+
+
+cdef inline bint follow_teeth(Teeth* teeth, double value) noexcept nogil:
+    """Take a sample. Returns whether it has just fallen back as it has always done."""
+    cdef long long n = teeth.n_samples, since = n - teeth.fell_at
+    cdef double before = teeth.samples[n % FALL_SAMPLES], fall = value - before
+    cdef double latest = teeth.samples[(n + FALL_SAMPLES - 1) % FALL_SAMPLES]
+    teeth.samples[n % FALL_SAMPLES], teeth.n_samples = value, n + 1
+    if not n:
+        teeth.top = teeth.foot = teeth.last = value
+    if since < FALL_SAMPLES:
+        return False
+    teeth.n_known *= since < GONE_TEETH * teeth.length
+    teeth.way += fabs(before - teeth.last)
+    teeth.leap, teeth.last = max(teeth.leap, fabs(before - teeth.last)), before
+    cdef double climb = before - teeth.foot, earlier = last_fall(teeth)
+    cdef bint has_landed = 5 * fabs(value - latest) < fabs(fall)
+    if not (has_landed and fall * climb < 0 and fabs(fall) > 0.6 * max(fabs(climb), fabs(earlier))):
+        return False
+    cdef bint has_crept = 3 * teeth.leap < fabs(climb) and teeth.way < 2 * fabs(climb)
+    cdef bint is_again = (
+        has_crept and teeth.has_crept and fabs(fall) < 1.3 * fabs(climb) and 0 < fall / earlier < 3
+        and (teeth.n_known or teeth.fell_at < 2 * since)
+    )
+    teeth.n_even = (teeth.n_even + 1) * (-1 <= since - teeth.length <= 1)
+    teeth.n_known, teeth.has_crept = teeth.n_known + is_again, has_crept
+    teeth.fell_at, teeth.length = n, since
+    teeth.top, teeth.foot, teeth.last, teeth.way, teeth.leap = before, value, value, 0, 0
+    return is_again
+
+
+cdef inline double last_fall(const Teeth* teeth) noexcept nogil:
+    return teeth.foot - teeth.top
+
+
+cdef inline (double, double) last_tooth(const Teeth* teeth) noexcept nogil:
+    """Its lowest and highest value. It went further than the samples on either side of its fall."""
+    cdef double margin = fabs(last_fall(teeth)) / 16
+    return min(teeth.top, teeth.foot) - margin, max(teeth.top, teeth.foot) + margin
+
+
+cdef inline bint are_uneven(const Teeth* teeth) noexcept nogil:
+    """Then no clock drives it, and it would fall out of step with a period."""
+    return teeth.n_even + 1 < min(teeth.n_known, EVEN_TEETH)
