@@ -58,14 +58,15 @@ class Series:
         return None
 
     def is_routine(self) -> bool:
-        """Whether they have always come, and are either frequent or fill a fifth of the time."""
+        """Whether they have always come, and are either frequent or fill much of the time."""
         if len(self.episodes) < 2 or not self._has_always_come():
             return False
-        first, before, last = self.episodes[0], *self.episodes[-2:]
-        if len(self.episodes) >= KEPT and self._mean_gap() < FREQUENT_ROWS:
-            return True
-        fill_a_fifth = min(before.length, last.length) >= (last.start - before.start) / 5
-        return fill_a_fifth and before is first and first.row < FIRST_ROWS
+        first, last = self.episodes[0], self.episodes[-1]
+        if len(self.episodes) > 2:
+            is_frequent = len(self.episodes) >= KEPT and self._mean_gap() < FREQUENT_ROWS
+            return is_frequent or self.is_mode()
+        fill_a_fifth = min(first.length, last.length) >= (last.start - first.start) / 5
+        return fill_a_fifth and first.row < FIRST_ROWS
 
     def is_mode(self) -> bool:
         """Whether a reading has always spent an eighth of its time this way, as machines do."""
