@@ -323,6 +323,7 @@ cdef class MonitorStep:
     def untimed_options(self):
         """Those that go by the rows' times, if no row has had one."""
         is_set = {
+            "budget": self.per_second > 0,
             "holidays": self.calendar is not None,
             "min_duration": isinstance(self.tracker.machine.min_duration, timedelta),
             "mute": self.health.cadence.works is not None,

@@ -34,15 +34,15 @@ class _Worker:
         self.is_wall_clock = columns.is_wall_clock
 
     def restored(self, data: bytes) -> Any:
-        """A saved `Monitor` takes the query's options, so that a new limit holds for old keys."""
+        """A saved model takes the query's options, so that a new limit holds for old keys."""
         model = state.from_bytes(data)
-        monitor = model.model if isinstance(model, Fleet) else model
-        if isinstance(monitor, Monitor) and isinstance(self.blank, Monitor):
+        own = model.model if isinstance(model, Fleet) else model
+        if type(own) is type(self.blank):
             # What was learned on one scale is no use on the other.
-            names = sorted(monitor._mutable_attributes - {"log"})
+            names = sorted(own._mutable_attributes - {"log"})
             wanted = {name: getattr(self.blank, name) for name in names}
-            if changes := {n: new for n, new in wanted.items() if new != getattr(monitor, n)}:
-                model.mutate(changes if model is monitor else {"model": changes})
+            if changes := {n: new for n, new in wanted.items() if new != getattr(own, n)}:
+                model.mutate(changes if model is own else {"model": changes})
         return model
 
     def judge(self, model: Any, frame: _Frame, key: Any = None) -> tuple[Answers, Any]:

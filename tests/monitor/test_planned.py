@@ -188,7 +188,9 @@ def test_a_plant_that_stops_at_weekends_may_stop_on_holidays_and_on_no_other_day
     assert [day for day in days if day > 28] == [65]
 
 
-@pytest.mark.parametrize("option", [{"holidays": "DE"}, {"min_duration": "10m"}], ids=str)
+@pytest.mark.parametrize(
+    "option", [{"holidays": "DE"}, {"min_duration": "10m"}, {"budget": "1/week"}], ids=str
+)
 def test_an_option_that_needs_times_draws_a_warning_without_them(rng, option):
     with pytest.warns(UserWarning, match=f"{[*option][0]} goes by the rows' times"):
         run(table(None, x=rng.normal(size=150)), **option)

@@ -76,6 +76,22 @@ def test_a_context_is_given_the_time(spark, tmp_path):
     assert_same_as_fleet(found, rows, model, ("flow", "temp", "time"))
 
 
+def test_a_filter_takes_a_new_alpha_at_a_restart(spark, tmp_path):
+    rows, found = readings(), []
+    for number, (part, alpha) in enumerate([(rows[:600], 0.02), (rows[600:1350], 0.3)]):
+        drop_file(tmp_path / "in", f"{number}.json", part)
+        source = spark.readStream.schema(SCHEMA).json(str(tmp_path / "in"))
+        (
+            run(source, FalseAlarmFilter(SONARC(seed=1), alpha=alpha))
+            .writeStream.foreachBatch(lambda frame, _: found.extend(frame.collect()))
+            .option("checkpointLocation", str(tmp_path / "checkpoint"))
+            .trigger(availableNow=True)
+            .start()
+            .awaitTermination()
+        )
+    assert np.mean([row.alarm for row in found if row.id >= 600]) > 0.15
+
+
 def test_a_restarted_query_loses_no_row_and_has_the_result_of_a_fleet(spark, tmp_path):
     def run_until_idle():
         source = spark.readStream.schema(SCHEMA).json(str(tmp_path / "in"))
