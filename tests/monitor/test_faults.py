@@ -141,3 +141,9 @@ def test_the_unit_does_not_matter(unit):
     result = run(pd.DataFrame(X * unit))
     assert rows_of(pages(result)) == rows_of(pages(run(pd.DataFrame(X)))) != []
     assert result.alarms[2000:2050].all()
+
+
+def test_a_spike_of_seven_deviations_in_noise_with_no_tails(rng):
+    noise = np.clip(rng.normal(size=6000), -3.5, 3.5)
+    noise[5000] = 7
+    assert rows_of(pages(run(table(flow=120 + noise)), 3000)) == [5000]

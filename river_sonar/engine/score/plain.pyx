@@ -20,6 +20,7 @@ cdef double STEADY = 1.6  # times as much as another drift, that a steady creep 
 cdef double OVERSHOT = 0.3  # widths past its teeth, at which a sawtooth has failed to fall
 cdef double BOUNDED = 0.12  # of a random walk's way, which its deviation is hardly ever under
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
+cdef double BELL = 5.5, BELL_MISS = 7.75  # the same, if it has always kept to the normal curve
 
 
 cdef void mark_plain(
@@ -96,8 +97,11 @@ cdef bint is_far_out(Reading reading, Baseline baseline) noexcept nogil:
 cdef bint has_left_noise(Reading reading) noexcept nogil:
     """One value is enough in plain noise. A young reading that does it again just has spikes."""
     cdef Level* state = &reading.baseline.state
+    cdef bint is_bell = reading.peaks.past.n_values > 2 * MATURE and (
+        reading.peaks.furthest() < BELL * state.spread
+    )
     return (
-        fabs(reading.baseline.deviation) > WILD_MISS * sqrtf(youth(reading)) * state.spread
+        fabs(reading.baseline.deviation) > (BELL_MISS if is_bell else WILD_MISS) * sqrtf(youth(reading)) * state.spread
         and max(state.below, state.above) < NOISE * state.spread
         and reading.course.moving > 0.9
         and not reading.is_smooth()
