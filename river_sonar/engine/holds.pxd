@@ -20,6 +20,7 @@ cdef class Holds:
     cdef dict departures  # by name, of the readings that are held
     cdef readonly Rows rows  # SONARC's view of the rows since the first of those
     cdef readonly Floats times  # of the latest rows
+    cdef public long long spared_until  # the row up to which the network pages for nothing in range
 
     cdef void note(self, const Moment* now) noexcept nogil
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1

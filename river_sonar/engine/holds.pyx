@@ -16,6 +16,7 @@ from .sonar.model cimport RECENT_ROWS
 from .stays cimport MODE_VALUES
 
 cdef Py_ssize_t TIMES_KEPT = 64
+cdef long long SPARED_ROWS = 150  # to learn what a fault in range has left, or it would page again
 cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
 
 
@@ -123,6 +124,10 @@ cdef class Holds:
             reading.peaks.end_fault(VIEWS, VIEWS)
         else:
             reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), 0)
+        if departure.extent.beyond <= 0 and departure.extent.is_change:
+            self.spared_until = departure.extent.last_wrong_row + SPARED_ROWS
+        elif departure.extent.beyond <= 0 and lesson == "routine":  # its tie held in some modes
+            self.pairs.forget(departure.column)
         reading.set_range()
         accept_all(&reading.envelope)
         if departure.extent.n_remainders:

@@ -146,7 +146,7 @@ cdef class Judge:
                 <Reading>item_of(self.readings, self.pairs.second),
             )
             self.is_plain |= self.pairs.is_clean and self.n_untied >= UNTIED_ROWS
-        if self.features.follow(self.free_joint) and not self._is_only_switching(
+        if self.features.follow(self.free_joint) and not self._is_excused(
             <Reading>item_of(self.readings, self.features.worst)
         ):
             self.features.describe(
@@ -158,8 +158,10 @@ cdef class Judge:
                 self.page_features[0] = self.features.inputs
         return 0
 
-    cdef bint _is_only_switching(self, Reading worst) noexcept nogil:
+    cdef bint _is_excused(self, Reading worst) noexcept nogil:
         """Turns, teeth and steps have their own rules. Their views would make much of each."""
+        if self.now.row < self.holds.spared_until and worst.beyond <= 0:
+            return True
         return (
             is_at_a_level(&worst.turns, worst.baseline.value) or worst.has_fallen_as_usual()
             or (worst.baseline.climb.is_uneven and worst.beyond <= 0)

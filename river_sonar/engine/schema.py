@@ -88,6 +88,7 @@ declare(
     categories=Items(New(lambda holds, fields: Category(None))),
     departures=Attribute("held", Items(New(_departure))),
     rows=RowTable(),
+    spared_until=COUNT,
     times=Array("times.size", finite=False),
 )
 declare(Judge, readings=Part(), holds=Part(), pairs=Part(), n_untied=COUNT, features=Part())

@@ -11,6 +11,7 @@ from river_sonar import Monitor
 
 from .streams import (
     DAY,
+    Case,
     faulty,
     numbered,
     open_rows,
@@ -116,6 +117,11 @@ def test_a_pump_that_delivers_too_little_for_its_speed(case):
     n_caught = len(caught)
     assert n_caught >= 4
     assert len(pages(result, 10_000)) - n_caught <= 4
+
+
+@pytest.mark.parametrize("seed", [336, 425, 462])
+def test_that_pump_when_its_modes_seem_periodic_or_one_is_rare(seed):
+    test_a_pump_that_delivers_too_little_for_its_speed(Case(seed, False, ""))
 
 
 def test_a_least_change_on_every_reading(case):

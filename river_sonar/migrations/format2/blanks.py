@@ -16,6 +16,7 @@ from ...records import Record
 from .arrays import as_bytes
 
 _APART = ("eras", "climb", "history", "envelope", "teeth", "stays")  # which share a part
+_HOLDS = ("categories", "departures", "times", "spared_until")
 _WHOLE = (*_APART, "counts")
 
 
@@ -30,7 +31,7 @@ def record_of(monitor: Monitor) -> Record:
 def stored(record: Record) -> Record:
     """The reverse of `record_of`."""
     record = dict(record)
-    holds = {name: record.pop(name) for name in ("categories", "departures", "times")}
+    holds = {name: record.pop(name) for name in _HOLDS}
     judge = {name: record.pop(name) for name in ("readings", "pairs", "n_untied", "features")}
     judge["holds"] = holds | {"rows": record["held_rows"]}
     return record | {"judge": as_bytes(_packed(judge))}
