@@ -260,7 +260,7 @@ class IncidentMachine(IncidentLog):
                 series.add(Episode(*fault.first, fault.start, fault.length))
                 either_way = self._either_way(incident.kind, name)
                 if not (series.relapse_gap() or incident.gap or self._job(incident.kind, name)):
-                    is_normal = series.is_routine() or either_way.is_mode()
+                    is_normal = series.is_routine() or series.is_mode() or either_way.is_mode()
                     lesson = "routine" if is_normal else "fault"
             incident.fields.remove(name)
             del faults[name]

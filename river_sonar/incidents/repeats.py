@@ -58,22 +58,23 @@ class Series:
         return None
 
     def is_routine(self) -> bool:
-        """Whether they have always come, and are either frequent or fill much of the time."""
+        """Whether they have always come, and are either frequent or fill a fifth of the time."""
         if len(self.episodes) < 2 or not self._has_always_come():
             return False
         first, last = self.episodes[0], self.episodes[-1]
         if len(self.episodes) > 2:
             is_frequent = len(self.episodes) >= KEPT and self._mean_gap() < FREQUENT_ROWS
-            return is_frequent or self.is_mode()
+            return is_frequent or self._fills(1 / 5)
         fill_a_fifth = min(first.length, last.length) >= (last.start - first.start) / 5
         return fill_a_fifth and first.row < FIRST_ROWS
 
     def is_mode(self) -> bool:
         """Whether a reading has always spent an eighth of its time this way, as machines do."""
-        if len(self.episodes) < 3 or not self._has_always_come():
-            return False
+        return len(self.episodes) > 2 and self._has_always_come() and self._fills(1 / 8)
+
+    def _fills(self, share: float) -> bool:
         filled = sum(sorted(episode.length for episode in self.episodes)[:-1])  # one may be a drift
-        return 8 * filled >= self.episodes[-1].start - self.episodes[0].start
+        return filled >= share * (self.episodes[-1].start - self.episodes[0].start)
 
     def _has_always_come(self) -> bool:
         rows = [episode.row for episode in self.episodes]

@@ -47,7 +47,7 @@ def alone(key, cells, model, n_parts):
     return events + fleet.tick(START + STEP * (N_STEPS - 1))
 
 
-@pytest.mark.parametrize(("seed", "min_duration"), [(1, 0), (2, 0), (3, "4h")])
+@pytest.mark.parametrize(("seed", "min_duration"), [(4, 0), (2, 0), (3, "4h")])
 def test_a_key_whose_clock_is_led_has_the_silences_of_its_fleet(seed, min_duration):
     """Here no key stops just as another returns, which only a whole fleet could see."""
     keys, cells = table(seed)

@@ -85,3 +85,10 @@ def test_a_sawtooth_with_no_exact_period_becomes_routine(rng, length):
 def test_a_sawtooth_that_begins_after_a_calm_is_told_each_time(rng):
     level = np.r_[rng.normal(500, 0.1, 5000), tank(rng, 6)]
     assert open_rows(run(table(level=level)), len(level))[level > 550].all()
+
+
+@pytest.mark.parametrize("wait", [3, 15, 40])
+def test_an_accepted_step_leaves_a_steady_climb_its_pace(rng, wait):
+    row = np.arange(8000)
+    frame = table(used=rng.normal(500 + 0.03 * row + 40 * (row >= 5000), 0.5))
+    assert not pages(answer("accept", frame, 5000, 5000 + wait))

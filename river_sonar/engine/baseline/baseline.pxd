@@ -96,7 +96,7 @@ cdef class Baseline:
     cdef void move(self, double shift, double stretch, double age) noexcept nogil
     cdef void shift(self, double shift, double stretch) noexcept nogil
     cdef void correct(self, double shift) noexcept nogil
-    cdef void follow_turn(self, double noise) noexcept nogil
+    cdef void follow_turn(self, Py_ssize_t n_values, double noise) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil

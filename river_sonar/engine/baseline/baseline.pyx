@@ -28,7 +28,7 @@ cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
 cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
-cdef long long TURN = 12  # values
+cdef long long TURN = 10  # values, at least, in each of the three stretches that show a new pace
 ROUNDING, SMALL_SHARE = 1e-11, 0.05
 
 
@@ -267,20 +267,27 @@ cdef class Baseline:
         for i in range(KEPT_ERRORS):
             self.state.errors[i] -= shift
 
-    cdef void follow_turn(self, double noise) noexcept nogil:
+    cdef void follow_turn(self, Py_ssize_t n_values, double noise) noexcept nogil:
         """A change is accepted. If its values have been leaving the trend, take up their pace."""
-        cdef double earlier = self.past_error(TURN) - self.past_error(2 * TURN)
-        cdef double later = self.past_error(0) - self.past_error(TURN)
+        cdef Py_ssize_t back, n = max(TURN, min(n_values, KEPT_ERRORS) // 3)
+        cdef double earlier = 0, later = 0, leap = 0
         cdef Level* state = &self.state
         if self.climb.is_uneven:  # its latest pace says nothing of the next
             return
         if self.climb.slope:  # its pace may have changed
             memset(&self.climb, 0, sizeof(Growth))
+        for back in range(n):
+            earlier += (self.past_error(back + n) - self.past_error(back + 2 * n)) / n
+            later += (self.past_error(back) - self.past_error(back + n)) / n
+        for back in range(3 * n - 1):
+            leap = max(leap, fabs(self.past_error(back) - self.past_error(back + 1)))
+        # A step moves the means too, and before the fault was noticed it may be a small one.
+        cdef bint is_step = leap > max(8 * noise * (n_values >= 3 * n), fabs(earlier + later) / 2)
         if state.slope * self.gap() and min(fabs(earlier), fabs(later)) > noise:
-            if 0.5 < earlier / later < 2:
+            if 0.5 < earlier / later < 2 and not is_step:
                 state.level += state.slope * (state.last_tick - state.tick)
                 state.tick = state.last_tick
-                state.slope += (earlier + later) / (2 * TURN * self.gap())
+                state.slope += (earlier + later) / (2 * n * self.gap())
 
     cdef bint began_badly(self) noexcept nogil:
         """Whether its first values, which nothing judged, lie far from all that came after."""

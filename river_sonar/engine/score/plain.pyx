@@ -100,8 +100,9 @@ cdef bint has_left_noise(Reading reading) noexcept nogil:
     cdef bint is_bell = reading.peaks.past.n_values > 2 * MATURE and (
         reading.peaks.furthest() < BELL * state.spread
     )
+    cdef double far = BELL_MISS if is_bell else WILD_MISS * sqrtf(youth(reading))
     return (
-        fabs(reading.baseline.deviation) > (BELL_MISS if is_bell else WILD_MISS) * sqrtf(youth(reading)) * state.spread
+        fabs(reading.baseline.deviation) > far * state.spread
         and max(state.below, state.above) < NOISE * state.spread
         and reading.course.moving > 0.9
         and not reading.is_smooth()
@@ -174,13 +175,13 @@ cdef bint has_left_course(Reading reading) noexcept nogil:
 
 
 cdef bint has_collapsed(Reading reading) noexcept nogil:
-    """Whether it is pinned to a level that is not expected now, nor routine, nor among modes."""
-    cdef bint has_levels = reading.baseline.has_modes() or reading.baseline.climb.is_uneven
+    """Whether it is pinned to a level that is not expected now, nor routine, nor on its way."""
+    cdef bint moves_on = reading.baseline.has_modes() or reading.baseline.state.slope != 0
     cdef Envelope* envelope = &reading.envelope
     return (
         is_pinned(envelope, reading.baseline.value)
         and not is_pinned(envelope, reading.baseline.expected)
-        and not (has_levels and reading.beyond <= 0)
+        and not (moves_on and reading.beyond <= 0)
         and reading.baseline.error * reading.direction >= 0
         and reading.beyond_mark(ROUTINE, SLOW) > 0
     )

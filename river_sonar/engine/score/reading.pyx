@@ -453,7 +453,7 @@ cdef class Reading:
         """The same, and remember the way back. Returns how far the level has moved."""
         cdef Level* state = &self.baseline.state
         cdef double before = state.moved, age = state.age
-        self.baseline.follow_turn(2 * self.course.mean_step)
+        self.baseline.follow_turn(n_values, self.course.mean_step)
         self.take_as_normal(n_values, stretch)
         accept_all(&self.envelope)
         memset(&self.turns, 0, sizeof(self.turns))
