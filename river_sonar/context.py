@@ -258,9 +258,8 @@ class Context(Estimator, base.Transformer):
 declare(
     Context,
     arguments=arguments_of(Context),
-    readings=Attribute(
-        "_reading_list", list[_ReadingContext]
-    ),  # first, as it takes in the last row
+    # Before the rest, as it takes in the last row.
+    readings=Attribute("_reading_list", list[_ReadingContext]),
     last_time=Attribute("_last_time", float),
     spacing=Attribute("_spacing", float),
     half_hour=Attribute("_slot", int),

@@ -157,9 +157,10 @@ cdef inline bint _review(Growth* climb, double day, long long wrong_for) noexcep
         climb.n_values - wrong_for > 3 * FEWEST_VALUES
     )
     cdef bint is_steady = not is_a_step and are_steady(&rises, 0.2 if is_news else 0.4)
+    cdef bint is_known_uneven = climb.is_uneven and not is_news
     if not is_steady:
         rises = _rises(climb, end, 1)
-        if not (_is_fitful(climb, &rises) or climb.is_uneven > is_news and go_one_way(&rises, 1.5)):
+        if not (_is_fitful(climb, &rises) or (is_known_uneven and go_one_way(&rises, 1.5))):
             if not wrong_for:
                 climb.slope = climb.is_uneven = 0
             return False

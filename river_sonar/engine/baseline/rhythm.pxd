@@ -159,7 +159,7 @@ cdef class Rhythm:
         self, const Moment* now, const Lesson* lesson, long long wrong_for
     ) except -1 nogil
     cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil
-    cdef inline bint _keeps_missing(self, const Lesson* lesson) noexcept nogil
+    cdef inline bint _is_chance(self, const Lesson* lesson) noexcept nogil
     cdef bint _may_be_faults(self, double n_values) noexcept nogil
     cdef bint _try_period(
         self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson

@@ -159,7 +159,7 @@ cdef class Rhythm:
         if not profile.learn(lesson, self.day, profile is self.week):
             return False
         self.shed, profile.shed = self.shed + profile.shed, 0.0
-        if profile is self.cycle and (self.is_free or self._keeps_missing(lesson)):
+        if profile is self.cycle and self._is_chance(lesson):
             return self._review(profile, lesson, gap)
         if wrong_for and is_known and not (profile.bins.is_on_trial and profile.bins.trial_end):
             return False
@@ -172,7 +172,7 @@ cdef class Rhythm:
         """Trust a profile or cease to. Returns whether that gives the reading a new level."""
         cdef bint is_new = False
         cdef bint is_worthy = profile.is_worth_trusting(lesson.is_wrong)
-        is_worthy &= not (profile is self.cycle and (self.is_free or self._keeps_missing(lesson)))
+        is_worthy &= not (profile is self.cycle and self._is_chance(lesson))
         if is_worthy and not profile.bins.is_trusted:  # or the range would leave its modes out
             is_worthy = 2 * profile.extent() >= lesson.span and not self.is_unclocked
         if not profile.bins.is_trusted and profile.bins.n_compared < 2 * profile.bins.n_bins:
@@ -299,16 +299,18 @@ cdef class Rhythm:
             return
         if since > SETTLED:
             pace.calm, pace.n_faults = since, 0
-        pace.n_misses += since > 1
-        pace.n_missed += fabs(lesson.error) > SURPRISING * lesson.spread
+        cdef bint is_far = fabs(lesson.error) > SURPRISING * lesson.spread
+        pace.n_misses, pace.n_missed = pace.n_misses + (since > 1), pace.n_missed + is_far
         pace.n_faults, pace.last_wrong = pace.n_faults + (since > 1), pace.n_values
         pace.faulty *= 1 - min(1.0, since / SETTLED)
-        pace.faulty += (fabs(lesson.error) > SURPRISING * lesson.spread) / SETTLED
+        pace.faulty += is_far / SETTLED
 
-    cdef inline bint _keeps_missing(self, const Lesson* lesson) noexcept nogil:
+    cdef inline bint _is_chance(self, const Lesson* lesson) noexcept nogil:
         """Whether the found period was chance, as when a machine's modes took turns for a while."""
         cdef Pace* pace = &self.pace
         cdef double n_values = pace.n_values - pace.found_at
+        if self.is_free:
+            return True
         if lesson.span and n_values < PROVEN_CYCLES * self.shortest_period():
             return pace.n_misses >= 2
         return pace.n_misses >= 3 and 5 * pace.n_missed > n_values
