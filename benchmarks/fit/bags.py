@@ -58,7 +58,7 @@ def look_at(data: Data, network: Network) -> Seen:
     monitor = Monitor.with_network(network, alpha=1e-4, patience=600, seed=1)
     batch = monitor.open_batch(data.readings, True, data.times)
     seen = Seen(*batch.keep_features())
-    monitor._step.run(batch, None)
+    monitor._step.run(batch)
     return seen
 
 

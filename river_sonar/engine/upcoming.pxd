@@ -17,24 +17,21 @@ cdef extern from *:
 
 cdef enum:
     LINE = 64  # bytes of cache
-    AT_ONCE = 16
+    AT_ONCE = 10  # pairs of lines
 
 
 cdef struct Upcoming:
-    # Each run of lines is its first line's address, with the number of others in the low bits.
-    const size_t* run
-    const size_t* last  # which is asked for again and again, once it has been reached
-    size_t line  # within the run
+    # Each is the first byte of one line, or the last byte of the first of two.
+    const size_t* pair
+    const size_t* end  # a multiple of AT_ONCE further on
 
 
 cdef inline void fetch_some(Upcoming* upcoming) noexcept nogil:
-    """With no branch for a run's end, which could not be foreseen."""
-    cdef const size_t* run = upcoming.run
-    cdef size_t line = upcoming.line, is_over
-    if run == upcoming.last:
+    cdef const size_t* pairs = upcoming.pair
+    cdef int i
+    if pairs == upcoming.end:
         return
-    for _ in range(<int>AT_ONCE):
-        PREFETCH(run[0] + line * LINE)
-        is_over = line == run[0] % LINE
-        run, line = run + (is_over & (run != upcoming.last)), (line + 1) & (is_over - 1)
-    upcoming.run, upcoming.line = run, line
+    for i in range(<int>AT_ONCE):
+        PREFETCH(pairs[i])
+        PREFETCH(pairs[i] + 1)
+    upcoming.pair += <int>AT_ONCE

@@ -5,14 +5,12 @@ times quicker, because a model that has just judged a row is still in the proces
 """
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 
 import numpy as np
 
 from ..engine.judge cimport Judge
 from ..engine.lock cimport acquire, release
 from ..engine.peers cimport Peer
-from ..engine.scorer cimport SHORTEST_STRETCH, heed_signals
 from ..incidents.rollcall cimport Attendance, RollCall
 from ..monitor.step cimport MonitorBatch, MonitorStep
 
@@ -21,7 +19,6 @@ include "prefetch.pxi"
 GUEST = -1  # the order of a member that stands in for one row
 cdef Py_ssize_t NONE = -1
 cdef Py_ssize_t LEAD = 6  # rows
-cdef Py_ssize_t STRETCH_CELLS = 2**16  # judged without the GIL, and so without heeding Ctrl-C
 cdef Py_ssize_t CACHED_KEYS = 32  # a batch of fewer keys finds their models in the cache
 cdef long long SURVEY_BATCHES = 512  # after which a footprint is taken again; sooner while young
 
@@ -182,39 +179,20 @@ cdef class Dispatch:
 
     cdef int judge(self, Member member, bytes upcoming) except -1:
         """Meanwhile the memory of the `upcoming` footprint is fetched."""
-        cdef MonitorBatch batch = self.batch
         cdef MonitorStep step = member.step
-        cdef Py_ssize_t position = member.first, n_left = member.n_rows
-        member.first = NONE
+        cdef Py_ssize_t first = member.first, n_rows = member.n_rows
+        member.first, member.n_rows = NONE, 0
         acquire(step.lock)
         step.judge.upcoming = upcoming_of(upcoming)
         try:
-            while position != NONE:
-                if n_left >= SHORTEST_STRETCH and step.is_calm():
-                    n_left -= self.judge_calm(step, &position)
-                else:
-                    step.judge_row(batch, position)
-                    heed_signals(position + 1)
-                    position, n_left = self.following[position], n_left - 1
+            step.take_rows(<MonitorBatch>self.batch, first, n_rows, &self.following[0])
         finally:
-            while step.judge.upcoming.run != step.judge.upcoming.last:
+            while step.judge.upcoming.pair != step.judge.upcoming.end:
                 fetch_some(&step.judge.upcoming)
             prefetch_search(step.policy.calibration)
             release(step.lock)
             self.finish(step)
         return 0
-
-    cdef Py_ssize_t judge_calm(self, MonitorStep step, Py_ssize_t* position) except -1:
-        """Take a key's rows without the GIL, while it is calm. Returns how many that were."""
-        cdef MonitorBatch batch = self.batch
-        cdef Py_ssize_t n = 0, most = 1 + STRETCH_CELLS // (8 + len(batch.names))
-        with nogil:
-            while n < most and position[0] != NONE and step.is_calm():
-                step.take_row(batch, position[0])
-                position[0], n = self.following[position[0]], n + 1
-        batch.tell_reasons(step.judge)
-        PyErr_CheckSignals()
-        return n
 
     cdef int finish(self, MonitorStep following) except -1:
         """End the last model's part. It has waited for another's, while its scores were fetched."""

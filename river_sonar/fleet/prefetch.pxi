@@ -11,12 +11,14 @@ from libc.string cimport strncmp
 from ..engine.alarms.calibration cimport Calibration
 from ..engine.baseline.baseline cimport KEPT_ERRORS, Baseline
 from ..engine.baseline.period cimport KEPT, History
+from ..engine.baseline.rises cimport PARTS
 from ..engine.floats cimport Floats, Rows
 from ..engine.health.health cimport Health
+from ..engine.score.pairs cimport Pair, Pairs
 from ..engine.score.peaks cimport Peaks
 from ..engine.score.reading cimport Reading
-from ..engine.sonar.model cimport Base
-from ..engine.upcoming cimport LINE, PREFETCH, Upcoming, fetch_some
+from ..engine.sonar.model cimport Base, Scale
+from ..engine.upcoming cimport AT_ONCE, LINE, PREFETCH, Upcoming, fetch_some
 
 from ..engine.score.network import Network
 from ..engine.sonar.model import Landmarks
@@ -29,39 +31,48 @@ cdef enum:
     LARGE = 1024
     HEAD = 352
     PAGE = 4096
-    FOOTPRINT_BYTES = 1920  # at 8 readings
-    MOST_RUNS = 2048  # more would not stay in the cache
+    FOOTPRINT_BYTES = 3600  # at 8 readings
+    MOST_LINES = 8192  # more would not stay in the cache
 
-cdef set OFF_THE_PATH = {Network, Landmarks, IncidentTracker}
+# Health has had its turn by then.
+cdef set OFF_THE_PATH = {Network, Landmarks, IncidentTracker, Health}
 
 
 @cython.final
 cdef class Survey:
-    """Walks through a model as the garbage collector would, and lists the runs of cache lines."""
+    """Walks through a model as the garbage collector would, and lists its cache lines."""
 
-    cdef size_t runs[MOST_RUNS]
-    cdef Py_ssize_t n_runs
+    cdef size_t lines[MOST_LINES]
+    cdef Py_ssize_t n_lines
     cdef set seen
 
     cdef bytes footprint_of(self, root):
+        """First a line of each page, so that the processor looks the pages up together."""
+        cdef size_t pairs[MOST_LINES + AT_ONCE]
+        cdef size_t line, last = 0
+        cdef Py_ssize_t n = 0
         self.seen = set()
         self.visit(root)
-        qsort(self.runs, self.n_runs, sizeof(size_t), lower_first)
-        return self.pages() + (<char*>self.runs)[: self.n_runs * sizeof(size_t)]
-
-    cdef bytes pages(self):
-        """A line of each page. Asked for first, they let the processor look pages up together."""
-        cdef size_t lines[MOST_RUNS]
-        cdef Py_ssize_t i, n = 0
-        for i in range(self.n_runs):
-            if not n or lines[n - 1] // PAGE != self.runs[i] // PAGE:
-                lines[n] = self.runs[i] - self.runs[i] % LINE
-                n += 1
-        return (<char*>lines)[: n * sizeof(size_t)]
+        qsort(self.lines, self.n_lines, sizeof(size_t), lower_first)
+        for line in self.lines[: self.n_lines]:
+            if line // PAGE != last // PAGE:
+                pairs[n], n = line, n + 1
+            last = line
+        last = 0
+        for line in self.lines[: self.n_lines]:
+            if line // PAGE == last // PAGE and line != last:
+                if pairs[n - 1] + LINE == line:
+                    pairs[n - 1] = line - 1
+                else:
+                    pairs[n], n = line, n + 1
+            last = line
+        while n % AT_ONCE:
+            pairs[n], n = last, n + 1
+        return (<char*>pairs)[: n * sizeof(size_t)]
 
     cdef int visit(self, part) except -1:
         cdef PyTypeObject* kind = Py_TYPE(part)
-        cdef size_t after, start = <size_t><PyObject*>part, size = kind.tp_basicsize
+        cdef size_t i, after, start = <size_t><PyObject*>part, size = kind.tp_basicsize
         cdef bint is_ours = not strncmp(kind.tp_name, b"river_sonar.", 12)
         if not (is_ours or type(part) is list or type(part) is dict):
             return 0
@@ -79,18 +90,37 @@ cdef class Survey:
         elif type(part) is Peaks:
             self.add(<size_t>(<Peaks>part).logs, 2 * sizeof((<Peaks>part).logs[0]))
         elif type(part) is Baseline:
-            self.add(<size_t>&(<Baseline>part).eras, 48)
-        if type(part) is Base:
+            self.add_baseline(part)
+        elif type(part) is Pairs:  # only whether each is tied, as few are
+            for i in range((<Pairs>part).cells.size * sizeof(double) // sizeof(Pair)):
+                self.add(<size_t>&(<Pair*>(<Pairs>part).cells.at)[i].per_miss, 1)
+            return self.add(<size_t><PyObject*>(<Pairs>part).cells, LINE)
+        elif type(part) is Scale:
+            self.visit((<Scale>part).mean)
+            self.visit((<Scale>part).slope)
+            return self.visit((<Scale>part).active_gain)
+        elif type(part) is Base:
             return self.visit((<Base>part).rule)
         if type(part) is Rows or type(part) is dict or kind.tp_traverse == NULL:
             return 0
         return kind.tp_traverse(<PyObject*>part, <visitproc>visit, <void*>self)
 
-    cdef void add(self, size_t start, size_t size) noexcept:
-        cdef size_t first = start - start % LINE
-        if 0 < size <= WHOLE and self.n_runs < MOST_RUNS:
-            self.runs[self.n_runs] = first + min((start + size - 1 - first) // LINE, LINE - 1UL)
-            self.n_runs += 1
+    cdef void add_baseline(self, Baseline baseline) noexcept:
+        """Each of its structs has what every row uses before its histories."""
+        self.add_span(<void*>baseline, baseline.state.spreads)
+        self.add_span(&baseline.rest, baseline.rest.days)
+        self.add_span(&baseline.eras, baseline.eras.means)
+        self.add_span(&baseline.climb, baseline.climb.kept)
+        self.add_span(&baseline.older, &baseline.older + 1)
+
+    cdef void add_span(self, const void* start, const void* stop) noexcept:
+        self.add(<size_t>start, <size_t>stop - <size_t>start)
+
+    cdef int add(self, size_t start, size_t size) noexcept:
+        cdef size_t line = start - start % LINE
+        while 0 < size <= WHOLE and line < start + size and self.n_lines < MOST_LINES:
+            self.lines[self.n_lines], self.n_lines, line = line, self.n_lines + 1, line + LINE
+        return 0
 
 
 cdef int visit(PyObject* part, void* survey) except -1:
@@ -102,8 +132,8 @@ cdef int lower_first(const void* first, const void* second) noexcept nogil:
 
 
 cdef inline Upcoming upcoming_of(bytes footprint) noexcept:
-    cdef const size_t* runs = <const size_t*><const char*>footprint
-    return Upcoming(runs, runs + max(len(footprint) // sizeof(size_t), <size_t>1) - 1, 0)
+    cdef const char* start = footprint
+    return Upcoming(<const size_t*>start, <const size_t*>(start + len(footprint)))
 
 
 cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept:
@@ -122,6 +152,7 @@ cdef inline void prefetch_slots(MonitorStep step) noexcept:
         baseline = (<Reading>step.judge.readings[i]).baseline
         history = &baseline.rhythm.history
         PREFETCH(<size_t>&baseline.state.errors[baseline.state.n_values % KEPT_ERRORS])
+        PREFETCH(<size_t>baseline.climb.kept[baseline.climb.part % PARTS])
         PREFETCH(<size_t>&history.samples[0][history.n_rows % KEPT])
     for i in range(1, 8):  # where the search for a p-value begins
         PREFETCH(<size_t>(calibration.window.ordered.at + i * (calibration.window.size >> 3)))

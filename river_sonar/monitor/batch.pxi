@@ -32,6 +32,11 @@ cdef class MonitorBatch:
         self.learn = flags.view(np.uint8)
         return flags
 
+    def number_rows(self, rows):
+        """Have a lone monitor report each row by one of these numbers."""
+        np.copyto(np.asarray(self.rows), rows)
+        self.is_numbered = True
+
     def keep_features(self):
         """For the fit: arrays that will hold each row's inputs, summary and evidence."""
         features = np.zeros((self.size, sizeof(Inputs) // sizeof(float)), np.float32)

@@ -473,7 +473,9 @@ class Monitor(Estimator, AnomalyFilter):
             and `to_frame`. By default it is kept for a data frame.
         """
         batch = self.open_batch(X, learn, times, offsets, categories, expected)
-        self._step.run(batch, None if rows is None else by_row("rows", rows, np.int64, batch.size))
+        if rows is not None:
+            batch.number_rows(by_row("rows", rows, np.int64, batch.size))
+        self._step.run(batch)
         return batch_result(batch, X)
 
     def open_batch(

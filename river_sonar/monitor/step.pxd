@@ -28,6 +28,7 @@ cdef class MonitorBatch:
     # Filled in as each row's health is checked: its number in events, and what their ids come from.
     cdef readonly long long[::1] rows
     cdef uint64_t[::1] digests
+    cdef bint is_numbered  # the caller has given those numbers
     cdef readonly Verdicts verdicts
     cdef readonly dict causes, expected
     cdef readonly dict far_readings  # by position, as `MonitorStep` has them
@@ -89,15 +90,13 @@ cdef class MonitorStep:
     cdef void follow_budget(self) noexcept nogil
     cdef void set_bar(self) noexcept nogil
     cdef bint is_calm(self) noexcept nogil
-    cdef Py_ssize_t run_calm(
-        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t start
-    ) except -1 nogil
-    cdef int check_health(
-        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t position
-    ) except -1 nogil
+    cdef int take_rows(
+        self, MonitorBatch batch, Py_ssize_t position, Py_ssize_t n, const Py_ssize_t* following
+    ) except -1
+    cdef Py_ssize_t take_row(
+        self, MonitorBatch batch, Py_ssize_t position, const Py_ssize_t* following
+    ) except -2 nogil
     cdef int settle_health(self, MonitorBatch batch, Py_ssize_t position) except -1 with gil
-    cdef int judge_row(self, MonitorBatch batch, Py_ssize_t position) except -1
-    cdef int take_row(self, MonitorBatch batch, Py_ssize_t position) except -1 nogil
     cdef int settle_row(
         self, MonitorBatch batch, Py_ssize_t position, bint learn
     ) except -1 with gil

@@ -31,7 +31,7 @@ from ..engine.readings import to_number
 include "batch.pxi"
 
 CHECK_ROWS = 100  # by which every field that an option names should have come
-cdef Py_ssize_t LONGEST_STRETCH = 8192  # rows without the GIL, and so without heeding Ctrl-C
+cdef Py_ssize_t STRETCH_CELLS = 2**17  # judged without the GIL, and so without heeding Ctrl-C
 cdef Py_ssize_t MOST_UNTOLD = 2**18  # cells
 cdef double DAY = 86_400
 cdef double USUAL_RATE = 4e-4  # the budget that the weights were fitted for
@@ -205,25 +205,37 @@ cdef class MonitorStep:
         finally:
             release(self.lock)
 
-    def run(self, MonitorBatch batch not None, const long long[:] rows):
-        """Take every row of a batch. `rows` has the numbers by which to report them, or is None."""
-        cdef Py_ssize_t position = 0
+    def run(self, MonitorBatch batch not None):
+        """Take every row of a batch."""
         with self.lock, self.tracker.lock:
             self.judge.columns.check(batch.source)
             try:
-                while position < batch.size:
-                    if batch.size - position >= SHORTEST_STRETCH and self.is_calm():
-                        with nogil:
-                            position = self.run_calm(batch, rows, position)
-                        batch.tell_reasons(self.judge)
-                        PyErr_CheckSignals()
-                    else:
-                        self.check_health(batch, rows, position)
-                        self.judge_row(batch, position)
-                        position += 1
-                        heed_signals(position)
+                self.take_rows(batch, 0, batch.size, NULL)
             finally:
                 self.end_batch()
+
+    cdef int take_rows(
+        self, MonitorBatch batch, Py_ssize_t position, Py_ssize_t n, const Py_ssize_t* following
+    ) except -1:
+        """The one loop over a monitor's rows: `n` of them, from this one. `end_batch` must follow.
+
+        A fleet gives the position `following` each, and has already checked their health.
+        """
+        cdef Py_ssize_t n_after
+        while n:
+            if n >= SHORTEST_STRETCH and self.is_calm():
+                n_after = max(0, n - 1 - STRETCH_CELLS // (8 + len(batch.names)))
+                with nogil:
+                    while n > n_after and self.is_calm() and batch.untold.size < MOST_UNTOLD:
+                        position, n = self.take_row(batch, position, following), n - 1
+                batch.tell_reasons(self.judge)
+                PyErr_CheckSignals()
+            else:
+                heed_signals(position + 1)
+                position, n = self.take_row(batch, position, following), n - 1
+                if batch.untold.size:
+                    batch.tell_reasons(self.judge)
+        return 0
 
     cdef bint is_calm(self) noexcept nogil:
         """Whether rows now seldom need Python. If most did, they would queue for the GIL."""
@@ -235,35 +247,14 @@ cdef class MonitorStep:
             or self.now.row < SHORTEST_STRETCH
         )
 
-    cdef Py_ssize_t run_calm(
-        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t start
-    ) except -1 nogil:
-        """Take rows for as long as it is calm. Returns the position of the next."""
-        cdef Py_ssize_t position, end = min(batch.size, start + LONGEST_STRETCH)
-        for position in range(start, end):
-            self.check_health(batch, rows, position)
-            self.take_row(batch, position)
-            if not self.is_calm() or batch.untold.size > MOST_UNTOLD:
-                return position + 1
-        return end
-
-    cdef int check_health(
-        self, MonitorBatch batch, const long long[:] rows, Py_ssize_t position
-    ) except -1 nogil:
-        self.health.row_offset = 0 if rows is None else rows[position] - self.health.n_rows
-        if batch.check_health(self.health, position):
-            self.settle_health(batch, position)
-        return 0
-
-    cdef int settle_health(self, MonitorBatch batch, Py_ssize_t position) except -1 with gil:
-        return batch.add_events(position, self.tracker.settle_health())
-
-    cdef int judge_row(self, MonitorBatch batch, Py_ssize_t position) except -1:
-        """Take a row whose health has been checked. `end_batch` must follow the last."""
-        self.take_row(batch, position)
-        return batch.tell_reasons(self.judge) if batch.untold.size else 0
-
-    cdef int take_row(self, MonitorBatch batch, Py_ssize_t position) except -1 nogil:
+    cdef Py_ssize_t take_row(
+        self, MonitorBatch batch, Py_ssize_t position, const Py_ssize_t* following
+    ) except -2 nogil:
+        """Returns the position of the next."""
+        if following == NULL:
+            self.health.row_offset = (batch.rows[position] - self.health.n_rows) * batch.is_numbered
+            if batch.check_health(self.health, position):
+                self.settle_health(batch, position)
         cdef bint learn = batch.learn[position] and not batch.planned[position]
         if batch.is_for_fit:
             self.judge.page_features = <Inputs*>&batch.features[position, 0]
@@ -277,7 +268,10 @@ cdef class MonitorStep:
             self.settle_row(batch, position, learn)
         if learn and self.drift_detected:
             batch.verdicts.note_restart(position)
-        return 0
+        return position + 1 if following == NULL else following[position]
+
+    cdef int settle_health(self, MonitorBatch batch, Py_ssize_t position) except -1 with gil:
+        return batch.add_events(position, self.tracker.settle_health())
 
     cdef int settle_row(
         self, MonitorBatch batch, Py_ssize_t position, bint learn
