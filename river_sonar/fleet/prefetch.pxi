@@ -32,7 +32,8 @@ cdef enum:
     HEAD = 352
     PAGE = 4096
     FOOTPRINT_BYTES = 3600  # at 8 readings
-    MOST_LINES = 8192  # more would not stay in the cache
+    MOST_RUNS = 2048  # more would not stay in the cache
+    MOST_PAIRS = 2 * MOST_RUNS
 
 # Health has had its turn by then.
 cdef set OFF_THE_PATH = {Network, Landmarks, IncidentTracker, Health}
@@ -42,32 +43,31 @@ cdef set OFF_THE_PATH = {Network, Landmarks, IncidentTracker, Health}
 cdef class Survey:
     """Walks through a model as the garbage collector would, and lists its cache lines."""
 
-    cdef size_t lines[MOST_LINES]
-    cdef Py_ssize_t n_lines
+    cdef size_t runs[MOST_RUNS]  # each is a line's address, and how many more follow it
+    cdef Py_ssize_t n_runs
     cdef set seen
 
     cdef bytes footprint_of(self, root):
         """First a line of each page, so that the processor looks the pages up together."""
-        cdef size_t pairs[MOST_LINES + AT_ONCE]
-        cdef size_t line, last = 0
+        cdef size_t pairs[MOST_PAIRS + AT_ONCE]
+        cdef size_t run, last, line = 0
         cdef Py_ssize_t n = 0
         self.seen = set()
         self.visit(root)
-        qsort(self.lines, self.n_lines, sizeof(size_t), lower_first)
-        for line in self.lines[: self.n_lines]:
-            if line // PAGE != last // PAGE:
-                pairs[n], n = line, n + 1
-            last = line
-        last = 0
-        for line in self.lines[: self.n_lines]:
-            if line // PAGE == last // PAGE and line != last:
+        qsort(self.runs, self.n_runs, sizeof(size_t), lower_first)
+        for run in self.runs[: self.n_runs]:
+            if not n or pairs[n - 1] // PAGE != run // PAGE:
+                pairs[n], n = run - run % LINE, n + 1
+        for run in self.runs[: self.n_runs]:
+            line, last = max(line, run - run % LINE), run + run % LINE * (LINE - 1)
+            while line <= last and n < MOST_PAIRS:
                 if pairs[n - 1] + LINE == line:
                     pairs[n - 1] = line - 1
                 else:
                     pairs[n], n = line, n + 1
-            last = line
+                line += LINE
         while n % AT_ONCE:
-            pairs[n], n = last, n + 1
+            pairs[n], n = pairs[n - 1], n + 1
         return (<char*>pairs)[: n * sizeof(size_t)]
 
     cdef int visit(self, part) except -1:
@@ -117,9 +117,10 @@ cdef class Survey:
         self.add(<size_t>start, <size_t>stop - <size_t>start)
 
     cdef int add(self, size_t start, size_t size) noexcept:
-        cdef size_t line = start - start % LINE
-        while 0 < size <= WHOLE and line < start + size and self.n_lines < MOST_LINES:
-            self.lines[self.n_lines], self.n_lines, line = line, self.n_lines + 1, line + LINE
+        cdef size_t first = start - start % LINE
+        if 0 < size <= WHOLE and self.n_runs < MOST_RUNS:
+            self.runs[self.n_runs] = first + min((start + size - 1 - first) // LINE, LINE - 1UL)
+            self.n_runs += 1
         return 0
 
 

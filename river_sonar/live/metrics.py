@@ -47,9 +47,10 @@ class Metrics(Collector):
             scores = [(key_parts(key), score) for key, score in service.scores.items()]
             n_over = sum(map(len, service.ranges.values())) - (most := service.most_ranges)
             every = (
-                ([*key_parts(key), str(name)], numbers)
-                for key, own in service.ranges.items()
-                for name, numbers in own.items()
+                ([*key_parts(key), str(name)], by_key[key])
+                for key in service.scores
+                for name, by_key in service.ranges.items()
+                if key in by_key
             )
             ranges = list(itertools.islice(every, most))
         if n_over > 0 and most:

@@ -67,8 +67,8 @@ class Service:
         self.run, self.source, self.journal = run, source, journal
         self.senders: list[Sender] = []
         self.scores: dict[Hashable, float] = {}
-        # By key and reading: the latest value, and the low and the high that were expected of it.
-        self.ranges: dict[Hashable, dict[Hashable, list[float]]] = {}
+        # By reading and key: the latest value, and the low and the high that were expected of it.
+        self.ranges: dict[Hashable, dict[Hashable, tuple[float, ...]]] = {}
         self.n_rows = self._n_refused = self._n_names = self.most_ranges = 0
         self.n_opened: Counter[str] = Counter()
         self._say, self._freeze, self._viewer = say, False, viewer
@@ -144,8 +144,7 @@ class Service:
             self._freeze = freeze
             self.publish(self.run.forget(removed))
             self._follow_settings(settings)
-            for ranges, name in itertools.product(self.ranges.values(), removed):
-                ranges.pop(name, None)
+            self.ranges = {name: own for name, own in self.ranges.items() if name not in removed}
 
     def _follow_settings(self, settings: Settings) -> None:
         names = self.source.record().get("names", ())  # only MQTT's become known as they come
@@ -268,8 +267,9 @@ class Service:
 
     def _forget_scores(self) -> None:
         if self.run.is_fleet and len(self.scores) > len(fleet := self.run.model):
-            self.scores = {key: score for key, score in self.scores.items() if key in fleet}
-            self.ranges = {key: own for key, own in self.ranges.items() if key in fleet}
+            for key in self.scores.keys() - fleet:
+                for by_key in self.scores, *self.ranges.values():
+                    by_key.pop(key, None)
 
     def _note(self, answers: Answers) -> None:
         keys = answers.keys or [None] * len(answers)
@@ -278,9 +278,10 @@ class Service:
         for name, ends in (answers.result.expected or {}).items():
             if name in answers.names:
                 table = np.column_stack([answers.values[:, answers.names.index(name)], ends])
-                rows = np.flatnonzero(np.isfinite(table).all(axis=1)).tolist()
-                for key, row in {keys[row]: row for row in rows}.items():
-                    self.ranges.setdefault(key, {})[name] = table[row].tolist()
+                is_whole = np.isfinite(table).all(axis=1)
+                own_keys = itertools.compress(keys, is_whole.tolist())
+                rows = zip(*table[is_whole].T.tolist(), strict=True)
+                self.ranges.setdefault(name, {}).update(zip(own_keys, rows, strict=True))
         if answers.skipped_keys:
             self._note_skipped(answers.skipped_keys)
         if not self._is_warm and np.isfinite(answers.result.thresholds).any():
