@@ -16,7 +16,7 @@ from .engine.readings import Explanation, Ranges, Row, require_room, require_row
 from .engine.scorer import shares
 from .estimator import Estimator
 from .records import Fields
-from .schema import Attribute, Optional, Stored, arguments_of, declare
+from .schema import Attribute, Optional, arguments_of, declare, group, numbers
 from .times import Clock
 
 __all__ = ["Context"]
@@ -35,24 +35,17 @@ _KINDS = ("change", "against recent", "for the time")
 _Checked = tuple[dict[Any, float], float, float]
 
 
-def _array(*shape: int, finite: bool, convert: Any = np.ndarray.tolist) -> Optional:
-    def load(fields: Fields, name: str, owner: Any) -> Any:
-        return convert(fields.array(name, *shape, finite=finite))
-
-    return Optional(Stored(lambda values: np.array(values, np.float64), load))
-
-
 @dataclass
 class _ReadingContext:
     """What is known of one reading."""
 
     name: Hashable
     # The last reading, the level, and the usual deviation.
-    recent: Annotated[Any, _array(3, finite=True)] = None
+    recent: Annotated[Any, Optional(numbers(3, finite=True, convert=np.ndarray.tolist))] = None
     # The sum and the count in the current half hour.
-    visit: Annotated[Any, _array(2, finite=False)] = None
+    visit: Annotated[Any, Optional(numbers(2, finite=False, convert=np.ndarray.tolist))] = None
     # The level and the visits, by slot of week and day.
-    profile: Annotated[Any, _array(2, _SLOTS, finite=False, convert=np.asarray)] = None
+    profile: Annotated[Any, Optional(numbers(2, _SLOTS, finite=False))] = None
     surprise: float = 0.0  # the usual distance of a visit from its profile
 
     def __post_init__(self) -> None:
@@ -257,7 +250,7 @@ class Context(Estimator, base.Transformer):
 
 declare(
     Context,
-    arguments=arguments_of(Context),
+    arguments=group(own=arguments_of(Context.__init__, "history", "time", "calendar")),
     # Before the rest, as it takes in the last row.
     readings=Attribute("_reading_list", list[_ReadingContext]),
     last_time=Attribute("_last_time", float),

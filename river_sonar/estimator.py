@@ -8,8 +8,7 @@ from typing import Any, ClassVar, Self
 
 from river import base
 
-from .records import Fields, Record, Recorded
-from .schema import Attribute, Stored
+from .records import Recorded
 
 
 class Estimator(Recorded, base.Base):
@@ -24,6 +23,10 @@ class Estimator(Recorded, base.Base):
                 stacklevel=2,
             )
         super().__setattr__(name, value)
+
+    def _set_arguments(self, **arguments: Any) -> None:
+        """On loading, which neither checks nor applies them."""
+        vars(self).update(arguments)
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
@@ -40,19 +43,6 @@ class Estimator(Recorded, base.Base):
         """River's measure of memory cannot see inside compiled parts."""
         with self.locked():
             return object.__sizeof__(self) + _array_bytes(self._record())
-
-
-def stored_arguments(*mutable: str) -> Attribute:
-    """A declared field with a model's fixed arguments and these. Loading does not apply them."""
-
-    def dump(model: Estimator) -> Record:
-        return {name: getattr(model, name) for name in (*model._fixed, *mutable)}
-
-    def load(fields: Fields, name: str, model: Estimator) -> None:
-        own = fields.part(name)
-        vars(model).update({name: own.value(name) for name in (*model._fixed, *mutable)})
-
-    return Attribute(None, Stored(dump, load))
 
 
 def _array_bytes(data: object) -> int:

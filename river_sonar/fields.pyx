@@ -131,10 +131,10 @@ cdef class FieldKind:
     """What a field may hold. `owner` is the object that has the attribute.
 
     `load` returns the attribute's value. Or, if the kind `fills_in`, it changes the value that is
-    `present`, or the owner.
+    `present`, or the owner. If it `is_merged`, its own fields lie among its owner's.
     """
 
-    fills_in = False
+    fills_in = is_merged = False
 
     cpdef dump(self, value, owner):
         return value
@@ -217,7 +217,9 @@ cdef class Part(FieldKind):
 
 
 cdef class Merged(Part):
-    """An object of a declared class, whose fields lie among its owner's."""
+    """The same, but its fields lie among its owner's."""
+
+    is_merged = True
 
     cpdef load(self, Fields fields, name, owner, present):
         restore(present, fields)
@@ -227,15 +229,16 @@ cdef class New(FieldKind):
     """An object of a declared class, which `make(owner, fields)` makes blank."""
 
     cdef object make
+    cdef readonly bint is_merged
 
-    def __init__(self, make):
-        self.make = make
+    def __init__(self, make, bint is_merged=False):
+        self.make, self.is_merged = make, is_merged
 
     cpdef dump(self, value, owner):
         return record(value)
 
     cpdef load(self, Fields fields, name, owner, present):
-        own = fields.part(name)
+        own = fields if self.is_merged else fields.part(name)
         return restore(self.make(owner, own), own)
 
 
@@ -303,10 +306,11 @@ cdef class Entries(FieldKind):
 cdef class Field:
     cdef object name, attribute  # without an attribute, the kind is given the owner itself
     cdef FieldKind kind
-    cdef bint fills_in
+    cdef bint fills_in, is_merged
 
     def __init__(self, name, attribute, FieldKind kind not None):
-        self.name, self.attribute, self.kind, self.fills_in = name, attribute, kind, kind.fills_in
+        self.name, self.attribute, self.kind = name, attribute, kind
+        self.fills_in, self.is_merged = kind.fills_in, kind.is_merged
 
 
 cdef class Schema(Part):
@@ -317,15 +321,15 @@ cdef class Schema(Part):
 
     def __init__(self, members):
         self.members = [Field(*member) for member in members]
-        self.blank = dict.fromkeys([name for name, _, kind in members if type(kind) is not Merged])
+        self.blank = dict.fromkeys([name for name, _, kind in members if not kind.is_merged])
 
     cpdef dump(self, value, owner):
         cdef Field field
         cdef dict fields = self.blank.copy()
         for field in self.members:
             own = value if field.attribute is None else getattr(value, field.attribute)
-            if type(field.kind) is Merged:
-                fields.update(record(own))
+            if field.is_merged:
+                fields.update(field.kind.dump(own, value))
             else:
                 fields[field.name] = field.kind.dump(own, value)
         return fields
@@ -344,6 +348,29 @@ cdef class Schema(Part):
                 setattr(owner, field.attribute, field.kind.load(fields, field.name, owner, None))
         return 0
 
+    cdef dict arguments(self, owner, Fields fields):
+        """Their values, each under its attribute's name with no underscore in front."""
+        cdef Field field
+        return {
+            field.attribute.lstrip("_"): field.kind.load(fields, field.name, owner, None)
+            for field in self.members
+        }
+
+
+cdef class Arguments(Schema):
+    """Fields that are loaded by a call of `begin(owner, **arguments)`."""
+
+    cdef object begin
+
+    is_merged = True
+
+    def __init__(self, begin, members):
+        super().__init__(members)
+        self.begin = begin
+
+    cpdef load(self, Fields fields, name, owner, present):
+        self.begin(owner, **self.arguments(owner, fields))
+
 
 cdef class Annotations(Schema):
     """A dataclass or a named tuple, whose fields are its arguments."""
@@ -357,14 +384,10 @@ cdef class Annotations(Schema):
         self.cls = cls
 
     cpdef load(self, Fields fields, name, owner, present):
-        cdef Field field
-        cdef Fields own = fields.part(name)
-        return self.cls(
-            **{field.name: field.kind.load(own, field.name, owner, None) for field in self.members}
-        )
+        return self.cls(**self.arguments(owner, fields.part(name)))
 
 
-DECLARED = {}  # each class's own members, to which those of its bases are added
+DECLARED = {}  # each class's own members, which add to its bases' or replace them
 cdef dict schemas = {}
 
 
@@ -373,7 +396,7 @@ cdef Schema schema_of(cls):
         own = [DECLARED[base] for base in reversed(cls.__mro__) if base in DECLARED]
         if not own:
             raise TypeError(f"{cls.__name__} has no declared schema")
-        schema = schemas[cls] = Schema(sum(own, []))
+        schema = schemas[cls] = Schema({one[0]: one for one in sum(own, [])}.values())
     return schema
 
 

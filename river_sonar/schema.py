@@ -3,21 +3,33 @@
     declare(Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
 
 Each name is a field of the class's record, and an attribute unless `Attribute` names another. Its
-kind is a `FieldKind`, or a type hint: `bool`, `int`, `float`, `str`, `Any`, `Hashable`, a
-`Literal`, a list, tuple, `Sequence`, dict or union of those, or a dataclass or named tuple of them.
+kind is a `FieldKind`, or a type hint: `bool`, `int`, `float`, `str`, `Any`, `Hashable`, a model's
+class, a `Literal`, a list, tuple, `Sequence`, dict or union of those, or a dataclass or named tuple
+of them.
 
-A subclass adds to the fields of its bases. `restore` fills in an object that has been made, and
-then calls its `restored(fields)`, if it has one, to work out the rest.
+A subclass adds to the fields of its bases, or replaces them. `restore` fills in an object that has
+been made, and then calls its `restored(fields)`, if it has one, to work out the rest.
 """
 
 from __future__ import annotations
 
-import inspect
 import types
 from collections.abc import Callable, Hashable, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
-from .fields import DECLARED, Annotations, FieldKind, Fields, Plain, Schema
+import numpy as np
+
+from .fields import DECLARED, Annotations, Arguments, FieldKind, Fields, Plain, Schema
 from .fields import Entries as Entries
 from .fields import Integer as Integer
 from .fields import Items as Items
@@ -28,6 +40,7 @@ from .fields import Optional as Optional
 from .fields import Part as Part
 from .fields import record as record
 from .fields import restore as restore
+from .records import Recorded
 
 COUNT, SIZE, NUMBER = Integer(0), Number(0), Number()
 
@@ -84,6 +97,8 @@ def kind_of(hint: Any) -> FieldKind:
         return Items(*(kind_of(part) for part in parts if part is not ...), container=origin)
     if hint in _SIMPLE:
         return _SIMPLE[hint]
+    if issubclass(hint, Recorded):
+        return Plain(Fields.value, hint)
     return Annotations(hint, _members(get_type_hints(hint, include_extras=True)))
 
 
@@ -97,14 +112,22 @@ def group(**kinds: Any) -> Attribute:
     return Attribute(None, Schema(_members(kinds)))
 
 
-def arguments_of(cls: Any) -> Attribute:
-    """Those of its `__init__`, which is called with them. So this field comes first."""
-    names = list(inspect.signature(cls).parameters)
+def arguments_of(begin: Callable[..., object], /, *names: str, **kinds: Any) -> Attribute:
+    """More fields of the owner, which loading passes to `begin`, such as its `__init__`.
 
-    def load(fields: Fields, name: str, owner: Any) -> None:
-        cls.__init__(owner, **dict(zip(names, map(fields.part(name).value, names), strict=True)))
+    Each goes by its attribute's name. Those in `names` may hold anything, for `begin` to check.
+    """
+    return Attribute(None, Arguments(begin, _members(dict.fromkeys(names, Any) | kinds)))
 
-    return Attribute(None, Stored(lambda owner: {n: getattr(owner, n) for n in names}, load))
+
+def numbers(*shape: int | range | None, finite: bool, convert: Any = np.asarray) -> Stored:
+    """A NumPy array, or what `convert` makes of one. The shape is as for `Fields.array`."""
+
+    def dump(values: Any) -> Any:
+        array = np.array(values, float)
+        return array if array.ndim == len(shape) else array.reshape(0, *cast(Any, shape[1:]))
+
+    return Stored(dump, lambda fields, name, _: convert(fields.array(name, *shape, finite=finite)))
 
 
 def _members(kinds: dict[str, Any]) -> list[tuple[str, str | None, FieldKind]]:

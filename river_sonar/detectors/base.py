@@ -9,15 +9,13 @@ from .. import parameters
 from ..arrays import FloatArray
 from ..compat import AnomalyDetector
 from ..engine.readings import Explanation, Row
-from ..engine.scorer import Learner, restore_learner
+from ..engine.scorer import Learner
 from ..engine.sonar import settings
-from ..engine.sonar.model import Model
 from ..engine.sonar.settings import DetectorSettings
 from ..engine.tuning import DEFAULT, Tuning
-from ..estimator import Estimator, stored_arguments
+from ..estimator import Estimator
 from ..inputs import numeric_source
-from ..records import Fields, Record
-from ..schema import declare
+from ..schema import Attribute, New, arguments_of, declare, group
 
 
 class Detector(Estimator, AnomalyDetector):
@@ -44,13 +42,13 @@ class Detector(Estimator, AnomalyDetector):
         self.standardize = standardize
         self.schedule = schedule
         self.seed = seed
-        self._learner = Learner(Model(self._settings()))
+        self._learner = Learner(self._settings())
 
     @classmethod
     def with_tuning(cls, tuning: Tuning = DEFAULT, **arguments: Any) -> Self:
         """For ablations: a detector, and any filter around it, with other tuned constants."""
         detector = cls(**arguments)
-        detector._learner = Learner(Model(detector._settings()._replace(tuning=tuning)))
+        detector._learner = Learner(detector._settings()._replace(tuning=tuning))
         return detector
 
     def _settings(self) -> DetectorSettings:
@@ -85,12 +83,6 @@ class Detector(Estimator, AnomalyDetector):
             svm=self._is_svm,
             seed=parameters.settled_seed(self.seed),
         )
-
-    def _record(self) -> Record:
-        return super()._record() | self._learner.record()
-
-    def restored(self, fields: Fields) -> None:
-        self._learner = restore_learner(fields)
 
     def locked(self) -> AbstractContextManager[Any]:
         return self._learner.lock
@@ -146,4 +138,8 @@ class Detector(Estimator, AnomalyDetector):
         return self._learner.run(numeric_source(X), learn=True, keep_scores=True)
 
 
-declare(Detector, arguments=stored_arguments())
+declare(
+    Detector,
+    arguments=group(own=arguments_of(Detector._set_arguments, *Detector._fixed)),
+    learner=Attribute("_learner", New(lambda *_: Learner.__new__(Learner), is_merged=True)),
+)

@@ -9,14 +9,13 @@ import numpy as np
 from river import base
 
 from .. import parameters
-from ..engine.columns import Columns, restore_columns
+from ..engine.columns import COLUMNS, Columns
 from ..engine.lock import Lock
 from ..engine.readings import Row, digest
 from ..engine.sonar.model import PAPER_GAMMA, FourierMap
 from ..engine.sonar.settings import FOURIER_COMPONENTS
-from ..estimator import Estimator, stored_arguments
-from ..records import Fields
-from ..schema import Attribute, Integer, Part, Stored, declare
+from ..estimator import Estimator
+from ..schema import Attribute, Integer, Part, arguments_of, declare, group
 
 
 class _MapSettings(NamedTuple):
@@ -98,14 +97,10 @@ class RandomFourierFeatures(Estimator, base.Transformer):
         return dict(enumerate(z.tolist()))
 
 
-def _begin_with_features(fields: Fields, name: str, model: RandomFourierFeatures) -> None:
-    model._begin(restore_columns(fields))
-
-
 declare(
     RandomFourierFeatures,
-    arguments=stored_arguments(),
+    arguments=group(own=arguments_of(Estimator._set_arguments, *RandomFourierFeatures._fixed)),
     settings=Attribute("_settings", _MapSettings),
-    features=Attribute(None, Stored(lambda model: [*model._columns.names], _begin_with_features)),
+    begin=arguments_of(RandomFourierFeatures._begin, features=Attribute("_columns", COLUMNS)),
     map=Attribute("_map", Part()),
 )

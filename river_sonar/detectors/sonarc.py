@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import parameters
 from ..engine.sonar.settings import BASE_LIMIT, RESTARTS, DetectorSettings
+from ..schema import arguments_of, declare, group
 from .sonar import SONAR
 
 
@@ -109,3 +110,6 @@ class SONARC(SONAR):
     def n_restarts(self) -> int:
         """How many times the change test has restarted the detector."""
         return self._learner.model.n_restarts
+
+
+declare(SONARC, arguments=group(own=arguments_of(SONARC._set_arguments, *SONARC._fixed)))

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..records import Fields
+from ..schema import Stored
 from .readings import Row
 
 def checked_names(rows: list[Row]) -> list[Any]: ...
@@ -29,4 +29,4 @@ class Columns:
     def observed(self) -> dict[Any, float]: ...
     def check(self, source: InputRows, positions: Sequence[int] | None = ...) -> int: ...
 
-def restore_columns(fields: Fields) -> Columns: ...
+COLUMNS: Stored

@@ -9,6 +9,7 @@ from .borrowed cimport item_of, size_of
 
 import numpy as np
 
+from ..schema import Stored
 from .readings import LARGEST_READING, MAX_FEATURES, require_room, require_row, spelling, to_number
 
 
@@ -233,12 +234,15 @@ cdef class Columns:
         return 0
 
 
-def restore_columns(fields):
-    names = fields.value("features", list)
+def _columns_named(fields, field, owner):
+    names = fields.value(field, list)
     try:
         columns = Columns(names)
     except TypeError:
         columns = None
     if columns is None or not len(columns.names) == len(names) <= MAX_FEATURES:
-        fields.refuse("features", f"at most {MAX_FEATURES:,} distinct names")
+        fields.refuse(field, f"at most {MAX_FEATURES:,} distinct names")
     return columns
+
+
+COLUMNS = Stored(lambda columns: list(columns.names), _columns_named)

@@ -14,10 +14,11 @@ from .lock cimport acquire, release
 from .sonar.model cimport Rule, Scale
 
 from ..records import Fields
-from .columns import restore_columns
+from ..schema import Attribute, Merged, arguments_of, declare, record, restore
+from .columns import COLUMNS
 from .readings import digest
 from .sonar.model import CERTAIN, LONGEST_BLOCK
-from .sonar.schema import model_record, restore_model
+from .sonar.schema import SETTINGS
 
 cdef Py_ssize_t BLOCK_CELLS = 2**18
 
@@ -78,12 +79,16 @@ cdef class Scorer:
 
 @cython.final
 cdef class Learner(Scorer):
-    def __init__(self, Model model not None, Columns columns=None):
-        self.model, self.columns = model, Columns() if columns is None else columns
-        if model.width != self.columns.width:
-            raise ValueError(f"{self.columns.width} columns do not fit a model of {model.width}")
-        self.is_calibrated = model.settings.standardize
+    def __init__(self, settings, Columns columns=None):
+        self.model, self.columns = Model(settings), Columns() if columns is None else columns
+        if columns is not None:
+            self.model.widen([digest(name) for name in columns.names])
+        self.is_calibrated = settings.standardize
         self.certain = CERTAIN if self.is_calibrated else INFINITY
+
+    @property
+    def settings(self):
+        return self.model.settings
 
     cdef int read_at(self, InputRows source, Py_ssize_t position) except -1:
         return self.columns.read(source.row(position))
@@ -235,13 +240,19 @@ cdef class Learner(Scorer):
             heed_signals(0)
         return 0
 
-    def record(self):
-        with self.lock:
-            return {"features": list(self.columns.names)} | model_record(self.model)
-
     def __reduce__(self):
         # For a subclass of a detector whose own `__getstate__` copies its attributes.
-        return restore_learner, (Fields(self.record(), "detector"),)
+        with self.lock:
+            return restore_learner, (Fields(record(self), "detector"),)
+
+
+declare(
+    Learner,
+    arguments=arguments_of(
+        Learner.__init__, features=Attribute("columns", COLUMNS), settings=SETTINGS
+    ),
+    model=Merged(),
+)
 
 
 @cython.final
@@ -286,8 +297,7 @@ cdef class Stretch:
 
 
 def restore_learner(fields):
-    columns = restore_columns(fields)
-    return Learner(restore_model(fields, [digest(name) for name in columns.names]), columns)
+    return restore(Learner.__new__(Learner), fields)
 
 
 cpdef dict shares(dict blame):

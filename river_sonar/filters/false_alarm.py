@@ -29,8 +29,7 @@ from ..engine.scorer import Learner
 from ..estimator import Estimator
 from ..inputs import any_source, by_row, numeric_source, time_index
 from ..plotting import JudgedRows
-from ..records import Fields, Record
-from ..schema import record, restore
+from ..schema import Attribute, Merged, arguments_of, declare
 from ..times import Clock
 from .result import MonitorResult, result_of
 from .scorers import scorer_of, tuning_of
@@ -86,9 +85,6 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         patience: int | str | dt.timedelta | None = DEFAULT_PATIENCE,
         context: Any = None,
     ) -> None:
-        self._begin(anomaly_detector, alpha, patience, context)
-
-    def _begin(self, anomaly_detector: Any, alpha: float, patience: Any, context: Any) -> None:
         if context is not None and not isinstance(last_step(context), base.Transformer):
             raise TypeError(f"context must be a River transformer or None, not {context!r}")
         parameters.require_alpha(alpha)
@@ -278,13 +274,16 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     def locked(self) -> AbstractContextManager[Any]:
         return self._guard.scorer.lock
 
-    def _record(self) -> Record:
-        parts = {"detector": self._detector, "context": self.context}
-        return parts | {"alpha": self._alpha, "patience": self._patience} | record(self._guard)
 
-    def _restore(self, fields: Fields) -> None:
-        self._begin(*map(fields.value, ("detector", "alpha", "patience", "context")))
-        restore(self._guard, fields)
+declare(
+    FalseAlarmFilter,
+    arguments=arguments_of(
+        FalseAlarmFilter.__init__,
+        *("context", "alpha", "patience"),
+        detector=Attribute("anomaly_detector", Any),
+    ),
+    step=Attribute("_guard", Merged()),
+)
 
 
 def filter_result(batch: FilterBatch, X: Any, keys: Any = None) -> MonitorResult:

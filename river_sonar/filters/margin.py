@@ -17,7 +17,7 @@ from ..detectors.sonar import SONAR
 from ..engine.readings import Explanation, Row
 from ..estimator import Estimator
 from ..inputs import any_source
-from ..records import Fields, Record
+from ..schema import Attribute, arguments_of, declare
 
 _SOFTNESS = 0.1  # a shortfall of this size scores 0.75
 _JUST_OVER_HALF = math.nextafter(0.5, 1.0)
@@ -120,8 +120,6 @@ class MarginFilter(Estimator, AnomalyFilter):
         detector: Detector = last_step(self.anomaly_detector)
         return detector.locked()
 
-    def _record(self) -> Record:
-        return {"detector": self.anomaly_detector, "epsilon": self.epsilon}
 
-    def _restore(self, fields: Fields) -> None:
-        MarginFilter.__init__(self, fields.value("detector"), fields.value("epsilon"))
+_DETECTOR = Attribute("anomaly_detector", Any)
+declare(MarginFilter, arguments=arguments_of(MarginFilter.__init__, "epsilon", detector=_DETECTOR))

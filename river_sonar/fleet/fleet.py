@@ -24,7 +24,7 @@ from ..incidents.tracker import clock_reading
 from ..monitor import Monitor
 from ..monitor.options import field_names
 from ..records import Fields, Record
-from ..schema import Attribute, Merged, declare, record, restore
+from ..schema import Attribute, Merged, arguments_of, declare, record
 from ..times import seconds_of, zone_of
 from .admission import TooManyKeys, check_new_keys
 from .feed import Feed
@@ -269,7 +269,7 @@ class Fleet(Estimator):
         with self._lock:
             if key in self or not isinstance(model, type(self.model)):
                 raise ValueError(f"adopt takes a new key and a {type(self.model).__name__}")
-            check_new_keys({key: 0}, self.max_keys - len(self), self.max_keys)
+            check_new_keys({key: 0}, self._feed.room, self.max_keys)
             if self.tracker is not None:
                 model.tracker.peer = None
             self._roster.add(key, model)
@@ -444,7 +444,7 @@ class Fleet(Estimator):
     def shared_record(self) -> Record:
         with self._lock:
             tracker = None if self.tracker is None else record(self.tracker)
-            return self._state(record(self) | {"tracker": tracker})
+            return self._state(record(self) | {"tracker": tracker, "models": {}})
 
     def stored_keys(self) -> list[Hashable]:
         """The keys that have a record. Some may have had only rows that were not learned."""
@@ -479,18 +479,18 @@ class Fleet(Estimator):
         fleet._roster.uses = itertools.count(members[-1]["order"] + 1 if members else 0)
         return fleet
 
-    def _record(self) -> Record:
-        return record(self) | {"models": {k: self[k] for k in self}, "tracker": self.tracker}
+    @property
+    def _models(self) -> dict[Hashable, Any]:
+        return {key: member.model for key, member in self._members.items()}
 
-    def _restore(self, fields: Fields) -> None:
-        Fleet.__init__(self, fields.value("model"), **{n: fields.value(n) for n in _OPTIONS})
-        blank = fields.value("new_model", type(self.model))
-        self._begin(blank, fields.value("tracker", type(self.tracker)))
-        for key, model in fields.value("models", dict).items():
-            if not isinstance(model, type(self.model)):
-                fields.refuse("models", f"a {type(self.model).__name__} for each key")
+    def _begin_as_stored(self, blank: Any, tracker: Any, models: dict[Hashable, Any]) -> None:
+        if not all(isinstance(one, type(self.model)) for one in (blank, *models.values())):
+            raise TypeError(f"new_model and models must each be a {type(self.model).__name__}")
+        if not isinstance(tracker, type(self.tracker)):
+            raise TypeError(f"tracker must be {type(self.tracker).__name__}")
+        self._begin(blank, tracker)
+        for key, model in models.items():
             self._roster.add(key, model)
-        restore(self, fields)
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # a tracker cannot serve two owners
@@ -498,7 +498,12 @@ class Fleet(Estimator):
 
 declare(
     Fleet,
-    **dict.fromkeys(("model", *_OPTIONS), Any),
-    new_model=Attribute("_blank", Any),
+    arguments=arguments_of(Fleet.__init__, "model", *_OPTIONS),
+    begin=arguments_of(
+        Fleet._begin_as_stored,
+        "tracker",
+        new_model=Attribute("_blank", Any),
+        models=Attribute("_models", dict[Hashable, Any]),
+    ),
     feed=Attribute("_feed", Merged()),
 )

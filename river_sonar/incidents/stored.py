@@ -7,12 +7,9 @@ from collections import deque
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
-
 from ..engine.faults import Mark
 from ..engine.health.schema import TIME
 from ..engine.peers import Peer
-from ..records import Fields
 from ..schema import (
     COUNT,
     NUMBER,
@@ -23,8 +20,8 @@ from ..schema import (
     New,
     Number,
     Optional,
-    Stored,
     declare,
+    numbers,
 )
 from .events import Kind
 from .incident import Incident
@@ -37,13 +34,12 @@ from .rule import AlarmRule
 ALPHA = Number(math.ulp(0), math.nextafter(1, 0))
 OUTAGES = Items(Items(NUMBER, NUMBER, container=tuple))
 PEER = Optional(New(lambda tracker, fields: Peer(None)))
-TABLE = Stored(np.asarray, lambda fields, name, _: fields.array(name, None, None, finite=False))
-
-
-def _returns(fields: Fields, name: str, owner: Any) -> deque[Any]:
-    pairs = fields.array(name, range(RETURNS_KEPT + 1), 2, finite=False)
-    return deque(map(tuple, pairs.tolist()), RETURNS_KEPT)
-
+_RETURNS = numbers(
+    range(RETURNS_KEPT + 1),
+    2,
+    finite=False,
+    convert=lambda pairs: deque(map(tuple, pairs.tolist()), RETURNS_KEPT),
+)
 
 declare(
     AlarmRule,
@@ -70,7 +66,7 @@ declare(
     Peer,
     label=Hashable,
     names=list[Hashable],
-    relations=TABLE,
+    relations=numbers(None, None, finite=False),
     has_reported=bool,
     learns=bool,
     row=COUNT,
@@ -83,7 +79,7 @@ declare(
     is_timed=bool,
     last_row=Integer(),
     last_time=TIME,
-    returns=Stored(lambda returns: np.array(returns, float).reshape(-1, 2), _returns),
+    returns=_RETURNS,
 )
 declare(
     IncidentMachine,

@@ -14,7 +14,7 @@ from ..engine.health import Health, Limits
 from ..engine.lock import Lock
 from ..engine.peers import Peer
 from ..records import Fields, Recorded
-from ..schema import COUNT, Attribute, Part, declare, restore
+from ..schema import COUNT, Attribute, Part, arguments_of, declare
 from ..times import seconds_of
 from . import answers
 from .batch import FilterResult, blamed, readings_of, scan_of
@@ -417,10 +417,6 @@ class IncidentTracker(Recorded):
     def locked(self) -> Lock:
         return self.lock
 
-    def _restore(self, fields: Fields) -> None:
-        IncidentTracker.__init__(self)
-        restore(self, fields)
-
     @property
     def _outages(self) -> list[tuple[float, float]]:
         return [] if self.on_undo else self.health.cadence.outages  # a fleet stores its own
@@ -449,6 +445,7 @@ class IncidentTracker(Recorded):
 
 declare(
     IncidentTracker,
+    blank=arguments_of(IncidentTracker.__init__),
     health=Part(),
     rule=Attribute("_rule", Part()),
     peer=PEER,

@@ -22,7 +22,7 @@ from ..engine.score.network import Network
 from ..engine.score.weights import fitted_network, network_of
 from ..engine.scorer import Learner
 from ..engine.transfer import Transfer
-from ..estimator import Estimator, stored_arguments
+from ..estimator import Estimator
 from ..filters.result import MonitorResult, result_of
 from ..filters.scorers import scorer_of
 from ..incidents import Event, IncidentTracker, Mute, PlannedWork
@@ -41,6 +41,7 @@ from ..schema import (
     Optional,
     Part,
     Stored,
+    arguments_of,
     declare,
     group,
 )
@@ -556,17 +557,13 @@ def _stored_detector(fields: Fields, name: str, monitor: Monitor) -> SONARC:
 
 
 _WEIGHTS = Stored(lambda network: network.weights.tobytes(), lambda fields, *_: network_of(fields))
-_TRACKER = Stored(
-    lambda monitor: monitor.tracker,
-    lambda fields, name, monitor: monitor._begin_as_stored(fields.value(name, IncidentTracker)),
-)
 declare(
     Monitor,
-    arguments=stored_arguments(*_MUTABLE),
+    arguments=group(own=arguments_of(Monitor._set_arguments, *Monitor._fixed, *_MUTABLE)),
     weights=Attribute("_network", _WEIGHTS),
     # Its state is taken now, under the lock, so that it has seen the same rows as the rest.
     detector=Attribute("_detector", Stored(SONARC.__getstate__, _stored_detector)),
-    tracker=Attribute(None, _TRACKER),
+    begin=arguments_of(Monitor._begin_as_stored, tracker=IncidentTracker),
     step=Attribute("_step", Merged()),
 )
 

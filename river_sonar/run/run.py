@@ -15,7 +15,7 @@ from ..monitor import Monitor
 from ..readers import Batch
 from ..readers.names import among
 from ..records import Fields, Record
-from ..schema import COUNT, Part, Stored, declare, group
+from ..schema import COUNT, Part, declare, group
 from . import counters
 from .messages import CommandError, count, describe_incident, listed
 from .outages import Outages
@@ -305,17 +305,14 @@ class Run:
         """Those whose latest row said that work is under way."""
         return [key for key, own in self.monitors.items() if own.tracker.health.cadence.is_flagged]
 
-
-def _model(fields: Fields, name: str, run: Run) -> Monitor | Fleet:
-    model: Monitor | Fleet = fields.value(name, Monitor, Fleet)
-    if isinstance(model, Fleet) and not isinstance(model.model, Monitor):
-        fields.refuse(name, "a fleet of Monitors")
-    return model
+    def restored(self, fields: Fields) -> None:
+        if self.is_fleet and not isinstance(self.model.model, Monitor):
+            fields.refuse("model", "a fleet of Monitors")
 
 
 declare(
     Run,
-    model=Stored(lambda model: model, _model),
+    model=Monitor | Fleet,
     settings=SETTINGS,
     position=dict[str, Any],
     run=group(

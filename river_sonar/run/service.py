@@ -268,7 +268,8 @@ class Service:
     def _forget_scores(self) -> None:
         if self.run.is_fleet and len(self.scores) > len(fleet := self.run.model):
             for key in self.scores.keys() - fleet:
-                for by_key in self.scores, *self.ranges.values():
+                del self.scores[key]
+                for by_key in self.ranges.values():
                     by_key.pop(key, None)
 
     def _note(self, answers: Answers) -> None:

@@ -490,6 +490,8 @@ cdef class LandmarkSpace(Space):
             fields.part("landmarks").refuse("rows", "at least one row, as wide as the scale")
         if landmarks.used > landmarks.slots:
             fields.part("landmarks").refuse("rows", f"at most {landmarks.slots} rows")
+        if len(self.distances) % 4:
+            fields.refuse("distances", "singles of 4 bytes each")
         self.fit_scale()
         if self.is_ready:
             self.geometry = Geometry(self.scale, self.landmarks, self.settings)

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,4 +33,4 @@ class Model:
     def widen(self, digests: list[int]) -> int: ...
     def reset_step(self) -> int: ...
 
-def __getattr__(name: str) -> type: ...  # the parts that only the schema names
+def __getattr__(name: str) -> Any: ...  # the parts that only the schema names

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...records import Fields, Record
+from ...records import Fields
 from ...schema import (
     COUNT,
     NUMBER,
@@ -15,11 +15,10 @@ from ...schema import (
     Optional,
     Part,
     Stored,
+    arguments_of,
     declare,
     group,
     kind_of,
-    record,
-    restore,
 )
 from ..floats import Array, Length, RowTable
 from . import model as parts
@@ -38,35 +37,35 @@ class _Frequencies(Part):
             present.share(fields.array(name, len(present.digests), present.pairs))
 
 
-class _TestedRows(Part):
-    def dump(self, value: Any, owner: Any) -> Any:
-        return value.count
-
-    def load(self, fields: Fields, name: Any, owner: Any, present: Any) -> Any:
-        present.skip_to(fields.integer(name, 0, 2**60))
-
-
-def _distances(fields: Fields, name: str, owner: Any) -> Any:
-    data = fields.value(name, bytes)
-    if len(data) % 4:
-        fields.refuse(name, "singles of 4 bytes each")
-    return data
+def _settings(fields: Fields, name: str, owner: Any) -> DetectorSettings:
+    settings: DetectorSettings = _ANY_SETTINGS.load(fields, name, None, None)
+    if settings.size % 2:
+        fields.part(name).refuse("size", "even")
+    if settings.kernel == "landmarks" and not settings.standardize:
+        fields.part(name).refuse("standardize", "true for landmarks")
+    boundary = fields.part("boundary")  # checked before anything of its size is allocated
+    if settings.kernel != "linear" and len(boundary.value("vector", bytes)) < settings.size:
+        boundary.refuse("vector", f"{settings.size} numbers")
+    return settings
 
 
+_ANY_SETTINGS = kind_of(DetectorSettings)
+SETTINGS = Stored(lambda settings: _ANY_SETTINGS.dump(settings, None), _settings)
 _USUAL = Stored(
     lambda usual: [{"period": period, "distance": size} for period, size in usual.items()],
     lambda fields, name, _: {
         part.integer("period"): part.number("distance", 0) for part in fields.parts(name)
     },
 )
-_SETTINGS, _EACH, _SIZES = kind_of(DetectorSettings), Array("width"), Array("width", low=0)
+_EACH, _SIZES = Array("width"), Array("width", low=0)
 
 declare(parts.Rule, steps=Attribute("count", COUNT), vector=Array("vector.size"))
 declare(parts.Algorithm1, violations=SIZE)
 declare(parts.Gradient, offset=NUMBER)
 declare(parts.Adagrad, squares=Array("vector.size"), offset_squares=SIZE)
 
-declare(parts.Algorithm2, rows=Attribute(None, _TestedRows()), bases=Part())
+_TESTED = arguments_of(parts.Algorithm2.skip_to, rows=Attribute("count", Integer(0, 2**60)))
+declare(parts.Algorithm2, begin=_TESTED, bases=Part())
 declare(parts.Base, boundary=Attribute("rule", Optional(Part())), final=Array("final.size"))
 declare(parts.Smoothed, smoothed=Attribute("mean", Array("mean.size")), has_restarted=bool)
 declare(parts.Untuned, energy=SIZE, usual=_USUAL)
@@ -94,7 +93,7 @@ declare(
 declare(parts.FourierMap, frequencies=Attribute(None, _Frequencies()))
 declare(parts.Space, scale=Part())
 declare(parts.KernelSpace, frequencies=Attribute("fourier", _Frequencies()))
-declare(parts.LandmarkSpace, landmarks=Part(), distances=Stored(bytes, _distances))
+declare(parts.LandmarkSpace, landmarks=Part(), distances=bytes)
 
 _BLOCK = group(
     age=Integer(0, 2**60),
@@ -114,23 +113,3 @@ declare(
     recent_rows=Attribute("recent", RowTable()),
     block=_BLOCK,
 )
-
-
-def model_record(model: Model) -> Record:
-    return {"settings": _SETTINGS.dump(model.settings, None)} | record(model)
-
-
-def restore_model(fields: Fields, digests: list[int]) -> Model:
-    settings = _SETTINGS.load(fields, "settings", None, None)
-    if settings.size % 2:
-        fields.part("settings").refuse("size", "even")
-    if settings.kernel == "landmarks" and not settings.standardize:
-        fields.part("settings").refuse("standardize", "true for landmarks")
-    boundary = fields.part("boundary")  # checked before anything of its size is allocated
-    n_stored = len(boundary.value("vector", bytes))
-    if settings.kernel != "linear" and n_stored < settings.size:
-        boundary.refuse("vector", f"{settings.size} numbers")
-    model = Model(settings)
-    model.widen(digests)
-    restore(model, fields)
-    return model

@@ -16,7 +16,7 @@ from ...engine.scorer import restore_learner
 from ...filters import result
 from ...fleet import Fleet
 from ...records import Fields, Record
-from ...schema import restore
+from ...schema import record, restore
 from .arrays import as_bytes, convert_threshold
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
@@ -31,7 +31,7 @@ def _convert_detector(old: Record) -> Record:
         return new
     learner = restore_learner(Fields(new, "detector"))
     catch_up(learner.model, old["untested_rows"])
-    return new | learner.record()
+    return new | record(learner)
 
 
 def _convert_filter(old: Record) -> Record:
