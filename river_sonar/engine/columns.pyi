@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ class InputRows:
     @property
     def size(self) -> int: ...
     def __init__(self, names: Iterable[Any], rows: list[Row] | NDArray[Any]) -> None: ...
-    def mapping(self, position: int) -> Row: ...
+    def mappings(self) -> Iterator[Row]: ...
 
 class Columns:
     @property

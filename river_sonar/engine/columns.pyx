@@ -94,6 +94,9 @@ cdef class InputRows:
                     x[self.names[j]] = number
         return x
 
+    def mappings(self):
+        return map(self.mapping, range(self.size))
+
 
 @cython.final
 cdef class Columns:

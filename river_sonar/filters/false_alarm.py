@@ -210,7 +210,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
         if (learner := self._bare_learner()) is not None:
             return learner.run(source, learn=False, keep_scores=True)
         with self.locked():
-            return np.array([self.score_one(source.mapping(i)) for i in range(source.size)], float)
+            return np.fromiter(map(self.score_one, source.mappings()), float)
 
     def learn_many(self, X: Any, w: Any = None, **options: Any) -> None:
         """`learn_one` for each row. Weights are ignored, and `options` are `monitor_many`'s."""
@@ -263,8 +263,8 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
             return numeric_source(X)
         source = any_source(X)
         if hasattr(self.context, "check_one"):
-            for position in range(source.size):
-                self.context.check_one(source.mapping(position))
+            for x in source.mappings():
+                self.context.check_one(x)
         return source
 
     def _bare_learner(self) -> Learner | None:

@@ -102,8 +102,7 @@ class MarginFilter(Estimator, AnomalyFilter):
 
     def score_many(self, X: Any) -> FloatArray:
         """`score_one` for each row of a data frame, a 2-D array or a list of dicts."""
-        source = any_source(X)
-        return np.array([self.score_one(source.mapping(i)) for i in range(source.size)], float)
+        return np.fromiter(map(self.score_one, any_source(X).mappings()), float)
 
     def learn_many(self, X: Any, **kwargs: Any) -> None:
         """`learn_one` for each row of a batch."""
@@ -111,9 +110,8 @@ class MarginFilter(Estimator, AnomalyFilter):
             refuse_unknown(kwargs)
         if isinstance(self.anomaly_detector, Detector):
             return self.anomaly_detector.learn_many(X)
-        source = any_source(X)
-        for position in range(source.size):
-            self.learn_one(source.mapping(position))
+        for x in any_source(X).mappings():
+            self.learn_one(x)
         return None
 
     def locked(self) -> AbstractContextManager[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import pickle
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 
@@ -20,15 +20,6 @@ class TooManyKeys(ValueError):
             f"the key {self.key!r} would be one more than max_keys={self.max_keys:,}. Is a time or "
             "a row number being used as the key? If not, raise max_keys or set drop_idle=True"
         )
-
-
-def check_new_keys(first_rows: Mapping[Hashable, int], room: float, max_keys: int) -> None:
-    """Refuse keys, given in order with their first positions, before any of them is added."""
-    for count, (key, position) in enumerate(first_rows.items()):
-        if has_nan(key):
-            raise ValueError(f"the key {key!r} is not equal to itself. Use None for a missing key")
-        if count >= room:
-            raise TooManyKeys(key, position, max_keys)
 
 
 def has_nan(key: Hashable) -> bool:

@@ -1,7 +1,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from ..arrays import Flags, FloatArray
+from ..arrays import FloatArray
 from ..engine.peers import Peer
 from ..engine.readings import Row
 from ..incidents import Event, FleetTracker
@@ -24,7 +24,7 @@ class Member:
 class Dispatch:
     spacings: FloatArray
     def __init__(
-        self, members: Mapping[Hashable, Member], keys: list[Hashable], learn: Flags, batch: Any
+        self, members: Mapping[Hashable, Member], keys: list[Hashable], batch: Any
     ) -> None: ...
     def check(self) -> list[int]: ...
     def run(

@@ -68,11 +68,11 @@ cdef class Dispatch:
     cdef MonitorStep unfinished  # whose latest scores are not yet p-values
     cdef Py_ssize_t[::1] following  # for each such row, the position of its key's next
 
-    def __init__(self, members, list keys not None, learn, batch):
+    def __init__(self, members, list keys not None, batch):
         if len(keys) != batch.size:
             raise ValueError(f"there are {len(keys):,} keys for {batch.size:,} rows")
         self.members, self.keys, self.batch, self.waiting = members, keys, batch, []
-        self.learn, self.following = learn.view(np.uint8), np.empty(len(keys), np.intp)
+        self.learn, self.following = batch.learn, np.empty(len(keys), np.intp)
         self.spacings = np.zeros(len(keys))
 
     def check(self):

@@ -17,7 +17,7 @@ from ..inputs import is_row_list
 from ..monitor.monitor import batch_result
 from ..monitor.step import CHECK_ROWS, MonitorBatch, warn_of
 from ..schema import COUNT, Merged, declare
-from .admission import check_new_keys
+from .admission import TooManyKeys, has_nan
 from .dispatch import GUEST, Dispatch, Member
 from .groups import Sighting
 from .peers import label_of
@@ -45,6 +45,16 @@ class Feed:
     def room(self) -> int:
         return self.options.max_keys - len(self.roster.members)
 
+    def check_new(self, first_rows: Mapping[Hashable, int], may_exceed: bool) -> None:
+        """Refuse keys, given in order with their first positions, before any of them is added."""
+        for count, (key, position) in enumerate(first_rows.items()):
+            if has_nan(key):
+                raise ValueError(
+                    f"the key {key!r} is not equal to itself. Use None for a missing key"
+                )
+            if count >= self.room and not may_exceed:
+                raise TooManyKeys(key, position, self.options.max_keys)
+
     @property
     def has_peers(self) -> bool:
         return self.options.peers is not False and self.options.peers is not None
@@ -67,7 +77,7 @@ class Feed:
         if options.peers is not False and self.peer_field is not None and isinstance(x, Mapping):
             label, x = label_of(x.get(self.peer_field)), self.readings(x)
         if member is None:
-            check_new_keys({key: 0}, math.inf if options.drop_idle else self.room, options.max_keys)
+            self.check_new({key: 0}, options.drop_idle)
             new_model = roster.new_model()
             (new_model.learn_one if tracker is None else new_model.score_one)(x)
         elif tracker is None:
@@ -227,8 +237,8 @@ class _Passage:
 
     def __init__(self, feed: Feed, keys: list[Hashable], batch: Any, rates: Collection[Hashable]):
         self.feed, self.roster, self.keys, self.batch = feed, feed.roster, keys, batch
-        self.learn = batch.learn_flags()
-        self.dispatch = Dispatch(self.roster.members, keys, self.learn, batch)
+        self.learn = np.asarray(batch.learn)
+        self.dispatch = Dispatch(self.roster.members, keys, batch)
         self.rates = rates
         cells = None if feed.peer_field is None else batch.labels.get(feed.peer_field)
         self.labels = None if cells is None else list(map(label_of, cells))
@@ -239,15 +249,13 @@ class _Passage:
         return self.roster.new_model()
 
     def check(self, skip_excess: bool) -> None:
-        options = self.feed.options
         rows: dict[Hashable, list[int]] = {}
         first_learned: dict[Hashable, int] = {}
         for position in self.dispatch.check():
             rows.setdefault(self.keys[position], []).append(position)
             if self.learn[position]:
                 first_learned.setdefault(self.keys[position], position)
-        room = math.inf if options.drop_idle or skip_excess else self.feed.room
-        check_new_keys(first_learned, room, options.max_keys)
+        self.feed.check_new(first_learned, self.feed.options.drop_idle or skip_excess)
         for positions in rows.values() if self.roster.tracker is None else ():
             self.roster.blank.check_rows(self.batch, positions)
 

@@ -26,7 +26,7 @@ from ..monitor.options import field_names
 from ..records import Fields, Record
 from ..schema import Attribute, Merged, arguments_of, declare, record
 from ..times import seconds_of, zone_of
-from .admission import TooManyKeys, check_new_keys
+from .admission import TooManyKeys
 from .feed import Feed
 from .groups import IncidentGroup
 from .roster import Roster
@@ -269,7 +269,7 @@ class Fleet(Estimator):
         with self._lock:
             if key in self or not isinstance(model, type(self.model)):
                 raise ValueError(f"adopt takes a new key and a {type(self.model).__name__}")
-            check_new_keys({key: 0}, self._feed.room, self.max_keys)
+            self._feed.check_new({key: 0}, may_exceed=False)
             if self.tracker is not None:
                 model.tracker.peer = None
             self._roster.add(key, model)

@@ -15,7 +15,7 @@ cdef class MonitorBatch:
         self.times, self.walls = np.full((2, self.size), NAN) if times is None else times
         if {len(column) for column in (learn, self.times, *labels.values())} != {self.size}:
             raise ValueError(f"each category needs a value for each of {self.size:,} rows")
-        self.learn, self.labels = learn.view(np.uint8), labels
+        self.learn, self.labels = np.array(learn, np.uint8), labels
         self.has_planned = planned is not None
         self.planned = np.array(planned, np.uint8) if self.has_planned else np.zeros(self.size, "B")
         self.rows, self.digests = np.zeros(self.size, np.int64), np.zeros(self.size, np.uint64)
@@ -25,12 +25,6 @@ cdef class MonitorBatch:
             ends = np.full((len(source.names), source.size, 2), NAN)
             self.ends, self.expected = ends, dict(zip(source.names, ends))
             self.places = {name: j for j, name in enumerate(source.names)}
-
-    def learn_flags(self):
-        """Whether each row is learned, as the batch's own array, in which a row can be vetoed."""
-        flags = np.array(self.learn, bool)
-        self.learn = flags.view(np.uint8)
-        return flags
 
     def number_rows(self, rows):
         """Have a lone monitor report each row by one of these numbers."""
@@ -61,7 +55,7 @@ cdef class MonitorBatch:
 
     cdef int note(self, Py_ssize_t position, Judge judge, Policy policy) except -1 nogil:
         """Keep what was found of the row that has been looked at."""
-        if self.verdicts.note(position, judge.score, policy, True):
+        if self.verdicts.note(position, judge.score, policy):
             self._keep_reasons(position, judge)
         if self.expected is not None:
             self._note_ranges(position, judge)

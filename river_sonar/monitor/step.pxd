@@ -20,7 +20,7 @@ cdef class MonitorBatch:
     cdef readonly object readings
     cdef readonly bint has_times
     cdef const double[:, ::1] cells  # the same readings
-    cdef const unsigned char[:] learn
+    cdef readonly unsigned char[::1] learn  # a copy, in which a fleet can veto a row
     cdef unsigned char[::1] planned  # what a row's own field says, until its health is checked
     cdef bint has_planned  # not if the rows are dicts, and none has that field
     cdef readonly const double[:] times, walls

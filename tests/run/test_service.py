@@ -8,6 +8,7 @@ import pytest
 pytest.importorskip("tests.live.running", reason="needs the extra live")
 
 from benchmarks.live.servers import until  # noqa: E402
+from river_sonar.live.traces import Traces  # noqa: E402
 from river_sonar.run import service as service_module  # noqa: E402
 from river_sonar.run.rows import plain_batch  # noqa: E402
 from river_sonar.run.run import Run  # noqa: E402
@@ -215,6 +216,22 @@ def test_skipped_keys_are_a_problem_until_they_have_stopped_coming(service, monk
     monkeypatch.setattr(service_module, "SKIPPING_SECONDS", 0.0)
     feed(service, "d", [101])
     assert not service.problems
+
+
+def test_a_key_keeps_its_latest_range_until_it_leaves(service):
+    service._viewer = Traces(service.run)
+    hand(service, "abab", [100, 100, 101, 101])
+    values = service.source.batch.values
+    values[2, 0] = np.nan
+    service.step()
+    latest = {name: {key: own[key][0] for key in own} for name, own in service.ranges.items()}
+    assert latest == {
+        "x": {"a": values[0, 0], "b": values[3, 0]},
+        "y": {"a": values[2, 1], "b": values[3, 1]},
+    }
+    service.run.retire(["a"])
+    service.step()
+    assert [*map(list, service.ranges.values())] == [["b"], ["b"]] and list(service.scores) == ["b"]
 
 
 def test_keys_that_fail_in_one_step_page_once_and_at_once(service):

@@ -32,14 +32,8 @@ cdef class FilterBatch:
         if not len(learn) == len(times) == source.size:
             raise ValueError("a batch's parts differ in size")
         self.source, self.size = source, source.size
-        self.learn, self.times = learn.view(np.uint8), times
+        self.learn, self.times = np.array(learn, np.uint8), times
         self.verdicts = Verdicts(source.size) if keeps_verdicts else None
-
-    def learn_flags(self):
-        """Whether each row is learned, as the batch's own array, in which a row can be vetoed."""
-        flags = np.array(self.learn, bool)
-        self.learn = flags.view(np.uint8)
-        return flags
 
 
 @cython.final
@@ -55,7 +49,7 @@ cdef class FilterStep:
         """Deal with the row that the scorer has read."""
         cdef Scorer scorer = self.scorer
         cdef double score = scorer.score()
-        if verdicts is not None and verdicts.note(position, score, self.policy, True):
+        if verdicts is not None and verdicts.note(position, score, self.policy):
             self._explain(verdicts, position, reword)
         if not learn:
             return 0
@@ -166,7 +160,7 @@ cdef class FilterStep:
             while stop < start + n and fate == LEARN and not is_due:
                 score = model.look(stretch.row(stop - start))
                 if verdicts is not None:
-                    verdicts.note(stop, score, self.policy, True)
+                    verdicts.note(stop, score, self.policy)
                 fate = self._judge(score, batch.times[stop], True)
                 is_due = fate == LEARN and model.take(stretch.row(stop - start))
                 stop += 1
@@ -298,7 +292,7 @@ cdef class FilterStep:
             reword, explanation = self._read(x, context), self.scorer.explanation()
             return explanation if reword is None else reword(explanation, {})[0]
 
-    def run(self, FilterBatch batch not None, positions, context=None):
+    def run(self, FilterBatch batch not None, positions, context):
         """Take some rows of a batch, or with None all. A context sees each row, learned or not."""
         cdef Py_ssize_t position, n_taken, i = 0
         cdef InputRows source = batch.source

@@ -44,9 +44,7 @@ cdef class Verdicts:
     cdef double[:, ::1] number_cells
     cdef unsigned char[:, ::1] flag_cells
 
-    cdef bint note(
-        self, Py_ssize_t position, double score, Policy policy, bint may_wait=*
-    ) except -1 nogil
+    cdef bint note(self, Py_ssize_t position, double score, Policy policy) except -1 nogil
     cdef int note_reasons(self, Py_ssize_t position, dict explanation, dict ranges) except -1
     cdef bint is_alarm(self, Py_ssize_t position) noexcept
     cdef void note_restart(self, Py_ssize_t position) noexcept nogil

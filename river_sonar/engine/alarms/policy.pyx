@@ -142,12 +142,10 @@ cdef class Verdicts:
         self.number_cells, self.flag_cells = self.numbers, self.flags.view(np.uint8)
         self.explanations, self.usual_ranges = {}, {}
 
-    cdef bint note(
-        self, Py_ssize_t position, double score, Policy policy, bint may_wait=False
-    ) except -1 nogil:
+    cdef bint note(self, Py_ssize_t position, double score, Policy policy) except -1 nogil:
         """Returns whether the row alarms.
 
-        P-values are quicker several at a time. With `may_wait`, end on `calibration.answer()`.
+        P-values are quicker several at a time, so end a batch on `calibration.answer()`.
         """
         cdef double threshold = policy.threshold()
         if not 0 <= position < self.number_cells.shape[1]:
@@ -155,8 +153,6 @@ cdef class Verdicts:
         self.number_cells[<int>SCORE, position] = score
         self.number_cells[<int>P_VALUE, position] = score
         policy.calibration.ask(&self.number_cells[<int>P_VALUE, position])
-        if not may_wait:
-            policy.calibration.answer()
         self.number_cells[<int>THRESHOLD, position] = threshold
         self.flag_cells[<int>ALARM, position] = score > threshold
         self.flag_cells[<int>EXTREME, position] = score > policy.calibration.extreme

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-import re
 from typing import Any
 
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+from ...lengths import seconds_in
 
 
 def convert_command(saved: dict[str, Any]) -> None:
@@ -21,8 +20,7 @@ def convert_command(saved: dict[str, Any]) -> None:
         edit(model, models={key: models[key] for key in keys if key in models} | models)
         filters = [(own, held_since.get(key, math.nan)) for key, own in models.items()]
         filters += [(record["model"], math.nan), (record["new_model"], math.nan)]
-    length = re.fullmatch(r"([\d.]+) ?(s|m|min|h|d)", str(saved["settings"]["patience"]))
-    if length and (seconds := float(length[1]) * _SECONDS[length[2]]):
+    if seconds := seconds_in(saved["settings"]["patience"]):
         for own, since in filters:
             policy = record_of(own)["policy"] | {"held_since": since}
             edit(own, patience=dt.timedelta(seconds=seconds), policy=policy)
