@@ -30,8 +30,7 @@ cdef enum:
     # A large object holds histories, after the fields that each row uses.
     LARGE = 1024
     HEAD = 352
-    PAGE = 4096
-    FOOTPRINT_BYTES = 3600  # at 8 readings
+    FOOTPRINT_BYTES = 3300  # at 8 readings
     MOST_RUNS = 2048  # more would not stay in the cache
     MOST_PAIRS = 2 * MOST_RUNS
 
@@ -48,7 +47,7 @@ cdef class Survey:
     cdef set seen
 
     cdef bytes footprint_of(self, root):
-        """First a line of each page, so that the processor looks the pages up together."""
+        """As `Upcoming` takes it."""
         cdef size_t pairs[MOST_PAIRS + AT_ONCE]
         cdef size_t run, last, line = 0
         cdef Py_ssize_t n = 0
@@ -56,12 +55,9 @@ cdef class Survey:
         self.visit(root)
         qsort(self.runs, self.n_runs, sizeof(size_t), lower_first)
         for run in self.runs[: self.n_runs]:
-            if not n or pairs[n - 1] // PAGE != run // PAGE:
-                pairs[n], n = run - run % LINE, n + 1
-        for run in self.runs[: self.n_runs]:
             line, last = max(line, run - run % LINE), run + run % LINE * (LINE - 1)
             while line <= last and n < MOST_PAIRS:
-                if pairs[n - 1] + LINE == line:
+                if n and pairs[n - 1] + LINE == line:
                     pairs[n - 1] = line - 1
                 else:
                     pairs[n], n = line, n + 1
