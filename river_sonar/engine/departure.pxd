@@ -57,11 +57,13 @@ cdef class Departure:
     cdef bint _is_off(self) noexcept
     cdef bint _is_just_outside(self) noexcept
     cdef bint _is_remainder(self) noexcept
+    cdef bint _is_past_range(self) noexcept
     cdef void _check_worsening(self) noexcept
     cdef double _visible_move(self) noexcept
     cdef double _visible_error(self) noexcept
     cdef bint _is_worse(self) noexcept
     cdef void _check_settling(self) noexcept
+    cdef double _could_wander(self, double n_values) noexcept
     cdef bint _is_critical(self, double error) noexcept
     cdef bint has_shown_modes(self) noexcept
     cdef bint is_in_character(self) noexcept
@@ -75,5 +77,5 @@ cdef class Departure:
 
 cdef Departure begin_departure(
     Reading reading, Py_ssize_t column, const Moment* now, long long lead, bint is_joint,
-    long long first_row, double first_time,
+    bint is_drift, long long first_row, double first_time,
 )

@@ -125,7 +125,7 @@ cdef class Departure:
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not baseline.is_constant()
-        if self._is_remainder():
+        if self._is_remainder() or self._is_past_range():
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)
         extent.was_outside = 4 if beyond > 0 else max(0, extent.was_outside - 1)
@@ -182,6 +182,13 @@ cdef class Departure:
         if self.extent.is_noise and self.reading.beyond > STRAY:
             return False
         return 0 < baseline.outside(baseline.error) < SMALL_SHARE * size
+
+    cdef bint _is_past_range(self) noexcept:
+        """The range went some way with a gradual fault, so the repair ends just beyond it."""
+        return (
+            self.extent.n_earlier > QUIET_ROWS and self.extent.beyond > FAR
+            and 0 < self.reading.beyond < FAR and self.reading.baseline.error * self.extent.side < 0
+        )
 
     cdef void _check_worsening(self) noexcept:
         cdef Extent* extent = &self.extent
@@ -258,6 +265,15 @@ cdef class Departure:
             and reading.views[<int>ROUGH] > ROUGHER * rough
         )
 
+    cdef double _could_wander(self, double n_values) noexcept:
+        """As a random walk usually does, unless its past has shown that it keeps coming back."""
+        cdef Reading reading = self.reading
+        cdef double wander = self.extent.wander
+        if wander and not reading.baseline.climb.slope:  # a calm before the page made it look slow
+            wander = max(wander, reading.envelope.wander)
+        cdef double way = min(wandered(wander, n_values), reading.baseline.roam(n_values))
+        return min(way, 1.5 * reading.baseline.older.scatter) if reading.has_bounds() else way
+
     cdef bint _is_critical(self, double error) noexcept:
         """Far outside its range and further than it could have wandered, or fallen to nothing."""
         cdef Baseline baseline = self.reading.baseline
@@ -269,7 +285,7 @@ cdef class Departure:
             return False
         return baseline.is_all_gone(error, baseline.below) or baseline.outside(error) > max(
             FAR * (baseline.below + baseline.above) * (1 + baseline.climb.is_uneven),
-            1.5 * BY_CHANCE * wandered(self.extent.wander, n_values),
+            BY_CHANCE * self._could_wander(n_values),
         )
 
     cdef void _check_settling(self) noexcept:
@@ -291,7 +307,7 @@ cdef class Departure:
         cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
         # One that has always wandered will never rest, so it may go as far as it used to.
-        cdef double wander = wandered(extent.wander, extent.n_span)
+        cdef double wander = self._could_wander(extent.n_span)
         cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
         # A faint one might creep on at its pace so far, and one pair of spans would not show it.
         cdef bint is_faint = is_shift and mean < 15 * doubt and not wander
@@ -305,6 +321,8 @@ cdef class Departure:
         """Whether it keeps changing its level, and had been seen too briefly to show that."""
         if self.extent.is_sawtooth:
             return True
+        if 3 * self.stays.longest < self.extent.highest - self.extent.lowest:
+            return False  # it has crept most of the way, and leapt by chance
         cdef double n_values = self.extent.n_values
         cdef double stay = n_values / (1 + self.stays.n_up + self.stays.n_down)
         return min(self.stays.n_up, self.stays.n_down) >= 2 and (
@@ -384,7 +402,7 @@ cdef class Departure:
 
 cdef Departure begin_departure(
     Reading reading, Py_ssize_t column, const Moment* now, long long lead, bint is_joint,
-    long long first_row, double first_time,
+    bint is_drift, long long first_row, double first_time,
 ):
     cdef Departure departure = Departure(reading, column)
     cdef Extent* extent = &departure.extent
@@ -394,6 +412,7 @@ cdef Departure begin_departure(
     ways = ("smooth", "rough") if shown in (ROUGH, QUICK_ROUGH) else ("down", "up")
     departure.way = ways[is_up]
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
+    extent.is_drift = is_drift
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     if reading.beyond < FAR / 2 and not reading.is_smooth():
         extent.is_gradual = departure._is_off()
@@ -401,7 +420,7 @@ cdef Departure begin_departure(
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     if reading.is_smooth() and not baseline.rhythm.swing:  # a young one has no envelope yet
-        extent.wander = reading.envelope.wander or reading.course.pulls[<int>MEAN_32]
+        extent.wander = max(reading.envelope.wander, reading.course.pulls[<int>MEAN_32])
     if baseline.climb.is_uneven:
         extent.wander = baseline.leeway(STRETCH) / 3
     cdef Envelope* envelope = &reading.envelope
@@ -414,8 +433,8 @@ cdef Departure begin_departure(
     # A fault that took long to show needs as long to show that it has stopped.
     extent.n_earlier = now.row - first_row
     extent.span_end, extent.earlier_mean = max(FIRST_SPAN, extent.n_earlier - 100.0), NAN
-    if reading.is_wanderer() and (
-        fabs(baseline.error) < BY_CHANCE * wandered(extent.wander, extent.n_earlier)
+    if reading.is_wanderer() and not is_drift and (
+        fabs(baseline.error) < BY_CHANCE * departure._could_wander(extent.n_earlier)
     ):
         extent.span_end = FIRST_SPAN
     extent.n_teeth = reading.teeth.n_known

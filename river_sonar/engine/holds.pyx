@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport NAN
 
-from .baseline.baseline cimport Baseline
+from .baseline.baseline cimport Baseline, Eras
 from .borrowed cimport length_of, size_of
 from .causes cimport as_cause, raw_cause_of
 from .departure cimport begin_departure
@@ -51,11 +51,11 @@ cdef class Holds:
         cdef long long first = now.row - <long long>(n_earlier * baseline.rhythm.rows_apart() + 0.5)
         first = max(0, first)
         cdef Departure departure = begin_departure(
-            reading, self.columns.position[reading.name], now, lead, is_joint, first,
+            reading, self.columns.position[reading.name], now, lead, is_joint, is_drift, first,
             self._time_of(first, now),
         )
         if is_drift:
-            departure.extent.is_drift, departure.extent.side = True, 1 if drift > 0 else -1
+            departure.extent.side = 1 if drift > 0 else -1
             departure.way = "up" if drift > 0 else "down"
         self.departures[reading.name], reading.is_held = departure, True
         return 0
@@ -152,7 +152,11 @@ cdef class Holds:
             return [0.0, 1.0, float(n_blocks)]
         self._let_go(name)
         reading.peaks.end_fault(SCORED, 0)
+        cdef Eras eras = baseline.eras
+        cdef bint was_level = reading.has_bounds() or not reading.is_smooth()
         moved = reading.accept(departure.extent.n_values, stretch)
+        if was_level and departure.extent.is_settled:  # or moving on would seem its habit
+            baseline.resume_past(&eras)
         if departure.extent.is_joint or not departure.extent.is_change:
             self.pairs.forget(j)
         for i in range(self.rows.count):

@@ -11,6 +11,7 @@ cdef struct Stays:
     long long n_values, n_up, n_down  # of the stay under way; the leaps that led to another
     double level, step  # its mean value and its mean step
     double level_before, step_before
+    double longest  # leap
 
 
 cdef inline void follow_stays(Stays* stays, double value, double last) noexcept:
@@ -25,3 +26,4 @@ cdef inline void follow_stays(Stays* stays, double value, double last) noexcept:
     if stays.n_values == MODE_VALUES and fabs(move) > LEAP * max(stays.step, stays.step_before):
         stays.n_up += move > 0
         stays.n_down += move < 0
+        stays.longest = max(stays.longest, fabs(move))

@@ -82,6 +82,16 @@ def test_a_sawtooth_with_no_exact_period_becomes_routine(rng, length):
     assert len(pages(run(table(level=tank(rng, 20, length))), 8 * length)) <= 1
 
 
+@pytest.mark.parametrize("length", [100, 400, 900])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_leap_among_the_teeth_pages(rng, length, way):
+    level = tank(rng, 12 + 3000 // length, length)
+    foot = np.flatnonzero(np.diff(level) < -0.05 * length)[-1] + 1
+    leap = foot + length // 5
+    level[leap:] += 0.04 * length
+    assert pages(run(table(level=way * level[: leap + 10])), leap, leap + 3)
+
+
 def test_a_sawtooth_that_begins_after_a_calm_is_told_each_time(rng):
     level = np.r_[rng.normal(500, 0.1, 5000), tank(rng, 6)]
     assert open_rows(run(table(level=level)), len(level))[level > 550].all()

@@ -67,6 +67,12 @@ def test_modes_that_took_turns_for_a_while_by_chance_make_no_lasting_period(rng)
     assert [page.row for page in pages(result, 9000) if page.severity == "critical"] == []
 
 
+def test_a_chance_period_is_dropped_once_it_has_missed_whole_modes():
+    rng = np.random.default_rng(4212)
+    speed = np.repeat(rng.choice([0, 0.6, 0.8, 1, 1], 100), 300)[:15_000]
+    assert len(pages(run(table(speed=50 * speed, flow=rng.normal(120 * speed, 2))), 7000)) <= 1
+
+
 def test_one_long_fault_does_not_make_later_ones_a_mode(rng):
     levels = steps((50, 2000), (62, 2500), (50, 1500), (62, 30), (50, 2200), (900, 60), (50, 3000))
     levels[-300:] += 20

@@ -57,7 +57,8 @@ cdef struct Eras:
 cdef struct Line:
     double level, tick, slope
     double width  # between the eras furthest above and below it, or infinity if there are too few
-    double middle, scatter, n_values  # the mean, deviation and count of the older three quarters
+    double middle, scatter, n_values  # the mean, deviation and count of its calmest start
+    double step  # the mean move from era to era, in the older three quarters
 
 
 @cython.final
@@ -94,6 +95,7 @@ cdef class Baseline:
     cdef double move_since(self, long long back) noexcept nogil
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept nogil
+    cdef void resume_past(self, const Eras* eras) noexcept nogil
     cdef void shift(self, double shift, double stretch) noexcept nogil
     cdef void correct(self, double shift) noexcept nogil
     cdef void follow_turn(self, Py_ssize_t n_values, double noise) noexcept nogil
@@ -103,6 +105,7 @@ cdef class Baseline:
     cdef double drift(self) noexcept nogil
     cdef long long n_recorded(self) noexcept nogil
     cdef long long values_drifting(self) noexcept nogil
+    cdef double roam(self, double n_values) noexcept nogil
     cdef double leeway(self, double n_values) noexcept nogil
     cdef double least_move(self) noexcept nogil
     cdef bint is_constant(self) noexcept nogil
@@ -125,6 +128,11 @@ cdef class Baseline:
 
     cdef inline bint is_sawtooth(self) noexcept nogil:
         return self.state.tooth and self.has_modes()
+
+    cdef inline double step(self) noexcept nogil:
+        """From the last value to the one looked at, shared out over any values that were lost."""
+        cdef double step = self.value - self.state.latest, ticks = self.tick - self.state.last_tick
+        return step * self.gap() / ticks if ticks > self.gap() else step
 
     cdef inline bint has_moved(self) noexcept nogil:
         return fabs(self.value - self.state.latest) > ROUNDING * fabs(self.value)

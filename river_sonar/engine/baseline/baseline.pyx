@@ -167,7 +167,7 @@ cdef class Baseline:
         cdef double day = DAY if state.is_timed else UNTIMED_DAY
         if self.is_sawtooth() or not self.gap():
             return False
-        if not follow_climb(climb, self.value, self.tick, day, wrong_for):
+        if not follow_climb(climb, self.value, self.tick, day, state.spread, wrong_for):
             return False
         if fabs(state.slope - climb.slope) < 0.3 * fabs(climb.slope) and not wrong_for:
             return False
@@ -253,6 +253,14 @@ cdef class Baseline:
         self.eras.sure_slope = self.climb.slope
         self.eras.has_trend = self.eras.sure_slope != 0
         self.older = older_line(&self.eras)
+
+    cdef void resume_past(self, const Eras* eras) noexcept nogil:
+        """After a `move`, go on with the eras from before it, as if they had led to this level."""
+        cdef Line older = older_line(eras)
+        if older.n_values and not (self.state.slope or older.slope):
+            self.eras = eras[0]
+            lift_eras(&self.eras, self.state.level - older.level)
+            self.older = older_line(&self.eras)
 
     cdef void shift(self, double shift, double stretch) noexcept nogil:
         self.correct(shift)
@@ -341,6 +349,16 @@ cdef class Baseline:
         cdef double since = self.tick - parting_tick(&self.eras)
         cdef double share = since / (self.tick - self.eras.ticks[0])
         return <long long>(share * self.n_recorded()) if 0 < share <= 1 else 0
+
+    cdef double roam(self, double n_values) noexcept nogil:
+        """The most that its older past lets one expect, between two means of so many values.
+
+        Longer means than its eras may part as a random walk's do, and shorter ones as noise's.
+        """
+        cdef double ratio = n_values / era_length(&self.eras)
+        if not self.older.n_values:
+            return INFINITY
+        return 4 * self.older.step * sqrt(max(ratio, 1 / ratio))
 
     cdef double leeway(self, double n_values) noexcept nogil:
         """How far an uneven climb may get ahead of its pace or behind it, in so many values."""
@@ -435,7 +453,7 @@ cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept nogil:
 cdef Line older_line(const Eras* eras) noexcept nogil:
     cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) // 2
     cdef double slope = steady_slope(eras, n) if eras.has_trend else 0.0
-    cdef Line line = Line(0.0, 0.0, slope, INFINITY, 0.0, 0.0, 0.0)
+    cdef Line line = Line(0.0, 0.0, slope, INFINITY, 0.0, 0.0, 0.0, 0.0)
     cdef double off, low = INFINITY, high = -INFINITY
     if 2 * n < FEWEST_ERAS:
         return line
@@ -452,12 +470,18 @@ cdef Line older_line(const Eras* eras) noexcept nogil:
 
 
 cdef void set_scatter(Line* line, const Eras* eras) noexcept nogil:
+    """Of the start of its past that is calmest for its length, so that a slow climb is left out."""
     cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) * 3 // 4
+    cdef double middle = 0, squares = 0, off, least = INFINITY
     for i in range(n):
-        line.middle += eras.means[i] / n
-    for i in range(n):
-        line.scatter += (eras.variances[i] + (eras.means[i] - line.middle)**2) / n
-    line.scatter, line.n_values = sqrt(line.scatter), n * era_length(eras)
+        off = eras.means[i] - middle
+        middle += off / (i + 1)
+        squares += eras.variances[i] + off * (eras.means[i] - middle)
+        if 3 * (i + 1) > n and squares / (i + 1)**2 <= least:
+            least, line.middle, line.scatter = squares / (i + 1)**2, middle, sqrt(squares / (i + 1))
+            line.n_values = (i + 1) * era_length(eras)
+    for i in range(1, n):
+        line.step += fabs(eras.means[i] - eras.means[i - 1]) / (n - 1)
 
 
 cdef double parting_tick(const Eras* eras) noexcept nogil:

@@ -46,7 +46,7 @@ cdef struct Growth:
 
 
 cdef inline bint follow_climb(
-    Growth* climb, double value, double tick, double day, long long wrong_for
+    Growth* climb, double value, double tick, double day, double noise, long long wrong_for
 ) noexcept nogil:
     """Returns whether the climb has just become sure, or has explained the open incident."""
     cdef bint is_news = False
@@ -61,7 +61,7 @@ cdef inline bint follow_climb(
         # What is sure is doubted only by an incident that has filled half of its life.
         if climb.n_values >= FEWEST_VALUES:
             if not (climb.slope and 0 < 2 * wrong_for < climb.n_values):
-                is_news = _review(climb, day, wrong_for)
+                is_news = _review(climb, day, noise, wrong_for)
         _move_on(climb, tick, day)
     cdef double* sums = &climb.kept[climb.part % PARTS][0]
     if wrong_for:
@@ -148,7 +148,9 @@ cdef inline Rises _rises(const Growth* climb, Py_ssize_t end, Py_ssize_t width) 
     return rises
 
 
-cdef inline bint _review(Growth* climb, double day, long long wrong_for) noexcept nogil:
+cdef inline bint _review(
+    Growth* climb, double day, double noise, long long wrong_for
+) noexcept nogil:
     cdef Py_ssize_t end = climb.part % PARTS + 1
     cdef Rises rises = _rises(climb, end, 1 << max(0, DAY_DOUBLINGS - climb.doublings))
     cdef bint is_news = wrong_for or not climb.slope
@@ -157,6 +159,8 @@ cdef inline bint _review(Growth* climb, double day, long long wrong_for) noexcep
         climb.n_values - wrong_for > 3 * FEWEST_VALUES
     )
     cdef bint is_steady = not is_a_step and are_steady(&rises, 0.2 if is_news else 0.4)
+    if not (climb.slope or wrong_for):  # a few means of mere noise are in line now and then
+        is_steady &= fabs(rises.total) > 2 * noise
     cdef bint is_known_uneven = climb.is_uneven and not is_news
     if not is_steady:
         rises = _rises(climb, end, 1)

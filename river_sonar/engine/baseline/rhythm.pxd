@@ -117,6 +117,7 @@ cdef struct Pace:
     long long n_failed  # found periods that did not last
     long long n_faults, last_wrong, calm  # of late; the count of values then; those before them
     long long n_missed, n_misses  # values of faults since the period was found; those faults
+    long long n_strayed  # values since then that raised no page, but were in another of its modes
     long long is_regular, n_lost  # if its values are evenly spaced, the rows that never came
     double gap, last_time, last_value
     double faulty  # the share of the latest values that were far off in an incident

@@ -296,6 +296,7 @@ cdef class Rhythm:
         cdef Pace* pace = &self.pace
         cdef long long since = pace.n_values - pace.last_wrong
         if not lesson.is_wrong:
+            pace.n_strayed += 0 < lesson.span < 3 * fabs(lesson.error)
             return
         if since > SETTLED:
             pace.calm, pace.n_faults = since, 0
@@ -312,7 +313,7 @@ cdef class Rhythm:
         if self.is_free:
             return True
         if lesson.span and n_values < PROVEN_CYCLES * self.shortest_period():
-            return pace.n_misses >= 2
+            return pace.n_misses >= 2 or 5 * pace.n_strayed > max(n_values, self.shortest_period())
         return pace.n_misses >= 3 and 5 * pace.n_missed > n_values
 
     cdef bint _may_be_faults(self, double n_values) noexcept nogil:
@@ -351,7 +352,7 @@ cdef class Rhythm:
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
         self.cycle, self.pace.found_at = cycle, self.pace.n_values
-        self.pace.n_missed = self.pace.n_misses = 0
+        self.pace.n_missed = self.pace.n_misses = self.pace.n_strayed = 0
         return self._review(cycle, lesson, self.rows_apart())
 
 

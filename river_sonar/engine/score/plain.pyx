@@ -3,9 +3,10 @@
 from libc.math cimport fabs, sqrtf
 
 from ..baseline.baseline cimport FIRST_VALUES, QUICK_VALUES, SMALL_SHARE, Baseline, Level, Line
-from .envelope cimport Envelope, beyond_envelope, is_pinned, wandered
-from .peaks cimport EARLIER, EVER, ROUTINE, USUAL, VIEWS
-from .reading cimport BY_CHANCE, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
+from .envelope cimport Envelope, beyond_envelope, is_pinned
+from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
+from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
+from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd
 from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, SHORT, SLOW, VALUE
 
@@ -18,7 +19,7 @@ cdef double WANDERED = 18  # mean moves of its envelope, which a random walk doe
 cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double OVERSHOT = 0.3  # widths past its teeth, at which a sawtooth has failed to fall
-cdef double BOUNDED = 0.12  # of a random walk's way, which its deviation is hardly ever under
+cdef double NO_WALK = 5.7  # standard errors, which a random walk hardly reaches in a long life
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 cdef double BELL = 5.5, BELL_MISS = 7.75  # the same, if it has always kept to the normal curve
 
@@ -36,6 +37,8 @@ cdef void mark_plain(
         by_envelope = has_escaped(reading)
     if reading.next.runs[<int>SHORT] >= 2:
         reading.is_plain |= has_leapt(reading, reading.baseline)
+    if leaps_where_it_crept(&reading.teeth, reading.baseline.step()):
+        reading.is_plain |= youth(reading) == 1
     if reading.next.runs[<int>VALUE] >= STAYING:
         reading.is_plain |= is_outage(reading, reading.baseline)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
@@ -139,16 +142,22 @@ cdef inline bint has_stayed_out(Reading reading) noexcept nogil:
     )
 
 
+cdef inline double longest_step(Reading reading, int mark) noexcept nogil:
+    cdef float* sizes = reading.peaks.sizes[mark]
+    return max(sizes[<int>JUMP], sizes[<int>JUMP + VIEWS]) * reading.baseline.widening
+
+
 cdef bint has_leapt(Reading reading, Baseline baseline) noexcept nogil:
     """A smooth one has made a step far longer than any before, and has stayed there."""
     if not (reading.is_smooth() and youth(reading) == 1):
         return False
-    cdef float* ever = reading.peaks.sizes[<int>EVER]
     cdef double side = 1 if reading.views[<int>SHORT] > 0 else -1
     cdef double since = min(
         side * baseline.error, side * baseline.past_error(0), side * baseline.past_error(1)
     )
-    cdef double longest = max(ever[<int>JUMP], ever[<int>JUMP + VIEWS]) * baseline.widening
+    cdef double longest = longest_step(reading, EVER)
+    if reading.beyond > PLAIN:  # earlier faults must not hide this one
+        longest = max(longest_step(reading, RECORD), longest_step(reading, ROUTINE))
     cdef bint has_left_range = reading.beyond > 0.1 and side * baseline.error > 0
     return since - side * baseline.past_error(2) > (2 if has_left_range else 4) * longest
 
@@ -193,13 +202,14 @@ cdef inline bint is_squeezed(Reading reading) noexcept nogil:
 
 
 cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept nogil:
-    """Whether it used to keep coming back, as no random walk does, and is now far away."""
+    """Whether it is far from its older past, and no random walk is so calm and then so quick."""
     cdef Line* older = &baseline.older
     cdef double lately = baseline.level + reading.next.means[<int>ROBUST_128] * baseline.widening
-    return (
-        older.scatter < BOUNDED * wandered(reading.envelope.wander, older.n_values)
-        and fabs(lately - older.middle) > 8 * older.scatter and not older.slope
-    )
+    cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
+    if older.slope or not way > 8 * older.scatter:
+        return False
+    way /= reading.walked(baseline.values_drifting() or baseline.n_recorded())
+    return reading.calmness() + way * way > NO_WALK**2
 
 
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
@@ -228,7 +238,5 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
     if has_left_bounds(reading, baseline):
         return True
     if reading.is_wanderer():
-        return fabs(drift) > 2 * DRIFT * wander and baseline.is_creeping(drift) and (
-            fabs(drift) > BY_CHANCE * wandered(reading.envelope.wander, baseline.values_drifting())
-        )
+        return False
     return fabs(reading.drift_ratio(ROBUST_500)) > DRIFT / 2 and baseline.is_creeping(drift)

@@ -7,6 +7,8 @@ cdef enum:
     FALL_SAMPLES = 3  # that a fall may take
     EVEN_TEETH = 12  # on end, which show that a clock drives it after all
     GONE_TEETH = 8  # without a fall, after which it is no longer a sawtooth
+    STEP_VALUES = 24_000  # over which a long step is forgotten
+    SMALL = 8  # a step is small if a fall is this many times as long
 
 
 cdef struct Teeth:
@@ -18,6 +20,25 @@ cdef struct Teeth:
     double way  # from sample to sample since then, there and back
     double leap, last  # the longest of those steps, and where the last one ended
     double samples[FALL_SAMPLES]
+    double steepest[2]  # its longest step down from one value to the next, and up
+    double crept  # the sum of its small steps
+
+
+cdef inline void note_step(Teeth* teeth, double step) noexcept nogil:
+    cdef double kept = 1 - 1.0 / STEP_VALUES, tiny = 1e-20  # or they would become subnormal
+    cdef bint is_small = SMALL * fabs(step) < max(teeth.steepest[0], teeth.steepest[1])
+    teeth.crept = kept * teeth.crept + step * is_small + tiny
+    teeth.steepest[0] = max(kept * teeth.steepest[0], -step, tiny)
+    teeth.steepest[1] = max(kept * teeth.steepest[1], step, tiny)
+
+
+cdef inline bint leaps_where_it_crept(const Teeth* teeth, double step) noexcept nogil:
+    """By a good part of a fall, which is the only other leap that it makes."""
+    cdef double creep = teeth.steepest[step > 0], fall = teeth.steepest[step <= 0]
+    return (
+        SMALL * creep < min(2 * fabs(step), fall) and fall < SMALL * fabs(step)
+        and teeth.crept * step > fall * fabs(step)
+    )
 
 
 cdef inline bint follow_teeth(Teeth* teeth, double value) noexcept nogil:

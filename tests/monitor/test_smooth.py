@@ -1,0 +1,68 @@
+"""The promises on readings whose noise carries over from one value to the next."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from .streams import course, open_rows, pages, run, steps, swell, table
+
+CALM = 8000
+
+
+def swaying(rng, n_rows, kept):
+    """Noise with a deviation of 1, which keeps this share of each value in the next."""
+    return 300 + lfilter([np.sqrt(1 - kept**2)], [1, -kept], rng.normal(size=n_rows))
+
+
+def climb(size, n_rows):
+    return np.r_[np.zeros(CALM), np.linspace(0, size, n_rows)]
+
+
+@pytest.mark.parametrize("kept", [0.8, 0.9, 0.97])
+@pytest.mark.parametrize("size, n_rows", [(30, 10_000), (-40, 40_000)])
+def test_wear_stays_open_and_turns_critical(rng, kept, size, n_rows):
+    wear = climb(size, n_rows)
+    result = run(table(temp=wear + swaying(rng, len(wear), kept)))
+    assert open_rows(result, len(wear))[abs(wear) > 18].all()
+    assert pages(result)[-1].severity == "critical"
+
+
+@pytest.mark.parametrize("kept", [0.9, 0.97, 0.99])
+def test_a_larger_fault_hides_no_later_leap(rng, kept):
+    fault = steps((0, CALM), (200, 100), (0, 700), (20, 20))
+    result = run(table(temp=fault + swaying(rng, len(fault), kept)))
+    assert pages(result, len(fault) - 20, len(fault) - 15)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_repair_of_a_climb_under_a_daily_cycle_is_a_recovery(seed):
+    fault = np.r_[climb(30, 1000), np.zeros(900)]
+    load = fault + swaying(np.random.default_rng(seed), len(fault), 0.5)
+    result = run(table(300, load=load + 20 * swell(len(fault), 288)))
+    assert open_rows(result, len(fault))[CALM + 999]
+    assert course(result, CALM + 1000)[:1] == ["recovered"]
+
+
+def test_four_days_that_are_in_line_by_chance_excuse_no_wear(rng):
+    wear = climb(40, 20_000)[CALM - 5760 :]
+    noise = swaying(rng, len(wear), 0.9) - 300
+    for day in range(4):
+        one_day = noise[1440 * day : 1440 * (day + 1)]
+        one_day += 0.15 * day - one_day.mean()
+    assert pages(run(table(temp=300 + wear + noise)), 5760, 5760 + 6000)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_spikes_on_a_long_climb_are_not_taken_for_modes(seed):
+    wear = climb(-30, 45_000)
+    spikes = np.exp(0.5 * (swaying(np.random.default_rng(seed), len(wear), 0.9) - 300)) / 0.6
+    result = run(table(300, load=300 + wear + spikes + 20 * swell(len(wear), 288)))
+    assert not [
+        one for one in result.events if (one.event, one.severity) == ("accepted", "critical")
+    ]
+
+
+@pytest.mark.parametrize("seed", [113, 132, 1260])
+def test_a_random_walk_that_began_slowly_is_not_critical(seed):
+    walk = np.random.default_rng(seed).normal(size=3500).cumsum()
+    assert {page.severity for page in pages(run(table(1, level=walk)))} <= {"warning"}
