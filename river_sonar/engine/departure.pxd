@@ -16,6 +16,7 @@ cdef struct Extent:
     long long renew_at  # the reading's, which changes when a rhythm takes hold
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
+    long long has_parted  # from a reading that it is tied to
     long long is_noise  # it was scattered about its level, and had shown how far
     long long is_gradual  # it had been creeping for a while when it paged
     long long is_change  # it paged inside its range, for what it did by itself

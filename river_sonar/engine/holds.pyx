@@ -157,7 +157,7 @@ cdef class Holds:
         moved = reading.accept(departure.extent.n_values, stretch)
         if was_level and departure.extent.is_settled:  # or moving on would seem its habit
             baseline.resume_past(&eras)
-        if departure.extent.is_joint or not departure.extent.is_change:
+        if departure.extent.has_parted or not departure.extent.is_change:
             self.pairs.forget(j)
         for i in range(self.rows.count):
             self.rows.row(i)[j] -= moved * baseline.state.unit

@@ -140,7 +140,7 @@ cdef class Judge:
             self.untied = self._untied(self.free)
             self.free_joint = self.sonarc.strangeness + self.untied
             self.features.sum_up(self.readings, False)
-        if self.untied > UNTIED:
+        if self._is_untied():
             self._mark_untied(
                 <Reading>item_of(self.readings, self.pairs.first),
                 <Reading>item_of(self.readings, self.pairs.second),
@@ -166,6 +166,10 @@ cdef class Judge:
             is_at_a_level(&worst.turns, worst.baseline.value) or worst.has_fallen_as_usual()
             or (worst.baseline.climb.is_uneven and worst.beyond <= 0)
         ) and not self._is_joint()
+
+    cdef inline bint _is_untied(self) noexcept nogil:
+        """Noise brings some rows of a break nearer, and the tie must not learn them as usual."""
+        return self.untied > (UNTIED / 2 if self.n_untied else UNTIED)
 
     cdef bint _is_joint(self) noexcept nogil:
         return length_of(self.readings) > 1 and (
@@ -193,7 +197,7 @@ cdef class Judge:
         """Move on past the row looked at. The fields that have just gone wrong join `suspects`."""
         self.has_news = self.has_restarted = False
         self.holds.note(&self.now)
-        self.n_untied = (self.n_untied + 1) * (self.untied > UNTIED)
+        self.n_untied = (self.n_untied + 1) * self._is_untied()
         self.has_suspects = (self.is_plain or self.evidence > self.bar) and self._hold_suspects()
         self.features.take(learn, self.whole_joint, self.readings)
         if self.has_suspects:
@@ -251,6 +255,7 @@ cdef class Judge:
                 evidence = self._evidence_against(departure.column)
                 is_suspect = evidence > min(self.bar, 0.0) + STILL_WRONG
             is_suspect |= is_untied and departure.extent.is_joint
+            departure.extent.has_parted |= self.whole_joint > self.strangeness
             self.has_news |= departure.follow(&self.now, is_suspect)
         self.holds.rows.append(self.whole.at)
         return 0

@@ -77,3 +77,31 @@ def test_one_long_fault_does_not_make_later_ones_a_mode(rng):
     levels = steps((50, 2000), (62, 2500), (50, 1500), (62, 30), (50, 2200), (900, 60), (50, 3000))
     levels[-300:] += 20
     assert pages(run(table(flow=rng.normal(levels))), len(levels) - 300, len(levels) - 290)
+
+
+@pytest.mark.parametrize("seed", [6009, 6170])
+def test_four_ever_brighter_days_are_no_trend(seed):
+    rng = np.random.default_rng(seed)
+    sun = np.maximum(-np.cos(2 * np.pi * np.arange(22 * 288) / 288), 0)
+    weather = rng.uniform(0.45, 1, 22)
+    watts = 5000 * sun * np.repeat(weather, 288) * rng.uniform(0.8, 1, len(sun))
+    assert open_rows(run(table(300, watts=watts.round())), len(sun))[10 * 288 :].mean() < 0.1
+
+
+def test_a_machine_whose_first_turns_were_even_by_chance_is_learned():
+    rng = np.random.default_rng(7051)
+    lengths = np.column_stack([rng.integers(10, 18, 9000), rng.integers(20, 40, 9000)]).ravel()
+    running = np.repeat(np.tile([1, 0], 9000), lengths)[:9000]
+    result = run(table(watts=rng.normal(4 + 140 * running, 0.3 + 3 * running)))
+    assert not open_rows(result, len(running))[3000:].any()
+
+
+@pytest.mark.parametrize("seed", [7007, 7076])
+def test_a_tie_outlives_a_near_row_and_an_accepted_page_in_which_it_held(seed):
+    rng = np.random.default_rng(seed)
+    speed, loss = np.repeat(rng.choice([0, 0.6, 0.8, 1, 1], 100), 300), np.ones(30_000)
+    for start in (starts := range(15_100, 30_000, 3300)):
+        speed[start - 100 : start + 200], loss[start : start + 45] = rng.choice([0.6, 0.8, 1]), 0.7
+    flow, amps = rng.normal(120 * speed, 2) * loss, rng.normal(12 * speed**3, 0.15)
+    result = run(table(speed=50 * speed, flow=flow, amps=amps))
+    assert all(pages(result, start, start + 45) for start in starts)

@@ -36,6 +36,8 @@ cdef struct Growth:
     double start, end  # ticks: of the first value, and at which that part ends
     double n_values, steps, last  # the sum of its steps, and its last value
     double low, high, fall, rise  # its extremes, faults aside, and its longest ways back from them
+    double day_end, day_low, first_low  # of the day under way; the lowest value of the first
+    double risen  # from that to the lowest of the last whole day
     double slope  # 0 unless it is sure
     double unevenness  # how far it gets ahead of that pace or behind it, by the root of the ticks
     double mean, tick  # of the last part or day
@@ -54,7 +56,9 @@ cdef inline bint follow_climb(
         if wrong_for:  # it must have seen what came before
             return False
         climb.start, climb.end = tick, tick + _length(0, day)
-        climb.last = climb.low = climb.high = value
+        climb.last = climb.low = climb.high = climb.day_low = value
+        climb.day_end = tick + day
+    _follow_lows(climb, value, tick, day)
     if climb.has_fault and not wrong_for:
         _end_fault(climb, False)
     if tick >= climb.end:
@@ -76,6 +80,15 @@ cdef inline bint follow_climb(
     climb.n_values += 1
     climb.steps, climb.last = climb.steps + fabs(value - climb.last), value
     return is_news
+
+
+cdef inline void _follow_lows(Growth* climb, double value, double tick, double day) noexcept nogil:
+    if tick >= climb.day_end:
+        if climb.day_end <= climb.start + day:
+            climb.first_low = climb.day_low
+        climb.risen = climb.day_low - climb.first_low
+        climb.day_low, climb.day_end = value, tick + day
+    climb.day_low = min(climb.day_low, value)
 
 
 cdef inline void accept_shift(Growth* climb, double shift) noexcept nogil:
@@ -159,8 +172,10 @@ cdef inline bint _review(
         climb.n_values - wrong_for > 3 * FEWEST_VALUES
     )
     cdef bint is_steady = not is_a_step and are_steady(&rises, 0.2 if is_news else 0.4)
-    if not (climb.slope or wrong_for):  # a few means of mere noise are in line now and then
-        is_steady &= fabs(rises.total) > 2 * noise
+    if is_steady and not climb.slope:  # a few means are in line by chance now and then
+        is_steady = wrong_for or fabs(rises.total) > 2 * noise
+        # Solar panels may give more on each of four days, but each night they are back at 0.
+        is_steady &= climb.risen / rises.total > 0.1
     cdef bint is_known_uneven = climb.is_uneven and not is_news
     if not is_steady:
         rises = _rises(climb, end, 1)

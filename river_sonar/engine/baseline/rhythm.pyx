@@ -153,7 +153,8 @@ cdef class Rhythm:
         profile.bins.is_on_trial &= wrong_for > 0 or self.pace.n_values < profile.bins.trial_end
         if not profile.bins.is_trusted and (is_known or lesson.is_climb_sure):
             profile.bins.origin += lesson.climb  # a younger trend may be part of the cycle
-        if wrong_for * gap >= period and not profile.bins.is_on_trial:
+        cdef bint is_in_doubt = profile.bins.is_on_trial or (profile is self.cycle and self.is_free)
+        if wrong_for * gap >= period and not is_in_doubt:
             if is_known or profile.bins.is_trusted:
                 return False
         if not profile.learn(lesson, self.day, profile is self.week):

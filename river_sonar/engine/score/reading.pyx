@@ -197,6 +197,8 @@ cdef class Reading:
         cdef double former = self.former, error = baseline.error
         cdef double lately = self.next.means[<int>MEAN_8] * baseline.widening
         cdef double near = max(baseline.state.below, baseline.state.above) * baseline.widening
+        if self.n_untied and baseline.has_modes():  # its range is so wide that anywhere is near
+            return False
         if n_values >= self.former_until or not (
             fabs(error - former) < min(near, fabs(error))
             or (self.beyond <= 0 and fabs(lately - former) < min(near, fabs(lately)))
@@ -260,8 +262,9 @@ cdef class Reading:
         self.n_ignored = (self.n_ignored + 1) * self.is_ignored
         if n_values >= FIRST_VALUES and not self.is_ignored:
             memcpy(&self.course, &self.next, sizeof(Course))
-        if wrong_for and self.baseline.rhythm.swing and self.turns.n_turns < KNOWN_TURNS // 2:
-            self.turns.is_followed = False  # or faults would make a rhythm look like a machine
+        # Faults would make a rhythm look like a machine, unless that rhythm has seldom fitted.
+        if 0 < 2 * wrong_for < n_values and self.baseline.rhythm.swing:
+            self.turns.is_followed &= self.turns.n_turns >= KNOWN_TURNS // 2
         if self.turns.is_followed and not self.is_code:
             follow_turns(&self.turns, self.baseline.value, learn and not wrong_for)
         if not learn or self.is_code:
