@@ -26,6 +26,7 @@ from .score.views cimport (
     SLOW,
     VALUE,
 )
+from .score.walk cimport has_bounds
 from .stays cimport follow_stays
 
 from .faults import Fault, Mark, Size
@@ -272,7 +273,7 @@ cdef class Departure:
         if wander and not reading.baseline.climb.slope:  # a calm before the page made it look slow
             wander = max(wander, reading.envelope.wander)
         cdef double way = min(wandered(wander, n_values), reading.baseline.roam(n_values))
-        return min(way, 1.5 * reading.baseline.older.scatter) if reading.has_bounds() else way
+        return min(way, 1.5 * reading.baseline.older.scatter) if has_bounds(reading) else way
 
     cdef bint _is_critical(self, double error) noexcept:
         """Far outside its range and further than it could have wandered, or fallen to nothing."""

@@ -12,6 +12,7 @@ from .score.peaks cimport BLOCK, VIEWS
 from .score.plain cimport is_drifting
 from .score.reading cimport CHANGED, FAR
 from .score.views cimport SCORED, SLOW
+from .score.walk cimport has_bounds
 from .sonar.model cimport RECENT_ROWS
 from .stays cimport MODE_VALUES
 
@@ -153,7 +154,7 @@ cdef class Holds:
         self._let_go(name)
         reading.peaks.end_fault(SCORED, 0)
         cdef Eras eras = baseline.eras
-        cdef bint was_level = reading.has_bounds() or not reading.is_smooth()
+        cdef bint was_level = has_bounds(reading) or not reading.is_smooth()
         moved = reading.accept(departure.extent.n_values, stretch)
         if was_level and departure.extent.is_settled:  # or moving on would seem its habit
             baseline.resume_past(&eras)

@@ -9,6 +9,7 @@ from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd
 from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, SHORT, SLOW, VALUE
+from .walk cimport calmness, walked
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -208,8 +209,8 @@ cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept no
     cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
     if older.slope or not way > 8 * older.scatter:
         return False
-    way /= reading.walked(baseline.values_drifting() or baseline.n_recorded())
-    return reading.calmness() + way * way > NO_WALK**2
+    way /= walked(reading, baseline.values_drifting() or baseline.n_recorded())
+    return calmness(reading) + way * way > NO_WALK**2
 
 
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:

@@ -92,9 +92,6 @@ cdef class Reading:
     cdef (double, double) expected_range(self) noexcept nogil
     cdef bint has_fallen_as_usual(self) noexcept nogil
     cdef bint is_wanderer(self) noexcept nogil
-    cdef double walked(self, double n_values) noexcept nogil
-    cdef double calmness(self) noexcept nogil
-    cdef bint has_bounds(self) noexcept nogil
     cdef bint is_smooth(self) noexcept nogil
     cdef float beyond_mark(self, int mark, int view) noexcept nogil
     cdef float usual_width(self) noexcept nogil

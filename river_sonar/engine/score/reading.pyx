@@ -4,18 +4,10 @@ cimport cython
 from libc.math cimport NAN, fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level, Line
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
 from ..floats cimport Floats
-from .envelope cimport (
-    STRETCH,
-    STRETCHES,
-    Envelope,
-    accept_all,
-    add_value,
-    usual_extremes,
-    wandered,
-)
+from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_fall, last_tooth, note_step
@@ -523,24 +515,6 @@ cdef class Reading:
     cdef bint is_wanderer(self) noexcept nogil:
         """Of a smooth one: whether its level wanders more than it swings about that level."""
         return self.baseline.older.width > self.course.pulls[<int>MEAN_32]
-
-    cdef double walked(self, double n_values) noexcept nogil:
-        """How far a random walk with its steps usually gets. Noise on top of them is left out."""
-        cdef float* pulls = self.course.pulls
-        cdef double step = sqrtf(max(0, pulls[<int>MEAN_8]**2 - pulls[<int>MEAN_2]**2) / 3)
-        step = 1.25 * min(step, self.course.mean_step)  # a deviation, from a mean size
-        return max(step * sqrtf(n_values), wandered(self.envelope.wander, n_values))
-
-    cdef double calmness(self) noexcept nogil:
-        """How unlike a random walk its older past is, as a squared count of standard errors."""
-        cdef Line* older = &self.baseline.older
-        if older.slope or not older.scatter:
-            return 0.0
-        return (self.walked(older.n_values) / (2 * older.scatter))**2
-
-    cdef bint has_bounds(self) noexcept nogil:
-        """Of a smooth one: whether it used to keep coming back, as no random walk does."""
-        return self.calmness() > BY_CHANCE**2
 
     cdef bint is_smooth(self) noexcept nogil:
         return self.course.mean_step < 0.9 * self.course.pulls[<int>MEAN_32]
