@@ -1,6 +1,6 @@
 """A sawtooth, as of a tank or a heap: it has always crept one way, and then fallen back at once."""
 
-from libc.math cimport fabs
+from libc.math cimport copysign, fabs
 
 cdef enum:
     SAMPLE_VALUES = 20  # between samples
@@ -25,20 +25,20 @@ cdef struct Teeth:
 
 
 cdef inline void note_step(Teeth* teeth, double step) noexcept nogil:
+    """With no branch, which noise would mislead."""
     cdef double kept = 1 - 1.0 / STEP_VALUES, tiny = 1e-20  # or they would become subnormal
-    cdef bint is_small = SMALL * fabs(step) < max(teeth.steepest[0], teeth.steepest[1])
-    teeth.crept = kept * teeth.crept + step * is_small + tiny
+    cdef double small = max(teeth.steepest[0], teeth.steepest[1]) / SMALL
+    teeth.crept = kept * teeth.crept + step * (0.5 - copysign(0.5, fabs(step) - small)) + tiny
     teeth.steepest[0] = max(kept * teeth.steepest[0], -step, tiny)
     teeth.steepest[1] = max(kept * teeth.steepest[1], step, tiny)
 
 
 cdef inline bint leaps_where_it_crept(const Teeth* teeth, double step) noexcept nogil:
     """By a good part of a fall, which is the only other leap that it makes."""
-    cdef double creep = teeth.steepest[step > 0], fall = teeth.steepest[step <= 0]
-    return (
-        SMALL * creep < min(2 * fabs(step), fall) and fall < SMALL * fabs(step)
-        and teeth.crept * step > fall * fabs(step)
-    )
+    cdef bint is_up = teeth.crept > 0
+    cdef double creep = teeth.steepest[is_up], fall = teeth.steepest[not is_up]
+    cdef double leap = step if is_up else -step
+    return SMALL * creep < fall < fabs(teeth.crept) and leap > max(SMALL * creep / 2, fall / SMALL)
 
 
 cdef inline bint follow_teeth(Teeth* teeth, double value) noexcept nogil:
