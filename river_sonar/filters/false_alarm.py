@@ -248,7 +248,7 @@ class FalseAlarmFilter(Estimator, AnomalyFilter):
     def open_batch(self, X: Any, learn: Any, times: Any) -> FilterBatch:
         source, times = self._source(X), time_index(X) if times is None else times
         times = by_row("times", np.nan if times is None else times, None, source.size)
-        learn = by_row("learn", learn, bool, source.size)
+        learn = by_row("learn", learn, bool, source.size).copy()  # a fleet may veto rows in it
         return FilterBatch(source, learn, Clock().read_all(times)[0], True)
 
     def check_rows(self, batch: FilterBatch, positions: Sequence[int] | None) -> None:

@@ -12,7 +12,7 @@ cdef class FilterBatch:
     cdef readonly InputRows source
     cdef readonly Py_ssize_t size
     cdef readonly Verdicts verdicts  # None if nobody will read them
-    cdef readonly unsigned char[:] learn  # a copy, in which a fleet can veto a row
+    cdef readonly const unsigned char[:] learn
     cdef readonly const double[:] times
 
 

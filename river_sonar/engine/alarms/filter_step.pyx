@@ -32,7 +32,7 @@ cdef class FilterBatch:
         if not len(learn) == len(times) == source.size:
             raise ValueError("a batch's parts differ in size")
         self.source, self.size = source, source.size
-        self.learn, self.times = np.array(learn, np.uint8), times
+        self.learn, self.times = learn.view(np.uint8), times
         self.verdicts = Verdicts(source.size) if keeps_verdicts else None
 
 
