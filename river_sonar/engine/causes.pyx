@@ -10,7 +10,7 @@ from .faults import Cause
 cdef float STANDS_OUT = 0.5  # octaves over its usual peak, for a view to be worth a sentence
 
 cdef enum Note:
-    NO_NOTE, UNUSUAL, OUT_OF_STEP, SELDOM, OFTEN, BRIEFLY_LOW, BRIEFLY_HIGH, OF_VIEWS
+    NO_NOTE, UNUSUAL, OUT_OF_STEP, SELDOM, OFTEN, BRIEFLY_LOW, BRIEFLY_HIGH, OVERSTAY, OF_VIEWS
 
 _UNUSUAL = "an unusual course"
 _LEVEL = "lower than usual", "higher than usual"
@@ -25,6 +25,7 @@ _NOTES = (
     "switching more often than usual",
     "staying low for less time than usual",
     "staying high for less time than usual",
+    "in one mode for longer than usual",
     # For each view, downwards and upwards.
     *_LEVEL,
     *_SUDDEN,
@@ -60,6 +61,8 @@ cdef int note_on(Reading reading, bint has_others) noexcept nogil:
     cdef Py_ssize_t lead = reading.leading_view()
     if are_odd(&reading.turns):
         return note_on_turns(&reading.turns)
+    if reading.has_overstayed:
+        return OVERSTAY
     if reading.n_untied or (has_others and reading.over_usual[lead] < STANDS_OUT):
         return OUT_OF_STEP
     return <int>OF_VIEWS + 2 * lead + (reading.views[lead] > 0)

@@ -52,8 +52,8 @@ cdef class Departure:
     cdef public str way
 
     cdef bint stands_out(self, bint is_out_of_step) noexcept
-    cdef bint follow(self, const Moment* now, bint is_suspect) noexcept
-    cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept
+    cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
+    cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept
     cdef bint _is_off(self) noexcept
     cdef bint _is_just_outside(self) noexcept

@@ -70,7 +70,7 @@ cdef class Departure:
                 found |= reading.over_record[v] > (0 if v == extent.lead else 0.5)
         return found and reading.beyond <= STRAY
 
-    cdef bint follow(self, const Moment* now, bint is_suspect) noexcept:
+    cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept:
         """Take the row looked at. Returns whether there is news: it is worse, settled or over."""
         cdef Extent* extent = &self.extent
         cdef Reading reading = self.reading
@@ -96,7 +96,7 @@ cdef class Departure:
         extent.errors += error
         extent.squares += offset * offset
         extent.products += offset * error
-        self._check_recovery(now, is_suspect)
+        self._check_recovery(now, is_suspect, is_in_mode)
         if reading.is_judged:
             self._check_worsening()
         self._check_settling()
@@ -110,7 +110,7 @@ cdef class Departure:
         cdef bint is_mild = extent.is_settled and not extent.is_critical
         return extent.is_over or extent.is_worse or is_mild != was_mild
 
-    cdef void _check_recovery(self, const Moment* now, bint is_suspect) noexcept:
+    cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept:
         cdef Extent* extent = &self.extent
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
@@ -125,7 +125,8 @@ cdef class Departure:
         is_suspect |= (extent.is_gradual and self._is_off()) or self._is_just_outside()
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
-        is_suspect &= not baseline.is_constant()
+        is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
+        is_suspect |= self.reading.has_overstayed
         if self._is_remainder() or self._is_past_range():
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)

@@ -148,6 +148,7 @@ cdef class Holds:
         cdef Py_ssize_t i, j = departure.column
         cdef double moved, stretch = departure.stretch()
         cdef long long n_blocks = reading.peaks.past.n_blocks
+        self.pairs.accept_stay(j)
         if departure.has_shown_modes():
             self.release(kind, name, "routine")
             return [0.0, 1.0, float(n_blocks)]

@@ -55,6 +55,7 @@ cdef class Judge:
     cdef int _weigh_page(self) except -1 nogil
     cdef bint _is_excused(self, Reading worst) noexcept nogil
     cdef inline bint _is_untied(self) noexcept nogil
+    cdef bint _is_in_mode(self, Reading reading, Py_ssize_t column) noexcept nogil
     cdef bint _is_joint(self) noexcept nogil
     cdef double _evidence_against(self, Py_ssize_t column) noexcept nogil
     cdef void _mark_untied(self, Reading one, Reading other) noexcept nogil

@@ -12,6 +12,7 @@ from .score.features cimport LASTING, STRANGE
 from .score.plain cimport mark_plain
 from .score.reading cimport FAR
 from .score.turns cimport is_at_a_level
+from .score.views cimport DWELL
 from .scorer cimport Learner, shares
 from .upcoming cimport fetch_some
 
@@ -57,6 +58,8 @@ cdef class Judge:
             self.strangeness = self.sonarc.strangeness
             fetch_some(&self.upcoming)
             self.untied = self._untied(self.whole)
+            if self.pairs.has_overstay:
+                self.is_plain |= self.pairs.mark_overstay(self.readings)
             self.whole_joint = self.strangeness + self.untied
             fetch_some(&self.upcoming)
             self.features.sum_up(self.readings, True)
@@ -159,13 +162,20 @@ cdef class Judge:
         return 0
 
     cdef bint _is_excused(self, Reading worst) noexcept nogil:
-        """Turns, teeth and steps have their own rules. Their views would make much of each."""
+        """Modes, turns, teeth and steps have their own rules. Views make much of them."""
         if self.now.row < self.holds.spared_until and worst.beyond <= 0:
+            return True
+        if not self.untied and self._is_in_mode(worst, self.features.worst):
             return True
         return (
             is_at_a_level(&worst.turns, worst.baseline.value) or worst.has_fallen_as_usual()
             or (worst.baseline.climb.is_uneven and worst.beyond <= 0)
         ) and not self._is_joint()
+
+    cdef bint _is_in_mode(self, Reading reading, Py_ssize_t column) noexcept nogil:
+        return reading.beyond <= 0 and reading.over_record[<int>DWELL] < 1 and (
+            self.pairs.is_in_mode(column, self.values.at, reading.is_held)
+        )
 
     cdef inline bint _is_untied(self) noexcept nogil:
         """Noise brings some rows of a break nearer, and the tie must not learn them as usual."""
@@ -246,7 +256,8 @@ cdef class Judge:
         cdef Features features = self.features
         cdef Departure departure
         cdef double evidence
-        cdef bint is_suspect, is_untied = self.whole_joint - self.strangeness > UNTIED / 2
+        cdef bint is_suspect, is_in_mode
+        cdef bint is_untied = self.whole_joint - self.strangeness > UNTIED / 2
         cdef bint is_out_of_step = features.over_record(LASTING, features.state.lately) > 0
         for departure in self.holds.departures.values():
             is_suspect = False
@@ -255,8 +266,9 @@ cdef class Judge:
                 evidence = self._evidence_against(departure.column)
                 is_suspect = evidence > min(self.bar, 0.0) + STILL_WRONG
             is_suspect |= is_untied and departure.extent.is_joint
+            is_in_mode = not is_untied and self._is_in_mode(departure.reading, departure.column)
             departure.extent.has_parted |= self.whole_joint > self.strangeness
-            self.has_news |= departure.follow(&self.now, is_suspect)
+            self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode)
         self.holds.rows.append(self.whole.at)
         return 0
 
@@ -273,9 +285,9 @@ cdef class Judge:
                 shown[j] = NAN
             has_shown |= not isnan(shown[j])
             fetch_some(&self.upcoming)
+        if learn and not 0 < self.n_untied <= UNTIED_ROWS:  # it may be about to page
+            self.pairs.learn(self.values.at, shown, self.now.row)
         if learn and has_shown:
-            if not 0 < self.n_untied <= UNTIED_ROWS:  # it may be about to page
-                self.pairs.learn(self.values.at, shown, self.now.row)
             # While a reading is held, nothing has become normal that a person would call so.
             self.has_restarted = self.sonarc.learn(shown) and not size_of(self.holds.departures)
         return 0

@@ -176,6 +176,8 @@ cdef class Rhythm:
         is_worthy &= not (profile is self.cycle and self._is_chance(lesson))
         if is_worthy and not profile.bins.is_trusted:  # or the range would leave its modes out
             is_worthy = 2 * profile.extent() >= lesson.span and not self.is_unclocked
+            if lesson.span and profile is not self.cycle:  # one change of mode may coincide
+                is_worthy &= profile.bins.n_compared >= profile.bins.n_bins
         if not profile.bins.is_trusted and profile.bins.n_compared < 2 * profile.bins.n_bins:
             is_worthy &= self.pace.n_faults < CHANCE_FAULTS or not (
                 self._may_be_faults(profile.bins.period / gap / 4)  # of many, two will coincide

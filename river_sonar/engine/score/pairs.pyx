@@ -1,14 +1,28 @@
 """Readings that follow each other closely, such as a pump's flow and its speed.
 
 SONARC's kernel is as wide as a machine's modes are apart, so it hardly sees a reading that is ten
-times its noise from where another puts it. A line for each pair does. To keep the cost linear, a
-reading has only a few lines. Each tries the earlier readings in turn, and stays with one that fits.
+times its noise from where another puts it. A line for each pair does, and so do its modes. To keep
+the cost linear, a reading is in only a few pairs. Each tries the earlier readings in turn, and
+stays with one that fits.
 """
 
 cimport cython
 from libc.math cimport fabs, isnan, log, sqrt
 
 from ..baseline.bits cimport fraction
+from ..borrowed cimport item_of
+from .modes cimport (
+    OVERSTAY,
+    excuse_stay,
+    follow_modes,
+    forget_modes,
+    has_overstayed,
+    has_tie,
+    is_at_a_mode,
+    is_changing_mode,
+    off_level,
+)
+from .reading cimport Reading
 
 cdef Py_ssize_t LINES = 4, CELLS = sizeof(Pair) // sizeof(double)
 cdef double PLACES = 52  # as many bits as a double holds
@@ -17,6 +31,7 @@ cdef double FEWEST = 150, MOST = 1500  # rows learned
 cdef double FIRST_TRIAL = 16  # rows learned, for each partner; each sweep takes longer
 cdef double HOPELESS = 0.2, LOOSEST = 0.02, TIGHTEST = 1e-6  # shares of variance that a line leaves
 cdef double USUAL = 4  # misses, which noise reaches
+cdef double MODE_REACH = 0.2  # of a reading's deviation
 
 
 @cython.final
@@ -33,20 +48,37 @@ cdef class Pairs:
         """0 unless a tie is broken. A reading counts unless it is NaN in `shown`."""
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
-        cdef double miss, most = USUAL
+        cdef double most = USUAL
+        self.has_overstay = False
         for j in range(1, self.width):
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
-                if not pair.per_miss:
+                if not (pair.per_miss or has_tie(&pair.modes)):
                     continue
+                self.has_overstay |= has_overstayed(&pair.modes, OVERSTAY)
                 i = partner(pair, j - 1 - k)
                 if not isnan(shown[j] + shown[i]):
-                    miss = misses(pair, row[i], row[j])
-                    if miss > most and is_known(pair, row[i], row[j]):
-                        self.first, self.second = i, j
-                        self.is_clean = pair.furthest * pair.per_miss < 1.5 * USUAL
-                        most = min(miss, 1e3)
+                    most = self._weigh(pair, i, j, row, most)
         return 4 * log(most / USUAL) if most > USUAL else 0.0
+
+    cdef double _weigh(
+        self, const Pair* pair, Py_ssize_t i, Py_ssize_t j, const double* row, double most
+    ) noexcept nogil:
+        """Returns the most misses so far, and notes this pair if they are its own."""
+        cdef double[2] point = [row[i], row[j]]
+        cdef double off_line = misses(pair, row[i], row[j])
+        cdef double off_first = off_level(&pair.modes, point, 0)
+        cdef double off_second = off_level(&pair.modes, point, 1)
+        cdef double miss = USUAL * max(off_first, off_second)
+        cdef bint is_clean = True
+        if off_line > max(miss, most) and is_known(pair, row[i], row[j]):
+            miss, is_clean = off_line, pair.furthest * pair.per_miss < 1.5 * USUAL
+        if not miss > most or is_changing_mode(&pair.modes, point):
+            return most
+        self.first, self.second, self.is_clean = i, j, is_clean
+        if min(off_first, off_second) < 1 < max(off_first, off_second):  # the other is at a mode
+            self.first = self.second = i if off_first > 1 else j
+        return min(miss, 1e3)
 
     cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept nogil:
         """Whether this reading has a tie that holds at a known place, and the mean count."""
@@ -63,6 +95,31 @@ cdef class Pairs:
                         has_own, count = has_own or column in (i, j), count + 1
         return has_own, 2 * count / self.width
 
+    cdef bint is_in_mode(self, Py_ssize_t column, const double* row, bint is_held) noexcept nogil:
+        cdef Pair* pair
+        cdef Py_ssize_t i, j, k
+        for j in range(column, self.width):
+            for k in range(min(j, LINES)):
+                pair = <Pair*>self.cells.at + j * LINES + k
+                i = partner(pair, j - 1 - k)
+                if column in (i, j) and is_at_a_mode(&pair.modes, [row[i], row[j]], is_held):
+                    return True
+        return False
+
+    cdef bint mark_overstay(self, list readings) noexcept nogil:
+        """Of all the machine's readings, so that they page together. Returns whether it is news."""
+        cdef Pair* pair
+        cdef Py_ssize_t i, j, k
+        cdef bint is_news = False
+        for j in range(1, self.width):
+            for k in range(min(j, LINES)):
+                pair = <Pair*>self.cells.at + j * LINES + k
+                if has_overstayed(&pair.modes, 1):
+                    i = partner(pair, j - 1 - k)
+                    is_news |= mark_overstayer(<Reading>item_of(readings, i))
+                    is_news |= mark_overstayer(<Reading>item_of(readings, j))
+        return is_news
+
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil:
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
@@ -71,10 +128,21 @@ cdef class Pairs:
                 for k in range(min(j, LINES)):
                     pair = <Pair*>self.cells.at + j * LINES + k
                     i = partner(pair, j - 1 - k)
+                    if pair.per_x and fabs(row[i]) + fabs(row[j]) < 1e100:
+                        follow_modes(&pair.modes, [row[i], row[j]], isnan(shown[j] + shown[i]))
                     if not isnan(shown[j] + shown[i]):
                         learn_pair(pair, row[i], row[j])
                         if j - 1 - k >= LINES and is_hopeless(pair):
                             try_next(pair, i)
+
+    cdef void accept_stay(self, Py_ssize_t column) noexcept nogil:
+        cdef Pair* pair
+        cdef Py_ssize_t j, k
+        for j in range(column, self.width):
+            for k in range(min(j, LINES)):
+                pair = <Pair*>self.cells.at + j * LINES + k
+                if column in (j, partner(pair, j - 1 - k)):
+                    excuse_stay(&pair.modes)
 
     cdef void forget(self, Py_ssize_t column) noexcept nogil:
         cdef Pair* pair
@@ -84,6 +152,13 @@ cdef class Pairs:
                 pair = <Pair*>self.cells.at + j * LINES + k
                 if j == column or partner(pair, j - 1 - k) == column:
                     start_again(pair)
+
+
+cdef inline bint mark_overstayer(Reading reading) noexcept nogil:
+    """A day or a week knows when a long stay is due."""
+    reading.has_overstayed = reading.is_judged and not reading.baseline.rhythm.is_by_clock()
+    reading.is_plain |= reading.has_overstayed
+    return reading.has_overstayed and not reading.is_held
 
 
 cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept nogil:
@@ -97,12 +172,13 @@ cdef inline double misses(const Pair* pair, double x, double y) noexcept nogil:
 
 cdef inline bint is_hopeless(const Pair* pair) noexcept nogil:
     return pair.n >= min(FIRST_TRIAL * (1 + pair.n_sweeps)**2, MOST) and (
-        pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy
+        pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy and not has_tie(&pair.modes)
     )
 
 
 cdef inline void start_again(Pair* pair) noexcept nogil:
     pair.n = pair.per_miss = pair.per_x = pair.per_y = 0
+    forget_modes(&pair.modes)
 
 
 cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept nogil:
@@ -160,6 +236,8 @@ cdef inline void learn_pair(Pair* pair, double x, double y) noexcept nogil:
     if min(pair.xx, pair.yy) > 1e-100:
         note_place(&pair.x_places, &pair.per_x, x, pair.xx)
         note_place(&pair.y_places, &pair.per_y, y, pair.yy)
+        pair.modes.axes[0].per_reach = 1 / (MODE_REACH * sqrt(pair.xx))
+        pair.modes.axes[1].per_reach = 1 / (MODE_REACH * sqrt(pair.yy))
         pair.slope = pair.xy / pair.xx
         left = pair.yy - pair.slope * pair.xy
         if pair.n >= FEWEST and left < LOOSEST * pair.yy:

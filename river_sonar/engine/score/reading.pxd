@@ -56,6 +56,7 @@ cdef class Reading:
     cdef float rank  # among the readings, for blame
     cdef bint is_plain  # it pages, whatever the score
     cdef long long n_untied  # rows for which a tie has been broken, if it is to blame for that
+    cdef bint has_overstayed  # in one operating mode
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept nogil

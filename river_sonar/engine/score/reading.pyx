@@ -84,7 +84,7 @@ cdef class Reading:
     cdef void expect(self, double value, const Moment* now) noexcept nogil:
         self.value = value
         self.is_judged = self.is_ignored = self.is_plain = self.is_code = False
-        self.n_untied = 0
+        self.n_untied, self.has_overstayed = 0, False
         if isnan(value):
             return
         self.baseline.look(value, now)
