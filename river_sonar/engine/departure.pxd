@@ -66,6 +66,7 @@ cdef class Departure:
     cdef void _check_settling(self) noexcept
     cdef double _could_wander(self, double n_values) noexcept
     cdef bint _is_critical(self, double error) noexcept
+    cdef bint _has_slipped(self) noexcept
     cdef bint has_shown_modes(self) noexcept
     cdef bint is_in_character(self) noexcept
     cdef bint _has_precedent(self) noexcept

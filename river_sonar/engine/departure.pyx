@@ -10,10 +10,11 @@ from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
 from .score.teeth cimport last_tooth
-from .score.turns cimport are_known, are_odd
+from .score.turns cimport are_known, are_odd, swings_as_usual
 from .score.views cimport (
     CEILING,
     FLOOR,
+    HEIGHT,
     LATELY,
     MEAN_2,
     MEAN_8,
@@ -103,6 +104,7 @@ cdef class Departure:
         if reading.teeth.n_known > extent.n_teeth and not (extent.n_teeth and extent.is_critical):
             extent.is_sawtooth = True
             extent.lowest, extent.highest = last_tooth(&reading.teeth)
+        reading.turns.has_slipped |= self._has_slipped()
         if self.has_shown_modes():
             extent.is_settled, extent.is_critical = True, False
         if not extent.is_change or extent.beyond > STRAY:  # or a far code would drag them along
@@ -318,6 +320,20 @@ cdef class Departure:
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
         extent.earlier_mean = mean
         extent.n_span = extent.span_total = extent.span_shift = extent.span_steps = 0
+
+    cdef bint _has_slipped(self) noexcept:
+        """Whether only its timing has been wrong, and for longer than its period had held."""
+        cdef Reading reading = self.reading
+        cdef Baseline baseline = reading.baseline
+        cdef float* sizes = reading.peaks.sizes[<int>EVER]
+        cdef double since_found = baseline.rhythm.pace.n_values - baseline.rhythm.pace.found_at
+        return (
+            baseline.rhythm.cycle is not None and swings_as_usual(&reading.turns)
+            and self.extent.n_values > max(FIRST_SPAN, since_found / 2)
+            and min(self.extent.fall, self.extent.rise) > baseline.rhythm.swing
+            and baseline.level - self.extent.lowest < (1 + STRAY) * sizes[<int>HEIGHT]
+            and self.extent.highest - baseline.level < (1 + STRAY) * sizes[<int>HEIGHT + VIEWS]
+        )
 
     cdef bint has_shown_modes(self) noexcept:
         """Whether it keeps changing its level, and had been seen too briefly to show that."""

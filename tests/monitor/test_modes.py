@@ -39,6 +39,22 @@ def test_a_reading_that_leaves_the_level_of_its_mode_pages_each_time(case, lead)
     assert len(pages(result, 10_000)) == len(LOSSES) and course(result)[-1] == "recovered"
 
 
+def test_a_noisy_reading_has_its_levels_too():
+    rng = np.random.default_rng(1)
+    speed, wear = speeds(rng), np.ones(N_ROWS)
+    speed[19_900:20_400], wear[20_000:20_300] = 0.6, 2.4
+    shaking = (0.1 + 3 * speed**2) * wear * rng.lognormal(0, 0.06, N_ROWS)
+    assert pages(run(table(speed=50 * speed, shaking=shaking)), 20_000, 20_100, "shaking")
+
+
+def test_a_flow_while_the_pump_is_off(rng):
+    running = np.repeat(np.tile([1.0, 0], 150), rng.integers(60, 120, 300))[:N_ROWS]
+    flow = 100 * pd.Series(running).ewm(span=5, adjust=False).mean().to_numpy()
+    flow[20_000:] = np.maximum(flow[20_000:], 30)
+    result = run(table(amps=rng.normal(8 * running, 0.1), flow=rng.normal(flow, 1)), budget=0.01)
+    assert pages(result, 20_000, 20_300, "flow") and not pages(result, 8000, 20_000)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_a_late_mode_pages_at_its_first_visit_at_most(seed):
     rng = np.random.default_rng(seed)

@@ -22,7 +22,8 @@ cdef struct Bins:
     double swing  # the mean size of the means
     long long n_bins, is_trusted, n_trusted  # the last counts cycles
     long long is_on_trial  # it took hold in an incident that has not ended, or late and lately
-    double level_before, trial_end  # that; the count of values until which it is lately
+    double level_before, swing_before  # that
+    double trial_end  # the count of values until which it is lately
     long long visited, n_values  # the visit under way
     double error, miss, squares  # its sums
     double base  # what the day expects of it, while this is a week that is not trusted
@@ -78,7 +79,7 @@ cdef class Profile:
     cdef void stretch(self, double factor) noexcept nogil
     cdef bint expects_nearby(self, double error) noexcept nogil
     cdef double extent(self) noexcept nogil
-    cdef void note_extremes(self, double* extremes) noexcept nogil
+    cdef void note_extremes(self, double* extremes, double swing) noexcept nogil
     cdef void set_swing(self) noexcept nogil
 
 

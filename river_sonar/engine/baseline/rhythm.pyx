@@ -202,9 +202,10 @@ cdef class Rhythm:
                 profile.bins.is_trusted, profile.bins.origin = False, lesson.level
                 if profile.bins.is_on_trial:  # the reading could never be back at a false level
                     is_new, self.new_level, self.new_period = True, profile.bins.level_before, 0
+                    profile.note_extremes(self.lost, profile.bins.swing_before)
                     profile.start_again(self.new_level)
                 else:
-                    profile.note_extremes(self.lost)
+                    profile.note_extremes(self.lost, profile.bins.swing)
                     if profile is self.week:
                         profile.add(self.day, 1)
                 if profile is self.cycle:
@@ -218,11 +219,14 @@ cdef class Rhythm:
         cdef bint is_late = n_values > LATE_CYCLES * cycle
         profile.bins.is_on_trial = lesson.is_wrong or is_late
         profile.bins.level_before = lesson.level
+        profile.bins.swing_before = lesson.spread + self.swing
         profile.bins.trial_end = is_late * (n_values + JUDGED_CYCLES * cycle)
 
     cdef void _drop_cycle(self) noexcept with gil:
         """Its callers have only borrowed it, and must not touch it again."""
         self.cycle, self.pace.n_failed = None, self.pace.n_failed + 1
+        if self.pace.n_failed > 2:  # it swings at its own pace, and each new period would blind it
+            self.pace.search_at = self.history.n_rows + LONGEST_WAIT * (self.pace.n_failed - 2)**2
 
     cdef void move(self, double shift, double stretch) noexcept nogil:
         """The reading has a new level, and its rhythms a new size."""
@@ -657,12 +661,12 @@ cdef class Profile:
                 low, high = min(low, self.bins.means[i]), max(high, self.bins.means[i])
         return high - low
 
-    cdef void note_extremes(self, double* extremes) noexcept nogil:
+    cdef void note_extremes(self, double* extremes, double swing) noexcept nogil:
         """But for brief ones, which may be faults that came by chance at like intervals."""
         cdef Py_ssize_t i
         cdef double mean
         for i in range(self.bins.n_bins):
-            mean = clip(self.bins.means[i], 2.5 * self.bins.swing)
+            mean = clip(self.bins.means[i], 2.5 * swing)
             extremes[0], extremes[1] = min(extremes[0], mean), max(extremes[1], mean)
 
     cdef void set_swing(self) noexcept nogil:

@@ -9,7 +9,6 @@ from libc.string cimport memset
 
 cdef enum:
     MODES = 8
-    FEWEST_MODES = 3  # two always lie on a line
     KNOWN = 16  # a mode's weight; one that is seen only in incidents gets twice that at most
     MEMORY = 6000
     RETURNS = 8  # to a known mode, with no stray between them, that tie one reading to the other
@@ -25,7 +24,7 @@ cdef struct Mode:
 
 cdef struct Axis:
     double per_reach
-    double calm  # 1, less its mean step, in which a leap counts for 1
+    double step  # its mean one, in its own units; a leap counts as one reach
     double n_steady, has_leapt  # since its last leap; since both were last in a known mode
     double leap, other_at_leap  # its last leap, and where that left the other reading
     double lag  # for which the other may still be following
@@ -85,12 +84,17 @@ cdef inline void forget_modes(Modes* modes) noexcept nogil:
     modes.axes[0].n_returns = modes.axes[1].n_returns = n_returns
 
 
+cdef inline void set_reach(Axis* axis, double deviation) noexcept nogil:
+    """Beyond its noise, if that leaves room for modes."""
+    axis.per_reach = 1 / max(0.2 * deviation, min(3.5 * axis.step, 0.5 * deviation))
+
+
 cdef inline void follow_modes(Modes* modes, const double* point, bint is_held) noexcept nogil:
     """A held reading teaches too, or a mode that has paged would page at every visit."""
     cdef int axis
     for axis in range(2):
         _follow_steps(modes, point, axis)
-    if min(modes.axes[0].calm, modes.axes[1].calm) < 0.6:  # noise would carry it between modes
+    if _is_noisy(&modes.axes[0]) or _is_noisy(&modes.axes[1]):
         modes.axes[0].lag = modes.axes[1].lag = 0
         _untie(modes)
     else:
@@ -103,10 +107,15 @@ cdef inline void follow_modes(Modes* modes, const double* point, bint is_held) n
     modes.last[0], modes.last[1] = point[0], point[1]
 
 
+cdef inline bint _is_noisy(const Axis* axis) noexcept nogil:
+    """So that noise would carry it from mode to mode."""
+    return axis.step * axis.per_reach > 0.4
+
+
 cdef inline void _follow_steps(Modes* modes, const double* point, int axis) noexcept nogil:
     cdef Axis* own = &modes.axes[axis]
     cdef double step = _apart(modes, point, modes.last, axis)
-    own.calm += (1 - min(step, 1.0) - own.calm) / (4 * KNOWN)
+    own.step += (min(step, 1.0) / own.per_reach - own.step) / (4 * KNOWN)
     own.n_steady += 1
     if step >= 1:
         own.n_steady, own.has_leapt = 0, True
@@ -179,13 +188,11 @@ cdef inline void _untie(Modes* modes) noexcept nogil:
 
 cdef inline bint _has_levels(const Modes* modes, int axis) noexcept nogil:
     """Whether it has one level for each of the other reading's, faults aside."""
-    cdef int i, n_right = 0
+    cdef int i
     for i in range(MODES):
-        if _is_right(modes, &modes.known[i], axis):
-            n_right += 1
-        elif modes.known[i].weight > 2 * KNOWN:
+        if modes.known[i].weight > 2 * KNOWN and not _is_right(modes, &modes.known[i], axis):
             return False
-    return n_right >= FEWEST_MODES
+    return True
 
 
 cdef inline bint _is_right(const Modes* modes, const Mode* mode, int axis) noexcept nogil:

@@ -21,6 +21,7 @@ from .modes cimport (
     is_at_a_mode,
     is_changing_mode,
     off_level,
+    set_reach,
 )
 from .reading cimport Reading
 
@@ -31,7 +32,6 @@ cdef double FEWEST = 150, MOST = 1500  # rows learned
 cdef double FIRST_TRIAL = 16  # rows learned, for each partner; each sweep takes longer
 cdef double HOPELESS = 0.2, LOOSEST = 0.02, TIGHTEST = 1e-6  # shares of variance that a line leaves
 cdef double USUAL = 4  # misses, which noise reaches
-cdef double MODE_REACH = 0.2  # of a reading's deviation
 
 
 @cython.final
@@ -128,7 +128,7 @@ cdef class Pairs:
                 for k in range(min(j, LINES)):
                     pair = <Pair*>self.cells.at + j * LINES + k
                     i = partner(pair, j - 1 - k)
-                    if pair.per_x and fabs(row[i]) + fabs(row[j]) < 1e100:
+                    if pair.modes.axes[0].per_reach and fabs(row[i]) + fabs(row[j]) < 1e100:
                         follow_modes(&pair.modes, [row[i], row[j]], isnan(shown[j] + shown[i]))
                     if not isnan(shown[j] + shown[i]):
                         learn_pair(pair, row[i], row[j])
@@ -236,8 +236,8 @@ cdef inline void learn_pair(Pair* pair, double x, double y) noexcept nogil:
     if min(pair.xx, pair.yy) > 1e-100:
         note_place(&pair.x_places, &pair.per_x, x, pair.xx)
         note_place(&pair.y_places, &pair.per_y, y, pair.yy)
-        pair.modes.axes[0].per_reach = 1 / (MODE_REACH * sqrt(pair.xx))
-        pair.modes.axes[1].per_reach = 1 / (MODE_REACH * sqrt(pair.yy))
+        set_reach(&pair.modes.axes[0], sqrt(pair.xx))
+        set_reach(&pair.modes.axes[1], sqrt(pair.yy))
         pair.slope = pair.xy / pair.xx
         left = pair.yy - pair.slope * pair.xy
         if pair.n >= FEWEST and left < LOOSEST * pair.yy:

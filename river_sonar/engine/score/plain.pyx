@@ -7,7 +7,7 @@ from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
 from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
 from .teeth cimport leaps_where_it_crept
-from .turns cimport are_odd
+from .turns cimport are_odd, is_swinging
 from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, SHORT, SLOW, VALUE
 from .walk cimport calmness, walked
 
@@ -46,7 +46,7 @@ cdef void mark_plain(
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
         reading.is_plain |= has_left_course(reading) or is_squeezed(reading)
         by_envelope |= has_collapsed(reading)
-    if reading.turns.is_followed and are_odd(&reading.turns):
+    if reading.turns.is_followed and (are_odd(&reading.turns) or has_swung_out(reading)):
         reading.is_plain |= reading.baseline.error * reading.direction >= 0
     if by_envelope:
         reading.is_plain |= reading.beyond > FAR / 2 or not is_in_a_mode(pairs, column, row)
@@ -171,6 +171,13 @@ cdef bint has_escaped(Reading reading) noexcept nogil:
     outside = min(outside, fabs(reading.baseline.error))  # a long rhythm leaves it too
     return outside > FAR * width and (
         2 * leap(reading, reading.baseline) > outside or outside > WANDERED * envelope.wander
+    )
+
+
+cdef inline bint has_swung_out(Reading reading) noexcept nogil:
+    """One that has always turned round at the same places goes on, and its range would follow."""
+    return beyond_envelope(&reading.envelope, reading.baseline.value) > OVERSHOT and (
+        is_swinging(&reading.turns) and reading.is_smooth()
     )
 
 

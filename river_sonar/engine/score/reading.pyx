@@ -292,12 +292,12 @@ cdef class Reading:
             if n_values >= FIRST_VALUES:
                 self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
                 self.settle()
-        elif self.baseline.rhythm.lost[1]:
-            self._cover_lost_rhythm()
         elif self.renew_at == n_values > 0 and self.baseline.rhythm.swing:
             # A rhythm's first cycles were rough guesses.
             period = <long long>min(self.baseline.rhythm.shortest_period(), MATURE)
             self.peaks.outdate(min(n_values, max(period, MATURE // 5)))
+        if self.baseline.rhythm.lost[1]:
+            self._cover_lost_rhythm()
         return 0
 
     cdef bint _review_start(self) except -1 with gil:

@@ -1,4 +1,4 @@
-"""How long a reading that switches between two levels stays at each.
+"""How long a reading that switches or swings between two levels stays at each.
 
 A pump that short-cycles or never rests, and a valve that chatters, show no value that is new. What
 has changed is the length of their turns.
@@ -29,10 +29,12 @@ cdef struct Turns:
     long long is_followed, is_high, n_turns
     long long is_normal  # both levels are, so this is no fault that keeps coming back
     long long is_by_clock  # a day or a week, which knows when a long turn is due
+    long long has_slipped  # out of step with a period that it seemed to have
     long long length, n_between  # of the turn under way; its values at neither level
     long long is_between  # the last value was
     double low, high  # a value must pass one of these to begin a turn
     double between  # their usual share
+    double rest, n_resting  # a value, and those since that have all been near it
     Side lows, highs
 
 
@@ -44,14 +46,16 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
     cdef double low = bottom + 0.3 * (top - bottom), high = top - 0.3 * (top - bottom)
     cdef double known = turns.high - turns.low
     cdef bint has_shrunk = high - low < known
-    cdef bint have_moved = fabs(low - turns.low) + fabs(high - turns.high) > known
-    if have_moved or (is_due and not turns.is_followed):
+    cdef double moved = fabs(low - turns.low) + fabs(high - turns.high)
+    if _are_timed(turns) and 4 * moved > known:
+        return  # a fault has moved them
+    if moved > known or (is_due and not turns.is_followed):
         if are_known(turns) or (has_shrunk and turns.n_turns > 4 and _is_a_machine(turns)):
-            return  # a fault, or a long turn, has moved them
+            return  # or a long turn has
         memset(turns, 0, sizeof(Turns))
         turns.is_followed = True
     turns.low, turns.high = low, high
-    turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _switches(turns)
+    turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _switches(turns) or _swings(turns)
 
 
 cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept nogil:
@@ -60,6 +64,9 @@ cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept n
             _end_turn(turns, learn)
         turns.is_high, turns.length, turns.n_between = not turns.is_high, 0, 0
     turns.length += 1
+    turns.n_resting += 1
+    if fabs(value - turns.rest) > turns.high - turns.low:
+        turns.rest, turns.n_resting = value, 0
     turns.is_between = turns.low < value < turns.high
     turns.n_between += turns.is_between
     if are_short(turns) and _excess(turns) > 0:  # or they would last for as long as this one
@@ -74,9 +81,10 @@ cdef inline void _end_turn(Turns* turns, bint learn) noexcept nogil:
         side.uneven += 1 if fabsf(cycle - side.cycle) > max(1, cycle / 100) else -1
         side.uneven = max(-10, min(side.uneven, 4))
     side.last, side.cycle = turns.length, cycle
-    if are_known(turns):
+    if _are_timed(turns):
         side.too_short = _summed(side.too_short, -off - reach)
-        side.too_long = 0 if turns.is_by_clock else _summed(side.too_long, off - reach)
+        side.too_long = _summed(side.too_long, off - reach)
+        side.too_long *= _is_a_machine(turns) and not turns.is_by_clock
         off = clip(off, reach)
     if not learn and turns.n_turns >= KNOWN_TURNS:
         return
@@ -115,6 +123,13 @@ cdef inline bint _switches(const Turns* turns) noexcept nogil:
     )
 
 
+cdef inline bint _swings(const Turns* turns) noexcept nogil:
+    """However gently, if its turns are far more even than those of noise that wanders."""
+    return max(turns.lows.spread, turns.highs.spread) < 0.6 and (
+        min(turns.lows.usual, turns.highs.usual) > 2
+    )
+
+
 cdef inline bint _is_a_machine(const Turns* turns) noexcept nogil:
     return turns.between < 0.1 and _switches(turns)
 
@@ -123,18 +138,32 @@ cdef inline bint are_known(const Turns* turns) noexcept nogil:
     return turns.n_turns >= KNOWN_TURNS and turns.is_normal and _is_a_machine(turns)
 
 
+cdef inline bint is_swinging(const Turns* turns) noexcept nogil:
+    return (
+        turns.n_turns >= 2 * KNOWN_TURNS and turns.is_normal and _swings(turns)
+        and not turns.is_by_clock
+    )
+
+
+cdef inline bint _are_timed(const Turns* turns) noexcept nogil:
+    return are_known(turns) or is_swinging(turns)
+
+
 cdef inline bint runs_freely(const Turns* turns) noexcept nogil:
     """Whether no clock drives it. It may seem periodic for a while, but will fall out of step."""
     cdef bint is_uneven = min(turns.lows.uneven, turns.highs.uneven) >= 2
-    return is_uneven and turns.is_normal and _switches(turns)
+    return turns.has_slipped or (is_uneven and turns.is_normal and _switches(turns))
 
 
 cdef inline bint is_overdue(const Turns* turns) noexcept nogil:
     """The fewer turns it has had, the further the one under way must go."""
     cdef Side* side = _under_way(turns)
     cdef float bar = max(side.usual + 1.7 * _reach(side), side.longest + 0.8)
-    return are_known(turns) and not turns.is_by_clock and (
-        octaves(turns.length) > bar + <float>KNOWN_TURNS / turns.n_turns
+    if turns.is_by_clock or not _are_timed(turns):
+        return False
+    # One that swings on, but no longer so far, has not stopped.
+    return octaves(turns.length) > bar + <float>KNOWN_TURNS / turns.n_turns and (
+        _is_a_machine(turns) or octaves(1 + turns.n_resting) > side.usual + 0.5
     )
 
 
@@ -145,6 +174,13 @@ cdef inline bint are_short(const Turns* turns) noexcept nogil:
 cdef inline bint are_odd(const Turns* turns) noexcept nogil:
     cdef bint are_long = max(turns.lows.too_long, turns.highs.too_long) >= PLAIN_EXCESS
     return are_short(turns) or are_long or is_overdue(turns)
+
+
+cdef inline bint swings_as_usual(const Turns* turns) noexcept nogil:
+    return (
+        turns.is_followed and turns.n_turns >= KNOWN_TURNS and _swings(turns)
+        and _excess(turns) < 0 and not are_odd(turns)
+    )
 
 
 cdef inline bint is_at_a_level(const Turns* turns, double value) noexcept nogil:
