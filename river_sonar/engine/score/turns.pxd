@@ -65,7 +65,7 @@ cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept n
         turns.is_high, turns.length, turns.n_between = not turns.is_high, 0, 0
     turns.length += 1
     turns.n_resting += 1
-    if fabs(value - turns.rest) > turns.high - turns.low:
+    if 2 * fabs(value - turns.rest) > turns.high - turns.low:
         turns.rest, turns.n_resting = value, 0
     turns.is_between = turns.low < value < turns.high
     turns.n_between += turns.is_between
