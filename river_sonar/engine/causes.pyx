@@ -2,7 +2,7 @@
 
 from libc.math cimport NAN, isnan
 
-from .score.turns cimport Turns, are_odd, are_short, is_overdue
+from .score.turns cimport Turns, are_odd, are_short, is_astray, is_overdue
 from .score.views cimport DWELL
 
 from .faults import Cause
@@ -10,7 +10,8 @@ from .faults import Cause
 cdef float STANDS_OUT = 0.5  # octaves over its usual peak, for a view to be worth a sentence
 
 cdef enum Note:
-    NO_NOTE, UNUSUAL, OUT_OF_STEP, SELDOM, OFTEN, BRIEFLY_LOW, BRIEFLY_HIGH, OVERSTAY, OF_VIEWS
+    NO_NOTE, UNUSUAL, OUT_OF_STEP, SELDOM, OFTEN, BRIEFLY_LOW, BRIEFLY_HIGH, OVERSTAY, ASTRAY
+    OF_VIEWS
 
 _UNUSUAL = "an unusual course"
 _LEVEL = "lower than usual", "higher than usual"
@@ -26,6 +27,7 @@ _NOTES = (
     "staying low for less time than usual",
     "staying high for less time than usual",
     "in one mode for longer than usual",
+    "at neither of its usual levels",
     # For each view, downwards and upwards.
     *_LEVEL,
     *_SUDDEN,
@@ -69,6 +71,8 @@ cdef int note_on(Reading reading, bint has_others) noexcept nogil:
 
 
 cdef int note_on_turns(const Turns* turns) noexcept nogil:
+    if is_astray(turns):
+        return ASTRAY
     if is_overdue(turns):
         return <int>OF_VIEWS + 2 * <int>DWELL + (turns.is_high != 0)
     if not are_short(turns):

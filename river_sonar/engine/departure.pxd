@@ -17,6 +17,7 @@ cdef struct Extent:
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
     long long has_parted  # from a reading that it is tied to
+    long long wrong_turn  # 1 or 2 if it is a machine, and was last wrong when low or when high
     long long is_noise  # it was scattered about its level, and had shown how far
     long long is_gradual  # it had been creeping for a while when it paged
     long long is_change  # it paged inside its range, for what it did by itself
@@ -38,7 +39,7 @@ cdef struct Extent:
     long long paged_at, n_pages
     long long is_critical, is_worse, is_settled, was_level, is_over
     # Sums over the span under way, to tell whether it has settled.
-    double n_span, span_end, span_total, span_shift, span_steps, earlier_mean
+    double n_span, span_end, span_total, span_shift, span_steps, earlier_mean, earlier_extent
     # Sums for the regression of its errors on its rhythm.
     double offsets, errors, squares, products
 
@@ -54,6 +55,7 @@ cdef class Departure:
     cdef bint stands_out(self, bint is_out_of_step) noexcept
     cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
+    cdef void note_turn(self) noexcept
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept
     cdef bint _is_off(self) noexcept
     cdef bint _is_just_outside(self) noexcept

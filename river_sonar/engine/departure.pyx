@@ -10,7 +10,7 @@ from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
 from .score.teeth cimport last_tooth
-from .score.turns cimport are_known, are_odd, swings_as_usual
+from .score.turns cimport Turns, are_known, are_odd, swings_as_usual
 from .score.views cimport (
     CEILING,
     FLOOR,
@@ -28,7 +28,7 @@ from .score.views cimport (
     VALUE,
 )
 from .score.walk cimport has_bounds
-from .stays cimport follow_stays
+from .stays cimport MODE_VALUES, follow_stays
 
 from .faults import Fault, Mark, Size
 
@@ -117,9 +117,10 @@ cdef class Departure:
         cdef double beyond = self.reading.beyond if self.reading.is_judged else 0.0
         cdef long long n_rows = now.row - extent.last_wrong_row
         cdef Baseline baseline = self.reading.baseline
+        cdef Turns* turns = &self.reading.turns
         # On the first value back in the range, the means still hold the fault.
         is_suspect &= not (beyond <= 0 < baseline.outside(baseline.past_error(0)))
-        is_suspect |= has_collapsed(self.reading) or are_odd(&self.reading.turns)
+        is_suspect |= has_collapsed(self.reading) or are_odd(turns)
         extent.squeezed *= extent.squeezed * (baseline.value - extent.old_bound) > 0
         is_suspect |= extent.squeezed != 0
         if extent.is_change:
@@ -135,6 +136,9 @@ cdef class Departure:
         extent.was_outside = 4 if beyond > 0 else max(0, extent.was_outside - 1)
         if is_outside:
             extent.last_outside_row = now.row
+            self.note_turn()
+        elif extent.wrong_turn and extent.n_quiet < QUIET_VALUES and are_known(turns):
+            is_suspect |= extent.wrong_turn != 1 + turns.is_high  # the switch has only hidden it
         if is_outside or is_suspect or extent.n_values == 1:
             extent.n_quiet = extent.n_remainders = extent.is_over = 0
             extent.last_wrong_row = now.row
@@ -145,6 +149,11 @@ cdef class Departure:
             n_rows >= QUIET_ROWS
             or (n_rows >= FEWEST_QUIET_ROWS and now.time - extent.last_wrong_time >= QUIET_SECONDS)
         )
+
+    cdef void note_turn(self) noexcept:
+        cdef Turns* turns = &self.reading.turns
+        if are_known(turns) and min(turns.length, self.extent.n_values) >= MODE_VALUES:
+            self.extent.wrong_turn = 1 + turns.is_high
 
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept:
         cdef float size = self.reading.views[view] * self.extent.side
@@ -313,6 +322,10 @@ cdef class Departure:
         # One that has always wandered will never rest, so it may go as far as it used to.
         cdef double wander = self._could_wander(extent.n_span)
         cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
+        cdef double grown = extent.highest - extent.lowest - extent.earlier_extent
+        extent.earlier_extent += grown
+        if are_known(&reading.turns):  # which swamp the mean
+            is_level &= grown < reading.course.mean_step
         # A faint one might creep on at its pace so far, and one pair of spans would not show it.
         cdef bint is_faint = is_shift and mean < 15 * doubt and not wander
         extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed

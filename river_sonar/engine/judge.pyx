@@ -265,7 +265,9 @@ cdef class Judge:
                 features.describe_alone(self.readings, departure.column, self.whole_joint)
                 evidence = self._evidence_against(departure.column)
                 is_suspect = evidence > min(self.bar, 0.0) + STILL_WRONG
-            is_suspect |= is_untied and departure.extent.is_joint
+            if is_untied and departure.extent.is_joint:
+                is_suspect = True
+                departure.note_turn()
             is_in_mode = not is_untied and self._is_in_mode(departure.reading, departure.column)
             departure.extent.has_parted |= self.whole_joint > self.strangeness
             self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode)

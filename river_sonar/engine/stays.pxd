@@ -12,11 +12,14 @@ cdef struct Stays:
     double level, step  # its mean value and its mean step
     double level_before, step_before
     double longest  # leap
+    double lately  # a mean of its last few values, since a leap may take a few
 
 
 cdef inline void follow_stays(Stays* stays, double value, double last) noexcept:
     cdef double step = fabs(value - last) * (stays.n_values > 0), move
-    if stays.n_values >= MODE_VALUES and step > LEAP * stays.step:
+    cdef double leap = max(step, fabs(value - stays.lately))
+    stays.lately += (value - stays.lately) / min(stays.n_values + 1, LEAP - 2)
+    if stays.n_values >= MODE_VALUES and leap > LEAP * stays.step:
         stays.level_before, stays.step_before = stays.level, stays.step
         stays.n_values, step = 0, 0.0
     stays.n_values += 1

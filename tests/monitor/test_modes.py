@@ -84,6 +84,12 @@ def test_modes_that_repeat_for_two_days_make_no_week(seed):
     assert not found, rows_of(found)
 
 
+def test_a_set_point_that_is_followed_slowly_shows_its_modes(rng):
+    target = np.repeat(rng.uniform(30, 80, 60), rng.integers(200, 600, 60))[:12_000]
+    temp = rng.normal(pd.Series(target).ewm(span=15, adjust=False).mean(), 0.4)
+    assert open_rows(run(table(target=target, temp=temp)), len(temp))[6000:].mean() < 0.2
+
+
 def with_stay(rng, level):
     speed = np.repeat(rng.permuted([[0, 0.6, 0.8, 1]] * 30, axis=1), 200)
     speed[12_000:20_000] = level

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from .streams import course, open_rows, pages, rows_of, run, table
+from .streams import course, open_rows, pages, rows_of, run, steps, table
 
 ON, OFF = (10, 18), (20, 40)
 
@@ -62,3 +62,37 @@ def test_a_fault_that_came_again_and_again_is_not_missed_when_it_stops(rng):
 def test_a_rest_is_no_fault_where_only_up_counts(rng):
     load = watts(rng, turns(rng, 8000), np.zeros(500))
     assert not pages(run(table(watts=load), direction={"watts": "up"}), 8000)
+
+
+@pytest.mark.parametrize("share", [0.7, 1.2])
+def test_a_level_that_moves_is_one_incident_through_the_rests(case, share):
+    rng = case.rng
+    running = turns(rng, 9500, (40, 120), (40, 120))
+    load = running * steps((1, 8000), (share, 500), (1, 1000))
+    result = run(case.table(amps=rng.normal(10 * load, 0.1)), budget=0.01)
+    assert pages(result, 8000, 8160, "amps") and course(result, 8000) == ["opened", "recovered"]
+    is_open = open_rows(result, len(load))
+    assert is_open[8160:8500].all() and not is_open[8800:].any()
+
+
+def test_a_filter_that_clogs_stays_open_while_the_pump_rests(rng):
+    running = turns(rng, 26_000, (300, 600), (100, 200))
+    clog = 1 + np.r_[np.zeros(22_000), np.linspace(0, 1, 3000), np.zeros(1000)]
+    result = run(table(flow=rng.normal(100 * running, 1), bar=rng.normal(running * clog, 0.02)))
+    is_open = open_rows(result, len(clog), "bar")
+    assert is_open[23_000:25_000].all() and not is_open[25_500:].any()
+
+
+def test_an_hourly_job_that_stops(rng):
+    job = np.zeros(23_000)
+    for start in range(0, 22_000, 60):
+        job[start + rng.integers(10) :][: rng.integers(3, 9)] = 60
+    found = pages(run(table(cpu=10 + job + rng.gamma(2, 1, len(job))), budget=0.01), 14_000)
+    assert len(found) == 1 and 22_000 < found[0].row < 22_400, rows_of(found)
+
+
+def test_pulses_that_stop_page_if_they_came_at_a_steady_rate(rng):
+    rate = steps((0.1, 12_000), (0, 800))
+    bursts = np.repeat(np.tile([2, 0], 16), 400)
+    assert pages(run(table(beats=rng.random(len(rate)) < rate), budget=0.01), 12_000)
+    assert not pages(run(table(errors=rng.random(len(rate)) < rate * bursts), budget=0.01), 12_000)

@@ -23,7 +23,7 @@ cdef struct Mode:
 
 
 cdef struct Axis:
-    double per_reach
+    double reach, per_reach
     double step  # its mean one, in its own units; a leap counts as one reach
     double n_steady, has_leapt  # since its last leap; since both were last in a known mode
     double leap, other_at_leap  # its last leap, and where that left the other reading
@@ -86,7 +86,8 @@ cdef inline void forget_modes(Modes* modes) noexcept nogil:
 
 cdef inline void set_reach(Axis* axis, double deviation) noexcept nogil:
     """Beyond its noise, if that leaves room for modes."""
-    axis.per_reach = 1 / max(0.2 * deviation, min(3.5 * axis.step, 0.5 * deviation))
+    axis.reach = max(0.2 * deviation, min(3.5 * axis.step, 0.5 * deviation))
+    axis.per_reach = 1 / axis.reach
 
 
 cdef inline void follow_modes(Modes* modes, const double* point, bint is_held) noexcept nogil:
@@ -115,7 +116,7 @@ cdef inline bint _is_noisy(const Axis* axis) noexcept nogil:
 cdef inline void _follow_steps(Modes* modes, const double* point, int axis) noexcept nogil:
     cdef Axis* own = &modes.axes[axis]
     cdef double step = _apart(modes, point, modes.last, axis)
-    own.step += (min(step, 1.0) / own.per_reach - own.step) / (4 * KNOWN)
+    own.step += (min(step, 1.0) * own.reach - own.step) / (4 * KNOWN)
     own.n_steady += 1
     if step >= 1:
         own.n_steady, own.has_leapt = 0, True

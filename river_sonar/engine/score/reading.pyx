@@ -11,7 +11,7 @@ from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usua
 from .loops cimport stand_views
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_fall, last_tooth, note_step
-from .turns cimport KNOWN_TURNS, follow_turns, runs_freely, set_levels
+from .turns cimport KNOWN_TURNS, are_known, follow_turns, runs_freely, set_levels
 from .views cimport (
     DWELL,
     HEIGHT,
@@ -258,10 +258,14 @@ cdef class Reading:
         if 0 < 2 * wrong_for < n_values and self.baseline.rhythm.swing:
             self.turns.is_followed &= self.turns.n_turns >= KNOWN_TURNS // 2
         if self.turns.is_followed and not self.is_code:
-            follow_turns(&self.turns, self.baseline.value, learn and not wrong_for)
+            follow_turns(
+                &self.turns, self.baseline.value, self.baseline.expected, learn and not wrong_for
+            )
         if not learn or self.is_code:
             return False
-        if add_value(&self.envelope, self.baseline.value):
+        if add_value(&self.envelope, self.baseline.value) and not (
+            wrong_for and are_known(&self.turns)
+        ):
             self._review_turns()
         self._teach_baseline(now, n_values, wrong_for)
         if n_values % SAMPLE_VALUES == 0 and follow_teeth(&self.teeth, self.baseline.value):

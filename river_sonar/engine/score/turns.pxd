@@ -1,7 +1,7 @@
 """How long a reading that switches or swings between two levels stays at each.
 
 A pump that short-cycles or never rests, and a valve that chatters, show no value that is new. What
-has changed is the length of their turns.
+has changed is the length of their turns, or one of the levels.
 """
 
 from libc.math cimport fabs, fabsf
@@ -23,6 +23,8 @@ cdef struct Side:
     float last, cycle  # in values: the last turn, and that with the one before it
     float uneven  # how many more cycles have differed from the one before than matched it
     float gentle  # the share that ended by way of the values between the levels
+    double level  # its mean value
+    float n_astray, most_astray  # values on end that were not at this level; the most of late
 
 
 cdef struct Turns:
@@ -34,6 +36,7 @@ cdef struct Turns:
     long long is_between  # the last value was
     double low, high  # a value must pass one of these to begin a turn
     double between  # their usual share
+    long long n_missed, was_due  # switches that its rhythm has expected in this turn
     double rest, n_resting  # a value, and those since that have all been near it
     Side lows, highs
 
@@ -47,7 +50,7 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
     cdef double known = turns.high - turns.low
     cdef bint has_shrunk = high - low < known
     cdef double moved = fabs(low - turns.low) + fabs(high - turns.high)
-    if _are_timed(turns) and 4 * moved > known:
+    if (_are_timed(turns) or _pulses(turns)) and 4 * moved > known:
         return  # a fault has moved them
     if moved > known or (is_due and not turns.is_followed):
         if are_known(turns) or (has_shrunk and turns.n_turns > 4 and _is_a_machine(turns)):
@@ -55,15 +58,21 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
         memset(turns, 0, sizeof(Turns))
         turns.is_followed = True
     turns.low, turns.high = low, high
-    turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _switches(turns) or _swings(turns)
+    turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _is_abrupt(turns) or _swings(turns)
 
 
-cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept nogil:
+cdef inline void follow_turns(
+    Turns* turns, double value, double expected, bint learn
+) noexcept nogil:
+    cdef bint is_due = (expected < turns.high) if turns.is_high else (expected > turns.low)
+    turns.n_missed, turns.was_due = turns.n_missed + (is_due and not turns.was_due), is_due
     if (value < turns.low) if turns.is_high else (value > turns.high):
         if turns.length:
             _end_turn(turns, learn)
         turns.is_high, turns.length, turns.n_between = not turns.is_high, 0, 0
+        turns.n_missed = 0
     turns.length += 1
+    _follow_level(turns, value, learn)
     turns.n_resting += 1
     if 2 * fabs(value - turns.rest) > turns.high - turns.low:
         turns.rest, turns.n_resting = value, 0
@@ -71,6 +80,20 @@ cdef inline void follow_turns(Turns* turns, double value, bint learn) noexcept n
     turns.n_between += turns.is_between
     if are_short(turns) and _excess(turns) > 0:  # or they would last for as long as this one
         turns.lows.too_short = turns.highs.too_short = 0
+
+
+cdef inline void _follow_level(Turns* turns, double value, bint learn) noexcept nogil:
+    """One that has sunk half way may not end its turn, so the count goes to the side it is near."""
+    cdef Side* side = &turns.highs if 2 * value > turns.low + turns.high else &turns.lows
+    if turns.n_turns < KNOWN_TURNS:
+        side.level += (value - side.level) / KNOWN_TURNS if side.level else value
+    if fabs(value - side.level) > 0.3 * (turns.high - turns.low):
+        side.n_astray += 1
+        return
+    if learn:
+        side.level += (value - side.level) / (REMEMBERED // 10)
+        side.most_astray = max(side.most_astray * (1 - 1.0 / REMEMBERED), side.n_astray)
+    side.n_astray = 0
 
 
 cdef inline void _end_turn(Turns* turns, bint learn) noexcept nogil:
@@ -116,9 +139,23 @@ cdef inline float _summed(float total, float excess) noexcept nogil:
     return max(0, min(total + clip(excess, 1), PLAIN_EXCESS + 1.5))
 
 
+cdef inline bint _is_abrupt(const Turns* turns) noexcept nogil:
+    """At one edge or both."""
+    return min(turns.lows.gentle, turns.highs.gentle) < 0.5 or turns.between < 0.1
+
+
+cdef inline bint _pulses(const Turns* turns) noexcept nogil:
+    """At a steady rate. Most spikes come in bursts, and a long calm between those is no news."""
+    cdef const Side* gaps = &turns.lows
+    return (
+        turns.n_turns >= 32 * KNOWN_TURNS and turns.is_normal and turns.between < 0.01
+        and not turns.is_by_clock and gaps.longest < gaps.usual + 4 and turns.highs.longest < 3
+    )
+
+
 cdef inline bint _switches(const Turns* turns) noexcept nogil:
-    """At one edge or both. Spikes, and a last digit that flickers, have turns of a value or two."""
-    return (min(turns.lows.gentle, turns.highs.gentle) < 0.5 or turns.between < 0.1) and (
+    """Spikes, and a last digit that flickers, have turns of a value or two."""
+    return _is_abrupt(turns) and (
         min(turns.lows.usual - turns.lows.spread, turns.highs.usual - turns.highs.spread) > 1.5
     )
 
@@ -126,7 +163,7 @@ cdef inline bint _switches(const Turns* turns) noexcept nogil:
 cdef inline bint _swings(const Turns* turns) noexcept nogil:
     """However gently, if its turns are far more even than those of noise that wanders."""
     return max(turns.lows.spread, turns.highs.spread) < 0.6 and (
-        min(turns.lows.usual, turns.highs.usual) > 2
+        min(turns.lows.usual, turns.highs.usual) > 2 and not turns.is_by_clock
     )
 
 
@@ -139,10 +176,7 @@ cdef inline bint are_known(const Turns* turns) noexcept nogil:
 
 
 cdef inline bint is_swinging(const Turns* turns) noexcept nogil:
-    return (
-        turns.n_turns >= 2 * KNOWN_TURNS and turns.is_normal and _swings(turns)
-        and not turns.is_by_clock
-    )
+    return turns.n_turns >= 2 * KNOWN_TURNS and turns.is_normal and _swings(turns)
 
 
 cdef inline bint _are_timed(const Turns* turns) noexcept nogil:
@@ -159,11 +193,11 @@ cdef inline bint is_overdue(const Turns* turns) noexcept nogil:
     """The fewer turns it has had, the further the one under way must go."""
     cdef Side* side = _under_way(turns)
     cdef float bar = max(side.usual + 1.7 * _reach(side), side.longest + 0.8)
-    if turns.is_by_clock or not _are_timed(turns):
+    if (turns.is_by_clock and turns.n_missed < 4) or not (_are_timed(turns) or _pulses(turns)):
         return False
     # One that swings on, but no longer so far, has not stopped.
     return octaves(turns.length) > bar + <float>KNOWN_TURNS / turns.n_turns and (
-        _is_a_machine(turns) or octaves(1 + turns.n_resting) > side.usual + 0.5
+        turns.between < 0.1 or octaves(1 + turns.n_resting) > side.usual + 0.5
     )
 
 
@@ -171,9 +205,17 @@ cdef inline bint are_short(const Turns* turns) noexcept nogil:
     return max(turns.lows.too_short, turns.highs.too_short) >= PLAIN_EXCESS
 
 
+cdef inline bint is_astray(const Turns* turns) noexcept nogil:
+    """Whether one of its two levels has moved."""
+    return are_known(turns) and turns.n_turns >= 2 * KNOWN_TURNS and max(
+        turns.lows.n_astray - 4 * turns.lows.most_astray,
+        turns.highs.n_astray - 4 * turns.highs.most_astray,
+    ) > KNOWN_TURNS
+
+
 cdef inline bint are_odd(const Turns* turns) noexcept nogil:
     cdef bint are_long = max(turns.lows.too_long, turns.highs.too_long) >= PLAIN_EXCESS
-    return are_short(turns) or are_long or is_overdue(turns)
+    return are_short(turns) or are_long or is_overdue(turns) or is_astray(turns)
 
 
 cdef inline bint swings_as_usual(const Turns* turns) noexcept nogil:
