@@ -88,7 +88,10 @@ cdef class Departure:
         extent.n_values += 1
         extent.n_outside += reading.beyond > 0
         extent.n_codes = max(extent.n_codes, (reading.n_codes + 1) * reading.is_code)
-        follow_stays(&self.stays, reading.baseline.value, reading.baseline.state.latest)
+        follow_stays(
+            &self.stays, reading.baseline.value, reading.baseline.state.latest,
+            reading.baseline.rhythm.swing != 0,
+        )
         extent.beyond = max(extent.beyond, reading.beyond)
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
         extent.lowest = min(extent.lowest, reading.baseline.value)

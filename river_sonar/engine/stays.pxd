@@ -12,12 +12,13 @@ cdef struct Stays:
     double level, step  # its mean value and its mean step
     double level_before, step_before
     double longest  # leap
-    double lately  # a mean of its last few values, since a leap may take a few
+    double lately  # a mean of its last few values
 
 
-cdef inline void follow_stays(Stays* stays, double value, double last) noexcept:
+cdef inline void follow_stays(Stays* stays, double value, double last, bint has_rhythm) noexcept:
+    """The steep part of a rhythm would pass for a leap that takes a few values."""
     cdef double step = fabs(value - last) * (stays.n_values > 0), move
-    cdef double leap = max(step, fabs(value - stays.lately))
+    cdef double leap = step if has_rhythm else max(step, fabs(value - stays.lately))
     stays.lately += (value - stays.lately) / min(stays.n_values + 1, LEAP - 2)
     if stays.n_values >= MODE_VALUES and leap > LEAP * stays.step:
         stays.level_before, stays.step_before = stays.level, stays.step

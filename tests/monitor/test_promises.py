@@ -128,6 +128,7 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
 
     @checked
     @given(plants(), either_way(1), st.sampled_from([0.002, 0.005, 0.02]))
+    @example(Plant(seed=800, is_timed=False, period=96, swing=60), 1, 0.005)  # swings are no modes
     def test_one_that_still_moves_stays_open(self, plant, way, pace):
         fault = way * np.concatenate([np.zeros(plant.settled), 8 + pace * np.arange(4000)])
         result = run(plant.with_fault(fault))
@@ -181,6 +182,8 @@ class TestNothingIsMutedUnseen:
     @given(plants(widths=[1, 2, 8]), plain_sizes, st.integers(1, 30), st.integers(120, 400))
     @example(Plant(seed=120, width=2, is_timed=False, period=96, swing=6), 50, 22, 120)
     @example(Plant(seed=239, is_timed=False, period=288, swing=60), 50, 16, 120)
+    @example(Plant(seed=12, period=288), 20, 12, 120)  # which meet at one time of day
+    @example(Plant(seed=128, is_timed=False, period=288, swing=6), 1000, 8, 128)
     def test_a_fault_that_keeps_coming_back_is_one_open_incident(self, plant, size, length, gap):
         gaps = np.random.default_rng(plant.seed).integers(gap // 2, 2 * gap, 25)
         starts = 2 * plant.settled + np.cumsum(gaps + length)

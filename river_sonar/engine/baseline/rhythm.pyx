@@ -539,6 +539,8 @@ cdef class Profile:
         elif bins.repeats[i] > (bins.period <= DAY) + lesson.scatter:
             step, error = 1.0, (error + surprise) / 2
             spread = max(spread / 2, own_spread(variance, lesson))
+            if lesson.scatter:  # they may have met here by chance, and then one visit undoes it
+                bins.surprises[i] = shorten(-error)
         elif visits == 1 and not lesson.is_wrong:
             spread = miss * 0.7
         else:

@@ -64,6 +64,9 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
 cdef inline void follow_turns(
     Turns* turns, double value, double expected, bint learn
 ) noexcept nogil:
+    if max(value - turns.high, turns.low - value) > 1.5 * (turns.high - turns.low):
+        if is_swinging(turns) and not _is_a_machine(turns):  # a spike would cut its turn in three
+            return
     cdef bint is_due = (expected < turns.high) if turns.is_high else (expected > turns.low)
     turns.n_missed, turns.was_due = turns.n_missed + (is_due and not turns.was_due), is_due
     if (value < turns.low) if turns.is_high else (value > turns.high):
