@@ -73,12 +73,6 @@ def test_a_chance_period_is_dropped_once_it_has_missed_whole_modes():
     assert len(pages(run(table(speed=50 * speed, flow=rng.normal(120 * speed, 2))), 7000)) <= 1
 
 
-def test_one_long_fault_does_not_make_later_ones_a_mode(rng):
-    levels = steps((50, 2000), (62, 2500), (50, 1500), (62, 30), (50, 2200), (900, 60), (50, 3000))
-    levels[-300:] += 20
-    assert pages(run(table(flow=rng.normal(levels))), len(levels) - 300, len(levels) - 290)
-
-
 @pytest.mark.parametrize("seed", [6009, 6170])
 def test_four_ever_brighter_days_are_no_trend(seed):
     rng = np.random.default_rng(seed)

@@ -22,8 +22,8 @@ cdef struct Bins:
     double swing  # the mean size of the means
     long long n_bins, is_trusted, n_trusted  # the last counts cycles
     long long is_on_trial  # it took hold in an incident that has not ended, or late and lately
-    double level_before, swing_before  # that
-    double trial_end  # the count of values until which it is lately
+    double level_before, swing_before  # the reading's, when the trial began
+    double trial_end  # the count of values until which a late one is on trial
     long long visited, n_values  # the visit under way
     double error, miss, squares  # its sums
     double base  # what the day expects of it, while this is a week that is not trusted

@@ -21,6 +21,7 @@ cdef class Pairs:
     cdef Py_ssize_t width
     cdef Py_ssize_t first, second  # the columns of the most broken tie that was last found
     cdef bint is_clean  # and whether it has lately missed by no more than noise does
+    cdef bint has_modes  # that tie any pair
     cdef bint has_overstay  # a machine has been in one mode for too long
 
     cdef int widen(self, Py_ssize_t width) except -1

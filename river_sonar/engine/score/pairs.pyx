@@ -49,12 +49,13 @@ cdef class Pairs:
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
         cdef double most = USUAL
-        self.has_overstay = False
+        self.has_modes = self.has_overstay = False
         for j in range(1, self.width):
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
                 if not (pair.per_miss or has_tie(&pair.modes)):
                     continue
+                self.has_modes |= has_tie(&pair.modes)
                 self.has_overstay |= has_overstayed(&pair.modes, OVERSTAY)
                 i = partner(pair, j - 1 - k)
                 if not isnan(shown[j] + shown[i]):
@@ -98,6 +99,8 @@ cdef class Pairs:
     cdef bint is_in_mode(self, Py_ssize_t column, const double* row, bint is_held) noexcept nogil:
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
+        if not self.has_modes:  # or each held reading of a wide stream would search them all
+            return False
         for j in range(column, self.width):
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
