@@ -81,7 +81,7 @@ declare(
     end_time=float,
 )
 declare(Features, **_structs("together"), peaks=Part())
-declare(Pairs, cells=Array("cells.size"))
+declare(Pairs, cells=Array("cells.size"), modes=Array("modes.size"))
 declare(Departure, **_structs("extent", "stays"), column=COUNT, way=str)
 declare(
     Holds,

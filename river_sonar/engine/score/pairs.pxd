@@ -12,12 +12,12 @@ cdef struct Pair:
     double per_x, per_y  # places for each unit of the two readings
     double x_places, y_places  # the bits of those where they have been
     double slope, per_miss  # of y on x; and 1 over its usual miss, or 0 if they are not tied
-    Modes modes
+    double has_tie  # by its modes
 
 
 @cython.final
 cdef class Pairs:
-    cdef readonly Floats cells
+    cdef readonly Floats cells, modes  # apart, since few rows need the modes
     cdef Py_ssize_t width
     cdef Py_ssize_t first, second  # the columns of the most broken tie that was last found
     cdef bint is_clean  # and whether it has lately missed by no more than noise does
@@ -25,6 +25,7 @@ cdef class Pairs:
     cdef bint has_overstay  # a machine has been in one mode for too long
 
     cdef int widen(self, Py_ssize_t width) except -1
+    cdef inline Modes* _modes(self, const Pair* pair) noexcept nogil
     cdef double strangeness(self, const double* row, const double* shown) noexcept nogil
     cdef double _weigh(
         self, const Pair* pair, Py_ssize_t i, Py_ssize_t j, const double* row, double most
@@ -33,5 +34,7 @@ cdef class Pairs:
     cdef bint is_in_mode(self, Py_ssize_t column, const double* row, bint is_held) noexcept nogil
     cdef bint mark_overstay(self, list readings) noexcept nogil
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil
+    cdef void _learn(self, Pair* pair, double x, double y, bint is_held) noexcept nogil
+    cdef void _start_again(self, Pair* pair) noexcept nogil
     cdef void accept_stay(self, Py_ssize_t column) noexcept nogil
     cdef void forget(self, Py_ssize_t column) noexcept nogil

@@ -37,12 +37,16 @@ cdef double USUAL = 4  # misses, which noise reaches
 @cython.final
 cdef class Pairs:
     def __cinit__(self):
-        self.cells = Floats()
+        self.cells, self.modes = Floats(), Floats()
 
     cdef int widen(self, Py_ssize_t width) except -1:
         self.cells.resize(width * LINES * CELLS)
+        self.modes.resize(width * LINES * (sizeof(Modes) // sizeof(double)))
         self.width = width
         return 0
+
+    cdef inline Modes* _modes(self, const Pair* pair) noexcept nogil:
+        return <Modes*>self.modes.at + (pair - <const Pair*>self.cells.at)
 
     cdef double strangeness(self, const double* row, const double* shown) noexcept nogil:
         """0 unless a tie is broken. A reading counts unless it is NaN in `shown`."""
@@ -53,10 +57,11 @@ cdef class Pairs:
         for j in range(1, self.width):
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
-                if not (pair.per_miss or has_tie(&pair.modes)):
+                if not (pair.per_miss or pair.has_tie):
                     continue
-                self.has_modes |= has_tie(&pair.modes)
-                self.has_overstay |= has_overstayed(&pair.modes, OVERSTAY)
+                if pair.has_tie:
+                    self.has_modes = True
+                    self.has_overstay |= has_overstayed(self._modes(pair), OVERSTAY)
                 i = partner(pair, j - 1 - k)
                 if not isnan(shown[j] + shown[i]):
                     most = self._weigh(pair, i, j, row, most)
@@ -68,13 +73,14 @@ cdef class Pairs:
         """Returns the most misses so far, and notes this pair if they are its own."""
         cdef double[2] point = [row[i], row[j]]
         cdef double off_line = misses(pair, row[i], row[j])
-        cdef double off_first = off_level(&pair.modes, point, 0)
-        cdef double off_second = off_level(&pair.modes, point, 1)
+        cdef const Modes* modes = self._modes(pair)
+        cdef double off_first = off_level(modes, point, 0) if pair.has_tie else 0.0
+        cdef double off_second = off_level(modes, point, 1) if pair.has_tie else 0.0
         cdef double miss = USUAL * max(off_first, off_second)
         cdef bint is_clean = True
         if off_line > max(miss, most) and is_known(pair, row[i], row[j]):
             miss, is_clean = off_line, pair.furthest * pair.per_miss < 1.5 * USUAL
-        if not miss > most or is_changing_mode(&pair.modes, point):
+        if not miss > most or is_changing_mode(modes, point):
             return most
         self.first, self.second, self.is_clean = i, j, is_clean
         if min(off_first, off_second) < 1 < max(off_first, off_second):  # the other is at a mode
@@ -105,8 +111,9 @@ cdef class Pairs:
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
                 i = partner(pair, j - 1 - k)
-                if column in (i, j) and is_at_a_mode(&pair.modes, [row[i], row[j]], is_held):
-                    return True
+                if pair.has_tie and column in (i, j):
+                    if is_at_a_mode(self._modes(pair), [row[i], row[j]], is_held):
+                        return True
         return False
 
     cdef bint mark_overstay(self, list readings) noexcept nogil:
@@ -117,7 +124,7 @@ cdef class Pairs:
         for j in range(1, self.width):
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
-                if has_overstayed(&pair.modes, 1):
+                if has_overstayed(self._modes(pair), 1):
                     i = partner(pair, j - 1 - k)
                     is_news |= mark_overstayer(<Reading>item_of(readings, i))
                     is_news |= mark_overstayer(<Reading>item_of(readings, j))
@@ -126,17 +133,30 @@ cdef class Pairs:
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil:
         cdef Pair* pair
         cdef Py_ssize_t i, j, k
+        cdef bint is_held
         if count % EVERY == 0:
             for j in range(1, self.width):
                 for k in range(min(j, LINES)):
                     pair = <Pair*>self.cells.at + j * LINES + k
                     i = partner(pair, j - 1 - k)
-                    if pair.modes.axes[0].per_reach and fabs(row[i]) + fabs(row[j]) < 1e100:
-                        follow_modes(&pair.modes, [row[i], row[j]], isnan(shown[j] + shown[i]))
-                    if not isnan(shown[j] + shown[i]):
-                        learn_pair(pair, row[i], row[j])
-                        if j - 1 - k >= LINES and is_hopeless(pair):
-                            try_next(pair, i)
+                    is_held = isnan(shown[j] + shown[i])
+                    self._learn(pair, row[i], row[j], is_held)
+                    if not is_held and j - 1 - k >= LINES and is_hopeless(pair):
+                        self._start_again(pair)
+                        try_next(pair, i)
+
+    cdef void _learn(self, Pair* pair, double x, double y, bint is_held) noexcept nogil:
+        cdef Modes* modes = self._modes(pair)
+        if modes.axes[0].per_reach and fabs(x) + fabs(y) < 1e100:
+            follow_modes(modes, [x, y], is_held)
+            pair.has_tie = has_tie(modes)
+        if not is_held and learn_pair(pair, x, y):
+            set_reach(&modes.axes[0], sqrt(pair.xx))
+            set_reach(&modes.axes[1], sqrt(pair.yy))
+
+    cdef void _start_again(self, Pair* pair) noexcept nogil:
+        pair.n = pair.per_miss = pair.per_x = pair.per_y = pair.has_tie = 0
+        forget_modes(self._modes(pair))
 
     cdef void accept_stay(self, Py_ssize_t column) noexcept nogil:
         cdef Pair* pair
@@ -145,7 +165,7 @@ cdef class Pairs:
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
                 if column in (j, partner(pair, j - 1 - k)):
-                    excuse_stay(&pair.modes)
+                    excuse_stay(self._modes(pair))
 
     cdef void forget(self, Py_ssize_t column) noexcept nogil:
         cdef Pair* pair
@@ -154,7 +174,7 @@ cdef class Pairs:
             for k in range(min(j, LINES)):
                 pair = <Pair*>self.cells.at + j * LINES + k
                 if j == column or partner(pair, j - 1 - k) == column:
-                    start_again(pair)
+                    self._start_again(pair)
 
 
 cdef inline bint mark_overstayer(Reading reading) noexcept nogil:
@@ -175,17 +195,11 @@ cdef inline double misses(const Pair* pair, double x, double y) noexcept nogil:
 
 cdef inline bint is_hopeless(const Pair* pair) noexcept nogil:
     return pair.n >= min(FIRST_TRIAL * (1 + pair.n_sweeps)**2, MOST) and (
-        pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy and not has_tie(&pair.modes)
+        pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy and not pair.has_tie
     )
 
 
-cdef inline void start_again(Pair* pair) noexcept nogil:
-    pair.n = pair.per_miss = pair.per_x = pair.per_y = 0
-    forget_modes(&pair.modes)
-
-
 cdef inline void try_next(Pair* pair, Py_ssize_t tried) noexcept nogil:
-    start_again(pair)
     if tried >= LINES:
         pair.skipped += LINES
     else:
@@ -219,10 +233,11 @@ cdef inline void note_place(
     places[0] = <long long>places[0] | place_of(value, per_unit[0])
 
 
-cdef inline void learn_pair(Pair* pair, double x, double y) noexcept nogil:
+cdef inline bint learn_pair(Pair* pair, double x, double y) noexcept nogil:
+    """Returns whether both readings have varied."""
     cdef double dx = x - pair.x, dy = y - pair.y, left
     if not fabs(dx) + fabs(dy) < 1e100:
-        return
+        return False
     if misses(pair, x, y) > 2 * USUAL and not is_known(pair, x, y):
         pair.n, pair.per_miss = FIRST_TRIAL, 0  # a new mode is off the line, and must weigh as much
     if pair.per_miss:
@@ -239,9 +254,9 @@ cdef inline void learn_pair(Pair* pair, double x, double y) noexcept nogil:
     if min(pair.xx, pair.yy) > 1e-100:
         note_place(&pair.x_places, &pair.per_x, x, pair.xx)
         note_place(&pair.y_places, &pair.per_y, y, pair.yy)
-        set_reach(&pair.modes.axes[0], sqrt(pair.xx))
-        set_reach(&pair.modes.axes[1], sqrt(pair.yy))
         pair.slope = pair.xy / pair.xx
         left = pair.yy - pair.slope * pair.xy
         if pair.n >= FEWEST and left < LOOSEST * pair.yy:
             pair.per_miss = 1 / sqrt(max(left, TIGHTEST * pair.yy))
+        return True
+    return False
