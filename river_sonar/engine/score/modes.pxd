@@ -17,7 +17,8 @@ cdef enum:
     OVERSTAY = 4  # times its longest stay in one mode
 
 
-cdef struct Mode:
+# Where the two readings are in one mode.
+cdef struct Spot:
     double at[2]
     double weight
 
@@ -36,7 +37,7 @@ cdef struct Modes:
     double last[2]
     double stayed, n_stayed, longest_stay  # the first is the place of the last known mode
     Axis axes[2]
-    Mode known[MODES]
+    Spot known[MODES]
 
 
 cdef inline bint has_tie(const Modes* modes) noexcept nogil:
@@ -61,7 +62,7 @@ cdef inline double off_level(const Modes* modes, const double* point, int axis) 
 
 cdef inline bint is_at_a_mode(const Modes* modes, const double* point, bint is_held) noexcept nogil:
     """For a held reading, one that incidents alone have shown does not count."""
-    cdef const Mode* mode = _mode_at(modes, point) if has_tie(modes) else NULL
+    cdef const Spot* mode = _mode_at(modes, point) if has_tie(modes) else NULL
     if mode == NULL or (is_held and mode.weight <= 2 * KNOWN):
         return False
     return _is_right(modes, mode, 0) and _is_right(modes, mode, 1)
@@ -145,7 +146,7 @@ cdef inline bint _has_strayed(const Modes* modes, const double* point, int axis)
 
 
 cdef inline void _learn_stay(Modes* modes, const double* point, bint is_held) noexcept nogil:
-    cdef Mode* mode = <Mode*>_mode_at(modes, point)
+    cdef Spot* mode = <Spot*>_mode_at(modes, point)
     cdef int i
     if mode == NULL:
         mode = _lightest(modes)
@@ -163,7 +164,7 @@ cdef inline void _learn_stay(Modes* modes, const double* point, bint is_held) no
         modes.axes[0].has_leapt = modes.axes[1].has_leapt = False
 
 
-cdef inline void _change_mode(Modes* modes, const Mode* mode) noexcept nogil:
+cdef inline void _change_mode(Modes* modes, const Spot* mode) noexcept nogil:
     cdef Axis* axes = modes.axes
     cdef int axis
     # One that paged counts for little, or the same again would be no news.
@@ -196,7 +197,7 @@ cdef inline bint _has_levels(const Modes* modes, int axis) noexcept nogil:
     return True
 
 
-cdef inline bint _is_right(const Modes* modes, const Mode* mode, int axis) noexcept nogil:
+cdef inline bint _is_right(const Modes* modes, const Spot* mode, int axis) noexcept nogil:
     """Whether it is known, and no heavier one has the other reading at the same level.
 
     Their places are means, and so tell two levels apart better than one point can.
@@ -211,7 +212,7 @@ cdef inline bint _is_right(const Modes* modes, const Mode* mode, int axis) noexc
 
 cdef inline double _miss(const Modes* modes, const double* point, int axis) noexcept nogil:
     """From the nearest mode that may have the other reading's level. 0 if none surely has."""
-    cdef const Mode* mode
+    cdef const Spot* mode
     cdef double apart, least = INFINITY
     cdef bint has_level = False
     cdef int i
@@ -224,10 +225,10 @@ cdef inline double _miss(const Modes* modes, const double* point, int axis) noex
     return least if has_level else 0.0
 
 
-cdef inline const Mode* _mode_at(const Modes* modes, const double* point) noexcept nogil:
+cdef inline const Spot* _mode_at(const Modes* modes, const double* point) noexcept nogil:
     """The heaviest that is near."""
-    cdef const Mode* mode
-    cdef const Mode* found = NULL
+    cdef const Spot* mode
+    cdef const Spot* found = NULL
     cdef double most = 0.0
     cdef int i
     for i in range(MODES):
@@ -238,8 +239,8 @@ cdef inline const Mode* _mode_at(const Modes* modes, const double* point) noexce
     return found
 
 
-cdef inline Mode* _lightest(Modes* modes) noexcept nogil:
-    cdef Mode* lightest = modes.known
+cdef inline Spot* _lightest(Modes* modes) noexcept nogil:
+    cdef Spot* lightest = modes.known
     cdef int i
     for i in range(MODES):
         if modes.known[i].weight < lightest.weight:
