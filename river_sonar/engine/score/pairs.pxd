@@ -26,6 +26,7 @@ cdef class Pairs:
 
     cdef int widen(self, Py_ssize_t width) except -1
     cdef inline Modes* _modes(self, const Pair* pair) noexcept nogil
+    cdef inline Pair* _pair_with(self, Py_ssize_t column, Py_ssize_t j, Py_ssize_t k) noexcept nogil
     cdef double strangeness(self, const double* row, const double* shown) noexcept nogil
     cdef double _weigh(
         self, const Pair* pair, Py_ssize_t i, Py_ssize_t j, const double* row, double most

@@ -48,6 +48,13 @@ cdef class Pairs:
     cdef inline Modes* _modes(self, const Pair* pair) noexcept nogil:
         return <Modes*>self.modes.at + (pair - <const Pair*>self.cells.at)
 
+    cdef inline Pair* _pair_with(
+        self, Py_ssize_t column, Py_ssize_t j, Py_ssize_t k
+    ) noexcept nogil:
+        """The kth pair of reading j, or NULL if this column is not in it."""
+        cdef Pair* pair = <Pair*>self.cells.at + j * LINES + k
+        return pair if column in (j, partner(pair, j - 1 - k)) else NULL
+
     cdef double strangeness(self, const double* row, const double* shown) noexcept nogil:
         """0 unless a tie is broken. A reading counts unless it is NaN in `shown`."""
         cdef Pair* pair
@@ -109,9 +116,9 @@ cdef class Pairs:
             return False
         for j in range(column, self.width):
             for k in range(min(j, LINES)):
-                pair = <Pair*>self.cells.at + j * LINES + k
-                i = partner(pair, j - 1 - k)
-                if pair.has_tie and column in (i, j):
+                pair = self._pair_with(column, j, k)
+                if pair != NULL and pair.has_tie:
+                    i = partner(pair, j - 1 - k)
                     if is_at_a_mode(self._modes(pair), [row[i], row[j]], is_held):
                         return True
         return False
@@ -163,8 +170,8 @@ cdef class Pairs:
         cdef Py_ssize_t j, k
         for j in range(column, self.width):
             for k in range(min(j, LINES)):
-                pair = <Pair*>self.cells.at + j * LINES + k
-                if column in (j, partner(pair, j - 1 - k)):
+                pair = self._pair_with(column, j, k)
+                if pair != NULL:
                     excuse_stay(self._modes(pair))
 
     cdef void forget(self, Py_ssize_t column) noexcept nogil:
@@ -172,8 +179,8 @@ cdef class Pairs:
         cdef Py_ssize_t j, k
         for j in range(column, self.width):
             for k in range(min(j, LINES)):
-                pair = <Pair*>self.cells.at + j * LINES + k
-                if j == column or partner(pair, j - 1 - k) == column:
+                pair = self._pair_with(column, j, k)
+                if pair != NULL:
                     self._start_again(pair)
 
 

@@ -53,7 +53,7 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
     if (_are_timed(turns) or _pulses(turns)) and 4 * moved > known:
         return  # a fault has moved them
     if moved > known or (is_due and not turns.is_followed):
-        if are_known(turns) or (has_shrunk and turns.n_turns > 4 and _is_a_machine(turns)):
+        if has_shrunk and turns.n_turns > 4 and _is_a_machine(turns):
             return  # or a long turn has
         memset(turns, 0, sizeof(Turns))
         turns.is_followed = True
