@@ -321,16 +321,19 @@ cdef class Departure:
         cdef double total = fabs(extent.span_shift) if is_shift else extent.span_total
         cdef double mean = total / extent.n_span
         cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
+        cdef bint has_grown = mean - extent.earlier_mean > doubt
         doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
         # One that has always wandered will never rest, so it may go as far as it used to.
         cdef double wander = self._could_wander(extent.n_span)
+        if reading.is_wanderer() and not (extent.is_drift or has_bounds(reading)):
+            wander *= 1.5  # a random walk passes its usual way in one span of five
         cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
         cdef double grown = extent.highest - extent.lowest - extent.earlier_extent
         extent.earlier_extent += grown
         if are_known(&reading.turns):  # which swamp the mean
             is_level &= grown < reading.course.mean_step
         # A faint one might creep on at its pace so far, and one pair of spans would not show it.
-        cdef bint is_faint = is_shift and mean < 15 * doubt and not wander
+        cdef bint is_faint = is_shift and (has_grown or mean < 15 * doubt) and not wander
         extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed
         extent.was_level = is_level
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)

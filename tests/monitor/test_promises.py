@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from .strategies import Plant, checked, delays, either_way, plain_sizes, plants
@@ -91,6 +91,7 @@ class TestAPlainFaultPages:
 class TestRecoveredMeansBack:
     @checked
     @given(plants(), plain_sizes, st.integers(5, 3000), st.sampled_from([0, 0.01, -0.003]))
+    @example(Plant(seed=330, width=3, unit=0.03), -1000, 330, -0.003)
     def test_by_the_rhythm_and_the_earlier_trend(self, plant, size, length, trend):
         start = 2 * plant.settled
         fault = steps((0, start), (size, length), (0, RECOVERY))
@@ -129,6 +130,7 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
     @checked
     @given(plants(), either_way(1), st.sampled_from([0.002, 0.005, 0.02]))
     @example(Plant(seed=800, is_timed=False, period=96, swing=60), 1, 0.005)  # swings are no modes
+    @example(Plant(seed=575, width=20, unit=0.03, offset=200, period=288, swing=60), -1, 0.002)
     def test_one_that_still_moves_stays_open(self, plant, way, pace):
         fault = way * np.concatenate([np.zeros(plant.settled), 8 + pace * np.arange(4000)])
         result = run(plant.with_fault(fault))
@@ -139,7 +141,10 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
     @given(plants(), delays, either_way(5, 6))
     def test_a_mild_one_is_accepted(self, plant, delay, size):
         start = plant.settled + delay
-        opened, ended = told(run(plant.with_fault(steps((0, start), (size, 1500)))), "x0", start)
+        fault = steps((0, start), (size, 1500))
+        noise = np.random.default_rng(plant.seed).normal(size=(len(fault), plant.width))
+        assume(abs(noise[start : start + SOON, 0]).max() < 3)  # or the value that pages is not mild
+        opened, ended = told(run(plant.with_fault(fault)), "x0", start)
         assert (opened.severity, ended.event, ended.by) == ("warning", "accepted", "time")
         assert ended.row >= opened.row + 600
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from .streams import course, open_rows, pages, run, steps, swell, table
+from .streams import course, numbered, open_rows, pages, run, steps, swell, table
 
 CALM = 8000
 
@@ -66,3 +66,16 @@ def test_spikes_on_a_long_climb_are_not_taken_for_modes(seed):
 def test_a_random_walk_that_began_slowly_is_not_critical(seed):
     walk = np.random.default_rng(seed).normal(size=3500).cumsum()
     assert {page.severity for page in pages(run(table(1, level=walk)))} <= {"warning"}
+
+
+@pytest.mark.parametrize("seed", [253, 11188, 20020, 40024, 201404])
+def test_a_random_walk_that_was_level_by_chance_leaves_no_incident_open(seed):
+    walks = np.random.default_rng(seed).normal(size=(50_000, 3)).cumsum(0)
+    assert run(table(1, **numbered(walks))).alarms[5000:].mean() < 0.04
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_slow_wear_pages_though_the_reading_sways_slowly(seed):
+    wear = climb(40, 40_000)
+    result = run(table(temp=wear + swaying(np.random.default_rng(seed), len(wear), 0.995)))
+    assert open_rows(result, len(wear))[wear > 25].all()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from .streams import course, open_rows, pages, rows_of, run, steps, swell, table
+from .streams import course, numbered, open_rows, pages, rows_of, run, steps, swell, table
 
 
 @pytest.mark.parametrize("step", [60, None])
@@ -99,3 +99,10 @@ def test_a_tie_outlives_a_near_row_and_an_accepted_page_in_which_it_held(seed):
     flow, amps = rng.normal(120 * speed, 2) * loss, rng.normal(12 * speed**3, 0.15)
     result = run(table(speed=50 * speed, flow=flow, amps=amps))
     assert all(pages(result, start, start + 45) for start in starts)
+
+
+@pytest.mark.parametrize("pace, seed", [(0.001, 93), (0.001, 121), (0.002, 190), (0.005, 14)])
+def test_a_faint_trend_from_the_start_is_no_fault(pace, seed):
+    X = np.random.default_rng(seed).normal(size=(5000, 3))
+    X[:, 0] += pace * np.arange(len(X))
+    assert open_rows(run(table(**numbered(X))), len(X)).mean() < 0.02

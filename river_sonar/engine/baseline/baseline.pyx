@@ -134,6 +134,7 @@ cdef class Baseline:
         if self.value:
             state.unit = self.unit
         cdef bint had_trend = self.eras.has_trend
+        cdef Py_ssize_t last
         if self.rest_bin >= 0:
             follow_rest(&self.rest, self.rest_bin, self.value)
         if not wrong_for:
@@ -146,7 +147,10 @@ cdef class Baseline:
             if not self._take_up_climb(wrong_for):
                 if had_trend or not self.eras.has_trend or self.rhythm.swing:
                     return False
-                state.level += self.error  # it has been lagging, which was most of the old misses
+                # It has been lagging, which was most of the old misses.
+                last = (self.eras.n_eras - 1) & (ERAS - 1)
+                state.level = self.eras.means[last]
+                state.level += state.slope * (state.tick - self.eras.ticks[last])
             state.spread_age, self.rhythm.new_period = 1, LEVEL_VALUES
             self.rhythm.forget_climb(state.level + state.slope * (self.tick - state.tick))
             return True
@@ -436,17 +440,29 @@ cdef void lift_eras(Eras* eras, double shift) noexcept nogil:
 
 cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept nogil:
     """The slope of the first `n` eras if nearly each has gone on at about that pace, or else 0."""
-    cdef double slopes[ERAS]
-    cdef Py_ssize_t i
     if eras.sure_slope or n < FEWEST_ERAS // 2:
         return eras.sure_slope
-    for i in range(n - 1):
-        if not eras.ticks[i + 1] > eras.ticks[i]:
+    cdef double slope = slope_between(eras, n, 1)
+    if slope or n < FEWEST_ERAS or n * era_length(eras) > LEVEL_VALUES:
+        return slope
+    # Noise can hide a faint trend from one era to the next, but not over three. The rise must be
+    # three standard errors, and yet smaller than a random walk's would be.
+    slope = slope_between(eras, n, 3)
+    cdef double rise = (slope * (eras.ticks[3] - eras.ticks[0]))**2 / eras.variances[n - 1]
+    return slope if 18.0 / era_length(eras) < rise < 2 else 0.0
+
+
+cdef double slope_between(const Eras* eras, Py_ssize_t n, Py_ssize_t apart) noexcept nogil:
+    cdef double slopes[ERAS]
+    cdef Py_ssize_t i, n_slopes = n - apart, n_spared = n // 10 * (apart == 1)
+    for i in range(n_slopes):
+        if not eras.ticks[i + apart] > eras.ticks[i]:
             return 0.0
-        slopes[i] = (eras.means[i + 1] - eras.means[i]) / (eras.ticks[i + 1] - eras.ticks[i])
-    qsort(slopes, n - 1, sizeof(double), smaller_first)
-    cdef double slope = slopes[(n - 1) // 2]
-    cdef double slowest = slopes[n // 10] if slope > 0 else slopes[n - 2 - n // 10]
+        slopes[i] = eras.means[i + apart] - eras.means[i]
+        slopes[i] /= eras.ticks[i + apart] - eras.ticks[i]
+    qsort(slopes, n_slopes, sizeof(double), smaller_first)
+    cdef double slope = slopes[n_slopes // 2]
+    cdef double slowest = slopes[n_spared] if slope > 0 else slopes[n_slopes - 1 - n_spared]
     return slope if slowest * slope > slope * slope / 3 else 0.0
 
 

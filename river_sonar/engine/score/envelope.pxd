@@ -22,6 +22,7 @@ cdef struct Envelope:
     double origin
     double low, high  # of the stretches that count. They are equal while those say too little.
     double wander  # the mean move from one of those to the next
+    double stride, n_strides  # the step of a random walk that moves as it does
     double pin_low, pin_high  # where it is pinned. They are equal if it is not.
     float newest[2]
     float past[2][STRETCHES]

@@ -9,7 +9,7 @@ from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
 from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, SHORT, SLOW, VALUE
-from .walk cimport calmness, walked
+from .walk cimport calmness, straightness, walked
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -20,7 +20,7 @@ cdef double WANDERED = 18  # mean moves of its envelope, which a random walk doe
 cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double OVERSHOT = 0.3  # widths past its teeth, at which a sawtooth has failed to fall
-cdef double NO_WALK = 5.7  # standard errors, which a random walk hardly reaches in a long life
+cdef double NO_WALK = 6  # standard errors, which a random walk hardly reaches in a long life
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 cdef double BELL = 5.5, BELL_MISS = 7.75  # the same, if it has always kept to the normal curve
 
@@ -216,8 +216,9 @@ cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept no
     cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
     if older.slope or not way > 8 * older.scatter:
         return False
+    way = max(way - older.width, 0.0)  # its time counts from where it left that band
     way /= walked(reading, baseline.values_drifting() or baseline.n_recorded())
-    return calmness(reading) + way * way > NO_WALK**2
+    return calmness(reading) + straightness(reading) + way * way > NO_WALK**2
 
 
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:

@@ -35,6 +35,7 @@ from .views cimport (
     rescale,
     tiny,
 )
+from .walk cimport follow_stride
 
 from ..readings import CODES, is_unmistakable
 
@@ -263,10 +264,11 @@ cdef class Reading:
             )
         if not learn or self.is_code:
             return False
-        if add_value(&self.envelope, self.baseline.value) and not (
-            wrong_for and are_known(&self.turns)
-        ):
-            self._review_turns()
+        if add_value(&self.envelope, self.baseline.value):
+            if not wrong_for:
+                follow_stride(self)
+            if not (wrong_for and are_known(&self.turns)):
+                self._review_turns()
         self._teach_baseline(now, n_values, wrong_for)
         if n_values % SAMPLE_VALUES == 0 and follow_teeth(&self.teeth, self.baseline.value):
             self._keep_tooth()

@@ -4,20 +4,28 @@ A walk goes anywhere in time, so no slow move of one is a fault. Over a short ti
 alike, and only the calm of a long past tells them apart.
 """
 
-from libc.math cimport sqrtf
+from libc.math cimport log, sqrtf
 
-from ..baseline.baseline cimport Line
-from .envelope cimport wandered
+from ..baseline.baseline cimport ERAS, Eras, Line
+from .envelope cimport STRETCHES, Envelope, wandered
 from .reading cimport BY_CHANCE, Reading
 from .views cimport MEAN_2, MEAN_8
 
 
-cdef inline double walked(Reading reading, double n_values) noexcept nogil:
-    """How far a random walk with its steps usually gets. Noise on top of them is left out."""
+cdef inline void follow_stride(Reading reading) noexcept nogil:
+    """After each stretch. A few hundred values may be calm by chance, so the mean is a long one."""
+    cdef Envelope* envelope = &reading.envelope
     cdef float* pulls = reading.course.pulls
     cdef double step = sqrtf(max(0, pulls[<int>MEAN_8]**2 - pulls[<int>MEAN_2]**2) / 3)
     step = 1.25 * min(step, reading.course.mean_step)  # a deviation, from a mean size
-    return max(step * sqrtf(n_values), wandered(reading.envelope.wander, n_values))
+    step = max(step, wandered(envelope.wander, 1))
+    envelope.n_strides = min(envelope.n_strides + 1, 2 * STRETCHES)
+    envelope.stride += (step - envelope.stride) / envelope.n_strides
+
+
+cdef inline double walked(Reading reading, double n_values) noexcept nogil:
+    """How far a random walk with its steps usually gets. Noise on top of them is left out."""
+    return reading.envelope.stride * sqrtf(n_values)
 
 
 cdef inline double calmness(Reading reading) noexcept nogil:
@@ -26,6 +34,19 @@ cdef inline double calmness(Reading reading) noexcept nogil:
     if older.slope or not older.scatter:
         return 0.0
     return (walked(reading, older.n_values) / (2 * older.scatter))**2
+
+
+cdef inline double straightness(Reading reading) noexcept nogil:
+    """The same of its whole past, by how little that bends. A steady ramp has no bends either."""
+    cdef Eras* eras = &reading.baseline.eras
+    cdef Py_ssize_t i, n = min(eras.n_eras, ERAS)
+    cdef double bends = 0
+    if n < ERAS // 2:
+        return 0.0
+    for i in range(2, n):
+        bends += (eras.means[i] - 2 * eras.means[i - 1] + eras.means[i - 2])**2 / (n - 2)
+    bends /= walked(reading, reading.baseline.n_recorded() // n)**2
+    return (n - 2) * (bends - 1 - log(bends)) if bends < 1 else 0.0
 
 
 cdef inline bint has_bounds(Reading reading) noexcept nogil:
