@@ -22,7 +22,7 @@ _BLOCK = 1024  # rows drawn at a time, so that a long stream takes no more memor
 _ANOMALY_RANGE = 6.0
 
 
-class _Phases(base.SyntheticDataset):
+class _Phases(base.SyntheticDataset):  # type: ignore[type-arg]  # generic from River 0.28
     """Two readings, `x1` and `x2`, whose distribution changes every `phase_length` rows."""
 
     def __init__(
@@ -30,7 +30,7 @@ class _Phases(base.SyntheticDataset):
     ) -> None:
         _require_count("phase_length", phase_length)
         parameters.require_number("anomaly_rate", anomaly_rate, lambda r: 0 <= r <= 1, "in [0, 1]")
-        super().__init__(  # type: ignore[no-untyped-call]
+        super().__init__(
             task=base.BINARY_CLF,
             n_features=2,
             n_samples=phase_length * len(samplers),

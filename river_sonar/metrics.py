@@ -26,7 +26,7 @@ class _AlarmError(BinaryMetric):
     """The share of one class of rows on which a filter decided wrongly."""
 
     def __init__(self, cm: Any = None) -> None:
-        super().__init__(cm)  # type: ignore[no-untyped-call]
+        super().__init__(cm)
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
         super().update(is_anomalous(y_true), self._is_alarm(y_pred), w)

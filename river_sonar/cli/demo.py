@@ -43,7 +43,7 @@ def main(arguments: Namespace) -> None:
 
 def _watch_water_flow() -> None:
     stream = datasets.WaterFlow()
-    rows = [{"time": x["Time"], "flow": flow} for x, flow in stream]
+    rows: list[dict[str, Any]] = [{"time": x["Time"], "flow": flow} for x, flow in stream]
     write(
         f"WaterFlow: {len(rows):,} hourly readings of the flow through a pipeline, in litres a "
         "second.\nMonitor watches them with its defaults and no labels. These are its pages:\n\n"
@@ -70,7 +70,7 @@ def _page(event: Event, now: dt.datetime) -> str:
 
 
 def _compare_on_shuttle() -> None:
-    rows = list(datasets.Shuttle())
+    rows: list[Any] = list(datasets.Shuttle())
     write(
         f"\nShuttle: {len(rows):,} rows of {len(rows[0][0])} sensor readings, of which "
         f"{sum(label for _, label in rows):,} are anomalous.\n"

@@ -199,6 +199,8 @@ def _takes_weight(model: Any) -> bool:
     """Filters and pipelines take any keyword, so it depends on what they pass it to."""
     if last_step(model) is not model:
         return any(map(_takes_weight, model.steps.values()))
+    if not hasattr(model, "learn_one"):  # a stateless step, from River 0.28 on
+        return False
     parameters = inspect.signature(model.learn_one).parameters
     if "w" in parameters or not _takes_any(parameters):
         return "w" in parameters

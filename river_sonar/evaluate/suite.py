@@ -27,14 +27,14 @@ class Absent(Exception):
     """A stream that cannot be had. The message says why, and what to do."""
 
 
-def built_in() -> base.Dataset:
+def built_in() -> base.Dataset[Any]:
     if hasattr(river.datasets, "Shuttle"):
         return river.datasets.Shuttle()
     in_unit_square = [[(0.25, 0.75), (0.75, 0.25)]]  # where `HalfSpaceTrees` expects its rows
     return Clusters(centres=in_unit_square, std=0.03, anomaly_rate=0.02, seed=0)
 
 
-def river_set(name: str, download: bool) -> base.Dataset:
+def river_set(name: str, download: bool) -> base.Dataset[Any]:
     if name not in RIVER_SETS:
         raise ValueError(
             f"A data set's name must be one of {', '.join(RIVER_SETS)}, got {name!r}. "
@@ -42,7 +42,7 @@ def river_set(name: str, download: bool) -> base.Dataset:
         )
     if not hasattr(river.datasets, name):
         raise Absent("this release of River does not have it. Upgrade River.")
-    dataset: base.Dataset = _beth() if name == "BETH" else getattr(river.datasets, name)()
+    dataset: base.Dataset[Any] = _beth() if name == "BETH" else getattr(river.datasets, name)()
     if isinstance(dataset, base.RemoteDataset) and not dataset.is_downloaded:
         if not download:
             raise Absent(
@@ -53,7 +53,7 @@ def river_set(name: str, download: bool) -> base.Dataset:
     return dataset
 
 
-def _fetch(dataset: base.RemoteDataset) -> None:
+def _fetch(dataset: base.RemoteDataset[Any]) -> None:
     try:
         dataset.download()
     except (OSError, HTTPException, zipfile.BadZipFile) as error:
@@ -62,15 +62,15 @@ def _fetch(dataset: base.RemoteDataset) -> None:
         raise Absent(f"what {dataset.url} gave is not the size that River expects.")
 
 
-def _beth() -> base.Dataset:
+def _beth() -> base.Dataset[Any]:
     class BETH(river.datasets.BETH):  # River keeps a download under its class's name
         """River's BETH without its text fields, which no detector here can read."""
 
         def __iter__(self) -> Iterator[Any]:
-            for x, label in super().__iter__():  # type: ignore[no-untyped-call]
+            for x, label in super().__iter__():
                 yield {name: v for name, v in x.items() if isinstance(v, int | float)}, label
 
-    return BETH()  # type: ignore[no-untyped-call]
+    return BETH()
 
 
 def files_in(folder: Path) -> list[str]:
@@ -84,15 +84,13 @@ def files_in(folder: Path) -> list[str]:
     return sorted(names)
 
 
-class LabelledFile(base.FileDataset):
+class LabelledFile(base.FileDataset):  # type: ignore[type-arg]  # generic from River 0.28
     """A file of labelled rows. It is read through once to count them, and again for each pass."""
 
     def __init__(self, folder: Path, name: str, label: str) -> None:
         from ..readers import InputError
 
-        super().__init__(  # type: ignore[no-untyped-call]
-            name, folder.resolve(), task=base.BINARY_CLF, n_features=None
-        )
+        super().__init__(name, folder.resolve(), task=base.BINARY_CLF, n_features=0)
         self.name, self.label = name, label
         n_labelled = n_left_out = 0
         try:

@@ -58,6 +58,8 @@ class AnomalyTrack(Track):
     2000 True
     """
 
+    datasets: list[Any]
+
     def __init__(
         self,
         *,
@@ -94,7 +96,7 @@ class AnomalyTrack(Track):
             self.skipped[name] = str(reason)
             warnings.warn(f"Skipped {name}: {reason}", stacklevel=4)
 
-    def run(self, model: Any, dataset: Any, n_checkpoints: int = 10) -> Iterator[dict[str, Any]]:
+    def run(self, model: Any, dataset: Any, n_checkpoints: int = 10) -> Iterator[Any]:
         """Run a clone of `model`, and yield checkpoints in the form of River's other tracks.
 
         Each has `Step`, `Time` and `Memory`, and the metrics `TypeIError`, `TypeIIError`, `ROCAUC`

@@ -91,7 +91,7 @@ class MarginFilter(Estimator, AnomalyFilter):
         if kwargs:
             refuse_unknown(kwargs)
         with self.locked():
-            self.anomaly_detector.learn_one(x)  # type: ignore[arg-type]
+            self.anomaly_detector.learn_one(x)  # type: ignore[arg-type, call-arg]
 
     def explain_one(self, x: Row) -> Explanation:
         """Each observed feature's share of the score, largest first."""

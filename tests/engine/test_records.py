@@ -44,7 +44,8 @@ def use(model):
     for x in ROWS:
         if hasattr(model, "transform_one"):
             model.transform_one(x)
-        model.learn_one(*(("pump", x) if hasattr(model, "max_keys") else (x,)))
+        if hasattr(model, "learn_one"):
+            model.learn_one(*(("pump", x) if hasattr(model, "max_keys") else (x,)))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -9,6 +9,7 @@ import warnings
 
 import numpy as np
 import pytest
+from river import compose
 
 from river_sonar import Monitor, load, state
 from river_sonar.cli import main
@@ -76,7 +77,11 @@ def test_load_opens_a_released_file(folder):
 
 @pytest.mark.parametrize("name", ["models", "mixed"])
 def test_a_released_pickle_goes_on_with_the_same_answers(folder, name):
-    models = pickle.loads(pickle.dumps(unpickled(folder / f"{name}.pickle")))
+    models = unpickled(folder / f"{name}.pickle")
+    for key, model in models.items():
+        if type(model) is compose.Pipeline and "steps" in vars(model):  # as the manual says
+            models[key] = compose.Pipeline(*vars(model)["steps"].items())
+    models = pickle.loads(pickle.dumps(models))
     assert_goes_on_as_recorded(models, expected(folder, name))
 
 

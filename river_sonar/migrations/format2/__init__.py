@@ -17,6 +17,7 @@ from ...filters import result
 from ...fleet import Fleet
 from ...records import Fields, Record
 from ...schema import record, restore
+from ..pipelines import rebuild_pipelines
 from .arrays import as_bytes, convert_threshold
 from .filter_state import convert_filter_state
 from .monitor import convert_monitor, convert_patience
@@ -52,6 +53,7 @@ _CONVERTERS: dict[str, Callable[[Record], Record]] = {
 
 
 def convert(kind: str, state: Record) -> Record:
+    rebuild_pipelines(state)
     if kind not in _CONVERTERS:
         return state
     return state | {"_record": _CONVERTERS[kind](state["_record"])}
