@@ -1,7 +1,7 @@
 """Judges a row: baselines, features, score. It finds faults, and leaves incidents to its caller."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, atanh, isnan, log
+from libc.math cimport INFINITY, NAN, atanh, fabs, isnan, log
 
 from .baseline.bits cimport clip, octaves, power_of_two
 from .borrowed cimport item_of, length_of, size_of
@@ -9,8 +9,9 @@ from .departure cimport Departure
 from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
-from .score.plain cimport mark_plain
+from .score.plain cimport is_restless, mark_plain
 from .score.reading cimport FAR
+from .score.shifts cimport is_shifting
 from .score.turns cimport is_at_a_level
 from .score.views cimport DWELL
 from .scorer cimport Learner, shares
@@ -173,8 +174,10 @@ cdef class Judge:
         ) and not self._is_joint()
 
     cdef bint _is_in_mode(self, Reading reading, Py_ssize_t column) noexcept nogil:
-        return reading.beyond <= 0 and reading.over_record[<int>DWELL] < 1 and (
-            self.pairs.is_in_mode(column, self.values.at, reading.is_held)
+        if reading.beyond > 0 or reading.over_record[<int>DWELL] >= 1 or is_restless(reading):
+            return False
+        return self.pairs.is_in_mode(column, self.values.at, reading.is_held) or (
+            is_shifting(&reading.shifts) and not self._is_joint()
         )
 
     cdef inline bint _is_untied(self) noexcept nogil:
@@ -196,9 +199,13 @@ cdef class Judge:
         return self.network.evidence(inputs)
 
     cdef void _mark_untied(self, Reading one, Reading other) noexcept nogil:
-        """Of two readings that have parted, the one that has moved more since."""
+        """Of two readings that have parted, the one that has leapt, or else has moved more."""
         cdef long long n_rows = self.n_untied + 1, back = n_rows + UNTIED_ROWS
-        if one.baseline.move_since(back) > other.baseline.move_since(back):
+        cdef double own = one.baseline.sharpest_step(back)
+        cdef double others = other.baseline.sharpest_step(back)
+        if not (one.is_smooth() and other.is_smooth() and fabs(own - others) > 1):
+            own, others = one.baseline.move_since(back), other.baseline.move_since(back)
+        if own > others:
             one.n_untied = n_rows
         else:
             other.n_untied = n_rows

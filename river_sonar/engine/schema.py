@@ -57,7 +57,7 @@ declare(Baseline, **_structs("state", "rest", "eras", "climb"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
-    **_structs("course", "envelope", "turns", "teeth"),
+    **_structs("course", "envelope", "turns", "teeth", "levels", "slow_levels", "shifts"),
     baseline=Part(),
     peaks=Part(),
     tail=SIZE,
@@ -81,7 +81,7 @@ declare(
     end_time=float,
 )
 declare(Features, **_structs("together"), peaks=Part())
-declare(Pairs, cells=Array("cells.size"), modes=Array("modes.size"))
+declare(Pairs, cells=Array("cells.size"), modes=Array("modes.size"), curves=Array("curves.size"))
 declare(Departure, **_structs("extent", "stays"), column=COUNT, way=str)
 declare(
     Holds,

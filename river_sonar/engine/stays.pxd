@@ -1,4 +1,4 @@
-"""The levels at which a reading stays during an incident, with leaps between them."""
+"""The levels at which a reading stays, with leaps between them."""
 
 from libc.math cimport fabs
 
@@ -15,8 +15,13 @@ cdef struct Stays:
     double lately  # a mean of its last few values
 
 
-cdef inline void follow_stays(Stays* stays, double value, double last, bint has_rhythm) noexcept:
-    """The steep part of a rhythm would pass for a leap that takes a few values."""
+cdef inline double follow_stays(
+    Stays* stays, double value, double last, bint has_rhythm
+) noexcept nogil:
+    """Returns the leap, once it has proved to lead to another level, and otherwise 0.
+
+    The steep part of a rhythm would pass for a leap that takes a few values.
+    """
     cdef double step = fabs(value - last) * (stays.n_values > 0), move
     cdef double leap = step if has_rhythm else max(step, fabs(value - stays.lately))
     stays.lately += (value - stays.lately) / min(stays.n_values + 1, LEAP - 2)
@@ -31,3 +36,5 @@ cdef inline void follow_stays(Stays* stays, double value, double last, bint has_
         stays.n_up += move > 0
         stays.n_down += move < 0
         stays.longest = max(stays.longest, fabs(move))
+        return move
+    return 0.0

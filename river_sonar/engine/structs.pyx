@@ -16,6 +16,7 @@ from .score.envelope cimport Envelope
 from .score.features cimport Features, Together
 from .score.peaks cimport Blocks, Peaks
 from .score.reading cimport Reading
+from .score.shifts cimport Shifts
 from .score.teeth cimport Teeth
 from .score.turns cimport Turns
 from .score.views cimport Course
@@ -134,6 +135,9 @@ cdef Features features = Features()
 STRUCTS = {
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
+    "levels": Struct(reading, <Stays[:1]>&reading.levels),
+    "slow_levels": Struct(reading, <Stays[:1]>&reading.slow_levels),
+    "shifts": Struct(reading, <Shifts[:1]>&reading.shifts),
     "teeth": Struct(reading, <Teeth[:1]>&reading.teeth),
     "turns": Struct(reading, <Turns[:1]>&reading.turns),
     "state": Struct(baseline, <Level[:1]>&baseline.state),

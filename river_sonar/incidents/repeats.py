@@ -12,6 +12,7 @@ from .mutes import Schedule
 KEPT = 8  # episodes of one fault
 RELAPSES = 5  # that make one lasting incident,
 CALM = 3  # if they follow a calm this many times as long as the gaps between them
+BLIP = 10  # times as brief as the next episode, that a first one is something else
 FREQUENT_ROWS, FIRST_ROWS = 2500, 1000
 _DAY, _WEEK = 86_400, 604_800
 
@@ -31,6 +32,8 @@ class Series:
     episodes: list[Episode] = field(default_factory=list)
 
     def add(self, episode: Episode) -> None:
+        if len(self.episodes) == 1 and episode.length > BLIP * self.episodes[0].length:
+            self.episodes.clear()  # or it would seem that the like of this had always come
         self.episodes.append(episode)
         if len(self.episodes) > KEPT:
             # Even gaps may yet prove to be chance, so the calm before them is kept for a while.

@@ -84,7 +84,7 @@ def encode(value: Any) -> bytes:
             plain = _Encoder("surrogatepass").pack(value)
     except ValueError as error:
         raise error if isinstance(error, StateError) else _too_deep() from None
-    data: bytes = lz4.block.compress(plain, mode="fast", acceleration=32)
+    data: bytes = lz4.block.compress(plain)
     return data
 
 

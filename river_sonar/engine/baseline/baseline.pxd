@@ -93,6 +93,7 @@ cdef class Baseline:
     cdef double past_error(self, long long back) noexcept nogil
     cdef bint leapt(self, long long back) noexcept nogil
     cdef double move_since(self, long long back) noexcept nogil
+    cdef double sharpest_step(self, long long back) noexcept nogil
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept nogil
     cdef void resume_past(self, const Eras* eras) noexcept nogil

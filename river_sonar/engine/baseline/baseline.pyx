@@ -242,6 +242,15 @@ cdef class Baseline:
         cdef double before = self.past_error(min(back, KEPT_ERRORS - 1))
         return fabs(self.error - before) / (self.below + self.above)
 
+    cdef double sharpest_step(self, long long back) noexcept nogil:
+        """Of the latest few, in mean steps of that time."""
+        cdef double step, later = self.error, sharpest = 0.0, total = 1e-300
+        cdef long long i, n = min(4 * back, KEPT_ERRORS)
+        for i in range(n):
+            step, later = fabs(later - self.past_error(i)), self.past_error(i)
+            sharpest, total = max(sharpest, step * (i < back)), total + step
+        return n * sharpest / total
+
     cdef double median_error(self, Py_ssize_t n) except? -1:
         """Of the latest `n` values."""
         ordered = sorted([self.past_error(back) for back in range(n)])

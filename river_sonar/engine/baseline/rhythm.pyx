@@ -30,6 +30,11 @@ cdef double DOUBT = 3.0  # standard errors taken off the slope, so that chance e
 cdef double WEEK_DOUBT = 4.0  # all the hours of a day share its weather
 
 
+cdef inline bint was_faults(const Bins* bins) noexcept nogil:
+    """Whether a rhythm that has soon failed was far larger than all that the reading did before."""
+    return bins.n_trusted < PROVEN_CYCLES and bins.swing > BELIEVED * bins.swing_before
+
+
 @cython.final
 cdef class Rhythm:
     def __cinit__(self):
@@ -200,7 +205,7 @@ cdef class Rhythm:
                     self.week.start_again(self.new_level)
             else:
                 profile.bins.is_trusted, profile.bins.origin = False, lesson.level
-                if profile.bins.is_on_trial:  # the reading could never be back at a false level
+                if profile.bins.is_on_trial or was_faults(&profile.bins):  # its level is false too
                     is_new, self.new_level, self.new_period = True, profile.bins.level_before, 0
                     profile.note_extremes(self.lost, profile.bins.swing_before)
                     profile.start_again(self.new_level)

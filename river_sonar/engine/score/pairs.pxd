@@ -1,6 +1,7 @@
 cimport cython
 
 from ..floats cimport Floats
+from .curve cimport Curve
 from .modes cimport Modes
 
 
@@ -13,11 +14,13 @@ cdef struct Pair:
     double x_places, y_places  # the bits of those where they have been
     double slope, per_miss  # of y on x; and 1 over its usual miss, or 0 if they are not tied
     double has_tie  # by its modes
+    double is_curved  # a curve ties them, and far better than the line
+    double n_failed, curve_wait  # curves that did not fit; rows to learn before it tries another
 
 
 @cython.final
 cdef class Pairs:
-    cdef readonly Floats cells, modes  # apart, since few rows need the modes
+    cdef readonly Floats cells, modes, curves  # apart, since few rows need the last two
     cdef Py_ssize_t width
     cdef Py_ssize_t first, second  # the columns of the most broken tie that was last found
     cdef bint is_clean  # and whether it has lately missed by no more than noise does
@@ -25,7 +28,9 @@ cdef class Pairs:
     cdef bint has_overstay  # a machine has been in one mode for too long
 
     cdef int widen(self, Py_ssize_t width) except -1
+    cdef inline Pair* _pair(self, Py_ssize_t j, Py_ssize_t k) noexcept nogil
     cdef inline Modes* _modes(self, const Pair* pair) noexcept nogil
+    cdef inline Curve* _curve(self, const Pair* pair) noexcept nogil
     cdef inline Pair* _pair_with(self, Py_ssize_t column, Py_ssize_t j, Py_ssize_t k) noexcept nogil
     cdef double strangeness(self, const double* row, const double* shown) noexcept nogil
     cdef double _weigh(
@@ -36,6 +41,7 @@ cdef class Pairs:
     cdef bint mark_overstay(self, list readings) noexcept nogil
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil
     cdef void _learn(self, Pair* pair, double x, double y, bint is_held) noexcept nogil
+    cdef void _learn_curve(self, Pair* pair, double x, double y) noexcept nogil
     cdef void _start_again(self, Pair* pair) noexcept nogil
     cdef void accept_stay(self, Py_ssize_t column) noexcept nogil
     cdef void forget(self, Py_ssize_t column) noexcept nogil

@@ -1,9 +1,9 @@
 """Readings that follow each other closely, such as a pump's flow and its speed.
 
 SONARC's kernel is as wide as a machine's modes are apart, so it hardly sees a reading that is ten
-times its noise from where another puts it. A line for each pair does, and so do its modes. To keep
-the cost linear, a reading is in only a few pairs. Each tries the earlier readings in turn, and
-stays with one that fits.
+times its noise from where another puts it. A line for each pair does, and so do its curve and
+its modes. To keep the cost linear, a reading is in only a few pairs. Each tries the earlier
+readings in turn, and stays with one that fits.
 """
 
 cimport cython
@@ -11,6 +11,7 @@ from libc.math cimport fabs, isnan, log, sqrt
 
 from ..baseline.bits cimport fraction
 from ..borrowed cimport item_of
+from .curve cimport begin_curve, forget_curve, is_outgrown, is_tried, learn_curve, off_curve
 from .modes cimport (
     OVERSTAY,
     excuse_stay,
@@ -37,22 +38,29 @@ cdef double USUAL = 4  # misses, which noise reaches
 @cython.final
 cdef class Pairs:
     def __cinit__(self):
-        self.cells, self.modes = Floats(), Floats()
+        self.cells, self.modes, self.curves = Floats(), Floats(), Floats()
 
     cdef int widen(self, Py_ssize_t width) except -1:
         self.cells.resize(width * LINES * CELLS)
         self.modes.resize(width * LINES * (sizeof(Modes) // sizeof(double)))
+        self.curves.resize(width * LINES * (sizeof(Curve) // sizeof(double)))
         self.width = width
         return 0
 
+    cdef inline Pair* _pair(self, Py_ssize_t j, Py_ssize_t k) noexcept nogil:
+        return <Pair*>self.cells.at + j * LINES + k
+
     cdef inline Modes* _modes(self, const Pair* pair) noexcept nogil:
         return <Modes*>self.modes.at + (pair - <const Pair*>self.cells.at)
+
+    cdef inline Curve* _curve(self, const Pair* pair) noexcept nogil:
+        return <Curve*>self.curves.at + (pair - <const Pair*>self.cells.at)
 
     cdef inline Pair* _pair_with(
         self, Py_ssize_t column, Py_ssize_t j, Py_ssize_t k
     ) noexcept nogil:
         """The kth pair of reading j, or NULL if this column is not in it."""
-        cdef Pair* pair = <Pair*>self.cells.at + j * LINES + k
+        cdef Pair* pair = self._pair(j, k)
         return pair if column in (j, partner(pair, j - 1 - k)) else NULL
 
     cdef double strangeness(self, const double* row, const double* shown) noexcept nogil:
@@ -63,8 +71,8 @@ cdef class Pairs:
         self.has_modes = self.has_overstay = False
         for j in range(1, self.width):
             for k in range(min(j, LINES)):
-                pair = <Pair*>self.cells.at + j * LINES + k
-                if not (pair.per_miss or pair.has_tie):
+                pair = self._pair(j, k)
+                if not (pair.per_miss or pair.has_tie or pair.is_curved):
                     continue
                 if pair.has_tie:
                     self.has_modes = True
@@ -87,6 +95,9 @@ cdef class Pairs:
         cdef bint is_clean = True
         if off_line > max(miss, most) and is_known(pair, row[i], row[j]):
             miss, is_clean = off_line, pair.furthest * pair.per_miss < 1.5 * USUAL
+        cdef double astray = off_curve(self._curve(pair), row[i], row[j]) if pair.is_curved else 0.0
+        if astray > miss:
+            miss, is_clean = astray, self._curve(pair).furthest < 1.5 * USUAL
         if not miss > most or is_changing_mode(modes, point):
             return most
         self.first, self.second, self.is_clean = i, j, is_clean
@@ -102,7 +113,7 @@ cdef class Pairs:
         cdef float count = 0
         for j in range(1, self.width):
             for k in range(min(j, LINES)):
-                pair = <Pair*>self.cells.at + j * LINES + k
+                pair = self._pair(j, k)
                 if pair.per_miss:
                     i = partner(pair, j - 1 - k)
                     if misses(pair, row[i], row[j]) <= USUAL and is_known(pair, row[i], row[j]):
@@ -130,11 +141,11 @@ cdef class Pairs:
         cdef bint is_news = False
         for j in range(1, self.width):
             for k in range(min(j, LINES)):
-                pair = <Pair*>self.cells.at + j * LINES + k
+                pair = self._pair(j, k)
                 if has_overstayed(self._modes(pair), 1):
                     i = partner(pair, j - 1 - k)
-                    is_news |= mark_overstayer(<Reading>item_of(readings, i))
-                    is_news |= mark_overstayer(<Reading>item_of(readings, j))
+                    is_news |= (<Reading>item_of(readings, i)).mark_overstay()
+                    is_news |= (<Reading>item_of(readings, j)).mark_overstay()
         return is_news
 
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil:
@@ -144,7 +155,7 @@ cdef class Pairs:
         if count % EVERY == 0:
             for j in range(1, self.width):
                 for k in range(min(j, LINES)):
-                    pair = <Pair*>self.cells.at + j * LINES + k
+                    pair = self._pair(j, k)
                     i = partner(pair, j - 1 - k)
                     is_held = isnan(shown[j] + shown[i])
                     self._learn(pair, row[i], row[j], is_held)
@@ -160,10 +171,33 @@ cdef class Pairs:
         if not is_held and learn_pair(pair, x, y):
             set_reach(&modes.axes[0], sqrt(pair.xx))
             set_reach(&modes.axes[1], sqrt(pair.yy))
+            self._learn_curve(pair, x, y)
+
+    cdef void _learn_curve(self, Pair* pair, double x, double y) noexcept nogil:
+        """Most pairs prove to have none, and then cost nothing for a while."""
+        cdef Curve* curve = self._curve(pair)
+        cdef double lean, left = 1 - pair.xy * pair.xy / (pair.xx * pair.yy)
+        pair.curve_wait = max(pair.curve_wait - 1, 0.0)
+        if not curve.per_x or is_outgrown(curve, pair.x, pair.xx):
+            pair.is_curved = False
+            if pair.curve_wait or pair.n < FEWEST:
+                return
+            pair.n_failed += left > 0.5 and not pair.n_failed % 3  # it does not keep rising
+            lean = 0.5 if not pair.n_failed % 3 else pair.n_failed % 3 - 1
+            begin_curve(curve, pair.x, pair.y, pair.xx, pair.xy, pair.yy, lean)
+        learn_curve(curve, x, y)
+        if is_tried(curve):
+            pair.is_curved = curve.missed < min(LOOSEST, left / 2) and not pair.has_tie
+            if not pair.is_curved and curve.missed > min(2 * LOOSEST, 0.8 * left):
+                forget_curve(curve)
+                pair.n_failed += 1
+                pair.curve_wait = min(FEWEST * pair.n_failed, MOST)
 
     cdef void _start_again(self, Pair* pair) noexcept nogil:
-        pair.n = pair.per_miss = pair.per_x = pair.per_y = pair.has_tie = 0
+        pair.n = pair.per_miss = pair.per_x = pair.per_y = 0
+        pair.has_tie = pair.is_curved = pair.n_failed = pair.curve_wait = 0
         forget_modes(self._modes(pair))
+        forget_curve(self._curve(pair))
 
     cdef void accept_stay(self, Py_ssize_t column) noexcept nogil:
         cdef Pair* pair
@@ -184,13 +218,6 @@ cdef class Pairs:
                     self._start_again(pair)
 
 
-cdef inline bint mark_overstayer(Reading reading) noexcept nogil:
-    """A day or a week knows when a long stay is due."""
-    reading.has_overstayed = reading.is_judged and not reading.baseline.rhythm.is_by_clock()
-    reading.is_plain |= reading.has_overstayed
-    return reading.has_overstayed and not reading.is_held
-
-
 cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept nogil:
     return nearest - <Py_ssize_t>pair.skipped if 0 < pair.skipped <= nearest else nearest
 
@@ -202,7 +229,8 @@ cdef inline double misses(const Pair* pair, double x, double y) noexcept nogil:
 
 cdef inline bint is_hopeless(const Pair* pair) noexcept nogil:
     return pair.n >= min(FIRST_TRIAL * (1 + pair.n_sweeps)**2, MOST) and (
-        pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy and not pair.has_tie
+        pair.xy * pair.xy <= (1 - HOPELESS) * pair.xx * pair.yy
+        and not (pair.has_tie or pair.is_curved)
     )
 
 

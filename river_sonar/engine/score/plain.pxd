@@ -8,3 +8,4 @@ cdef void mark_plain(
 ) noexcept nogil
 cdef bint has_collapsed(Reading reading) noexcept nogil
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil
+cdef bint is_restless(Reading reading) noexcept nogil

@@ -4,11 +4,13 @@ from libc.math cimport fabs, sqrtf
 
 from ..baseline.baseline cimport FIRST_VALUES, QUICK_VALUES, SMALL_SHARE, Baseline, Level, Line
 from .envelope cimport Envelope, beyond_envelope, is_pinned
+from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
-from .reading cimport DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
+from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
+from .shifts cimport is_overdue_to_shift, only_shifts
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
-from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, SHORT, SLOW, VALUE
+from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
 from .walk cimport calmness, straightness, walked
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
@@ -20,6 +22,7 @@ cdef double WANDERED = 18  # mean moves of its envelope, which a random walk doe
 cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double OVERSHOT = 0.3  # widths past its teeth, at which a sawtooth has failed to fall
+cdef float ONE_LEAP = 40  # values for which a change of mode can make a reading seem rough
 cdef double NO_WALK = 6  # standard errors, which a random walk hardly reaches in a long life
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 cdef double BELL = 5.5, BELL_MISS = 7.75  # the same, if it has always kept to the normal curve
@@ -48,8 +51,16 @@ cdef void mark_plain(
         by_envelope |= has_collapsed(reading)
     if reading.turns.is_followed and (are_odd(&reading.turns) or has_swung_out(reading)):
         reading.is_plain |= reading.baseline.error * reading.direction >= 0
+    if is_overdue_to_shift(&reading.shifts, OVERSTAY):
+        reading.mark_overstay()
+    if is_restless(reading) and only_shifts(&reading.shifts):
+        reading.is_plain |= reading.views[<int>ROUGH] > 0 and reading.change().over > CHANGED
     if by_envelope:
         reading.is_plain |= reading.beyond > FAR / 2 or not is_in_a_mode(pairs, column, row)
+
+
+cdef bint is_restless(Reading reading) noexcept nogil:
+    return reading.next.runs[<int>ROUGH] >= ONE_LEAP
 
 
 cdef inline bint is_in_a_mode(Pairs pairs, Py_ssize_t column, const double* row) noexcept nogil:

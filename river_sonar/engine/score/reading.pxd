@@ -2,8 +2,10 @@ cimport cython
 
 from ..baseline.baseline cimport Baseline
 from ..baseline.rhythm cimport Moment
+from ..stays cimport Stays
 from .envelope cimport Envelope
 from .peaks cimport VIEWS, Peaks
+from .shifts cimport Shifts
 from .teeth cimport Teeth
 from .turns cimport Turns
 from .views cimport Course
@@ -36,6 +38,8 @@ cdef class Reading:
     cdef Envelope envelope
     cdef Turns turns
     cdef Teeth teeth
+    cdef Stays levels, slow_levels
+    cdef Shifts shifts
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
@@ -69,6 +73,7 @@ cdef class Reading:
     cdef Py_ssize_t leading_view(self) noexcept nogil
     cdef double values_wrong(self) noexcept nogil
     cdef bint goes_back(self, const Moment* now) noexcept
+    cdef bint mark_overstay(self) noexcept nogil
     cdef void hasten_means(self) noexcept nogil
     cdef void _heed_options(self) noexcept nogil
     cdef void count_codes(self) noexcept nogil
@@ -78,6 +83,7 @@ cdef class Reading:
         self, const Moment* now, long long n_values, long long wrong_for
     ) except -1 nogil
     cdef bint _review_start(self) except -1 with gil
+    cdef void _follow_shifts(self) noexcept nogil
     cdef void _review_turns(self) noexcept nogil
     cdef void _keep_tooth(self) noexcept nogil
     cdef void _cover_lost_rhythm(self) noexcept nogil

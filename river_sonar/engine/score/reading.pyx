@@ -7,9 +7,11 @@ from libc.string cimport memcpy, memset
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
 from ..floats cimport Floats
+from ..stays cimport MODE_VALUES, follow_stays
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
+from .shifts cimport SLOW_LEAP, follow_shifts, is_overdue_to_shift, note_distances
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_fall, last_tooth, note_step
 from .turns cimport KNOWN_TURNS, are_known, follow_turns, runs_freely, set_levels
 from .views cimport (
@@ -208,6 +210,12 @@ cdef class Reading:
         self.look(self.value, now)
         return True
 
+    cdef bint mark_overstay(self) noexcept nogil:
+        """Unless a day or a week knows when a long stay is due. Returns whether it is news."""
+        self.has_overstayed = self.is_judged and not self.baseline.rhythm.is_by_clock()
+        self.is_plain |= self.has_overstayed
+        return self.has_overstayed and not self.is_held
+
     cdef void hasten_means(self) noexcept nogil:
         """While it is held. Left alone, its means would outlast the fault by hundreds of values."""
         cdef float* means = self.next.means
@@ -251,6 +259,8 @@ cdef class Reading:
             return False
         if learn and n_values and not (wrong_for or self.is_code):
             note_step(&self.teeth, self.baseline.step())
+        if learn and n_values >= FIRST_VALUES and not self.is_code:
+            self._follow_shifts()
         self.baseline.note()
         self.n_ignored = (self.n_ignored + 1) * self.is_ignored
         if n_values >= FIRST_VALUES and not self.is_ignored:
@@ -283,6 +293,23 @@ cdef class Reading:
         if n_values + 1 in (FIRST_VALUES, 2 * FIRST_VALUES, 4 * FIRST_VALUES):
             return self._review_start()
         return False
+
+    cdef void _follow_shifts(self) noexcept nogil:
+        cdef double slow, value = self.baseline.value, error = self.baseline.error
+        cdef bint has_rhythm = self.baseline.rhythm.swing != 0
+        cdef double leap = follow_stays(&self.levels, value, self.baseline.state.latest, has_rhythm)
+        if self.baseline.state.n_values % SLOW_LEAP == 0:
+            slow = follow_stays(&self.slow_levels, value, self.shifts.sample, has_rhythm)
+            self.shifts.sample = value
+            if not leap and self.shifts.n_stayed > SLOW_LEAP * MODE_VALUES:  # not the same again
+                leap = slow
+        cdef bint is_inside = self.beyond <= 0
+        follow_shifts(&self.shifts, leap, is_inside and not self.baseline.rhythm.is_by_clock())
+        cdef double lately = self.course.means[<int>MEAN_32] * self.baseline.widening
+        if is_inside:
+            note_distances(
+                &self.shifts, fabs(error), fabs(value - self.levels.level), fabs(error - lately)
+            )
 
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for
@@ -468,6 +495,8 @@ cdef class Reading:
         self.take_as_normal(n_values, stretch)
         accept_all(&self.envelope)
         memset(&self.turns, 0, sizeof(self.turns))
+        if is_overdue_to_shift(&self.shifts, 1):
+            memset(&self.shifts, 0, sizeof(self.shifts))
         cdef double outside = max(state.lowest_mode - state.level, state.level - state.highest_mode)
         state.modes_until *= outside < ROUNDING + self.course.mean_step
         self.former = before - state.moved
