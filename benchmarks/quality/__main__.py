@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from benchmarks.common import DOCS, ROOT, cores, fill_figures, mapping
 from benchmarks.fit.fitting import N_GENERATED
-from benchmarks.quality import report
-from benchmarks.quality.data import files
+from benchmarks.quality import report, unseen
+from benchmarks.quality.data import family_of, files
 from benchmarks.quality.monitors import SHIPPED, fit_without_each_family
 from benchmarks.quality.runs import CONTENDERS, GROUPS, Job, cache_folder
 
@@ -46,12 +46,14 @@ def main(argv: list[str] | None = None) -> None:
     with mapping(options.jobs) as mapper:
         fit_without_each_family(fits, streams, folder, mapper, options.generated)
         list(tqdm(mapper(Job.run, waiting), total=len(waiting), unit="job"))
+        families = sorted({family_of(path) for path in streams})
+        generated = unseen.caught_at_equal_false(families, folder, mapper, options.generated // 3)
 
     found, page = report.collect(jobs), DOCS / "quality.md"
     options.out.mkdir(parents=True, exist_ok=True)
     found.to_csv(options.out / "files.csv", index=False)
     report.by_family(found[found.kind == "streams"]).to_csv(options.out / "families.csv")
-    for name, markdown in report.tables(found).items():
+    for name, markdown in report.tables(found, generated).items():
         print(f"## {name}\n\n{markdown}\n")
         if options.docs and f"<!-- figures:{name} -->" in page.read_text("utf-8"):
             fill_figures(page, name, markdown)

@@ -17,7 +17,7 @@ _PAGES, _ROWS = ["Caught", "False", "Open", "NAB"], ["AUC", "AP", "Recall", "Typ
 _FAULTS = ["One", "Several", "Named", "Kept"]
 _AT = {"At 5": 5, "At 6": 6}  # false pages, at which contenders are compared
 _FORMATS = dict.fromkeys(["Caught", "Open", *_AT, *_FAULTS], ".0%")
-_FORMATS |= {"Open": ".1%", "False": ".1f", "NAB": ".0f"}
+_FORMATS |= {"Open": ".1%", "Generated": ".1%", "False": ".1f", "NAB": ".0f"}
 _LABELS = {"Monitor@4": "Monitor, family left out", f"{SHIPPED}@4": "Monitor, as shipped"}
 
 
@@ -82,14 +82,14 @@ def _cell(value: float, column: str) -> str:
     return "" if pd.isna(value) else format(value, _FORMATS.get(column.split("/")[-1], ".3f"))
 
 
-def tables(files: pd.DataFrame) -> dict[str, str]:
+def tables(files: pd.DataFrame, generated: pd.Series) -> dict[str, str]:
     streams = files[files.kind == "streams"]
     means, shuffled = by_contender(streams), by_contender(files[files.kind == "tables"])
     means = means.reindex(columns=[*_PAGES, *_ROWS, *_FAULTS, *_AT])
     ours, peers, parts = [*_LABELS, "FalseAlarmFilter"], GROUPS["peers"], GROUPS["detector"]
     planted = [name for name in (*ours, *peers) if name in WITH_FAULTS]
     budgets = [f"Monitor@{budget}" for budget in BUDGETS]
-    fits = means.rename(index={f"{fit}@4": fit for fit in FITS})
+    fits = means.rename(index={f"{fit}@4": fit for fit in FITS}).assign(Generated=generated)
     found = {
         "machine": machine(),
         "streams": _table("Contender", means, [*ours, *peers], [*_AT, *_PAGES, *_ROWS]),
@@ -100,7 +100,9 @@ def tables(files: pd.DataFrame) -> dict[str, str]:
             map(str, BUDGETS),
             _PAGES[:3],
         ),
-        "ablations": _table("Fit", fits, list(FITS)[1:], ["At 5", "False", *_FAULTS[:2]]),
+        "ablations": _table(
+            "Fit", fits, list(FITS)[1:], ["At 5", "Generated", "False", *_FAULTS[:2]]
+        ),
         "tables": _table("Contender", shuffled, ours, _ROWS),
         "tables-peers": _table("Contender", shuffled, peers, _ROWS),
         "detector-streams": _table("Variant", means, ["FalseAlarmFilter", *parts], _ROWS),

@@ -75,6 +75,7 @@ def test_every_contender_runs_and_is_reported(data, tmp_path, capsys):
     names = {name.partition("@")[0] for name in CONTENDERS} - {"shipped", "Monitor"}
     assert all(any(line.startswith(f"| {name} ") for line in lines) for name in names)
     assert "100%" in next(line for line in lines if line.startswith("| Monitor, as shipped"))
+    assert next(line for line in lines if line.startswith("| all-inputs")).split("|")[3].strip()
     left_out = [np.load(path) for path in (tmp_path / "out").glob("*/Monitor-*.npy")]
     assert len(left_out) == 2 and not np.array_equal(*left_out)
 
