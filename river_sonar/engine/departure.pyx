@@ -27,7 +27,7 @@ from .score.views cimport (
     SLOW,
     VALUE,
 )
-from .score.walk cimport has_bounds
+from .score.walk cimport doubt_trend, has_bounds
 from .stays cimport MODE_VALUES, follow_stays
 
 from .faults import Fault, Mark, Size
@@ -476,4 +476,5 @@ cdef Departure begin_departure(
         extent.span_end = FIRST_SPAN
     extent.n_teeth = reading.teeth.n_known
     extent.renew_at, departure.stays.level_before = reading.renew_at, NAN
+    doubt_trend(reading)
     return departure

@@ -74,6 +74,12 @@ def test_a_random_walk_that_was_level_by_chance_leaves_no_incident_open(seed):
     assert run(table(1, **numbered(walks))).alarms[5000:].mean() < 0.04
 
 
+@pytest.mark.parametrize("seed", [510034, 510486, 510969])
+def test_a_range_does_not_run_away_along_a_trend_that_a_walk_made_by_chance(seed):
+    walks = np.random.default_rng(seed).normal(size=(20_000, 3)).cumsum(0)
+    assert run(table(1, **numbered(walks))).alarms[5000:].mean() < 0.1
+
+
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_slow_wear_pages_though_the_reading_sways_slowly(seed):
     wear = climb(40, 40_000)

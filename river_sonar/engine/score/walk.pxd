@@ -4,9 +4,9 @@ A walk goes anywhere in time, so no slow move of one is a fault. Over a short ti
 alike, and only the calm of a long past tells them apart.
 """
 
-from libc.math cimport log, sqrtf
+from libc.math cimport fabs, log, sqrtf
 
-from ..baseline.baseline cimport ERAS, Eras, Line
+from ..baseline.baseline cimport ERAS, Eras, Level, Line
 from .envelope cimport STRETCHES, Envelope, wandered
 from .reading cimport BY_CHANCE, Reading
 from .views cimport MEAN_2, MEAN_8
@@ -47,6 +47,18 @@ cdef inline double straightness(Reading reading) noexcept nogil:
         bends += (eras.means[i] - 2 * eras.means[i - 1] + eras.means[i - 2])**2 / (n - 2)
     bends /= walked(reading, reading.baseline.n_recorded() // n)**2
     return (n - 2) * (bends - 1 - log(bends)) if bends < 1 else 0.0
+
+
+cdef inline void doubt_trend(Reading reading) noexcept nogil:
+    """It has turned against its trend. If a walk could have made that, the range must stop too."""
+    cdef Level* state = &reading.baseline.state
+    cdef Eras* eras = &reading.baseline.eras
+    if eras.sure_slope or not (reading.is_smooth() and state.slope * reading.baseline.error < 0):
+        return
+    cdef double rise = fabs(eras.means[(eras.n_eras - 1) & (ERAS - 1)] - eras.means[0])
+    cdef double step = min(reading.envelope.stride, 1.25 * reading.course.mean_step)
+    if eras.n_eras and rise < BY_CHANCE * step * sqrtf(reading.baseline.n_recorded()):
+        state.level, state.slope = reading.baseline.level, 0.0
 
 
 cdef inline bint has_bounds(Reading reading) noexcept nogil:
