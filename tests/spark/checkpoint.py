@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import time
 
 from river_sonar import SONARC, FalseAlarmFilter
 from river_sonar.spark import detect
@@ -46,7 +47,9 @@ def unpack(archive, folder):
     shutil.unpack_archive(archive, folder / "checkpoint")
     _add_file(folder, "before", BEFORE)
     log = folder / "checkpoint" / "sources" / "0" / "0"
-    log.write_text(re.sub(r"file:[^\"]*/source/", f"{folder.as_uri()}/source/", log.read_text()))
+    text = re.sub(r"file:[^\"]*/source/", f"{folder.as_uri()}/source/", log.read_text())
+    # Spark forgets a file that it read over a week before the newest, and would read it again.
+    log.write_text(re.sub(r'(?<="timestamp":)\d+', str(int(1000 * time.time())), text))
     log.with_name(".0.crc").unlink()
 
 

@@ -30,6 +30,8 @@ def expected(folder, name):
 
 
 def unpickled(path):
+    if path.parent.name == "format3" and "steps" in vars(compose.Pipeline()):
+        pytest.skip("River's own part of the pickle needs the pipelines of River 0.28")
     with warnings.catch_warnings(action="ignore"):  # River warns of its own other releases
         try:
             return pickle.loads(path.read_bytes())
