@@ -201,9 +201,10 @@ cdef class Judge:
     cdef void _mark_untied(self, Reading one, Reading other) noexcept nogil:
         """Of two readings that have parted, the one that has leapt, or else has moved more."""
         cdef long long n_rows = self.n_untied + 1, back = n_rows + UNTIED_ROWS
-        cdef double own = one.baseline.sharpest_step(back)
-        cdef double others = other.baseline.sharpest_step(back)
-        if not (one.is_smooth() and other.is_smooth() and fabs(own - others) > 1):
+        cdef double own = 0, others = 0
+        if one.is_smooth() and other.is_smooth():
+            own, others = one.baseline.sharpest_step(back), other.baseline.sharpest_step(back)
+        if not fabs(own - others) > 1:
             own, others = one.baseline.move_since(back), other.baseline.move_since(back)
         if own > others:
             one.n_untied = n_rows

@@ -160,3 +160,7 @@ cdef class Baseline:
     cdef inline double without_rhythm(self) noexcept nogil:
         """The value, less its rhythm and the changes that were accepted."""
         return (self.value - self.state.moved - self.rhythm.offset) * self.unit
+
+
+cdef inline Py_ssize_t last_era(const Eras* eras) noexcept nogil:
+    return (eras.n_eras - 1) & (ERAS - 1)

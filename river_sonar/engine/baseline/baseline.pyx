@@ -148,7 +148,7 @@ cdef class Baseline:
                 if had_trend or not self.eras.has_trend or self.rhythm.swing:
                     return False
                 # It has been lagging, which was most of the old misses.
-                last = (self.eras.n_eras - 1) & (ERAS - 1)
+                last = last_era(&self.eras)
                 state.level = self.eras.means[last]
                 state.level += state.slope * (state.tick - self.eras.ticks[last])
             state.spread_age, self.rhythm.new_period = 1, LEVEL_VALUES

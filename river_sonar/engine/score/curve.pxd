@@ -54,7 +54,11 @@ cdef inline bint is_tried(const Curve* curve) noexcept nogil:
 
 cdef inline double off_curve(const Curve* curve, double x, double y) noexcept nogil:
     """In the usual misses at that place. 0 where the curve is not known."""
-    cdef Knot point = _point(curve, x, y), there = _curve_at(curve, point.place)
+    cdef Knot point = _point(curve, x, y)
+    return _misses(curve, point, _curve_at(curve, point.place))
+
+
+cdef inline double _misses(const Curve* curve, Knot point, Knot there) noexcept nogil:
     if there.weight < SURE:
         return 0.0
     return fabs(point.offset - there.offset) / sqrt(max(there.missed, curve.missed, 1e-6))
@@ -67,7 +71,7 @@ cdef inline void learn_curve(Curve* curve, double x, double y) noexcept nogil:
         curve.n_crossings, curve.side = curve.n_crossings + 1, point.place
     if not fabs(point.place) + fabs(point.offset) < KNOTS:
         return
-    curve.furthest = max(curve.furthest * (1 - 1.0 / RECALLED), off_curve(curve, x, y))
+    curve.furthest = max(curve.furthest * (1 - 1.0 / RECALLED), _misses(curve, point, there))
     for i in range(KNOTS):
         curve.knots[i].weight *= 1 - 1.0 / RECALLED
     cdef Knot* knot = &curve.knots[own]

@@ -6,7 +6,7 @@ alike, and only the calm of a long past tells them apart.
 
 from libc.math cimport fabs, log, sqrtf
 
-from ..baseline.baseline cimport ERAS, Eras, Level, Line
+from ..baseline.baseline cimport ERAS, Eras, Level, Line, last_era
 from .envelope cimport STRETCHES, Envelope, wandered
 from .reading cimport BY_CHANCE, Reading
 from .views cimport MEAN_2, MEAN_8
@@ -55,7 +55,7 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
     cdef Eras* eras = &reading.baseline.eras
     if eras.sure_slope or not (reading.is_smooth() and state.slope * reading.baseline.error < 0):
         return
-    cdef double rise = fabs(eras.means[(eras.n_eras - 1) & (ERAS - 1)] - eras.means[0])
+    cdef double rise = fabs(eras.means[last_era(eras)] - eras.means[0])
     cdef double step = min(reading.envelope.stride, 1.25 * reading.course.mean_step)
     if eras.n_eras and rise < BY_CHANCE * step * sqrtf(reading.baseline.n_recorded()):
         state.level, state.slope = reading.baseline.level, 0.0
