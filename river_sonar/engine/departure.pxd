@@ -3,7 +3,6 @@ cimport cython
 from .baseline.rhythm cimport Moment
 from .score.peaks cimport VIEWS
 from .score.reading cimport Reading
-from .stays cimport Stays
 
 cdef enum Way:
     BELOW, ABOVE, ROUGHNESS
@@ -31,6 +30,8 @@ cdef struct Extent:
     double beyond  # its furthest outside the range, in widths
     double fall, rise  # and its furthest errors
     double lowest, highest  # of its values
+    long long n_up, n_down  # its leaps from one level to another, after the first
+    double longest_leap
     # How far it has gone in each `Way`: by now, and by the ends of the last two rounds.
     double reach[3][3]
     double wander  # how far it used to move in a stretch of values, if it has no rhythm
@@ -49,12 +50,12 @@ cdef class Departure:
     cdef Reading reading
     cdef public Py_ssize_t column
     cdef Extent extent
-    cdef Stays stays
     cdef public str way
 
     cdef bint stands_out(self, bint is_out_of_step) noexcept
     cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
+    cdef void _count_leap(self) noexcept
     cdef void note_turn(self) noexcept
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept
     cdef bint _is_off(self) noexcept

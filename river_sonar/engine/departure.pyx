@@ -9,6 +9,7 @@ from .score.envelope cimport STRETCH, Envelope, wandered
 from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
+from .score.stays cimport MODE_VALUES, Stays
 from .score.teeth cimport last_tooth
 from .score.turns cimport Turns, are_known, are_odd, swings_as_usual
 from .score.views cimport (
@@ -28,7 +29,6 @@ from .score.views cimport (
     VALUE,
 )
 from .score.walk cimport doubt_trend, has_bounds
-from .stays cimport MODE_VALUES, follow_stays
 
 from .faults import Fault, Mark, Size
 
@@ -88,10 +88,7 @@ cdef class Departure:
         extent.n_values += 1
         extent.n_outside += reading.beyond > 0
         extent.n_codes = max(extent.n_codes, (reading.n_codes + 1) * reading.is_code)
-        follow_stays(
-            &self.stays, reading.baseline.value, reading.baseline.state.latest,
-            reading.baseline.rhythm.swing != 0,
-        )
+        self._count_leap()
         extent.beyond = max(extent.beyond, reading.beyond)
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
         extent.lowest = min(extent.lowest, reading.baseline.value)
@@ -152,6 +149,13 @@ cdef class Departure:
             n_rows >= QUIET_ROWS
             or (n_rows >= FEWEST_QUIET_ROWS and now.time - extent.last_wrong_time >= QUIET_SECONDS)
         )
+
+    cdef void _count_leap(self) noexcept:
+        cdef Stays* stays = &self.reading.shifts.stays
+        if stays.leap and stays.n_left < self.extent.n_values:
+            self.extent.n_up += stays.leap > 0
+            self.extent.n_down += stays.leap < 0
+            self.extent.longest_leap = max(self.extent.longest_leap, fabs(stays.leap))
 
     cdef void note_turn(self) noexcept:
         cdef Turns* turns = &self.reading.turns
@@ -358,11 +362,11 @@ cdef class Departure:
         """Whether it keeps changing its level, and had been seen too briefly to show that."""
         if self.extent.is_sawtooth:
             return True
-        if 3 * self.stays.longest < self.extent.highest - self.extent.lowest:
+        if 3 * self.extent.longest_leap < self.extent.highest - self.extent.lowest:
             return False  # it has crept most of the way, and leapt by chance
         cdef double n_values = self.extent.n_values
-        cdef double stay = n_values / (1 + self.stays.n_up + self.stays.n_down)
-        return min(self.stays.n_up, self.stays.n_down) >= 2 and (
+        cdef double stay = n_values / (1 + self.extent.n_up + self.extent.n_down)
+        return min(self.extent.n_up, self.extent.n_down) >= 2 and (
             self.reading.peaks.past.n_values < min(FEW_STAYS * stay, n_values)
         )
 
@@ -475,6 +479,6 @@ cdef Departure begin_departure(
     ):
         extent.span_end = FIRST_SPAN
     extent.n_teeth = reading.teeth.n_known
-    extent.renew_at, departure.stays.level_before = reading.renew_at, NAN
+    extent.renew_at = reading.renew_at
     doubt_trend(reading)
     return departure

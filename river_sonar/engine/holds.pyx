@@ -11,10 +11,10 @@ from .score.envelope cimport accept_all
 from .score.peaks cimport BLOCK, VIEWS
 from .score.plain cimport is_drifting
 from .score.reading cimport CHANGED, FAR
+from .score.stays cimport MODE_VALUES
 from .score.views cimport SCORED, SLOW
 from .score.walk cimport has_bounds
 from .sonar.model cimport RECENT_ROWS
-from .stays cimport MODE_VALUES
 
 cdef Py_ssize_t TIMES_KEPT = 64
 cdef long long SPARED_ROWS = 150  # to learn what a fault in range has left, or it would page again

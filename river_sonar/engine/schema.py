@@ -57,7 +57,7 @@ declare(Baseline, **_structs("state", "rest", "eras", "climb"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
-    **_structs("course", "envelope", "turns", "teeth", "levels", "slow_levels", "shifts"),
+    **_structs("course", "envelope", "turns", "teeth", "shifts"),
     baseline=Part(),
     peaks=Part(),
     tail=SIZE,
@@ -82,7 +82,7 @@ declare(
 )
 declare(Features, **_structs("together"), peaks=Part())
 declare(Pairs, cells=Array("cells.size"), modes=Array("modes.size"), curves=Array("curves.size"))
-declare(Departure, **_structs("extent", "stays"), column=COUNT, way=str)
+declare(Departure, **_structs("extent"), column=COUNT, way=str)
 declare(
     Holds,
     categories=Items(New(lambda holds, fields: Category(None))),

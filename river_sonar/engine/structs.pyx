@@ -20,7 +20,6 @@ from .score.shifts cimport Shifts
 from .score.teeth cimport Teeth
 from .score.turns cimport Turns
 from .score.views cimport Course
-from .stays cimport Stays
 
 import numpy as np
 
@@ -135,8 +134,6 @@ cdef Features features = Features()
 STRUCTS = {
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
-    "levels": Struct(reading, <Stays[:1]>&reading.levels),
-    "slow_levels": Struct(reading, <Stays[:1]>&reading.slow_levels),
     "shifts": Struct(reading, <Shifts[:1]>&reading.shifts),
     "teeth": Struct(reading, <Teeth[:1]>&reading.teeth),
     "turns": Struct(reading, <Turns[:1]>&reading.turns),
@@ -150,6 +147,5 @@ STRUCTS = {
     "bins": Struct(profile, <Bins[:1]>&profile.bins),
     "blocks": Struct(peaks, <Blocks[:1]>&peaks.past),
     "extent": Struct(departure, <Extent[:1]>&departure.extent),
-    "stays": Struct(departure, <Stays[:1]>&departure.stays),
     "together": Struct(features, <Together[:1]>&features.state),
 }

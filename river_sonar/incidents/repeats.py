@@ -13,6 +13,7 @@ KEPT = 8  # episodes of one fault
 RELAPSES = 5  # that make one lasting incident,
 CALM = 3  # if they follow a calm this many times as long as the gaps between them
 BLIP = 10  # times as brief as the next episode, that a first one is something else
+LIKE = 2  # times their usual size, up to which an episode is one more of the same
 FREQUENT_ROWS, FIRST_ROWS = 2500, 1000
 _DAY, _WEEK = 86_400, 604_800
 
@@ -22,6 +23,7 @@ class Episode(NamedTuple):
     time: float
     start: float  # these two are as in a `Fault`
     length: float
+    size: float = 0.0  # its furthest error
 
 
 @dataclass
@@ -67,13 +69,17 @@ class Series:
         first, last = self.episodes[0], self.episodes[-1]
         if len(self.episodes) > 2:
             is_frequent = len(self.episodes) >= KEPT and self._mean_gap() < FREQUENT_ROWS
-            return is_frequent or self._fills(1 / 5)
+            return (is_frequent and self._is_of_usual_size()) or self._fills(1 / 5)
         fill_a_fifth = min(first.length, last.length) >= (last.start - first.start) / 5
         return fill_a_fifth and first.row < FIRST_ROWS
 
     def is_mode(self) -> bool:
         """Whether a reading has always spent an eighth of its time this way, as machines do."""
         return len(self.episodes) > 2 and self._has_always_come() and self._fills(1 / 8)
+
+    def _is_of_usual_size(self) -> bool:
+        """Or a large fault among frequent small ones would be learned with them."""
+        return self.episodes[-1].size <= LIKE * statistics.median(one.size for one in self.episodes)
 
     def _fills(self, share: float) -> bool:
         filled = sum(sorted(episode.length for episode in self.episodes)[:-1])  # one may be a drift

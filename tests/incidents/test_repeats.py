@@ -12,3 +12,10 @@ def test_one_long_fault_does_not_make_brief_ones_a_mode(lengths, is_mode):
     rows = 2000, 6000, 8200
     episodes = [Episode(row, math.nan, row, n) for row, n in zip(rows, lengths, strict=True)]
     assert Series(episodes=episodes).is_mode() == is_mode
+
+
+@pytest.mark.parametrize(("size", "is_routine"), [(6, True), (40, False)])
+def test_a_large_fault_among_frequent_small_ones_is_not_routine(size, is_routine):
+    sizes = enumerate([5, 4, 6, 5, 7, 4, 5, size], 1)
+    episodes = [Episode(900 * i, math.nan, 900 * i, 20, one) for i, one in sizes]
+    assert Series(episodes=episodes).is_routine() == is_routine

@@ -10,8 +10,12 @@ N_ROWS = 40_000
 LEVELS = [0, 60, 80, 100, 100]
 
 
-def modes(rng, levels=LEVELS):
-    return np.repeat(rng.choice(levels, 400), rng.integers(120, 300, 400))[:N_ROWS].astype(float)
+def modes(rng, levels=LEVELS, stays=(120, 300), n_rows=N_ROWS):
+    return np.repeat(rng.choice(levels, 400), rng.integers(*stays, 400))[:n_rows].astype(float)
+
+
+def lagging(values, lag):
+    return pd.Series(values).ewm(alpha=1 / lag, adjust=False).mean()
 
 
 @pytest.mark.parametrize(
@@ -20,10 +24,27 @@ def modes(rng, levels=LEVELS):
     ids=["clean", "lagging", "noisy", "at any level"],
 )
 def test_its_changes_of_mode_are_quiet(rng, levels, lag, noise):
-    flow = pd.Series(modes(rng, levels)).ewm(alpha=1 / lag, adjust=False).mean()
+    flow = lagging(modes(rng, levels), lag)
     result = run(table(flow=rng.normal(flow, noise)))
     assert len(pages(result, 15_000)) <= 1, rows_of(pages(result))
     assert open_rows(result, N_ROWS)[15_000:].mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("lag", "stays"), [(1, (400, 1200)), (50, (400, 900)), (150, (900, 1800))], ids=str
+)
+def test_slow_changes_of_mode_are_quiet_for_months(rng, lag, stays):
+    flow = lagging(modes(rng, stays=stays, n_rows=150_000), lag)
+    result = run(table(flow=rng.normal(flow, 1)))
+    assert len(pages(result, 80_000)) <= 2, rows_of(pages(result))
+    assert open_rows(result, len(flow))[80_000:].mean() < 0.08
+
+
+@pytest.mark.parametrize("stays", [(120, 300), (30, 90)], ids=str)
+def test_its_leaps_do_not_hide_that_it_has_turned_rough(rng, stays):
+    flow = rng.normal(modes(rng, stays=stays, n_rows=20_000), 1.5)
+    flow[18_000:18_300] += rng.normal(0, 8, 300)
+    assert pages(run(table(flow=flow)), 18_000, 18_300)
 
 
 def test_it_pages_if_it_stays_in_one_mode(rng):

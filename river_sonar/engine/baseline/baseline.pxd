@@ -34,6 +34,7 @@ cdef struct Level:
     double latest  # the last value, learned or not
     double lowest_mode, highest_mode  # what it has routinely gone to, while its level moves on
     long long modes_until  # the count of values
+    double lowest_since, highest_since  # of its values, since that was last put off
     double tooth  # its last fall, if it is a sawtooth, or 0
     double certainty  # the mean of 1/widening²
     float spreads[HEIGHTS]

@@ -56,22 +56,25 @@ cdef class Month:
     cdef int _end_hour(self, const Lesson* lesson) except -1 nogil:
         cdef double error = self.hour.error / self.hour.n_values
         cdef bint is_surprising = fabs(error) > SURPRISING * lesson.spread * lesson.widening
+        cdef bint may_be_chance = self.hour.is_scattered or fabs(error) < lesson.span  # a mode
         cdef (int, int) places = hours_of_month(self.hour.number)
-        self._note(places[0], error, is_surprising)
-        self._note(places[1], error, is_surprising)
+        self._note(places[0], error, is_surprising, may_be_chance)
+        self._note(places[1], error, is_surprising, may_be_chance)
         while self.surprises.size > MOST_HOURS * CELLS:
             self._take_out(self._least())
         self.has_any, self.looked_at = self.surprises.size > 0, NAN
         return 0
 
-    cdef int _note(self, int place, double error, bint is_surprising) except -1 nogil:
+    cdef int _note(
+        self, int place, double error, bint is_surprising, bint may_be_chance
+    ) except -1 nogil:
         cdef Surprise* found = self._find(place)
         cdef double last = 0.0, expected = 0.0
         if found != NULL:
             last, expected = found.last, found.expected
             self._take_out(found)
         cdef bint agrees = fabs(error - last) < 0.5 * min(fabs(error), fabs(last))
-        if agrees and (expected or not self.hour.is_scattered):
+        if agrees and (expected or not may_be_chance):
             self._add(Surprise(place, error, (error + (expected or last)) / 2))
         elif is_surprising and (self.hour.is_wrong or expected):
             self._add(Surprise(place, error, expected))

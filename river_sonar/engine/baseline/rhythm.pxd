@@ -106,7 +106,9 @@ cdef class Month:
     cdef Surprise* _find(self, int place) noexcept nogil
     cdef inline int learn(self, double wall, double offset, const Lesson* lesson) except -1 nogil
     cdef int _end_hour(self, const Lesson* lesson) except -1 nogil
-    cdef int _note(self, int place, double error, bint is_surprising) except -1 nogil
+    cdef int _note(
+        self, int place, double error, bint is_surprising, bint may_be_chance
+    ) except -1 nogil
     cdef Surprise* _least(self) noexcept nogil
     cdef int _add(self, Surprise surprise) except -1 nogil
     cdef int _take_out(self, Surprise* surprise) except -1 nogil

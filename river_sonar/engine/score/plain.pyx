@@ -7,7 +7,7 @@ from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
 from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
-from .shifts cimport is_overdue_to_shift, only_shifts
+from .shifts cimport is_overdue_to_shift, is_shifting, only_shifts
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
 from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
@@ -60,7 +60,7 @@ cdef void mark_plain(
 
 
 cdef bint is_restless(Reading reading) noexcept nogil:
-    return reading.next.runs[<int>ROUGH] >= ONE_LEAP
+    return reading.next.runs[<int>ROUGH] >= ONE_LEAP and reading.beyond_mark(EARLIER, ROUGH) > 0
 
 
 cdef inline bint is_in_a_mode(Pairs pairs, Py_ssize_t column, const double* row) noexcept nogil:
@@ -237,7 +237,7 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False
-    if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven:
+    if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven or is_shifting(&reading.shifts):
         return False
     if baseline.older.slope * drift < 0 and baseline.older.slope * baseline.state.slope <= 0:
         return False  # it has left an old trend so gently that nothing paged

@@ -2,7 +2,6 @@ cimport cython
 
 from ..baseline.baseline cimport Baseline
 from ..baseline.rhythm cimport Moment
-from ..stays cimport Stays
 from .envelope cimport Envelope
 from .peaks cimport VIEWS, Peaks
 from .shifts cimport Shifts
@@ -38,7 +37,6 @@ cdef class Reading:
     cdef Envelope envelope
     cdef Turns turns
     cdef Teeth teeth
-    cdef Stays levels, slow_levels
     cdef Shifts shifts
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
@@ -91,6 +89,8 @@ cdef class Reading:
     cdef void keep_modes(self, double lowest, double highest) noexcept nogil
     cdef void set_range(self) noexcept nogil
     cdef void _span_modes(self) noexcept nogil
+    cdef void _renew_modes(self, double lowest, double highest) noexcept nogil
+    cdef void _remember_modes(self, double n_values) noexcept nogil
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
     cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1 with gil
     cdef void take_back_drift(self) noexcept

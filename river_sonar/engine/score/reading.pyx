@@ -7,11 +7,19 @@ from libc.string cimport memcpy, memset
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
 from ..floats cimport Floats
-from ..stays cimport MODE_VALUES, follow_stays
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
-from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
-from .shifts cimport SLOW_LEAP, follow_shifts, is_overdue_to_shift, note_distances
+from .peaks cimport BLOCK, EARLIER, RECORD, ROUTINE, USUAL
+from .shifts cimport (
+    RECALLED_STAYS,
+    count_leap,
+    excuse_leaps,
+    hides_noise,
+    is_overdue_to_shift,
+    is_shifting,
+    note_distances,
+)
+from .stays cimport Stays, follow_stays, off_stay
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_fall, last_tooth, note_step
 from .turns cimport KNOWN_TURNS, are_known, follow_turns, runs_freely, set_levels
 from .views cimport (
@@ -107,10 +115,10 @@ cdef class Reading:
         if not self.is_judged:
             return
         cdef Level* state = &self.baseline.state
-        cdef double u = self.baseline.deviation
+        cdef double u = self.baseline.deviation, step = fabs(self.baseline.value - state.latest)
         cdef Gauge gauge = Gauge(
             state.below + state.above, self.peaks.past.least, self.baseline.has_moved(),
-            self.is_held,
+            hides_noise(&self.shifts, step), self.is_held,
         )
         if not gauge.has_moved and 32 * fabs(u) < gauge.width:  # at rest, and the level has crept
             u = 0.0
@@ -259,6 +267,7 @@ cdef class Reading:
             return False
         if learn and n_values and not (wrong_for or self.is_code):
             note_step(&self.teeth, self.baseline.step())
+        self.shifts.stays.leap = 0
         if learn and n_values >= FIRST_VALUES and not self.is_code:
             self._follow_shifts()
         self.baseline.note()
@@ -295,21 +304,13 @@ cdef class Reading:
         return False
 
     cdef void _follow_shifts(self) noexcept nogil:
-        cdef double slow, value = self.baseline.value, error = self.baseline.error
-        cdef bint has_rhythm = self.baseline.rhythm.swing != 0
-        cdef double leap = follow_stays(&self.levels, value, self.baseline.state.latest, has_rhythm)
-        if self.baseline.state.n_values % SLOW_LEAP == 0:
-            slow = follow_stays(&self.slow_levels, value, self.shifts.sample, has_rhythm)
-            self.shifts.sample = value
-            if not leap and self.shifts.n_stayed > SLOW_LEAP * MODE_VALUES:  # not the same again
-                leap = slow
-        cdef bint is_inside = self.beyond <= 0
-        follow_shifts(&self.shifts, leap, is_inside and not self.baseline.rhythm.is_by_clock())
-        cdef double lately = self.course.means[<int>MEAN_32] * self.baseline.widening
-        if is_inside:
-            note_distances(
-                &self.shifts, fabs(error), fabs(value - self.levels.level), fabs(error - lately)
-            )
+        cdef double value = self.baseline.value, error = self.baseline.error
+        cdef Stays* stays = &self.shifts.stays
+        follow_stays(stays, value, self.baseline.state.n_values, self.baseline.rhythm.swing != 0)
+        if stays.leap:
+            count_leap(&self.shifts, self.beyond <= 0 and not self.baseline.rhythm.is_by_clock())
+        if self.beyond <= 0:
+            note_distances(&self.shifts, fabs(error), off_stay(stays, value))
 
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for
@@ -388,12 +389,13 @@ cdef class Reading:
         if state.tooth:  # its trend may have taken the level far from the teeth
             state.level, state.slope = (lowest + highest) / 2, 0.0
             memset(&self.baseline.climb, 0, sizeof(self.baseline.climb))
+        else:
+            excuse_leaps(&self.shifts)
         if not self.baseline.has_modes():
             state.lowest_mode = state.highest_mode = state.level
         state.lowest_mode = min(state.lowest_mode, lowest)
         state.highest_mode = max(state.highest_mode, highest)
-        cdef double n_values = 3.0 * SAMPLE_VALUES * self.teeth.length if state.tooth else 0
-        state.modes_until = state.n_values + <long long>min(max(FORMER_VALUES, n_values), 1e9)
+        self._remember_modes(3.0 * SAMPLE_VALUES * self.teeth.length if state.tooth else 0)
         memset(&self.turns, 0, sizeof(self.turns))
         # Its past is that of one mode, so the level's way to their middle would be a drift.
         self.baseline.move(0.0, 1.0, state.age)
@@ -441,8 +443,24 @@ cdef class Reading:
         state.below = max(low, min(state.below, state.level - usual[0]))
         state.above = max(high, min(state.above, usual[1] - state.level))
         state.most_below, state.most_above = state.below, state.above
-        if usual[1] - usual[0] > 0.8 * (low + high):  # it still goes to them
-            state.modes_until = state.n_values + <long long>FORMER_VALUES
+        self._renew_modes(usual[0], usual[1])
+
+    cdef void _renew_modes(self, double lowest, double highest) noexcept nogil:
+        """While it goes to them. One that still leaps about loses only those that it has left."""
+        cdef Level* state = &self.baseline.state
+        lowest = state.lowest_since = max(state.lowest_mode, min(state.lowest_since, lowest))
+        highest = state.highest_since = min(state.highest_mode, max(state.highest_since, highest))
+        if highest - lowest > 0.8 * (state.highest_mode - state.lowest_mode):
+            self._remember_modes(0)
+        elif state.modes_until - state.n_values <= 2 * BLOCK and is_shifting(&self.shifts):
+            state.lowest_mode, state.highest_mode = lowest, highest
+            self._remember_modes(0)
+
+    cdef void _remember_modes(self, double n_values) noexcept nogil:
+        cdef Level* state = &self.baseline.state
+        n_values = max(n_values, FORMER_VALUES, RECALLED_STAYS * self.shifts.longest_stay)
+        state.modes_until = state.n_values + <long long>min(n_values, 1e9)
+        state.lowest_since, state.highest_since = state.highest_mode, state.lowest_mode
 
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1:
         """Go on from the level of the latest values, and take the later half as usual for it."""
@@ -477,7 +495,7 @@ cdef class Reading:
             self.course.roughness = sqrtf(step)
         self.settle()
         self.course.last = baseline.past_error(n - 1)
-        cdef Gauge gauge = Gauge(width, self.peaks.past.least, False, False)
+        cdef Gauge gauge = Gauge(width, self.peaks.past.least, False, False, False)
         for back in reversed(range(n)):
             error = baseline.past_error(back)
             gauge.has_moved = fabsf(error - self.course.last) > gauge.least

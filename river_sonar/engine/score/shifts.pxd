@@ -4,54 +4,62 @@ Where it goes next cannot be known. So inside its range a leap is no news, but a
 """
 
 from .modes cimport OVERSTAY
+from .stays cimport Stays, ends_stay
+from .views cimport tiny
 
 cdef enum:
     HABIT = 3  # leaps each way
-    FLAT = 3  # times as far from its baseline as from the level of the moment
-    SLOW_LEAP = 6  # values between samples
     RECALLED_VALUES = 10_000
+    RECALLED_STAYS = 16  # of its longest, if that is more
+    RECALLED_LEAPS = 24  # however seldom they come
 
 
 cdef struct Shifts:
-    double n_up, n_down  # of late, and inside its range; the repairs of a fault go only one way
-    double n_stayed, longest_stay
-    double sample  # the last of those in which a slow leap shows
-    double off_baseline, off_stay, off_lately  # mean distances; the last is from a moving mean
+    Stays stays
+    float n_up, n_down  # of late, and inside its range; the repairs of a fault go only one way
+    float n_outside  # the other leaps of late
+    float longest_stay
+    float off_baseline, off_stay  # mean distances
 
 
-cdef inline void note_distances(
-    Shifts* shifts, double off_baseline, double off_stay, double off_mean
-) noexcept nogil:
-    cdef double share = 2.0 / RECALLED_VALUES
-    shifts.off_baseline += (off_baseline - shifts.off_baseline) * share
-    shifts.off_stay += (off_stay - shifts.off_stay) * share
-    shifts.off_lately += (min(off_stay, off_mean) - shifts.off_lately) * share
+cdef inline void note_distances(Shifts* shifts, float off_baseline, float off_stay) noexcept nogil:
+    cdef float share = 2 / max(<float>RECALLED_VALUES, RECALLED_STAYS * shifts.longest_stay)
+    shifts.off_baseline += (off_baseline + tiny() - shifts.off_baseline) * share
+    shifts.off_stay += (off_stay + tiny() - shifts.off_stay) * share
 
 
-cdef inline void follow_shifts(Shifts* shifts, double leap, bint is_inside) noexcept nogil:
-    shifts.n_stayed += 1
-    if not leap:
-        return
-    cdef double kept = 1 / (1 + shifts.n_stayed / RECALLED_VALUES)
-    shifts.n_up = kept * shifts.n_up + (is_inside and leap > 0)
-    shifts.n_down = kept * shifts.n_down + (is_inside and leap < 0)
-    if is_overdue_to_shift(shifts, OVERSTAY):  # it paged, and the same again should
-        shifts.n_stayed = 1.5 * shifts.longest_stay
-    shifts.longest_stay, shifts.n_stayed = max(kept * shifts.longest_stay, shifts.n_stayed), 0
+cdef inline void count_leap(Shifts* shifts, bint is_inside) noexcept nogil:
+    cdef double n_left = shifts.stays.n_left
+    cdef double kept = 1 / (1 + min(n_left / RECALLED_VALUES, 1.0 / RECALLED_LEAPS))
+    if n_left > OVERSTAY * shifts.longest_stay and only_shifts(shifts):
+        n_left = 1.5 * shifts.longest_stay  # it paged, and the same again should
+    shifts.n_up = kept * shifts.n_up + (is_inside and shifts.stays.leap > 0)
+    shifts.n_down = kept * shifts.n_down + (is_inside and shifts.stays.leap < 0)
+    shifts.n_outside = kept * shifts.n_outside + (not is_inside)
+    shifts.longest_stay = max(kept * shifts.longest_stay, n_left)
+
+
+cdef inline void excuse_leaps(Shifts* shifts) noexcept nogil:
+    """Those that left its range have proved to be changes of mode."""
+    shifts.n_down += shifts.n_outside / 2
+    shifts.n_up += shifts.n_outside / 2
+    shifts.n_outside = 0
 
 
 cdef inline bint is_shifting(const Shifts* shifts) noexcept nogil:
-    return min(shifts.n_up, shifts.n_down) >= HABIT and (
-        FLAT * shifts.off_lately < shifts.off_baseline
-    )
+    """Between its leaps it must keep far nearer the level of the moment than its baseline."""
+    return min(shifts.n_up, shifts.n_down) >= HABIT and shifts.off_stay < 0.4 * shifts.off_baseline
+
+
+cdef inline bint hides_noise(const Shifts* shifts, double step) noexcept nogil:
+    """Whether this step is one of its leaps, beside which a change of its noise would not show."""
+    return is_shifting(shifts) and shifts.stays.step[0] > 0 and ends_stay(&shifts.stays, 0, step)
 
 
 cdef inline bint only_shifts(const Shifts* shifts) noexcept nogil:
     """It has long done so and little else, so that anything else is a plain fault."""
-    return min(shifts.n_up, shifts.n_down) >= 2 * HABIT and (
-        FLAT * shifts.off_stay < shifts.off_baseline
-    )
+    return min(shifts.n_up, shifts.n_down) >= 2 * HABIT and is_shifting(shifts)
 
 
 cdef inline bint is_overdue_to_shift(const Shifts* shifts, double times) noexcept nogil:
-    return shifts.n_stayed > times * shifts.longest_stay and only_shifts(shifts)
+    return shifts.stays.n_stayed > times * shifts.longest_stay and only_shifts(shifts)

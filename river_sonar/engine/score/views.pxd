@@ -45,6 +45,7 @@ cdef struct Gauge:
     float width  # of the range
     float least  # a smaller move is none
     bint has_moved  # the value differs from the one before
+    bint is_shift  # by a change of mode, which is no roughness
     bint is_held  # an incident holds what is usual
 
 
@@ -63,7 +64,7 @@ cdef inline void advance(Course* course, float deviation, Gauge gauge, float* vi
     course.age += course.age < 1e6
     deviation += tiny()
     cdef float young = 1 / course.age
-    cdef float step = fabsf(deviation - course.last)
+    cdef float step = course.step if gauge.is_shift else fabsf(deviation - course.last)
     cdef bint has_moved = gauge.has_moved
     course.last = deviation
     _follow_means(course, deviation, young, gauge, views)
