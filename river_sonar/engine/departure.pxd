@@ -16,6 +16,7 @@ cdef struct Extent:
     long long lead  # the view that stood out most when it paged
     long long is_joint  # it was blamed for being out of step with the others
     long long has_parted  # from a reading that it is tied to
+    long long has_outrun  # all that it could have wandered
     long long wrong_turn  # 1 or 2 if it is a machine, and was last wrong when low or when high
     long long is_noise  # it was scattered about its level, and had shown how far
     long long is_gradual  # it had been creeping for a while when it paged
@@ -70,6 +71,8 @@ cdef class Departure:
     cdef double _could_wander(self, double n_values) noexcept
     cdef bint _is_critical(self, double error) noexcept
     cdef bint _has_slipped(self) noexcept
+    cdef bint _has_outrun(self, double error) noexcept
+    cdef bint is_wandering(self) noexcept
     cdef bint has_shown_modes(self) noexcept
     cdef bint is_in_character(self) noexcept
     cdef bint _has_precedent(self) noexcept

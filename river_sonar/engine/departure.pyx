@@ -89,6 +89,7 @@ cdef class Departure:
         extent.n_outside += reading.beyond > 0
         extent.n_codes = max(extent.n_codes, (reading.n_codes + 1) * reading.is_code)
         self._count_leap()
+        extent.has_outrun |= not extent.wander or self._has_outrun(error)
         extent.beyond = max(extent.beyond, reading.beyond)
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
         extent.lowest = min(extent.lowest, reading.baseline.value)
@@ -294,18 +295,28 @@ cdef class Departure:
         cdef double way = min(wandered(wander, n_values), reading.baseline.roam(n_values))
         return min(way, 1.5 * reading.baseline.older.scatter) if has_bounds(reading) else way
 
+    cdef bint _has_outrun(self, double error) noexcept:
+        cdef double way = self._could_wander(self.extent.n_values + self.extent.n_earlier)
+        return self.reading.baseline.outside(error) > BY_CHANCE * way
+
+    cdef bint is_wandering(self) noexcept:
+        """Whether its page is long past, and it has done nothing but wander as it always could."""
+        cdef Extent* extent = &self.extent
+        return extent.n_values - extent.paged_at > ROUND and not (
+            extent.is_critical or extent.is_change or extent.has_parted or extent.has_outrun
+        )
+
     cdef bint _is_critical(self, double error) noexcept:
         """Far outside its range and further than it could have wandered, or fallen to nothing."""
         cdef Baseline baseline = self.reading.baseline
         cdef double expected = fabs(baseline.expected)
-        cdef double n_values = self.extent.n_values + self.extent.n_earlier
         if self.reading.peaks.past.n_values < PROVISIONAL:
             return False
         if baseline.is_constant() and fabs(error) < SMALL_SHARE * expected:
             return False
-        return baseline.is_all_gone(error, baseline.below) or baseline.outside(error) > max(
-            FAR * (baseline.below + baseline.above) * (1 + baseline.climb.is_uneven),
-            BY_CHANCE * self._could_wander(n_values),
+        cdef double far = FAR * (baseline.below + baseline.above) * (1 + baseline.climb.is_uneven)
+        return baseline.is_all_gone(error, baseline.below) or (
+            baseline.outside(error) > far and self._has_outrun(error)
         )
 
     cdef void _check_settling(self) noexcept:

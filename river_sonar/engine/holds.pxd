@@ -26,6 +26,7 @@ cdef class Holds:
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1
     cdef bint is_any(self) noexcept nogil
     cdef bint _has_category(self) noexcept with gil
+    cdef bint only_wander(self) noexcept with gil
     cdef long long values_held(self, Reading reading) except -1 with gil
     cdef long long values_since_page(self) noexcept with gil
     cdef double _time_of(self, long long row, const Moment* now) noexcept

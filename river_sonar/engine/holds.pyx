@@ -79,6 +79,12 @@ cdef class Holds:
             least = min(least or since, since)
         return least
 
+    cdef bint only_wander(self) noexcept with gil:
+        for departure in self.departures.values():
+            if not (<Departure>departure).is_wandering():
+                return False
+        return not self._has_category()
+
     cdef long long values_held(self, Reading reading) except -1 with gil:
         return (<Departure>self.departures[reading.name]).extent.n_values
 

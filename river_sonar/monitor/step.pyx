@@ -103,6 +103,10 @@ cdef class MonitorStep:
         # Rows with nothing in them would spend the alarms.
         if learn and (self.judge.has_readings or self.judge.has_labels):
             is_held = self.judge.holds_out and (is_held or self.judge.has_suspects)
+            if is_held and self.judge.holds.only_wander():  # then only a new high alarms
+                self.policy.excused = max(self.policy.excused, self.judge.score)
+            else:
+                self.policy.excused = -INFINITY
             if not (is_held and self.judge.score > self.policy.threshold()):
                 self.policy.judge(self.judge.score, self.now.time)
             if self.judge.sonarc.lift:

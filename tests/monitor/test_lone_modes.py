@@ -47,11 +47,13 @@ def test_its_leaps_do_not_hide_that_it_has_turned_rough(rng, stays):
     assert pages(run(table(flow=flow)), 18_000, 18_300)
 
 
-def test_it_pages_if_it_stays_in_one_mode(rng):
+@pytest.mark.parametrize(("lag", "by"), [(1, 33_000), (10, 35_000)])
+def test_it_pages_if_it_stays_in_one_mode(rng, lag, by):
+    """A lag hides some small leaps, so that its usual stays seem longer."""
     flow = modes(rng)
     flow[25_000:36_000] = 60
-    result = run(table(flow=rng.normal(flow, 1.5)), budget=0.01, patience=None)
-    assert open_rows(result, N_ROWS)[33_000:36_000].all() and course(result)[-1] == "recovered"
+    result = run(table(flow=rng.normal(lagging(flow, lag), 1.5)), budget=0.01, patience=None)
+    assert open_rows(result, N_ROWS)[by:36_000].all() and course(result)[-1] == "recovered"
 
 
 def test_an_accepted_stay_pages_no_more(rng):
@@ -85,3 +87,9 @@ def test_a_level_beyond_its_modes_pages(rng):
     flow = modes(rng)
     flow[30_000:30_200] = 170
     assert pages(run(table(flow=rng.normal(flow, 1.5))), 30_000, 30_200)
+
+
+def test_a_machine_that_is_rough_only_while_it_runs(rng):
+    is_on = np.repeat(np.arange(400) % 2, rng.integers(60, 200, 400))[:18_000]
+    noise = 0.3 + is_on * np.where(np.arange(18_000) < 16_000, 1, 4)
+    assert pages(run(table(flow=rng.normal(50 * is_on, noise))), 16_000)

@@ -74,6 +74,19 @@ def test_a_random_walk_that_was_level_by_chance_leaves_no_incident_open(seed):
     assert run(table(1, **numbered(walks))).alarms[5000:].mean() < 0.04
 
 
+def test_a_warning_about_a_walk_does_not_alarm_on_all_its_rows():
+    walks = np.random.default_rng(600530).normal(size=(50_000, 3)).cumsum(0)
+    result = run(table(1, **numbered(walks)))
+    is_open = open_rows(result, 50_000)
+    assert is_open.sum() > 5000 and result.alarms[is_open].mean() < 0.1
+
+
+def test_a_step_of_a_smooth_reading_alarms_for_as_long_as_it_is_open(rng):
+    level = swaying(rng, 9000, 0.99)
+    level[7000:] += 15 * level.std()
+    assert run(table(level=level)).alarms[7000:].mean() > 0.95
+
+
 @pytest.mark.parametrize("seed", [510034, 510486, 510969])
 def test_a_range_does_not_run_away_along_a_trend_that_a_walk_made_by_chance(seed):
     walks = np.random.default_rng(seed).normal(size=(20_000, 3)).cumsum(0)

@@ -237,8 +237,10 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False
-    if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven or is_shifting(&reading.shifts):
+    if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven:
         return False
+    if baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)):
+        return False  # they pull its level about
     if baseline.older.slope * drift < 0 and baseline.older.slope * baseline.state.slope <= 0:
         return False  # it has left an old trend so gently that nothing paged
     if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
@@ -253,8 +255,6 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
             # Its older past may soon hold the creep's start, so the level's lag must count too.
             drift = STEADY * (drift + reading.next.means[<int>ROBUST_500])
         return fabs(drift) > times * wander
-    if reading.baseline.has_modes():  # which pull its level about
-        return False
     if has_left_bounds(reading, baseline):
         return True
     if reading.is_wanderer():

@@ -308,7 +308,7 @@ cdef class Reading:
         cdef Stays* stays = &self.shifts.stays
         follow_stays(stays, value, self.baseline.state.n_values, self.baseline.rhythm.swing != 0)
         if stays.leap:
-            count_leap(&self.shifts, self.beyond <= 0 and not self.baseline.rhythm.is_by_clock())
+            count_leap(&self.shifts, self.beyond <= 0, not self.baseline.rhythm.is_by_clock())
         if self.beyond <= 0:
             note_distances(&self.shifts, fabs(error), off_stay(stays, value))
 

@@ -19,23 +19,24 @@ cdef struct Shifts:
     float n_up, n_down  # of late, and inside its range; the repairs of a fault go only one way
     float n_outside  # the other leaps of late
     float longest_stay
-    float off_baseline, off_stay  # mean distances
+    float resting  # above 0 if, when far from its baseline, it is mostly at rest on a level
 
 
 cdef inline void note_distances(Shifts* shifts, float off_baseline, float off_stay) noexcept nogil:
     cdef float share = 2 / max(<float>RECALLED_VALUES, RECALLED_STAYS * shifts.longest_stay)
-    shifts.off_baseline += (off_baseline + tiny() - shifts.off_baseline) * share
-    shifts.off_stay += (off_stay + tiny() - shifts.off_stay) * share
+    cdef bint is_resting = off_stay <= min(3 * shifts.stays.step[0], off_baseline / 5)
+    shifts.resting += ((2 * is_resting - 1) * off_baseline + tiny() - shifts.resting) * share
 
 
-cdef inline void count_leap(Shifts* shifts, bint is_inside) noexcept nogil:
+cdef inline void count_leap(Shifts* shifts, bint is_inside, bint is_free) noexcept nogil:
+    """One that is not free comes by the clock, and makes no such habit."""
     cdef double n_left = shifts.stays.n_left
     cdef double kept = 1 / (1 + min(n_left / RECALLED_VALUES, 1.0 / RECALLED_LEAPS))
     if n_left > OVERSTAY * shifts.longest_stay and only_shifts(shifts):
         n_left = 1.5 * shifts.longest_stay  # it paged, and the same again should
-    shifts.n_up = kept * shifts.n_up + (is_inside and shifts.stays.leap > 0)
-    shifts.n_down = kept * shifts.n_down + (is_inside and shifts.stays.leap < 0)
-    shifts.n_outside = kept * shifts.n_outside + (not is_inside)
+    shifts.n_up = kept * shifts.n_up + (is_free and is_inside and shifts.stays.leap > 0)
+    shifts.n_down = kept * shifts.n_down + (is_free and is_inside and shifts.stays.leap < 0)
+    shifts.n_outside = kept * shifts.n_outside + (is_free and not is_inside)
     shifts.longest_stay = max(kept * shifts.longest_stay, n_left)
 
 
@@ -47,8 +48,8 @@ cdef inline void excuse_leaps(Shifts* shifts) noexcept nogil:
 
 
 cdef inline bint is_shifting(const Shifts* shifts) noexcept nogil:
-    """Between its leaps it must keep far nearer the level of the moment than its baseline."""
-    return min(shifts.n_up, shifts.n_down) >= HABIT and shifts.off_stay < 0.4 * shifts.off_baseline
+    """A walk leaps now and then too, but does not rest in between."""
+    return min(shifts.n_up, shifts.n_down) >= HABIT and shifts.resting > 2 * tiny()
 
 
 cdef inline bint hides_noise(const Shifts* shifts, double step) noexcept nogil:

@@ -15,7 +15,7 @@ cdef enum:
 
 # The arrays are of the stay under way at each scale.
 cdef struct Stays:
-    double level[SCALES]
+    double level[SCALES]  # a mean in which the way there counts for little
     double level_before[SCALES]
     double last[SCALES]  # sample
     double lately[SCALES]  # a mean of the last few
@@ -65,12 +65,13 @@ cdef inline double _follow_stay(Stays* stays, int i, double value, bint has_rhyt
     if not stays.n_samples[i]:
         stays.level_before[i] = value
     stays.last[i] = value
-    stays.lately[i] += (value - stays.lately[i]) / min(stays.n_samples[i] + 1, LEAP - 2)
     if ends_stay(stays, i, leap):
-        stays.level_before[i], stays.step_before[i] = stays.level[i], stays.step[i]
-        stays.n_samples[i], step = 0, 0.0
+        # One that has wandered about as far as it now leaps was at no level.
+        stays.step_before[i] = max(stays.step[i], fabs(stays.lately[i] - stays.level[i]) / 2)
+        stays.level_before[i], stays.n_samples[i], step = stays.level[i], 0, 0.0
+    stays.lately[i] += (value - stays.lately[i]) / min(stays.n_samples[i] + 1, LEAP - 2)
     stays.n_samples[i] += 1
-    stays.level[i] += (value - stays.level[i]) / stays.n_samples[i]
+    stays.level[i] += (value - stays.level[i]) * 3 / (stays.n_samples[i] + 2)
     stays.step[i] += <float>(step - stays.step[i]) / stays.n_samples[i]
     move = stays.level[i] - stays.level_before[i]
     step = max(stays.step[i], stays.step_before[i])
