@@ -101,7 +101,7 @@ def tables(files: pd.DataFrame, generated: pd.Series) -> dict[str, str]:
             _PAGES[:3],
         ),
         "ablations": _table(
-            "Fit", fits, list(FITS)[1:], ["At 5", "Generated", "False", *_FAULTS[:2]]
+            "Fit", fits, list(FITS)[1:], ["At 6", "Generated", "False", *_FAULTS[:2]]
         ),
         "tables": _table("Contender", shuffled, ours, _ROWS),
         "tables-peers": _table("Contender", shuffled, peers, _ROWS),
