@@ -344,7 +344,7 @@ cdef class MonitorStep:
 
     def wake(self, bint has_restarted=False):
         """A person has answered, so the incidents are to be looked at again at the next row."""
-        self.wake_row = 0
+        self.wake_row, self.policy.excused = 0, -INFINITY
         self.drift_detected |= has_restarted
 
     @property

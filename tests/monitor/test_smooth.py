@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from .streams import course, numbered, open_rows, pages, run, steps, swell, table
+from .streams import course, monitor_for, numbered, open_rows, pages, run, steps, swell, table
 
 CALM = 8000
 
@@ -79,6 +79,14 @@ def test_a_warning_about_a_walk_does_not_alarm_on_all_its_rows():
     result = run(table(1, **numbered(walks)))
     is_open = open_rows(result, 50_000)
     assert is_open.sum() > 5000 and result.alarms[is_open].mean() < 0.1
+
+
+def test_accepting_such_a_warning_lowers_the_threshold_at_once():
+    frame = table(1, **numbered(np.random.default_rng(600530).normal(size=(35_000, 3)).cumsum(0)))
+    monitor = monitor_for(frame)
+    before = monitor.monitor_many(frame[:-1])
+    monitor.accept(pages(before)[-1].id)
+    assert monitor.monitor_many(frame[-1:]).thresholds[0] < before.thresholds[-1]
 
 
 def test_a_step_of_a_smooth_reading_alarms_for_as_long_as_it_is_open(rng):
