@@ -141,7 +141,7 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
     @given(plants(), delays, either_way(5, 6))
     def test_a_mild_one_is_accepted(self, plant, delay, size):
         start = plant.settled + delay
-        fault = steps((0, start), (size, 3000))  # noise can make it seem unsettled once or twice
+        fault = steps((0, start), (size, 1500))
         noise = np.random.default_rng(plant.seed).normal(size=(len(fault), plant.width))
         assume(abs(noise[start : start + SOON, 0]).max() < 3)  # or the value that pages is not mild
         opened, ended = told(run(plant.with_fault(fault)), "x0", start)
