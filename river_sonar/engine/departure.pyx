@@ -89,7 +89,7 @@ cdef class Departure:
         extent.n_outside += reading.beyond > 0
         extent.n_codes = max(extent.n_codes, (reading.n_codes + 1) * reading.is_code)
         self._count_leap()
-        extent.has_outrun |= not extent.wander or self._has_outrun(error)
+        extent.has_outrun = extent.has_outrun or not extent.wander or self._has_outrun(error)
         extent.beyond = max(extent.beyond, reading.beyond)
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
         extent.lowest = min(extent.lowest, reading.baseline.value)

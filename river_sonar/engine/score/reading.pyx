@@ -17,7 +17,7 @@ from .shifts cimport (
     hides_noise,
     is_overdue_to_shift,
     is_shifting,
-    note_distances,
+    note_rest,
 )
 from .stays cimport Stays, follow_stays, off_stay
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_fall, last_tooth, note_step
@@ -310,7 +310,7 @@ cdef class Reading:
         if stays.leap:
             count_leap(&self.shifts, self.beyond <= 0, not self.baseline.rhythm.is_by_clock())
         if self.beyond <= 0:
-            note_distances(&self.shifts, fabs(error), off_stay(stays, value))
+            note_rest(&self.shifts, fabs(error), off_stay(stays, value))
 
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for

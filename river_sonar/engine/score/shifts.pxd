@@ -22,7 +22,7 @@ cdef struct Shifts:
     float resting  # above 0 if, when far from its baseline, it is mostly at rest on a level
 
 
-cdef inline void note_distances(Shifts* shifts, float off_baseline, float off_stay) noexcept nogil:
+cdef inline void note_rest(Shifts* shifts, float off_baseline, float off_stay) noexcept nogil:
     cdef float share = 2 / max(<float>RECALLED_VALUES, RECALLED_STAYS * shifts.longest_stay)
     cdef bint is_resting = off_stay <= min(3 * shifts.stays.step[0], off_baseline / 5)
     shifts.resting += ((2 * is_resting - 1) * off_baseline + tiny() - shifts.resting) * share
@@ -32,7 +32,7 @@ cdef inline void count_leap(Shifts* shifts, bint is_inside, bint is_free) noexce
     """One that is not free comes by the clock, and makes no such habit."""
     cdef double n_left = shifts.stays.n_left
     cdef double kept = 1 / (1 + min(n_left / RECALLED_VALUES, 1.0 / RECALLED_LEAPS))
-    if n_left > OVERSTAY * shifts.longest_stay and only_shifts(shifts):
+    if _is_too_long(shifts, n_left, OVERSTAY):
         n_left = 1.5 * shifts.longest_stay  # it paged, and the same again should
     shifts.n_up = kept * shifts.n_up + (is_free and is_inside and shifts.stays.leap > 0)
     shifts.n_down = kept * shifts.n_down + (is_free and is_inside and shifts.stays.leap < 0)
@@ -63,4 +63,8 @@ cdef inline bint only_shifts(const Shifts* shifts) noexcept nogil:
 
 
 cdef inline bint is_overdue_to_shift(const Shifts* shifts, double times) noexcept nogil:
-    return shifts.stays.n_stayed > times * shifts.longest_stay and only_shifts(shifts)
+    return _is_too_long(shifts, shifts.stays.n_stayed, times)
+
+
+cdef inline bint _is_too_long(const Shifts* shifts, double stay, double times) noexcept nogil:
+    return stay > times * shifts.longest_stay and only_shifts(shifts)
