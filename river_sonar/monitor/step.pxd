@@ -87,6 +87,7 @@ cdef class MonitorStep:
     cdef inline bint has_news(self) noexcept nogil
     cdef list settle(self, bint learn, long long row, uint64_t digest)
     cdef dict find_far_readings(self)
+    cdef int calibrate(self, bint is_held) except -1 nogil
     cdef void follow_budget(self) noexcept nogil
     cdef void set_bar(self) noexcept nogil
     cdef bint is_calm(self) noexcept nogil

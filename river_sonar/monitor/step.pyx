@@ -102,15 +102,7 @@ cdef class MonitorStep:
         self.judge.take(learn)
         # Rows with nothing in them would spend the alarms.
         if learn and (self.judge.has_readings or self.judge.has_labels):
-            is_held = self.judge.holds_out and (is_held or self.judge.has_suspects)
-            if is_held and self.judge.holds.only_wander():  # then only a new high alarms
-                self.policy.excused = max(self.policy.excused, self.judge.score)
-            else:
-                self.policy.excused = -INFINITY
-            if not (is_held and self.judge.score > self.policy.threshold()):
-                self.policy.judge(self.judge.score, self.now.time)
-            if self.judge.sonarc.lift:
-                self.policy.calibration.lift(self.judge.lift())
+            self.calibrate(self.judge.holds_out and (is_held or self.judge.has_suspects))
         self.follow_budget()
         if learn:
             self.drift_detected = self.judge.has_restarted
@@ -119,6 +111,21 @@ cdef class MonitorStep:
             self.has_news() or self.judge.features.beyond > 1 or self.far_readings is not None
             or self.transfer is not None or self.now.row == self.check_row
         )
+
+    cdef int calibrate(self, bint is_held) except -1 nogil:
+        """An incident's alarms stay out of the ranks, which alone would sink the threshold."""
+        cdef double score = self.judge.score
+        if is_held and self.policy.calibration.is_ready:
+            self.policy.expected = max(self.policy.expected, self.policy.calibration.threshold)
+        else:
+            self.policy.expected = -INFINITY
+        if is_held and self.judge.holds.only_wander():  # then only a new high alarms
+            self.policy.excused = max(self.policy.excused, score)
+        else:
+            self.policy.excused = -INFINITY
+        if not (is_held and score > self.policy.threshold()):
+            self.policy.judge(score, self.now.time)
+        return self.policy.calibration.lift(self.judge.lift()) if self.judge.sonarc.lift else 0
 
     cdef inline bint has_news(self) noexcept nogil:
         """For the incidents, of the row just learned."""
@@ -344,7 +351,8 @@ cdef class MonitorStep:
 
     def wake(self, bint has_restarted=False):
         """A person has answered, so the incidents are to be looked at again at the next row."""
-        self.wake_row, self.policy.excused = 0, -INFINITY
+        self.wake_row = 0
+        self.policy.lower_to_rank()
         self.drift_detected |= has_restarted
 
     @property

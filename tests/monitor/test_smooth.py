@@ -68,8 +68,8 @@ def test_a_random_walk_that_began_slowly_is_not_critical(seed):
     assert {page.severity for page in pages(run(table(1, level=walk)))} <= {"warning"}
 
 
-@pytest.mark.parametrize("seed", [253, 11188, 20020, 40024, 201404])
-def test_a_random_walk_that_was_level_by_chance_leaves_no_incident_open(seed):
+@pytest.mark.parametrize("seed", [253, 11188, 20020, 40024, 201404, 513040])
+def test_a_random_walk_that_was_level_by_chance_alarms_on_few_rows(seed):
     walks = np.random.default_rng(seed).normal(size=(50_000, 3)).cumsum(0)
     assert run(table(1, **numbered(walks))).alarms[5000:].mean() < 0.04
 
@@ -106,3 +106,13 @@ def test_slow_wear_pages_though_the_reading_sways_slowly(seed):
     wear = climb(40, 40_000)
     result = run(table(temp=wear + swaying(np.random.default_rng(seed), len(wear), 0.995)))
     assert open_rows(result, len(wear))[wear > 25].all()
+
+
+def test_a_long_incident_does_not_sink_the_threshold():
+    frame = table(1, **numbered(np.random.default_rng(513040).normal(size=(45_000, 3)).cumsum(0)))
+    monitor = monitor_for(frame)
+    result = monitor.monitor_many(frame[:-1])
+    assert open_rows(result, len(frame))[25_000:].all()
+    assert result.thresholds[25_000:].min() >= result.thresholds[25_000]
+    monitor.alpha = 0.2
+    assert monitor.monitor_many(frame[-1:]).thresholds[0] < result.thresholds[-1]

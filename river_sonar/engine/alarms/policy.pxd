@@ -20,7 +20,7 @@ cdef class Policy:
     cdef double patience_rows, patience_seconds
     cdef Py_ssize_t run_alarms, run_gaps, quiet_rows
     cdef public double excused  # scores up to this raise no alarm, while a smooth reading wanders
-    cdef public double expected  # nor do those up to this during a routine, though they are held
+    cdef public double expected  # nor do those up to this, during a routine or an incident
     cdef public long long row
     cdef public double last_alarm
     cdef Floats alarm_rows  # of the last few
@@ -30,6 +30,7 @@ cdef class Policy:
     cpdef double threshold(self) noexcept nogil
     cdef double ranked_threshold(self) noexcept nogil
     cdef int judge(self, double score, double time, bint may_hold=*) except -1 nogil
+    cdef void lower_to_rank(self) noexcept nogil
     cdef void hold(self) noexcept
     cdef int start_over(self, list scores) except -1
     cdef bint _is_in_run(self, bint alarm) except -1 nogil

@@ -23,7 +23,7 @@ cdef class Policy:
         self.tuning = tuning
         self.calibration = Calibration(alpha, certain, is_calibrated, tuning)
         self.last_alarm, self.held_since, self.alarm_rows = -INFINITY, NAN, Floats()
-        self.excused = self.expected = -INFINITY
+        self.lower_to_rank()
         self._fit_runs_to(alpha)
         self.set_patience(patience)
 
@@ -58,12 +58,16 @@ cdef class Policy:
                 self.calibration.update()
         return LEARN
 
+    cdef void lower_to_rank(self) noexcept nogil:
+        self.excused = self.expected = -INFINITY
+
     cdef void hold(self) noexcept:
         """Begin a run with the row that was judged last."""
         self.n_held, self.last_alarm, self.held_since = 1, self.row, NAN
 
     cdef int start_over(self, list scores) except -1:
-        self.n_held, self.excused, self.expected = 0, -INFINITY, -INFINITY
+        self.n_held = 0
+        self.lower_to_rank()
         self.alarm_rows.resize(0)
         return self.calibration.start_over(scores)
 
@@ -94,7 +98,7 @@ cdef class Policy:
 
     def set_alpha(self, double alpha):
         if alpha != self.calibration.alpha:
-            self.excused = -INFINITY
+            self.lower_to_rank()
             self.calibration.set_alpha(alpha)
             self._fit_runs_to(alpha)
 
