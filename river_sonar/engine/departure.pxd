@@ -11,6 +11,7 @@ cdef enum Way:
 cdef struct Extent:
     long long n_earlier  # rows for which it had been going wrong when it paged
     long long n_values, n_quiet, n_remainders, n_outside, was_outside
+    long long n_critical  # values since its last page, while it goes both ways
     long long n_codes  # such as -9999, on end at most
     long long renew_at  # the reading's, which changes when a rhythm takes hold
     long long lead  # the view that stood out most when it paged
@@ -56,6 +57,8 @@ cdef class Departure:
     cdef bint stands_out(self, bint is_out_of_step) noexcept
     cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
+    cdef bint _goes_both_ways(self) noexcept
+    cdef long long _flicker_gap(self) noexcept
     cdef void _count_leap(self) noexcept
     cdef void note_turn(self) noexcept
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept

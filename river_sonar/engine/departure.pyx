@@ -34,6 +34,7 @@ from .faults import Fault, Mark, Size
 
 cdef long long QUIET_ROWS = 30, FEWEST_QUIET_ROWS = 12, QUIET_VALUES = 3
 cdef double QUIET_SECONDS = 7200
+cdef long long LONGEST_FLICKER = 6  # values; a fault that is rarer than that comes as episodes
 cdef double STRAY = 0.25  # widths by which one lone value may be outside the range, and not wrong
 cdef double FADED = 0.4  # of its furthest, at which a view no longer stands out
 cdef long long ONSET = 5, ROUGH_ONSET = 30  # values that a fault may take to reach its size
@@ -146,10 +147,31 @@ cdef class Departure:
             extent.last_wrong_time = extent.right_time = now.time
             return
         extent.n_quiet += 1
-        extent.is_over = extent.n_quiet >= QUIET_VALUES and beyond <= 0 and (
-            n_rows >= QUIET_ROWS
-            or (n_rows >= FEWEST_QUIET_ROWS and now.time - extent.last_wrong_time >= QUIET_SECONDS)
+        extent.is_over = (
+            extent.n_quiet >= QUIET_VALUES and beyond <= 0
+            and n_rows >= FEWEST_QUIET_ROWS * self._flicker_gap()
+            and (n_rows >= QUIET_ROWS or now.time - extent.last_wrong_time >= QUIET_SECONDS)
         )
+
+    cdef bint _goes_both_ways(self) noexcept:
+        """Such a fault shows in no mean, and often passes through the range."""
+        cdef Baseline baseline = self.reading.baseline
+        cdef double both = min(self.extent.fall - baseline.below, self.extent.rise - baseline.above)
+        return (
+            self.extent.n_outside > QUIET_ROWS and not self.has_shown_modes()
+            and both > STRAY * (baseline.below + baseline.above)
+        )
+
+    cdef long long _flicker_gap(self) noexcept:
+        """Its values for each one outside the range. A fault that flickers is often quiet."""
+        cdef Extent* extent = &self.extent
+        if self.reading.baseline.rhythm.swing and self.reading.peaks.past.n_values < MATURE:
+            return 1  # the misses of a rhythm that is still being learned
+        if extent.n_outside < FEWEST_QUIET_ROWS or extent.beyond <= FAR:
+            return 1
+        if self._goes_both_ways():
+            return LONGEST_FLICKER
+        return max(1, min(LONGEST_FLICKER, (extent.n_values - extent.n_quiet) // extent.n_outside))
 
     cdef void _count_leap(self) noexcept:
         cdef Stays* stays = &self.reading.shifts.stays
@@ -219,9 +241,11 @@ cdef class Departure:
         cdef double[3] sizes = [-u, u, self.reading.views[<int>ROUGH]]
         cdef long long way, since
         extent.distance += (fabs(u) - extent.distance) / min(extent.n_values, 4)
+        extent.n_critical += self._goes_both_ways() and self._is_critical(u)
         extent.is_worse = extent.n_values > 1 and self._is_worse()
         if extent.is_worse:
             extent.paged_at, extent.n_pages = extent.n_values - 1, extent.n_pages + 1
+            extent.n_critical = 0
         since = extent.n_values - extent.paged_at
         if since == 1:
             extent.is_critical |= self._is_critical(baseline.error)
@@ -272,6 +296,8 @@ cdef class Departure:
         leap = min(leap, self._visible_move())
         if since < ROUND and leap < 0.7 * margin:
             return False
+        if not extent.is_critical and extent.n_critical > max(ROUGH_ONSET, extent.n_values / 10):
+            return self._is_critical(error)
         if u > above + margin or u < -below - margin:
             return reading.beyond > 0
         if (
@@ -390,11 +416,10 @@ cdef class Departure:
         cdef bint is_machine = reading.baseline.has_modes() or are_known(&reading.turns)
         if is_brief and is_machine and self.extent.is_change:
             return self.extent.beyond < STRAY  # or each visit to that mode would page in its turn
-        if reading.tail > SPIKY or reading.peaks.past.n_values < 3 * PROVISIONAL:
-            if is_brief:
-                return self._has_precedent()
-            return self.extent.beyond < 1 and not self.extent.is_critical
-        return False
+        cdef bint is_young = reading.peaks.past.n_values < 3 * PROVISIONAL
+        if is_brief:
+            return (is_young or reading.tail > SPIKY) and self._has_precedent()
+        return is_young and self.extent.beyond < 1 and not self.extent.is_critical
 
     cdef bint _has_precedent(self) noexcept:
         """Or one wild value would stretch the range, and hide all that comes after it."""

@@ -244,7 +244,8 @@ class IncidentMachine(IncidentLog):
     def _either_way(self, kind: Kind, name: Hashable) -> Series:
         ways = [self.series.get((kind, name, way), Series()) for way in ("up", "down")]
         episodes = sorted(episode for series in ways for episode in series.episodes)
-        return Series(min(series.calm_since for series in ways), episodes)
+        older = [episode for series in ways for episode in series.older]
+        return Series(min(series.calm_since for series in ways), episodes, older)
 
     def _release_those_back(
         self, incident: Incident, faults: Faults, is_told: bool = False

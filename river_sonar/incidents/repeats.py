@@ -32,6 +32,7 @@ class Series:
 
     calm_since: int = 0  # the row of the episode before these
     episodes: list[Episode] = field(default_factory=list)
+    older: list[Episode] = field(default_factory=list)  # each larger than all that followed it
 
     def add(self, episode: Episode) -> None:
         if len(self.episodes) == 1 and episode.length > BLIP * self.episodes[0].length:
@@ -42,6 +43,17 @@ class Series:
             is_undecided = self._has_been_even_lately()
             dropped = self.episodes.pop(0)
             self.calm_since = self.calm_since if is_undecided else dropped.row
+            self._outlive(dropped)
+
+    def _outlive(self, episode: Episode) -> None:
+        self.older = [*(one for one in self.older if one.size > episode.size), episode][-KEPT:]
+
+    def _as_large_as_the_last(self) -> Series:
+        """Small episodes since the start must not make it seem that large ones had always come."""
+        least = self.episodes[-1].size / LIKE
+        episodes = [one for one in self.episodes if one.size >= least]
+        calm_since = max((one.row for one in self.older if one.size >= least), default=0)
+        return Series(min(calm_since, self.calm_since), episodes)
 
     def _has_been_even_lately(self) -> bool:
         """Before the newest episode, and not yet for all that are kept."""
@@ -50,11 +62,16 @@ class Series:
         return all(even[-2:]) and not all(even) and not self._has_always_come()
 
     def start_again(self) -> None:
-        if self.episodes:
-            self.calm_since, self.episodes = self.episodes[-1].row, []
+        for episode in self.episodes:
+            self.calm_since = episode.row
+            self._outlive(episode)
+        self.episodes = []
 
     def relapse_gap(self) -> float | None:
         """The mean rows between episodes, if they have begun to come at irregular times."""
+        return self._relapse_gap() or self._as_large_as_the_last()._relapse_gap()
+
+    def _relapse_gap(self) -> float | None:
         rows = [self.calm_since, *(episode.row for episode in self.episodes)]
         for first in range(1, len(rows) - RELAPSES + 1):
             gap = (rows[-1] - rows[first]) / (len(rows) - 1 - first)
@@ -64,7 +81,7 @@ class Series:
 
     def is_routine(self) -> bool:
         """Whether they have always come, and are either frequent or fill a fifth of the time."""
-        if len(self.episodes) < 2 or not self._has_always_come():
+        if not self._has_always_come_so_large():
             return False
         first, last = self.episodes[0], self.episodes[-1]
         if len(self.episodes) > 2:
@@ -75,17 +92,23 @@ class Series:
 
     def is_mode(self) -> bool:
         """Whether a reading has always spent an eighth of its time this way, as machines do."""
-        return len(self.episodes) > 2 and self._has_always_come() and self._fills(1 / 8)
+        return len(self.episodes) > 2 and self._has_always_come_so_large() and self._fills(1 / 8)
 
     def _is_of_usual_size(self) -> bool:
         """Or a large fault among frequent small ones would be learned with them."""
-        return self.episodes[-1].size <= LIKE * statistics.median(one.size for one in self.episodes)
+        usual = statistics.median_low(one.size for one in self.episodes)
+        return self.episodes[-1].size <= LIKE * usual
 
     def _fills(self, share: float) -> bool:
         filled = sum(sorted(episode.length for episode in self.episodes)[:-1])  # one may be a drift
         return filled >= share * (self.episodes[-1].start - self.episodes[0].start)
 
+    def _has_always_come_so_large(self) -> bool:
+        return self._has_always_come() and self._as_large_as_the_last()._has_always_come()
+
     def _has_always_come(self) -> bool:
+        if len(self.episodes) < 2:
+            return False
         rows = [episode.row for episode in self.episodes]
         longest = max(later - row for row, later in pairwise(rows))
         is_a_burst = len(rows) > 3 and longest > 0.75 * (rows[-1] - rows[0])

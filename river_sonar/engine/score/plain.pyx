@@ -149,9 +149,8 @@ cdef inline bint has_stayed_out(Reading reading) noexcept nogil:
         return False
     if reading.tail < SPIKY and not reading.is_smooth():
         return reading.beyond * min(n_values, 16) > STAYED * youth(reading)
-    return youth(reading) == 1 and reading.beyond > 2 * PLAIN and (
-        reading.course.moving < 0.5 or not reading.is_smooth()
-    )
+    cdef bint may_have_slipped = reading.baseline.rhythm.swing and reading.is_smooth()
+    return youth(reading) == 1 and reading.beyond > PLAIN * (1 + may_have_slipped)
 
 
 cdef inline double longest_step(Reading reading, int mark) noexcept nogil:
