@@ -216,6 +216,13 @@ def test_a_job_by_the_clock_is_routine_from_its_fourth_run():
     assert alarms[:3000][is_job[:3000]].all() and alarms[3000:].mean() < 0.016
 
 
+def test_a_new_alpha_does_not_make_a_routine_job_alarm():
+    (rows, is_job), monitor = with_job(), default_monitor()
+    monitor.monitor_many(rows[:4975])
+    monitor.alpha = 0.02
+    assert is_job[4975] and not monitor.monitor_many(rows[4975:4976]).alarms[0]
+
+
 def test_so_is_a_mode_that_has_come_at_any_time_since_the_start():
     rows = at(*[(0, 500), (12, 40), (0, 900), (12, 60), (0, 200), (12, 30)] * 6)
     assert default_monitor().monitor_many(rows).alarms[4000:].mean() < 0.02

@@ -266,7 +266,9 @@ cdef class FilterStep:
     def set_alpha(self, double alpha):
         if alpha != self.policy.calibration.alpha:
             self.runs = Runs(self.policy)
+            routine_peak = self.policy.expected
             self.policy.set_alpha(alpha)
+            self.policy.expected = routine_peak
 
     cdef object _read(self, x, context):
         """Returns what puts the row's reasons in terms of its own readings, or None."""
