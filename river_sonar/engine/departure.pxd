@@ -58,6 +58,7 @@ cdef class Departure:
     cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef bint _goes_both_ways(self) noexcept
+    cdef long long _least_quiet(self) noexcept
     cdef long long _flicker_gap(self) noexcept
     cdef void _count_leap(self) noexcept
     cdef void note_turn(self) noexcept
@@ -74,8 +75,10 @@ cdef class Departure:
     cdef double _could_wander(self, double n_values) noexcept
     cdef bint _is_critical(self, double error) noexcept
     cdef bint _has_slipped(self) noexcept
+    cdef bint _swings_in_bounds(self) noexcept
     cdef bint _has_outrun(self, double error) noexcept
     cdef bint is_wandering(self) noexcept
+    cdef bint _has_shown_teeth(self) noexcept
     cdef bint has_shown_modes(self) noexcept
     cdef bint is_in_character(self) noexcept
     cdef bint _has_precedent(self) noexcept

@@ -5,7 +5,8 @@ from libc.math cimport NAN, fabs, isnan, sqrt
 
 from .baseline.baseline cimport SMALL_SHARE, Baseline
 from .baseline.bits cimport clip
-from .score.envelope cimport STRETCH, Envelope, wandered
+from .score.envelope cimport STRETCH, Envelope, is_marching, latest_extremes, wandered
+from .score.machine cimport has_kept_its_foot, is_machine, longest_turn
 from .score.peaks cimport EVER, RECORD, USUAL, WILD
 from .score.plain cimport has_collapsed
 from .score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
@@ -103,8 +104,8 @@ cdef class Departure:
         if reading.is_judged:
             self._check_worsening()
         self._check_settling()
-        if reading.teeth.n_known > extent.n_teeth and not (extent.n_teeth and extent.is_critical):
-            extent.is_sawtooth = True
+        extent.is_sawtooth = self._has_shown_teeth()
+        if extent.is_sawtooth:
             extent.lowest, extent.highest = last_tooth(&reading.teeth)
         reading.turns.has_slipped |= self._has_slipped()
         if self.has_shown_modes():
@@ -122,7 +123,10 @@ cdef class Departure:
         cdef Turns* turns = &self.reading.turns
         # On the first value back in the range, the means still hold the fault.
         is_suspect &= not (beyond <= 0 < baseline.outside(baseline.past_error(0)))
-        is_suspect |= has_collapsed(self.reading) or are_odd(turns)
+        # Beside the envelope of a far fault, the usual values would seem pinned.
+        cdef bint is_after_far = extent.beyond > FAR and not baseline.rhythm.swing
+        is_suspect |= has_collapsed(self.reading) and not is_after_far
+        is_suspect |= are_odd(turns)
         extent.squeezed *= extent.squeezed * (baseline.value - extent.old_bound) > 0
         is_suspect |= extent.squeezed != 0
         if extent.is_change:
@@ -148,8 +152,7 @@ cdef class Departure:
             return
         extent.n_quiet += 1
         extent.is_over = (
-            extent.n_quiet >= QUIET_VALUES and beyond <= 0
-            and n_rows >= FEWEST_QUIET_ROWS * self._flicker_gap()
+            extent.n_quiet >= self._least_quiet() and beyond <= 0 and n_rows >= FEWEST_QUIET_ROWS
             and (n_rows >= QUIET_ROWS or now.time - extent.last_wrong_time >= QUIET_SECONDS)
         )
 
@@ -161,6 +164,10 @@ cdef class Departure:
             self.extent.n_outside > QUIET_ROWS and not self.has_shown_modes()
             and both > STRAY * (baseline.below + baseline.above)
         )
+
+    cdef long long _least_quiet(self) noexcept:
+        cdef long long gap = self._flicker_gap()
+        return FEWEST_QUIET_ROWS * gap if gap > 1 else QUIET_VALUES
 
     cdef long long _flicker_gap(self) noexcept:
         """Its values for each one outside the range. A fault that flickers is often quiet."""
@@ -369,12 +376,14 @@ cdef class Departure:
         if reading.is_wanderer() and not (extent.is_drift or has_bounds(reading)):
             wander *= 1.5  # a random walk passes its usual way in one span of five
         cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
+        is_level &= not (wander and is_marching(&reading.envelope))
         cdef double grown = extent.highest - extent.lowest - extent.earlier_extent
         extent.earlier_extent += grown
-        if are_known(&reading.turns):  # which swamp the mean
-            is_level &= grown < reading.course.mean_step
         # A faint one might creep on at its pace so far, and one pair of spans would not show it.
         cdef bint is_faint = is_shift and (has_grown or mean < 15 * doubt) and not wander
+        is_faint |= has_bounds(reading) and mean - extent.earlier_mean > max(doubt, wander / 2)
+        if is_machine(reading):  # whose leaps swamp the mean
+            is_faint, is_level = is_faint or not is_level, grown < reading.course.mean_step
         extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed
         extent.was_level = is_level
         extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
@@ -385,14 +394,32 @@ cdef class Departure:
         """Whether only its timing has been wrong, and for longer than its period had held."""
         cdef Reading reading = self.reading
         cdef Baseline baseline = reading.baseline
-        cdef float* sizes = reading.peaks.sizes[<int>EVER]
         cdef double since_found = baseline.rhythm.pace.n_values - baseline.rhythm.pace.found_at
         return (
             baseline.rhythm.cycle is not None and swings_as_usual(&reading.turns)
             and self.extent.n_values > max(FIRST_SPAN, since_found / 2)
             and min(self.extent.fall, self.extent.rise) > baseline.rhythm.swing
-            and baseline.level - self.extent.lowest < (1 + STRAY) * sizes[<int>HEIGHT]
-            and self.extent.highest - baseline.level < (1 + STRAY) * sizes[<int>HEIGHT + VIEWS]
+            and self._swings_in_bounds()
+        )
+
+    cdef bint _swings_in_bounds(self) noexcept:
+        """For its last two cycles or more. It may have slipped during a fault that is now over."""
+        cdef Reading reading = self.reading
+        cdef double level = reading.baseline.level
+        cdef float* sizes = reading.peaks.sizes[<int>RECORD]
+        cdef double n_values = 2 * max(FIRST_SPAN, reading.turns.highs.cycle)
+        cdef (double, double) lately = latest_extremes(&reading.envelope, n_values)
+        return (
+            level - lately[0] < (1 + STRAY) * sizes[<int>HEIGHT]
+            and lately[1] - level < (1 + STRAY) * sizes[<int>HEIGHT + VIEWS]
+        )
+
+    cdef bint _has_shown_teeth(self) noexcept:
+        """A known sawtooth may go a little further than before, if it falls to its old foot."""
+        if self.reading.teeth.n_known <= self.extent.n_teeth:
+            return False
+        return not self.extent.n_teeth or (
+            not self.extent.is_critical and has_kept_its_foot(self.reading)
         )
 
     cdef bint has_shown_modes(self) noexcept:
@@ -413,8 +440,8 @@ cdef class Departure:
         cdef bint is_brief = self.extent.n_outside <= 2
         if not reading.baseline.state.grain:
             return is_brief
-        cdef bint is_machine = reading.baseline.has_modes() or are_known(&reading.turns)
-        if is_brief and is_machine and self.extent.is_change:
+        cdef bint has_levels = reading.baseline.has_modes() or are_known(&reading.turns)
+        if is_brief and has_levels and self.extent.is_change:
             return self.extent.beyond < STRAY  # or each visit to that mode would page in its turn
         cdef bint is_young = reading.peaks.past.n_values < 3 * PROVISIONAL
         if is_brief:
@@ -496,7 +523,8 @@ cdef Departure begin_departure(
     extent.is_change = reading.beyond <= 0 and not reading.n_untied
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
-    if reading.is_smooth() and not baseline.rhythm.swing:  # a young one has no envelope yet
+    if reading.is_smooth() and not (baseline.rhythm.swing or is_machine(reading)):
+        # A young one has no envelope yet.
         extent.wander = max(reading.envelope.wander, reading.course.pulls[<int>MEAN_32])
     if baseline.climb.is_uneven:
         extent.wander = baseline.leeway(STRETCH) / 3
@@ -514,6 +542,8 @@ cdef Departure begin_departure(
         fabs(baseline.error) < BY_CHANCE * departure._could_wander(extent.n_earlier)
     ):
         extent.span_end = FIRST_SPAN
+    if is_machine(reading):  # a span must show most of its levels
+        extent.span_end = max(extent.span_end, 2 * longest_turn(reading))
     extent.n_teeth = reading.teeth.n_known
     extent.renew_at = reading.renew_at
     doubt_trend(reading)

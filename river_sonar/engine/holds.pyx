@@ -3,17 +3,18 @@
 cimport cython
 from libc.math cimport NAN
 
-from .baseline.baseline cimport Baseline, Eras
+from .baseline.baseline cimport Baseline, Eras, Level
 from .borrowed cimport length_of, size_of
 from .causes cimport as_cause, raw_cause_of
 from .departure cimport begin_departure
-from .score.envelope cimport accept_all
+from .score.envelope cimport accept_all, cut_to
+from .score.machine cimport keep_modes
 from .score.peaks cimport BLOCK, VIEWS
 from .score.plain cimport is_drifting
 from .score.reading cimport CHANGED, FAR
 from .score.stays cimport MODE_VALUES
 from .score.views cimport SCORED, SLOW
-from .score.walk cimport has_bounds
+from .score.walk cimport keeps_its_level
 from .sonar.model cimport RECENT_ROWS
 
 cdef Py_ssize_t TIMES_KEPT = 64
@@ -114,6 +115,7 @@ cdef class Holds:
             return
         cdef Departure departure = self._let_go(name)
         cdef Reading reading = departure.reading
+        cdef Level* state = &reading.baseline.state
         if departure.extent.is_sawtooth and lesson == "fault":
             lesson = "routine"
         cdef bint is_normal = lesson == "routine" or (
@@ -126,8 +128,9 @@ cdef class Holds:
         elif is_normal:
             if lesson == "routine":
                 reading.peaks.make_routine()
+                reading.baseline.drop_home()
                 if departure.extent.n_outside >= MODE_VALUES or departure.extent.is_sawtooth:
-                    reading.keep_modes(departure.extent.lowest, departure.extent.highest)
+                    keep_modes(reading, departure.extent.lowest, departure.extent.highest)
             reading.peaks.end_fault(VIEWS, VIEWS)
         else:
             reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), 0)
@@ -135,8 +138,10 @@ cdef class Holds:
             self.spared_until = departure.extent.last_wrong_row + SPARED_ROWS
         elif departure.extent.beyond <= 0 and lesson == "routine":  # its tie held in some modes
             self.pairs.forget(departure.column)
-        reading.set_range()
         accept_all(&reading.envelope)
+        if reading.baseline.has_home() and not is_normal:  # or its range would widen to the fault
+            cut_to(&reading.envelope, state.level - state.below, state.level + state.above)
+        reading.set_range()
         if departure.extent.n_remainders:
             reading.take_as_normal(departure.extent.n_quiet, 1.0)
         else:
@@ -154,16 +159,18 @@ cdef class Holds:
         cdef Py_ssize_t i, j = departure.column
         cdef double moved, stretch = departure.stretch()
         cdef long long n_blocks = reading.peaks.past.n_blocks
+        cdef Level* state = &baseline.state
+        modes = [state.lowest_mode, state.highest_mode] if baseline.has_modes() else [0.0, 0.0]
         self.pairs.accept_stay(j)
         if departure.has_shown_modes():
             self.release(kind, name, "routine")
-            return [0.0, 1.0, float(n_blocks)]
+            return [0.0, 1.0, float(n_blocks), *modes]
         self._let_go(name)
         reading.peaks.end_fault(SCORED, 0)
         cdef Eras eras = baseline.eras
-        cdef bint was_level = has_bounds(reading) or not reading.is_smooth()
+        cdef bint was_level = keeps_its_level(reading)
         moved = reading.accept(departure.extent.n_values, stretch)
-        if was_level and departure.extent.is_settled:  # or moving on would seem its habit
+        if was_level and departure.extent.is_settled:
             baseline.resume_past(&eras)
         if departure.extent.has_parted or not departure.extent.is_change:
             self.pairs.forget(j)
@@ -175,7 +182,7 @@ cdef class Holds:
                     self.sonarc.learn(self.rows.row(i))
                 self.sonarc.restart_warm(self.rows.count)
             self.rows.clear()
-        return [moved, stretch, float(n_blocks)]
+        return [moved, stretch, float(n_blocks), *modes]
 
     def has_gone_back(self, name, list change not None):
         """Whether the field has left the level that this change took it to."""
@@ -187,7 +194,10 @@ cdef class Holds:
             category.undo(change)
             return
         cdef Reading reading = self._reading(name)
-        moved, stretch, n_blocks = change
+        cdef Level* state = &reading.baseline.state
+        moved, stretch, n_blocks, state.lowest_mode, state.highest_mode = change
+        state.modes_until *= state.lowest_mode < state.highest_mode
+        reading.baseline.drop_home()
         if not self.has_gone_back(name, change):
             reading.baseline.move(-moved, 1 / stretch, reading.baseline.state.n_values)
             reading.baseline.state.moved -= moved

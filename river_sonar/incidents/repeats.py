@@ -100,8 +100,9 @@ class Series:
         return self.episodes[-1].size <= LIKE * usual
 
     def _fills(self, share: float) -> bool:
-        filled = sum(sorted(episode.length for episode in self.episodes)[:-1])  # one may be a drift
-        return filled >= share * (self.episodes[-1].start - self.episodes[0].start)
+        episodes = self._as_large_as_the_last().episodes
+        filled = sum(sorted(episode.length for episode in episodes)[:-1])  # one may be a drift
+        return filled >= share * (episodes[-1].start - episodes[0].start)
 
     def _has_always_come_so_large(self) -> bool:
         return self._has_always_come() and self._as_large_as_the_last()._has_always_come()
@@ -112,7 +113,17 @@ class Series:
         rows = [episode.row for episode in self.episodes]
         longest = max(later - row for row, later in pairwise(rows))
         is_a_burst = len(rows) > 3 and longest > 0.75 * (rows[-1] - rows[0])
-        return rows[0] - self.calm_since < CALM * self._mean_gap() and not is_a_burst
+        is_from_start = rows[0] - self.calm_since < CALM * self._mean_gap()
+        return is_from_start and not is_a_burst and not self._were_learned_long_ago()
+
+    def _were_learned_long_ago(self) -> bool:
+        """Then the early episodes say nothing of those that come far later."""
+        for end, (last, later) in enumerate(pairwise(self.episodes), 1):
+            if later.row > CALM * max(last.row, FIRST_ROWS):
+                early = Series(self.calm_since, self.episodes[:end], self.older)
+                if early.is_routine() or early.is_mode():
+                    return True
+        return False
 
     def _mean_gap(self) -> float:
         return (self.episodes[-1].row - self.episodes[0].row) / (len(self.episodes) - 1)

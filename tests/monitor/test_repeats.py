@@ -51,3 +51,13 @@ def test_a_large_fault_that_keeps_passing_through_the_range_stays_open(fault, se
     assert open_rows(result, 9000)[5100:7950].all()
     assert pages(result, 5000)[-1].severity == "critical"
     assert result.events[-1].event == "recovered"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_sensor_that_flickers_is_counted_by_its_own_values(seed):
+    rng = np.random.default_rng(seed)
+    slow = np.full(24_000, np.nan)
+    slow[::6] = rng.normal(size=4000)
+    slow[15_000::6] += LASTING["flicker"](rng, 1500)
+    result = run(table(10, fast=rng.normal(size=len(slow)), slow=slow))
+    assert open_rows(result, len(slow))[15_500:].all()

@@ -37,9 +37,10 @@ def test_a_shift_that_starts_between_round_times_is_routine(minute):
 
 
 @pytest.mark.parametrize("first_day", [0, 3, 5])
-def test_a_week_is_known_by_its_fourth_turn(first_day):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_week_is_known_by_its_fourth_turn(first_day, seed):
     shape = np.tile(np.repeat([1, 1, 1, 1, 1, 0.15, 0.15], 96), 5) * swell(35 * 96, 96)
-    load = np.random.default_rng(1).normal(20 + 400 * shape, 3)[first_day * 96 :][: 28 * 96]
+    load = np.random.default_rng(seed).normal(20 + 400 * shape, 3)[first_day * 96 :][: 28 * 96]
     assert np.median(widths(run(table(900, load=load)), "load", 21 * 96)) < 40
 
 

@@ -34,6 +34,7 @@ cdef struct Level:
     double latest  # the last value, learned or not
     double lowest_mode, highest_mode  # what it has routinely gone to, while its level moves on
     long long modes_until  # the count of values
+    double home_low, home_high  # of a machine: where its range has long been. Otherwise both 0
     double lowest_since, highest_since  # of its values, since that was last put off
     double tooth  # its last fall, if it is a sawtooth, or 0
     double certainty  # the mean of 1/widening²
@@ -127,6 +128,12 @@ cdef class Baseline:
 
     cdef inline bint has_modes(self) noexcept nogil:
         return self.state.n_values < self.state.modes_until and not self.climb.is_uneven
+
+    cdef inline bint has_home(self) noexcept nogil:
+        return self.state.home_low < self.state.home_high
+
+    cdef inline void drop_home(self) noexcept nogil:
+        self.state.home_low = self.state.home_high = 0.0
 
     cdef inline bint is_sawtooth(self) noexcept nogil:
         return self.state.tooth and self.has_modes()

@@ -280,6 +280,7 @@ cdef class Baseline:
         self.rhythm.move(shift, stretch)
         if shift:
             accept_shift(&self.climb, shift)
+            self.drop_home()
 
     cdef void correct(self, double shift) noexcept nogil:
         """Move only the level. The reading has not changed, so its rhythms keep what they saw."""

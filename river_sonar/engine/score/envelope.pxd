@@ -1,7 +1,7 @@
 """What anyone would see on a chart of a reading's last 2,000 values, with no model of it.
 
 The range follows a ramp as it goes, and a collapse stays inside it. The envelope of the plain
-values, faults and all, shows both.
+values, faults and all, shows both. Only a machine's faults are cut from it once they are over.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
@@ -88,6 +88,16 @@ cdef inline void accept_all(Envelope* envelope) noexcept nogil:
     _set_bounds(envelope)
 
 
+cdef inline void cut_to(Envelope* envelope, double low, double high) noexcept nogil:
+    """As if it had stayed between these."""
+    cdef float least = <float>(low - envelope.origin), most = <float>(high - envelope.origin)
+    cdef Py_ssize_t i
+    for i in range(STRETCHES):
+        envelope.past[0][i] = max(least, min(envelope.past[0][i], most))
+        envelope.past[1][i] = max(-most, min(envelope.past[1][i], -least))
+    _set_bounds(envelope)
+
+
 cdef inline void _keep_newest(Envelope* envelope) noexcept nogil:
     cdef Py_ssize_t place = (envelope.n_values // STRETCH - 1) % STRETCHES
     envelope.past[0][place], envelope.past[1][place] = envelope.newest[0], envelope.newest[1]
@@ -100,7 +110,7 @@ cdef inline void _set_bounds(Envelope* envelope) noexcept nogil:
     cdef float low = INFINITY, high = -INFINITY
     cdef float middle, before = 0, moves = 0
     for i in range(n_counted):
-        middle = (envelope.past[0][place] - envelope.past[1][place]) / 2
+        middle = _middle(envelope, place)
         moves, before = moves + (i > 0) * fabs(middle - before), middle
         low, high = min(low, envelope.past[0][place]), max(high, -envelope.past[1][place])
         n_still += envelope.past[0][place] == -envelope.past[1][place]
@@ -126,7 +136,7 @@ cdef inline void _look_for_pin(Envelope* envelope) noexcept nogil:
         highest_low = max(highest_low, envelope.past[0][i % STRETCHES])
         lowest_high = min(lowest_high, -envelope.past[1][i % STRETCHES])
     cdef double gap = max(lowest_high - high, low - highest_low)
-    cdef (double, double) usual = usual_extremes(envelope, n - PINNED - 1, 3)
+    cdef (double, double) usual = usual_extremes(envelope, 0, n - PINNED - 1, 3)
     cdef double width = usual[1] - usual[0]
     if gap > width / 4 and high - low < width / 6:
         envelope.pin_low = envelope.origin + low - gap / 2
@@ -160,17 +170,41 @@ cdef inline float _furthest(const float* past, long long first) noexcept nogil:
     return furthest
 
 
-cdef inline (double, double) usual_extremes(
-    const Envelope* envelope, long long end, Py_ssize_t n_spared
+cdef inline bint is_marching(const Envelope* envelope) noexcept nogil:
+    """Whether all but one of its latest stretches have gone on the same way, as few walks do."""
+    cdef long long i, n = envelope.n_values // STRETCH
+    cdef int way = 0
+    cdef float move
+    for i in range(max(1, n - FEWEST), n):
+        move = _middle(envelope, i % STRETCHES) - _middle(envelope, (i - 1) % STRETCHES)
+        way += (move > 0) - (move < 0)
+    return abs(way) >= FEWEST - 2
+
+
+cdef inline float _middle(const Envelope* envelope, Py_ssize_t place) noexcept nogil:
+    return (envelope.past[0][place] - envelope.past[1][place]) / 2
+
+
+cdef inline (double, double) latest_extremes(
+    const Envelope* envelope, double n_values
 ) noexcept nogil:
-    """Of the stretches before `end`, without up to three of the furthest on each side."""
+    """Of the last stretch at least. Among several, the furthest may hold a spike."""
+    cdef long long end = envelope.n_values // STRETCH
+    cdef long long n = <long long>max(1, min(n_values / STRETCH, end))
+    return usual_extremes(envelope, end - n, end, n > PINNED)
+
+
+cdef inline (double, double) usual_extremes(
+    const Envelope* envelope, long long first, long long end, Py_ssize_t n_spared
+) noexcept nogil:
+    """Of the stretches from `first` to `end`, without up to three of the furthest on each side."""
     cdef float[4] least
     cdef float value
     cdef double[2] found
     cdef long long i, k, side
     for side in range(2):
         least = [INFINITY, INFINITY, INFINITY, INFINITY]
-        for i in range(max(0, envelope.n_values // STRETCH - STRETCHES), end):
+        for i in range(max(first, envelope.n_values // STRETCH - STRETCHES), end):
             value = envelope.past[side][i % STRETCHES]
             for k in range(4):
                 least[k], value = min(least[k], value), max(least[k], value)

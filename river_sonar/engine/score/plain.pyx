@@ -2,7 +2,15 @@
 
 from libc.math cimport fabs, sqrtf
 
-from ..baseline.baseline cimport FIRST_VALUES, QUICK_VALUES, SMALL_SHARE, Baseline, Level, Line
+from ..baseline.baseline cimport (
+    FIRST_VALUES,
+    QUICK_VALUES,
+    SMALL_SHARE,
+    Baseline,
+    Level,
+    Line,
+    last_era,
+)
 from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
@@ -38,6 +46,7 @@ cdef void mark_plain(
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
         reading.is_plain |= has_run_away(reading, reading.baseline)
         reading.is_plain |= reading.beyond > OVERSHOT and reading.baseline.is_sawtooth()
+        reading.is_plain |= has_left_home(reading, reading.baseline)
         by_envelope = has_escaped(reading)
     if reading.next.runs[<int>SHORT] >= 2:
         reading.is_plain |= has_leapt(reading, reading.baseline)
@@ -153,6 +162,14 @@ cdef inline bint has_stayed_out(Reading reading) noexcept nogil:
     return youth(reading) == 1 and reading.beyond > PLAIN * (1 + may_have_slipped)
 
 
+cdef inline bint has_left_home(Reading reading, Baseline baseline) noexcept nogil:
+    cdef double low = baseline.state.home_low, high = baseline.state.home_high
+    return (
+        baseline.has_home() and reading.next.runs[<int>VALUE] >= STAYING
+        and max(low - baseline.value, baseline.value - high) > FAR / 2 * (high - low)
+    )
+
+
 cdef inline double longest_step(Reading reading, int mark) noexcept nogil:
     cdef float* sizes = reading.peaks.sizes[mark]
     return max(sizes[<int>JUMP], sizes[<int>JUMP + VIEWS]) * reading.baseline.widening
@@ -231,6 +248,16 @@ cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept no
     return calmness(reading) + straightness(reading) + way * way > NO_WALK**2
 
 
+cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
+    """By its eras, which are long enough to even out spikes and the steps of a last digit."""
+    cdef Line* older = &baseline.older
+    cdef double off = baseline.eras.means[last_era(&baseline.eras)] - older.level
+    return (
+        fabs(off) > max(DRIFT * older.width, 2 * older.scatter) and off * way > 0
+        and baseline.is_creeping(way) and not older.slope
+    )
+
+
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its level has followed a slow climb, so many times its older wander."""
     cdef double drift = baseline.drift(), wander = baseline.older.width
@@ -243,7 +270,9 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
     if baseline.older.slope * drift < 0 and baseline.older.slope * baseline.state.slope <= 0:
         return False  # it has left an old trend so gently that nothing paged
     if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
-        return False
+        if reading.is_smooth():
+            return reading.tail <= 2 and has_left_bounds(reading, baseline)
+        return has_crept_off(baseline, drift)
     if not reading.is_smooth():
         # The creep has raised its own side's peaks.
         wander += max(

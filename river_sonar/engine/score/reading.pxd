@@ -14,6 +14,7 @@ cdef double SPIKY  # a `tail` above this is heavier than that of noise
 cdef long long MATURE  # values, by which it has shown most of what it does
 cdef double DRIFT  # times the wander of its older past, at which a slow drift pages
 cdef double BY_CHANCE  # times its usual way, that a random walk may go
+cdef double FORMER_VALUES  # for which it remembers its modes, or a level that it has left
 cdef double CHANGED  # octaves, by which a `Change` is what a page is about
 
 cdef enum:
@@ -86,11 +87,8 @@ cdef class Reading:
     cdef void _keep_tooth(self) noexcept nogil
     cdef void _cover_lost_rhythm(self) noexcept nogil
     cdef void end_block(self, bint at_once) noexcept nogil
-    cdef void keep_modes(self, double lowest, double highest) noexcept nogil
     cdef void set_range(self) noexcept nogil
-    cdef void _span_modes(self) noexcept nogil
-    cdef void _renew_modes(self, double lowest, double highest) noexcept nogil
-    cdef void _remember_modes(self, double n_values) noexcept nogil
+    cdef void _fit_range(self) noexcept nogil
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
     cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1 with gil
     cdef void take_back_drift(self) noexcept

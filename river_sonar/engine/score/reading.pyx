@@ -4,23 +4,24 @@ cimport cython
 from libc.math cimport NAN, fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Eras, Level
 from ..baseline.bits cimport octaves
 from ..floats cimport Floats
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
-from .peaks cimport BLOCK, EARLIER, RECORD, ROUTINE, USUAL
-from .shifts cimport (
-    RECALLED_STAYS,
-    count_leap,
-    excuse_leaps,
-    hides_noise,
-    is_overdue_to_shift,
-    is_shifting,
-    note_rest,
+from .machine cimport (
+    accept_modes,
+    cover_modes,
+    is_machine,
+    keep_modes,
+    keep_near_home,
+    move_home,
+    span_of_modes,
 )
+from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
+from .shifts cimport count_leap, hides_noise, is_overdue_to_shift, note_rest, only_shifts
 from .stays cimport Stays, follow_stays, off_stay
-from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_fall, last_tooth, note_step
+from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_tooth, note_step
 from .turns cimport KNOWN_TURNS, are_known, follow_turns, runs_freely, set_levels
 from .views cimport (
     DWELL,
@@ -45,15 +46,15 @@ from .views cimport (
     rescale,
     tiny,
 )
-from .walk cimport follow_stride
+from .walk cimport follow_stride, keeps_its_level
 
 from ..readings import CODES, is_unmistakable
 
 FAR, SPIKY, MATURE, DRIFT, BY_CHANCE, CHANGED = 0.9, 1.3, 1000, 8, 4.5, 1
+FORMER_VALUES = 24_000
 cdef float LASTING_VALUES = 16  # for which a view has been high, before it is a change
 cdef double HOLE = 4  # usual gaps without a value
 cdef double HEAVIEST = 8  # tail
-cdef double FORMER_VALUES = 24_000  # for which a return after an accepted change is no news
 cdef long long TURNS_CHECK = 4, TURNS_RETRY = 32  # stretches, while it is no machine
 cdef long long FEWEST_EXCUSED = 20  # codes on end
 cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
@@ -207,8 +208,14 @@ cdef class Reading:
             or (self.beyond <= 0 and fabs(lately - former) < min(near, fabs(lately)))
         ):
             return False
+        cdef Eras eras = baseline.eras
+        cdef bint was_level = keeps_its_level(self)
         baseline.move(former, 1.0, baseline.state.age)
+        if was_level:
+            baseline.resume_past(&eras)
         baseline.state.moved += former
+        baseline.state.lowest_mode += former
+        baseline.state.highest_mode += former
         # The first values of the return have been noted, and would widen the range to span both.
         self.peaks.set_aside()
         self.peaks.end_fault(0, 0)
@@ -306,6 +313,10 @@ cdef class Reading:
     cdef void _follow_shifts(self) noexcept nogil:
         cdef double value = self.baseline.value, error = self.baseline.error
         cdef Stays* stays = &self.shifts.stays
+        if self.beyond > FAR:  # after the repair, a fault's steps would still count against it
+            self.turns.lows.too_short = self.turns.highs.too_short = 0
+            if only_shifts(&self.shifts):
+                memset(stays, 0, sizeof(Stays))
         follow_stays(stays, value, self.baseline.state.n_values, self.baseline.rhythm.swing != 0)
         if stays.leap:
             count_leap(&self.shifts, self.beyond <= 0, not self.baseline.rhythm.is_by_clock())
@@ -324,7 +335,7 @@ cdef class Reading:
             period = <long long>min(self.baseline.rhythm.new_period, 1e9)
             self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
             if n_values >= FIRST_VALUES:
-                self.peaks.outdate(max(period, min(n_values, 2 * MATURE)))
+                self.peaks.outdate(period if 2 * period > MATURE else min(n_values, 2 * MATURE))
                 self.settle()
         elif self.renew_at == n_values > 0 and self.baseline.rhythm.swing:
             # A rhythm's first cycles were rough guesses.
@@ -352,7 +363,7 @@ cdef class Reading:
         cdef long long n = self.envelope.n_values // STRETCH
         cdef double bottom, top
         if self.turns.is_followed or n < STRETCHES or n % TURNS_CHECK == 0:
-            bottom, top = usual_extremes(&self.envelope, n, min(n // 12, 3))
+            bottom, top = usual_extremes(&self.envelope, 0, n, min(n // 12, 3))
             set_levels(&self.turns, bottom, top, n % TURNS_RETRY == 0)
             bottom = self.baseline.level - self.peaks.sizes[<int>RECORD][<int>HEIGHT]
             top = self.baseline.level + self.peaks.sizes[<int>RECORD][<int>HEIGHT + VIEWS]
@@ -362,7 +373,7 @@ cdef class Reading:
     cdef void _keep_tooth(self) noexcept nogil:
         cdef (double, double) tooth = last_tooth(&self.teeth)
         if not (self.is_held or self.baseline.rhythm.swing):
-            self.keep_modes(tooth[0], tooth[1])
+            keep_modes(self, tooth[0], tooth[1])
             self.set_range()
 
     cdef void _cover_lost_rhythm(self) noexcept nogil:
@@ -381,26 +392,15 @@ cdef class Reading:
             self.peaks.take_at_once(least)
         else:
             self.peaks.end_block(least)
-        self.set_range()
-
-    cdef void keep_modes(self, double lowest, double highest) noexcept nogil:
-        cdef Level* state = &self.baseline.state
-        state.tooth = last_fall(&self.teeth) * (self.teeth.n_known > 0)
-        if state.tooth:  # its trend may have taken the level far from the teeth
-            state.level, state.slope = (lowest + highest) / 2, 0.0
-            memset(&self.baseline.climb, 0, sizeof(self.baseline.climb))
-        else:
-            excuse_leaps(&self.shifts)
-        if not self.baseline.has_modes():
-            state.lowest_mode = state.highest_mode = state.level
-        state.lowest_mode = min(state.lowest_mode, lowest)
-        state.highest_mode = max(state.highest_mode, highest)
-        self._remember_modes(3.0 * SAMPLE_VALUES * self.teeth.length if state.tooth else 0)
-        memset(&self.turns, 0, sizeof(self.turns))
-        # Its past is that of one mode, so the level's way to their middle would be a drift.
-        self.baseline.move(0.0, 1.0, state.age)
+        self._fit_range()
+        move_home(self)
+        keep_near_home(&self.baseline.state)
 
     cdef void set_range(self) noexcept nogil:
+        self._fit_range()
+        keep_near_home(&self.baseline.state)
+
+    cdef void _fit_range(self) noexcept nogil:
         cdef Level* state = &self.baseline.state
         cdef double wander
         state.below, state.above = reach(self.peaks, RANGE), reach(self.peaks, RANGE + VIEWS)
@@ -416,7 +416,7 @@ cdef class Reading:
         self.tail = min(self.tail, HEAVIEST)
         if (self.is_smooth() or self.baseline.has_modes()) and not self.baseline.rhythm.swing:
             if self.baseline.has_modes():
-                self._span_modes()
+                cover_modes(self)
             wander = min(self.baseline.older.width / 2, (state.below + state.above) / 8)
             state.below, state.most_below = state.below + wander, state.most_below + wander
             state.above, state.most_above = state.above + wander, state.most_above + wander
@@ -425,42 +425,6 @@ cdef class Reading:
         state.below, state.above = max(state.below + spare, least), max(state.above + spare, least)
         state.most_below = max(state.most_below + spare, least)
         state.most_above = max(state.most_above + spare, least)
-
-    cdef void _span_modes(self) noexcept nogil:
-        """Its level wanders with its modes, and the range must not leave one of them behind."""
-        cdef Level* state = &self.baseline.state
-        cdef long long n = self.envelope.n_values // STRETCH
-        if state.tooth:  # only a fall shows that a height was normal
-            state.below = state.most_below = state.level - state.lowest_mode
-            state.above = state.most_above = state.highest_mode - state.level
-            return
-        cdef (double, double) usual = usual_extremes(&self.envelope, n, 3)
-        # One that it has stayed in without a page is a mode too.
-        state.lowest_mode = min(state.lowest_mode, max(usual[0], state.level - state.below))
-        state.highest_mode = max(state.highest_mode, min(usual[1], state.level + state.above))
-        usual = usual_extremes(&self.envelope, n, 0)
-        cdef double low = state.level - state.lowest_mode, high = state.highest_mode - state.level
-        state.below = max(low, min(state.below, state.level - usual[0]))
-        state.above = max(high, min(state.above, usual[1] - state.level))
-        state.most_below, state.most_above = state.below, state.above
-        self._renew_modes(usual[0], usual[1])
-
-    cdef void _renew_modes(self, double lowest, double highest) noexcept nogil:
-        """While it goes to them. One that still leaps about loses only those that it has left."""
-        cdef Level* state = &self.baseline.state
-        lowest = state.lowest_since = max(state.lowest_mode, min(state.lowest_since, lowest))
-        highest = state.highest_since = min(state.highest_mode, max(state.highest_since, highest))
-        if highest - lowest > 0.8 * (state.highest_mode - state.lowest_mode):
-            self._remember_modes(0)
-        elif state.modes_until - state.n_values <= 2 * BLOCK and is_shifting(&self.shifts):
-            state.lowest_mode, state.highest_mode = lowest, highest
-            self._remember_modes(0)
-
-    cdef void _remember_modes(self, double n_values) noexcept nogil:
-        cdef Level* state = &self.baseline.state
-        n_values = max(n_values, FORMER_VALUES, RECALLED_STAYS * self.shifts.longest_stay)
-        state.modes_until = state.n_values + <long long>min(n_values, 1e9)
-        state.lowest_since, state.highest_since = state.highest_mode, state.lowest_mode
 
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1:
         """Go on from the level of the latest values, and take the later half as usual for it."""
@@ -509,6 +473,8 @@ cdef class Reading:
         """The same, and remember the way back. Returns how far the level has moved."""
         cdef Level* state = &self.baseline.state
         cdef double before = state.moved, age = state.age
+        cdef bint was_machine = is_machine(self) and not self.baseline.rhythm.swing
+        cdef double span = span_of_modes(self)
         self.baseline.follow_turn(n_values, self.course.mean_step)
         self.take_as_normal(n_values, stretch)
         accept_all(&self.envelope)
@@ -517,6 +483,8 @@ cdef class Reading:
             memset(&self.shifts, 0, sizeof(self.shifts))
         cdef double outside = max(state.lowest_mode - state.level, state.level - state.highest_mode)
         state.modes_until *= outside < ROUNDING + self.course.mean_step
+        if was_machine:
+            accept_modes(self, n_values, span)
         self.former = before - state.moved
         self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
         return -self.former

@@ -3,6 +3,8 @@
 Where it goes next cannot be known. So inside its range a leap is no news, but a long stay is.
 """
 
+from libc.math cimport fabs
+
 from .modes cimport OVERSTAY
 from .stays cimport Stays, ends_stay
 from .views cimport tiny
@@ -19,6 +21,7 @@ cdef struct Shifts:
     float n_up, n_down  # of late, and inside its range; the repairs of a fault go only one way
     float n_outside  # the other leaps of late
     float longest_stay
+    float mean_leap  # of those inside its range
     float resting  # above 0 if, when far from its baseline, it is mostly at rest on a level
 
 
@@ -37,6 +40,10 @@ cdef inline void count_leap(Shifts* shifts, bint is_inside, bint is_free) noexce
     shifts.n_up = kept * shifts.n_up + (is_free and is_inside and shifts.stays.leap > 0)
     shifts.n_down = kept * shifts.n_down + (is_free and is_inside and shifts.stays.leap < 0)
     shifts.n_outside = kept * shifts.n_outside + (is_free and not is_inside)
+    if is_free and is_inside:
+        shifts.mean_leap += (fabs(shifts.stays.leap) - shifts.mean_leap) / max(
+            1, shifts.n_up + shifts.n_down
+        )
     shifts.longest_stay = max(kept * shifts.longest_stay, n_left)
 
 

@@ -15,7 +15,7 @@ cdef struct Teeth:
     long long n_samples, fell_at  # and that count at its last fall
     long long n_known  # falls that have shown it to be a sawtooth
     long long length, n_even  # of the last tooth, in samples; the teeth on end that have had it
-    long long has_crept  # in that tooth
+    long long n_crept  # samples in the teeth on end, up to that one, that it crept through
     double top, foot  # before its last fall, and after it
     double way  # from sample to sample since then, there and back
     double leap, last  # the longest of those steps, and where the last one ended
@@ -60,11 +60,11 @@ cdef inline bint follow_teeth(Teeth* teeth, double value) noexcept nogil:
         return False
     cdef bint has_crept = 3 * teeth.leap < fabs(climb) and teeth.way < 2 * fabs(climb)
     cdef bint is_again = (
-        has_crept and teeth.has_crept and fabs(fall) < 1.3 * fabs(climb) and 0 < fall / earlier < 3
-        and (teeth.n_known or teeth.fell_at < 2 * since)
+        has_crept and teeth.n_crept and fabs(fall) < 1.3 * fabs(climb) and 0 < fall / earlier < 3
+        and (teeth.n_known or teeth.fell_at - max(teeth.n_crept, since) < since)
     )
     teeth.n_even = (teeth.n_even + 1) * (-1 <= since - teeth.length <= 1)
-    teeth.n_known, teeth.has_crept = teeth.n_known + is_again, has_crept
+    teeth.n_known, teeth.n_crept = teeth.n_known + is_again, (teeth.n_crept + since) * has_crept
     teeth.fell_at, teeth.length = n, since
     teeth.top, teeth.foot, teeth.last, teeth.way, teeth.leap = before, value, value, 0, 0
     return is_again

@@ -8,6 +8,7 @@ from libc.math cimport fabs, log, sqrtf
 
 from ..baseline.baseline cimport ERAS, Eras, Level, Line, last_era
 from .envelope cimport STRETCHES, Envelope, wandered
+from .machine cimport is_machine
 from .reading cimport BY_CHANCE, Reading
 from .views cimport MEAN_2, MEAN_8
 
@@ -31,7 +32,7 @@ cdef inline double walked(Reading reading, double n_values) noexcept nogil:
 cdef inline double calmness(Reading reading) noexcept nogil:
     """How unlike a random walk its older past is, as a squared count of standard errors."""
     cdef Line* older = &reading.baseline.older
-    if older.slope or not older.scatter:
+    if not older.scatter:
         return 0.0
     return (walked(reading, older.n_values) / (2 * older.scatter))**2
 
@@ -61,5 +62,10 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
         state.level, state.slope = reading.baseline.level, 0.0
 
 
+cdef inline bint keeps_its_level(Reading reading) noexcept nogil:
+    """Then its past is a guide even after a change, or moving on would seem its habit."""
+    return has_bounds(reading) or not reading.is_smooth()
+
+
 cdef inline bint has_bounds(Reading reading) noexcept nogil:
-    return calmness(reading) > BY_CHANCE**2
+    return is_machine(reading) or calmness(reading) > BY_CHANCE**2
