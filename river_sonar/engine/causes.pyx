@@ -11,7 +11,7 @@ cdef float STANDS_OUT = 0.5  # octaves over its usual peak, for a view to be wor
 
 cdef enum Note:
     NO_NOTE, UNUSUAL, OUT_OF_STEP, SELDOM, OFTEN, BRIEFLY_LOW, BRIEFLY_HIGH, OVERSTAY, ASTRAY
-    OF_VIEWS
+    SWOLLEN, OF_VIEWS
 
 _UNUSUAL = "an unusual course"
 _LEVEL = "lower than usual", "higher than usual"
@@ -28,6 +28,7 @@ _NOTES = (
     "staying high for less time than usual",
     "in one mode for longer than usual",
     "at neither of its usual levels",
+    "swinging ever wider",
     # For each view, downwards and upwards.
     *_LEVEL,
     *_SUDDEN,
@@ -61,6 +62,8 @@ cdef object as_cause(name, RawCause raw):
 
 cdef int note_on(Reading reading, bint has_others) noexcept nogil:
     cdef Py_ssize_t lead = reading.leading_view()
+    if reading.has_swollen:
+        return SWOLLEN
     if are_odd(&reading.turns):
         return note_on_turns(&reading.turns)
     if reading.has_overstayed:

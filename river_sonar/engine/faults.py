@@ -49,4 +49,6 @@ class Fault(NamedTuple):
     is_learned: bool = False  # its source has just taken it as normal
     n_right: int = 0  # values since the last wrong one
     is_familiar: bool = False  # it has left its range by no more than it has done before
+    is_slight: bool = False  # it has been only a few values, and none far outside its range
+    stayed: float = 0.0  # its furthest error, but for a brief visit far beyond the rest
     arrival: float = math.nan  # for a forecast, the time at which it will reach its limit

@@ -3,7 +3,7 @@ cimport cython
 from .baseline.rhythm cimport Moment
 from .columns cimport Columns
 from .floats cimport Floats
-from .holds cimport Holds
+from .held.holds cimport Holds
 from .sonar.model cimport Model
 from .score.features cimport Features, Inputs, Summary
 from .score.network cimport Network

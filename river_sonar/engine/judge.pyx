@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, NAN, atanh, fabs, isnan, log
 
 from .baseline.bits cimport clip, octaves, power_of_two
 from .borrowed cimport item_of, length_of, size_of
-from .departure cimport Departure
+from .held.departure cimport Departure
 from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
@@ -22,6 +22,7 @@ from .readings import digest
 cdef double STILL_WRONG = -1.0  # the evidence that keeps a reading held inside its range
 cdef double STILL_STRANGE = 0.7  # of SONARC's rank, the least for a held row well out of range
 cdef double UNTIED = 3.0  # a tie this strange, which is 8 usual misses, pages
+cdef double OCTAVE = 4 * log(2)  # by which twice the misses make it stranger
 cdef long long UNTIED_ROWS = 8  # once it has lasted this long
 cdef double ACCOMPLICE = 0.25  # of the worst reading's blame, for another to be named beside it
 cdef double NEW_VALUE = 12.0  # what a category's new value adds to the row's rank
@@ -263,7 +264,7 @@ cdef class Judge:
         """Inside its range, a reading can be wrong only while the fitted score still says so."""
         cdef Features features = self.features
         cdef Departure departure
-        cdef double evidence
+        cdef double evidence, untied
         cdef bint is_suspect, is_in_mode
         cdef bint is_untied = self.whole_joint - self.strangeness > UNTIED / 2
         cdef bint is_out_of_step = features.over_record(LASTING, features.state.lately) > 0
@@ -278,7 +279,8 @@ cdef class Judge:
                 departure.note_turn()
             is_in_mode = not is_untied and self._is_in_mode(departure.reading, departure.column)
             departure.extent.has_parted |= self.whole_joint > self.strangeness
-            self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode)
+            untied = (self.whole_joint - self.strangeness) / OCTAVE * departure.extent.is_joint
+            self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode, untied)
         self.holds.rows.append(self.whole.at)
         return 0
 

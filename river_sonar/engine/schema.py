@@ -19,9 +19,9 @@ from ..schema import (
 )
 from .baseline.baseline import Baseline
 from .baseline.rhythm import Month, Profile, Rhythm
-from .departure import Departure
 from .floats import Array, RowTable
-from .holds import Holds
+from .held.departure import Departure
+from .held.holds import Holds
 from .judge import Judge
 from .score.category import Category
 from .score.features import Features
@@ -57,7 +57,7 @@ declare(Baseline, **_structs("state", "rest", "eras", "climb"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
-    **_structs("course", "envelope", "turns", "teeth", "shifts"),
+    **_structs("course", "envelope", "turns", "teeth", "shifts", "swell"),
     baseline=Part(),
     peaks=Part(),
     tail=SIZE,
@@ -66,6 +66,7 @@ declare(
     codes_excused=COUNT,
     renew_at=COUNT,
     former=NUMBER,
+    former_growth=NUMBER,
     former_until=COUNT,
 )
 declare(

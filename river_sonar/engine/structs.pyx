@@ -11,12 +11,13 @@ from .baseline.climb cimport Growth
 from .baseline.period cimport History
 from .baseline.rest cimport Rest
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
-from .departure cimport Departure, Extent
+from .held.departure cimport Departure, Extent
 from .score.envelope cimport Envelope
 from .score.features cimport Features, Together
 from .score.peaks cimport Blocks, Peaks
 from .score.reading cimport Reading
 from .score.shifts cimport Shifts
+from .score.swell cimport Swell
 from .score.teeth cimport Teeth
 from .score.turns cimport Turns
 from .score.views cimport Course
@@ -135,6 +136,7 @@ STRUCTS = {
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
     "shifts": Struct(reading, <Shifts[:1]>&reading.shifts),
+    "swell": Struct(reading, <Swell[:1]>&reading.swell),
     "teeth": Struct(reading, <Teeth[:1]>&reading.teeth),
     "turns": Struct(reading, <Turns[:1]>&reading.turns),
     "state": Struct(baseline, <Level[:1]>&baseline.state),

@@ -258,7 +258,8 @@ class IncidentMachine(IncidentLog):
             lesson: Teaching = "fault" if is_told and fault.size is None else "none"
             if is_told and fault.size is not None:
                 series = self._series(incident.kind, name, fault.size)
-                series.add(Episode(*fault.first, fault.start, fault.length, max(fault.size[1:])))
+                size = fault.stayed or max(fault.size[1:])
+                series.add(Episode(*fault.first, fault.start, fault.length, size, fault.is_slight))
                 either_way = self._either_way(incident.kind, name)
                 if not (series.relapse_gap() or incident.gap or self._job(incident.kind, name)):
                     is_normal = series.is_routine() or series.is_mode() or either_way.is_mode()

@@ -12,6 +12,7 @@ from .mutes import Schedule
 KEPT = 8  # episodes of one fault
 RELAPSES = 5  # that make one lasting incident,
 CALM = 3  # if they follow a calm this many times as long as the gaps between them
+LONG_CALM = 9  # for those that are slight or were never rare, which will bunch by chance in the end
 BLIP = 10  # times as brief as the next episode, that a first one is something else
 LIKE = 2  # times their usual size, up to which an episode is one more of the same
 FREQUENT_ROWS, FIRST_ROWS = 2500, 1000
@@ -24,6 +25,7 @@ class Episode(NamedTuple):
     start: float  # these two are as in a `Fault`
     length: float
     size: float = 0.0  # its furthest error
+    is_slight: bool = False
 
 
 @dataclass
@@ -75,7 +77,10 @@ class Series:
         rows = [self.calm_since, *(episode.row for episode in self.episodes)]
         for first in range(1, len(rows) - RELAPSES + 1):
             gap = (rows[-1] - rows[first]) / (len(rows) - 1 - first)
-            if rows[first] - rows[first - 1] >= CALM * gap and not self.schedule():
+            is_slight = statistics.median(one.is_slight for one in self.episodes[first - 1 :])
+            was_rare = not self.calm_since and rows[first] >= LONG_CALM * gap * (first - 1)
+            calm = CALM if was_rare and not is_slight else LONG_CALM
+            if rows[first] - rows[first - 1] >= calm * gap and not self.schedule():
                 return gap
         return None
 
@@ -101,7 +106,9 @@ class Series:
 
     def _fills(self, share: float) -> bool:
         episodes = self._as_large_as_the_last().episodes
-        filled = sum(sorted(episode.length for episode in episodes)[:-1])  # one may be a drift
+        longest = LIKE * episodes[-1].length  # or a machine's long stays would vouch for a fault
+        lengths = sorted(min(episode.length, longest) for episode in episodes)
+        filled = sum(lengths[:-1])  # one may be a drift
         return filled >= share * (episodes[-1].start - episodes[0].start)
 
     def _has_always_come_so_large(self) -> bool:

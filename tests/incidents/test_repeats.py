@@ -19,3 +19,23 @@ def test_a_large_fault_among_frequent_small_ones_is_not_routine(size, is_routine
     sizes = enumerate([5, 4, 6, 5, 7, 4, 5, size], 1)
     episodes = [Episode(900 * i, math.nan, 900 * i, 20, one) for i, one in sizes]
     assert Series(episodes=episodes).is_routine() == is_routine
+
+
+@pytest.mark.parametrize(
+    ("earlier", "calm", "is_slight", "is_relapse"),
+    [
+        ((), 2000, False, True),
+        ((), 2000, True, False),
+        ((), 5000, True, True),
+        ((9000,), 2000, False, True),
+        ((1000, 2500, 3200), 2000, False, False),
+        ((1000, 2500, 3200), 5000, False, True),
+    ],
+)
+def test_episodes_that_may_have_bunched_by_chance_need_a_longer_calm(
+    earlier, calm, is_slight, is_relapse
+):
+    first = max(earlier, default=0) + calm
+    rows = [*earlier, *(first + since for since in (0, 300, 1000, 1250, 2000))]
+    episodes = [Episode(row, math.nan, row, 5, 10, is_slight) for row in rows]
+    assert (Series(episodes=episodes).relapse_gap() is not None) == is_relapse

@@ -21,6 +21,10 @@ def many_modes(rng, n):
     return rng.normal(stays(rng, 25 * rng.integers(5, size=n // 35), 80)[:n])
 
 
+def long_modes(rng, n):
+    return rng.normal(stays(rng, 20 * rng.integers(3, size=n // 250), 500)[:n])
+
+
 def teeth(rng, n):
     lengths = rng.integers(150, 600, n // 140)
     return rng.normal(np.concatenate([np.linspace(0, 20, k) for k in lengths])[:n], 0.2)
@@ -66,7 +70,7 @@ def test_a_rounded_random_walk_is_no_creep(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("normal", [modes, many_modes])
+@pytest.mark.parametrize("normal", [modes, many_modes, long_modes])
 def test_a_fault_that_comes_back_does_not_become_a_mode(normal, seed):
     rng = np.random.default_rng(seed)
     values = normal(rng, 32_000)

@@ -139,6 +139,8 @@ class TestTimeAloneEndsOnlyAMildSettledChange:
 
     @checked
     @given(plants(), delays, either_way(5, 6))
+    @example(Plant(seed=256, width=2, unit=1e-06, offset=200.0, is_timed=False), 256, -6)
+    @example(Plant(seed=266, unit=1e7, offset=-5000.0, is_timed=False, period=96), 691, -6)
     def test_a_mild_one_is_accepted(self, plant, delay, size):
         start = plant.settled + delay
         fault = steps((0, start), (size, 1500))

@@ -100,12 +100,15 @@ cdef class Baseline:
     cdef void move(self, double shift, double stretch, double age) noexcept nogil
     cdef void resume_past(self, const Eras* eras) noexcept nogil
     cdef void shift(self, double shift, double stretch) noexcept nogil
+    cdef void shrink(self, double share, double stretch) noexcept nogil
+    cdef void forget_heights(self) noexcept nogil
     cdef void correct(self, double shift) noexcept nogil
     cdef void follow_turn(self, Py_ssize_t n_values, double noise) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil
     cdef double drift(self) noexcept nogil
+    cdef void forget_drift(self) noexcept nogil
     cdef long long n_recorded(self) noexcept nogil
     cdef long long values_drifting(self) noexcept nogil
     cdef double roam(self, double n_values) noexcept nogil
@@ -125,6 +128,9 @@ cdef class Baseline:
     cdef inline double gap(self) noexcept nogil:
         """The usual ticks between values."""
         return self.rhythm.pace.gap if self.state.is_timed else 1.0
+
+    cdef inline bint has_strong_rhythm(self) noexcept nogil:
+        return self.rhythm.swing > 2 * self.state.spread
 
     cdef inline bint has_modes(self) noexcept nogil:
         return self.state.n_values < self.state.modes_until and not self.climb.is_uneven

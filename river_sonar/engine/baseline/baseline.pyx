@@ -135,7 +135,7 @@ cdef class Baseline:
             state.unit = self.unit
         cdef bint had_trend = self.eras.has_trend
         cdef Py_ssize_t last
-        if self.rest_bin >= 0:
+        if self.rest_bin >= 0 and wrong_for * self.gap() < DAY:  # or an outage would be a rest
             follow_rest(&self.rest, self.rest_bin, self.value)
         if not wrong_for:
             self._follow()
@@ -161,7 +161,7 @@ cdef class Baseline:
             self.move(0.0, 1.0, state.age)
         state.trough = 0.0
         state.spread_age = 1  # the old misses were mostly the rhythm
-        memset(state.n_spreads, 0, sizeof(state.n_spreads))
+        self.forget_heights()
         return True
 
     cdef bint _take_up_climb(self, long long wrong_for) noexcept nogil:
@@ -278,9 +278,22 @@ cdef class Baseline:
     cdef void shift(self, double shift, double stretch) noexcept nogil:
         self.correct(shift)
         self.rhythm.move(shift, stretch)
+        self.state.trough *= stretch
         if shift:
             accept_shift(&self.climb, shift)
             self.drop_home()
+
+    cdef void shrink(self, double share, double stretch) noexcept nogil:
+        """Its noise to this share of what it is, and its rhythms by this stretch."""
+        cdef Py_ssize_t i
+        self.shift(0.0, stretch)
+        self.state.spread *= share
+        for i in range(HEIGHTS):
+            self.state.spreads[i] *= <float>share
+
+    cdef void forget_heights(self) noexcept nogil:
+        """How noisy it has been at each."""
+        memset(self.state.n_spreads, 0, sizeof(self.state.n_spreads))
 
     cdef void correct(self, double shift) noexcept nogil:
         """Move only the level. The reading has not changed, so its rhythms keep what they saw."""
@@ -354,6 +367,18 @@ cdef class Baseline:
     cdef double drift(self) noexcept nogil:
         """How far the level is from where the older half of its past was heading."""
         return self.level - self.older.level - self.older.slope * (self.tick - self.older.tick)
+
+    cdef void forget_drift(self) noexcept nogil:
+        """As if its newer past had kept to the line of the older."""
+        cdef Eras* eras = &self.eras
+        cdef Line* older = &self.older
+        cdef Py_ssize_t i, n = min(eras.n_eras, ERAS)
+        cdef double line
+        for i in range(n // 2, n):
+            line = older.level + older.slope * (eras.ticks[i] - older.tick)
+            eras.means[i] = line + clip(eras.means[i] - line, older.width / 2)
+        eras.n_values = eras.total = eras.total_ticks = eras.squares = 0
+        self.state.slope = older.slope
 
     cdef long long n_recorded(self) noexcept nogil:
         """The values in its eras."""

@@ -197,16 +197,17 @@ cdef inline (double, double) latest_extremes(
 cdef inline (double, double) usual_extremes(
     const Envelope* envelope, long long first, long long end, Py_ssize_t n_spared
 ) noexcept nogil:
-    """Of the stretches from `first` to `end`, without up to three of the furthest on each side."""
-    cdef float[4] least
+    """Of the stretches from `first` to `end`, without up to five of the furthest on each side."""
+    cdef float[6] least
     cdef float value
     cdef double[2] found
     cdef long long i, k, side
     for side in range(2):
-        least = [INFINITY, INFINITY, INFINITY, INFINITY]
+        for k in range(n_spared + 1):
+            least[k] = INFINITY
         for i in range(max(first, envelope.n_values // STRETCH - STRETCHES), end):
             value = envelope.past[side][i % STRETCHES]
-            for k in range(4):
+            for k in range(n_spared + 1):
                 least[k], value = min(least[k], value), max(least[k], value)
         found[side] = least[n_spared]
     return envelope.origin + found[0], envelope.origin - found[1]

@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from ..baseline.baseline cimport Level
 from ..baseline.bits cimport clip
-from .envelope cimport STRETCH, latest_extremes, usual_extremes
+from .envelope cimport STRETCH, cut_to, latest_extremes, usual_extremes
 from .peaks cimport BLOCK, EVER, VIEWS
 from .reading cimport FORMER_VALUES, Reading
 from .shifts cimport RECALLED_STAYS, Shifts, excuse_leaps, is_shifting, only_shifts
@@ -84,6 +84,17 @@ cdef inline void accept_modes(Reading reading, double n_values, double span) noe
         state.moved += state.level - level
         state.home_low, state.home_high = state.lowest_mode, state.highest_mode
         reading.set_range()
+
+
+cdef inline void cut_fault(Reading reading) noexcept nogil:
+    """From a machine's envelope, or its range would widen to the fault."""
+    cdef Level* state = &reading.baseline.state
+    cdef double low = state.level - state.below, high = state.level + state.above
+    if reading.baseline.has_modes():
+        low, high = min(low, state.lowest_mode), max(high, state.highest_mode)
+    if reading.baseline.has_home() or reading.baseline.has_modes():
+        if not reading.baseline.rhythm.swing:
+            cut_to(&reading.envelope, low, high)
 
 
 cdef inline void cover_modes(Reading reading) noexcept nogil:

@@ -285,6 +285,7 @@ cdef inline bint learn_pair(Pair* pair, double x, double y) noexcept nogil:
     pair.xx = (1 - share) * (pair.xx + share * dx * dx)
     pair.xy = (1 - share) * (pair.xy + share * dx * dy)
     pair.yy = (1 - share) * (pair.yy + share * dy * dy)
+    cdef double before = pair.per_miss * (pair.n >= 3 * FEWEST)
     pair.per_miss = 0.0
     if min(pair.xx, pair.yy) > 1e-100:
         note_place(&pair.x_places, &pair.per_x, x, pair.xx)
@@ -293,5 +294,7 @@ cdef inline bint learn_pair(Pair* pair, double x, double y) noexcept nogil:
         left = pair.yy - pair.slope * pair.xy
         if pair.n >= FEWEST and left < LOOSEST * pair.yy:
             pair.per_miss = 1 / sqrt(max(left, TIGHTEST * pair.yy))
+            # Or its usual miss would grow with a slow fault, such as a pump's wear.
+            pair.per_miss = max(pair.per_miss, before * (1 - 0.5 * share))
         return True
     return False

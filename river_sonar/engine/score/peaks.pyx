@@ -15,6 +15,12 @@ cdef Py_ssize_t LAST_FEW = 4  # blocks
 WILD = 40
 
 
+cdef inline void _shrink(int16_t* peaks, const float* shares) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(CHANNELS):
+        peaks[c] = shorten(shares[c] * lengthen(peaks[c]))
+
+
 @cython.final
 cdef class Peaks:
     cdef void end_block(self, double least) noexcept nogil:
@@ -88,6 +94,17 @@ cdef class Peaks:
         counted[view] = max(counted[view], shorten(below))
         counted[VIEWS + view] = max(counted[VIEWS + view], shorten(above))
         self._set_marks(False)
+
+    cdef void shrink(self, const float* shares, long long n_values) noexcept nogil:
+        """The peaks of so many of the latest values, each channel by its share."""
+        cdef Blocks* past = &self.past
+        cdef long long i, n = 1 + n_values // BLOCK
+        for i in range(max(0, past.n_blocks - min(n, RECENT)), past.n_blocks):
+            _shrink(past.recent[i % RECENT], shares)
+        for i in range(max(0, past.n_spans - min(n // SPAN, SPANS)), past.n_spans):
+            _shrink(past.spans[i % SPANS], shares)
+        _shrink(past.span, shares)
+        self._set_marks()
 
     cdef void make_routine(self) noexcept nogil:
         """Before `end_fault`: count the fault in two earlier spans too, so that it lasts."""

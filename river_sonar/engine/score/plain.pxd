@@ -9,3 +9,4 @@ cdef void mark_plain(
 cdef bint has_collapsed(Reading reading) noexcept nogil
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil
 cdef bint is_restless(Reading reading) noexcept nogil
+cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil

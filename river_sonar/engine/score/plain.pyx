@@ -14,12 +14,13 @@ from ..baseline.baseline cimport (
 from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
-from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY
+from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY, SWOLLEN
 from .shifts cimport is_overdue_to_shift, is_shifting, only_shifts
+from .swell cimport FALL, STEP, RISE, SWING, Swell, calm_share, has_swollen, is_a_peak
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
-from .views cimport JUMP, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
-from .walk cimport calmness, straightness, walked
+from .views cimport JUMP, LATELY, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
+from .walk cimport calmness, has_bounds, straightness, walked
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -46,6 +47,7 @@ cdef void mark_plain(
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
         reading.is_plain |= has_run_away(reading, reading.baseline)
         reading.is_plain |= reading.beyond > OVERSHOT and reading.baseline.is_sawtooth()
+        reading.is_plain |= has_halved(reading, reading.baseline)
         reading.is_plain |= has_left_home(reading, reading.baseline)
         by_envelope = has_escaped(reading)
     if reading.next.runs[<int>SHORT] >= 2:
@@ -58,6 +60,8 @@ cdef void mark_plain(
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
         reading.is_plain |= has_left_course(reading) or is_squeezed(reading)
         by_envelope |= has_collapsed(reading)
+    if is_a_peak(&reading.swell, reading.baseline.error):  # which shows that it goes on
+        reading.is_plain |= is_swelling(reading, reading.baseline, SWOLLEN)
     if reading.turns.is_followed and (are_odd(&reading.turns) or has_swung_out(reading)):
         reading.is_plain |= reading.baseline.error * reading.direction >= 0
     if is_overdue_to_shift(&reading.shifts, OVERSTAY):
@@ -147,7 +151,17 @@ cdef inline bint is_outage(Reading reading, Baseline baseline) noexcept nogil:
     cdef double reach = min(baseline.below, QUIET_MISS * baseline.state.spread * baseline.widening)
     return (
         baseline.is_all_gone(baseline.error, reach) and youth(reading) == 1
-        and baseline.rhythm.swing > 2 * baseline.state.spread
+        and baseline.has_strong_rhythm()
+    )
+
+
+cdef inline bint has_halved(Reading reading, Baseline baseline) noexcept nogil:
+    """Half of what a strong rhythm expects, and the mean of its noisy values under the range."""
+    cdef double lately = reading.next.means[<int>MEAN_8] * baseline.widening
+    return (
+        baseline.rest_bin >= 0 and baseline.has_strong_rhythm() and youth(reading) == 1
+        and lately < -max(0.9 * baseline.below, baseline.expected / 2)
+        and reading.beyond_mark(ROUTINE, LATELY) > 0.5 and reading.next.runs[<int>LATELY] >= STAYING
     )
 
 
@@ -258,6 +272,21 @@ cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
     )
 
 
+cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil:
+    """Whether its range has followed a slow growth of its noise, its spikes or its rhythm."""
+    cdef Swell* swell = &reading.swell
+    if baseline.state.slope:  # its size may follow its level
+        return False
+    if reading.is_smooth() and not (baseline.rhythm.swing or has_bounds(reading)):
+        return False  # and so may a walk's
+    if swell.now[SWING] > swell.now[STEP] and has_swollen(swell, SWING, times):
+        return True
+    if calm_share(swell, STEP) > 0.8:  # a ramp, or a rhythm that no longer fits, has high peaks too
+        return False
+    cdef int peak = RISE if swell.now[RISE] > swell.now[FALL] else FALL
+    return has_swollen(swell, STEP, times) or has_swollen(swell, peak, times)
+
+
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its level has followed a slow climb, so many times its older wander."""
     cdef double drift = baseline.drift(), wander = baseline.older.width
@@ -269,7 +298,8 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
         return False  # they pull its level about
     if baseline.older.slope * drift < 0 and baseline.older.slope * baseline.state.slope <= 0:
         return False  # it has left an old trend so gently that nothing paged
-    if reading.course.moving < 0.5 or reading.tail > 2:  # its means would follow steps or spikes
+    # Its means would follow steps or spikes. One that rests at night has neither.
+    if (reading.course.moving < 0.5 and baseline.rest_bin < 0) or reading.tail > 2:
         if reading.is_smooth():
             return reading.tail <= 2 and has_left_bounds(reading, baseline)
         return has_crept_off(baseline, drift)
@@ -287,4 +317,8 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
         return True
     if reading.is_wanderer():
         return False
-    return fabs(reading.drift_ratio(ROBUST_500)) > DRIFT / 2 and baseline.is_creeping(drift)
+    cdef double ratio = fabs(reading.drift_ratio(ROBUST_500))
+    # A rhythm that lags behind a quick decline makes noise seem smooth.
+    return ratio > DRIFT / 2 and (
+        baseline.is_creeping(drift) or (baseline.rest_bin >= 0 and ratio > 1.5 * DRIFT)
+    )

@@ -5,6 +5,7 @@ from ..baseline.rhythm cimport Moment
 from .envelope cimport Envelope
 from .peaks cimport VIEWS, Peaks
 from .shifts cimport Shifts
+from .swell cimport Swell
 from .teeth cimport Teeth
 from .turns cimport Turns
 from .views cimport Course
@@ -13,6 +14,7 @@ cdef double FAR  # widths outside its range, at which a fault is critical
 cdef double SPIKY  # a `tail` above this is heavier than that of noise
 cdef long long MATURE  # values, by which it has shown most of what it does
 cdef double DRIFT  # times the wander of its older past, at which a slow drift pages
+cdef double SWOLLEN  # times the size of its older noise or rhythm, at which a slow swell does
 cdef double BY_CHANCE  # times its usual way, that a random walk may go
 cdef double FORMER_VALUES  # for which it remembers its modes, or a level that it has left
 cdef double CHANGED  # octaves, by which a `Change` is what a page is about
@@ -39,12 +41,14 @@ cdef class Reading:
     cdef Turns turns
     cdef Teeth teeth
     cdef Shifts shifts
+    cdef Swell swell
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
     cdef public long long n_ignored
     cdef public long long renew_at  # the count of values at which its peaks are outdated again
     cdef public double former  # from the level to where it was before a change was accepted
+    cdef public double former_growth  # and the share by which its rhythm was larger there
     cdef public long long former_until  # the count of values up to which going back is no news
     cdef public long long n_codes, codes_excused  # such as -9999, on end; how many are its habit
     # Of the row looked at last.
@@ -60,6 +64,7 @@ cdef class Reading:
     cdef bint is_plain  # it pages, whatever the score
     cdef long long n_untied  # rows for which a tie has been broken, if it is to blame for that
     cdef bint has_overstayed  # in one operating mode
+    cdef bint has_swollen  # slowly, and its range has just been taken back
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept nogil
@@ -83,6 +88,7 @@ cdef class Reading:
     ) except -1 nogil
     cdef bint _review_start(self) except -1 with gil
     cdef void _follow_shifts(self) noexcept nogil
+    cdef void _follow_swell(self) noexcept nogil
     cdef void _review_turns(self) noexcept nogil
     cdef void _keep_tooth(self) noexcept nogil
     cdef void _cover_lost_rhythm(self) noexcept nogil
@@ -90,8 +96,7 @@ cdef class Reading:
     cdef void set_range(self) noexcept nogil
     cdef void _fit_range(self) noexcept nogil
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
-    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1 with gil
-    cdef void take_back_drift(self) noexcept
+    cdef double accept(self, Py_ssize_t n_values, double stretch, double shift) except? -1 with gil
     cdef void settle(self) noexcept nogil
     cdef void resume(self) noexcept nogil
     cdef (double, double) expected_range(self) noexcept nogil

@@ -21,8 +21,9 @@ from .machine cimport (
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
 from .shifts cimport count_leap, hides_noise, is_overdue_to_shift, note_rest, only_shifts
 from .stays cimport Stays, follow_stays, off_stay
+from .swell cimport excuse_swell, follow_swell, restart_swell
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_tooth, note_step
-from .turns cimport KNOWN_TURNS, are_known, follow_turns, runs_freely, set_levels
+from .turns cimport KNOWN_TURNS, are_timed, follow_turns, runs_freely, set_levels
 from .views cimport (
     DWELL,
     HEIGHT,
@@ -51,7 +52,7 @@ from .walk cimport follow_stride, keeps_its_level
 from ..readings import CODES, is_unmistakable
 
 FAR, SPIKY, MATURE, DRIFT, BY_CHANCE, CHANGED = 0.9, 1.3, 1000, 8, 4.5, 1
-FORMER_VALUES = 24_000
+FORMER_VALUES, SWOLLEN = 24_000, 2
 cdef float LASTING_VALUES = 16  # for which a view has been high, before it is a change
 cdef double HOLE = 4  # usual gaps without a value
 cdef double HEAVIEST = 8  # tail
@@ -96,7 +97,7 @@ cdef class Reading:
     cdef void expect(self, double value, const Moment* now) noexcept nogil:
         self.value = value
         self.is_judged = self.is_ignored = self.is_plain = self.is_code = False
-        self.n_untied, self.has_overstayed = 0, False
+        self.n_untied, self.has_overstayed, self.has_swollen = 0, False, False
         if isnan(value):
             return
         self.baseline.look(value, now)
@@ -125,6 +126,8 @@ cdef class Reading:
             u = 0.0
         memcpy(&self.next, &self.course, sizeof(Course))
         rescale(&self.next, self.baseline.widening)
+        if not (gauge.has_moved or self.baseline.rhythm.swing):  # only its level has taken a step
+            self.next.last = u
         cdef double gap = self.baseline.gap()
         if self.baseline.tick - state.last_tick > HOLE * gap > 0 and self.beyond < FAR / 2:
             if self.is_smooth():
@@ -199,18 +202,19 @@ cdef class Reading:
         cdef Baseline baseline = self.baseline
         cdef long long n_values = baseline.state.n_values
         cdef double former = self.former, error = baseline.error
+        cdef double there = former + self.former_growth * baseline.rhythm.offset
         cdef double lately = self.next.means[<int>MEAN_8] * baseline.widening
         cdef double near = max(baseline.state.below, baseline.state.above) * baseline.widening
         if self.n_untied and baseline.has_modes():  # its range is so wide that anywhere is near
             return False
         if n_values >= self.former_until or not (
-            fabs(error - former) < min(near, fabs(error))
-            or (self.beyond <= 0 and fabs(lately - former) < min(near, fabs(lately)))
+            fabs(error - there) < min(near + fabs(there - former) / 4, fabs(error))
+            or (self.beyond <= 0 and fabs(lately - there) < min(near, fabs(lately)))
         ):
             return False
         cdef Eras eras = baseline.eras
         cdef bint was_level = keeps_its_level(self)
-        baseline.move(former, 1.0, baseline.state.age)
+        baseline.move(former, 1 + self.former_growth, baseline.state.age)
         if was_level:
             baseline.resume_past(&eras)
         baseline.state.moved += former
@@ -220,7 +224,7 @@ cdef class Reading:
         self.peaks.set_aside()
         self.peaks.end_fault(0, 0)
         self.settle()
-        self.former = -former
+        self.former, self.former_growth = -former, 1 / (1 + self.former_growth) - 1
         self.former_until = 0 if self.former_until - n_values < BOUNCE else n_values + BOUNCE
         self.look(self.value, now)
         return True
@@ -293,18 +297,19 @@ cdef class Reading:
         if add_value(&self.envelope, self.baseline.value):
             if not wrong_for:
                 follow_stride(self)
-            if not (wrong_for and are_known(&self.turns)):
+            if not (wrong_for and are_timed(&self.turns)):
                 self._review_turns()
         self._teach_baseline(now, n_values, wrong_for)
         if n_values % SAMPLE_VALUES == 0 and follow_teeth(&self.teeth, self.baseline.value):
             self._keep_tooth()
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
-            self.accept(KEPT_ERRORS, 1.0)
+            self.accept(KEPT_ERRORS, 1.0, NAN)
         elif n_values >= FIRST_VALUES and not self.is_ignored:
             if wrong_for or not self.baseline.is_unpunctual():  # or all hours would allow for it
                 self.peaks.note(self.views)
             if not wrong_for and self.peaks.count_value():
+                self._follow_swell()
                 self.end_block(False)
         if n_values + 1 in (FIRST_VALUES, 2 * FIRST_VALUES, 4 * FIRST_VALUES):
             return self._review_start()
@@ -323,6 +328,11 @@ cdef class Reading:
         if self.beyond <= 0:
             note_rest(&self.shifts, fabs(error), off_stay(stays, value))
 
+    cdef void _follow_swell(self) noexcept nogil:
+        cdef float* block = self.peaks.past.block
+        cdef double step = self.course.mean_step, swing = self.baseline.rhythm.swing
+        follow_swell(&self.swell, step, block[<int>RAW], block[<int>RAW + VIEWS], swing)
+
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for
     ) except -1 nogil:
@@ -334,6 +344,7 @@ cdef class Reading:
         if self.baseline.learn(now, wrong_for or self.n_ignored):
             period = <long long>min(self.baseline.rhythm.new_period, 1e9)
             self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
+            restart_swell(&self.swell)
             if n_values >= FIRST_VALUES:
                 self.peaks.outdate(period if 2 * period > MATURE else min(n_values, 2 * MATURE))
                 self.settle()
@@ -384,6 +395,7 @@ cdef class Reading:
         cdef int[4] views = [VALUE, HEIGHT, RANGE, RAW]
         for view in views:
             self.peaks.stretch(view, noise - lost[0], noise + lost[1])
+        restart_swell(&self.swell)
         self.set_range()
 
     cdef void end_block(self, bint at_once) noexcept nogil:
@@ -469,15 +481,22 @@ cdef class Reading:
         self.end_block(True)
         return 0
 
-    cdef double accept(self, Py_ssize_t n_values, double stretch) except? -1 with gil:
-        """The same, and remember the way back. Returns how far the level has moved."""
+    cdef double accept(self, Py_ssize_t n_values, double stretch, double shift) except? -1 with gil:
+        """The same, unless `shift` tells the level. Keeps the way back, and returns the move."""
         cdef Level* state = &self.baseline.state
         cdef double before = state.moved, age = state.age
         cdef bint was_machine = is_machine(self) and not self.baseline.rhythm.swing
         cdef double span = span_of_modes(self)
         self.baseline.follow_turn(n_values, self.course.mean_step)
-        self.take_as_normal(n_values, stretch)
+        if isnan(shift):
+            self.take_as_normal(n_values, stretch)
+        else:
+            self.baseline.move(shift, stretch, n_values)
+            state.moved += shift
+            self.settle()
+        self.former_growth = 0.0 if isnan(shift) else 1 / stretch - 1
         accept_all(&self.envelope)
+        excuse_swell(&self.swell)
         memset(&self.turns, 0, sizeof(self.turns))
         if is_overdue_to_shift(&self.shifts, 1):
             memset(&self.shifts, 0, sizeof(self.shifts))
@@ -488,17 +507,6 @@ cdef class Reading:
         self.former = before - state.moved
         self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
         return -self.former
-
-    cdef void take_back_drift(self) noexcept:
-        """Return the level to where its older past was heading."""
-        cdef Baseline baseline = self.baseline
-        cdef double drift = baseline.drift()
-        cdef Py_ssize_t i
-        baseline.correct(-drift)
-        baseline.state.slope = baseline.older.slope
-        for i in range(8):
-            self.course.means[i] += drift
-        self.course.last += drift
 
     cdef void settle(self) noexcept nogil:
         """Go on as if the reading had long been as expected."""

@@ -50,7 +50,7 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
     cdef double known = turns.high - turns.low
     cdef bint has_shrunk = high - low < known
     cdef double moved = fabs(low - turns.low) + fabs(high - turns.high)
-    if (_are_timed(turns) or _pulses(turns)) and 4 * moved > known:
+    if (are_timed(turns) or _pulses(turns)) and 4 * moved > known:
         return  # a fault has moved them
     if moved > known or (is_due and not turns.is_followed):
         if has_shrunk and turns.n_turns > 4 and _is_a_machine(turns):
@@ -59,6 +59,11 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
         turns.is_followed = True
     turns.low, turns.high = low, high
     turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _is_abrupt(turns) or _swings(turns)
+
+
+cdef inline void narrow_turns(Turns* turns, double share) noexcept nogil:
+    cdef double middle = (turns.low + turns.high) / 2, reach = share * (turns.high - turns.low) / 2
+    turns.low, turns.high = middle - reach, middle + reach
 
 
 cdef inline void follow_turns(
@@ -107,7 +112,7 @@ cdef inline void _end_turn(Turns* turns, bint learn) noexcept nogil:
         side.uneven += 1 if fabsf(cycle - side.cycle) > max(1, cycle / 100) else -1
         side.uneven = max(-10, min(side.uneven, 4))
     side.last, side.cycle = turns.length, cycle
-    if _are_timed(turns):
+    if are_timed(turns):
         side.too_short = _summed(side.too_short, -off - reach)
         side.too_long = _summed(side.too_long, off - reach)
         side.too_long *= _is_a_machine(turns) and not turns.is_by_clock
@@ -182,7 +187,7 @@ cdef inline bint is_swinging(const Turns* turns) noexcept nogil:
     return turns.n_turns >= 2 * KNOWN_TURNS and turns.is_normal and _swings(turns)
 
 
-cdef inline bint _are_timed(const Turns* turns) noexcept nogil:
+cdef inline bint are_timed(const Turns* turns) noexcept nogil:
     return are_known(turns) or is_swinging(turns)
 
 
@@ -196,7 +201,7 @@ cdef inline bint is_overdue(const Turns* turns) noexcept nogil:
     """The fewer turns it has had, the further the one under way must go."""
     cdef Side* side = _under_way(turns)
     cdef float bar = max(side.usual + 1.7 * _reach(side), side.longest + 0.8)
-    if (turns.is_by_clock and turns.n_missed < 4) or not (_are_timed(turns) or _pulses(turns)):
+    if (turns.is_by_clock and turns.n_missed < 4) or not (are_timed(turns) or _pulses(turns)):
         return False
     # One that swings on, but no longer so far, has not stopped.
     return octaves(turns.length) > bar + <float>KNOWN_TURNS / turns.n_turns and (
@@ -219,6 +224,14 @@ cdef inline bint is_astray(const Turns* turns) noexcept nogil:
 cdef inline bint are_odd(const Turns* turns) noexcept nogil:
     cdef bint are_long = max(turns.lows.too_long, turns.highs.too_long) >= PLAIN_EXCESS
     return are_short(turns) or are_long or is_overdue(turns) or is_astray(turns)
+
+
+cdef inline float turns_oddness(const Turns* turns) noexcept nogil:
+    """How far the last turn at each level was from the usual length, in octaves."""
+    if not (turns.is_followed and are_timed(turns)):
+        return 0
+    cdef float of_low = octaves(turns.lows.last) - turns.lows.usual
+    return fabsf(of_low) + fabsf(octaves(turns.highs.last) - turns.highs.usual)
 
 
 cdef inline bint swings_as_usual(const Turns* turns) noexcept nogil:

@@ -15,7 +15,7 @@ from ...monitor import Monitor
 from ...records import Record
 from .arrays import as_bytes
 
-_APART = ("eras", "climb", "history", "envelope", "teeth", "stays")  # which share a part
+_APART = ("eras", "climb", "history", "envelope", "teeth", "stays", "swell")  # share a part
 _HOLDS = ("categories", "departures", "times", "spared_until")
 _WHOLE = (*_APART, "counts")
 

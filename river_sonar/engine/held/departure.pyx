@@ -1,19 +1,20 @@
 """What a reading does while an incident holds its baseline: how far it goes, and if it is back."""
 
 cimport cython
-from libc.math cimport NAN, fabs, isnan, sqrt
+from libc.math cimport NAN, fabs, isnan
 
-from .baseline.baseline cimport SMALL_SHARE, Baseline
-from .baseline.bits cimport clip
-from .score.envelope cimport STRETCH, Envelope, is_marching, latest_extremes, wandered
-from .score.machine cimport has_kept_its_foot, is_machine, longest_turn
-from .score.peaks cimport EVER, RECORD, USUAL, WILD
-from .score.plain cimport has_collapsed
-from .score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
-from .score.stays cimport MODE_VALUES, Stays
-from .score.teeth cimport last_tooth
-from .score.turns cimport Turns, are_known, are_odd, swings_as_usual
-from .score.views cimport (
+from ..baseline.baseline cimport SMALL_SHARE, Baseline
+from ..baseline.bits cimport clip
+from ..score.envelope cimport STRETCH, Envelope, latest_extremes, usual_extremes, wandered
+from ..score.machine cimport has_kept_its_foot, is_machine, longest_turn, span_of_modes
+from ..score.peaks cimport BLOCK, EVER, RECORD, SPAN, WILD
+from ..score.plain cimport has_collapsed
+from ..score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
+from ..score.stays cimport MODE_VALUES, Stays
+from ..score.swell cimport RISES
+from ..score.teeth cimport last_tooth
+from ..score.turns cimport Turns, are_known, are_odd, swings_as_usual
+from ..score.views cimport (
     CEILING,
     FLOOR,
     HEIGHT,
@@ -29,19 +30,23 @@ from .score.views cimport (
     SLOW,
     VALUE,
 )
-from .score.walk cimport doubt_trend, has_bounds
+from ..score.walk cimport doubt_trend, has_bounds
+from .gain cimport follow_gain, is_hidden
+from .settling cimport follow_settling
 
-from .faults import Fault, Mark, Size
+from ..faults import Fault, Mark, Size
 
 cdef long long QUIET_ROWS = 30, FEWEST_QUIET_ROWS = 12, QUIET_VALUES = 3
 cdef double QUIET_SECONDS = 7200
 cdef long long LONGEST_FLICKER = 6  # values; a fault that is rarer than that comes as episodes
 cdef double STRAY = 0.25  # widths by which one lone value may be outside the range, and not wrong
+cdef double HAIR = 0.02  # and many may be, as a floor is once the level has crept away from it
 cdef double FADED = 0.4  # of its furthest, at which a view no longer stands out
 cdef long long ONSET = 5, ROUGH_ONSET = 30  # values that a fault may take to reach its size
 cdef long long ROUND = 150  # values; a fault is worse if it outgrows the round before last
 cdef double ROUGHER = 3, CREPT = 4  # or is this many times as rough, or as far as when it paged
 cdef double STILL_DRIFTED = 2  # times the wander of its older past
+cdef long long SWELL_QUIET = 250  # values, since a swell leaves the range only now and then
 cdef double FIRST_SPAN = 300
 cdef long long ECHO = 64  # values for which a large fault stays in the means
 cdef long long PROVISIONAL = 100  # values, before which it may be the start that was odd
@@ -73,11 +78,13 @@ cdef class Departure:
                 found |= reading.over_record[v] > (0 if v == extent.lead else 0.5)
         return found and reading.beyond <= STRAY
 
-    cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept:
+    cdef bint follow(
+        self, const Moment* now, bint is_suspect, bint is_in_mode, double untied
+    ) noexcept:
         """Take the row looked at. Returns whether there is news: it is worse, settled or over."""
         cdef Extent* extent = &self.extent
         cdef Reading reading = self.reading
-        cdef double offset = reading.baseline.rhythm.offset, error = reading.baseline.error
+        cdef double error = reading.baseline.error
         cdef bint was_mild = extent.is_settled and not extent.is_critical
         extent.is_worse = False
         if now.row == extent.last_wrong_row + 1:
@@ -96,14 +103,11 @@ cdef class Departure:
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
         extent.lowest = min(extent.lowest, reading.baseline.value)
         extent.highest = max(extent.highest, reading.baseline.value)
-        extent.offsets += offset
-        extent.errors += error
-        extent.squares += offset * offset
-        extent.products += offset * error
+        follow_gain(extent, reading.baseline.rhythm.offset, error)
         self._check_recovery(now, is_suspect, is_in_mode)
         if reading.is_judged:
             self._check_worsening()
-        self._check_settling()
+        follow_settling(self, untied)
         extent.is_sawtooth = self._has_shown_teeth()
         if extent.is_sawtooth:
             extent.lowest, extent.highest = last_tooth(&reading.teeth)
@@ -135,11 +139,13 @@ cdef class Departure:
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
-        is_suspect |= self.reading.has_overstayed
+        is_suspect |= self.reading.has_overstayed | is_hidden(self)
+        if extent.is_swell:  # the peaks of a rhythm's views are now only a guess
+            is_suspect = (is_suspect and not baseline.rhythm.swing) or beyond > STRAY / 2
         if self._is_remainder() or self._is_past_range():
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
-        cdef bint is_outside = beyond > STRAY or (beyond > 0 and extent.was_outside)
-        extent.was_outside = 4 if beyond > 0 else max(0, extent.was_outside - 1)
+        cdef bint is_outside = beyond > STRAY or (beyond > HAIR and extent.was_outside)
+        extent.was_outside = 4 if beyond > HAIR else max(0, extent.was_outside - 1)
         if is_outside:
             extent.last_outside_row = now.row
             self.note_turn()
@@ -167,6 +173,8 @@ cdef class Departure:
 
     cdef long long _least_quiet(self) noexcept:
         cdef long long gap = self._flicker_gap()
+        if self.extent.is_swell:
+            return SWELL_QUIET
         return FEWEST_QUIET_ROWS * gap if gap > 1 else QUIET_VALUES
 
     cdef long long _flicker_gap(self) noexcept:
@@ -235,9 +243,11 @@ cdef class Departure:
 
     cdef bint _is_past_range(self) noexcept:
         """The range went some way with a gradual fault, so the repair ends just beyond it."""
+        cdef Extent* extent = &self.extent
         return (
-            self.extent.n_earlier > QUIET_ROWS and self.extent.beyond > FAR
-            and 0 < self.reading.beyond < FAR and self.reading.baseline.error * self.extent.side < 0
+            extent.n_earlier > QUIET_ROWS and extent.beyond > FAR and not extent.is_swell
+            and HAIR < self.reading.beyond < FAR
+            and self.reading.baseline.error * (extent.rise - extent.fall) < 0
         )
 
     cdef void _check_worsening(self) noexcept:
@@ -319,7 +329,7 @@ cdef class Departure:
             and reading.views[<int>ROUGH] > ROUGHER * rough
         )
 
-    cdef double _could_wander(self, double n_values) noexcept:
+    cdef double could_wander(self, double n_values) noexcept:
         """As a random walk usually does, unless its past has shown that it keeps coming back."""
         cdef Reading reading = self.reading
         cdef double wander = self.extent.wander
@@ -329,7 +339,7 @@ cdef class Departure:
         return min(way, 1.5 * reading.baseline.older.scatter) if has_bounds(reading) else way
 
     cdef bint _has_outrun(self, double error) noexcept:
-        cdef double way = self._could_wander(self.extent.n_values + self.extent.n_earlier)
+        cdef double way = self.could_wander(self.extent.n_values + self.extent.n_earlier)
         return self.reading.baseline.outside(error) > BY_CHANCE * way
 
     cdef bint is_wandering(self) noexcept:
@@ -352,66 +362,33 @@ cdef class Departure:
             baseline.outside(error) > far and self._has_outrun(error)
         )
 
-    cdef void _check_settling(self) noexcept:
-        """Compare the mean distance over spans that grow, so that even a slow move shows."""
-        cdef Extent* extent = &self.extent
-        cdef Reading reading = self.reading
-        cdef float* usual = reading.peaks.sizes[<int>USUAL]
-        extent.n_span += 1
-        cdef double deviation = reading.baseline.deviation
-        extent.span_total += fabs(deviation)
-        extent.span_shift += deviation
-        extent.span_steps += fabs(deviation - reading.course.last)
-        if extent.n_values < extent.span_end:
-            return
-        # A small shift hardly shows in the size of noisy deviations, so there their signs count.
-        cdef bint is_shift = 2 * fabs(extent.span_shift) > extent.span_total
-        cdef double total = fabs(extent.span_shift) if is_shift else extent.span_total
-        cdef double mean = total / extent.n_span
-        cdef double doubt = 2 * extent.span_steps / extent.n_span * sqrt(2 / extent.n_span)
-        cdef bint has_grown = mean - extent.earlier_mean > doubt
-        doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
-        # One that has always wandered will never rest, so it may go as far as it used to.
-        cdef double wander = self._could_wander(extent.n_span)
-        if reading.is_wanderer() and not (extent.is_drift or has_bounds(reading)):
-            wander *= 1.5  # a random walk passes its usual way in one span of five
-        cdef bint is_level = fabs(mean - extent.earlier_mean) <= max(doubt, wander)
-        is_level &= not (wander and is_marching(&reading.envelope))
-        cdef double grown = extent.highest - extent.lowest - extent.earlier_extent
-        extent.earlier_extent += grown
-        # A faint one might creep on at its pace so far, and one pair of spans would not show it.
-        cdef bint is_faint = is_shift and (has_grown or mean < 15 * doubt) and not wander
-        is_faint |= has_bounds(reading) and mean - extent.earlier_mean > max(doubt, wander / 2)
-        if is_machine(reading):  # whose leaps swamp the mean
-            is_faint, is_level = is_faint or not is_level, grown < reading.course.mean_step
-        extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed
-        extent.was_level = is_level
-        extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
-        extent.earlier_mean = mean
-        extent.n_span = extent.span_total = extent.span_shift = extent.span_steps = 0
-
     cdef bint _has_slipped(self) noexcept:
         """Whether only its timing has been wrong, and for longer than its period had held."""
         cdef Reading reading = self.reading
         cdef Baseline baseline = reading.baseline
         cdef double since_found = baseline.rhythm.pace.n_values - baseline.rhythm.pace.found_at
+        if baseline.rhythm.cycle is None or not swings_as_usual(&reading.turns):
+            return False
+        if not self._is_in_bounds(self.extent.lowest, self.extent.highest):
+            since_found = 0  # nothing has kept it in step during a fault that is now over
         return (
-            baseline.rhythm.cycle is not None and swings_as_usual(&reading.turns)
-            and self.extent.n_values > max(FIRST_SPAN, since_found / 2)
+            self.extent.n_values > max(FIRST_SPAN, since_found / 2)
             and min(self.extent.fall, self.extent.rise) > baseline.rhythm.swing
             and self._swings_in_bounds()
         )
 
     cdef bint _swings_in_bounds(self) noexcept:
-        """For its last two cycles or more. It may have slipped during a fault that is now over."""
-        cdef Reading reading = self.reading
-        cdef double level = reading.baseline.level
-        cdef float* sizes = reading.peaks.sizes[<int>RECORD]
-        cdef double n_values = 2 * max(FIRST_SPAN, reading.turns.highs.cycle)
-        cdef (double, double) lately = latest_extremes(&reading.envelope, n_values)
+        """For its last two cycles or more."""
+        cdef double n_values = 2 * max(FIRST_SPAN, self.reading.turns.highs.cycle)
+        cdef (double, double) lately = latest_extremes(&self.reading.envelope, n_values)
+        return self._is_in_bounds(lately[0], lately[1])
+
+    cdef bint _is_in_bounds(self, double lowest, double highest) noexcept:
+        cdef double level = self.reading.baseline.level
+        cdef float* sizes = self.reading.peaks.sizes[<int>RECORD]
         return (
-            level - lately[0] < (1 + STRAY) * sizes[<int>HEIGHT]
-            and lately[1] - level < (1 + STRAY) * sizes[<int>HEIGHT + VIEWS]
+            level - lowest < (1 + STRAY) * sizes[<int>HEIGHT]
+            and highest - level < (1 + STRAY) * sizes[<int>HEIGHT + VIEWS]
         )
 
     cdef bint _has_shown_teeth(self) noexcept:
@@ -428,16 +405,34 @@ cdef class Departure:
             return True
         if 3 * self.extent.longest_leap < self.extent.highest - self.extent.lowest:
             return False  # it has crept most of the way, and leapt by chance
-        cdef double n_values = self.extent.n_values
-        cdef double stay = n_values / (1 + self.extent.n_up + self.extent.n_down)
+        cdef double n_values = min(FEW_STAYS * self._mean_stay(), self.extent.n_values)
         return min(self.extent.n_up, self.extent.n_down) >= 2 and (
-            self.reading.peaks.past.n_values < min(FEW_STAYS * stay, n_values)
+            self.reading.peaks.past.n_values < n_values
         )
+
+    cdef double _mean_stay(self) noexcept:
+        return self.extent.n_values / (1.0 + self.extent.n_up + self.extent.n_down)
+
+    cdef (double, double) stays(self) noexcept:
+        """Its lowest and highest values, but for a visit that was brief and far beyond the rest."""
+        cdef Reading reading = self.reading
+        cdef double lowest = self.extent.lowest, highest = self.extent.highest, low, high
+        cdef long long end = reading.envelope.n_values // STRETCH
+        cdef long long n = min(self.extent.n_values // STRETCH, end)
+        if n * STRETCH < FIRST_SPAN or self.extent.is_sawtooth or reading.baseline.rhythm.swing:
+            return lowest, highest
+        cdef double brief = self._mean_stay() / 3 if self.has_shown_modes() else n * STRETCH / 3
+        low, high = usual_extremes(&reading.envelope, end - n, end, <int>min(brief / STRETCH, 5))
+        low, high = min(low, reading.baseline.level), max(high, reading.baseline.level)
+        cdef double far = 1.1 * max(high - low, span_of_modes(reading))
+        return low if low - lowest > far else lowest, high if highest - high > far else highest
 
     cdef bint is_in_character(self) noexcept:
         """Whether such faults are just what this reading does, and so are to be learned."""
         cdef Reading reading = self.reading
         cdef bint is_brief = self.extent.n_outside <= 2
+        if self.extent.is_swell:
+            return False
         if not reading.baseline.state.grain:
             return is_brief
         cdef bint has_levels = reading.baseline.has_modes() or are_known(&reading.turns)
@@ -451,15 +446,6 @@ cdef class Departure:
     cdef bint _has_precedent(self) noexcept:
         """Or one wild value would stretch the range, and hide all that comes after it."""
         return max(self.extent.fall, self.extent.rise) < WILD * self.reading.peaks.furthest()
-
-    cdef double stretch(self) noexcept:
-        """How many times as large the rhythm has been, if enough of it has gone by to tell."""
-        cdef Extent* e = &self.extent
-        cdef double swing = self.reading.baseline.rhythm.swing, n = e.n_values
-        cdef double variance = e.squares / n - (e.offsets / n)**2
-        if not (swing and variance > swing * swing / 2):
-            return 1.0
-        return max(0.01, 1 + (e.products / n - e.offsets * e.errors / n**2) / variance)
 
     cdef object fault(self):
         cdef Extent* extent = &self.extent
@@ -476,7 +462,14 @@ cdef class Departure:
             extent.is_settled != 0,
             n_right=self._n_right(),
             is_familiar=self._is_familiar(),
+            stayed=unit * self._furthest_stay() if extent.is_over else 0.0,
+            is_slight=extent.beyond < FAR and extent.n_outside < FEWEST_QUIET_ROWS,
         )
+
+    cdef double _furthest_stay(self) noexcept:
+        cdef Extent* e = &self.extent
+        cdef (double, double) stays = self.stays()
+        return max(e.fall - (stays[0] - e.lowest), e.rise - (e.highest - stays[1]))
 
     cdef long long _length(self) noexcept:
         """In rows, without those for which a large fault only echoed in the means."""
@@ -523,7 +516,10 @@ cdef Departure begin_departure(
     extent.is_change = reading.beyond <= 0 and not reading.n_untied
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
-    if reading.is_smooth() and not (baseline.rhythm.swing or is_machine(reading)):
+    if reading.has_swollen:
+        departure.way, extent.is_swell = "rough", True
+        extent.is_change = extent.is_gradual = False
+    elif reading.is_smooth() and not (baseline.rhythm.swing or is_machine(reading)):
         # A young one has no envelope yet.
         extent.wander = max(reading.envelope.wander, reading.course.pulls[<int>MEAN_32])
     if baseline.climb.is_uneven:
@@ -538,10 +534,12 @@ cdef Departure begin_departure(
     # A fault that took long to show needs as long to show that it has stopped.
     extent.n_earlier = now.row - first_row
     extent.span_end, extent.earlier_mean = max(FIRST_SPAN, extent.n_earlier - 100.0), NAN
-    if reading.is_wanderer() and not is_drift and (
-        fabs(baseline.error) < BY_CHANCE * departure._could_wander(extent.n_earlier)
+    if reading.is_wanderer() and not (is_drift or extent.is_swell) and (
+        fabs(baseline.error) < BY_CHANCE * departure.could_wander(extent.n_earlier)
     ):
         extent.span_end = FIRST_SPAN
+    if extent.is_swell:
+        extent.span_end = max(extent.span_end, RISES * SPAN * BLOCK)
     if is_machine(reading):  # a span must show most of its levels
         extent.span_end = max(extent.span_end, 2 * longest_turn(reading))
     extent.n_teeth = reading.teeth.n_known

@@ -1,8 +1,8 @@
 cimport cython
 
-from .baseline.rhythm cimport Moment
-from .score.peaks cimport VIEWS
-from .score.reading cimport Reading
+from ..baseline.rhythm cimport Moment
+from ..score.peaks cimport VIEWS
+from ..score.reading cimport Reading
 
 cdef enum Way:
     BELOW, ABOVE, ROUGHNESS
@@ -24,6 +24,7 @@ cdef struct Extent:
     long long is_change  # it paged inside its range, for what it did by itself
     long long n_teeth, is_sawtooth  # that were known when it paged; it has shown another
     long long is_drift  # its level had followed the creep, and was put back
+    long long is_swell  # the same of its noise or its rhythm
     double squeezed, old_bound  # 1 or -1 until it is back near its old floor or ceiling
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
@@ -42,9 +43,12 @@ cdef struct Extent:
     long long paged_at, n_pages
     long long is_critical, is_worse, is_settled, was_level, is_over
     # Sums over the span under way, to tell whether it has settled.
-    double n_span, span_end, span_total, span_shift, span_steps, earlier_mean, earlier_extent
+    double n_span, span_end, span_total, span_shift, span_steps, span_oddness
+    double earlier_mean, earliest_mean, earlier_extent  # of the spans before it
+    double earlier_oddness, earliest_oddness
     # Sums for the regression of its errors on its rhythm.
     double offsets, errors, squares, products
+    long long n_fitting  # of the last few values, those that it explains
 
 
 @cython.final
@@ -55,7 +59,9 @@ cdef class Departure:
     cdef public str way
 
     cdef bint stands_out(self, bint is_out_of_step) noexcept
-    cdef bint follow(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
+    cdef bint follow(
+        self, const Moment* now, bint is_suspect, bint is_in_mode, double untied
+    ) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef bint _goes_both_ways(self) noexcept
     cdef long long _least_quiet(self) noexcept
@@ -71,19 +77,21 @@ cdef class Departure:
     cdef double _visible_move(self) noexcept
     cdef double _visible_error(self) noexcept
     cdef bint _is_worse(self) noexcept
-    cdef void _check_settling(self) noexcept
-    cdef double _could_wander(self, double n_values) noexcept
+    cdef double could_wander(self, double n_values) noexcept
     cdef bint _is_critical(self, double error) noexcept
     cdef bint _has_slipped(self) noexcept
     cdef bint _swings_in_bounds(self) noexcept
+    cdef bint _is_in_bounds(self, double lowest, double highest) noexcept
     cdef bint _has_outrun(self, double error) noexcept
     cdef bint is_wandering(self) noexcept
     cdef bint _has_shown_teeth(self) noexcept
     cdef bint has_shown_modes(self) noexcept
+    cdef double _mean_stay(self) noexcept
+    cdef (double, double) stays(self) noexcept
     cdef bint is_in_character(self) noexcept
     cdef bint _has_precedent(self) noexcept
-    cdef double stretch(self) noexcept
     cdef object fault(self)
+    cdef double _furthest_stay(self) noexcept
     cdef long long _length(self) noexcept
     cdef bint _is_familiar(self) noexcept
     cdef long long _n_right(self) noexcept

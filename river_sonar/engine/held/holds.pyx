@@ -3,23 +3,27 @@
 cimport cython
 from libc.math cimport NAN
 
-from .baseline.baseline cimport Baseline, Eras, Level
-from .borrowed cimport length_of, size_of
-from .causes cimport as_cause, raw_cause_of
+from ..baseline.baseline cimport Baseline, Eras, Level
+from ..borrowed cimport length_of, size_of
+from ..causes cimport as_cause, raw_cause_of
+from ..score.envelope cimport accept_all
+from ..score.machine cimport cut_fault, keep_modes
+from ..score.peaks cimport BLOCK, VIEWS
+from ..score.plain cimport is_drifting, is_swelling
+from ..score.reading cimport CHANGED, FAR, FORMER_VALUES, SWOLLEN
+from ..score.stays cimport MODE_VALUES
+from ..score.swell cimport excuse_swell, has_larger_rhythm
+from ..score.views cimport ROUGH, SCORED, SLOW
+from ..score.walk cimport keeps_its_level
+from ..sonar.model cimport RECENT_ROWS
 from .departure cimport begin_departure
-from .score.envelope cimport accept_all, cut_to
-from .score.machine cimport keep_modes
-from .score.peaks cimport BLOCK, VIEWS
-from .score.plain cimport is_drifting
-from .score.reading cimport CHANGED, FAR
-from .score.stays cimport MODE_VALUES
-from .score.views cimport SCORED, SLOW
-from .score.walk cimport keeps_its_level
-from .sonar.model cimport RECENT_ROWS
+from .gain cimport new_rhythm
+from .take_back cimport take_back_drift, take_back_swell
 
 cdef Py_ssize_t TIMES_KEPT = 64
 cdef long long SPARED_ROWS = 150  # to learn what a fault in range has left, or it would page again
 cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
+cdef double SOME_SWELL = 1.4  # and times its older size, at which a swell is
 
 
 @cython.final
@@ -42,9 +46,17 @@ cdef class Holds:
             and (reading.beyond <= 0 or drift * baseline.error > 0)
             and is_drifting(reading, baseline, SOME_DRIFT)
         )
-        if is_drift:
+        cdef bint is_swell = is_swelling(
+            reading, baseline, SOME_SWELL if reading.beyond <= FAR else SWOLLEN
+        )
+        is_swell |= is_drift and has_larger_rhythm(&reading.swell)
+        if is_swell:
+            lead, n_earlier, is_drift = ROUGH, take_back_swell(reading), False
+            reading.look(reading.value, now)
+            reading.has_swollen = True
+        elif is_drift:
             lead, n_earlier = SLOW, baseline.values_drifting()
-            reading.take_back_drift()
+            take_back_drift(reading)
             reading.look(reading.value, now)
         elif n_earlier > BLOCK and reading.change().over > CHANGED:  # it is in its own range by now
             reading.peaks.forget_last(1 + <long long>n_earlier // BLOCK)
@@ -87,7 +99,10 @@ cdef class Holds:
         return not self._has_category()
 
     cdef long long values_held(self, Reading reading) except -1 with gil:
-        return (<Departure>self.departures[reading.name]).extent.n_values
+        """A slow fault counts from its start, or the rhythm would learn one more cycle of it."""
+        cdef Departure departure = self.departures[reading.name]
+        cdef bint was_taken_back = departure.extent.is_swell or departure.extent.is_drift
+        return departure.extent.n_values + was_taken_back * departure.extent.n_earlier
 
     cdef double _time_of(self, long long row, const Moment* now) noexcept:
         """For an old row it is worked out from the spacing."""
@@ -115,7 +130,8 @@ cdef class Holds:
             return
         cdef Departure departure = self._let_go(name)
         cdef Reading reading = departure.reading
-        cdef Level* state = &reading.baseline.state
+        cdef double lowest, highest
+        lowest, highest = departure.stays()
         if departure.extent.is_sawtooth and lesson == "fault":
             lesson = "routine"
         cdef bint is_normal = lesson == "routine" or (
@@ -129,8 +145,9 @@ cdef class Holds:
             if lesson == "routine":
                 reading.peaks.make_routine()
                 reading.baseline.drop_home()
+                excuse_swell(&reading.swell)
                 if departure.extent.n_outside >= MODE_VALUES or departure.extent.is_sawtooth:
-                    keep_modes(reading, departure.extent.lowest, departure.extent.highest)
+                    keep_modes(reading, lowest, highest)
             reading.peaks.end_fault(VIEWS, VIEWS)
         else:
             reading.peaks.end_fault(<int>SCORED * (lesson == "fault"), 0)
@@ -139,8 +156,8 @@ cdef class Holds:
         elif departure.extent.beyond <= 0 and lesson == "routine":  # its tie held in some modes
             self.pairs.forget(departure.column)
         accept_all(&reading.envelope)
-        if reading.baseline.has_home() and not is_normal:  # or its range would widen to the fault
-            cut_to(&reading.envelope, state.level - state.below, state.level + state.above)
+        if not is_normal or highest - lowest < departure.extent.highest - departure.extent.lowest:
+            cut_fault(reading)
         reading.set_range()
         if departure.extent.n_remainders:
             reading.take_as_normal(departure.extent.n_quiet, 1.0)
@@ -157,7 +174,8 @@ cdef class Holds:
         cdef Reading reading = departure.reading
         cdef Baseline baseline = reading.baseline
         cdef Py_ssize_t i, j = departure.column
-        cdef double moved, stretch = departure.stretch()
+        cdef double moved, stretch, shift
+        stretch, shift = new_rhythm(departure)
         cdef long long n_blocks = reading.peaks.past.n_blocks
         cdef Level* state = &baseline.state
         modes = [state.lowest_mode, state.highest_mode] if baseline.has_modes() else [0.0, 0.0]
@@ -169,7 +187,7 @@ cdef class Holds:
         reading.peaks.end_fault(SCORED, 0)
         cdef Eras eras = baseline.eras
         cdef bint was_level = keeps_its_level(reading)
-        moved = reading.accept(departure.extent.n_values, stretch)
+        moved = reading.accept(departure.extent.n_values, stretch, shift)
         if was_level and departure.extent.is_settled:
             baseline.resume_past(&eras)
         if departure.extent.has_parted or not departure.extent.is_change:
@@ -196,6 +214,7 @@ cdef class Holds:
         cdef Reading reading = self._reading(name)
         cdef Level* state = &reading.baseline.state
         moved, stretch, n_blocks, state.lowest_mode, state.highest_mode = change
+        state.modes_until = state.n_values + <long long>FORMER_VALUES
         state.modes_until *= state.lowest_mode < state.highest_mode
         reading.baseline.drop_home()
         if not self.has_gone_back(name, change):

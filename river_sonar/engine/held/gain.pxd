@@ -1,0 +1,62 @@
+"""A fault that is in proportion to a reading's rhythm, such as a shop's outage or doubled trade.
+
+A departure keeps the sums for a regression of its errors on what the rhythm expected.
+"""
+
+from libc.math cimport NAN, fabs
+
+from ..baseline.baseline cimport Baseline
+from .departure cimport Departure, Extent
+
+cdef enum:
+    RECALLED_FITS = 5  # values
+
+
+cdef inline void follow_gain(Extent* extent, double offset, double error) noexcept:
+    extent.offsets += offset
+    extent.errors += error
+    extent.squares += offset * offset
+    extent.products += offset * error
+
+
+cdef inline bint is_hidden(Departure departure) noexcept:
+    """Whether its rhythm has come to it, as the night does to that outage."""
+    cdef Extent* e = &departure.extent
+    cdef Baseline baseline = departure.reading.baseline
+    if not (baseline.has_strong_rhythm() and baseline.rhythm.is_by_clock()):
+        return False
+    # Heights are over the rhythm's trough, or over its middle if that fits better.
+    cdef double foot = baseline.state.trough, swing = baseline.rhythm.swing
+    cdef double squares = e.squares - 2 * foot * e.offsets + e.n_values * foot**2
+    cdef double products = e.products - foot * e.errors
+    cdef double busy = squares / (e.offsets - e.n_values * foot)  # the height while it was wrong
+    if e.products**2 / e.squares > products**2 / squares:
+        foot, squares, products, busy = 0.0, e.squares, e.products, 1.25 * swing
+    if not swing < busy < 5 * swing:  # one that is seldom high is a job, which may have ended
+        return False
+    cdef double height = baseline.rhythm.offset - foot, gain = products / squares
+    if fabs(baseline.error - gain * height) > 0.3 * fabs(gain) * busy:
+        e.n_fitting = max(0, e.n_fitting - 1)
+    elif departure.reading.beyond > 0:
+        e.n_fitting = min(e.n_fitting + 1, RECALLED_FITS)
+    return e.n_fitting > 1 and fabs(gain) > 0.5 and fabs(height) < 0.7 * busy and (
+        e.n_outside >= max(3, baseline.rhythm.shortest_period() / 12)
+    )
+
+
+cdef inline (double, double) new_rhythm(Departure departure) noexcept:
+    """How many times as large it has been, or 1 if too little of it has gone by to tell.
+
+    With that comes the move of the level, or NaN if the latest errors show that better.
+    """
+    cdef Extent* e = &departure.extent
+    cdef Baseline baseline = departure.reading.baseline
+    cdef double swing = baseline.rhythm.swing, n = e.n_values
+    cdef double variance = e.squares / n - (e.offsets / n)**2
+    if not (swing and variance > swing * swing / 2):
+        return 1.0, NAN
+    cdef double growth = max(-0.99, (e.products / n - e.offsets * e.errors / n**2) / variance)
+    cdef double shift = (e.errors - growth * e.offsets) / n
+    cdef double left = fabs(baseline.error - shift - growth * baseline.rhythm.offset)
+    cdef bint is_clear = fabs(growth) * swing > max(2 * baseline.state.spread, left)
+    return 1 + growth, shift if is_clear and baseline.rhythm.is_by_clock() else NAN
