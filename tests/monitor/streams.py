@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from river_sonar import Monitor
 
@@ -113,6 +114,11 @@ def steps(*stretches):
 def swell(n_rows, period):
     """0 as each period begins, and 1 in its middle."""
     return (1 - np.cos(2 * np.pi * np.arange(n_rows) / period)) / 2
+
+
+def smooth_noise(rng, n_rows, kept):
+    """With a deviation of 1. It keeps this share of each value in the next."""
+    return lfilter([np.sqrt(1 - kept**2)], [1, -kept], rng.normal(size=n_rows))
 
 
 def working_weeks(rng, weeks, step, peak=400):

@@ -4,9 +4,8 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 
-from .streams import course, monitor_for, pages, rows_of, run, table
+from .streams import course, monitor_for, pages, rows_of, run, smooth_noise, table
 
 N_ROWS = 24_000
 LOSSES = [14_000, 17_300, 20_600]
@@ -18,7 +17,7 @@ CURVES = {
 
 
 def wandering(rng, memory):
-    swing = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=N_ROWS))
+    swing = smooth_noise(rng, N_ROWS, memory)
     return 0.65 + 0.35 * np.tanh(0.7 * swing)
 
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 
-from .streams import open_rows, pages, run, swell, table
+from .streams import open_rows, pages, run, smooth_noise, swell, table
 
 START, AFTER, DAY = 9000, 1500, 288
 
@@ -14,16 +13,12 @@ def wear(length):
     return np.r_[np.zeros(START), np.linspace(0, 1, length), np.zeros(AFTER)]
 
 
-def wandering(rng, n, memory):
-    return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=n))
-
-
 def noise(rng, size):
     return rng.normal(50, size)
 
 
-def smooth_noise(rng, size):
-    return 50 + size * wandering(rng, len(size), 0.9)
+def swaying(rng, size):
+    return 50 + size * smooth_noise(rng, len(size), 0.9)
 
 
 def noise_on_a_day(rng, size):
@@ -46,7 +41,7 @@ def spikes(rng, size):
     return rng.normal(20 + size * rng.gamma(4, 2, len(size)) * (rng.random(len(size)) < 0.05))
 
 
-KINDS = [noise, smooth_noise, noise_on_a_day, daily_swing, vibration, mostly_zeros, spikes]
+KINDS = [noise, swaying, noise_on_a_day, daily_swing, vibration, mostly_zeros, spikes]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -59,7 +54,7 @@ def test_a_swell_stays_open_until_its_repair_which_is_no_page(rng, kind):
     assert not pages(result, end, end + 500)
 
 
-@pytest.mark.parametrize("kind", [noise, smooth_noise, noise_on_a_day])
+@pytest.mark.parametrize("kind", [noise, swaying, noise_on_a_day])
 def test_time_does_not_end_a_quicker_swell(rng, kind):
     result = run(table(300, x=kind(rng, 1 + 9 * wear(4000))[:-AFTER]))
     assert open_rows(result, START + 4000)[-1000:].all()
@@ -93,7 +88,7 @@ def test_a_price_that_wanders_in_proportion_is_no_swell():
 def test_most_pumps_that_slowly_deliver_less_for_their_speed_stay_open(rng):
     loss, shares = 0.4 * wear(4000)[:-AFTER], []
     for _ in range(30):
-        speed = 50 + 15 * wandering(rng, len(loss), 0.99)
+        speed = 50 + 15 * smooth_noise(rng, len(loss), 0.99)
         pump = table(300, flow=rng.normal(2 * speed * (1 - loss)), speed=rng.normal(speed, 0.3))
         shares.append(open_rows(run(pump), len(loss))[-1000:].mean())
     assert np.mean(shares) > 0.5

@@ -2,16 +2,25 @@
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 
-from .streams import course, monitor_for, numbered, open_rows, pages, run, steps, swell, table
+from .streams import (
+    course,
+    monitor_for,
+    numbered,
+    open_rows,
+    pages,
+    run,
+    smooth_noise,
+    steps,
+    swell,
+    table,
+)
 
 CALM = 8000
 
 
 def swaying(rng, n_rows, kept):
-    """Noise with a deviation of 1, which keeps this share of each value in the next."""
-    return 300 + lfilter([np.sqrt(1 - kept**2)], [1, -kept], rng.normal(size=n_rows))
+    return 300 + smooth_noise(rng, n_rows, kept)
 
 
 def climb(size, n_rows):

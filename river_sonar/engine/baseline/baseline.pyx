@@ -259,7 +259,7 @@ cdef class Baseline:
     cdef void move(self, double shift, double stretch, double age) noexcept nogil:
         """Go on from a new level, which rests on `age` values, with the rhythms at a new size."""
         self.shift(shift, stretch)
-        self.state.age = age
+        self.state.age, self.state.moved = age, self.state.moved + shift
         if shift:
             memset(&self.rest, 0, sizeof(Rest))
         memset(&self.eras, 0, sizeof(Eras))

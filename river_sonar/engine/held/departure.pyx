@@ -172,9 +172,9 @@ cdef class Departure:
         )
 
     cdef long long _least_quiet(self) noexcept:
-        cdef long long gap = self._flicker_gap()
         if self.extent.is_swell:
             return SWELL_QUIET
+        cdef long long gap = self._flicker_gap()
         return FEWEST_QUIET_ROWS * gap if gap > 1 else QUIET_VALUES
 
     cdef long long _flicker_gap(self) noexcept:

@@ -2,12 +2,12 @@ cimport cython
 
 from ..baseline.rhythm cimport Moment
 from ..columns cimport Columns
-from .departure cimport Departure
 from ..floats cimport Floats, Rows
-from ..sonar.model cimport Model
 from ..score.category cimport Category
 from ..score.pairs cimport Pairs
 from ..score.reading cimport Reading
+from ..sonar.model cimport Model
+from .departure cimport Departure
 
 
 @cython.final

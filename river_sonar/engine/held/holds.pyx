@@ -218,8 +218,7 @@ cdef class Holds:
         state.modes_until *= state.lowest_mode < state.highest_mode
         reading.baseline.drop_home()
         if not self.has_gone_back(name, change):
-            reading.baseline.move(-moved, 1 / stretch, reading.baseline.state.n_values)
-            reading.baseline.state.moved -= moved
+            reading.baseline.move(-moved, 1 / stretch, state.n_values)
             reading.former, reading.former_until = 0.0, 0
         reading.peaks.forget_since(int(n_blocks))
         reading.set_range()

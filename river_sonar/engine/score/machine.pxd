@@ -90,11 +90,12 @@ cdef inline void cut_fault(Reading reading) noexcept nogil:
     """From a machine's envelope, or its range would widen to the fault."""
     cdef Level* state = &reading.baseline.state
     cdef double low = state.level - state.below, high = state.level + state.above
+    if reading.baseline.rhythm.swing:
+        return
     if reading.baseline.has_modes():
-        low, high = min(low, state.lowest_mode), max(high, state.highest_mode)
-    if reading.baseline.has_home() or reading.baseline.has_modes():
-        if not reading.baseline.rhythm.swing:
-            cut_to(&reading.envelope, low, high)
+        cut_to(&reading.envelope, min(low, state.lowest_mode), max(high, state.highest_mode))
+    elif reading.baseline.has_home():
+        cut_to(&reading.envelope, low, high)
 
 
 cdef inline void cover_modes(Reading reading) noexcept nogil:

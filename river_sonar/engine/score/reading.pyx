@@ -217,7 +217,6 @@ cdef class Reading:
         baseline.move(former, 1 + self.former_growth, baseline.state.age)
         if was_level:
             baseline.resume_past(&eras)
-        baseline.state.moved += former
         baseline.state.lowest_mode += former
         baseline.state.highest_mode += former
         # The first values of the return have been noted, and would widen the range to span both.
@@ -451,7 +450,6 @@ cdef class Reading:
             baseline.correct(shift)
             shift = 0.0
         baseline.move(shift, stretch, max(n_level, 8))
-        baseline.state.moved += shift
         if n < FIRST_VALUES // 2:
             self.settle()
             return 0
@@ -492,7 +490,6 @@ cdef class Reading:
             self.take_as_normal(n_values, stretch)
         else:
             self.baseline.move(shift, stretch, n_values)
-            state.moved += shift
             self.settle()
         self.former_growth = 0.0 if isnan(shift) else 1 / stretch - 1
         accept_all(&self.envelope)
