@@ -61,6 +61,13 @@ def test_time_does_not_end_a_quicker_swell(rng, kind):
     assert "accepted" not in [event.event for event in result.events]
 
 
+def test_a_bad_start_does_not_hide_a_swell(rng):
+    for _ in range(3):
+        values = noise(rng, 1 + 11 * wear(12_000))
+        values[:25] = rng.normal(500, 100, 25)
+        assert open_rows(run(table(300, x=values)), len(values))[18_000:21_000].all()
+
+
 def test_the_page_for_a_swell_quotes_the_old_range_and_says_since_when(rng):
     values = noise(rng, 1 + 3 * wear(30_000))[:-AFTER]
     page = pages(run(table(300, x=values)))[-1]

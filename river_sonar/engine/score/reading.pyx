@@ -363,6 +363,7 @@ cdef class Reading:
             memset(&self.envelope, 0, sizeof(Envelope))
             memset(&self.turns, 0, sizeof(self.turns))
             memset(&self.teeth, 0, sizeof(self.teeth))
+            memset(&self.swell, 0, sizeof(self.swell))
             return True
         if self.baseline.state.n_values == FIRST_VALUES:
             self.peaks.past.n_values = FIRST_VALUES
