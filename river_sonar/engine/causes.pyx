@@ -11,7 +11,7 @@ cdef float STANDS_OUT = 0.5  # octaves over its usual peak, for a view to be wor
 
 cdef enum Note:
     NO_NOTE, UNUSUAL, OUT_OF_STEP, SELDOM, OFTEN, BRIEFLY_LOW, BRIEFLY_HIGH, OVERSTAY, ASTRAY
-    SWOLLEN, OF_VIEWS
+    SWOLLEN, FADED, OF_VIEWS
 
 _UNUSUAL = "an unusual course"
 _LEVEL = "lower than usual", "higher than usual"
@@ -29,6 +29,7 @@ _NOTES = (
     "in one mode for longer than usual",
     "at neither of its usual levels",
     "swinging ever wider",
+    "its swings are dying away",
     # For each view, downwards and upwards.
     *_LEVEL,
     *_SUDDEN,
@@ -62,8 +63,8 @@ cdef object as_cause(name, RawCause raw):
 
 cdef int note_on(Reading reading, bint has_others) noexcept nogil:
     cdef Py_ssize_t lead = reading.leading_view()
-    if reading.has_swollen:
-        return SWOLLEN
+    if reading.swollen_by:
+        return SWOLLEN if reading.swollen_by >= 1 else FADED
     if are_odd(&reading.turns):
         return note_on_turns(&reading.turns)
     if reading.has_overstayed:

@@ -12,6 +12,7 @@ from .baseline.period cimport History
 from .baseline.rest cimport Rest
 from .baseline.rhythm cimport Bins, Hour, Month, Pace, Profile, Rhythm
 from .held.departure cimport Departure, Extent
+from .score.calm cimport Calm
 from .score.envelope cimport Envelope
 from .score.features cimport Features, Together
 from .score.peaks cimport Blocks, Peaks
@@ -133,6 +134,7 @@ cdef Features features = Features()
 
 # By the name of the field that holds each.
 STRUCTS = {
+    "calm": Struct(reading, <Calm[:1]>&reading.calm),
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
     "shifts": Struct(reading, <Shifts[:1]>&reading.shifts),

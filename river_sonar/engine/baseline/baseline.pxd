@@ -100,13 +100,13 @@ cdef class Baseline:
     cdef void move(self, double shift, double stretch, double age) noexcept nogil
     cdef void resume_past(self, const Eras* eras) noexcept nogil
     cdef void shift(self, double shift, double stretch) noexcept nogil
-    cdef void shrink(self, double share, double stretch) noexcept nogil
-    cdef void forget_heights(self) noexcept nogil
     cdef void correct(self, double shift) noexcept nogil
     cdef void follow_turn(self, Py_ssize_t n_values, double noise) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil
+    cdef bint may_be_season(self, double n_values) noexcept nogil
+    cdef bint drifts_by_season(self) noexcept nogil
     cdef double drift(self) noexcept nogil
     cdef void forget_drift(self) noexcept nogil
     cdef long long n_recorded(self) noexcept nogil

@@ -12,12 +12,13 @@ from libc.math cimport INFINITY, copysign, expm1, fabs, frexp, isnan, ldexp, log
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from .bits cimport bits_of, clip, fraction
+from .bits cimport bits_of, clip
 from .climb cimport UNTIMED_DAY, accept_shift, follow_climb
-from .rest cimport bin_of, follow_rest, is_due
+from .rest cimport REST_BINS, follow_rest, is_due
 from .rhythm cimport Lesson
 
-cdef double DAY = 86_400
+cdef double DAY = 86_400, SEASON = 28 * DAY
+cdef double SEASON_SWINGS = 4  # times its daily rhythm, that the year may move its level
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
 cdef double PULL = 3.0  # spreads by which one value can pull the level
@@ -80,11 +81,12 @@ cdef class Baseline:
             self._look_for_rest(now)
 
     cdef void _look_for_rest(self, const Moment* now) noexcept nogil:
-        if isnan(now.wall) or not self.rhythm.is_by_clock():
+        if isnan(now.wall) or self.rhythm.day is None or not self.rhythm.is_by_clock():
             return
-        self.rest_bin = bin_of(fraction(now.wall / DAY))
+        cdef Py_ssize_t n = min(self.rhythm.day.bins.n_bins, REST_BINS)
+        self.rest_bin = self.rhythm.day.bin * n // self.rhythm.day.bins.n_bins
         self.is_resting = (
-            is_due(&self.rest, self.rest_bin)
+            is_due(&self.rest, self.rest_bin, n)
             and fabs(self.expected) < 2 * LOWEST * self.rhythm.swing  # or a weekly job is due
         )
         if self.is_resting:
@@ -161,7 +163,7 @@ cdef class Baseline:
             self.move(0.0, 1.0, state.age)
         state.trough = 0.0
         state.spread_age = 1  # the old misses were mostly the rhythm
-        self.forget_heights()
+        memset(state.n_spreads, 0, sizeof(state.n_spreads))
         return True
 
     cdef bint _take_up_climb(self, long long wrong_for) noexcept nogil:
@@ -283,18 +285,6 @@ cdef class Baseline:
             accept_shift(&self.climb, shift)
             self.drop_home()
 
-    cdef void shrink(self, double share, double stretch) noexcept nogil:
-        """Its noise to this share of what it is, and its rhythms by this stretch."""
-        cdef Py_ssize_t i
-        self.shift(0.0, stretch)
-        self.state.spread *= share
-        for i in range(HEIGHTS):
-            self.state.spreads[i] *= <float>share
-
-    cdef void forget_heights(self) noexcept nogil:
-        """How noisy it has been at each."""
-        memset(self.state.n_spreads, 0, sizeof(self.state.n_spreads))
-
     cdef void correct(self, double shift) noexcept nogil:
         """Move only the level. The reading has not changed, so its rhythms keep what they saw."""
         cdef Py_ssize_t i
@@ -363,6 +353,16 @@ cdef class Baseline:
         cdef double pace = (eras.means[last] - eras.means[0]) / (eras.ticks[last] - eras.ticks[0])
         cdef double share = (pace - self.older.slope) * (self.tick - self.older.tick) / drift
         return min(share, 1.0) if share > 0 else 0.0
+
+    cdef bint may_be_season(self, double n_values) noexcept nogil:
+        """Of a change that has taken so long. What follows the day follows the year too."""
+        return (
+            n_values * self.gap() > SEASON and self.rhythm.is_by_clock()
+            and self.has_strong_rhythm() and fabs(self.drift()) < SEASON_SWINGS * self.rhythm.swing
+        )
+
+    cdef bint drifts_by_season(self) noexcept nogil:
+        return self.may_be_season(self.values_drifting() - era_length(&self.eras))
 
     cdef double drift(self) noexcept nogil:
         """How far the level is from where the older half of its past was heading."""

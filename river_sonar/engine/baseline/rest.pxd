@@ -6,7 +6,7 @@ The weather pulls a level and a rhythm about, so they would only ever come near 
 from libc.stdint cimport uint8_t
 
 cdef enum:
-    REST_BINS = 96  # in a day
+    REST_BINS = 96  # in a day, at most
     REST_DAYS = 4
 
 
@@ -16,14 +16,10 @@ cdef struct Rest:
     uint8_t days[REST_BINS]  # for which each part of the day has lately had only zeros
 
 
-cdef inline Py_ssize_t bin_of(double share_of_day) noexcept nogil:
-    return min(<Py_ssize_t>(share_of_day * REST_BINS), REST_BINS - 1)
-
-
-cdef inline bint is_due(const Rest* rest, Py_ssize_t i) noexcept nogil:
+cdef inline bint is_due(const Rest* rest, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
     """The parts of the day beside it must agree, since dawn moves with the seasons."""
     return rest.days[i] > REST_DAYS and (
-        min(rest.days[(i + 1) % REST_BINS], rest.days[(i + REST_BINS - 1) % REST_BINS]) >= REST_DAYS
+        min(rest.days[(i + 1) % n], rest.days[(i + n - 1) % n]) >= REST_DAYS
     )
 
 

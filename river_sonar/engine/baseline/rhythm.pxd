@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int16_t, uint8_t
+from libc.stdint cimport int8_t, int16_t, uint8_t
 
 from ..floats cimport Floats
 from .period cimport History, Repeat
@@ -33,11 +33,13 @@ cdef struct Bins:
     double together, alone, moved, n_compared  # their moves' mean product, and mean squares
     double left, lagged  # what the profile left unexplained, and its mean product with the last
     double wild  # the share of the latest visits that were too far off to count in full
+    double calm_swing, calm_unit, calm_spreads, calm_widest  # the last two: their sum, and their most
     float means[MOST_BINS]
     int16_t spreads[MOST_BINS]  # the mean miss
     int16_t surprises[MOST_BINS]  # the last visit's error, if that was too large to believe
     uint8_t visits[MOST_BINS]
     uint8_t repeats[MOST_BINS]  # of that surprise
+    int8_t calm[MOST_BINS]  # the means when the reading was last calm, in that unit
 
 
 # What a profile is told of a value.
@@ -77,6 +79,9 @@ cdef class Profile:
     cdef double _centre(self) noexcept nogil
     cdef void start_again(self, double level) noexcept nogil
     cdef void stretch(self, double factor) noexcept nogil
+    cdef void keep_calm(self) noexcept nogil
+    cdef void recall_calm(self, bint is_in_step) noexcept nogil
+    cdef double _sum_of_spreads(self) noexcept nogil
     cdef bint expects_nearby(self, double error) noexcept nogil
     cdef double extent(self) noexcept nogil
     cdef void note_extremes(self, double* extremes, double swing) noexcept nogil
@@ -156,6 +161,8 @@ cdef class Rhythm:
     cdef void _begin_trial(self, Profile profile, const Lesson* lesson, double gap) noexcept nogil
     cdef void _drop_cycle(self) noexcept with gil
     cdef void move(self, double shift, double stretch) noexcept nogil
+    cdef void keep_calm(self) noexcept nogil
+    cdef void recall_calm(self) noexcept nogil
     cdef void forget_climb(self, double level) noexcept nogil
     cdef void _set_swing(self) noexcept nogil
     cdef int _start_clocks(self, const Moment* now, double level) except -1 with gil

@@ -1,7 +1,8 @@
 """One reading's rhythms: the day, week and month of the wall clock, and a period that it finds."""
 
 cimport cython
-from libc.math cimport NAN, copysign, fabs, floor, isnan, sqrt
+from libc.math cimport NAN, copysign, fabs, fabsf, floor, isnan, sqrt
+from libc.stdint cimport int8_t
 from libc.string cimport memmove, memset
 
 from .bits cimport clip, fraction, lengthen, shorten
@@ -239,6 +240,26 @@ cdef class Rhythm:
         move_profile(self.cycle, shift, stretch)
         move_profile(self.day, shift, stretch)
         move_profile(self.week, shift, stretch)
+        self._set_swing()
+
+    cdef void keep_calm(self) noexcept nogil:
+        if trusted_swing(self.cycle):
+            self.cycle.keep_calm()
+        if trusted_swing(self.day):
+            self.day.keep_calm()
+        if trusted_swing(self.week):
+            self.week.keep_calm()
+
+    cdef void recall_calm(self) noexcept nogil:
+        """A found period that is short, or no whole number of rows, will have slipped since."""
+        cdef double period
+        if trusted_swing(self.cycle):
+            period = self.cycle.bins.period
+            self.cycle.recall_calm(period == floor(period) and period >= SMOOTH_BINS)
+        if trusted_swing(self.day):
+            self.day.recall_calm(True)
+        if trusted_swing(self.week):
+            self.week.recall_calm(True)
         self._set_swing()
 
     cdef void forget_climb(self, double level) noexcept nogil:
@@ -649,6 +670,39 @@ cdef class Profile:
         for i in range(self.bins.n_bins):
             self.bins.means[i] *= <float>factor
         self.set_swing()
+
+    cdef void keep_calm(self) noexcept nogil:
+        cdef Bins* bins = &self.bins
+        cdef Py_ssize_t i
+        cdef float most = 0
+        cdef int16_t widest = 0
+        for i in range(bins.n_bins):
+            most, widest = max(most, fabsf(bins.means[i])), max(widest, bins.spreads[i])
+        bins.calm_swing, bins.calm_unit = bins.swing, most / 127
+        bins.calm_spreads, bins.calm_widest = self._sum_of_spreads(), lengthen(widest)
+        for i in range(bins.n_bins):
+            bins.calm[i] = <int8_t>(<int>(bins.means[i] / most * 127 + 128.5) - 128)
+
+    cdef void recall_calm(self, bint is_in_step) noexcept nogil:
+        cdef Bins* bins = &self.bins
+        cdef Py_ssize_t i
+        cdef double share = min(1.0, bins.calm_spreads / self._sum_of_spreads())
+        if not bins.calm_swing:
+            return
+        for i in range(bins.n_bins):
+            bins.spreads[i] = shorten(min(share * lengthen(bins.spreads[i]), bins.calm_widest))
+            bins.surprises[i] = bins.repeats[i] = 0
+            if is_in_step:
+                bins.means[i] = bins.calm[i] * bins.calm_unit
+        self.set_swing()
+        self.stretch(bins.calm_swing / bins.swing)
+
+    cdef double _sum_of_spreads(self) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double total = STILL
+        for i in range(self.bins.n_bins):
+            total += lengthen(self.bins.spreads[i])
+        return total
 
     cdef bint expects_nearby(self, double error) noexcept nogil:
         """Whether the value looked at would fit a moment a little earlier or later."""

@@ -25,6 +25,7 @@ cdef struct Extent:
     long long n_teeth, is_sawtooth  # that were known when it paged; it has shown another
     long long is_drift  # its level had followed the creep, and was put back
     long long is_swell  # the same of its noise or its rhythm
+    double usual_step, quiet_steps  # if its noise has changed; their sum since it was last wrong
     double squeezed, old_bound  # 1 or -1 until it is back near its old floor or ceiling
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
@@ -69,6 +70,7 @@ cdef class Departure:
     cdef void _count_leap(self) noexcept
     cdef void note_turn(self) noexcept
     cdef bint _is_still_changed(self, Py_ssize_t view) noexcept
+    cdef bint _has_other_noise(self) noexcept
     cdef bint _is_off(self) noexcept
     cdef bint _is_just_outside(self) noexcept
     cdef bint _is_remainder(self) noexcept

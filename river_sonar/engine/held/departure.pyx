@@ -47,6 +47,7 @@ cdef long long ROUND = 150  # values; a fault is worse if it outgrows the round 
 cdef double ROUGHER = 3, CREPT = 4  # or is this many times as rough, or as far as when it paged
 cdef double STILL_DRIFTED = 2  # times the wander of its older past
 cdef long long SWELL_QUIET = 250  # values, since a swell leaves the range only now and then
+cdef double OTHER_NOISE = 1.4  # times its usual steps, or that share of them
 cdef double FIRST_SPAN = 300
 cdef long long ECHO = 64  # values for which a large fault stays in the means
 cdef long long PROVISIONAL = 100  # values, before which it may be the start that was odd
@@ -140,8 +141,10 @@ cdef class Departure:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
         is_suspect |= self.reading.has_overstayed | is_hidden(self)
-        if extent.is_swell:  # the peaks of a rhythm's views are now only a guess
-            is_suspect = (is_suspect and not baseline.rhythm.swing) or beyond > STRAY / 2
+        if extent.is_swell:  # the rhythm that it went back to is no longer exact
+            beyond *= fabs(baseline.error) > 2 * SMALL_SHARE * baseline.rhythm.swing
+            is_suspect &= not (baseline.rhythm.swing or turns.has_slipped)
+            is_suspect |= beyond > STRAY / 2 or self._has_other_noise()
         if self._is_remainder() or self._is_past_range():
             beyond, is_suspect, extent.n_remainders = 0.0, False, extent.n_remainders + 1
         cdef bint is_outside = beyond > STRAY or (beyond > HAIR and extent.was_outside)
@@ -172,8 +175,10 @@ cdef class Departure:
         )
 
     cdef long long _least_quiet(self) noexcept:
-        if self.extent.is_swell:
+        if self.extent.usual_step:
             return SWELL_QUIET
+        if self.extent.is_swell:  # a rhythm of another size may be right all night
+            return max(SWELL_QUIET, <long long>self.reading.baseline.rhythm.shortest_period())
         cdef long long gap = self._flicker_gap()
         return FEWEST_QUIET_ROWS * gap if gap > 1 else QUIET_VALUES
 
@@ -206,6 +211,16 @@ cdef class Departure:
         if view == SLOW:  # which would echo the change for long
             size = min(size, self.reading.next.means[<int>ROBUST_32] * self.extent.side)
         return size > FADED * self.extent.most[view] and over > CHANGED / 2
+
+    cdef bint _has_other_noise(self) noexcept:
+        """By its steps since it was last wrong. Its range would not show that."""
+        cdef Extent* extent = &self.extent
+        if not extent.usual_step:
+            return False
+        extent.quiet_steps *= extent.n_quiet > 0
+        extent.quiet_steps += fabs(self.reading.baseline.deviation - self.reading.course.last)
+        cdef double n = extent.n_quiet + 1, times = extent.quiet_steps / (n * extent.usual_step)
+        return n % SWELL_QUIET == 0 and (times if self.way == "rough" else 1 / times) > OTHER_NOISE
 
     cdef bint _is_off(self) noexcept:
         """Whether its slow means lie to its side. A creep raises that side's peaks, so it is
@@ -516,8 +531,10 @@ cdef Departure begin_departure(
     extent.is_change = reading.beyond <= 0 and not reading.n_untied
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
-    if reading.has_swollen:
-        departure.way, extent.is_swell = "rough", True
+    if reading.swollen_by:
+        departure.way, extent.is_swell = "rough" if reading.swollen_by >= 1 else "smooth", True
+        if not reading.has_lagged and max(reading.swollen_by, 1 / reading.swollen_by) > OTHER_NOISE:
+            extent.usual_step = reading.course.mean_step
         extent.is_change = extent.is_gradual = False
     elif reading.is_smooth() and not (baseline.rhythm.swing or is_machine(reading)):
         # A young one has no envelope yet.

@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport NAN
+from libc.string cimport memset
 
 from ..baseline.baseline cimport Baseline, Eras, Level
 from ..borrowed cimport length_of, size_of
@@ -9,10 +10,18 @@ from ..causes cimport as_cause, raw_cause_of
 from ..score.envelope cimport accept_all
 from ..score.machine cimport cut_fault, keep_modes
 from ..score.peaks cimport BLOCK, VIEWS
-from ..score.plain cimport is_drifting, is_swelling
+from ..score.plain cimport is_drifting, is_fading, is_swelling, may_swell
 from ..score.reading cimport CHANGED, FAR, FORMER_VALUES, SWOLLEN
 from ..score.stays cimport MODE_VALUES
-from ..score.swell cimport excuse_swell, has_larger_rhythm
+from ..score.swell cimport (
+    STEP,
+    excuse_swell,
+    has_other_rhythm,
+    is_growing,
+    old_noise,
+    old_swing,
+    restart_swell,
+)
 from ..score.views cimport ROUGH, SCORED, SLOW
 from ..score.walk cimport keeps_its_level
 from ..sonar.model cimport RECENT_ROWS
@@ -46,17 +55,21 @@ cdef class Holds:
             and (reading.beyond <= 0 or drift * baseline.error > 0)
             and is_drifting(reading, baseline, SOME_DRIFT)
         )
-        cdef bint is_swell = is_swelling(
-            reading, baseline, SOME_SWELL if reading.beyond <= FAR else SWOLLEN
-        )
-        is_swell |= is_drift and has_larger_rhythm(&reading.swell)
-        if is_swell:
+        cdef double times = SOME_SWELL if reading.beyond <= FAR else SWOLLEN
+        cdef double noise = old_noise(&reading.swell), swing = old_swing(&reading.swell)
+        cdef bint has_lagged = has_other_rhythm(&reading.swell)
+        if (
+            is_swelling(reading, baseline, times) or is_fading(reading, baseline, times)
+            or (is_drift and has_lagged) 
+            or (is_growing(&reading.swell, STEP, times) and may_swell(reading, baseline))
+        ):
             lead, n_earlier, is_drift = ROUGH, take_back_swell(reading), False
             reading.look(reading.value, now)
-            reading.has_swollen = True
+            reading.swollen_by = 1 / (swing if has_lagged else noise)
+            reading.has_lagged = has_lagged
         elif is_drift:
             lead, n_earlier = SLOW, baseline.values_drifting()
-            take_back_drift(reading)
+            take_back_drift(reading, drift)
             reading.look(reading.value, now)
         elif n_earlier > BLOCK and reading.change().over > CHANGED:  # it is in its own range by now
             reading.peaks.forget_last(1 + <long long>n_earlier // BLOCK)
@@ -146,6 +159,8 @@ cdef class Holds:
                 reading.peaks.make_routine()
                 reading.baseline.drop_home()
                 excuse_swell(&reading.swell)
+                if departure.extent.is_swell:  # its sizes never saw how far that went
+                    restart_swell(&reading.swell)
                 if departure.extent.n_outside >= MODE_VALUES or departure.extent.is_sawtooth:
                     keep_modes(reading, lowest, highest)
             reading.peaks.end_fault(VIEWS, VIEWS)
@@ -159,10 +174,14 @@ cdef class Holds:
         if not is_normal or highest - lowest < departure.extent.highest - departure.extent.lowest:
             cut_fault(reading)
         reading.set_range()
-        if departure.extent.n_remainders:
+        if departure.extent.n_remainders or (departure.extent.is_swell and reading.turns.has_slipped):
+            reading.calm.level += reading.baseline.state.moved  # nobody has accepted this move
             reading.take_as_normal(departure.extent.n_quiet, 1.0)
+            reading.calm.level -= reading.baseline.state.moved
         else:
             reading.resume()
+        if departure.extent.is_swell:  # their levels have been only a guess
+            memset(&reading.turns, 0, sizeof(reading.turns))
         if not self.departures:
             self.rows.clear()
 

@@ -4,7 +4,7 @@ Its mean distance is compared over spans that grow, so that even a slow move sho
 its range is also measured by its oddness: how far its turns or its tie are from usual, in octaves.
 """
 
-from libc.math cimport fabs, isnan, sqrt
+from libc.math cimport fabs, isnan, log2, sqrt
 
 from ..score.envelope cimport is_marching
 from ..score.machine cimport is_machine
@@ -55,6 +55,9 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     if is_machine(reading):  # whose leaps swamp the mean
         is_faint, is_level = is_faint or not is_level, widened < reading.course.mean_step
     cdef double oddness = extent.span_oddness / extent.n_span
+    cdef double noise = log2(extent.span_steps / (extent.n_span * reading.course.mean_step))
+    if extent.usual_step or (noise > 1 and reading.course.moving > 0.05):  # or they are leaps
+        oddness += fabs(noise)
     is_level &= oddness - min(extent.earlier_oddness, extent.earliest_oddness or oddness) < 0.2
     is_faint |= oddness > 1 or extent.is_swell
     extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed

@@ -46,7 +46,9 @@ cdef class Peaks:
     cdef void set_aside(self) noexcept nogil
     cdef void end_fault(self, Py_ssize_t n_remembered, Py_ssize_t n_learned) noexcept nogil
     cdef void stretch(self, Py_ssize_t view, float below, float above) noexcept nogil
-    cdef void shrink(self, const float* shares, long long n_values) noexcept nogil
+    cdef void rewrite(
+        self, const int16_t* usual, const int16_t* record, long long n_values
+    ) noexcept nogil
     cdef void make_routine(self) noexcept nogil
     cdef void look_back(self, const float* views, float* as_high, float* ago) noexcept nogil
     cdef void outdate(self, long long n_values) noexcept nogil

@@ -15,12 +15,6 @@ cdef Py_ssize_t LAST_FEW = 4  # blocks
 WILD = 40
 
 
-cdef inline void _shrink(int16_t* peaks, const float* shares) noexcept nogil:
-    cdef Py_ssize_t c
-    for c in range(CHANNELS):
-        peaks[c] = shorten(shares[c] * lengthen(peaks[c]))
-
-
 @cython.final
 cdef class Peaks:
     cdef void end_block(self, double least) noexcept nogil:
@@ -95,15 +89,17 @@ cdef class Peaks:
         counted[VIEWS + view] = max(counted[VIEWS + view], shorten(above))
         self._set_marks(False)
 
-    cdef void shrink(self, const float* shares, long long n_values) noexcept nogil:
-        """The peaks of so many of the latest values, each channel by its share."""
+    cdef void rewrite(
+        self, const int16_t* usual, const int16_t* record, long long n_values
+    ) noexcept nogil:
+        """Give these marks to all the recent blocks, and to the spans of so many values."""
         cdef Blocks* past = &self.past
-        cdef long long i, n = 1 + n_values // BLOCK
-        for i in range(max(0, past.n_blocks - min(n, RECENT)), past.n_blocks):
-            _shrink(past.recent[i % RECENT], shares)
-        for i in range(max(0, past.n_spans - min(n // SPAN, SPANS)), past.n_spans):
-            _shrink(past.spans[i % SPANS], shares)
-        _shrink(past.span, shares)
+        cdef long long i
+        for i in range(RECENT):
+            memcpy(past.recent[i], usual if i % SPAN else record, sizeof(past.span))
+        for i in range(max(0, past.n_spans - 1 - n_values // (BLOCK * SPAN)), past.n_spans):
+            memcpy(past.spans[i % SPANS], record, sizeof(past.span))
+        memcpy(past.span, record, sizeof(past.span))
         self._set_marks()
 
     cdef void make_routine(self) noexcept nogil:

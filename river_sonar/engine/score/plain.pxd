@@ -10,3 +10,5 @@ cdef bint has_collapsed(Reading reading) noexcept nogil
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil
 cdef bint is_restless(Reading reading) noexcept nogil
 cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil
+cdef bint is_fading(Reading reading, Baseline baseline, double times) noexcept nogil
+cdef bint may_swell(Reading reading, Baseline baseline) noexcept nogil

@@ -16,7 +16,24 @@ from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
 from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY, SWOLLEN
 from .shifts cimport is_overdue_to_shift, is_shifting, only_shifts
-from .swell cimport FALL, STEP, RISE, SWING, Swell, calm_share, has_swollen, is_a_peak
+from .swell cimport (
+    FALL,
+    FLATNESS,
+    HUSH,
+    MISS,
+    RISE,
+    STEP,
+    SWING,
+    Swell,
+    calm_share,
+    era_values,
+    has_grown,
+    has_other_rhythm,
+    has_swollen,
+    is_a_peak,
+    old_swing,
+    values_swelling,
+)
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
 from .views cimport JUMP, LATELY, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
@@ -32,6 +49,7 @@ cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double OVERSHOT = 0.3  # widths past its teeth, at which a sawtooth has failed to fall
 cdef float ONE_LEAP = 40  # values for which a change of mode can make a reading seem rough
+cdef double SUMMER = 6  # times the winter's, that a daily rhythm may be
 cdef double NO_WALK = 6  # standard errors, which a random walk hardly reaches in a long life
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 cdef double BELL = 5.5, BELL_MISS = 7.75  # the same, if it has always kept to the normal curve
@@ -59,6 +77,7 @@ cdef void mark_plain(
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
         reading.is_plain |= has_left_course(reading) or is_squeezed(reading)
+        reading.is_plain |= is_fading(reading, reading.baseline, SWOLLEN)
         by_envelope |= has_collapsed(reading)
     if is_a_peak(&reading.swell, reading.baseline.error):  # which shows that it goes on
         reading.is_plain |= is_swelling(reading, reading.baseline, SWOLLEN)
@@ -272,10 +291,19 @@ cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
     )
 
 
+cdef bint may_swell(Reading reading, Baseline baseline) noexcept nogil:
+    """Its size may follow its trend, or the year."""
+    cdef Swell* swell = &reading.swell
+    if has_other_rhythm(swell) and 1 / SUMMER < old_swing(swell) < SUMMER:
+        if baseline.may_be_season(values_swelling(swell) - era_values(swell) / 2):
+            return False
+    return not baseline.state.slope
+
+
 cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its range has followed a slow growth of its noise, its spikes or its rhythm."""
     cdef Swell* swell = &reading.swell
-    if baseline.state.slope:  # its size may follow its level
+    if not may_swell(reading, baseline):
         return False
     if reading.is_smooth() and not (baseline.rhythm.swing or has_bounds(reading)):
         return False  # and so may a walk's
@@ -287,12 +315,29 @@ cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept
     return has_swollen(swell, STEP, times) or has_swollen(swell, peak, times)
 
 
+cdef bint is_fading(Reading reading, Baseline baseline, double times) noexcept nogil:
+    """The same of noise or a rhythm that dies away. The seasons do that too, so it must go further.
+
+    But no season is so quick that its rhythm cannot keep up.
+    """
+    cdef Swell* swell = &reading.swell
+    if reading.direction or reading.least_change or not may_swell(reading, baseline):
+        return False
+    if has_grown(swell, FLATNESS, 1.25) and swell.calm[STEP] * swell.calm[FLATNESS] < 1:
+        return has_grown(swell, MISS, times) or has_swollen(swell, FLATNESS, 1.5 * times)
+    if baseline.rhythm.swing or reading.is_smooth() or reading.course.moving < 0.9:
+        return False  # it may only have less to do
+    return has_swollen(swell, HUSH, 1.5 * times)
+
+
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its level has followed a slow climb, so many times its older wander."""
     cdef double drift = baseline.drift(), wander = baseline.older.width
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
         return False
     if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven:
+        return False
+    if baseline.drifts_by_season():
         return False
     if baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)):
         return False  # they pull its level about

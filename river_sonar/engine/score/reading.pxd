@@ -2,6 +2,7 @@ cimport cython
 
 from ..baseline.baseline cimport Baseline
 from ..baseline.rhythm cimport Moment
+from .calm cimport Calm
 from .envelope cimport Envelope
 from .peaks cimport VIEWS, Peaks
 from .shifts cimport Shifts
@@ -42,6 +43,7 @@ cdef class Reading:
     cdef Teeth teeth
     cdef Shifts shifts
     cdef Swell swell
+    cdef Calm calm
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
@@ -64,7 +66,8 @@ cdef class Reading:
     cdef bint is_plain  # it pages, whatever the score
     cdef long long n_untied  # rows for which a tie has been broken, if it is to blame for that
     cdef bint has_overstayed  # in one operating mode
-    cdef bint has_swollen  # slowly, and its range has just been taken back
+    cdef double swollen_by  # times its old size, if that has just been taken back. Otherwise 0
+    cdef bint has_lagged
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept nogil

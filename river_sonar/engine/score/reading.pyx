@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Eras, Level
 from ..baseline.bits cimport octaves
 from ..floats cimport Floats
+from .calm cimport keep_calm
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
 from .machine cimport (
@@ -21,7 +22,7 @@ from .machine cimport (
 from .peaks cimport EARLIER, RECORD, ROUTINE, USUAL
 from .shifts cimport count_leap, hides_noise, is_overdue_to_shift, note_rest, only_shifts
 from .stays cimport Stays, follow_stays, off_stay
-from .swell cimport excuse_swell, follow_swell, restart_swell
+from .swell cimport excuse_swell, follow_swell, is_calm, restart_swell
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_tooth, note_step
 from .turns cimport KNOWN_TURNS, are_timed, follow_turns, runs_freely, set_levels
 from .views cimport (
@@ -97,7 +98,7 @@ cdef class Reading:
     cdef void expect(self, double value, const Moment* now) noexcept nogil:
         self.value = value
         self.is_judged = self.is_ignored = self.is_plain = self.is_code = False
-        self.n_untied, self.has_overstayed, self.has_swollen = 0, False, False
+        self.n_untied, self.has_overstayed, self.swollen_by = 0, False, 0.0
         if isnan(value):
             return
         self.baseline.look(value, now)
@@ -294,6 +295,8 @@ cdef class Reading:
         if not learn or self.is_code:
             return False
         if add_value(&self.envelope, self.baseline.value):
+            if self.baseline.may_be_season(STRETCH * STRETCHES):
+                self.envelope.is_squeezed = [0, 0]
             if not wrong_for:
                 follow_stride(self)
             if not (wrong_for and are_timed(&self.turns)):
@@ -329,8 +332,12 @@ cdef class Reading:
 
     cdef void _follow_swell(self) noexcept nogil:
         cdef float* block = self.peaks.past.block
-        cdef double step = self.course.mean_step, swing = self.baseline.rhythm.swing
-        follow_swell(&self.swell, step, block[<int>RAW], block[<int>RAW + VIEWS], swing)
+        follow_swell(
+            &self.swell, self.course.mean_step, block[<int>RAW], block[<int>RAW + VIEWS],
+            self.baseline.state.spread, self.baseline.rhythm.swing,
+        )
+        if is_calm(&self.swell):
+            keep_calm(&self.calm, self.baseline, self.peaks, &self.course)
 
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for

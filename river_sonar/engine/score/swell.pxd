@@ -1,7 +1,8 @@
 """Whether a reading's noise, spikes or rhythm have slowly grown, as a worn bearing's shaking does.
 
 The range follows such a swell, so that no one value stands out. Only the reading's whole past
-shows it, which is kept as the largest sizes in each of its equal eras.
+shows it, which is kept as the largest sizes in each of its equal eras. Noise or a rhythm that dies
+away is a swell of its inverse.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -19,7 +20,9 @@ cdef enum:
 cdef enum:
     STEP  # the mean one, from value to value
     FALL, RISE  # the means of its blocks' furthest misses
+    MISS  # the mean one
     SWING  # of its rhythm
+    HUSH, FLATNESS  # 1 over the step, and over the swing
     SIZES
 
 
@@ -33,12 +36,14 @@ cdef struct Swell:
 
 
 cdef inline void follow_swell(
-    Swell* swell, double step, double fall, double rise, double swing
+    Swell* swell, double step, double fall, double rise, double miss, double swing
 ) noexcept nogil:
     """After each block."""
     cdef int size
+    if swell.n_relearning > RELEARNING - 2:  # the first block may be from before the change
+        swell.now[FALL] = swell.now[RISE] = 0
     fall, rise = _mean_peak(swell.now[FALL], fall, step), _mean_peak(swell.now[RISE], rise, step)
-    swell.now = [step, fall, rise, swing]
+    swell.now = [step, fall, rise, miss, swing, _inverse(step), _inverse(swing)]
     if swell.n_relearning:
         swell.n_relearning -= 1
         for size in range(SIZES):
@@ -57,6 +62,10 @@ cdef inline void follow_swell(
             _set_calm(swell, size)
 
 
+cdef inline double _inverse(double size) noexcept nogil:
+    return 1 / size if size > 1e-30 else 0.0
+
+
 cdef inline double _mean_peak(double mean, double peak, double step) noexcept nogil:
     return mean + (min(peak, 4 * max(mean, step)) - mean) / SPAN if mean else peak
 
@@ -66,6 +75,10 @@ cdef inline long long _era_blocks(const Swell* swell) noexcept nogil:
     while n_blocks * SWELL_ERAS <= swell.n_blocks:
         n_blocks *= 2
     return n_blocks
+
+
+cdef inline long long era_values(const Swell* swell) noexcept nogil:
+    return BLOCK * _era_blocks(swell)
 
 
 cdef inline void _merge_eras(float* largest) noexcept nogil:
@@ -103,17 +116,54 @@ cdef inline void restart_swell(Swell* swell) noexcept nogil:
     excuse_swell(swell)
 
 
+cdef inline bint is_calm(const Swell* swell) noexcept nogil:
+    """Whether a span has just ended with each size as it has long been, or too young to tell."""
+    cdef float[SIZES] leeway = [1.1, 1.3, 1.3, 1.1, 1.01, 1.1, 1.01]
+    cdef int size
+    if swell.n_relearning or swell.n_blocks % SPAN > (swell.n_blocks == 1):
+        return False
+    for size in range(SIZES):
+        if 0 < leeway[size] * swell.calm[size] < swell.now[size]:
+            return False
+    return True
+
+
 cdef inline bint is_a_peak(const Swell* swell, double error) noexcept nogil:
     return fabs(error) > max(swell.now[FALL], swell.now[RISE])
 
 
+cdef inline double most_expected(const Swell* swell, int size, double times) noexcept nogil:
+    """A size that has always varied may go further."""
+    if swell.n_relearning or not swell.calm[size]:
+        return INFINITY
+    return swell.calm[size] * max(times, swell.unevenness[size]**2)
+
+
+cdef inline bint has_grown(const Swell* swell, int size, double times) noexcept nogil:
+    return swell.now[size] > most_expected(swell, size, times)
+
+
+cdef inline bint is_growing(const Swell* swell, int size, double times) noexcept nogil:
+    return has_grown(swell, size, times) and _is_past_all(swell, size, 1)
+
+
+cdef inline bint _is_past_all(const Swell* swell, int size, long long n_spared) noexcept nogil:
+    """Well past its eras, but for the last few. One that has come and gone is no swell."""
+    cdef long long i
+    for i in range(swell.n_blocks // _era_blocks(swell) - n_spared):
+        if swell.now[size] < 1.2 * swell.largest[size][i]:
+            return False
+    return True
+
+
 cdef inline bint has_swollen(const Swell* swell, int size, double times) noexcept nogil:
-    """A size that has always varied may go further. So may one that got there in one step."""
-    cdef double most = swell.calm[size] * max(times, swell.unevenness[size]**2)
-    if swell.n_relearning or not 0 < most < min(swell.now[size], swell.lately[size][RISES]):
+    """Steadily, and not in one step."""
+    if min(swell.now[size], swell.lately[size][RISES]) <= most_expected(swell, size, times):
         return False
     cdef long long era = swell.n_blocks // _era_blocks(swell)
-    return _is_steady(swell.lately[size]) or _is_steady(&swell.largest[size][era - RISES - 1])
+    return _is_past_all(swell, size, RISES + 1) and (
+        _is_steady(swell.lately[size]) or _is_steady(&swell.largest[size][era - RISES - 1])
+    )
 
 
 cdef inline bint _is_steady(const float* sizes) noexcept nogil:
@@ -132,19 +182,36 @@ cdef inline double calm_share(const Swell* swell, int size) noexcept nogil:
     return swell.calm[size] / swell.now[size] if 0 < swell.calm[size] < swell.now[size] else 1.0
 
 
-cdef inline bint has_larger_rhythm(const Swell* swell) noexcept nogil:
-    return calm_share(swell, SWING) < 0.85
+cdef inline double old_noise(const Swell* swell) noexcept nogil:
+    """Over the present one."""
+    return calm_share(swell, STEP) / calm_share(swell, HUSH)
 
 
-cdef inline long long forget_swell(Swell* swell) noexcept nogil:
-    """Returns for about how many values it had grown."""
+cdef inline double old_swing(const Swell* swell) noexcept nogil:
+    """The same."""
+    return calm_share(swell, SWING) / calm_share(swell, FLATNESS)
+
+
+cdef inline bint has_other_rhythm(const Swell* swell) noexcept nogil:
+    return min(calm_share(swell, SWING), calm_share(swell, FLATNESS)) < 0.85
+
+
+cdef inline long long values_swelling(const Swell* swell) noexcept nogil:
     cdef long long length = _era_blocks(swell), first = (swell.n_blocks - 1) // length
+    cdef int size
+    for size in range(SIZES):
+        while first > 0 and swell.largest[size][first - 1] > 1.2 * swell.calm[size] > 0:
+            first -= 1
+    return BLOCK * max(RISES * SPAN // 2, swell.n_blocks - first * length - length // 2)
+
+
+cdef inline void forget_swell(Swell* swell) noexcept nogil:
     cdef int size, i
+    cdef float least
     for size in range(SIZES):
         if swell.calm[size]:
-            while first and swell.largest[size][first - 1] > 1.2 * swell.calm[size]:
-                first -= 1
+            least = swell.calm[size] / swell.unevenness[size]
             swell.now[size] = min(swell.now[size], swell.calm[size])
-            for i in range(SWELL_ERAS):
-                swell.largest[size][i] = min(swell.largest[size][i], swell.calm[size])
-    return BLOCK * max(RISES * SPAN // 2, swell.n_blocks - first * length - length // 2)
+            for i in range(swell.n_blocks // _era_blocks(swell) + 1):
+                swell.largest[size][i] = max(least, min(swell.largest[size][i], swell.calm[size]))
+    swell.n_relearning = 1  # if it was young when it was last calm, that may have been larger

@@ -90,15 +90,6 @@ cdef inline void rescale(Course* course, float widening) noexcept nogil:
     course.means[<int>MEAN_2] *= times
 
 
-cdef inline void shrink(Course* course, float share) noexcept nogil:
-    """What is usual for it."""
-    cdef int i
-    for i in range(<int>MEANS):
-        course.pulls[i] *= share
-    course.roughness *= sqrtf(share)
-    course.mean_step, course.mean_size = share * course.mean_step, share * course.mean_size
-
-
 cdef inline void bridge(Course* course, float deviation, float n_steps) noexcept nogil:
     """A smooth reading moved on while nobody saw it, so that move is no sudden one."""
     cdef float* means = course.means

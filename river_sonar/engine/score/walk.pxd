@@ -54,6 +54,8 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
     """It has turned against its trend. If a walk could have made that, the range must stop too."""
     cdef Level* state = &reading.baseline.state
     cdef Eras* eras = &reading.baseline.eras
+    if reading.baseline.rest_bin >= 0:  # its nights stay at 0, so only its rhythm was growing
+        state.level, state.slope = reading.baseline.level, 0.0
     if eras.sure_slope or not (reading.is_smooth() and state.slope * reading.baseline.error < 0):
         return
     cdef double rise = fabs(eras.means[last_era(eras)] - eras.means[0])

@@ -15,7 +15,8 @@ from ...monitor import Monitor
 from ...records import Record
 from .arrays import as_bytes
 
-_APART = ("eras", "climb", "history", "envelope", "teeth", "stays", "swell")  # share a part
+# These share a part with others, and some of their members' names.
+_APART = ("eras", "climb", "history", "envelope", "teeth", "stays", "swell", "calm")
 _HOLDS = ("categories", "departures", "times", "spared_until")
 _WHOLE = (*_APART, "counts")
 
