@@ -539,6 +539,8 @@ cdef Departure begin_departure(
     elif reading.is_smooth() and not (baseline.rhythm.swing or is_machine(reading)):
         # A young one has no envelope yet.
         extent.wander = max(reading.envelope.wander, reading.course.pulls[<int>MEAN_32])
+    elif reading.is_smooth() and baseline.rhythm.is_by_clock() and reading.is_wanderer():
+        extent.wander = reading.course.pulls[<int>MEAN_32]  # its envelope moves with the day
     if baseline.climb.is_uneven:
         extent.wander = baseline.leeway(STRETCH) / 3
     cdef Envelope* envelope = &reading.envelope
