@@ -279,7 +279,11 @@ cdef class Judge:
                 departure.note_turn()
             is_in_mode = not is_untied and self._is_in_mode(departure.reading, departure.column)
             departure.extent.has_parted |= self.whole_joint > self.strangeness
-            untied = (self.whole_joint - self.strangeness) / OCTAVE * departure.extent.is_joint
+            untied = (self.whole_joint - self.strangeness) / OCTAVE
+            if departure.extent.has_parted and self.pairs.rows_parting(departure.column):
+                is_suspect, is_in_mode = True, False
+            elif not departure.extent.is_joint:
+                untied = 0.0
             self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode, untied)
         self.holds.rows.append(self.whole.at)
         return 0

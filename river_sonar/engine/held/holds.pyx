@@ -47,7 +47,7 @@ cdef class Holds:
 
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1:
         cdef Baseline baseline = reading.baseline
-        cdef Py_ssize_t lead = reading.leading_view()
+        cdef Py_ssize_t lead = reading.leading_view(), column = self.columns.position[reading.name]
         cdef double n_earlier = (reading.n_untied or reading.values_wrong()) - 1
         cdef double drift = baseline.drift()
         cdef bint is_drift = (
@@ -75,12 +75,14 @@ cdef class Holds:
             reading.peaks.forget_last(1 + <long long>n_earlier // BLOCK)
             reading.set_range()
             reading.look(reading.value, now)
+        cdef double n_parting = self.pairs.rows_parting(column) if reading.beyond <= 0 else 0
+        n_earlier = max(n_earlier, n_parting)
         cdef long long first = now.row - <long long>(n_earlier * baseline.rhythm.rows_apart() + 0.5)
         first = max(0, first)
         cdef Departure departure = begin_departure(
-            reading, self.columns.position[reading.name], now, lead, is_joint, is_drift, first,
-            self._time_of(first, now),
+            reading, column, now, lead, is_joint, is_drift, first, self._time_of(first, now)
         )
+        departure.extent.span_end = max(departure.extent.span_end, n_parting)
         if is_drift:
             departure.extent.side = 1 if drift > 0 else -1
             departure.way = "up" if drift > 0 else "down"

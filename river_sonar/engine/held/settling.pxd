@@ -23,8 +23,7 @@ cdef inline void follow_settling(Departure departure, double untied) noexcept:
     extent.span_total += fabs(deviation)
     extent.span_shift += deviation
     extent.span_steps += fabs(deviation - departure.reading.course.last)
-    if extent.beyond < FAR / 4:
-        extent.span_oddness += untied + turns_oddness(&departure.reading.turns)
+    extent.span_oddness += untied + turns_oddness(&departure.reading.turns)
     if extent.n_values >= extent.span_end:
         _end_span(departure, departure.reading, extent)
 
@@ -57,9 +56,10 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     cdef double oddness = extent.span_oddness / extent.n_span
     cdef double noise = log2(extent.span_steps / (extent.n_span * reading.course.mean_step))
     if extent.usual_step or (noise > 1 and reading.course.moving > 0.05):  # or they are leaps
-        oddness += fabs(noise)
+        oddness, is_faint = oddness + fabs(noise), True
     is_level &= oddness - min(extent.earlier_oddness, extent.earliest_oddness or oddness) < 0.2
-    is_faint |= oddness > 1 or extent.is_swell
+    is_level &= not oddness > extent.earlier_oddness > max(extent.earliest_oddness, 1.0)
+    is_faint |= (oddness > 1 and extent.beyond < FAR / 4) or extent.is_swell
     extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed
     extent.was_level, extent.earlier_extent = is_level, extent.highest - extent.lowest
     extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)

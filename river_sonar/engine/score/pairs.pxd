@@ -10,6 +10,8 @@ cdef struct Pair:
     double n, x, y  # the count of rows, and the two readings' means
     double xx, xy, yy  # their variances and covariance
     double furthest  # its largest miss of late
+    double bias, wander  # its latest misses' mean, in usual ones; and the mean square of that
+    double n_paused  # rows not learned, since they may be of a slow fault
     double per_x, per_y  # places for each unit of the two readings
     double x_places, y_places  # the bits of those where they have been
     double slope, per_miss  # of y on x; and 1 over its usual miss, or 0 if they are not tied
@@ -38,6 +40,7 @@ cdef class Pairs:
     ) noexcept nogil
     cdef (bint, float) holding(self, Py_ssize_t column, const double* row) noexcept nogil
     cdef bint is_in_mode(self, Py_ssize_t column, const double* row, bint is_held) noexcept nogil
+    cdef double rows_parting(self, Py_ssize_t column) noexcept nogil
     cdef bint mark_overstay(self, list readings) noexcept nogil
     cdef void learn(self, const double* row, const double* shown, long long count) noexcept nogil
     cdef void _learn(self, Pair* pair, double x, double y, bint is_held) noexcept nogil

@@ -9,7 +9,7 @@ readings in turn, and stays with one that fits.
 cimport cython
 from libc.math cimport fabs, isnan, log, sqrt
 
-from ..baseline.bits cimport fraction
+from ..baseline.bits cimport clip, fraction
 from ..borrowed cimport item_of
 from .curve cimport begin_curve, forget_curve, is_outgrown, is_tried, learn_curve, off_curve
 from .modes cimport (
@@ -32,6 +32,7 @@ cdef long long EVERY = 8  # rows, of which one is learned
 cdef double FEWEST = 150, MOST = 1500  # rows learned
 cdef double FIRST_TRIAL = 16  # rows learned, for each partner; each sweep takes longer
 cdef double HOPELESS = 0.2, LOOSEST = 0.02, TIGHTEST = 1e-6  # shares of variance that a line leaves
+cdef double BIAS_ROWS = 16, BIASED = 1.5  # rows learned; usual misses, which their mean never is
 cdef double USUAL = 4  # misses, which noise reaches
 
 
@@ -134,6 +135,17 @@ cdef class Pairs:
                         return True
         return False
 
+    cdef double rows_parting(self, Py_ssize_t column) noexcept nogil:
+        """From a tie, before it paged. 0 if that was sudden, or if it has come back."""
+        cdef Pair* pair
+        cdef Py_ssize_t j, k
+        for j in range(column, self.width):
+            for k in range(min(j, LINES)):
+                pair = self._pair_with(column, j, k)
+                if pair != NULL and pair.n_paused > BIAS_ROWS and fabs(pair.bias) > BIASED:
+                    return EVERY * pair.n_paused
+        return 0
+
     cdef bint mark_overstay(self, list readings) noexcept nogil:
         """Of all the machine's readings, so that they page together. Returns whether it is news."""
         cdef Pair* pair
@@ -168,6 +180,8 @@ cdef class Pairs:
         if modes.axes[0].per_reach and fabs(x) + fabs(y) < 1e100:
             follow_modes(modes, [x, y], is_held)
             pair.has_tie = has_tie(modes)
+        if is_held and pair.n_paused and fabs(x) + fabs(y) < 1e100:
+            follow_bias(pair, x, y)
         if not is_held and learn_pair(pair, x, y):
             set_reach(&modes.axes[0], sqrt(pair.xx))
             set_reach(&modes.axes[1], sqrt(pair.yy))
@@ -194,7 +208,7 @@ cdef class Pairs:
                 pair.curve_wait = min(FEWEST * pair.n_failed, MOST)
 
     cdef void _start_again(self, Pair* pair) noexcept nogil:
-        pair.n = pair.per_miss = pair.per_x = pair.per_y = 0
+        pair.n = pair.n_paused = pair.per_miss = pair.per_x = pair.per_y = 0
         pair.has_tie = pair.is_curved = pair.n_failed = pair.curve_wait = 0
         forget_modes(self._modes(pair))
         forget_curve(self._curve(pair))
@@ -268,6 +282,22 @@ cdef inline void note_place(
     places[0] = <long long>places[0] | place_of(value, per_unit[0])
 
 
+cdef inline void follow_bias(Pair* pair, double x, double y) noexcept nogil:
+    cdef double miss = (y - pair.y - pair.slope * (x - pair.x)) * pair.per_miss
+    pair.bias += (clip(miss, USUAL) - pair.bias) / BIAS_ROWS
+
+
+cdef inline bint is_parting(Pair* pair, double x, double y) noexcept nogil:
+    """Whether misses that used to cancel now lie to one side. A line would follow such wear."""
+    follow_bias(pair, x, y)
+    if fabs(pair.bias) > BIASED and pair.wander < 0.15 and 2 * FEWEST < pair.n > pair.n_paused:
+        pair.n_paused += 1
+        return True
+    pair.n_paused *= fabs(pair.bias) > BIASED / 3
+    pair.wander += (pair.bias * pair.bias - pair.wander) / (pair.n - FEWEST + BIAS_ROWS)
+    return False
+
+
 cdef inline bint learn_pair(Pair* pair, double x, double y) noexcept nogil:
     """Returns whether both readings have varied."""
     cdef double dx = x - pair.x, dy = y - pair.y, left
@@ -275,10 +305,12 @@ cdef inline bint learn_pair(Pair* pair, double x, double y) noexcept nogil:
         return False
     if misses(pair, x, y) > 2 * USUAL and not is_known(pair, x, y):
         pair.n, pair.per_miss = FIRST_TRIAL, 0  # a new mode is off the line, and must weigh as much
+    if pair.per_miss and is_parting(pair, x, y):
+        return False
     if pair.per_miss:
         pair.furthest = max(pair.furthest * (1 - 1 / MOST), fabs(dy - pair.slope * dx))
     else:
-        pair.furthest = 0.0
+        pair.furthest = pair.bias = pair.wander = 0.0
     pair.n = min(pair.n + 1, MOST)
     cdef double share = 1 / pair.n
     pair.x, pair.y = pair.x + share * dx, pair.y + share * dy

@@ -86,7 +86,8 @@ cdef inline void follow_turns(
         turns.rest, turns.n_resting = value, 0
     turns.is_between = turns.low < value < turns.high
     turns.n_between += turns.is_between
-    if are_short(turns) and _excess(turns) > 0:  # or they would last for as long as this one
+    if are_short(turns) and _excess(turns) > 0 and _under_way(turns).too_short > 1:
+        # They are over, and would otherwise last for as long as this one.
         turns.lows.too_short = turns.highs.too_short = 0
 
 
