@@ -281,7 +281,7 @@ cdef class Judge:
             departure.extent.has_parted |= self.whole_joint > self.strangeness
             untied = (self.whole_joint - self.strangeness) / OCTAVE
             if departure.extent.has_parted and self.pairs.rows_parting(departure.column):
-                is_suspect, is_in_mode = True, False
+                is_suspect, is_in_mode, untied = True, False, untied + 1  # so it settles slowly
             elif not departure.extent.is_joint:
                 untied = 0.0
             self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode, untied)

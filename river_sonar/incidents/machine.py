@@ -221,6 +221,9 @@ class IncidentMachine(IncidentLog):
                 series.start_again()
         for series in all_series:
             if series.episodes and (gap := series.relapse_gap() or incident.gap):
+                if series.episodes[-1].length > LINGERING_GAPS * gap:
+                    series.start_again()  # they were the onset of one lasting fault
+                    continue
                 longest = max(episode.length for episode in series.episodes)
                 incident.episodes = self.new_mute(incident, "routine", incident.sizes, longest, now)
                 incident.gap = gap

@@ -91,7 +91,7 @@ class Series:
         first, last = self.episodes[0], self.episodes[-1]
         if len(self.episodes) > 2:
             is_frequent = len(self.episodes) >= KEPT and self._mean_gap() < FREQUENT_ROWS
-            return (is_frequent and self._is_of_usual_size()) or self._fills(1 / 5)
+            return (is_frequent and self._is_like_the_others()) or self._fills(1 / 5)
         fill_a_fifth = min(first.length, last.length) >= (last.start - first.start) / 5
         return fill_a_fifth and first.row < FIRST_ROWS
 
@@ -99,10 +99,11 @@ class Series:
         """Whether a reading has always spent an eighth of its time this way, as machines do."""
         return len(self.episodes) > 2 and self._has_always_come_so_large() and self._fills(1 / 8)
 
-    def _is_of_usual_size(self) -> bool:
-        """Or a large fault among frequent small ones would be learned with them."""
-        usual = statistics.median_low(one.size for one in self.episodes)
-        return self.episodes[-1].size <= LIKE * usual
+    def _is_like_the_others(self) -> bool:
+        """Or a fault would be learned with frequent small ones, or with a machine's first stays."""
+        last, usual = self.episodes[-1], statistics.median_low(one.size for one in self.episodes)
+        began_with_stays = min(one.length for one in self.episodes[:2]) > BLIP**2 + BLIP * last.length
+        return last.size <= LIKE * usual and not began_with_stays
 
     def _fills(self, share: float) -> bool:
         episodes = self._as_large_as_the_last().episodes

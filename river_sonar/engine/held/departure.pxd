@@ -35,7 +35,7 @@ cdef struct Extent:
     double fall, rise  # and its furthest errors
     double lowest, highest  # of its values
     long long n_up, n_down  # its leaps from one level to another, after the first
-    double longest_leap
+    double longest_leap, crept  # the second is the sum of its small steps
     # How far it has gone in each `Way`: by now, and by the ends of the last two rounds.
     double reach[3][3]
     double wander  # how far it used to move in a stretch of values, if it has no rhythm

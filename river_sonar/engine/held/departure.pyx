@@ -195,6 +195,8 @@ cdef class Departure:
 
     cdef void _count_leap(self) noexcept:
         cdef Stays* stays = &self.reading.shifts.stays
+        cdef double step = self.reading.baseline.step()
+        self.extent.crept += step * (fabs(step) < 4 * self.reading.course.mean_step)
         if stays.leap and stays.n_left < self.extent.n_values:
             self.extent.n_up += stays.leap > 0
             self.extent.n_down += stays.leap < 0
@@ -418,8 +420,9 @@ cdef class Departure:
         """Whether it keeps changing its level, and had been seen too briefly to show that."""
         if self.extent.is_sawtooth:
             return True
-        if 3 * self.extent.longest_leap < self.extent.highest - self.extent.lowest:
-            return False  # it has crept most of the way, and leapt by chance
+        cdef double crept = fabs(self.extent.crept)
+        if not 3 * crept < self.extent.highest - self.extent.lowest < 3 * self.extent.longest_leap:
+            return False  # it has crept much of the way, and leapt by chance
         cdef double n_values = min(FEW_STAYS * self._mean_stay(), self.extent.n_values)
         return min(self.extent.n_up, self.extent.n_down) >= 2 and (
             self.reading.peaks.past.n_values < n_values

@@ -23,7 +23,8 @@ cdef inline void follow_settling(Departure departure, double untied) noexcept:
     extent.span_total += fabs(deviation)
     extent.span_shift += deviation
     extent.span_steps += fabs(deviation - departure.reading.course.last)
-    extent.span_oddness += untied + turns_oddness(&departure.reading.turns)
+    if extent.beyond < FAR / 4 or extent.is_change or extent.has_parted:
+        extent.span_oddness += untied + turns_oddness(&departure.reading.turns)
     if extent.n_values >= extent.span_end:
         _end_span(departure, departure.reading, extent)
 

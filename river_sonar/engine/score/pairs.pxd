@@ -11,7 +11,7 @@ cdef struct Pair:
     double xx, xy, yy  # their variances and covariance
     double furthest  # its largest miss of late
     double bias, wander  # its latest misses' mean, in usual ones; and the mean square of that
-    double n_paused  # rows not learned, since they may be of a slow fault
+    double n_tied, n_paused  # rows behind that; those not learned, which may be of a slow fault
     double per_x, per_y  # places for each unit of the two readings
     double x_places, y_places  # the bits of those where they have been
     double slope, per_miss  # of y on x; and 1 over its usual miss, or 0 if they are not tied

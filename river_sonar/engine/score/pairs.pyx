@@ -290,11 +290,14 @@ cdef inline void follow_bias(Pair* pair, double x, double y) noexcept nogil:
 cdef inline bint is_parting(Pair* pair, double x, double y) noexcept nogil:
     """Whether misses that used to cancel now lie to one side. A line would follow such wear."""
     follow_bias(pair, x, y)
-    if fabs(pair.bias) > BIASED and pair.wander < 0.15 and 2 * FEWEST < pair.n > pair.n_paused:
-        pair.n_paused += 1
-        return True
+    if pair.wander < 0.15 and pair.n_tied > max(2 * FEWEST, pair.n_paused):
+        # A new mode is off the line at once.
+        if fabs(pair.bias) > BIASED and (pair.n_paused or misses(pair, x, y) < 2 * BIASED):
+            pair.n_paused += 1
+            return True
     pair.n_paused *= fabs(pair.bias) > BIASED / 3
-    pair.wander += (pair.bias * pair.bias - pair.wander) / (pair.n - FEWEST + BIAS_ROWS)
+    pair.n_tied = min(pair.n_tied + 1, MOST)
+    pair.wander += (pair.bias * pair.bias - pair.wander) / pair.n_tied
     return False
 
 
@@ -310,7 +313,7 @@ cdef inline bint learn_pair(Pair* pair, double x, double y) noexcept nogil:
     if pair.per_miss:
         pair.furthest = max(pair.furthest * (1 - 1 / MOST), fabs(dy - pair.slope * dx))
     else:
-        pair.furthest = pair.bias = pair.wander = 0.0
+        pair.furthest = pair.bias = pair.n_tied = pair.n_paused = 0.0
     pair.n = min(pair.n + 1, MOST)
     cdef double share = 1 / pair.n
     pair.x, pair.y = pair.x + share * dx, pair.y + share * dy
