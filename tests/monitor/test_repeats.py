@@ -61,3 +61,11 @@ def test_a_slow_sensor_that_flickers_is_counted_by_its_own_values(seed):
     slow[15_000::6] += LASTING["flicker"](rng, 1500)
     result = run(table(10, fast=rng.normal(size=len(slow)), slow=slow))
     assert open_rows(result, len(slow))[15_500:].all()
+
+
+def test_episodes_that_led_to_one_lasting_fault_end_with_its_repair(rng):
+    values = rng.normal(size=14_000)
+    for start in 6000 + np.cumsum(rng.integers(200, 500, 4)):
+        values[start : start + 20] += 30
+    values[8100:13_000] += 30
+    assert not open_rows(run(table(300, load=values)), len(values))[13_100:].any()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from .streams import open_rows, pages, run, smooth_noise, swell, table
+from .streams import course, open_rows, pages, run, smooth_noise, swell, table
 
 START, AFTER, DAY = 9000, 1500, 288
 
@@ -41,6 +41,10 @@ def spikes(rng, size):
     return rng.normal(20 + size * rng.gamma(4, 2, len(size)) * (rng.random(len(size)) < 0.05))
 
 
+def width_of(page):
+    return page.features[0].high - page.features[0].low
+
+
 KINDS = [noise, swaying, noise_on_a_day, daily_swing, vibration, mostly_zeros, spikes]
 
 
@@ -68,11 +72,48 @@ def test_a_bad_start_does_not_hide_a_swell(rng):
         assert open_rows(run(table(300, x=values)), len(values))[18_000:21_000].all()
 
 
-def test_the_page_for_a_swell_quotes_the_old_range_and_says_since_when(rng):
-    values = noise(rng, 1 + 3 * wear(30_000))[:-AFTER]
+@pytest.mark.parametrize("kind", [noise, daily_swing, vibration])
+def test_the_page_for_a_swell_quotes_the_old_range_and_says_since_when(rng, kind):
+    values = kind(rng, 1 + 3 * wear(30_000))[:-AFTER]
     page = pages(run(table(300, x=values)))[-1]
     assert (page.time - page.since) / 300 > (page.row - START) / 3
-    assert page.features[0].high - page.features[0].low < 1.5 * np.ptp(values[:START])
+    old = pages(run(table(300, x=np.r_[values[:START], np.full(5, 1000)])), START)[0]
+    assert width_of(page) < 1.5 * width_of(old)
+
+
+@pytest.mark.parametrize(
+    ("kind", "length"), [(noise, 8000), (daily_swing, 4000), (vibration, 8000)]
+)
+def test_a_fade_stays_open_until_its_repair_which_is_no_page(rng, kind, length):
+    size = 1 - (0.9 if kind is vibration else 0.97) * wear(length)  # or its phase is lost
+    result = run(table(300, x=kind(rng, 2 * size)))
+    is_open, end = open_rows(result, len(size)), START + length
+    assert is_open[end - 500 : end].all()
+    assert not is_open[-1]
+    assert not pages(result, end)
+
+
+@pytest.mark.parametrize(
+    ("kind", "end", "words"), [(swaying, 4, "swinging ever wider"), (noise, 0.03, "dying away")]
+)
+def test_a_page_inside_the_old_range_says_what_has_changed(rng, kind, end, words):
+    sizes = 1 + (end - 1) * wear(30_000)[:-AFTER]
+    found = [page for _ in range(6) for page in pages(run(table(300, x=kind(rng, sizes))))]
+    assert any(words in page.summary for page in found)
+
+
+def test_spikes_that_slowly_come_more_often_stay_open(rng):
+    rate = 0.005 + 0.2 * wear(12_000)
+    result = run(table(300, x=rng.normal(10 * (rng.random(len(rate)) < rate))))
+    assert open_rows(result, len(rate))[START + 11_500 : START + 12_000].all()
+    assert result.events[-1].event == "recovered"
+
+
+def test_a_heap_that_is_collected_ever_more_often_is_one_incident(rng):
+    pace = (1 + 9 * wear(12_000)) * rng.uniform(0.8, 1.2, START + 12_000 + AFTER)
+    result = run(table(300, heap=rng.normal(pace.cumsum() % 300, 1.5)))
+    assert open_rows(result, len(pace))[START + 9000 : START + 12_000].all()
+    assert course(result, START + 9000) == ["recovered"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -92,13 +133,14 @@ def test_a_price_that_wanders_in_proportion_is_no_swell():
     assert np.mean(shares) < 0.04
 
 
-def test_most_pumps_that_slowly_deliver_less_for_their_speed_stay_open(rng):
-    loss, shares = 0.4 * wear(4000)[:-AFTER], []
-    for _ in range(30):
+@pytest.mark.parametrize("length", [4000, 12_000])
+def test_a_pump_that_slowly_delivers_less_for_its_speed_stays_open(rng, length):
+    loss, shares = 0.4 * wear(length)[:-AFTER], []
+    for _ in range(12):
         speed = 50 + 15 * smooth_noise(rng, len(loss), 0.99)
         pump = table(300, flow=rng.normal(2 * speed * (1 - loss)), speed=rng.normal(speed, 0.3))
-        shares.append(open_rows(run(pump), len(loss))[-1000:].mean())
-    assert np.mean(shares) > 0.5
+        shares.append(open_rows(run(pump), len(loss))[-length // 2 :].mean())
+    assert np.mean(shares) > 0.8
 
 
 def test_time_does_not_end_a_leak_for_which_a_compressor_runs_ever_longer(rng):

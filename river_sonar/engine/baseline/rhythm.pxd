@@ -82,6 +82,7 @@ cdef class Profile:
     cdef void keep_calm(self) noexcept nogil
     cdef void recall_calm(self, bint is_in_step) noexcept nogil
     cdef double _sum_of_spreads(self) noexcept nogil
+    cdef void keep_in_step(self, double error, double* lead) noexcept nogil
     cdef bint expects_nearby(self, double error) noexcept nogil
     cdef double extent(self) noexcept nogil
     cdef void note_extremes(self, double* extremes, double swing) noexcept nogil

@@ -36,6 +36,11 @@ cdef inline bint was_faults(const Bins* bins) noexcept nogil:
     return bins.n_trusted < PROVEN_CYCLES and bins.swing > BELIEVED * bins.swing_before
 
 
+cdef inline bint is_exact(const Bins* bins) noexcept nogil:
+    """A found period that is short, or no whole number of rows, slips out of step in time."""
+    return bins.period == floor(bins.period) and bins.period >= SMOOTH_BINS
+
+
 @cython.final
 cdef class Rhythm:
     def __cinit__(self):
@@ -251,11 +256,8 @@ cdef class Rhythm:
             self.week.keep_calm()
 
     cdef void recall_calm(self) noexcept nogil:
-        """A found period that is short, or no whole number of rows, will have slipped since."""
-        cdef double period
         if trusted_swing(self.cycle):
-            period = self.cycle.bins.period
-            self.cycle.recall_calm(period == floor(period) and period >= SMOOTH_BINS)
+            self.cycle.recall_calm(is_exact(&self.cycle.bins))
         if trusted_swing(self.day):
             self.day.recall_calm(True)
         if trusted_swing(self.week):
@@ -703,6 +705,17 @@ cdef class Profile:
         for i in range(self.bins.n_bins):
             total += lengthen(self.bins.spreads[i])
         return total
+
+    cdef void keep_in_step(self, double error, double* lead) noexcept nogil:
+        """While it learns nothing. `lead` sums over a cycle how far the reading is ahead."""
+        cdef Bins* bins = &self.bins
+        cdef Py_ssize_t i = self.bin, n = bins.n_bins
+        if is_exact(bins):
+            return
+        if i == 0 and lead[0]:
+            bins.start, lead[0] = bins.start - copysign(min(0.5, SAME * bins.period), lead[0]), 0.0
+        if i:
+            lead[0] += error * (bins.means[(i + 1) % n] - bins.means[i - 1])
 
     cdef bint expects_nearby(self, double error) noexcept nogil:
         """Whether the value looked at would fit a moment a little earlier or later."""

@@ -26,6 +26,7 @@ cdef struct Extent:
     long long is_drift  # its level had followed the creep, and was put back
     long long is_swell  # the same of its noise or its rhythm
     double usual_step, quiet_steps  # if its noise has changed; their sum since it was last wrong
+    double lead_in_cycle
     double squeezed, old_bound  # 1 or -1 until it is back near its old floor or ceiling
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side

@@ -105,6 +105,8 @@ cdef class Departure:
         extent.lowest = min(extent.lowest, reading.baseline.value)
         extent.highest = max(extent.highest, reading.baseline.value)
         follow_gain(extent, reading.baseline.rhythm.offset, error)
+        if extent.is_swell and reading.baseline.rhythm.cycle is not None:
+            reading.baseline.rhythm.cycle.keep_in_step(error, &extent.lead_in_cycle)
         self._check_recovery(now, is_suspect, is_in_mode)
         if reading.is_judged:
             self._check_worsening()

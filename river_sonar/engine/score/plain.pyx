@@ -49,7 +49,7 @@ cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double OVERSHOT = 0.3  # widths past its teeth, at which a sawtooth has failed to fall
 cdef float ONE_LEAP = 40  # values for which a change of mode can make a reading seem rough
-cdef double SUMMER = 6  # times the winter's, that a daily rhythm may be
+cdef double SUNNIEST = 6  # times the winter's, that a rhythm may be if it rests at night
 cdef double NO_WALK = 6  # standard errors, which a random walk hardly reaches in a long life
 cdef double NOISE = 6.5, WILD_MISS = 9  # mean misses that plain noise stays in, and never makes
 cdef double BELL = 5.5, BELL_MISS = 7.75  # the same, if it has always kept to the normal curve
@@ -294,7 +294,8 @@ cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
 cdef bint may_swell(Reading reading, Baseline baseline) noexcept nogil:
     """Its size may follow its trend, or the year."""
     cdef Swell* swell = &reading.swell
-    if has_other_rhythm(swell) and 1 / SUMMER < old_swing(swell) < SUMMER:
+    cdef double most = SUNNIEST if baseline.rest_bin >= 0 else SWOLLEN
+    if has_other_rhythm(swell) and 1 / most < old_swing(swell) < most:
         if baseline.may_be_season(values_swelling(swell) - era_values(swell) / 2):
             return False
     return not baseline.state.slope
