@@ -89,7 +89,7 @@ cdef class Baseline:
             is_due(&self.rest, self.rest_bin, n)
             and fabs(self.expected) < 2 * LOWEST * self.rhythm.swing  # or a weekly job is due
         )
-        if self.is_resting:
+        if self.is_resting or self.expected < 0 <= self.state.lowest:
             self.expected, self.error = 0.0, self.value
 
     cdef void widen(self) noexcept nogil:

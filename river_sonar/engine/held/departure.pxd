@@ -51,6 +51,9 @@ cdef struct Extent:
     # Sums for the regression of its errors on its rhythm.
     double offsets, errors, squares, products
     long long n_fitting  # of the last few values, those that it explains
+    double outside_errors  # their sum
+    long long n_shown  # of the last few values at which it could show, those at which it did
+    long long shown_at  # the count of values at the last of those
 
 
 @cython.final

@@ -31,7 +31,7 @@ from ..score.views cimport (
     VALUE,
 )
 from ..score.walk cimport doubt_trend, has_bounds
-from .gain cimport follow_gain, is_hidden
+from .gain cimport follow_gain, is_drowned, is_hidden
 from .settling cimport follow_settling
 
 from ..faults import Fault, Mark, Size
@@ -142,7 +142,7 @@ cdef class Departure:
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
-        is_suspect |= self.reading.has_overstayed | is_hidden(self)
+        is_suspect |= self.reading.has_overstayed | is_hidden(self) | is_drowned(self)
         if extent.is_swell:  # the rhythm that it went back to is no longer exact
             beyond *= fabs(baseline.error) > 2 * SMALL_SHARE * baseline.rhythm.swing
             is_suspect &= not (baseline.rhythm.swing or turns.has_slipped)

@@ -27,6 +27,8 @@ cdef inline bint is_hidden(Departure departure) noexcept:
         return False
     # Heights are over the rhythm's trough, or over its middle if that fits better.
     cdef double foot = baseline.state.trough, swing = baseline.rhythm.swing
+    if baseline.state.lowest >= 0:
+        foot = max(foot, -baseline.level)
     cdef double squares = e.squares - 2 * foot * e.offsets + e.n_values * foot**2
     cdef double products = e.products - foot * e.errors
     cdef double busy = squares / (e.offsets - e.n_values * foot)  # the height while it was wrong
@@ -34,7 +36,7 @@ cdef inline bint is_hidden(Departure departure) noexcept:
         foot, squares, products, busy = 0.0, e.squares, e.products, 1.25 * swing
     if not swing < busy < 5 * swing:  # one that is seldom high is a job, which may have ended
         return False
-    cdef double height = baseline.rhythm.offset - foot, gain = products / squares
+    cdef double height = baseline.expected - baseline.level - foot, gain = products / squares
     if fabs(baseline.error - gain * height) > 0.3 * fabs(gain) * busy:
         e.n_fitting = max(0, e.n_fitting - 1)
     elif departure.reading.beyond > 0:
@@ -42,6 +44,23 @@ cdef inline bint is_hidden(Departure departure) noexcept:
     return e.n_fitting > 1 and fabs(gain) > 0.5 and fabs(height) < 0.7 * busy and (
         e.n_outside >= max(3, baseline.rhythm.shortest_period() / 12)
     )
+
+
+cdef inline bint is_drowned(Departure departure) noexcept:
+    """Whether the range has grown too wide to show it, as the day's does for a leak."""
+    cdef Extent* e = &departure.extent
+    cdef Baseline baseline = departure.reading.baseline
+    cdef bint is_outside = departure.reading.beyond > 0
+    if not (baseline.has_strong_rhythm() and baseline.rhythm.is_by_clock()):
+        return False
+    e.outside_errors += baseline.error * is_outside
+    cdef double size = e.outside_errors / max(1, e.n_outside)
+    if fabs(size) > 1.5 * (baseline.above if size > 0 else baseline.below):
+        e.n_shown = max(0, min(e.n_shown + 2 * is_outside - 1, RECALLED_FITS))
+        e.shown_at = e.n_values
+        return False
+    cdef double period = baseline.rhythm.shortest_period()
+    return e.n_shown > 1 and e.n_outside >= max(3, period / 6) and e.n_values < e.shown_at + period
 
 
 cdef inline (double, double) new_rhythm(Departure departure) noexcept:

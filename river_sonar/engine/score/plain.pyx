@@ -36,12 +36,14 @@ from .swell cimport (
 )
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
-from .views cimport JUMP, LATELY, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
+from .views cimport JUMP, LATELY, MEAN_2, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
 from .walk cimport calmness, has_bounds, straightness, walked
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
 cdef float STAYING = 8  # values, at least
+cdef float FEWEST_STAYING = 3, STAYING_SECONDS = 7200  # if values come seldom
+cdef double THREE_WEEKS = 21 * 86_400
 cdef double QUIET_MISS = 3.5  # mean misses, which noise does not keep up for so long
 cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
@@ -65,14 +67,14 @@ cdef void mark_plain(
         reading.is_plain |= has_stayed_out(reading) or has_left_noise(reading)
         reading.is_plain |= has_run_away(reading, reading.baseline)
         reading.is_plain |= reading.beyond > OVERSHOT and reading.baseline.is_sawtooth()
-        reading.is_plain |= has_halved(reading, reading.baseline)
+        reading.is_plain |= has_halved_or_doubled(reading, reading.baseline)
         reading.is_plain |= has_left_home(reading, reading.baseline)
         by_envelope = has_escaped(reading)
     if reading.next.runs[<int>SHORT] >= 2:
         reading.is_plain |= has_leapt(reading, reading.baseline)
     if leaps_where_it_crept(&reading.teeth, reading.baseline.step()):
         reading.is_plain |= youth(reading) == 1
-    if reading.next.runs[<int>VALUE] >= STAYING:
+    if reading.next.runs[<int>VALUE] >= FEWEST_STAYING:
         reading.is_plain |= is_outage(reading, reading.baseline)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
@@ -165,22 +167,39 @@ cdef inline bint has_run_away(Reading reading, Baseline baseline) noexcept nogil
     )
 
 
+cdef inline float staying(Baseline baseline) noexcept nogil:
+    """In values. Eight hourly ones would be all of a working day."""
+    return max(FEWEST_STAYING, min(STAYING, STAYING_SECONDS / baseline.gap()))
+
+
+cdef inline bint knows_its_rhythm(Reading reading, Baseline baseline) noexcept nogil:
+    return baseline.has_strong_rhythm() and (
+        youth(reading) == 1 or reading.peaks.past.n_values * baseline.gap() > THREE_WEEKS
+    )
+
+
 cdef inline bint is_outage(Reading reading, Baseline baseline) noexcept nogil:
     """Nothing, where a strong rhythm expects much. Its range may leave no room to be far out."""
     cdef double reach = min(baseline.below, QUIET_MISS * baseline.state.spread * baseline.widening)
     return (
-        baseline.is_all_gone(baseline.error, reach) and youth(reading) == 1
-        and baseline.has_strong_rhythm()
+        baseline.is_all_gone(baseline.error, reach) and knows_its_rhythm(reading, baseline)
+        and reading.next.runs[<int>VALUE] >= staying(baseline)
     )
 
 
-cdef inline bint has_halved(Reading reading, Baseline baseline) noexcept nogil:
-    """Half of what a strong rhythm expects, and the mean of its noisy values under the range."""
-    cdef double lately = reading.next.means[<int>MEAN_8] * baseline.widening
+cdef inline bint has_halved_or_doubled(Reading reading, Baseline baseline) noexcept nogil:
+    """Beside what a strong rhythm expects, with the mean of its noisy values outside the range."""
+    if baseline.rest_bin < 0 or not knows_its_rhythm(reading, baseline):
+        return False
+    cdef bint is_coarse = staying(baseline) < STAYING / 2
+    cdef int view = VALUE if is_coarse else LATELY
+    cdef double lately = reading.next.means[<int>MEAN_2 if is_coarse else <int>MEAN_8]
+    cdef double least = max(0.9 * baseline.below, baseline.expected / 2)
+    if lately > 0:
+        least = max(0.9 * baseline.above, 0.8 * baseline.expected, baseline.rhythm.swing)
     return (
-        baseline.rest_bin >= 0 and baseline.has_strong_rhythm() and youth(reading) == 1
-        and lately < -max(0.9 * baseline.below, baseline.expected / 2)
-        and reading.beyond_mark(ROUTINE, LATELY) > 0.5 and reading.next.runs[<int>LATELY] >= STAYING
+        fabs(lately) * baseline.widening > least and reading.next.runs[view] >= staying(baseline)
+        and reading.beyond_mark(ROUTINE, view) > 0.5 * (not is_coarse)
     )
 
 
