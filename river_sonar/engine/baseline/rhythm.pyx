@@ -165,7 +165,8 @@ cdef class Rhythm:
         if not profile.bins.is_trusted and (is_known or lesson.is_climb_sure):
             profile.bins.origin += lesson.climb  # a younger trend may be part of the cycle
         cdef bint is_in_doubt = profile.bins.is_on_trial or (profile is self.cycle and self.is_free)
-        if wrong_for * gap >= period and not is_in_doubt:
+        # The values before its page count too, or their bins would see it twice and believe it.
+        if wrong_for * gap >= period - period / NEARBY and not is_in_doubt:
             if is_known or profile.bins.is_trusted:
                 return False
         if not profile.learn(lesson, self.day, profile is self.week):

@@ -199,7 +199,7 @@ cdef inline bint has_halved_or_doubled(Reading reading, Baseline baseline) noexc
         least = max(0.9 * baseline.above, 0.8 * baseline.expected, baseline.rhythm.swing)
     return (
         fabs(lately) * baseline.widening > least and reading.next.runs[view] >= staying(baseline)
-        and reading.beyond_mark(ROUTINE, view) > 0.5 * (not is_coarse)
+        and reading.beyond_mark(ROUTINE, view) > (0.3 if is_coarse else 0.5)
     )
 
 
