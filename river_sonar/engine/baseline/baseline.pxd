@@ -29,7 +29,8 @@ cdef struct Level:
     double most_below, most_above  # and how far at any height or hour
     double span  # of its values, whatever the rhythm says
     double lowest  # or 0 if it was never negative
-    double grain, last_value  # the least step between two values
+    double grain  # the least step between two values
+    double last_value, value_before  # the second differs from the first
     double trough  # the lowest that its rhythm has lately been
     double latest  # the last value, learned or not
     double lowest_mode, highest_mode  # what it has routinely gone to, while its level moves on
@@ -105,6 +106,7 @@ cdef class Baseline:
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil
+    cdef bint has_dried_up(self) noexcept nogil
     cdef bint may_be_season(self, double n_values) noexcept nogil
     cdef bint drifts_by_season(self) noexcept nogil
     cdef double drift(self) noexcept nogil

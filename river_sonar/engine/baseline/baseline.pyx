@@ -14,11 +14,12 @@ from libc.string cimport memset
 
 from .bits cimport bits_of, clip
 from .climb cimport UNTIMED_DAY, accept_shift, follow_climb
-from .rest cimport REST_BINS, follow_rest, is_due
+from .rest cimport REST_BINS, follow_rest, follow_zeros, is_due, is_due_around
 from .rhythm cimport Lesson
 
 cdef double DAY = 86_400, SEASON = 28 * DAY
 cdef double SEASON_SWINGS = 4  # times its daily rhythm, that the year may move its level
+cdef double SURE_COUNT = 20  # of which chance never brings none
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
 cdef double PULL = 3.0  # spreads by which one value can pull the level
@@ -85,11 +86,11 @@ cdef class Baseline:
             return
         cdef Py_ssize_t n = min(self.rhythm.day.bins.n_bins, REST_BINS)
         self.rest_bin = self.rhythm.day.bin * n // self.rhythm.day.bins.n_bins
-        self.is_resting = (
-            is_due(&self.rest, self.rest_bin, n)
-            and fabs(self.expected) < 2 * LOWEST * self.rhythm.swing  # or a weekly job is due
+        cdef bint is_idle = is_due(&self.rest, self.rest_bin) and (  # and no weekly job is due
+            fabs(self.expected) < 2 * LOWEST * self.rhythm.swing or self.rhythm.is_only_daily()
         )
-        if self.is_resting or self.expected < 0 <= self.state.lowest:
+        self.is_resting = is_idle and is_due_around(&self.rest, self.rest_bin, n)
+        if self.is_resting or (is_idle and not self.value) or self.expected < 0 <= self.state.lowest:
             self.expected, self.error = 0.0, self.value
 
     cdef void widen(self) noexcept nogil:
@@ -141,6 +142,9 @@ cdef class Baseline:
             follow_rest(&self.rest, self.rest_bin, self.value)
         if not wrong_for:
             self._follow()
+        if self.rest_bin >= 0:
+            self.rest.missed *= not wrong_for
+            follow_zeros(&self.rest, self.value, max(0.0, self.expected))
         if not self.rhythm.learn(now, &lesson, wrong_for):
             state.level += self.rhythm.shed
             if fabs(self.rhythm.shed) > PULL * state.spread:  # a job has come or gone; no drift
@@ -198,9 +202,11 @@ cdef class Baseline:
         cdef double reach = max(state.below, state.above), miss = fabs(self.unrested)
         cdef double pull = self.unrested / self.widening
         cdef Py_ssize_t i = self.height
+        if step > ROUNDING:
+            if state.grain and fabs(self.value - state.value_before) > ROUNDING:
+                step = min(step, fabs(self.value - state.value_before))  # as between two spikes
+            state.grain, state.value_before = min(state.grain or step, step), state.last_value
         state.lowest, state.last_value = min(state.lowest, self.value), self.value
-        if step > ROUNDING and not 0 < state.grain < step:
-            state.grain = step
         state.age += 1
         if state.n_values > FIRST_VALUES:
             reach = min(reach, max(FAR_MISS * state.spread, state.grain))
@@ -353,6 +359,13 @@ cdef class Baseline:
         cdef double pace = (eras.means[last] - eras.means[0]) / (eras.ticks[last] - eras.ticks[0])
         cdef double share = (pace - self.older.slope) * (self.tick - self.older.tick) / drift
         return min(share, 1.0) if share > 0 else 0.0
+
+    cdef bint has_dried_up(self) noexcept nogil:
+        """Whether a small count has been 0 for so long that its rhythm cannot explain it."""
+        cdef double least = SURE_COUNT * max(self.state.grain, self.state.spread)
+        return not self.value and self.state.lowest >= 0 and self.rest_bin >= 0 and (
+            self.rest.missed > max(least, 3 * self.rest.most_missed)
+        )
 
     cdef bint may_be_season(self, double n_values) noexcept nogil:
         """Of a change that has taken so long. What follows the day follows the year too."""

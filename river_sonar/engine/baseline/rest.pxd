@@ -13,14 +13,17 @@ cdef enum:
 cdef struct Rest:
     long long has_been_zero
     long long bin, has_woken  # of the last value; whether any there has not been 0 today
+    double missed, most_missed  # what was expected of the latest zeros; the most of late, faults aside
     uint8_t days[REST_BINS]  # for which each part of the day has lately had only zeros
 
 
-cdef inline bint is_due(const Rest* rest, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
-    """The parts of the day beside it must agree, since dawn moves with the seasons."""
-    return rest.days[i] > REST_DAYS and (
-        min(rest.days[(i + 1) % n], rest.days[(i + n - 1) % n]) >= REST_DAYS
-    )
+cdef inline bint is_due(const Rest* rest, Py_ssize_t i) noexcept nogil:
+    return rest.days[i] > REST_DAYS
+
+
+cdef inline bint is_due_around(const Rest* rest, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
+    """Only then is any other value wrong, since dawn moves with the seasons."""
+    return min(rest.days[(i + 1) % n], rest.days[(i + n - 1) % n]) >= REST_DAYS
 
 
 cdef inline void follow_rest(Rest* rest, Py_ssize_t i, double value) noexcept nogil:
@@ -31,3 +34,10 @@ cdef inline void follow_rest(Rest* rest, Py_ssize_t i, double value) noexcept no
         rest.days[i] = min(rest.days[i] + 1, REST_DAYS + 4)
     if value and not rest.has_woken:
         rest.has_woken, rest.days[i] = True, max(0, rest.days[i] - 3)
+
+
+cdef inline void follow_zeros(Rest* rest, double value, double expected) noexcept nogil:
+    if value:
+        rest.most_missed, rest.missed = max(rest.most_missed * (1 - 1e-4), rest.missed), 0.0
+    else:
+        rest.missed += expected

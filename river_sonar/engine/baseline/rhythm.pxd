@@ -177,6 +177,7 @@ cdef class Rhythm:
         self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson
     ) except -1 with gil
     cdef bint is_by_clock(self) noexcept nogil
+    cdef bint is_only_daily(self) noexcept nogil
     cdef double shortest_period(self) noexcept nogil
     cdef double rows_apart(self) noexcept nogil
 

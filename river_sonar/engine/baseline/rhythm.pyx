@@ -276,6 +276,9 @@ cdef class Rhythm:
     cdef bint is_by_clock(self) noexcept nogil:
         return trusted_swing(self.day) + trusted_swing(self.week) > 0
 
+    cdef bint is_only_daily(self) noexcept nogil:
+        return self.swing == trusted_swing(self.day) and not self.month_offset
+
     cdef double shortest_period(self) noexcept nogil:
         """In values, of the found period or else the day, or 0 if neither counts."""
         if trusted_swing(self.cycle):

@@ -27,6 +27,7 @@ cdef struct Extent:
     long long is_swell  # the same of its noise or its rhythm
     double usual_step, quiet_steps  # if its noise has changed; their sum since it was last wrong
     double lead_in_cycle
+    long long is_dry  # it has been 0 since long before its page
     double squeezed, old_bound  # 1 or -1 until it is back near its old floor or ceiling
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side

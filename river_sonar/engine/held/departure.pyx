@@ -8,7 +8,7 @@ from ..baseline.bits cimport clip
 from ..score.envelope cimport STRETCH, Envelope, latest_extremes, usual_extremes, wandered
 from ..score.machine cimport has_kept_its_foot, is_machine, longest_turn, span_of_modes
 from ..score.peaks cimport BLOCK, EVER, RECORD, SPAN, WILD
-from ..score.plain cimport has_collapsed
+from ..score.plain cimport SLOW_GAP, has_collapsed
 from ..score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
 from ..score.stays cimport MODE_VALUES, Stays
 from ..score.swell cimport RISES
@@ -142,6 +142,8 @@ cdef class Departure:
         if extent.is_drift:
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
+        extent.is_dry &= not baseline.value
+        is_suspect |= extent.is_dry
         is_suspect |= self.reading.has_overstayed | is_hidden(self) | is_drowned(self)
         if extent.is_swell:  # the rhythm that it went back to is no longer exact
             beyond *= fabs(baseline.error) > 2 * SMALL_SHARE * baseline.rhythm.swing
@@ -256,6 +258,9 @@ cdef class Departure:
         cdef double size = min(max(self.extent.fall, self.extent.rise), fabs(baseline.expected))
         if self.reading.peaks.past.n_values >= MATURE:
             return False
+        if baseline.gap() >= SLOW_GAP:  # weeks have gone by, and it has no trend yet
+            size = max(self.extent.fall, self.extent.rise)
+            return 0 < baseline.outside(baseline.error) < 3 * SMALL_SHARE * size
         if self.extent.is_noise and self.reading.beyond > STRAY:
             return False
         return 0 < baseline.outside(baseline.error) < SMALL_SHARE * size
@@ -530,6 +535,7 @@ cdef Departure begin_departure(
     departure.way = ways[is_up]
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.is_drift = is_drift
+    extent.is_critical = extent.is_dry = baseline.has_dried_up()
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     if reading.beyond < FAR / 2 and not reading.is_smooth():
         extent.is_gradual = departure._is_off()

@@ -2,6 +2,8 @@ from ..baseline.baseline cimport Baseline
 from .pairs cimport Pairs
 from .reading cimport Reading
 
+cdef double SLOW_GAP  # seconds between values, at which nobody would wait for three
+
 
 cdef void mark_plain(
     Reading reading, Pairs pairs, Py_ssize_t column, const double* row

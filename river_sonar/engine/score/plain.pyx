@@ -45,7 +45,7 @@ cdef float STAYING = 8  # values, at least
 cdef float FEWEST_STAYING = 3, STAYING_SECONDS = 7200  # if values come seldom
 cdef double THREE_WEEKS = 21 * 86_400
 cdef double QUIET_MISS = 3.5  # mean misses, which noise does not keep up for so long
-cdef double SLOW_GAP = 43_200  # seconds between values, at which nobody would wait for three
+SLOW_GAP = 43_200
 cdef double WANDERED = 18  # mean moves of its envelope, which a random walk does not go past it
 cdef Py_ssize_t FEW_READINGS = 8  # among which one load may well drive them all
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
@@ -74,8 +74,10 @@ cdef void mark_plain(
         reading.is_plain |= has_leapt(reading, reading.baseline)
     if leaps_where_it_crept(&reading.teeth, reading.baseline.step()):
         reading.is_plain |= youth(reading) == 1
-    if reading.next.runs[<int>VALUE] >= FEWEST_STAYING:
+    if reading.next.runs[<int>VALUE] >= 1:
         reading.is_plain |= is_outage(reading, reading.baseline)
+    if not reading.baseline.value and reading.direction <= 0:
+        reading.is_plain |= reading.baseline.has_dried_up() and has_seen_enough(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
         reading.is_plain |= has_left_course(reading) or is_squeezed(reading)
@@ -172,34 +174,40 @@ cdef inline float staying(Baseline baseline) noexcept nogil:
     return max(FEWEST_STAYING, min(STAYING, STAYING_SECONDS / baseline.gap()))
 
 
+cdef inline bint is_coarse(Baseline baseline) noexcept nogil:
+    return staying(baseline) <= STAYING / 2
+
+
+cdef inline bint has_seen_enough(Reading reading) noexcept nogil:
+    return youth(reading) == 1 or reading.peaks.past.n_values * reading.baseline.gap() > THREE_WEEKS
+
+
 cdef inline bint knows_its_rhythm(Reading reading, Baseline baseline) noexcept nogil:
-    return baseline.has_strong_rhythm() and (
-        youth(reading) == 1 or reading.peaks.past.n_values * baseline.gap() > THREE_WEEKS
-    )
+    return baseline.has_strong_rhythm() and has_seen_enough(reading)
 
 
 cdef inline bint is_outage(Reading reading, Baseline baseline) noexcept nogil:
     """Nothing, where a strong rhythm expects much. Its range may leave no room to be far out."""
     cdef double reach = min(baseline.below, QUIET_MISS * baseline.state.spread * baseline.widening)
-    return (
-        baseline.is_all_gone(baseline.error, reach) and knows_its_rhythm(reading, baseline)
-        and reading.next.runs[<int>VALUE] >= staying(baseline)
-    )
+    if not (baseline.is_all_gone(baseline.error, reach) and knows_its_rhythm(reading, baseline)):
+        return False
+    if is_coarse(baseline) and 2 * max(baseline.below, baseline.rest.most_missed) < baseline.expected:
+        return True  # a job may be one value
+    return reading.next.runs[<int>VALUE] >= staying(baseline)
 
 
 cdef inline bint has_halved_or_doubled(Reading reading, Baseline baseline) noexcept nogil:
     """Beside what a strong rhythm expects, with the mean of its noisy values outside the range."""
     if baseline.rest_bin < 0 or not knows_its_rhythm(reading, baseline):
         return False
-    cdef bint is_coarse = staying(baseline) < STAYING / 2
-    cdef int view = VALUE if is_coarse else LATELY
-    cdef double lately = reading.next.means[<int>MEAN_2 if is_coarse else <int>MEAN_8]
+    cdef int view = VALUE if is_coarse(baseline) else LATELY
+    cdef double lately = reading.next.means[<int>MEAN_2 if view == VALUE else <int>MEAN_8]
     cdef double least = max(0.9 * baseline.below, baseline.expected / 2)
     if lately > 0:
         least = max(0.9 * baseline.above, 0.8 * baseline.expected, baseline.rhythm.swing)
     return (
         fabs(lately) * baseline.widening > least and reading.next.runs[view] >= staying(baseline)
-        and reading.beyond_mark(ROUTINE, view) > (0.3 if is_coarse else 0.5)
+        and reading.beyond_mark(ROUTINE, view) > (0.3 if view == VALUE else 0.5)
     )
 
 
