@@ -20,6 +20,7 @@ from .rhythm cimport Lesson
 cdef double DAY = 86_400, SEASON = 28 * DAY
 cdef double SEASON_SWINGS = 4  # times its daily rhythm, that the year may move its level
 cdef double SURE_COUNT = 20  # of which chance never brings none
+cdef long long EVEN_RUNS = 100  # of zeros, which show how long such runs get
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
 cdef double PULL = 3.0  # spreads by which one value can pull the level
@@ -142,9 +143,9 @@ cdef class Baseline:
             follow_rest(&self.rest, self.rest_bin, self.value)
         if not wrong_for:
             self._follow()
-        if self.rest_bin >= 0:
-            self.rest.missed *= not wrong_for
             follow_zeros(&self.rest, self.value, max(0.0, self.expected))
+        else:
+            self.rest.missed = 0.0
         if not self.rhythm.learn(now, &lesson, wrong_for):
             state.level += self.rhythm.shed
             if fabs(self.rhythm.shed) > PULL * state.spread:  # a job has come or gone; no drift
@@ -361,9 +362,11 @@ cdef class Baseline:
         return min(share, 1.0) if share > 0 else 0.0
 
     cdef bint has_dried_up(self) noexcept nogil:
-        """Whether a small count has been 0 for so long that its rhythm cannot explain it."""
+        """Whether a small count has been 0 for far longer than its rate or its rhythm explains."""
         cdef double least = SURE_COUNT * max(self.state.grain, self.state.spread)
-        return not self.value and self.state.lowest >= 0 and self.rest_bin >= 0 and (
+        # Without a rhythm it must have come evenly, since bursts may part for any time.
+        cdef bint is_even = self.rest.n_runs >= EVEN_RUNS and self.rest.most_missed < 0.8 * least
+        return not self.value and self.state.lowest >= 0 and (is_even or self.rest_bin >= 0) and (
             self.rest.missed > max(least, 3 * self.rest.most_missed)
         )
 

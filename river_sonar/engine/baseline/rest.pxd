@@ -14,11 +14,19 @@ cdef struct Rest:
     long long has_been_zero
     long long bin, has_woken  # of the last value; whether any there has not been 0 today
     double missed, most_missed  # what was expected of the latest zeros; the most of late, faults aside
+    long long n_runs  # of zeros
     uint8_t days[REST_BINS]  # for which each part of the day has lately had only zeros
 
 
 cdef inline bint is_due(const Rest* rest, Py_ssize_t i) noexcept nogil:
     return rest.days[i] > REST_DAYS
+
+
+cdef inline bint rests_daily(const Rest* rest) noexcept nogil:
+    cdef Py_ssize_t i, n_due = 0
+    for i in range(REST_BINS * rest.has_been_zero):
+        n_due += is_due(rest, i)
+    return n_due > 0
 
 
 cdef inline bint is_due_around(const Rest* rest, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
@@ -37,7 +45,8 @@ cdef inline void follow_rest(Rest* rest, Py_ssize_t i, double value) noexcept no
 
 
 cdef inline void follow_zeros(Rest* rest, double value, double expected) noexcept nogil:
-    if value:
-        rest.most_missed, rest.missed = max(rest.most_missed * (1 - 1e-4), rest.missed), 0.0
-    else:
+    if not value:
         rest.missed += expected
+    elif rest.missed:
+        rest.most_missed = max(rest.most_missed * (1 - 1e-3), rest.missed)
+        rest.missed, rest.n_runs = 0.0, rest.n_runs + 1

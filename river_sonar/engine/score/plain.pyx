@@ -11,6 +11,7 @@ from ..baseline.baseline cimport (
     Line,
     last_era,
 )
+from ..baseline.rest cimport rests_daily
 from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, USUAL, VIEWS
@@ -321,11 +322,11 @@ cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
 cdef bint may_swell(Reading reading, Baseline baseline) noexcept nogil:
     """Its size may follow its trend, or the year."""
     cdef Swell* swell = &reading.swell
-    cdef double most = SUNNIEST if baseline.rest_bin >= 0 else SWOLLEN
-    if has_other_rhythm(swell) and 1 / most < old_swing(swell) < most:
-        if baseline.may_be_season(values_swelling(swell) - era_values(swell) / 2):
-            return False
-    return not baseline.state.slope
+    if baseline.state.slope or not has_other_rhythm(swell):
+        return not baseline.state.slope
+    cdef double most = SUNNIEST if rests_daily(&baseline.rest) else SWOLLEN
+    cdef double n_values = values_swelling(swell) - era_values(swell) / 2
+    return not (1 / most < old_swing(swell) < most and baseline.may_be_season(n_values))
 
 
 cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil:
@@ -365,6 +366,8 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
         return False
     if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven:
         return False
+    if rests_daily(&baseline.rest) and not has_other_rhythm(&reading.swell):
+        return False  # its nights stay at 0, so its level can move only with its rhythm
     if baseline.drifts_by_season():
         return False
     if baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)):

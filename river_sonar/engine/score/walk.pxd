@@ -7,6 +7,7 @@ alike, and only the calm of a long past tells them apart.
 from libc.math cimport fabs, log, sqrtf
 
 from ..baseline.baseline cimport ERAS, Eras, Level, Line, last_era
+from ..baseline.rest cimport rests_daily
 from .envelope cimport STRETCHES, Envelope, wandered
 from .machine cimport is_machine
 from .reading cimport BY_CHANCE, Reading
@@ -54,7 +55,7 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
     """It has turned against its trend. If a walk could have made that, the range must stop too."""
     cdef Level* state = &reading.baseline.state
     cdef Eras* eras = &reading.baseline.eras
-    if reading.baseline.rest_bin >= 0:  # its nights stay at 0, so only its rhythm was growing
+    if rests_daily(&reading.baseline.rest):  # its nights stay at 0, so only its rhythm was growing
         state.level, state.slope = reading.baseline.level, 0.0
     if eras.sure_slope or not (reading.is_smooth() and state.slope * reading.baseline.error < 0):
         return
