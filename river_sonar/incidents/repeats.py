@@ -14,6 +14,7 @@ RELAPSES = 5  # that make one lasting incident,
 CALM = 3  # if they follow a calm this many times as long as the gaps between them
 LONG_CALM = 9  # for those that are slight or were never rare, which will bunch by chance in the end
 BLIP = 10  # times as brief as the next episode, that a first one is something else
+STAY = 100  # rows, for which a machine keeps to a mode and a spike never does
 LIKE = 2  # times their usual size, up to which an episode is one more of the same
 FREQUENT_ROWS, FIRST_ROWS = 2500, 1000
 _DAY, _WEEK = 86_400, 604_800
@@ -102,7 +103,7 @@ class Series:
     def _is_like_the_others(self) -> bool:
         """Or a fault would be learned with frequent small ones, or with a machine's first stays."""
         last, usual = self.episodes[-1], statistics.median_low(one.size for one in self.episodes)
-        began_with_stays = min(one.length for one in self.episodes[:2]) > BLIP**2 + BLIP * last.length
+        began_with_stays = all(one.length > STAY + BLIP * last.length for one in self.episodes[:2])
         return last.size <= LIKE * usual and not began_with_stays
 
     def _fills(self, share: float) -> bool:

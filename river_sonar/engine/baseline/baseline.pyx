@@ -91,7 +91,8 @@ cdef class Baseline:
             fabs(self.expected) < 2 * LOWEST * self.rhythm.swing or self.rhythm.is_only_daily()
         )
         self.is_resting = is_idle and is_due_around(&self.rest, self.rest_bin, n)
-        if self.is_resting or (is_idle and not self.value) or self.expected < 0 <= self.state.lowest:
+        cdef bint is_impossible = self.expected < 0 <= self.state.lowest
+        if self.is_resting or is_impossible or (is_idle and not self.value):
             self.expected, self.error = 0.0, self.value
 
     cdef void widen(self) noexcept nogil:

@@ -1,6 +1,7 @@
 """The hours at which a reading is exactly 0 day after day, as solar panels are at night.
 
-The weather pulls a level and a rhythm about, so they would only ever come near to 0.
+The weather pulls a level and a rhythm about, so they would only ever come near to 0. Zeros at
+other hours are summed up too, since a small count that dries up never leaves its range.
 """
 
 from libc.stdint cimport uint8_t
@@ -13,7 +14,7 @@ cdef enum:
 cdef struct Rest:
     long long has_been_zero
     long long bin, has_woken  # of the last value; whether any there has not been 0 today
-    double missed, most_missed  # what was expected of the latest zeros; the most of late, faults aside
+    double missed, most_missed  # what was expected of the latest zeros, and of any lately
     long long n_runs  # of zeros
     uint8_t days[REST_BINS]  # for which each part of the day has lately had only zeros
 

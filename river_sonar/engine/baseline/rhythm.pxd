@@ -33,7 +33,8 @@ cdef struct Bins:
     double together, alone, moved, n_compared  # their moves' mean product, and mean squares
     double left, lagged  # what the profile left unexplained, and its mean product with the last
     double wild  # the share of the latest visits that were too far off to count in full
-    double calm_swing, calm_unit, calm_spreads, calm_widest  # the last two: their sum, and their most
+    double calm_swing, calm_unit
+    double calm_spreads, calm_widest  # the sum of the bins', and the most
     float means[MOST_BINS]
     int16_t spreads[MOST_BINS]  # the mean miss
     int16_t surprises[MOST_BINS]  # the last visit's error, if that was too large to believe

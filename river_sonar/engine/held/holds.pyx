@@ -60,7 +60,7 @@ cdef class Holds:
         cdef bint has_lagged = has_other_rhythm(&reading.swell)
         if (
             is_swelling(reading, baseline, times) or is_fading(reading, baseline, times)
-            or (is_drift and has_lagged) 
+            or (is_drift and has_lagged)
             or (is_growing(&reading.swell, STEP, times) and may_swell(reading, baseline))
         ):
             lead, n_earlier, is_drift = ROUGH, take_back_swell(reading), False
@@ -176,13 +176,14 @@ cdef class Holds:
         if not is_normal or highest - lowest < departure.extent.highest - departure.extent.lowest:
             cut_fault(reading)
         reading.set_range()
-        if departure.extent.n_remainders or (departure.extent.is_swell and reading.turns.has_slipped):
+        cdef bint is_swell = departure.extent.is_swell
+        if departure.extent.n_remainders or (is_swell and reading.turns.has_slipped):
             reading.calm.level += reading.baseline.state.moved  # nobody has accepted this move
             reading.take_as_normal(departure.extent.n_quiet, 1.0)
             reading.calm.level -= reading.baseline.state.moved
         else:
             reading.resume()
-        if departure.extent.is_swell:  # their levels have been only a guess
+        if is_swell:  # their levels have been only a guess
             memset(&reading.turns, 0, sizeof(reading.turns))
         if not self.departures:
             self.rows.clear()

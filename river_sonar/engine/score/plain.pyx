@@ -37,7 +37,19 @@ from .swell cimport (
 )
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
-from .views cimport JUMP, LATELY, MEAN_2, MEAN_8, RAW, ROBUST_128, ROBUST_500, ROUGH, SHORT, SLOW, VALUE
+from .views cimport (
+    JUMP,
+    LATELY,
+    MEAN_2,
+    MEAN_8,
+    RAW,
+    ROBUST_128,
+    ROBUST_500,
+    ROUGH,
+    SHORT,
+    SLOW,
+    VALUE,
+)
 from .walk cimport calmness, has_bounds, straightness, walked
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
@@ -192,7 +204,8 @@ cdef inline bint is_outage(Reading reading, Baseline baseline) noexcept nogil:
     cdef double reach = min(baseline.below, QUIET_MISS * baseline.state.spread * baseline.widening)
     if not (baseline.is_all_gone(baseline.error, reach) and knows_its_rhythm(reading, baseline)):
         return False
-    if is_coarse(baseline) and 2 * max(baseline.below, baseline.rest.most_missed) < baseline.expected:
+    reach = max(baseline.below, baseline.rest.most_missed)
+    if is_coarse(baseline) and 2 * reach < baseline.expected:
         return True  # a job may be one value
     return reading.next.runs[<int>VALUE] >= staying(baseline)
 

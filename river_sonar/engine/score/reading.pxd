@@ -67,7 +67,7 @@ cdef class Reading:
     cdef long long n_untied  # rows for which a tie has been broken, if it is to blame for that
     cdef bint has_overstayed  # in one operating mode
     cdef double swollen_by  # times its old size, if that has just been taken back. Otherwise 0
-    cdef bint has_lagged
+    cdef bint has_lagged  # and that size is its rhythm's
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept nogil
