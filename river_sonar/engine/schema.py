@@ -57,7 +57,7 @@ declare(Baseline, **_structs("state", "rest", "eras", "climb"), rhythm=Part())
 declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
-    **_structs("course", "envelope", "turns", "teeth", "shifts", "swell", "calm"),
+    **_structs("course", "envelope", "turns", "teeth", "shifts", "swell", "when_calm"),
     baseline=Part(),
     peaks=Part(),
     tail=SIZE,

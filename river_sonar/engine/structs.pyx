@@ -134,7 +134,7 @@ cdef Features features = Features()
 
 # By the name of the field that holds each.
 STRUCTS = {
-    "calm": Struct(reading, <Calm[:1]>&reading.calm),
+    "when_calm": Struct(reading, <Calm[:1]>&reading.calm),
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
     "shifts": Struct(reading, <Shifts[:1]>&reading.shifts),

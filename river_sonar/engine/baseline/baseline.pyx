@@ -367,6 +367,7 @@ cdef class Baseline:
         cdef double least = SURE_COUNT * max(self.state.grain, self.state.spread)
         # Without a rhythm it must have come evenly, since bursts may part for any time.
         cdef bint is_even = self.rest.n_runs >= EVEN_RUNS and self.rest.most_missed < 0.8 * least
+        least = max(least, self.state.value_before / 2)  # or next to nothing was expected
         return not self.value and self.state.lowest >= 0 and (is_even or self.rest_bin >= 0) and (
             self.rest.missed > max(least, 3 * self.rest.most_missed)
         )

@@ -16,7 +16,7 @@ from ...records import Record
 from .arrays import as_bytes
 
 # These share a part with others, and some of their members' names.
-_APART = ("eras", "climb", "history", "envelope", "teeth", "stays", "swell", "calm")
+_APART = ("eras", "climb", "history", "envelope", "teeth", "stays", "swell", "when_calm")
 _HOLDS = ("categories", "departures", "times", "spared_until")
 _WHOLE = (*_APART, "counts")
 
