@@ -8,7 +8,7 @@ from ..baseline.bits cimport clip
 from ..score.envelope cimport STRETCH, Envelope, latest_extremes, usual_extremes, wandered
 from ..score.machine cimport has_kept_its_foot, is_machine, longest_turn, span_of_modes
 from ..score.peaks cimport BLOCK, EVER, RECORD, SPAN, WILD
-from ..score.plain cimport SLOW_GAP, has_collapsed
+from ..score.plain cimport SLOW_GAP, has_collapsed, has_dried_up
 from ..score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
 from ..score.stays cimport MODE_VALUES, Stays
 from ..score.swell cimport RISES
@@ -535,7 +535,7 @@ cdef Departure begin_departure(
     departure.way = ways[is_up]
     extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
     extent.is_drift = is_drift
-    extent.is_critical = extent.is_dry = baseline.has_dried_up()
+    extent.is_critical = extent.is_dry = has_dried_up(reading)
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     if reading.beyond < FAR / 2 and not reading.is_smooth():
         extent.is_gradual = departure._is_off()

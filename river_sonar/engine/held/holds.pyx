@@ -10,8 +10,8 @@ from ..causes cimport as_cause, raw_cause_of
 from ..score.envelope cimport accept_all
 from ..score.machine cimport cut_fault, keep_modes
 from ..score.peaks cimport BLOCK, VIEWS
-from ..score.plain cimport is_drifting, is_fading, is_swelling, may_swell
 from ..score.reading cimport CHANGED, FAR, FORMER_VALUES, SWOLLEN
+from ..score.slow cimport is_drifting, is_fading, is_swelling, may_swell
 from ..score.stays cimport MODE_VALUES
 from ..score.swell cimport (
     STEP,
@@ -160,9 +160,10 @@ cdef class Holds:
             if lesson == "routine":
                 reading.peaks.make_routine()
                 reading.baseline.drop_home()
-                excuse_swell(&reading.swell)
                 if departure.extent.is_swell:  # its sizes never saw how far that went
                     restart_swell(&reading.swell)
+                else:
+                    excuse_swell(&reading.swell)
                 if departure.extent.n_outside >= MODE_VALUES or departure.extent.is_sawtooth:
                     keep_modes(reading, lowest, highest)
             reading.peaks.end_fault(VIEWS, VIEWS)

@@ -236,9 +236,13 @@ cdef inline Py_ssize_t partner(const Pair* pair, Py_ssize_t nearest) noexcept no
     return nearest - <Py_ssize_t>pair.skipped if 0 < pair.skipped <= nearest else nearest
 
 
+cdef inline double above_line(const Pair* pair, double x, double y) noexcept nogil:
+    """In its usual misses."""
+    return (y - pair.y - pair.slope * (x - pair.x)) * pair.per_miss
+
+
 cdef inline double misses(const Pair* pair, double x, double y) noexcept nogil:
-    """How far a point is from the line, in its usual misses."""
-    return fabs(y - pair.y - pair.slope * (x - pair.x)) * pair.per_miss
+    return fabs(above_line(pair, x, y))
 
 
 cdef inline bint is_hopeless(const Pair* pair) noexcept nogil:
@@ -283,8 +287,7 @@ cdef inline void note_place(
 
 
 cdef inline void follow_bias(Pair* pair, double x, double y) noexcept nogil:
-    cdef double miss = (y - pair.y - pair.slope * (x - pair.x)) * pair.per_miss
-    pair.bias += (clip(miss, USUAL) - pair.bias) / BIAS_ROWS
+    pair.bias += (clip(above_line(pair, x, y), USUAL) - pair.bias) / BIAS_ROWS
 
 
 cdef inline bint is_parting(Pair* pair, double x, double y) noexcept nogil:

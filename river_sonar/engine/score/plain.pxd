@@ -1,4 +1,3 @@
-from ..baseline.baseline cimport Baseline
 from .pairs cimport Pairs
 from .reading cimport Reading
 
@@ -9,8 +8,5 @@ cdef void mark_plain(
     Reading reading, Pairs pairs, Py_ssize_t column, const double* row
 ) noexcept nogil
 cdef bint has_collapsed(Reading reading) noexcept nogil
-cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil
+cdef bint has_dried_up(Reading reading) noexcept nogil
 cdef bint is_restless(Reading reading) noexcept nogil
-cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil
-cdef bint is_fading(Reading reading, Baseline baseline, double times) noexcept nogil
-cdef bint may_swell(Reading reading, Baseline baseline) noexcept nogil

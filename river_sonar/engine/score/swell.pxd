@@ -143,6 +143,15 @@ cdef inline bint has_grown(const Swell* swell, int size, double times) noexcept 
     return swell.now[size] > most_expected(swell, size, times)
 
 
+cdef inline bint has_any_grown(const Swell* swell, double times) noexcept nogil:
+    """A quick first look."""
+    cdef int size
+    cdef bint found = False
+    for size in range(SIZES):
+        found |= swell.now[size] > times * swell.calm[size] > 0
+    return found
+
+
 cdef inline bint is_growing(const Swell* swell, int size, double times) noexcept nogil:
     return has_grown(swell, size, times) and _is_past_all(swell, size, 1)
 

@@ -1,0 +1,149 @@
+"""Faults that come so slowly that the range follows them: drifts, swells and fades."""
+
+from libc.math cimport fabs
+
+from ..baseline.baseline cimport Line, last_era
+from ..baseline.rest cimport rests_daily
+from .peaks cimport USUAL, VIEWS
+from .reading cimport DRIFT, MATURE, SPIKY, SWOLLEN
+from .shifts cimport is_shifting
+from .swell cimport (
+    FALL,
+    FLATNESS,
+    HUSH,
+    MISS,
+    RISE,
+    STEP,
+    SWING,
+    Swell,
+    calm_share,
+    era_values,
+    has_any_grown,
+    has_grown,
+    has_other_rhythm,
+    has_swollen,
+    old_swing,
+    values_swelling,
+)
+from .views cimport ROBUST_128, ROBUST_500, SLOW
+from .walk cimport calmness, has_bounds, straightness, walked
+
+cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
+cdef double SUNNIEST = 6  # times the winter's, that a rhythm may be if it rests at night
+cdef double NO_WALK = 6  # standard errors, which a random walk hardly reaches in a long life
+
+
+cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept nogil:
+    """Whether it is far from its older past, and no random walk is so calm and then so quick."""
+    cdef Line* older = &baseline.older
+    cdef double lately = baseline.level + reading.next.means[<int>ROBUST_128] * baseline.widening
+    cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
+    if older.slope or not way > 8 * older.scatter:
+        return False
+    way = max(way - older.width, 0.0)  # its time counts from where it left that band
+    way /= walked(reading, baseline.values_drifting() or baseline.n_recorded())
+    return calmness(reading) + straightness(reading) + way * way > NO_WALK**2
+
+
+cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
+    """By its eras, which are long enough to even out spikes and the steps of a last digit."""
+    cdef Line* older = &baseline.older
+    cdef double off = baseline.eras.means[last_era(&baseline.eras)] - older.level
+    return (
+        fabs(off) > max(DRIFT * older.width, 2 * older.scatter) and off * way > 0
+        and baseline.is_creeping(way) and not older.slope
+    )
+
+
+cdef bint may_swell(Reading reading, Baseline baseline) noexcept nogil:
+    """Its size may follow its trend, or the year."""
+    cdef Swell* swell = &reading.swell
+    if baseline.state.slope or not has_other_rhythm(swell):
+        return not baseline.state.slope
+    cdef double most = SUNNIEST if rests_daily(&baseline.rest) else SWOLLEN
+    cdef double n_values = values_swelling(swell) - era_values(swell) / 2
+    return not (1 / most < old_swing(swell) < most and baseline.may_be_season(n_values))
+
+
+cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil:
+    """Whether its range has followed a slow growth of its noise, its spikes or its rhythm."""
+    cdef Swell* swell = &reading.swell
+    if not has_any_grown(swell, times) or not may_swell(reading, baseline):
+        return False
+    if reading.is_smooth() and not (baseline.rhythm.swing or has_bounds(reading)):
+        return False  # and so may a walk's
+    if swell.now[SWING] > swell.now[STEP] and has_swollen(swell, SWING, times):
+        return True
+    if calm_share(swell, STEP) > 0.8:  # a ramp, or a rhythm that no longer fits, has high peaks too
+        return False
+    cdef int peak = RISE if swell.now[RISE] > swell.now[FALL] else FALL
+    return has_swollen(swell, STEP, times) or has_swollen(swell, peak, times)
+
+
+cdef bint is_fading(Reading reading, Baseline baseline, double times) noexcept nogil:
+    """The same of noise or a rhythm that dies away. The seasons do that too, so it must go further.
+
+    But no season is so quick that its rhythm cannot keep up.
+    """
+    cdef Swell* swell = &reading.swell
+    if reading.direction or reading.least_change:
+        return False
+    if not has_any_grown(swell, times) or not may_swell(reading, baseline):
+        return False
+    if has_grown(swell, FLATNESS, 1.25) and swell.calm[STEP] * swell.calm[FLATNESS] < 1:
+        return has_grown(swell, MISS, times) or has_swollen(swell, FLATNESS, 1.5 * times)
+    if baseline.rhythm.swing or reading.is_smooth() or reading.course.moving < 0.9:
+        return False  # it may only have less to do
+    return has_swollen(swell, HUSH, 1.5 * times)
+
+
+cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
+    """Whether its level has followed a slow climb, so many times its older wander."""
+    cdef double drift = baseline.drift()
+    if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
+        return False
+    return is_far_adrift(reading, baseline, drift, times) and may_drift(reading, baseline, drift)
+
+
+cdef inline bint may_drift(Reading reading, Baseline baseline, double drift) noexcept nogil:
+    """Unless something that it has always done explains the move."""
+    if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven:
+        return False
+    if rests_daily(&baseline.rest) and not has_other_rhythm(&reading.swell):
+        return False  # its nights stay at 0, so its level can move only with its rhythm
+    if baseline.drifts_by_season():
+        return False
+    if baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)):
+        return False  # they pull its level about
+    # It may have left an old trend so gently that nothing paged.
+    return baseline.older.slope * drift >= 0 or baseline.older.slope * baseline.state.slope > 0
+
+
+cdef inline bint is_far_adrift(
+    Reading reading, Baseline baseline, double drift, double times
+) noexcept nogil:
+    cdef double wander = baseline.older.width
+    # Its means would follow steps or spikes. One that rests at night has neither.
+    if (reading.course.moving < 0.5 and baseline.rest_bin < 0) or reading.tail > 2:
+        if reading.is_smooth():
+            return reading.tail <= 2 and has_left_bounds(reading, baseline)
+        return has_crept_off(baseline, drift)
+    if not reading.is_smooth():
+        # The creep has raised its own side's peaks.
+        wander += max(
+            reading.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)],
+            0.1 * reading.course.mean_step,
+        )
+        if baseline.is_creeping(drift) and reading.tail < SPIKY and not baseline.older.slope:
+            # Its older past may soon hold the creep's start, so the level's lag must count too.
+            drift = STEADY * (drift + reading.next.means[<int>ROBUST_500])
+        return fabs(drift) > times * wander
+    if has_left_bounds(reading, baseline):
+        return True
+    if reading.is_wanderer():
+        return False
+    cdef double ratio = fabs(reading.drift_ratio(ROBUST_500))
+    # A rhythm that lags behind a quick decline makes noise seem smooth.
+    return ratio > DRIFT / 2 and (
+        baseline.is_creeping(drift) or (baseline.rest_bin >= 0 and ratio > 1.5 * DRIFT)
+    )
