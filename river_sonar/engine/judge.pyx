@@ -6,12 +6,14 @@ from libc.math cimport INFINITY, NAN, atanh, fabs, isnan, log
 from .baseline.bits cimport clip, octaves, power_of_two
 from .borrowed cimport item_of, length_of, size_of
 from .held.departure cimport Departure
+from .held.way_back cimport follow_origin, goes_back
 from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
 from .score.plain cimport is_restless, mark_plain
 from .score.reading cimport FAR
 from .score.shifts cimport is_shifting
+from .score.slow cimport is_waking
 from .score.turns cimport is_at_a_level
 from .score.views cimport DWELL
 from .scorer cimport Learner, shares
@@ -165,7 +167,7 @@ cdef class Judge:
 
     cdef bint _is_excused(self, Reading worst) noexcept nogil:
         """Modes, turns, teeth and steps have their own rules. Views make much of them."""
-        if self.now.row < self.holds.spared_until and worst.beyond <= 0:
+        if worst.beyond <= 0 and (self.now.row < self.holds.spared_until or is_waking(worst)):
             return True
         if not self.untied and self._is_in_mode(worst, self.features.worst):
             return True
@@ -248,7 +250,7 @@ cdef class Judge:
             if place and not reading.is_plain:
                 if reading.beyond <= 0 or -blame < ACCOMPLICE * -ranked[0][1]:
                     continue
-            if reading.goes_back(&self.now):
+            if goes_back(reading, &self.now):
                 self.features.calm_down()
                 if not place and not self.is_plain:
                     break
@@ -314,7 +316,11 @@ cdef class Judge:
             reading.count_codes()
             if isnan(reading.value):
                 return False
-        return reading.take(&self.now, learn, self.holds.values_held(reading) if is_held else 0)
+        if reading.take(&self.now, learn, self.holds.values_held(reading) if is_held else 0):
+            return True
+        if reading.origin.until and learn:
+            follow_origin(reading, reading.baseline)
+        return False
 
     cdef int _learn_categories(self, bint learn) except -1 with gil:
         """One that has a new value is the first suspect."""

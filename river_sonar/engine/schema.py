@@ -58,6 +58,7 @@ declare(Peaks, **_structs("blocks"))
 declare(
     Reading,
     **_structs("course", "envelope", "turns", "teeth", "shifts", "swell", "when_calm"),
+    **_structs("way_back", "origin_calm", "origin_eras"),
     baseline=Part(),
     peaks=Part(),
     tail=SIZE,

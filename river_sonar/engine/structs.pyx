@@ -16,7 +16,7 @@ from .score.calm cimport Calm
 from .score.envelope cimport Envelope
 from .score.features cimport Features, Together
 from .score.peaks cimport Blocks, Peaks
-from .score.reading cimport Reading
+from .score.reading cimport Origin, Reading
 from .score.shifts cimport Shifts
 from .score.swell cimport Swell
 from .score.teeth cimport Teeth
@@ -135,6 +135,9 @@ cdef Features features = Features()
 # By the name of the field that holds each.
 STRUCTS = {
     "when_calm": Struct(reading, <Calm[:1]>&reading.calm),
+    "way_back": Struct(reading, <Origin[:1]>&reading.origin),
+    "origin_calm": Struct(reading, <Calm[:1]>&reading.origin_calm),
+    "origin_eras": Struct(reading, <Eras[:1]>&reading.origin_eras),
     "course": Struct(reading, <Course[:1]>&reading.course),
     "envelope": Struct(reading, <Envelope[:1]>&reading.envelope),
     "shifts": Struct(reading, <Shifts[:1]>&reading.shifts),

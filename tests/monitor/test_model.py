@@ -205,7 +205,9 @@ def test_threads_that_score_and_store_disturb_no_learning():
     assert events == make().monitor_many(frame).events
 
 
-def test_wild_values_leave_scores_in_range_and_a_model_that_can_be_stored(rng):
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_wild_values_leave_scores_in_range_and_a_model_that_can_be_stored(seed):
+    rng = np.random.default_rng(seed)
     X = rng.normal(size=(6000, 5)) * [1, 1e-300, 1e300 / 9, 0, 1]
     wild = rng.random(X.shape) < 0.01
     X[wild] = rng.choice([np.nan, np.inf, -1e300, 1e300, 0, 5e-324], wild.sum())

@@ -9,7 +9,7 @@ import pytest
 from river_sonar import Monitor
 from tests.shared import shared_path
 
-from .streams import DAY, monitor_for, open_rows, pages, rows_of, run, swell, table
+from .streams import DAY, monitor_for, open_rows, pages, rows_of, run, smooth_noise, swell, table
 
 
 def widths(result, name, start):
@@ -121,3 +121,18 @@ def test_a_faint_period_is_not_given_up_for_a_multiple_of_it(seed):
     frame = table(None, load=load)
     middle = monitor_for(frame).monitor_many(frame, expected=True).expected["load"].mean(1)
     assert np.abs(middle - 6 * swell(4000, 96))[1900:2500].mean() < 0.6
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_day_is_found_under_noise_that_lasts_for_hours(seed):
+    noise = smooth_noise(np.random.default_rng(seed), 10 * 1440, 0.98)
+    frame = table(load=(30 + 60 * swell(len(noise), 1440)) * np.exp(0.15 * noise))
+    _, at_midnight = monitor_for(frame).monitor_many(frame, expected=True).expected["load"][-1]
+    assert at_midnight < 90  # which is usual at noon
+
+
+def test_a_rough_spell_does_not_cost_a_job_its_period(rng):
+    load = rng.normal(10 + 30 * (np.arange(12_000) % 60 < 3))
+    load[8000:10_500] += rng.normal(0, 9, 2500)
+    is_open = open_rows(run(table(load=load)), len(load))
+    assert is_open[8030:10_500].all() and not is_open[10_800:].any()

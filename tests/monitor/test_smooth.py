@@ -125,3 +125,21 @@ def test_a_long_incident_does_not_sink_the_threshold():
     assert result.thresholds[25_000:].min() >= result.thresholds[25_000]
     monitor.alpha = 0.2
     assert monitor.monitor_many(frame[-1:]).thresholds[0] < result.thresholds[-1]
+
+
+def test_a_step_has_not_recovered_when_the_reading_sways_into_its_range():
+    courses = []
+    for seed in range(12):
+        level = 50 + swaying(np.random.default_rng(seed), 11_000, 0.98)
+        level[9000:] += 4.5 * level.std()
+        courses += course(run(table(level=level)), 9000)[1:2]
+    assert courses.count("recovered") <= 3, courses
+
+
+def test_a_steep_climb_pages_though_the_reading_may_be_a_walk():
+    n_paged = 0
+    for seed in range(12):
+        temp = 60 + smooth_noise(np.random.default_rng(seed), 10_000, 0.999)
+        temp[7000:] += np.linspace(0, 14, 3000)
+        n_paged += bool(pages(run(table(temp=temp)), 7000))
+    assert n_paged >= 9

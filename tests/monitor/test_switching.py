@@ -96,3 +96,10 @@ def test_pulses_that_stop_page_if_they_came_at_a_steady_rate(rng):
     bursts = np.repeat(np.tile([2, 0], 16), 400)
     assert pages(run(table(beats=rng.random(len(rate)) < rate), budget=0.01), 12_000)
     assert not pages(run(table(errors=rng.random(len(rate)) < rate * bursts), budget=0.01), 12_000)
+
+
+def test_a_machine_recovers_soon_after_a_long_rough_spell(rng):
+    flow = rng.normal(np.repeat(np.tile([20, 60], 150), rng.integers(30, 70, 300))[:13_000])
+    flow[8000:10_500] += rng.normal(0, 12, 2500)
+    result = run(table(flow=flow))
+    assert pages(result, 8000, 8050) and not open_rows(result, len(flow))[11_300:].any()

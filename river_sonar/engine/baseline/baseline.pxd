@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport fabs
 
 from .climb cimport Growth
-from .rest cimport Rest
+from .rest cimport Lull, Rest
 from .rhythm cimport Moment, Rhythm
 
 cdef enum:
@@ -107,6 +107,7 @@ cdef class Baseline:
     cdef bint is_creeping(self, double way) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil
     cdef bint has_dried_up(self) noexcept nogil
+    cdef inline bint _is_long(self, const Lull* lull) noexcept nogil
     cdef bint may_be_season(self, double n_values) noexcept nogil
     cdef bint drifts_by_season(self) noexcept nogil
     cdef double drift(self) noexcept nogil

@@ -14,18 +14,19 @@ from libc.string cimport memset
 
 from .bits cimport bits_of, clip
 from .climb cimport UNTIMED_DAY, accept_shift, follow_climb
-from .rest cimport REST_BINS, follow_rest, follow_zeros, is_due, is_due_around
+from .rest cimport MANIFOLD, REST_BINS, drop_lulls, follow_lulls, follow_rest, is_due, is_due_around
 from .rhythm cimport Lesson
 
 cdef double DAY = 86_400, SEASON = 28 * DAY
 cdef double SEASON_SWINGS = 4  # times its daily rhythm, that the year may move its level
 cdef double SURE_COUNT = 20  # of which chance never brings none
-cdef long long EVEN_RUNS = 100  # of zeros, which show how long such runs get
+cdef long long EVEN_LULLS = 100  # which show how long they get
 cdef double LEVEL_VALUES = 2500  # over which the level follows the reading
 cdef double SPREAD_VALUES = 500  # and the spreads its misses
 cdef double PULL = 3.0  # spreads by which one value can pull the level
 cdef double FAR_MISS = 16  # and count for in the spread, so that far codes do not become its noise
 cdef double NARROWEST = 1 / 64.0  # the least widening
+cdef double WIDEST = 1e6  # or a spread that has died away would make it overflow
 cdef double LOWEST = 1 / 16.0  # of the swing, under which all heights are one
 cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
@@ -107,9 +108,9 @@ cdef class Baseline:
             spread = max(spread, min(state.grain / 2, state.spread), NARROWEST * state.spread)
             # A rhythm that explains little may be chance, and so may its quiet hours.
             n = min(1.0, state.spread / self.rhythm.swing)
-            self.by_height = max(spread / state.spread, n * n * min(1.0, 2 * n))
+            self.by_height = max(min(spread / state.spread, WIDEST), n * n * min(1.0, 2 * n))
             spread = self.rhythm.spread / (WIDE_BIN * state.spread)
-            self.widening = self.by_height * max(1.0, spread)
+            self.widening = min(self.by_height * max(1.0, spread), WIDEST)
             self.deviation = self.error / self.widening
         spread = min(3 * self.rhythm.spread * self.by_height, state.span)
         self.below = min(state.below * self.widening, max(state.most_below, spread))
@@ -144,9 +145,9 @@ cdef class Baseline:
             follow_rest(&self.rest, self.rest_bin, self.value)
         if not wrong_for:
             self._follow()
-            follow_zeros(&self.rest, self.value, max(0.0, self.expected))
+            follow_lulls(&self.rest, self.value, max(0.0, self.expected))
         else:
-            self.rest.missed = 0.0
+            drop_lulls(&self.rest)
         if not self.rhythm.learn(now, &lesson, wrong_for):
             state.level += self.rhythm.shed
             if fabs(self.rhythm.shed) > PULL * state.spread:  # a job has come or gone; no drift
@@ -363,14 +364,19 @@ cdef class Baseline:
         return min(share, 1.0) if share > 0 else 0.0
 
     cdef bint has_dried_up(self) noexcept nogil:
-        """Whether a small count has been 0 for far longer than its rate or its rhythm explains."""
+        """Whether next to nothing has come for far longer than its rate or its rhythm explains."""
+        if self.state.lowest < 0 or (self.value and MANIFOLD * self.value > self.expected):
+            return False
+        return self._is_long(&self.rest.trickle) or (
+            not self.value and self._is_long(&self.rest.zeros)
+        )
+
+    cdef inline bint _is_long(self, const Lull* lull) noexcept nogil:
         cdef double least = SURE_COUNT * max(self.state.grain, self.state.spread)
         # Without a rhythm it must have come evenly, since bursts may part for any time.
-        cdef bint is_even = self.rest.n_runs >= EVEN_RUNS and self.rest.most_missed < 0.8 * least
+        cdef bint is_even = lull.n_ended >= EVEN_LULLS and lull.most_missed < 0.8 * least
         least = max(least, self.state.value_before / 2)  # or next to nothing was expected
-        return not self.value and self.state.lowest >= 0 and (is_even or self.rest_bin >= 0) and (
-            self.rest.missed > max(least, 3 * self.rest.most_missed)
-        )
+        return (is_even or self.rest_bin >= 0) and lull.missed > max(least, 3 * lull.most_missed)
 
     cdef bint may_be_season(self, double n_values) noexcept nogil:
         """Of a change that has taken so long. What follows the day follows the year too."""

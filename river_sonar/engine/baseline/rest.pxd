@@ -1,21 +1,27 @@
 """The hours at which a reading is exactly 0 day after day, as solar panels are at night.
 
-The weather pulls a level and a rhythm about, so they would only ever come near to 0. Zeros at
+The weather pulls a level and a rhythm about, so they would only ever come near to 0. Lulls at
 other hours are summed up too, since a small count that dries up never leaves its range.
 """
 
+from libc.math cimport fabs
 from libc.stdint cimport uint8_t
 
 cdef enum:
     REST_BINS = 96  # in a day, at most
     REST_DAYS = 4
+    MANIFOLD = 3  # times its level, or that share of it, at which no change is mild
+
+
+cdef struct Lull:
+    double missed, deepest  # what has failed to come in the one under way; and at most
+    double most_missed, n_ended  # of those that are over
 
 
 cdef struct Rest:
     long long has_been_zero
     long long bin, has_woken  # of the last value; whether any there has not been 0 today
-    double missed, most_missed  # what was expected of the latest zeros, and of any lately
-    long long n_runs  # of zeros
+    Lull zeros, trickle
     uint8_t days[REST_BINS]  # for which each part of the day has lately had only zeros
 
 
@@ -45,9 +51,20 @@ cdef inline void follow_rest(Rest* rest, Py_ssize_t i, double value) noexcept no
         rest.has_woken, rest.days[i] = True, max(0, rest.days[i] - 3)
 
 
-cdef inline void follow_zeros(Rest* rest, double value, double expected) noexcept nogil:
-    if not value:
-        rest.missed += expected
-    elif rest.missed:
-        rest.most_missed = max(rest.most_missed * (1 - 1e-3), rest.missed)
-        rest.missed, rest.n_runs = 0.0, rest.n_runs + 1
+cdef inline void follow_lulls(Rest* rest, double value, double expected) noexcept nogil:
+    """A stray count ends a run of zeros. Of a trickle, it only makes up for a few values."""
+    _follow_lull(&rest.zeros, -rest.zeros.missed if value else expected)
+    _follow_lull(&rest.trickle, expected - MANIFOLD * fabs(value))
+
+
+cdef inline void _follow_lull(Lull* lull, double shortfall) noexcept nogil:
+    lull.missed = max(0.0, lull.missed + shortfall)
+    if lull.missed:
+        lull.deepest = max(lull.deepest, lull.missed)
+    elif lull.deepest:
+        lull.most_missed = max(lull.most_missed * (1 - 1e-3), lull.deepest)
+        lull.deepest, lull.n_ended = 0.0, lull.n_ended + 1
+
+
+cdef inline void drop_lulls(Rest* rest) noexcept nogil:
+    rest.zeros.missed = rest.zeros.deepest = rest.trickle.missed = rest.trickle.deepest = 0.0

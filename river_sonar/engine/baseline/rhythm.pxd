@@ -32,6 +32,7 @@ cdef struct Bins:
     double smooth_move, smooth_expected  # the same over a few bins
     double together, alone, moved, n_compared  # their moves' mean product, and mean squares
     double left, lagged  # what the profile left unexplained, and its mean product with the last
+    double middle, variance, missed  # of what it has expected; the mean square of its misses
     double wild  # the share of the latest visits that were too far off to count in full
     double calm_swing, calm_unit
     double calm_spreads, calm_widest  # the sum of the bins', and the most

@@ -617,6 +617,9 @@ cdef class Profile:
         bins.moved += (move * move - bins.moved) * share
         bins.lagged += ((move - expected) * bins.left - bins.lagged) * share
         bins.left = move - expected
+        bins.middle += (shape - bins.middle) * share
+        bins.variance += ((shape - bins.middle)**2 - bins.variance) * share
+        bins.missed += (min((reading - shape)**2, 25 * bins.variance) - bins.missed) * share
 
     cdef bint is_worth_trusting(self, bint is_wrong) noexcept nogil:
         """Past a slope of a half, the profile explains more than it adds."""
@@ -624,6 +627,10 @@ cdef class Profile:
         if not (bins.alone > 0 and bins.n_compared >= FEWEST_VISITS):
             return bins.is_trusted
         cdef double slope = bins.together / bins.alone
+        # Noise that lasts for hours swamps its moves, and yet no walk keeps coming back to it.
+        if bins.period == DAY and bins.n_compared >= 2 * bins.n_bins > 2 * SMOOTH_BINS:
+            if bins.missed < bins.variance * (0.5 if bins.is_trusted else 0.25 * (not is_wrong)):
+                return True
         if bins.is_trusted:
             return slope > 0.4
         if fabs(bins.reading - bins.shape) > 3 * sqrt(bins.alone):
@@ -661,6 +668,7 @@ cdef class Profile:
             if bins.visits[i]:
                 bins.means[i] -= <float>mean
         bins.reading, bins.shape = bins.reading - mean, bins.shape - mean
+        bins.middle -= mean
         self.set_swing()
         return mean
 

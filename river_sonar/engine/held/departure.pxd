@@ -8,6 +8,15 @@ cdef enum Way:
     BELOW, ABOVE, ROUGHNESS
 
 
+# How a fault began.
+cdef struct Onset:
+    long long lead  # the view that stands out most
+    double n_earlier  # values for which it has been going wrong
+    double drift  # that its level had followed, or 0
+    bint is_sure  # no random walk drifts so
+    bint is_rhythm  # that is what has swollen or faded, and not its noise
+
+
 cdef struct Extent:
     long long n_earlier  # rows for which it had been going wrong when it paged
     long long n_values, n_quiet, n_remainders, n_outside, was_outside
@@ -24,10 +33,11 @@ cdef struct Extent:
     long long is_change  # it paged inside its range, for what it did by itself
     long long n_teeth, is_sawtooth  # that were known when it paged; it has shown another
     long long is_drift  # its level had followed the creep, and was put back
+    long long is_sure_drift  # and no random walk drifts so
     long long is_swell  # the same of its noise or its rhythm
     double usual_step, quiet_steps  # if its noise has changed; their sum since it was last wrong
     double lead_in_cycle
-    long long is_dry  # it has been 0 since long before its page
+    long long is_dry  # next to nothing has come since long before its page
     double squeezed, old_bound  # 1 or -1 until it is back near its old floor or ceiling
     double side  # 1 if it went up, or -1
     float most[VIEWS]  # each view's furthest on that side
@@ -47,6 +57,7 @@ cdef struct Extent:
     long long is_critical, is_worse, is_settled, was_level, is_over
     # Sums over the span under way, to tell whether it has settled.
     double n_span, span_end, span_total, span_shift, span_steps, span_oddness
+    double span_values, span_expected
     double earlier_mean, earliest_mean, earlier_extent  # of the spans before it
     double earlier_oddness, earliest_oddness
     # Sums for the regression of its errors on its rhythm.
@@ -93,6 +104,7 @@ cdef class Departure:
     cdef bint is_wandering(self) noexcept
     cdef bint _has_shown_teeth(self) noexcept
     cdef bint has_shown_modes(self) noexcept
+    cdef bint _leaps_about(self) noexcept
     cdef double _mean_stay(self) noexcept
     cdef (double, double) stays(self) noexcept
     cdef bint is_in_character(self) noexcept
@@ -105,6 +117,6 @@ cdef class Departure:
 
 
 cdef Departure begin_departure(
-    Reading reading, Py_ssize_t column, const Moment* now, long long lead, bint is_joint,
-    bint is_drift, long long first_row, double first_time,
+    Reading reading, Py_ssize_t column, const Moment* now, const Onset* onset, bint is_joint,
+    long long first_row, double first_time,
 )

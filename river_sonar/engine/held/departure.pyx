@@ -30,9 +30,10 @@ from ..score.views cimport (
     SLOW,
     VALUE,
 )
-from ..score.walk cimport doubt_trend, has_bounds
+from ..score.walk cimport doubt_trend, has_bounds, keeps_its_level
 from .gain cimport follow_gain, is_drowned, is_hidden
 from .settling cimport follow_settling
+from .way_back cimport is_at_origin
 
 from ..faults import Fault, Mark, Size
 
@@ -139,10 +140,11 @@ cdef class Departure:
         if extent.is_change:
             is_suspect |= self._is_still_changed(extent.lead) or self._is_still_changed(SLOW)
         is_suspect |= (extent.is_gradual and self._is_off()) or self._is_just_outside()
-        if extent.is_drift:
+        if extent.is_drift and not self._leaps_about():
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
-        extent.is_dry &= not baseline.value
+        cdef double lately = self.reading.next.means[<int>MEAN_8] * baseline.widening
+        extent.is_dry &= not baseline.value or lately < -baseline.expected / 2
         is_suspect |= extent.is_dry
         is_suspect |= self.reading.has_overstayed | is_hidden(self) | is_drowned(self)
         if extent.is_swell:  # the rhythm that it went back to is no longer exact
@@ -244,9 +246,10 @@ cdef class Departure:
         cdef Extent* extent = &self.extent
         cdef double lately = self.reading.next.means[<int>MEAN_8] * self.reading.baseline.widening
         return (
-            extent.beyond < FAR and extent.n_values > QUIET_ROWS and not self.reading.is_smooth()
+            extent.beyond < FAR and extent.n_values > 2 * FEWEST_QUIET_ROWS
             and 3 * extent.n_outside > extent.n_values
             and lately * extent.n_values / extent.errors > 0.6
+            and keeps_its_level(self.reading) and not is_machine(self.reading)
         )
 
     cdef bint _is_remainder(self) noexcept:
@@ -284,6 +287,7 @@ cdef class Departure:
         extent.distance += (fabs(u) - extent.distance) / min(extent.n_values, 4)
         extent.n_critical += self._goes_both_ways() and self._is_critical(u)
         extent.is_worse = extent.n_values > 1 and self._is_worse()
+        extent.is_worse &= not is_at_origin(self.reading)
         if extent.is_worse:
             extent.paged_at, extent.n_pages = extent.n_values - 1, extent.n_pages + 1
             extent.n_critical = 0
@@ -427,12 +431,14 @@ cdef class Departure:
         """Whether it keeps changing its level, and had been seen too briefly to show that."""
         if self.extent.is_sawtooth:
             return True
-        cdef double crept = fabs(self.extent.crept)
-        if not 3 * crept < self.extent.highest - self.extent.lowest < 3 * self.extent.longest_leap:
-            return False  # it has crept much of the way, and leapt by chance
         cdef double n_values = min(FEW_STAYS * self._mean_stay(), self.extent.n_values)
-        return min(self.extent.n_up, self.extent.n_down) >= 2 and (
-            self.reading.peaks.past.n_values < n_values
+        return self._leaps_about() and self.reading.peaks.past.n_values < n_values
+
+    cdef bint _leaps_about(self) noexcept:
+        """One that has crept much of the way has leapt by chance."""
+        cdef Extent* extent = &self.extent
+        return min(extent.n_up, extent.n_down) >= 2 and (
+            3 * fabs(extent.crept) < extent.highest - extent.lowest < 3 * extent.longest_leap
         )
 
     cdef double _mean_stay(self) noexcept:
@@ -523,18 +529,18 @@ cdef class Departure:
 
 
 cdef Departure begin_departure(
-    Reading reading, Py_ssize_t column, const Moment* now, long long lead, bint is_joint,
-    bint is_drift, long long first_row, double first_time,
+    Reading reading, Py_ssize_t column, const Moment* now, const Onset* onset, bint is_joint,
+    long long first_row, double first_time,
 ):
     cdef Departure departure = Departure(reading, column)
     cdef Extent* extent = &departure.extent
     cdef Baseline baseline = reading.baseline
-    cdef long long shown = VALUE if reading.beyond > 0 else lead
+    cdef long long shown = VALUE if reading.beyond > 0 else onset.lead
     cdef bint is_up = reading.views[shown] > 0
     ways = ("smooth", "rough") if shown in (ROUGH, QUICK_ROUGH) else ("down", "up")
     departure.way = ways[is_up]
-    extent.lead, extent.is_joint, extent.side = lead, is_joint, 1 if is_up else -1
-    extent.is_drift = is_drift
+    extent.lead, extent.is_joint, extent.side = onset.lead, is_joint, 1 if is_up else -1
+    extent.is_drift, extent.is_sure_drift = onset.drift != 0, onset.is_sure
     extent.is_critical = extent.is_dry = has_dried_up(reading)
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
     if reading.beyond < FAR / 2 and not reading.is_smooth():
@@ -544,7 +550,7 @@ cdef Departure begin_departure(
     extent.is_noise &= reading.peaks.past.n_values >= PROVISIONAL
     if reading.swollen_by:
         departure.way, extent.is_swell = "rough" if reading.swollen_by >= 1 else "smooth", True
-        if not reading.has_lagged and max(reading.swollen_by, 1 / reading.swollen_by) > OTHER_NOISE:
+        if not onset.is_rhythm and max(reading.swollen_by, 1 / reading.swollen_by) > OTHER_NOISE:
             extent.usual_step = reading.course.mean_step
         extent.is_change = extent.is_gradual = False
     elif reading.is_smooth() and not (baseline.rhythm.swing or is_machine(reading)):
@@ -564,7 +570,7 @@ cdef Departure begin_departure(
     # A fault that took long to show needs as long to show that it has stopped.
     extent.n_earlier = now.row - first_row
     extent.span_end, extent.earlier_mean = max(FIRST_SPAN, extent.n_earlier - 100.0), NAN
-    if reading.is_wanderer() and not (is_drift or extent.is_swell) and (
+    if reading.is_wanderer() and not (onset.is_sure or extent.is_swell) and (
         fabs(baseline.error) < BY_CHANCE * departure.could_wander(extent.n_earlier)
     ):
         extent.span_end = FIRST_SPAN
@@ -574,5 +580,7 @@ cdef Departure begin_departure(
         extent.span_end = max(extent.span_end, 2 * longest_turn(reading))
     extent.n_teeth = reading.teeth.n_known
     extent.renew_at = reading.renew_at
+    if onset.drift:
+        extent.side, departure.way = (1, "up") if onset.drift > 0 else (-1, "down")
     doubt_trend(reading)
     return departure

@@ -74,7 +74,8 @@ cdef inline (double, double) new_rhythm(Departure departure) noexcept:
     cdef double variance = e.squares / n - (e.offsets / n)**2
     if not (swing and variance > swing * swing / 2):
         return 1.0, NAN
-    cdef double growth = max(-0.99, (e.products / n - e.offsets * e.errors / n**2) / variance)
+    cdef double growth = (e.products / n - e.offsets * e.errors / n**2) / variance
+    growth = max(-0.99, min(growth, 99))
     cdef double shift = (e.errors - growth * e.offsets) / n
     cdef double left = fabs(baseline.error - shift - growth * baseline.rhythm.offset)
     cdef bint is_clear = fabs(growth) * swing > max(2 * baseline.state.spread, left)

@@ -9,30 +9,20 @@ from ..borrowed cimport length_of, size_of
 from ..causes cimport as_cause, raw_cause_of
 from ..score.envelope cimport accept_all
 from ..score.machine cimport cut_fault, keep_modes
-from ..score.peaks cimport BLOCK, VIEWS
-from ..score.reading cimport CHANGED, FAR, FORMER_VALUES, SWOLLEN
-from ..score.slow cimport is_drifting, is_fading, is_swelling, may_swell
+from ..score.peaks cimport VIEWS
+from ..score.reading cimport FORMER_VALUES
 from ..score.stays cimport MODE_VALUES
-from ..score.swell cimport (
-    STEP,
-    excuse_swell,
-    has_other_rhythm,
-    is_growing,
-    old_noise,
-    old_swing,
-    restart_swell,
-)
-from ..score.views cimport ROUGH, SCORED, SLOW
+from ..score.swell cimport excuse_swell, restart_swell
+from ..score.views cimport SCORED
 from ..score.walk cimport keeps_its_level
 from ..sonar.model cimport RECENT_ROWS
-from .departure cimport begin_departure
+from .departure cimport Onset, begin_departure
 from .gain cimport new_rhythm
-from .take_back cimport take_back_drift, take_back_swell
+from .take_back cimport take_back
+from .way_back cimport forget_origin, leave_origin, note_change
 
 cdef Py_ssize_t TIMES_KEPT = 64
 cdef long long SPARED_ROWS = 150  # to learn what a fault in range has left, or it would page again
-cdef double SOME_DRIFT = 3  # times its older wander, at which a drift is part of a gradual fault
-cdef double SOME_SWELL = 1.4  # and times its older size, at which a swell is
 
 
 @cython.final
@@ -46,46 +36,15 @@ cdef class Holds:
         self.times.at[now.row % TIMES_KEPT] = now.time
 
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1:
-        cdef Baseline baseline = reading.baseline
-        cdef Py_ssize_t lead = reading.leading_view(), column = self.columns.position[reading.name]
-        cdef double n_earlier = (reading.n_untied or reading.values_wrong()) - 1
-        cdef double drift = baseline.drift()
-        cdef bint is_drift = (
-            (n_earlier >= 4 or reading.beyond <= FAR)
-            and (reading.beyond <= 0 or drift * baseline.error > 0)
-            and is_drifting(reading, baseline, SOME_DRIFT)
-        )
-        cdef double times = SOME_SWELL if reading.beyond <= FAR else SWOLLEN
-        cdef double noise = old_noise(&reading.swell), swing = old_swing(&reading.swell)
-        cdef bint has_lagged = has_other_rhythm(&reading.swell)
-        if (
-            is_swelling(reading, baseline, times) or is_fading(reading, baseline, times)
-            or (is_drift and has_lagged)
-            or (is_growing(&reading.swell, STEP, times) and may_swell(reading, baseline))
-        ):
-            lead, n_earlier, is_drift = ROUGH, take_back_swell(reading), False
-            reading.look(reading.value, now)
-            reading.swollen_by = 1 / (swing if has_lagged else noise)
-            reading.has_lagged = has_lagged
-        elif is_drift:
-            lead, n_earlier = SLOW, baseline.values_drifting()
-            take_back_drift(reading, drift)
-            reading.look(reading.value, now)
-        elif n_earlier > BLOCK and reading.change().over > CHANGED:  # it is in its own range by now
-            reading.peaks.forget_last(1 + <long long>n_earlier // BLOCK)
-            reading.set_range()
-            reading.look(reading.value, now)
+        cdef Py_ssize_t column = self.columns.position[reading.name]
+        cdef Onset onset = take_back(reading, now)
         cdef double n_parting = self.pairs.rows_parting(column) if reading.beyond <= 0 else 0
-        n_earlier = max(n_earlier, n_parting)
-        cdef long long first = now.row - <long long>(n_earlier * baseline.rhythm.rows_apart() + 0.5)
-        first = max(0, first)
+        cdef double n_rows = max(onset.n_earlier, n_parting) * reading.baseline.rhythm.rows_apart()
+        cdef long long first = max(0, now.row - <long long>(n_rows + 0.5))
         cdef Departure departure = begin_departure(
-            reading, column, now, lead, is_joint, is_drift, first, self._time_of(first, now)
+            reading, column, now, &onset, is_joint, first, self._time_of(first, now)
         )
         departure.extent.span_end = max(departure.extent.span_end, n_parting)
-        if is_drift:
-            departure.extent.side = 1 if drift > 0 else -1
-            departure.way = "up" if drift > 0 else "down"
         self.departures[reading.name], reading.is_held = departure, True
         return 0
 
@@ -210,7 +169,9 @@ cdef class Holds:
         reading.peaks.end_fault(SCORED, 0)
         cdef Eras eras = baseline.eras
         cdef bint was_level = keeps_its_level(reading)
+        leave_origin(reading, departure.extent.is_settled and not departure.extent.is_critical)
         moved = reading.accept(departure.extent.n_values, stretch, shift)
+        note_change(reading, stretch)
         if was_level and departure.extent.is_settled:
             baseline.resume_past(&eras)
         if departure.extent.has_parted or not departure.extent.is_change:
@@ -243,6 +204,7 @@ cdef class Holds:
         if not self.has_gone_back(name, change):
             reading.baseline.move(-moved, 1 / stretch, state.n_values)
             reading.former, reading.former_until = 0.0, 0
+        forget_origin(reading)
         reading.peaks.forget_since(int(n_blocks))
         reading.set_range()
 

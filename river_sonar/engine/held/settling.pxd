@@ -6,10 +6,11 @@ its range is also measured by its oddness: how far its turns or its tie are from
 
 from libc.math cimport fabs, isnan, log2, sqrt
 
+from ..baseline.rest cimport MANIFOLD
 from ..score.envelope cimport is_marching
 from ..score.machine cimport is_machine
 from ..score.peaks cimport USUAL, VIEWS
-from ..score.reading cimport FAR, Reading
+from ..score.reading cimport FAR, MATURE, Reading
 from ..score.turns cimport turns_oddness
 from ..score.views cimport SLOW
 from ..score.walk cimport has_bounds
@@ -22,6 +23,8 @@ cdef inline void follow_settling(Departure departure, double untied) noexcept:
     extent.n_span += 1
     extent.span_total += fabs(deviation)
     extent.span_shift += deviation
+    extent.span_values += departure.reading.baseline.value
+    extent.span_expected += departure.reading.baseline.expected
     extent.span_steps += fabs(deviation - departure.reading.course.last)
     if extent.beyond < FAR / 4 or extent.is_change or extent.has_parted:
         extent.span_oddness += untied + turns_oddness(&departure.reading.turns)
@@ -41,7 +44,7 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     doubt = max(doubt, 0.02 * mean, min(usual[<int>SLOW], usual[<int>SLOW + VIEWS]))
     # One that has always wandered will never rest, so it may go as far as it used to.
     cdef double wander = departure.could_wander(extent.n_span) * is_shift
-    if reading.is_wanderer() and not (extent.is_drift or has_bounds(reading)):
+    if reading.is_wanderer() and not (extent.is_sure_drift or has_bounds(reading)):
         wander *= 1.5  # a random walk passes its usual way in one span of five
     # In a clean step the doubt is exact, and so chance would often pass it.
     cdef double by_chance = 1.5 * doubt if one_sided > 0.9 else doubt
@@ -62,9 +65,18 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     is_level &= not oddness > extent.earlier_oddness > max(extent.earliest_oddness, 1.0)
     is_faint |= (oddness > 1 and extent.beyond < FAR / 4) or extent.is_swell
     extent.is_settled = is_level and (extent.was_level or not is_faint) and not extent.squeezed
+    extent.is_settled &= not _is_manifold(reading, extent)
     extent.was_level, extent.earlier_extent = is_level, extent.highest - extent.lowest
     extent.span_end += extent.n_span * (1.0 if isnan(extent.earlier_mean) else 1.5)
     extent.earliest_mean, extent.earlier_mean = extent.earlier_mean, mean
     extent.earliest_oddness, extent.earlier_oddness = extent.earlier_oddness, oddness
     extent.n_span = extent.span_total = extent.span_shift = extent.span_steps = 0
-    extent.span_oddness = 0
+    extent.span_oddness = extent.span_values = extent.span_expected = 0
+
+
+cdef inline bint _is_manifold(Reading reading, const Extent* extent) noexcept:
+    """Spikes make a range so wide that many times the level, or next to nothing, lies near it."""
+    cdef double times = extent.span_values / extent.span_expected
+    if reading.peaks.past.n_values < MATURE or reading.baseline.is_log:
+        return False
+    return reading.baseline.state.lowest >= 0 and not 1.0 / MANIFOLD < times < MANIFOLD

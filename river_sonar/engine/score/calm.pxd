@@ -37,7 +37,6 @@ cdef inline void keep_calm(
     calm.roughness, calm.mean_step = course.roughness, course.mean_step
     calm.mean_size = course.mean_size
     calm.usual_floor, calm.usual_ceiling = course.usual_floor, course.usual_ceiling
-    baseline.rhythm.keep_calm()
 
 
 cdef inline void recall_calm(
@@ -54,4 +53,3 @@ cdef inline void recall_calm(
     course.roughness, course.mean_step = calm.roughness, calm.mean_step
     course.mean_size = calm.mean_size
     course.usual_floor, course.usual_ceiling = calm.usual_floor, calm.usual_ceiling
-    baseline.rhythm.recall_calm()

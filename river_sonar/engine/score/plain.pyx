@@ -7,8 +7,8 @@ from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, VIEWS
 from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY, SWOLLEN
-from .shifts cimport is_overdue_to_shift, is_shifting, only_shifts
-from .slow cimport is_drifting, is_fading, is_swelling
+from .shifts cimport is_overdue_to_shift, only_shifts
+from .slow cimport has_moved_on, is_drifting, is_fading, is_swelling
 from .swell cimport is_a_peak
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
@@ -48,11 +48,12 @@ cdef void mark_plain(
         reading.is_plain |= youth(reading) == 1
     if reading.next.runs[<int>VALUE] >= 1:
         reading.is_plain |= is_outage(reading, reading.baseline)
-    if not reading.baseline.value:
+    if reading.baseline.rest.trickle.missed:
         reading.is_plain |= has_dried_up(reading)
     if reading.baseline.state.n_values % SLOW_CHECK == 0:
         reading.is_plain |= is_drifting(reading, reading.baseline, DRIFT)
         reading.is_plain |= has_left_course(reading) or is_squeezed(reading)
+        reading.is_plain |= has_moved_on(reading, reading.baseline)
         reading.is_plain |= is_fading(reading, reading.baseline, SWOLLEN)
         by_envelope |= has_collapsed(reading)
     if is_a_peak(&reading.swell, reading.baseline.error):  # which shows that it goes on
@@ -167,7 +168,7 @@ cdef inline bint is_outage(Reading reading, Baseline baseline) noexcept nogil:
     cdef double reach = min(baseline.below, QUIET_MISS * baseline.state.spread * baseline.widening)
     if not (baseline.is_all_gone(baseline.error, reach) and knows_its_rhythm(reading, baseline)):
         return False
-    reach = max(baseline.below, baseline.rest.most_missed)
+    reach = max(baseline.below, baseline.rest.zeros.most_missed)
     if is_coarse(baseline) and 2 * reach < baseline.expected:
         return True  # a job may be one value
     return reading.next.runs[<int>VALUE] >= staying(baseline)

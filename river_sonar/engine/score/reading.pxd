@@ -1,6 +1,6 @@
 cimport cython
 
-from ..baseline.baseline cimport Baseline
+from ..baseline.baseline cimport Baseline, Eras
 from ..baseline.rhythm cimport Moment
 from .calm cimport Calm
 from .envelope cimport Envelope
@@ -32,6 +32,16 @@ cdef struct Change:
     float n_values
 
 
+# Where it was before the changes that were last accepted.
+cdef struct Origin:
+    long long until  # the count of values up to which that is remembered, or 0
+    long long left_at  # and at which it was left
+    long long is_mild  # each change was, and had settled
+    long long n_back  # values for which it has been there again
+    double moved  # as in its `Level`
+    double shift, stretch  # of its level and its rhythm, by those changes
+
+
 @cython.final
 cdef class Reading:
     cdef readonly object name
@@ -43,7 +53,9 @@ cdef class Reading:
     cdef Teeth teeth
     cdef Shifts shifts
     cdef Swell swell
-    cdef Calm calm
+    cdef Calm calm, origin_calm
+    cdef Origin origin
+    cdef Eras origin_eras
     cdef double least_change
     cdef int direction  # 1 for up, -1 for down, 0 for both
     cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
@@ -67,7 +79,6 @@ cdef class Reading:
     cdef long long n_untied  # rows for which a tie has been broken, if it is to blame for that
     cdef bint has_overstayed  # in one operating mode
     cdef double swollen_by  # times its old size, if that has just been taken back. Otherwise 0
-    cdef bint has_lagged  # and that size is its rhythm's
     cdef double beyond  # how far outside its range it is, in widths of that range
 
     cdef void look(self, double value, const Moment* now) noexcept nogil
@@ -79,7 +90,6 @@ cdef class Reading:
     cdef Change change(self) noexcept nogil
     cdef Py_ssize_t leading_view(self) noexcept nogil
     cdef double values_wrong(self) noexcept nogil
-    cdef bint goes_back(self, const Moment* now) noexcept
     cdef bint mark_overstay(self) noexcept nogil
     cdef void hasten_means(self) noexcept nogil
     cdef void _heed_options(self) noexcept nogil

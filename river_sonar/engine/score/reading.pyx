@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport NAN, fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Eras, Level
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
 from ..floats cimport Floats
 from .calm cimport keep_calm
@@ -48,7 +48,7 @@ from .views cimport (
     rescale,
     tiny,
 )
-from .walk cimport follow_stride, keeps_its_level
+from .walk cimport follow_stride
 
 from ..readings import CODES, is_unmistakable
 
@@ -59,7 +59,6 @@ cdef double HOLE = 4  # usual gaps without a value
 cdef double HEAVIEST = 8  # tail
 cdef long long TURNS_CHECK = 4, TURNS_RETRY = 32  # stretches, while it is no machine
 cdef long long FEWEST_EXCUSED = 20  # codes on end
-cdef long long BOUNCE = 30  # values after a return, in which going back again is no news either
 cdef list unmistakable = [*filter(is_unmistakable, CODES)]
 cdef Floats FAR_CODES = Floats(len(unmistakable))
 FAR_CODES.assign(unmistakable)
@@ -198,37 +197,6 @@ cdef class Reading:
                 n_values = max(n_values, runs[v])
         return n_values
 
-    cdef bint goes_back(self, const Moment* now) noexcept:
-        """One return to where it was before a change was accepted is no news. Follow it there."""
-        cdef Baseline baseline = self.baseline
-        cdef long long n_values = baseline.state.n_values
-        cdef double former = self.former, error = baseline.error
-        cdef double there = former + self.former_growth * baseline.rhythm.offset
-        cdef double lately = self.next.means[<int>MEAN_8] * baseline.widening
-        cdef double near = max(baseline.state.below, baseline.state.above) * baseline.widening
-        if self.n_untied and baseline.has_modes():  # its range is so wide that anywhere is near
-            return False
-        if n_values >= self.former_until or not (
-            fabs(error - there) < min(near + fabs(there - former) / 4, fabs(error))
-            or (self.beyond <= 0 and fabs(lately - there) < min(near, fabs(lately)))
-        ):
-            return False
-        cdef Eras eras = baseline.eras
-        cdef bint was_level = keeps_its_level(self)
-        baseline.move(former, 1 + self.former_growth, baseline.state.age)
-        if was_level:
-            baseline.resume_past(&eras)
-        baseline.state.lowest_mode += former
-        baseline.state.highest_mode += former
-        # The first values of the return have been noted, and would widen the range to span both.
-        self.peaks.set_aside()
-        self.peaks.end_fault(0, 0)
-        self.settle()
-        self.former, self.former_growth = -former, 1 / (1 + self.former_growth) - 1
-        self.former_until = 0 if self.former_until - n_values < BOUNCE else n_values + BOUNCE
-        self.look(self.value, now)
-        return True
-
     cdef bint mark_overstay(self) noexcept nogil:
         """Unless a day or a week knows when a long stay is due. Returns whether it is news."""
         self.has_overstayed = self.is_judged and not self.baseline.rhythm.is_by_clock()
@@ -338,6 +306,7 @@ cdef class Reading:
         )
         if is_calm(&self.swell):
             keep_calm(&self.calm, self.baseline, self.peaks, &self.course)
+            self.baseline.rhythm.keep_calm()
 
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for
@@ -351,6 +320,8 @@ cdef class Reading:
             period = <long long>min(self.baseline.rhythm.new_period, 1e9)
             self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
             restart_swell(&self.swell)
+            if self.baseline.rhythm.swing or not self.baseline.state.slope:
+                self.origin.until = 0
             if n_values >= FIRST_VALUES:
                 self.peaks.outdate(period if 2 * period > MATURE else min(n_values, 2 * MATURE))
                 self.settle()
@@ -371,6 +342,7 @@ cdef class Reading:
             memset(&self.turns, 0, sizeof(self.turns))
             memset(&self.teeth, 0, sizeof(self.teeth))
             memset(&self.swell, 0, sizeof(self.swell))
+            self.origin.until = self.former_until = 0
             return True
         if self.baseline.state.n_values == FIRST_VALUES:
             self.peaks.past.n_values = FIRST_VALUES

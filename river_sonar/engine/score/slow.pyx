@@ -2,10 +2,10 @@
 
 from libc.math cimport fabs
 
-from ..baseline.baseline cimport Line, last_era
+from ..baseline.baseline cimport ROUNDING, Line, last_era
 from ..baseline.rest cimport rests_daily
 from .peaks cimport USUAL, VIEWS
-from .reading cimport DRIFT, MATURE, SPIKY, SWOLLEN
+from .reading cimport DRIFT, MATURE, SPIKY, SWOLLEN, Origin
 from .shifts cimport is_shifting
 from .swell cimport (
     FALL,
@@ -25,24 +25,40 @@ from .swell cimport (
     old_swing,
     values_swelling,
 )
-from .views cimport ROBUST_128, ROBUST_500, SLOW
+from .views cimport QUICK_ROUGH, ROBUST_128, ROBUST_500, SLOW
 from .walk cimport calmness, has_bounds, straightness, walked
 
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double SUNNIEST = 6  # times the winter's, that a rhythm may be if it rests at night
 cdef double NO_WALK = 6  # standard errors, which a random walk hardly reaches in a long life
+cdef double FEW_WALKS = 2.5  # and which it seldom does
 
 
-cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept nogil:
-    """Whether it is far from its older past, and no random walk is so calm and then so quick."""
+cdef inline double strayed(Reading reading, Baseline baseline) noexcept nogil:
+    """If it is far from its older past: how far, beside the way of a random walk. Otherwise 0."""
     cdef Line* older = &baseline.older
     cdef double lately = baseline.level + reading.next.means[<int>ROBUST_128] * baseline.widening
     cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
     if older.slope or not way > 8 * older.scatter:
-        return False
-    way = max(way - older.width, 0.0)  # its time counts from where it left that band
-    way /= walked(reading, baseline.values_drifting() or baseline.n_recorded())
+        return 0.0
+    way = max(way - older.width, ROUNDING)  # its time counts from where it left that band
+    return way / walked(reading, baseline.values_drifting() or baseline.n_recorded())
+
+
+cdef inline bint is_no_walk(Reading reading, double way) noexcept nogil:
+    """None is so calm and then so quick."""
     return calmness(reading) + straightness(reading) + way * way > NO_WALK**2
+
+
+cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept nogil:
+    cdef double way = strayed(reading, baseline)
+    return way > FEW_WALKS or (way > 0 and is_no_walk(reading, way))
+
+
+cdef bint may_have_walked(Reading reading, Baseline baseline) noexcept nogil:
+    """Of a drift that anyone would see. A few random walks make one too."""
+    cdef double way = strayed(reading, baseline)
+    return reading.is_smooth() and way > 0 and not is_no_walk(reading, way)
 
 
 cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
@@ -97,10 +113,29 @@ cdef bint is_fading(Reading reading, Baseline baseline, double times) noexcept n
     return has_swollen(swell, HUSH, 1.5 * times)
 
 
+cdef bint is_waking(Reading reading) noexcept nogil:
+    """Whether noise that had died away without a page is coming back."""
+    return reading.views[<int>QUICK_ROUGH] > 0 and has_grown(&reading.swell, HUSH, SWOLLEN)
+
+
+cdef bint has_moved_on(Reading reading, Baseline baseline) noexcept nogil:
+    """Whether a change that seemed to have settled was the start of a steady climb."""
+    cdef Origin* origin = &reading.origin
+    cdef double since = baseline.level - reading.origin_calm.level - origin.moved - origin.shift
+    if origin.until < origin.left_at + 3 * MATURE:  # it had not been level for long
+        return False
+    if not origin.is_mild or origin.shift * reading.direction < 0:
+        return False
+    if min(baseline.state.slope * origin.shift, since * origin.shift) <= 0:
+        return False
+    cdef double by_chance = FEW_WALKS * walked(reading, max(MATURE, baseline.n_recorded()))
+    return fabs(since) > max((baseline.below + baseline.above) / 2, by_chance * reading.is_smooth())
+
+
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
     """Whether its level has followed a slow climb, so many times its older wander."""
     cdef double drift = baseline.drift()
-    if drift * reading.direction < 0 or baseline.n_recorded() < MATURE:
+    if drift * reading.direction < 0 or baseline.n_recorded() < MATURE or fabs(drift) < ROUNDING:
         return False
     return is_far_adrift(reading, baseline, drift, times) and may_drift(reading, baseline, drift)
 

@@ -72,7 +72,8 @@ cdef inline double _follow_stay(Stays* stays, int i, double value, bint has_rhyt
     stays.lately[i] += (value - stays.lately[i]) / min(stays.n_samples[i] + 1, LEAP - 2)
     stays.n_samples[i] += 1
     stays.level[i] += (value - stays.level[i]) * 3 / (stays.n_samples[i] + 2)
-    stays.step[i] += <float>(step - stays.step[i]) / stays.n_samples[i]
+    # It forgets, or a rough spell would hide the leaps that come after it.
+    stays.step[i] += <float>(step - stays.step[i]) / min(stays.n_samples[i], 10 * MODE_VALUES)
     move = stays.level[i] - stays.level_before[i]
     step = max(stays.step[i], stays.step_before[i])
     return move if stays.n_samples[i] == MODE_VALUES and fabs(move) > LEAP * step else 0.0

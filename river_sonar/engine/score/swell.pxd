@@ -93,7 +93,7 @@ cdef inline void _set_calm(Swell* swell, int size) noexcept nogil:
     for i in range(swell.n_blocks // _era_blocks(swell) // 2):
         least, most = min(least, swell.largest[size][i]), max(most, swell.largest[size][i])
     swell.calm[size] = most if swell.n_blocks >= FEWEST_BLOCKS and least else 0
-    swell.unevenness[size] = most / least if swell.calm[size] else 1
+    swell.unevenness[size] = min(most / least, 1e9) if swell.calm[size] else 1
 
 
 cdef inline void _lift(Swell* swell, int size) noexcept nogil:

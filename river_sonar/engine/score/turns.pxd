@@ -12,6 +12,7 @@ from ..baseline.bits cimport clip, octaves
 cdef enum:
     KNOWN_TURNS = 16  # before which none is judged
     PLAIN_EXCESS = 4  # octaves, summed over odd turns, of which each counts for 1 at most
+    EVENEST = 10  # cycles
     REMEMBERED = 20_000  # values
 
 
@@ -109,9 +110,10 @@ cdef inline void _end_turn(Turns* turns, bint learn) noexcept nogil:
     cdef Side* side = _under_way(turns)
     cdef float off = octaves(turns.length) - side.usual, reach = _reach(side)
     cdef float cycle = turns.length + (turns.lows.last if turns.is_high else turns.highs.last)
-    if turns.n_turns >= 4:  # the first began unseen
+    # The first began unseen, and a fault cannot show that no clock has been driving it.
+    if turns.n_turns >= 4 and (learn or side.uneven > -EVENEST):
         side.uneven += 1 if fabsf(cycle - side.cycle) > max(1, cycle / 100) else -1
-        side.uneven = max(-10, min(side.uneven, 4))
+        side.uneven = max(-EVENEST, min(side.uneven, 4))
     side.last, side.cycle = turns.length, cycle
     if are_timed(turns):
         side.too_short = _summed(side.too_short, -off - reach)

@@ -17,6 +17,7 @@ from .arrays import as_bytes
 
 # These share a part with others, and some of their members' names.
 _APART = ("eras", "climb", "history", "envelope", "teeth", "stays", "swell", "when_calm")
+_APART += ("way_back", "origin_calm", "origin_eras")
 _HOLDS = ("categories", "departures", "times", "spared_until")
 _WHOLE = (*_APART, "counts")
 
