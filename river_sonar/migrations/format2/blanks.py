@@ -15,9 +15,19 @@ from ...monitor import Monitor
 from ...records import Record
 from .arrays import as_bytes
 
+_OF_ORIGIN = ("way_back", "origin_calm", "origin_eras")
 # These share a part with others, and some of their members' names.
-_APART = ("eras", "climb", "history", "envelope", "teeth", "stays", "swell", "when_calm")
-_APART += ("way_back", "origin_calm", "origin_eras")
+_APART = (
+    "eras",
+    "climb",
+    "history",
+    "envelope",
+    "teeth",
+    "stays",
+    "swell",
+    "when_calm",
+    *_OF_ORIGIN,
+)
 _HOLDS = ("categories", "departures", "times", "spared_until")
 _WHOLE = (*_APART, "counts")
 
