@@ -20,7 +20,6 @@ from ..score.views cimport (
     HEIGHT,
     LATELY,
     MEAN_2,
-    MEAN_8,
     MEAN_32,
     QUICK_ROUGH,
     ROBUST_32,
@@ -143,8 +142,7 @@ cdef class Departure:
         if extent.is_drift and not self._leaps_about():
             is_suspect |= extent.side * self.reading.drift_ratio(ROBUST_128) > STILL_DRIFTED
         is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
-        cdef double lately = self.reading.next.means[<int>MEAN_8] * baseline.widening
-        extent.is_dry &= not baseline.value or lately < -baseline.expected / 2
+        extent.is_dry &= not baseline.value or self.reading.lately() < -baseline.expected / 2
         is_suspect |= extent.is_dry
         is_suspect |= self.reading.has_overstayed | is_hidden(self) | is_drowned(self)
         if extent.is_swell:  # the rhythm that it went back to is no longer exact
@@ -244,11 +242,10 @@ cdef class Departure:
     cdef bint _is_just_outside(self) noexcept:
         """Whether a small step is still there, though noise has carried it inside the range."""
         cdef Extent* extent = &self.extent
-        cdef double lately = self.reading.next.means[<int>MEAN_8] * self.reading.baseline.widening
         return (
             extent.beyond < FAR and extent.n_values > 2 * FEWEST_QUIET_ROWS
             and 3 * extent.n_outside > extent.n_values
-            and lately * extent.n_values / extent.errors > 0.6
+            and self.reading.lately() * extent.n_values / extent.errors > 0.6
             and keeps_its_level(self.reading) and not is_machine(self.reading)
         )
 
@@ -350,7 +347,7 @@ cdef class Departure:
             else fabs(error) > 1.5 * extent.paged_distance
         ):
             if self._is_critical(error):
-                return self._is_critical(reading.next.means[<int>MEAN_8] * widening)
+                return self._is_critical(reading.lately())
         rough = max(rough, reading.peaks.sizes[<int>RECORD][<int>ROUGH + VIEWS])
         return (
             since > ROUGH_ONSET and reading.beyond > 0

@@ -6,6 +6,8 @@ from ..score.calm cimport recall_calm
 from ..score.peaks cimport BLOCK
 from ..score.reading cimport CHANGED, FAR, SWOLLEN, Reading
 from ..score.slow cimport (
+    SOME_DRIFT,
+    SOME_SWELL,
     has_moved_on,
     is_drifting,
     is_fading,
@@ -68,12 +70,12 @@ cdef inline double _part_of_drift(Reading reading, double n_earlier) noexcept:
     cdef double drift = reading.baseline.drift()
     cdef bint is_gradual = n_earlier >= 4 or reading.beyond <= FAR
     if is_gradual and (reading.beyond <= 0 or drift * reading.baseline.error > 0):
-        return drift if is_drifting(reading, reading.baseline, 3) else 0.0
+        return drift if is_drifting(reading, reading.baseline, SOME_DRIFT) else 0.0
     return 0.0
 
 
 cdef inline bint _is_part_of_swell(Reading reading) noexcept:
-    cdef double times = 1.4 if reading.beyond <= FAR else SWOLLEN
+    cdef double times = SOME_SWELL if reading.beyond <= FAR else SWOLLEN
     cdef Baseline baseline = reading.baseline
     return is_swelling(reading, baseline, times) or is_fading(reading, baseline, times) or (
         is_growing(&reading.swell, STEP, times) and may_swell(reading, baseline)

@@ -28,7 +28,7 @@ cdef inline void leave_origin(Reading reading, bint is_mild) noexcept:
     """Before a change is accepted. One that carries the last further on has the same origin."""
     cdef Baseline baseline = reading.baseline
     cdef Origin* origin = &reading.origin
-    if not (is_mild and _has_mild_origin(reading) and _lately(reading) * _to_origin(reading) < 0):
+    if not (is_mild and _has_mild_origin(reading) and reading.lately() * _to_origin(reading) < 0):
         origin[0] = Origin(0, baseline.state.n_values, is_mild, 0, baseline.state.moved, 0.0, 1.0)
         keep_calm(&reading.origin_calm, baseline, reading.peaks, &reading.course)
         reading.origin_eras = baseline.eras
@@ -37,7 +37,7 @@ cdef inline void leave_origin(Reading reading, bint is_mild) noexcept:
 cdef inline void note_change(Reading reading, double stretch) noexcept nogil:
     """After it. A trend or a machine has no one level to go back to."""
     cdef Origin* origin = &reading.origin
-    origin.shift = reading.baseline.state.level - _level(reading)
+    origin.shift = reading.baseline.state.level - reading.origin_level()
     origin.stretch *= stretch
     origin.until = origin.until or reading.former_until
     if reading.baseline.state.slope or is_machine(reading):
@@ -69,7 +69,8 @@ cdef inline void follow_origin(Reading reading, Baseline baseline) noexcept nogi
 cdef inline void return_to_origin(Reading reading, Baseline baseline) noexcept nogil:
     cdef Origin* origin = &reading.origin
     baseline.state.level, baseline.state.slope = baseline.level, 0.0
-    baseline.move(_level(reading) - baseline.level, 1 / origin.stretch, baseline.state.n_values)
+    cdef double shift = reading.origin_level() - baseline.level
+    baseline.move(shift, 1 / origin.stretch, baseline.state.n_values)
     baseline.resume_past(&reading.origin_eras)
     baseline.state.moved, reading.calm = origin.moved, reading.origin_calm
     recall_calm(&reading.calm, baseline, reading.peaks, &reading.course, 0)
@@ -107,7 +108,7 @@ cdef inline bint _leaps_back(Reading reading) noexcept:
     cdef long long n_values = baseline.state.n_values
     cdef double former = reading.former, error = baseline.error
     cdef double there = former + reading.former_growth * baseline.rhythm.offset
-    cdef double lately = reading.next.means[<int>MEAN_8] * baseline.widening
+    cdef double lately = reading.lately()
     cdef double near = max(baseline.state.below, baseline.state.above) * baseline.widening
     if reading.n_untied and baseline.has_modes():  # its range is so wide that anywhere is near
         return False
@@ -137,7 +138,7 @@ cdef inline bint _eases_back(Reading reading) noexcept:
     if reading.beyond > FAR or has_collapsed(reading) or reading.leading_view() == ROUGH:
         if not is_at_origin(reading):
             return False
-    cdef double lately = _lately(reading), way = _to_origin(reading)
+    cdef double lately = reading.lately(), way = _to_origin(reading)
     cdef double past = reading.baseline.error - way
     if lately * way <= 0 or reading.baseline.error * way <= 0:
         return False
@@ -152,18 +153,10 @@ cdef inline bint _has_mild_origin(Reading reading) noexcept nogil:
     return reading.origin.until and reading.origin.is_mild
 
 
-cdef inline double _level(Reading reading) noexcept nogil:
-    return reading.origin_calm.level + reading.origin.moved
-
-
 cdef inline double _to_origin(Reading reading) noexcept nogil:
     """From what is expected now to what would have been."""
     cdef double growth = 1 / reading.origin.stretch - 1
-    return _level(reading) - reading.baseline.level + growth * reading.baseline.rhythm.offset
-
-
-cdef inline double _lately(Reading reading) noexcept nogil:
-    return reading.next.means[<int>MEAN_8] * reading.baseline.widening
+    return reading.origin_level() - reading.baseline.level + growth * reading.baseline.rhythm.offset
 
 
 cdef inline double _old_reach(Reading reading, double side) noexcept nogil:

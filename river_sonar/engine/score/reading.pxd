@@ -86,6 +86,8 @@ cdef class Reading:
     cdef void place(self) noexcept nogil
     cdef void view(self) noexcept nogil
     cdef void stand(self) noexcept nogil
+    cdef double lately(self) noexcept nogil
+    cdef double origin_level(self) noexcept nogil
     cdef double drift_ratio(self, int mean) noexcept nogil
     cdef Change change(self) noexcept nogil
     cdef Py_ssize_t leading_view(self) noexcept nogil

@@ -151,6 +151,13 @@ cdef class Reading:
             if fabs(self.drift_ratio(ROBUST_500)) > DRIFT / 2:
                 self.rank = max(self.rank, <float>-0.5)
 
+    cdef double lately(self) noexcept nogil:
+        """The mean error of its last few values, with the one looked at."""
+        return self.next.means[<int>MEAN_8] * self.baseline.widening
+
+    cdef double origin_level(self) noexcept nogil:
+        return self.origin_calm.level + self.origin.moved
+
     cdef double drift_ratio(self, int mean) noexcept nogil:
         """How far one of its means is from its older past, in the wander of that past."""
         cdef double drift = self.baseline.drift() + self.next.means[mean]

@@ -28,6 +28,7 @@ from .swell cimport (
 from .views cimport QUICK_ROUGH, ROBUST_128, ROBUST_500, SLOW
 from .walk cimport calmness, has_bounds, straightness, walked
 
+SOME_DRIFT, SOME_SWELL = 3, 1.4
 cdef double STEADY = 1.6  # times as much as another drift, that a steady creep counts
 cdef double SUNNIEST = 6  # times the winter's, that a rhythm may be if it rests at night
 cdef double NO_WALK = 6  # standard errors, which a random walk hardly reaches in a long life
@@ -121,7 +122,7 @@ cdef bint is_waking(Reading reading) noexcept nogil:
 cdef bint has_moved_on(Reading reading, Baseline baseline) noexcept nogil:
     """Whether a change that seemed to have settled was the start of a steady climb."""
     cdef Origin* origin = &reading.origin
-    cdef double since = baseline.level - reading.origin_calm.level - origin.moved - origin.shift
+    cdef double since = baseline.level - reading.origin_level() - origin.shift
     if origin.until < origin.left_at + 3 * MATURE:  # it had not been level for long
         return False
     if not origin.is_mild or origin.shift * reading.direction < 0:
