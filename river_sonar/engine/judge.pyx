@@ -134,8 +134,8 @@ cdef class Judge:
         if self.row_features != NULL:
             self.row_features[0] = self.features.summary
         fitted = octaves(1 + power_of_two(clip(self.network.rank(&self.features.summary), 50)))
-        if held_for and beyond > FAR / 2:
-            fitted = max(fitted, STILL_STRANGE * rank)
+        if held_for and beyond > FAR / 2:  # among several, others may be what is strange
+            fitted = max(fitted, rank * (STILL_STRANGE if length_of(self.readings) > 1 else 1.0))
         # The features are bounded, so this keeps the order of the wildest rows.
         return rank + self.ordered * (fitted - rank) + (log(beyond / 2) / 16 if beyond > 2 else 0.0)
 

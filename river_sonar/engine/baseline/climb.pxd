@@ -23,6 +23,7 @@ cdef enum:
     DAY_DOUBLINGS = 12  # after which a part is a day
     UNTIMED_DAY = 1440  # rows, which the usual periods divide
     FEWEST_VALUES = 1000
+    YOUNG_DAYS = 5  # by which its daily rhythm is known
     CALM_VALUES = 200  # before which noise says little of a pace
     FEWEST_TURNS = 4  # of a fitful pace; that of a morning, or of a fault, turns once or twice
 
@@ -60,7 +61,7 @@ cdef inline bint follow_climb(
         climb.day_end = tick + day
     _follow_lows(climb, value, tick, day)
     if climb.has_fault and not wrong_for:
-        _end_fault(climb, False)
+        _end_fault(climb, _may_be_its_day(climb, tick - climb.start, day))
     if tick >= climb.end:
         # What is sure is doubted only by an incident that has filled half of its life.
         if climb.n_values >= FEWEST_VALUES:
@@ -102,6 +103,16 @@ cdef inline void accept_shift(Growth* climb, double shift) noexcept nogil:
             climb.kept[i][<int>VALUES] += shift * climb.kept[i][<int>COUNT]
     else:
         _end_fault(climb, True)
+
+
+cdef inline bint _may_be_its_day(const Growth* climb, double age, double day) noexcept nogil:
+    """Of a fault that is over. Without some of its hours, a day's mean is out of line for good."""
+    cdef double count = 0, total = 0
+    cdef Py_ssize_t i
+    for i in range(PARTS):
+        count, total = count + climb.wrong[i][<int>COUNT], total + climb.wrong[i][<int>VALUES]
+    cdef double outside = max(climb.low - total / count, total / count - climb.high)
+    return age < YOUNG_DAYS * day and outside < 2 * (climb.high - climb.low)
 
 
 cdef inline void _end_fault(Growth* climb, bint is_kept) noexcept nogil:

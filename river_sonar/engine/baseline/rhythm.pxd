@@ -85,6 +85,7 @@ cdef class Profile:
     cdef void recall_calm(self, bint is_in_step) noexcept nogil
     cdef double _sum_of_spreads(self) noexcept nogil
     cdef void keep_in_step(self, double error, double* lead) noexcept nogil
+    cdef inline double _rise_across(self, Py_ssize_t i) noexcept nogil
     cdef bint expects_nearby(self, double error) noexcept nogil
     cdef double extent(self) noexcept nogil
     cdef void note_extremes(self, double* extremes, double swing) noexcept nogil

@@ -630,7 +630,8 @@ cdef class Profile:
         # Noise that lasts for hours swamps its moves, and yet no walk keeps coming back to it.
         if bins.period == DAY and bins.n_compared >= 2 * bins.n_bins > 2 * SMOOTH_BINS:
             if bins.missed < bins.variance * (0.5 if bins.is_trusted else 0.25 * (not is_wrong)):
-                return True
+                if slope > 0.2:  # or it fits only the calm between bursts
+                    return True
         if bins.is_trusted:
             return slope > 0.4
         if fabs(bins.reading - bins.shape) > 3 * sqrt(bins.alone):
@@ -721,13 +722,20 @@ cdef class Profile:
     cdef void keep_in_step(self, double error, double* lead) noexcept nogil:
         """While it learns nothing. `lead` sums over a cycle how far the reading is ahead."""
         cdef Bins* bins = &self.bins
-        cdef Py_ssize_t i = self.bin, n = bins.n_bins
+        cdef Py_ssize_t k, i = self.bin, n = bins.n_bins
+        cdef double squares = STILL
         if is_exact(bins):
             return
         if i == 0 and lead[0]:
-            bins.start, lead[0] = bins.start - copysign(min(0.5, SAME * bins.period), lead[0]), 0.0
+            for k in range(1, n):
+                squares += self._rise_across(k)**2
+            bins.start -= clip(2 * lead[0] / squares, min(0.5, SAME * bins.period))
+            lead[0] = 0.0
         if i:
-            lead[0] += error * (bins.means[(i + 1) % n] - bins.means[i - 1])
+            lead[0] += error * self._rise_across(i)
+
+    cdef inline double _rise_across(self, Py_ssize_t i) noexcept nogil:
+        return self.bins.means[(i + 1) % self.bins.n_bins] - self.bins.means[i - 1]
 
     cdef bint expects_nearby(self, double error) noexcept nogil:
         """Whether the value looked at would fit a moment a little earlier or later."""

@@ -509,7 +509,7 @@ cdef class Departure:
 
     cdef bint _is_familiar(self) noexcept:
         cdef Reading one = self.reading
-        cdef bint is_shared = one.beyond > 0 or self.extent.is_joint
+        cdef bint is_shared = one.beyond > 0 or self.extent.is_joint or one.has_overstayed
         return one.is_judged and is_shared and one.beyond_mark(EVER, VALUE) <= STRAY
 
     cdef long long _n_right(self) noexcept:

@@ -172,6 +172,8 @@ cdef class Holds:
         leave_origin(reading, departure.extent.is_settled and not departure.extent.is_critical)
         moved = reading.accept(departure.extent.n_values, stretch, shift)
         note_change(reading, stretch)
+        if departure.way == "smooth":  # its level cannot tell when that is over
+            forget_origin(reading)
         if was_level and departure.extent.is_settled:
             baseline.resume_past(&eras)
         if departure.extent.has_parted or not departure.extent.is_change:

@@ -40,7 +40,7 @@ cdef inline double strayed(Reading reading, Baseline baseline) noexcept nogil:
     cdef Line* older = &baseline.older
     cdef double lately = baseline.level + reading.next.means[<int>ROBUST_128] * baseline.widening
     cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
-    if older.slope or not way > 8 * older.scatter:
+    if older.slope or not way > max(8 * older.scatter, baseline.state.grain / 2):
         return 0.0
     way = max(way - older.width, ROUNDING)  # its time counts from where it left that band
     return way / walked(reading, baseline.values_drifting() or baseline.n_recorded())
