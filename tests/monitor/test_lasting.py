@@ -128,3 +128,29 @@ def test_a_jobs_mute_that_is_undone_does_not_come_straight_back():
         monitor.undo(mute.id)
     assert pages(monitor.monitor_many(frame[n_days * day : (n_days + 4) * day]))
     assert not monitor.mutes
+
+
+@pytest.mark.parametrize("left", [0.15, 0.02])
+def test_noise_that_dies_at_once_pages_once_among_others(rng, left):
+    columns = {f"x{j}": rng.normal(50, 1, 8000) for j in range(5)}
+    columns["x0"] = rng.normal(50, steps((1, 5000), (left, 3000)))
+    result = run(table(**columns), budget=0.01)
+    assert len(pages(result, 5000, name="x0")) == 1
+    assert open_rows(result, 8000, "x0")[5100:5600].all()
+
+
+@pytest.mark.parametrize("calm", [700, 1000, 1500, 2000])
+def test_a_flag_whose_first_values_were_calm_does_not_drift(rng, calm):
+    flag = 1.0 * (rng.random(8000) < steps((0, calm), (0.004, 8000 - calm)))
+    flag[calm // 2] = 1
+    assert not open_rows(run(table(flag=flag)), 8000)[5000:].all()
+
+
+def test_scattered_bursts_get_no_daily_rest(rng):
+    """Or each would page, at an hour that had been quiet for days."""
+    n_pages = 0
+    for _ in range(20):
+        errors = np.repeat(rng.random(4000) < 0.01, 5) * rng.poisson(4, 20_000)
+        result = run(table(errors=errors), budget=0.01)
+        n_pages = max(n_pages, len(pages(result, 12_000)))
+    assert n_pages < 4

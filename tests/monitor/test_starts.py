@@ -53,7 +53,7 @@ def test_a_reading_that_starts_to_switch_after_a_long_calm_stays_open(rng):
 
 def test_a_mode_that_was_found_late_is_kept_through_a_long_absence(rng):
     early, late = [120, 96, 120, 72, 120, 96, 120, 72, 96, 120], [0, 120, 0, 96, 72, 0, 120, 0]
-    modes = [*early, *late * 2, *early, 96, 72, 0]
+    modes = [*early[:5], *late * 2, *early, 96, 72, 0]
     flow = rng.normal(np.repeat(modes, lengths := rng.integers(250, 350, len(modes))), 2)
     assert rows_of(pages(run(table(None, flow=flow)), lengths[:-1].sum())) == []
 

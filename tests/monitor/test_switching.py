@@ -93,7 +93,8 @@ def test_an_hourly_job_that_stops(rng):
 
 def test_pulses_that_stop_page_if_they_came_at_a_steady_rate(rng):
     rate = steps((0.1, 12_000), (0, 800))
-    bursts = np.repeat(np.tile([2, 0], 16), 400)
+    lengths = rng.integers(300, 900, 50)  # even ones would be a rhythm, and its missed burst pages
+    bursts = np.repeat(np.tile([2, 0], 25), lengths)[: len(rate)]
     assert pages(run(table(beats=rng.random(len(rate)) < rate), budget=0.01), 12_000)
     assert not pages(run(table(errors=rng.random(len(rate)) < rate * bursts), budget=0.01), 12_000)
 

@@ -408,6 +408,12 @@ cdef class Baseline:
         """The values in its eras."""
         return self.eras.n_eras * era_length(&self.eras)
 
+    cdef bint knows_its_pace(self) noexcept nogil:
+        """From eras that fill most of its life, and too long a time to be part of one day."""
+        cdef double day = DAY if self.state.is_timed else UNTIMED_DAY
+        cdef double n_values = self.n_recorded()
+        return 2 * n_values > self.state.n_values and n_values * self.gap() > 2 * day
+
     cdef long long values_drifting(self) noexcept nogil:
         cdef double since = self.tick - parting_tick(&self.eras)
         cdef double share = since / (self.tick - self.eras.ticks[0])
@@ -528,7 +534,7 @@ cdef double slope_between(const Eras* eras, Py_ssize_t n, Py_ssize_t apart) noex
 cdef Line older_line(const Eras* eras) noexcept nogil:
     cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) // 2
     cdef double slope = steady_slope(eras, n) if eras.has_trend else 0.0
-    cdef Line line = Line(0.0, 0.0, slope, INFINITY, 0.0, 0.0, 0.0, 0.0)
+    cdef Line line = Line(0.0, 0.0, slope, INFINITY, INFINITY, 0.0, 0.0, 0.0, 0.0)
     cdef double off, low = INFINITY, high = -INFINITY
     if 2 * n < FEWEST_ERAS:
         return line
@@ -538,7 +544,8 @@ cdef Line older_line(const Eras* eras) noexcept nogil:
     for i in range(1, n):  # the first may hold the start-up
         off = eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)
         low, high = min(low, off), max(high, off)
-    line.width = high - low + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
+    line.wobble = high - low
+    line.width = line.wobble + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
     line.width = max(line.width, eras.least_width)
     set_scatter(&line, eras)
     return line

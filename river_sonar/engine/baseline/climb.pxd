@@ -10,12 +10,15 @@ from libc.string cimport memset
 
 from .rises cimport (
     PARTS,
+    STEADY_RISES,
+    WEEKLY_RISES,
     Rises,
     are_steady,
     count_turns,
     go_one_way,
     longest_lull,
     unevenness_of,
+    weeks_apart,
 )
 
 cdef enum:
@@ -23,7 +26,7 @@ cdef enum:
     DAY_DOUBLINGS = 12  # after which a part is a day
     UNTIMED_DAY = 1440  # rows, which the usual periods divide
     FEWEST_VALUES = 1000
-    YOUNG_DAYS = 5  # by which its daily rhythm is known
+    YOUNG_DAYS = 23  # by which its rhythms are known
     CALM_VALUES = 200  # before which noise says little of a pace
     FEWEST_TURNS = 4  # of a fitful pace; that of a morning, or of a fault, turns once or twice
 
@@ -61,7 +64,7 @@ cdef inline bint follow_climb(
         climb.day_end = tick + day
     _follow_lows(climb, value, tick, day)
     if climb.has_fault and not wrong_for:
-        _end_fault(climb, _may_be_its_day(climb, tick - climb.start, day))
+        _end_fault(climb, tick - climb.start < YOUNG_DAYS * day and _may_be_rhythm(climb))
     if tick >= climb.end:
         # What is sure is doubted only by an incident that has filled half of its life.
         if climb.n_values >= FEWEST_VALUES:
@@ -105,14 +108,20 @@ cdef inline void accept_shift(Growth* climb, double shift) noexcept nogil:
         _end_fault(climb, True)
 
 
-cdef inline bint _may_be_its_day(const Growth* climb, double age, double day) noexcept nogil:
+cdef inline bint _may_be_rhythm(const Growth* climb) noexcept nogil:
     """Of a fault that is over. Without some of its hours, a day's mean is out of line for good."""
-    cdef double count = 0, total = 0
+    cdef double count = 0, mean = 0, tick = 0
     cdef Py_ssize_t i
     for i in range(PARTS):
-        count, total = count + climb.wrong[i][<int>COUNT], total + climb.wrong[i][<int>VALUES]
-    cdef double outside = max(climb.low - total / count, total / count - climb.high)
-    return age < YOUNG_DAYS * day and outside < 2 * (climb.high - climb.low)
+        count += climb.wrong[i][<int>COUNT]
+        mean, tick = mean + climb.wrong[i][<int>VALUES], tick + climb.wrong[i][<int>TICKS]
+    mean, tick = mean / count, climb.start + tick / count
+    if climb.slope:
+        mean -= climb.mean + climb.slope * (tick - climb.tick)
+        return fabs(mean) < min(climb.fall, climb.rise)
+    return 3 * count > climb.n_values or (
+        max(climb.low - mean, mean - climb.high) < 2 * (climb.high - climb.low)
+    )
 
 
 cdef inline void _end_fault(Growth* climb, bint is_kept) noexcept nogil:
@@ -178,11 +187,12 @@ cdef inline bint _review(
     cdef Py_ssize_t end = climb.part % PARTS + 1
     cdef Rises rises = _rises(climb, end, 1 << max(0, DAY_DOUBLINGS - climb.doublings))
     cdef bint is_news = wrong_for or not climb.slope
+    cdef double within = 0.2 if is_news else 0.4
     # A step is soon small beside a steady climb, whose pace is in doubt only while it is young.
     cdef bint is_a_step = wrong_for and climb.slope and (
         climb.n_values - wrong_for > 3 * FEWEST_VALUES
     )
-    cdef bint is_steady = not is_a_step and are_steady(&rises, 0.2 if is_news else 0.4)
+    cdef bint is_steady = not is_a_step and are_steady(&rises, within, STEADY_RISES)
     if is_steady and not climb.slope:  # a few means are in line by chance now and then
         is_steady = wrong_for or fabs(rises.total) > 2 * noise
         # Solar panels may give more on each of four days, but each night they are back at 0.
@@ -191,14 +201,20 @@ cdef inline bint _review(
     if not is_steady:
         rises = _rises(climb, end, 1)
         if not (_is_fitful(climb, &rises) or (is_known_uneven and go_one_way(&rises, 1.5))):
-            if not wrong_for:
+            rises = weeks_apart(&rises)
+            is_steady = climb.doublings >= DAY_DOUBLINGS and not is_a_step and are_steady(
+                &rises, within, WEEKLY_RISES if is_news else 1
+            )
+            if not (is_steady or wrong_for):
                 climb.slope = climb.is_uneven = 0
-            return False
+            if not is_steady:
+                return False
     cdef double slope = rises.total / rises.ticks, off = unevenness_of(&rises)
     if is_news and _began_calm(climb, slope, day, max(day * is_steady, 1.5 * climb.lull)):
         return False
     climb.slope, climb.unevenness = slope, off / sqrt(rises.ticks / rises.n)
-    if 2.5 * off > climb.steps / climb.n_values:  # which its noise would not explain
+    cdef double back = climb.fall if slope > 0 else climb.rise
+    if 2.5 * off > max(climb.steps / climb.n_values, back / 2.5):  # more than its noise explains
         climb.is_uneven |= _hardly_goes_back(climb, &rises)
     climb.mean, climb.tick = rises.last, climb.start + rises.last_tick
     _end_fault(climb, True)

@@ -66,5 +66,10 @@ cdef inline void _follow_lull(Lull* lull, double shortfall) noexcept nogil:
         lull.deepest, lull.n_ended = 0.0, lull.n_ended + 1
 
 
+cdef inline void excuse_lull(Rest* rest, double missed) noexcept nogil:
+    rest.zeros.most_missed = max(rest.zeros.most_missed, missed)
+    rest.trickle.most_missed = max(rest.trickle.most_missed, missed)
+
+
 cdef inline void drop_lulls(Rest* rest) noexcept nogil:
     rest.zeros.missed = rest.zeros.deepest = rest.trickle.missed = rest.trickle.deepest = 0.0

@@ -1,11 +1,13 @@
 """What the steps between the means of a reading's life say of its pace."""
 
 from libc.math cimport fabs, sqrt
+from libc.string cimport memset
 
 cdef enum:
     PARTS = 16  # means, at most
     STEADY_RISES = 3  # a step in the middle of a part makes two look steady
     UNEVEN_RISES = 6
+    WEEKLY_RISES = 8  # a step makes seven alike
 
 
 cdef struct Rises:
@@ -21,12 +23,30 @@ cdef inline double _pace(const Rises* rises, Py_ssize_t i) noexcept nogil:
     return rises.sizes[i] / rises.lengths[i] * rises.ticks / rises.total
 
 
-cdef inline bint are_steady(const Rises* rises, double within) noexcept nogil:
+cdef inline bint are_steady(const Rises* rises, double within, int fewest) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(rises.n):
         if not fabs(_pace(rises, i) - 1) < within:
             return False
-    return rises.n >= STEADY_RISES and rises.ticks > 0
+    return rises.n >= fewest and rises.ticks > 0
+
+
+cdef inline Rises weeks_apart(const Rises* rises) noexcept nogil:
+    """Those over seven means at a time. Of means of whole days, they leave out the weekends."""
+    cdef Rises weekly
+    cdef Py_ssize_t i, k
+    memset(&weekly, 0, sizeof(Rises))
+    weekly.n, weekly.last, weekly.last_tick = max(0, rises.n - 6), rises.last, rises.last_tick
+    for i in range(weekly.n):
+        for k in range(i, i + 7):
+            weekly.sizes[i] += rises.sizes[k]
+            weekly.lengths[i] += rises.lengths[k]
+        weekly.total += weekly.sizes[i]
+        weekly.ticks += weekly.lengths[i]
+    for k in range(1, min(7, rises.n)):  # to the mean of the last seven
+        weekly.last -= rises.sizes[rises.n - k] * (7 - k) / 7
+        weekly.last_tick -= rises.lengths[rises.n - k] * (7 - k) / 7
+    return weekly
 
 
 cdef inline bint go_one_way(const Rises* rises, double slack) noexcept nogil:

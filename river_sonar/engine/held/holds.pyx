@@ -5,6 +5,7 @@ from libc.math cimport NAN
 from libc.string cimport memset
 
 from ..baseline.baseline cimport Baseline, Eras, Level
+from ..baseline.rest cimport excuse_lull
 from ..borrowed cimport length_of, size_of
 from ..causes cimport as_cause, raw_cause_of
 from ..score.envelope cimport accept_all
@@ -123,6 +124,9 @@ cdef class Holds:
                     restart_swell(&reading.swell)
                 else:
                     excuse_swell(&reading.swell)
+                if departure.extent.beyond <= 0 == departure.extent.lowest:  # it was a lull
+                    memset(&reading.turns, 0, sizeof(reading.turns))
+                    excuse_lull(&reading.baseline.rest, -departure.extent.errors)
                 if departure.extent.n_outside >= MODE_VALUES or departure.extent.is_sawtooth:
                     keep_modes(reading, lowest, highest)
             reading.peaks.end_fault(VIEWS, VIEWS)
@@ -174,6 +178,7 @@ cdef class Holds:
         note_change(reading, stretch)
         if departure.way == "smooth":  # its level cannot tell when that is over
             forget_origin(reading)
+            reading.course.mean_step = reading.course.step  # or its slow fall would be a fade
         if was_level and departure.extent.is_settled:
             baseline.resume_past(&eras)
         if departure.extent.has_parted or not departure.extent.is_change:

@@ -6,9 +6,9 @@ from ..baseline.baseline cimport FIRST_VALUES, QUICK_VALUES, SMALL_SHARE, Baseli
 from .envelope cimport Envelope, beyond_envelope, is_pinned
 from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, VIEWS
-from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY, SWOLLEN, Change
+from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY, SWOLLEN
 from .shifts cimport is_overdue_to_shift, only_shifts
-from .slow cimport has_moved_on, is_drifting, is_fading, is_swelling
+from .slow cimport has_hushed, has_moved_on, is_drifting, is_fading, is_swelling
 from .swell cimport is_a_peak
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
@@ -72,18 +72,6 @@ cdef void mark_plain(
 
 cdef bint is_restless(Reading reading) noexcept nogil:
     return reading.next.runs[<int>ROUGH] >= ONE_LEAP and reading.beyond_mark(EARLIER, ROUGH) > 0
-
-
-cdef inline bint has_hushed(Reading reading) noexcept nogil:
-    """Its noise is down to a fraction, as it has never been. If none is left, it is `stuck`."""
-    cdef Change change = reading.change()
-    if reading.direction or reading.least_change or reading.next.still or reading.is_smooth():
-        return False
-    return (
-        change.view == ROUGH and change.over > 1.5 * CHANGED and reading.course.moving > 0.9
-        and 4 * reading.next.step < reading.course.roughness**2
-        and reading.baseline.state.n_values > reading.renew_at + 2 * MATURE
-    )
 
 
 cdef inline bint is_in_a_mode(Pairs pairs, Py_ssize_t column, const double* row) noexcept nogil:

@@ -24,7 +24,7 @@ from .shifts cimport count_leap, hides_noise, is_overdue_to_shift, note_rest, on
 from .stays cimport Stays, follow_stays, off_stay
 from .swell cimport excuse_swell, follow_swell, is_calm, restart_swell
 from .teeth cimport SAMPLE_VALUES, are_uneven, follow_teeth, last_tooth, note_step
-from .turns cimport KNOWN_TURNS, are_timed, follow_turns, runs_freely, set_levels
+from .turns cimport KNOWN_TURNS, are_timed, carry_levels, follow_turns, runs_freely, set_levels
 from .views cimport (
     DWELL,
     HEIGHT,
@@ -274,6 +274,7 @@ cdef class Reading:
                 self.envelope.is_squeezed = [0, 0]
             if not wrong_for:
                 follow_stride(self)
+            carry_levels(&self.turns, self.baseline.state.slope * self.baseline.gap() * STRETCH)
             if not (wrong_for and are_timed(&self.turns)):
                 self._review_turns()
         self._teach_baseline(now, n_values, wrong_for)
@@ -335,7 +336,7 @@ cdef class Reading:
         elif self.renew_at == n_values > 0 and self.baseline.rhythm.swing:
             # A rhythm's first cycles were rough guesses.
             period = <long long>min(self.baseline.rhythm.shortest_period(), MATURE)
-            self.peaks.outdate(min(n_values, max(period, MATURE // 5)))
+            self.peaks.outdate(min(n_values, max(period, MATURE // 5, n_values // 4)))
         if self.baseline.rhythm.lost[1]:
             self._cover_lost_rhythm()
         return 0

@@ -10,5 +10,6 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
 cdef bint may_have_walked(Reading reading, Baseline baseline) noexcept nogil
 cdef bint is_swelling(Reading reading, Baseline baseline, double times) noexcept nogil
 cdef bint is_fading(Reading reading, Baseline baseline, double times) noexcept nogil
+cdef bint has_hushed(Reading reading) noexcept nogil
 cdef bint is_waking(Reading reading) noexcept nogil
 cdef bint may_swell(Reading reading, Baseline baseline) noexcept nogil

@@ -1,11 +1,11 @@
-"""Faults that come so slowly that the range follows them: drifts, swells and fades."""
+"""Faults that only a long past shows, since the range follows them: drifts, swells and fades."""
 
 from libc.math cimport fabs
 
 from ..baseline.baseline cimport ROUNDING, Line, last_era
 from ..baseline.rest cimport rests_daily
 from .peaks cimport USUAL, VIEWS
-from .reading cimport DRIFT, MATURE, SPIKY, SWOLLEN, Origin
+from .reading cimport CHANGED, DRIFT, MATURE, SPIKY, SWOLLEN, Change, Origin
 from .shifts cimport is_shifting
 from .swell cimport (
     FALL,
@@ -22,10 +22,11 @@ from .swell cimport (
     has_grown,
     has_other_rhythm,
     has_swollen,
+    most_expected,
     old_swing,
     values_swelling,
 )
-from .views cimport QUICK_ROUGH, ROBUST_128, ROBUST_500, SLOW
+from .views cimport QUICK_ROUGH, ROBUST_128, ROBUST_500, ROUGH, SLOW
 from .walk cimport calmness, has_bounds, straightness, walked
 
 SOME_DRIFT, SOME_SWELL = 3, 1.4
@@ -115,8 +116,20 @@ cdef bint is_fading(Reading reading, Baseline baseline, double times) noexcept n
 
 
 cdef bint is_waking(Reading reading) noexcept nogil:
-    """Whether noise that had died away without a page is coming back."""
-    return reading.views[<int>QUICK_ROUGH] > 0 and has_grown(&reading.swell, HUSH, SWOLLEN)
+    """Whether noise that had died away is coming back."""
+    cdef double least = reading.swell.calm[STEP] / reading.swell.unevenness[STEP]
+    return reading.views[<int>QUICK_ROUGH] > 0 and SWOLLEN * reading.course.mean_step < least
+
+
+cdef bint has_hushed(Reading reading) noexcept nogil:
+    """Its noise has died at once, to a third of the least that it was. With none it is `stuck`."""
+    if reading.direction or reading.least_change or reading.next.still or reading.is_smooth():
+        return False
+    cdef Change change = reading.change()
+    return (
+        change.view == ROUGH and change.over > 1.5 * CHANGED and reading.course.moving > 0.9
+        and 1 / reading.next.step > most_expected(&reading.swell, HUSH, 1.5 * SWOLLEN)
+    )
 
 
 cdef bint has_moved_on(Reading reading, Baseline baseline) noexcept nogil:
@@ -138,7 +151,13 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
     cdef double drift = baseline.drift()
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE or fabs(drift) < ROUNDING:
         return False
-    return is_far_adrift(reading, baseline, drift, times) and may_drift(reading, baseline, drift)
+    if not (baseline.older.slope and has_new_pace(reading, baseline, drift, times)):
+        # It may have left an old trend so gently that nothing paged.
+        if baseline.older.slope * drift < 0 and baseline.older.slope * baseline.state.slope <= 0:
+            return False
+        if not is_far_adrift(reading, baseline, drift, times):
+            return False
+    return may_drift(reading, baseline, drift)
 
 
 cdef inline bint may_drift(Reading reading, Baseline baseline, double drift) noexcept nogil:
@@ -149,10 +168,26 @@ cdef inline bint may_drift(Reading reading, Baseline baseline, double drift) noe
         return False  # its nights stay at 0, so its level can move only with its rhythm
     if baseline.drifts_by_season():
         return False
-    if baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)):
-        return False  # they pull its level about
-    # It may have left an old trend so gently that nothing paged.
-    return baseline.older.slope * drift >= 0 or baseline.older.slope * baseline.state.slope > 0
+    # Modes pull its level about.
+    return not (baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)))
+
+
+cdef inline double usual_sway(Reading reading, double drift) noexcept nogil:
+    """Of its slow mean. A creep has raised its own side's peaks, so this goes by the other's."""
+    cdef float* usual = reading.peaks.sizes[<int>USUAL]
+    return max(usual[<int>SLOW + VIEWS * (drift < 0)], 0.1 * reading.course.mean_step)
+
+
+cdef inline bint has_new_pace(
+    Reading reading, Baseline baseline, double drift, double times
+) noexcept nogil:
+    """Whether its level lags as if its trend had changed by half, and by far more than it sways."""
+    cdef double lag = reading.next.means[<int>ROBUST_500] * baseline.widening
+    cdef double sway = baseline.older.wobble + usual_sway(reading, drift)
+    cdef double changed = fabs(baseline.older.slope) * baseline.gap() * MATURE
+    if not baseline.knows_its_pace():
+        return False
+    return 5 * drift / lag > 1 and fabs(lag) > max(changed, times * sway / 3)
 
 
 cdef inline bint is_far_adrift(
@@ -163,13 +198,11 @@ cdef inline bint is_far_adrift(
     if (reading.course.moving < 0.5 and baseline.rest_bin < 0) or reading.tail > 2:
         if reading.is_smooth():
             return reading.tail <= 2 and has_left_bounds(reading, baseline)
+        if reading.tail <= 2 and strayed(reading, baseline):
+            return True
         return has_crept_off(baseline, drift)
     if not reading.is_smooth():
-        # The creep has raised its own side's peaks.
-        wander += max(
-            reading.peaks.sizes[<int>USUAL][<int>SLOW + VIEWS * (drift < 0)],
-            0.1 * reading.course.mean_step,
-        )
+        wander += usual_sway(reading, drift)
         if baseline.is_creeping(drift) and reading.tail < SPIKY and not baseline.older.slope:
             # Its older past may soon hold the creep's start, so the level's lag must count too.
             drift = STEADY * (drift + reading.next.means[<int>ROBUST_500])

@@ -62,6 +62,13 @@ cdef inline void set_levels(Turns* turns, double bottom, double top, bint is_due
     turns.is_followed &= turns.n_turns < KNOWN_TURNS // 2 or _is_abrupt(turns) or _swings(turns)
 
 
+cdef inline void carry_levels(Turns* turns, double shift) noexcept nogil:
+    """With a trend."""
+    if turns.n_turns >= KNOWN_TURNS:
+        turns.low, turns.high = turns.low + shift, turns.high + shift
+        turns.lows.level, turns.highs.level = turns.lows.level + shift, turns.highs.level + shift
+
+
 cdef inline void narrow_turns(Turns* turns, double share) noexcept nogil:
     cdef double middle = (turns.low + turns.high) / 2, reach = share * (turns.high - turns.low) / 2
     turns.low, turns.high = middle - reach, middle + reach

@@ -59,6 +59,8 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
         state.level, state.slope = reading.baseline.level, 0.0
     if eras.sure_slope or not (reading.is_smooth() and state.slope * reading.baseline.error < 0):
         return
+    if straightness(reading) > BY_CHANCE**2:
+        return
     cdef double rise = fabs(eras.means[last_era(eras)] - eras.means[0])
     cdef double step = min(reading.envelope.stride, 1.25 * reading.course.mean_step)
     if eras.n_eras and rise < BY_CHANCE * step * sqrtf(reading.baseline.n_recorded()):
