@@ -104,6 +104,7 @@ cdef class Departure:
     cdef bint is_wandering(self) noexcept
     cdef bint _has_shown_teeth(self) noexcept
     cdef bint has_shown_modes(self) noexcept
+    cdef bint _has_begun_to_swing(self) noexcept
     cdef bint _leaps_about(self) noexcept
     cdef double _mean_stay(self) noexcept
     cdef (double, double) stays(self) noexcept

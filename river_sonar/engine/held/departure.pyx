@@ -13,7 +13,7 @@ from ..score.reading cimport BY_CHANCE, CHANGED, FAR, MATURE, SPIKY
 from ..score.stays cimport MODE_VALUES, Stays
 from ..score.swell cimport RISES
 from ..score.teeth cimport last_tooth
-from ..score.turns cimport Turns, are_known, are_odd, swings_as_usual
+from ..score.turns cimport KNOWN_TURNS, Turns, are_known, are_odd, swings_as_usual
 from ..score.views cimport (
     CEILING,
     FLOOR,
@@ -426,10 +426,22 @@ cdef class Departure:
 
     cdef bint has_shown_modes(self) noexcept:
         """Whether it keeps changing its level, and had been seen too briefly to show that."""
-        if self.extent.is_sawtooth:
+        if self.extent.is_sawtooth or self._has_begun_to_swing():
             return True
         cdef double n_values = min(FEW_STAYS * self._mean_stay(), self.extent.n_values)
         return self._leaps_about() and self.reading.peaks.past.n_values < n_values
+
+    cdef bint _has_begun_to_swing(self) noexcept:
+        """Beside the level at which it was first seen, as a motor's heat does once it is in use."""
+        cdef Turns* turns = &self.reading.turns
+        cdef double level = self.reading.baseline.level, gap = turns.high - turns.low
+        if turns.n_turns < KNOWN_TURNS // 2 or self.reading.baseline.rhythm.swing:
+            return False
+        return max(turns.low - level, level - turns.high) < 2 * gap and (
+            self.reading.peaks.past.n_values < min(
+                FEW_STAYS * 2**min(turns.lows.usual, turns.highs.usual), self.extent.n_values / 4.0
+            )
+        )
 
     cdef bint _leaps_about(self) noexcept:
         """One that has crept much of the way has leapt by chance."""

@@ -224,7 +224,7 @@ cdef bint has_leapt(Reading reading, Baseline baseline) noexcept nogil:
         side * baseline.error, side * baseline.past_error(0), side * baseline.past_error(1)
     )
     cdef double longest = longest_step(reading, EVER)
-    if reading.beyond > PLAIN:  # earlier faults must not hide this one
+    if reading.beyond > FAR / 2:  # earlier faults must not hide this one
         longest = max(longest_step(reading, RECORD), longest_step(reading, ROUTINE))
     cdef bint has_left_range = reading.beyond > 0.1 and side * baseline.error > 0
     return since - side * baseline.past_error(2) > (2 if has_left_range else 4) * longest

@@ -187,6 +187,8 @@ cdef inline bint has_new_pace(
     cdef double changed = fabs(baseline.older.slope) * baseline.gap() * MATURE
     if not baseline.knows_its_pace():
         return False
+    if 2 * NO_WALK * baseline.older.wobble > walked(reading, baseline.n_recorded() / 2.0):
+        return False  # a walk may have made that trend
     return 5 * drift / lag > 1 and fabs(lag) > max(changed, times * sway / 3)
 
 
@@ -198,7 +200,7 @@ cdef inline bint is_far_adrift(
     if (reading.course.moving < 0.5 and baseline.rest_bin < 0) or reading.tail > 2:
         if reading.is_smooth():
             return reading.tail <= 2 and has_left_bounds(reading, baseline)
-        if reading.tail <= 2 and strayed(reading, baseline):
+        if reading.tail <= 2 and has_left_bounds(reading, baseline):
             return True
         return has_crept_off(baseline, drift)
     if not reading.is_smooth():
