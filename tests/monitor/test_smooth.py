@@ -143,3 +143,11 @@ def test_a_steep_climb_pages_though_the_reading_may_be_a_walk():
         temp[7000:] += np.linspace(0, 14, 3000)
         n_paged += bool(pages(run(table(temp=temp)), 7000))
     assert n_paged >= 9
+
+
+def test_an_earlier_fault_does_not_hide_a_smaller_leap(rng):
+    level = swaying(rng, 9000, 0.99)
+    width = np.ptp(level[5000:])
+    level[7000:7400] += 10 * width
+    level[8900:] += level[5000:7000].max() + 1.1 * width - level[8900]
+    assert pages(run(table(level=level), budget=0.01), 8900, 8910)

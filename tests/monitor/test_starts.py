@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from .streams import course, numbered, open_rows, pages, rows_of, run, steps, swell, table
 
@@ -106,3 +107,10 @@ def test_a_faint_trend_from_the_start_is_no_fault(pace, seed):
     X = np.random.default_rng(seed).normal(size=(5000, 3))
     X[:, 0] += pace * np.arange(len(X))
     assert open_rows(run(table(**numbered(X))), len(X)).mean() < 0.02
+
+
+def test_a_motor_that_was_first_seen_cold_ends_its_incident(rng):
+    for _ in range(20):
+        is_on = np.repeat(np.tile([0, 1], 100), rng.integers(30, 90, 200))[:6000]
+        heat = rng.normal(20 + 20 * lfilter([0.03], [1, -0.97], is_on), 0.1)
+        assert open_rows(run(table(heat=heat)), len(heat))[5000:].mean() < 0.5

@@ -117,6 +117,7 @@ cdef class Baseline:
     cdef bint knows_its_pace(self) noexcept nogil
     cdef long long values_drifting(self) noexcept nogil
     cdef double roam(self, double n_values) noexcept nogil
+    cdef double usual_move(self, double n_values) noexcept nogil
     cdef double leeway(self, double n_values) noexcept nogil
     cdef double least_move(self) noexcept nogil
     cdef bint is_constant(self) noexcept nogil

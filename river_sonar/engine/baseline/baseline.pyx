@@ -31,6 +31,7 @@ cdef double LOWEST = 1 / 16.0  # of the swing, under which all heights are one
 cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
+cdef double CLEAR_RISE = 12  # times the wobble of the eras about it
 cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
 cdef long long TURN = 10  # values, at least, in each of the three stretches that show a new pace
 ROUNDING, SMALL_SHARE = 1e-11, 0.05
@@ -429,6 +430,10 @@ cdef class Baseline:
             return INFINITY
         return 4 * self.older.step * sqrt(max(ratio, 1 / ratio))
 
+    cdef double usual_move(self, double n_values) noexcept nogil:
+        """In so many values, of a random walk whose eras are as far apart as its older ones."""
+        return self.older.step * sqrt(n_values / era_length(&self.eras))
+
     cdef double leeway(self, double n_values) noexcept nogil:
         """How far an uneven climb may get ahead of its pace or behind it, in so many values."""
         return 3 * self.climb.unevenness * sqrt(max(n_values * self.gap(), 0.0))
@@ -532,8 +537,17 @@ cdef double slope_between(const Eras* eras, Py_ssize_t n, Py_ssize_t apart) noex
 
 
 cdef Line older_line(const Eras* eras) noexcept nogil:
-    cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) // 2
-    cdef double slope = steady_slope(eras, n) if eras.has_trend else 0.0
+    """It is level if the eras wobble so much about their slope that chance may have made it."""
+    cdef Py_ssize_t n = min(eras.n_eras, ERAS) // 2
+    cdef Line line = line_of(eras, n, steady_slope(eras, n) if eras.has_trend else 0.0)
+    if line.slope and not eras.sure_slope and line.n_values:
+        if fabs(line.slope) * (eras.ticks[n - 1] - eras.ticks[0]) < CLEAR_RISE * line.wobble:
+            return line_of(eras, n, 0.0)
+    return line
+
+
+cdef Line line_of(const Eras* eras, Py_ssize_t n, double slope) noexcept nogil:
+    cdef Py_ssize_t i
     cdef Line line = Line(0.0, 0.0, slope, INFINITY, INFINITY, 0.0, 0.0, 0.0, 0.0)
     cdef double off, low = INFINITY, high = -INFINITY
     if 2 * n < FEWEST_ERAS:

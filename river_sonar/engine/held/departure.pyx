@@ -358,8 +358,8 @@ cdef class Departure:
         """As a random walk usually does, unless its past has shown that it keeps coming back."""
         cdef Reading reading = self.reading
         cdef double wander = self.extent.wander
-        if wander and not reading.baseline.climb.slope:  # a calm before the page made it look slow
-            wander = max(wander, reading.envelope.wander)
+        if wander and reading.is_smooth() and not reading.baseline.climb.slope:
+            wander = max(wander, reading.envelope.wander)  # a calm before the page may mislead
         cdef double way = min(wandered(wander, n_values), reading.baseline.roam(n_values))
         return min(way, 1.5 * reading.baseline.older.scatter) if has_bounds(reading) else way
 
@@ -552,7 +552,7 @@ cdef Departure begin_departure(
     extent.is_drift, extent.is_sure_drift = onset.drift != 0, onset.is_sure
     extent.is_critical = extent.is_dry = has_dried_up(reading)
     extent.first_row, extent.first_time, extent.last_wrong_row = first_row, first_time, now.row
-    if reading.beyond < FAR / 2 and not reading.is_smooth():
+    if reading.beyond < FAR / 2 and not reading.can_wander():
         extent.is_gradual = departure._is_off()
     extent.is_change = reading.beyond <= 0 and not reading.n_untied
     extent.is_noise = baseline.state.grain > 0 and not reading.is_smooth()
@@ -567,6 +567,8 @@ cdef Departure begin_departure(
         extent.wander = max(reading.envelope.wander, reading.course.pulls[<int>MEAN_32])
     elif reading.is_smooth() and baseline.rhythm.is_by_clock() and reading.is_wanderer():
         extent.wander = reading.course.pulls[<int>MEAN_32]  # its envelope moves with the day
+    elif reading.can_wander() and not (reading.is_smooth() or is_machine(reading)):
+        extent.wander = baseline.usual_move(STRETCH)  # its envelope moves with its noise
     if baseline.climb.is_uneven:
         extent.wander = baseline.leeway(STRETCH) / 3
     cdef Envelope* envelope = &reading.envelope

@@ -54,6 +54,9 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     # A faint one might creep on at its pace so far, and one pair of spans would not show it.
     cdef bint is_faint = (has_grown or mean < 15 * doubt) and not wander
     is_faint |= has_bounds(reading) and growth > max(doubt, wander / 2)
+    # A creep never turns round, but a level that has begun to wander does.
+    if is_shift and growth < -doubt and extent.earlier_mean > extent.earliest_mean + doubt:
+        is_level, is_faint = True, False
     cdef double widened = extent.highest - extent.lowest - extent.earlier_extent
     if is_machine(reading):  # whose leaps swamp the mean
         is_faint, is_level = is_faint or not is_level, widened < reading.course.mean_step

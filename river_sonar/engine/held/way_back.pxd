@@ -144,7 +144,9 @@ cdef inline bint _eases_back(Reading reading) noexcept:
         return False
     if past * way > 0 and fabs(past) > _old_reach(reading, past):
         return False
+    cdef Eras eras = reading.baseline.eras
     reading.baseline.move(reading.baseline.error if reading.is_smooth() else lately, 1.0, BOUNCE)
+    reading.baseline.resume_past(&eras)  # or a climb that goes on would seem its trend
     reading.former_until = 0
     return True
 

@@ -117,6 +117,7 @@ cdef class Reading:
     cdef (double, double) expected_range(self) noexcept nogil
     cdef bint has_fallen_as_usual(self) noexcept nogil
     cdef bint is_wanderer(self) noexcept nogil
+    cdef bint can_wander(self) noexcept nogil
     cdef bint is_smooth(self) noexcept nogil
     cdef float beyond_mark(self, int mark, int view) noexcept nogil
     cdef float usual_width(self) noexcept nogil

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport NAN, fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level, Line
 from ..baseline.bits cimport octaves
 from ..floats cimport Floats
 from .calm cimport keep_calm
@@ -413,7 +413,7 @@ cdef class Reading:
             self.tail = HEAVIEST
             state.above = state.most_above = state.below = state.most_below = state.grain
         self.tail = min(self.tail, HEAVIEST)
-        if (self.is_smooth() or self.baseline.has_modes()) and not self.baseline.rhythm.swing:
+        if (self.can_wander() or self.baseline.has_modes()) and not self.baseline.rhythm.swing:
             if self.baseline.has_modes():
                 cover_modes(self)
             wander = min(self.baseline.older.width / 2, (state.below + state.above) / 8)
@@ -529,6 +529,14 @@ cdef class Reading:
     cdef bint is_wanderer(self) noexcept nogil:
         """Of a smooth one: whether its level wanders more than it swings about that level."""
         return self.baseline.older.width > self.course.pulls[<int>MEAN_32]
+
+    cdef bint can_wander(self) noexcept nogil:
+        """It is smooth, or under its noise its level has always moved about."""
+        cdef Line* older = &self.baseline.older
+        return self.is_smooth() or (
+            min(3 * older.step, older.wobble) > self.course.mean_step
+            and not self.baseline.has_modes()
+        )
 
     cdef bint is_smooth(self) noexcept nogil:
         return self.course.mean_step < 0.9 * self.course.pulls[<int>MEAN_32]

@@ -1,6 +1,6 @@
 """Faults that only a long past shows, since the range follows them: drifts, swells and fades."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 
 from ..baseline.baseline cimport ROUNDING, Line, last_era
 from ..baseline.rest cimport rests_daily
@@ -41,7 +41,8 @@ cdef inline double strayed(Reading reading, Baseline baseline) noexcept nogil:
     cdef Line* older = &baseline.older
     cdef double lately = baseline.level + reading.next.means[<int>ROBUST_128] * baseline.widening
     cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
-    if older.slope or not way > max(8 * older.scatter, baseline.state.grain / 2):
+    way = min(way, fabs(lately - baseline.level + baseline.drift()))  # and from its old trend
+    if not way > max(8 * older.scatter, baseline.state.grain / 2):
         return 0.0
     way = max(way - older.width, ROUNDING)  # its time counts from where it left that band
     return way / walked(reading, baseline.values_drifting() or baseline.n_recorded())
@@ -60,7 +61,7 @@ cdef inline bint has_left_bounds(Reading reading, Baseline baseline) noexcept no
 cdef bint may_have_walked(Reading reading, Baseline baseline) noexcept nogil:
     """Of a drift that anyone would see. A few random walks make one too."""
     cdef double way = strayed(reading, baseline)
-    return reading.is_smooth() and way > 0 and not is_no_walk(reading, way)
+    return reading.can_wander() and way > 0 and not is_no_walk(reading, way)
 
 
 cdef inline bint has_crept_off(Baseline baseline, double way) noexcept nogil:
@@ -143,7 +144,8 @@ cdef bint has_moved_on(Reading reading, Baseline baseline) noexcept nogil:
     if min(baseline.state.slope * origin.shift, since * origin.shift) <= 0:
         return False
     cdef double by_chance = FEW_WALKS * walked(reading, max(MATURE, baseline.n_recorded()))
-    return fabs(since) > max((baseline.below + baseline.above) / 2, by_chance * reading.is_smooth())
+    by_chance *= reading.can_wander()
+    return fabs(since) > max((baseline.below + baseline.above) / 2, by_chance)
 
 
 cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept nogil:
@@ -162,7 +164,9 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
 
 cdef inline bint may_drift(Reading reading, Baseline baseline, double drift) noexcept nogil:
     """Unless something that it has always done explains the move."""
-    if baseline.old_share(drift) > 0.5 or baseline.climb.is_uneven:
+    cdef double lag = reading.next.means[<int>ROBUST_500] * baseline.widening
+    lag *= lag / drift > 1  # of a quick climb, its level has seen only the lesser part
+    if baseline.old_share(drift + lag) > 0.5 or baseline.climb.is_uneven:
         return False
     if rests_daily(&baseline.rest) and not has_other_rhythm(&reading.swell):
         return False  # its nights stay at 0, so its level can move only with its rhythm
@@ -187,7 +191,8 @@ cdef inline bint has_new_pace(
     cdef double changed = fabs(baseline.older.slope) * baseline.gap() * MATURE
     if not baseline.knows_its_pace():
         return False
-    if 2 * NO_WALK * baseline.older.wobble > walked(reading, baseline.n_recorded() / 2.0):
+    cdef double way = walked(reading, baseline.n_recorded() / 2.0) * sqrt(reading.course.moving)
+    if reading.can_wander() and way < 2 * NO_WALK * baseline.older.wobble:
         return False  # a walk may have made that trend
     return 5 * drift / lag > 1 and fabs(lag) > max(changed, times * sway / 3)
 
@@ -203,7 +208,7 @@ cdef inline bint is_far_adrift(
         if reading.tail <= 2 and has_left_bounds(reading, baseline):
             return True
         return has_crept_off(baseline, drift)
-    if not reading.is_smooth():
+    if not reading.can_wander():
         wander += usual_sway(reading, drift)
         if baseline.is_creeping(drift) and reading.tail < SPIKY and not baseline.older.slope:
             # Its older past may soon hold the creep's start, so the level's lag must count too.

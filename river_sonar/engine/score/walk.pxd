@@ -57,9 +57,9 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
     cdef Eras* eras = &reading.baseline.eras
     if rests_daily(&reading.baseline.rest):  # its nights stay at 0, so only its rhythm was growing
         state.level, state.slope = reading.baseline.level, 0.0
-    if eras.sure_slope or not (reading.is_smooth() and state.slope * reading.baseline.error < 0):
+    if eras.sure_slope or not (reading.can_wander() and state.slope * reading.baseline.error < 0):
         return
-    if straightness(reading) > BY_CHANCE**2:
+    if reading.baseline.older.slope and straightness(reading) > BY_CHANCE**2:
         return
     cdef double rise = fabs(eras.means[last_era(eras)] - eras.means[0])
     cdef double step = min(reading.envelope.stride, 1.25 * reading.course.mean_step)
@@ -69,7 +69,7 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
 
 cdef inline bint keeps_its_level(Reading reading) noexcept nogil:
     """Then its past is a guide even after a change, or moving on would seem its habit."""
-    return has_bounds(reading) or not reading.is_smooth()
+    return has_bounds(reading) or not reading.can_wander()
 
 
 cdef inline bint has_bounds(Reading reading) noexcept nogil:
