@@ -46,6 +46,9 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     cdef double wander = departure.could_wander(extent.n_span) * is_shift
     if reading.is_wanderer() and not (extent.is_sure_drift or has_bounds(reading)):
         wander *= 1.5  # a random walk passes its usual way in one span of five
+    # Under noise, what seemed wander may be a day not yet learned. So it must have turned once.
+    if growth > 0 and not (reading.is_smooth() or extent.earlier_mean < extent.earliest_mean):
+        wander *= reading.baseline.climb.is_uneven
     # In a clean step the doubt is exact, and so chance would often pass it.
     cdef double by_chance = 1.5 * doubt if one_sided > 0.9 else doubt
     cdef bint is_level = fabs(growth) <= max(by_chance, wander)
@@ -56,7 +59,8 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     is_faint |= has_bounds(reading) and growth > max(doubt, wander / 2)
     # A creep never turns round, but a level that has begun to wander does.
     if is_shift and growth < -doubt and extent.earlier_mean > extent.earliest_mean + doubt:
-        is_level, is_faint = True, False
+        if not reading.baseline.rhythm.swing:  # whose range widens and narrows
+            is_level, is_faint = True, False
     cdef double widened = extent.highest - extent.lowest - extent.earlier_extent
     if is_machine(reading):  # whose leaps swamp the mean
         is_faint, is_level = is_faint or not is_level, widened < reading.course.mean_step

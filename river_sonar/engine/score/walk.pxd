@@ -69,7 +69,7 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
 
 cdef inline bint keeps_its_level(Reading reading) noexcept nogil:
     """Then its past is a guide even after a change, or moving on would seem its habit."""
-    return has_bounds(reading) or not reading.can_wander()
+    return has_bounds(reading) or not reading.is_smooth()
 
 
 cdef inline bint has_bounds(Reading reading) noexcept nogil:
