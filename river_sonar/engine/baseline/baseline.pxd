@@ -61,6 +61,7 @@ cdef struct Line:
     double level, tick, slope
     double width  # between the eras furthest above and below it, or infinity if there are too few
     double wobble  # the same, with no room for the slope to be wrong
+    double rise  # up or down, from the first of those eras to the last
     double middle, scatter, n_values  # the mean, deviation and count of its calmest start
     double step  # the mean move from era to era, in the older three quarters
 
@@ -115,6 +116,8 @@ cdef class Baseline:
     cdef void forget_drift(self) noexcept nogil
     cdef long long n_recorded(self) noexcept nogil
     cdef bint knows_its_pace(self) noexcept nogil
+    cdef inline bint _eras_fill_its_life(self) noexcept nogil
+    cdef inline double _day(self) noexcept nogil
     cdef long long values_drifting(self) noexcept nogil
     cdef double roam(self, double n_values) noexcept nogil
     cdef double usual_move(self, double n_values) noexcept nogil

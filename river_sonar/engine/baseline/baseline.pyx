@@ -178,10 +178,9 @@ cdef class Baseline:
         """Returns whether its whole life has just shown a trend that the eras had missed."""
         cdef Level* state = &self.state
         cdef Growth* climb = &self.climb
-        cdef double day = DAY if state.is_timed else UNTIMED_DAY
         if self.is_sawtooth() or not self.gap():
             return False
-        if not follow_climb(climb, self.value, self.tick, day, state.spread, wrong_for):
+        if not follow_climb(climb, self.value, self.tick, self._day(), state.spread, wrong_for):
             return False
         if fabs(state.slope - climb.slope) < 0.3 * fabs(climb.slope) and not wrong_for:
             return False
@@ -191,7 +190,7 @@ cdef class Baseline:
 
     cdef inline double _rise(self) noexcept nogil:
         """From one value to the next, if it has gone on for most of the reading's life."""
-        if self.eras.sure_slope or 2 * self.n_recorded() > self.state.n_values:
+        if self.eras.sure_slope or self._eras_fill_its_life():
             return self.state.slope * self.gap()
         return 0.0
 
@@ -410,10 +409,15 @@ cdef class Baseline:
         return self.eras.n_eras * era_length(&self.eras)
 
     cdef bint knows_its_pace(self) noexcept nogil:
-        """From eras that fill most of its life, and too long a time to be part of one day."""
-        cdef double day = DAY if self.state.is_timed else UNTIMED_DAY
-        cdef double n_values = self.n_recorded()
-        return 2 * n_values > self.state.n_values and n_values * self.gap() > 2 * day
+        """From too long a time to be part of one day."""
+        return self._eras_fill_its_life() and self.n_recorded() * self.gap() > 2 * self._day()
+
+    cdef inline bint _eras_fill_its_life(self) noexcept nogil:
+        return 2 * self.n_recorded() > self.state.n_values
+
+    cdef inline double _day(self) noexcept nogil:
+        """In ticks."""
+        return DAY if self.state.is_timed else UNTIMED_DAY
 
     cdef long long values_drifting(self) noexcept nogil:
         cdef double since = self.tick - parting_tick(&self.eras)
@@ -541,14 +545,14 @@ cdef Line older_line(const Eras* eras) noexcept nogil:
     cdef Py_ssize_t n = min(eras.n_eras, ERAS) // 2
     cdef Line line = line_of(eras, n, steady_slope(eras, n) if eras.has_trend else 0.0)
     if line.slope and not eras.sure_slope and line.n_values:
-        if fabs(line.slope) * (eras.ticks[n - 1] - eras.ticks[0]) < CLEAR_RISE * line.wobble:
+        if line.rise < CLEAR_RISE * line.wobble:
             return line_of(eras, n, 0.0)
     return line
 
 
 cdef Line line_of(const Eras* eras, Py_ssize_t n, double slope) noexcept nogil:
     cdef Py_ssize_t i
-    cdef Line line = Line(0.0, 0.0, slope, INFINITY, INFINITY, 0.0, 0.0, 0.0, 0.0)
+    cdef Line line = Line(0.0, 0.0, slope, INFINITY, INFINITY, 0.0, 0.0, 0.0, 0.0, 0.0)
     cdef double off, low = INFINITY, high = -INFINITY
     if 2 * n < FEWEST_ERAS:
         return line
@@ -558,9 +562,8 @@ cdef Line line_of(const Eras* eras, Py_ssize_t n, double slope) noexcept nogil:
     for i in range(1, n):  # the first may hold the start-up
         off = eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)
         low, high = min(low, off), max(high, off)
-    line.wobble = high - low
-    line.width = line.wobble + fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0])) / 4
-    line.width = max(line.width, eras.least_width)
+    line.wobble, line.rise = high - low, fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0]))
+    line.width = max(line.wobble + line.rise / 4, eras.least_width)
     set_scatter(&line, eras)
     return line
 

@@ -213,8 +213,8 @@ cdef inline bint _review(
     if is_news and _began_calm(climb, slope, day, max(day * is_steady, 1.5 * climb.lull)):
         return False
     climb.slope, climb.unevenness = slope, off / sqrt(rises.ticks / rises.n)
-    cdef double back = climb.fall if slope > 0 else climb.rise
-    if 2.5 * off > max(climb.steps / climb.n_values, back / 2.5):  # more than its noise explains
+    # Only by more than its noise explains.
+    if 2.5 * off > max(climb.steps / climb.n_values, _way_back(climb, &rises) / 2.5):
         climb.is_uneven |= _hardly_goes_back(climb, &rises)
     climb.mean, climb.tick = rises.last, climb.start + rises.last_tick
     _end_fault(climb, True)
@@ -230,7 +230,11 @@ cdef inline bint _is_fitful(Growth* climb, const Rises* rises) noexcept nogil:
 
 cdef inline bint _hardly_goes_back(const Growth* climb, const Rises* rises) noexcept nogil:
     """Even within a part. A random walk does, though its means may go one way for long."""
-    return 10 * (climb.fall if rises.total > 0 else climb.rise) < fabs(rises.total)
+    return 10 * _way_back(climb, rises) < fabs(rises.total)
+
+
+cdef inline double _way_back(const Growth* climb, const Rises* rises) noexcept nogil:
+    return climb.fall if rises.total > 0 else climb.rise
 
 
 cdef inline bint _began_calm(

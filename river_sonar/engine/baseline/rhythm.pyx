@@ -627,11 +627,12 @@ cdef class Profile:
         if not (bins.alone > 0 and bins.n_compared >= FEWEST_VISITS):
             return bins.is_trusted
         cdef double slope = bins.together / bins.alone
+        cdef double may_miss = 0.5 if bins.is_trusted else 0.25 * (not is_wrong)
         # Noise that lasts for hours swamps its moves, and yet no walk keeps coming back to it.
         if bins.period == DAY and bins.n_compared >= 2 * bins.n_bins > 2 * SMOOTH_BINS:
-            if bins.missed < bins.variance * (0.5 if bins.is_trusted else 0.25 * (not is_wrong)):
-                if slope > 0.2:  # or it fits only the calm between bursts
-                    return True
+            # With no slope at all, it fits only the calm between bursts.
+            if slope > 0.2 and bins.missed < bins.variance * may_miss:
+                return True
         if bins.is_trusted:
             return slope > 0.4
         if fabs(bins.reading - bins.shape) > 3 * sqrt(bins.alone):

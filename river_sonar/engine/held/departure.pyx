@@ -567,9 +567,9 @@ cdef Departure begin_departure(
         extent.wander = max(reading.envelope.wander, reading.course.pulls[<int>MEAN_32])
     elif reading.is_smooth() and baseline.rhythm.is_by_clock() and reading.is_wanderer():
         extent.wander = reading.course.pulls[<int>MEAN_32]  # its envelope moves with the day
-    elif reading.can_wander() and not (reading.is_smooth() or is_machine(reading)):
+    elif reading.can_wander() and not (baseline.rhythm.swing or is_machine(reading)):
         # Its envelope moves with its noise, and its eras with a rhythm that it has learned since.
-        extent.wander = 0 if baseline.rhythm.swing else baseline.usual_move(STRETCH)
+        extent.wander = baseline.usual_move(STRETCH)
     if baseline.climb.is_uneven:
         extent.wander = baseline.leeway(STRETCH) / 3
     cdef Envelope* envelope = &reading.envelope

@@ -47,8 +47,9 @@ cdef inline void _end_span(Departure departure, Reading reading, Extent* extent)
     if reading.is_wanderer() and not (extent.is_sure_drift or has_bounds(reading)):
         wander *= 1.5  # a random walk passes its usual way in one span of five
     # Under noise, what seemed wander may be a day not yet learned. So it must have turned once.
-    if growth > 0 and not (reading.is_smooth() or extent.earlier_mean < extent.earliest_mean):
-        wander *= reading.baseline.climb.is_uneven
+    cdef bint has_turned = extent.earlier_mean < extent.earliest_mean
+    if growth > 0 and not (has_turned or reading.is_smooth() or reading.baseline.climb.is_uneven):
+        wander = 0.0
     # In a clean step the doubt is exact, and so chance would often pass it.
     cdef double by_chance = 1.5 * doubt if one_sided > 0.9 else doubt
     cdef bint is_level = fabs(growth) <= max(by_chance, wander)

@@ -87,6 +87,7 @@ cdef class Reading:
     cdef void view(self) noexcept nogil
     cdef void stand(self) noexcept nogil
     cdef double lately(self) noexcept nogil
+    cdef double mean_error(self, int mean) noexcept nogil
     cdef double origin_level(self) noexcept nogil
     cdef double drift_ratio(self, int mean) noexcept nogil
     cdef Change change(self) noexcept nogil

@@ -152,8 +152,11 @@ cdef class Reading:
                 self.rank = max(self.rank, <float>-0.5)
 
     cdef double lately(self) noexcept nogil:
-        """The mean error of its last few values, with the one looked at."""
-        return self.next.means[<int>MEAN_8] * self.baseline.widening
+        return self.mean_error(MEAN_8)
+
+    cdef double mean_error(self, int mean) noexcept nogil:
+        """Of so many of its last values, with the one looked at."""
+        return self.next.means[mean] * self.baseline.widening
 
     cdef double origin_level(self) noexcept nogil:
         return self.origin_calm.level + self.origin.moved

@@ -39,7 +39,7 @@ cdef double FEW_WALKS = 2.5  # and which it seldom does
 cdef inline double strayed(Reading reading, Baseline baseline) noexcept nogil:
     """If it is far from its older past: how far, beside the way of a random walk. Otherwise 0."""
     cdef Line* older = &baseline.older
-    cdef double lately = baseline.level + reading.next.means[<int>ROBUST_128] * baseline.widening
+    cdef double lately = baseline.level + reading.mean_error(ROBUST_128)
     cdef double way = min(fabs(lately - older.middle), fabs(lately - older.level))
     way = min(way, fabs(lately - baseline.level + baseline.drift()))  # and from its old trend
     if not way > max(8 * older.scatter, baseline.state.grain / 2):
@@ -164,7 +164,7 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
 
 cdef inline bint may_drift(Reading reading, Baseline baseline, double drift) noexcept nogil:
     """Unless something that it has always done explains the move."""
-    cdef double lag = reading.next.means[<int>ROBUST_500] * baseline.widening
+    cdef double lag = reading.mean_error(ROBUST_500)
     lag *= lag / drift > 1  # of a quick climb, its level has seen only the lesser part
     if baseline.old_share(drift + lag) > 0.5 or baseline.climb.is_uneven:
         return False
@@ -186,7 +186,7 @@ cdef inline bint has_new_pace(
     Reading reading, Baseline baseline, double drift, double times
 ) noexcept nogil:
     """Whether its level lags as if its trend had changed by half, and by far more than it sways."""
-    cdef double lag = reading.next.means[<int>ROBUST_500] * baseline.widening
+    cdef double lag = reading.mean_error(ROBUST_500)
     cdef double sway = baseline.older.wobble + usual_sway(reading, drift)
     cdef double changed = fabs(baseline.older.slope) * baseline.gap() * MATURE
     if not baseline.knows_its_pace():
@@ -203,11 +203,9 @@ cdef inline bint is_far_adrift(
     cdef double wander = baseline.older.width
     # Its means would follow steps or spikes. One that rests at night has neither.
     if (reading.course.moving < 0.5 and baseline.rest_bin < 0) or reading.tail > 2:
-        if reading.is_smooth():
-            return reading.tail <= 2 and has_left_bounds(reading, baseline)
         if reading.tail <= 2 and has_left_bounds(reading, baseline):
             return True
-        return has_crept_off(baseline, drift)
+        return not reading.is_smooth() and has_crept_off(baseline, drift)
     if not reading.can_wander():
         wander += usual_sway(reading, drift)
         if baseline.is_creeping(drift) and reading.tail < SPIKY and not baseline.older.slope:
