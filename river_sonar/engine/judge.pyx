@@ -252,6 +252,7 @@ cdef class Judge:
                     continue
             if goes_back(reading, &self.now):
                 self.features.calm_down()
+                self.pairs.forget(j)  # its ties are those of the level that it has left
                 if not place and not self.is_plain:
                     break
                 continue

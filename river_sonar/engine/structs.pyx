@@ -6,7 +6,8 @@ from cpython.object cimport PyObject
 from libc.string cimport memcpy
 
 from ..fields cimport FieldKind, Fields
-from .baseline.baseline cimport Baseline, Eras, Level
+from .baseline.baseline cimport Baseline, Level
+from .baseline.eras cimport Eras
 from .baseline.climb cimport Growth
 from .baseline.period cimport History
 from .baseline.rest cimport Rest

@@ -47,7 +47,7 @@ cdef class Transfer:
             judge.pairs.forget(j)
             baseline.state.level, baseline.state.tick = baseline.level, baseline.tick
             baseline.state.slope = 0.0
-            baseline.move(0.0, 1.0, baseline.state.age)
+            baseline.forget_past()
             fit.level = 1 + (baseline.error / (baseline.state.spread or INFINITY)) ** 2
             fit.size = SIZE_DOUBT**2 if baseline.rhythm.swing else 0.0
             if baseline.state.spread:

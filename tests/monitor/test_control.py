@@ -129,7 +129,7 @@ def wandering(rng, n_rows):
 
 
 def test_each_step_of_the_budget_changes_the_pages(rng):
-    frame, budgets = wandering(rng, 60_000), np.array([1, 4, 10, 25])
+    frame, budgets = wandering(rng, 120_000), np.array([1, 4, 10, 25])
     # With a patience, or an incident that stays open would hide how many others there could be.
     counts = np.array([len(pages(run(frame, budget=float(b), patience=600))) for b in budgets])
     assert (np.diff(counts) > 0).all(), counts

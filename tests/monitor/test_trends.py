@@ -45,3 +45,31 @@ def test_a_climb_in_whole_digits_pages(rng):
     climb = steps((0, 7500), (0.02, 2000)).cumsum()
     level = 2 * np.round((300 + 6 * (row % 96 < 4) + climb + smooth_noise(rng, len(row), 0.5)) / 2)
     assert open_rows(run(table(900, level=level)), len(row))[8800:].all()
+
+
+@pytest.mark.parametrize("pace", [0.03, -0.03])
+def test_a_new_pace_after_a_step_of_a_trend_is_never_taken_for_a_recovery(rng, pace):
+    row = np.arange(17_000)
+    used = 300 + row / 1000 - 6 * (row >= 8000) + pace * np.maximum(row - 9200, 0)
+    assert open_rows(run(table(used=rng.normal(used))), len(row))[10_000:].all()
+
+
+@pytest.mark.parametrize("start", [3600, 4000, 4400, 4800])
+def test_a_climb_that_begins_as_a_period_is_found_stays_open(rng, start):
+    row = np.arange(start + 6000)
+    load = 300 + 30 * swell(len(row), 1440) + 0.01 * np.maximum(row - start, 0)
+    load += smooth_noise(rng, len(row), 0.5)
+    assert open_rows(run(table(None, load=load)), len(row))[-1500:].all()
+
+
+def test_a_trend_that_gently_turns_round_under_a_day_pages(rng):
+    row = np.arange(17_000)
+    used = 300 + row / 1000 + 6 * swell(len(row), 1440) - 0.004 * np.maximum(row - 9500, 0)
+    assert open_rows(run(table(used=rng.normal(used))), len(row))[-1000:].all()
+
+
+def test_a_faint_climb_since_the_start_seldom_keeps_an_incident_open():
+    row = np.arange(7000)
+    loads = [np.random.default_rng(seed).normal(300 + row / 2000) for seed in range(60)]
+    shares = [open_rows(run(table(900, load=load)), len(row))[3000:].mean() for load in loads]
+    assert np.mean(shares) < 0.003

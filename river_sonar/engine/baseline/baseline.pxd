@@ -2,6 +2,7 @@ cimport cython
 from libc.math cimport fabs
 
 from .climb cimport Growth
+from .eras cimport Eras, Line
 from .rest cimport Lull, Rest
 from .rhythm cimport Moment, Rhythm
 
@@ -9,8 +10,6 @@ cdef enum:
     FIRST_VALUES = 29  # before which a reading is not judged
     KEPT_ERRORS = 128
     HEIGHTS = 32  # half-octaves above 0 or the trough, each with its own spread
-    ERAS = 16
-    FIRST_ERA = 8  # values
     QUICK_VALUES = 250  # over which the level follows an uneven climb
 
 cdef double ROUNDING  # a move this small beside the level is none
@@ -44,28 +43,6 @@ cdef struct Level:
     double errors[KEPT_ERRORS]  # of the latest values
 
 
-# A reading's whole past since its last accepted change, as the means of up to ERAS equal stretches.
-cdef struct Eras:
-    long long n_eras, doublings
-    long long has_trend  # all of them have at some time shown one; half would do so by chance
-    double n_values, total, total_ticks, squares  # of the era under way
-    double sure_slope  # of its climb, or 0
-    double least_width  # from before they last merged, since a few eras may agree by chance
-    double means[ERAS]
-    double ticks[ERAS]  # their mean times, or rows
-    double variances[ERAS]
-
-
-# The line through the older half of the eras.
-cdef struct Line:
-    double level, tick, slope
-    double width  # between the eras furthest above and below it, or infinity if there are too few
-    double wobble  # the same, with no room for the slope to be wrong
-    double rise  # up or down, from the first of those eras to the last
-    double middle, scatter, n_values  # the mean, deviation and count of its calmest start
-    double step  # the mean move from era to era, in the older three quarters
-
-
 @cython.final
 cdef class Baseline:
     cdef readonly Rhythm rhythm
@@ -91,6 +68,8 @@ cdef class Baseline:
     cdef void _look_for_rest(self, const Moment* now) noexcept nogil
     cdef void widen(self) noexcept nogil
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil
+    cdef void restart_spread(self, double spread, double age) noexcept nogil
+    cdef void _take_rhythm_from_past(self, const Moment* now) noexcept nogil
     cdef bint _take_up_climb(self, long long wrong_for) noexcept nogil
     cdef inline double _rise(self) noexcept nogil
     cdef inline double _catch_up(self) noexcept nogil
@@ -101,15 +80,22 @@ cdef class Baseline:
     cdef double sharpest_step(self, long long back) noexcept nogil
     cdef double median_error(self, Py_ssize_t n) except? -1
     cdef void move(self, double shift, double stretch, double age) noexcept nogil
+    cdef void forget_past(self) noexcept nogil
+    cdef void _keep_only_sure_trend(self) noexcept nogil
     cdef void resume_past(self, const Eras* eras) noexcept nogil
+    cdef void _lead_past_to_level(self, double shift) noexcept nogil
+    cdef void _lift_past(self, double shift) noexcept nogil
     cdef void shift(self, double shift, double stretch) noexcept nogil
     cdef void correct(self, double shift) noexcept nogil
-    cdef void follow_turn(self, Py_ssize_t n_values, double noise) noexcept nogil
+    cdef void follow_turn(self, Py_ssize_t n_values, double noise, bint is_moving) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
+    cdef double late_drift(self) noexcept nogil
+    cdef double way_back(self) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil
     cdef bint has_dried_up(self) noexcept nogil
     cdef inline bint _is_long(self, const Lull* lull) noexcept nogil
+    cdef bint has_seen_seasons(self) noexcept nogil
     cdef bint may_be_season(self, double n_values) noexcept nogil
     cdef bint drifts_by_season(self) noexcept nogil
     cdef double drift(self) noexcept nogil
@@ -142,7 +128,7 @@ cdef class Baseline:
         return self.rhythm.swing > 2 * self.state.spread
 
     cdef inline bint has_modes(self) noexcept nogil:
-        return self.state.n_values < self.state.modes_until and not self.climb.is_uneven
+        return self.state.n_values < self.state.modes_until and not self.climb.slope
 
     cdef inline bint has_home(self) noexcept nogil:
         return self.state.home_low < self.state.home_high
@@ -183,7 +169,3 @@ cdef class Baseline:
     cdef inline double without_rhythm(self) noexcept nogil:
         """The value, less its rhythm and the changes that were accepted."""
         return (self.value - self.state.moved - self.rhythm.offset) * self.unit
-
-
-cdef inline Py_ssize_t last_era(const Eras* eras) noexcept nogil:
-    return (eras.n_eras - 1) & (ERAS - 1)

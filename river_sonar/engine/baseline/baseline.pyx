@@ -9,11 +9,23 @@ this height and time of day, beside its mean noise.
 
 cimport cython
 from libc.math cimport INFINITY, copysign, expm1, fabs, frexp, isnan, ldexp, log1p, sqrt
-from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from .bits cimport bits_of, clip
 from .climb cimport UNTIMED_DAY, accept_shift, follow_climb
+from .eras cimport (
+    ERAS,
+    FEWEST_ERAS,
+    add_to_eras,
+    bends_of,
+    drop_era_under_way,
+    era_length,
+    last_era,
+    lift_eras,
+    older_line,
+    parting_tick,
+    steady_slope,
+)
 from .rest cimport MANIFOLD, REST_BINS, drop_lulls, follow_lulls, follow_rest, is_due, is_due_around
 from .rhythm cimport Lesson
 
@@ -31,8 +43,8 @@ cdef double LOWEST = 1 / 16.0  # of the swing, under which all heights are one
 cdef double TROUGH_KEPT = 1 - 1e-6  # at each value
 cdef double WIDE_BIN = 1.5  # a time of day has its own spread once that is this many times usual
 cdef double LARGEST = 1e25  # units, so that single precision holds what is learned
-cdef double CLEAR_RISE = 12  # times the wobble of the eras about it
-cdef Py_ssize_t FEWEST_ERAS = ERAS // 2, CREEPING_ERAS = 4
+cdef double NEW_LEVEL = 128  # values, until which it is still being made exact
+cdef Py_ssize_t CREEPING_ERAS = 4, ERA_SAMPLES = 64
 cdef long long TURN = 10  # values, at least, in each of the three stretches that show a new pace
 ROUNDING, SMALL_SHARE = 1e-11, 0.05
 
@@ -152,8 +164,7 @@ cdef class Baseline:
         if not self.rhythm.learn(now, &lesson, wrong_for):
             state.level += self.rhythm.shed
             if fabs(self.rhythm.shed) > PULL * state.spread:  # a job has come or gone; no drift
-                lift_eras(&self.eras, self.rhythm.shed)
-                self.older = older_line(&self.eras)
+                self._lift_past(self.rhythm.shed)
             if not self._take_up_climb(wrong_for):
                 if had_trend or not self.eras.has_trend or self.rhythm.swing:
                     return False
@@ -168,11 +179,38 @@ cdef class Baseline:
         state.slope = self.eras.sure_slope
         state.age = max(<double>FIRST_VALUES, self.rhythm.new_period)
         if self.rhythm.new_period > era_length(&self.eras):  # or else they average it out
-            self.move(0.0, 1.0, state.age)
+            self._take_rhythm_from_past(now)
         state.trough = 0.0
-        state.spread_age = 1  # the old misses were mostly the rhythm
-        memset(state.n_spreads, 0, sizeof(state.n_spreads))
+        self.restart_spread(state.spread, 1)  # the old misses were mostly the rhythm
         return True
+
+    cdef void restart_spread(self, double spread, double age) noexcept nogil:
+        self.state.spread, self.state.spread_age = spread, age
+        memset(self.state.n_spreads, 0, sizeof(self.state.n_spreads))
+
+    cdef void _take_rhythm_from_past(self, const Moment* now) noexcept nogil:
+        """One has just taken hold. Without a past, a climb that began now would seem its trend."""
+        cdef Eras* eras = &self.eras
+        cdef Py_ssize_t i, k, n = min(eras.n_eras, ERAS)
+        cdef double ago, offset, mean, squares, least = INFINITY, bends = bends_of(eras)
+        for i in range(n):
+            least = min(least, eras.variances[i])
+        for i in range(n):
+            mean = squares = 0.0
+            for k in range(ERA_SAMPLES):
+                ago = (self.tick - eras.ticks[i]) / self.gap()
+                ago += ((k + 0.5) / ERA_SAMPLES - 0.5) * era_length(eras)
+                offset = self.rhythm.new_offset(now, ago)
+                mean += offset / ERA_SAMPLES
+                squares += offset * offset / ERA_SAMPLES
+            eras.means[i] -= mean
+            eras.variances[i] = max(eras.variances[i] - squares + mean * mean, least)
+        eras.least_width = 0.0
+        drop_era_under_way(eras)
+        if bends_of(eras) < max(bends / 2, n * self.state.spread**2):
+            self._keep_only_sure_trend()
+        else:  # it was held out of them, or was taken for a change
+            self.forget_past()
 
     cdef bint _take_up_climb(self, long long wrong_for) noexcept nogil:
         """Returns whether its whole life has just shown a trend that the eras had missed."""
@@ -184,8 +222,11 @@ cdef class Baseline:
             return False
         if fabs(state.slope - climb.slope) < 0.3 * fabs(climb.slope) and not wrong_for:
             return False
-        self.move(0.0, 1.0, state.age)
         state.level, state.tick, state.slope = climb.mean, climb.tick, climb.slope
+        if state.moved or wrong_for:  # its eras have gaps, or have been moved for part of the climb
+            self.forget_past()
+        else:
+            self._keep_only_sure_trend()
         return True
 
     cdef inline double _rise(self) noexcept nogil:
@@ -228,6 +269,8 @@ cdef class Baseline:
             share = max(1 / LEVEL_VALUES, 2 / (state.age + 2))
             state.level = self.level + (self._catch_up() if self.climb.is_uneven else share * pull)
             state.tick = self.tick
+            if state.age < NEW_LEVEL and self.older.n_values:  # which is no drift
+                self._lift_past(state.level - self.level)
         step = self.level + clip(self.error, reach * self.widening)
         if state.n_values > FIRST_VALUES and add_to_eras(&self.eras, step, self.tick):
             self.eras.sure_slope = self.climb.slope
@@ -268,23 +311,38 @@ cdef class Baseline:
         return (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
 
     cdef void move(self, double shift, double stretch, double age) noexcept nogil:
-        """Go on from a new level, which rests on `age` values, with the rhythms at a new size."""
+        """Go on from a new level, which rests on `age` values, with the rhythms at a new size.
+
+        Its past moves with it, or a climb that began now would seem to be what it has always done.
+        """
         self.shift(shift, stretch)
         self.state.age, self.state.moved = age, self.state.moved + shift
         if shift:
             memset(&self.rest, 0, sizeof(Rest))
+        self._lead_past_to_level(shift)
+
+    cdef void forget_past(self) noexcept nogil:
         memset(&self.eras, 0, sizeof(Eras))
+        self._keep_only_sure_trend()
+
+    cdef void _keep_only_sure_trend(self) noexcept nogil:
         self.eras.sure_slope = self.climb.slope
         self.eras.has_trend = self.eras.sure_slope != 0
         self.older = older_line(&self.eras)
 
     cdef void resume_past(self, const Eras* eras) noexcept nogil:
-        """After a `move`, go on with the eras from before it, as if they had led to this level."""
-        cdef Line older = older_line(eras)
-        if older.n_values and not (self.state.slope or older.slope):
-            self.eras = eras[0]
-            lift_eras(&self.eras, self.state.level - older.level)
-            self.older = older_line(&self.eras)
+        """Go on with earlier eras, as if they had led to this level."""
+        self.eras, self.older = eras[0], older_line(eras)
+        self._lead_past_to_level(0.0)
+
+    cdef void _lead_past_to_level(self, double shift) noexcept nogil:
+        if self.older.n_values and not (self.state.slope or self.older.slope):
+            shift = self.state.level - self.older.level  # with any drift that had led up to it
+        self._lift_past(shift)
+
+    cdef void _lift_past(self, double shift) noexcept nogil:
+        lift_eras(&self.eras, shift)
+        self.older = older_line(&self.eras)
 
     cdef void shift(self, double shift, double stretch) noexcept nogil:
         self.correct(shift)
@@ -301,15 +359,17 @@ cdef class Baseline:
         for i in range(KEPT_ERRORS):
             self.state.errors[i] -= shift
 
-    cdef void follow_turn(self, Py_ssize_t n_values, double noise) noexcept nogil:
-        """A change is accepted. If its values have been leaving the trend, take up their pace."""
+    cdef void follow_turn(self, Py_ssize_t n_values, double noise, bint is_moving) noexcept nogil:
+        """A change is accepted. If its values have been leaving the trend, take up their pace.
+
+        Noise may hide that pace, if it `is_moving`. Either way, its past is no longer a guide.
+        """
         cdef Py_ssize_t back, n = max(TURN, min(n_values, KEPT_ERRORS) // 3)
         cdef double earlier = 0, later = 0, leap = 0
         cdef Level* state = &self.state
         if self.climb.is_uneven:  # its latest pace says nothing of the next
+            self.forget_past()
             return
-        if self.climb.slope:  # its pace may have changed
-            memset(&self.climb, 0, sizeof(Growth))
         for back in range(n):
             earlier += (self.past_error(back + n) - self.past_error(back + 2 * n)) / n
             later += (self.past_error(back) - self.past_error(back + n)) / n
@@ -320,8 +380,11 @@ cdef class Baseline:
         if state.slope * self.gap() and min(fabs(earlier), fabs(later)) > noise:
             if 0.5 < earlier / later < 2 and not is_step:
                 state.level += state.slope * (state.last_tick - state.tick)
-                state.tick = state.last_tick
+                state.tick, is_moving = state.last_tick, True
                 state.slope += (earlier + later) / (2 * n * self.gap())
+        if is_moving:
+            memset(&self.climb, 0, sizeof(Growth))
+            self.forget_past()
 
     cdef bint began_badly(self) noexcept nogil:
         """Whether its first values, which nothing judged, lie far from all that came after."""
@@ -353,6 +416,20 @@ cdef class Baseline:
             least, most, total = min(least, step), max(most, step), total + step
         return least > 0 and most < 0.6 * total
 
+    cdef double late_drift(self) noexcept nogil:
+        """The part of its drift that has come since the era before last, for each value."""
+        cdef Py_ssize_t i = (last_era(&self.eras) - 1) & (ERAS - 1)
+        cdef double pace = (self.level - self.eras.means[i]) / (self.tick - self.eras.ticks[i])
+        return (pace - self.older.slope) * self.gap()
+
+    cdef double way_back(self) noexcept nogil:
+        """How far the level has gone against its old trend, from the furthest that it got."""
+        cdef Py_ssize_t i
+        cdef double way = 0.0
+        for i in range(min(self.eras.n_eras, ERAS)):
+            way = max(way, copysign(1.0, self.older.slope) * (self.eras.means[i] - self.level))
+        return way
+
     cdef double old_share(self, double drift) noexcept nogil:
         """How much of a drift the pace of the older half of its past explains, from 0 to 1."""
         cdef const Eras* eras = &self.eras
@@ -378,6 +455,10 @@ cdef class Baseline:
         least = max(least, self.state.value_before / 2)  # or next to nothing was expected
         return (is_even or self.rest_bin >= 0) and lull.missed > max(least, 3 * lull.most_missed)
 
+    cdef bint has_seen_seasons(self) noexcept nogil:
+        """Its trend may then be one of them, which will turn."""
+        return self.rhythm.is_by_clock() and self.n_recorded() * self.gap() > SEASON
+
     cdef bint may_be_season(self, double n_values) noexcept nogil:
         """Of a change that has taken so long. What follows the day follows the year too."""
         return (
@@ -401,7 +482,7 @@ cdef class Baseline:
         for i in range(n // 2, n):
             line = older.level + older.slope * (eras.ticks[i] - older.tick)
             eras.means[i] = line + clip(eras.means[i] - line, older.width / 2)
-        eras.n_values = eras.total = eras.total_ticks = eras.squares = 0
+        drop_era_under_way(eras)
         self.state.slope = older.slope
 
     cdef long long n_recorded(self) noexcept nogil:
@@ -472,128 +553,3 @@ cdef inline double unit_of(double size) noexcept nogil:
     cdef int exponent = 0
     frexp(size, &exponent)
     return ldexp(1.0, max(exponent, -1000))
-
-
-# The trend: a reading's course over its whole past.
-
-
-cdef inline long long era_length(const Eras* eras) noexcept nogil:
-    return <long long>FIRST_ERA << (eras.doublings & 31)
-
-
-cdef inline bint add_to_eras(Eras* eras, double value, double tick) noexcept nogil:
-    """Returns whether that ended an era. When there are too many, they merge in pairs."""
-    cdef Py_ssize_t i = eras.n_eras % ERAS
-    eras.n_values += 1
-    eras.total += value
-    eras.squares += value * value
-    eras.total_ticks += tick
-    if eras.n_values < era_length(eras):
-        return False
-    eras.means[i], eras.ticks[i] = eras.total / eras.n_values, eras.total_ticks / eras.n_values
-    eras.variances[i] = max(0.0, eras.squares / eras.n_values - eras.means[i]**2)
-    eras.n_eras, eras.n_values, eras.total, eras.total_ticks, eras.squares = i + 1, 0, 0, 0, 0
-    if eras.n_eras == ERAS:
-        eras.least_width = 0.6 * older_line(eras).width
-        for i in range(ERAS // 2):
-            eras.variances[i] = (eras.variances[2 * i] + eras.variances[2 * i + 1]) / 2
-            eras.variances[i] += (eras.means[2 * i] - eras.means[2 * i + 1])**2 / 4
-            eras.means[i] = (eras.means[2 * i] + eras.means[2 * i + 1]) / 2
-            eras.ticks[i] = (eras.ticks[2 * i] + eras.ticks[2 * i + 1]) / 2
-        eras.n_eras, eras.doublings = ERAS // 2, eras.doublings + 1
-    return True
-
-
-cdef void lift_eras(Eras* eras, double shift) noexcept nogil:
-    cdef Py_ssize_t i
-    eras.squares += shift * (2 * eras.total + shift * eras.n_values)
-    eras.total += shift * eras.n_values
-    for i in range(ERAS):
-        eras.means[i] += shift
-
-
-cdef double steady_slope(const Eras* eras, Py_ssize_t n) noexcept nogil:
-    """The slope of the first `n` eras if nearly each has gone on at about that pace, or else 0."""
-    if eras.sure_slope or n < FEWEST_ERAS // 2:
-        return eras.sure_slope
-    cdef double slope = slope_between(eras, n, 1)
-    if slope or n < FEWEST_ERAS or n * era_length(eras) > LEVEL_VALUES:
-        return slope
-    # Noise can hide a faint trend from one era to the next, but not over three. The rise must be
-    # three standard errors, and yet smaller than a random walk's would be.
-    slope = slope_between(eras, n, 3)
-    cdef double rise = (slope * (eras.ticks[3] - eras.ticks[0]))**2 / eras.variances[n - 1]
-    return slope if 18.0 / era_length(eras) < rise < 2 else 0.0
-
-
-cdef double slope_between(const Eras* eras, Py_ssize_t n, Py_ssize_t apart) noexcept nogil:
-    cdef double slopes[ERAS]
-    cdef Py_ssize_t i, n_slopes = n - apart, n_spared = n // 10 * (apart == 1)
-    for i in range(n_slopes):
-        if not eras.ticks[i + apart] > eras.ticks[i]:
-            return 0.0
-        slopes[i] = eras.means[i + apart] - eras.means[i]
-        slopes[i] /= eras.ticks[i + apart] - eras.ticks[i]
-    qsort(slopes, n_slopes, sizeof(double), smaller_first)
-    cdef double slope = slopes[n_slopes // 2]
-    cdef double slowest = slopes[n_spared] if slope > 0 else slopes[n_slopes - 1 - n_spared]
-    return slope if slowest * slope > slope * slope / 3 else 0.0
-
-
-cdef Line older_line(const Eras* eras) noexcept nogil:
-    """It is level if the eras wobble so much about their slope that chance may have made it."""
-    cdef Py_ssize_t n = min(eras.n_eras, ERAS) // 2
-    cdef Line line = line_of(eras, n, steady_slope(eras, n) if eras.has_trend else 0.0)
-    if line.slope and not eras.sure_slope and line.n_values:
-        if line.rise < CLEAR_RISE * line.wobble:
-            return line_of(eras, n, 0.0)
-    return line
-
-
-cdef Line line_of(const Eras* eras, Py_ssize_t n, double slope) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef Line line = Line(0.0, 0.0, slope, INFINITY, INFINITY, 0.0, 0.0, 0.0, 0.0, 0.0)
-    cdef double off, low = INFINITY, high = -INFINITY
-    if 2 * n < FEWEST_ERAS:
-        return line
-    for i in range(n):
-        line.level += eras.means[i] / n
-        line.tick += eras.ticks[i] / n
-    for i in range(1, n):  # the first may hold the start-up
-        off = eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)
-        low, high = min(low, off), max(high, off)
-    line.wobble, line.rise = high - low, fabs(line.slope * (eras.ticks[n - 1] - eras.ticks[0]))
-    line.width = max(line.wobble + line.rise / 4, eras.least_width)
-    set_scatter(&line, eras)
-    return line
-
-
-cdef void set_scatter(Line* line, const Eras* eras) noexcept nogil:
-    """Of the start of its past that is calmest for its length, so that a slow climb is left out."""
-    cdef Py_ssize_t i, n = min(eras.n_eras, ERAS) * 3 // 4
-    cdef double middle = 0, squares = 0, off, least = INFINITY
-    for i in range(n):
-        off = eras.means[i] - middle
-        middle += off / (i + 1)
-        squares += eras.variances[i] + off * (eras.means[i] - middle)
-        if 3 * (i + 1) > n and squares / (i + 1)**2 <= least:
-            least, line.middle, line.scatter = squares / (i + 1)**2, middle, sqrt(squares / (i + 1))
-            line.n_values = (i + 1) * era_length(eras)
-    for i in range(1, n):
-        line.step += fabs(eras.means[i] - eras.means[i - 1]) / (n - 1)
-
-
-cdef double parting_tick(const Eras* eras) noexcept nogil:
-    """That of the last era that was still on the older ones' line."""
-    cdef Line line = older_line(eras)
-    cdef Py_ssize_t i = min(eras.n_eras, ERAS) - 1
-    while i > 0 and (
-        fabs(eras.means[i] - line.level - line.slope * (eras.ticks[i] - line.tick)) > line.width
-    ):
-        i -= 1
-    return eras.ticks[max(i, 0)]
-
-
-cdef int smaller_first(const void* a, const void* b) noexcept nogil:
-    cdef double first = (<const double*>a)[0], second = (<const double*>b)[0]
-    return (first > second) - (first < second)

@@ -14,6 +14,7 @@ from .rises cimport (
     WEEKLY_RISES,
     Rises,
     are_steady,
+    are_straight,
     count_turns,
     go_one_way,
     longest_lull,
@@ -84,6 +85,11 @@ cdef inline bint follow_climb(
     climb.n_values += 1
     climb.steps, climb.last = climb.steps + fabs(value - climb.last), value
     return is_news
+
+
+cdef inline bint outruns_its_life(const Growth* climb, double slope) noexcept nogil:
+    """Whether it would have gone much further than it has, if it had always had this slope."""
+    return fabs(slope) * (climb.end - climb.start) > 4 * (climb.high - climb.low)
 
 
 cdef inline void _follow_lows(Growth* climb, double value, double tick, double day) noexcept nogil:
@@ -193,6 +199,11 @@ cdef inline bint _review(
         climb.n_values - wrong_for > 3 * FEWEST_VALUES
     )
     cdef bint is_steady = not is_a_step and are_steady(&rises, within, STEADY_RISES)
+    cdef bint is_straight = False
+    if not (is_steady or is_a_step or climb.is_uneven) and climb.end > climb.start + 2 * day:
+        if not are_straight(&rises):
+            rises = _rises(climb, end, 1)
+        is_steady = is_straight = are_straight(&rises) and not _is_fitful(climb, &rises)
     if is_steady and not climb.slope:  # a few means are in line by chance now and then
         is_steady = wrong_for or fabs(rises.total) > 2 * noise
         # Solar panels may give more on each of four days, but each night they are back at 0.
@@ -215,7 +226,9 @@ cdef inline bint _review(
     climb.slope, climb.unevenness = slope, off / sqrt(rises.ticks / rises.n)
     # Only by more than its noise explains.
     if 2.5 * off > max(climb.steps / climb.n_values, _way_back(climb, &rises) / 2.5):
-        climb.is_uneven |= _hardly_goes_back(climb, &rises)
+        # A bend in one that was steady is the start of a fault.
+        if not is_steady or (is_news and not is_straight):
+            climb.is_uneven |= _hardly_goes_back(climb, &rises)
     climb.mean, climb.tick = rises.last, climb.start + rises.last_tick
     _end_fault(climb, True)
     return is_news

@@ -9,6 +9,10 @@ cdef enum:
     FIRST_GAPS = 7
 
 
+cdef enum Kind:
+    NO_KIND, OF_CYCLE, OF_DAY, OF_WEEK
+
+
 cdef struct Moment:
     long long row
     double time  # epoch seconds, or NaN
@@ -69,6 +73,7 @@ cdef class Profile:
     cdef inline double consult(self, double moment, double* spread) noexcept nogil
     cdef inline bint learn(self, const Lesson* lesson, Profile day, bint is_week) noexcept nogil
     cdef double _mean_of(self, Profile finer, Py_ssize_t i) noexcept nogil
+    cdef double mean_at(self, double moment) noexcept nogil
     cdef double roughness(self) noexcept nogil
     cdef double miss_of(
         self, const double* values, Py_ssize_t n, long long first_row, long long stride
@@ -146,6 +151,7 @@ cdef class Rhythm:
     cdef bint is_unclocked  # and so would a new day or week
     cdef double shed  # what the profiles have just handed to the level
     cdef double lost[2]  # the lowest and highest offset of one that has just ceased to count
+    cdef Kind new_kind  # of a rhythm that has just added to what is expected
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
     # Of the moment looked at last.
     cdef double offset, cycle_offset, month_offset, spread
@@ -168,6 +174,7 @@ cdef class Rhythm:
     cdef void keep_calm(self) noexcept nogil
     cdef void recall_calm(self) noexcept nogil
     cdef void forget_climb(self, double level) noexcept nogil
+    cdef double new_offset(self, const Moment* now, double n_values_ago) noexcept nogil
     cdef void _set_swing(self) noexcept nogil
     cdef int _start_clocks(self, const Moment* now, double level) except -1 with gil
     cdef bint _search(

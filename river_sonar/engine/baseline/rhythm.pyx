@@ -108,7 +108,7 @@ cdef class Rhythm:
             pace.first_row, pace.last_row = now.row, now.row - 1
         cdef long long n_lost = self._lost_rows(now)
         pace.n_values, pace.n_lost, self.shed = pace.n_values + 1, pace.n_lost + n_lost, 0.0
-        self.lost[0] = self.lost[1] = 0.0
+        self.lost[0], self.lost[1], self.new_kind = 0.0, 0.0, NO_KIND
         self._count_faults(lesson)
         if not (isnan(now.wall) or now.is_holiday):
             if self._teach(self.day, lesson, pace.gap, wrong_for):
@@ -164,6 +164,7 @@ cdef class Rhythm:
         profile.bins.is_on_trial &= wrong_for > 0 or self.pace.n_values < profile.bins.trial_end
         if not profile.bins.is_trusted and (is_known or lesson.is_climb_sure):
             profile.bins.origin += lesson.climb  # a younger trend may be part of the cycle
+        profile.bins.level_before += lesson.climb * lesson.is_climb_sure
         cdef bint is_in_doubt = profile.bins.is_on_trial or (profile is self.cycle and self.is_free)
         # The values before its page count too, or their bins would see it twice and believe it.
         if wrong_for * gap >= period - period / NEARBY and not is_in_doubt:
@@ -198,6 +199,9 @@ cdef class Rhythm:
             is_new = not profile.bins.is_trusted
             if is_new:
                 self._begin_trial(profile, lesson, gap)
+                self.new_kind = OF_WEEK if profile is self.week else OF_DAY
+                if profile is self.cycle:
+                    self.new_kind = OF_CYCLE
                 if profile is self.week:
                     profile.add(self.day, -1)
                 self.new_level, self.new_period = profile.trust(), profile.bins.period / gap
@@ -269,6 +273,16 @@ cdef class Rhythm:
         """A trend has just been found, which the day's bins have been lagging behind."""
         if is_untrusted(self.day) and self.pace.n_values * self.pace.gap > 3 * DAY:
             self.day.start_again(level)
+
+    cdef double new_offset(self, const Moment* now, double n_values_ago) noexcept nogil:
+        """What the rhythm that has just taken hold would have expected then."""
+        if self.new_kind == OF_CYCLE:
+            return self.cycle.mean_at(now.row + self.pace.n_lost - n_values_ago * self.rows_apart())
+        if self.new_kind == OF_DAY:
+            return self.day.mean_at(now.wall - n_values_ago * self.pace.gap)
+        if self.new_kind == OF_WEEK:
+            return self.week.mean_at(now.wall - n_values_ago * self.pace.gap)
+        return 0.0
 
     cdef void _set_swing(self) noexcept nogil:
         self.swing = trusted_swing(self.cycle) + trusted_swing(self.day) + trusted_swing(self.week)
@@ -390,9 +404,13 @@ cdef class Rhythm:
         ):
             return False
         self.pace.n_failed += self.cycle is not None and not is_same
+        cdef bint had_one = trusted_swing(self.cycle) > 0
         self.cycle, self.pace.found_at = cycle, self.pace.n_values
         self.pace.n_missed = self.pace.n_misses = self.pace.n_strayed = 0
-        return self._review(cycle, lesson, self.rows_apart())
+        cdef bint is_new = self._review(cycle, lesson, self.rows_apart())
+        if had_one:
+            self.new_kind = NO_KIND
+        return is_new
 
 
 cdef inline double trusted_swing(Profile profile) noexcept nogil:
@@ -404,11 +422,16 @@ cdef inline bint is_untrusted(Profile profile) noexcept nogil:
 
 
 cdef void move_profile(Profile profile, double shift, double stretch) noexcept nogil:
+    cdef Py_ssize_t i
     if profile is not None:
         # Until it has seen two cycles, the change may be a part of the cycle.
         profile.bins.origin += shift * (profile.bins.n_compared >= profile.bins.n_bins)
         if profile.bins.is_trusted and stretch != 1:
             profile.stretch(stretch)
+        if profile.bins.is_trusted and shift:  # or a second such change would seem to be due
+            for i in range(profile.bins.n_bins):
+                if fabs(lengthen(profile.bins.surprises[i]) - shift) < fabs(shift) / 2:
+                    profile.bins.surprises[i] = profile.bins.repeats[i] = 0
 
 
 cdef inline double latest_mean(Profile profile) noexcept nogil:
@@ -495,15 +518,16 @@ cdef class Profile:
         """What a profile with shorter bins expects over one of this one's."""
         if not trusted_swing(finer):
             return 0.0
-        cdef double length = self.bins.period / self.bins.n_bins, moment, total = 0.0
-        cdef Py_ssize_t k, last = finer.bins.n_bins - 1
-        cdef Py_ssize_t n = max(1, <Py_ssize_t>(length * finer.per_period * (last + 1) + 0.5))
+        cdef double length = self.bins.period / self.bins.n_bins, total = 0.0
+        cdef Py_ssize_t k, n = <Py_ssize_t>(length * finer.per_period * finer.bins.n_bins + 0.5)
+        n = max(1, n)
         for k in range(n):
-            moment = self.bins.start + length * (i + (k + 0.5) / n) - finer.bins.start
-            total += finer.bins.means[
-                min(<Py_ssize_t>(fraction(moment * finer.per_period) * (last + 1)), last)
-            ]
+            total += finer.mean_at(self.bins.start + length * (i + (k + 0.5) / n))
         return total / n
+
+    cdef double mean_at(self, double moment) noexcept nogil:
+        cdef double place = fraction((moment - self.bins.start) * self.per_period)
+        return self.bins.means[min(<Py_ssize_t>(place * self.bins.n_bins), self.bins.n_bins - 1)]
 
     cdef double roughness(self) noexcept nogil:
         """How far the bin looked at is from its neighbours, if it is little enough for noise."""

@@ -31,6 +31,19 @@ cdef inline bint are_steady(const Rises* rises, double within, int fewest) noexc
     return rises.n >= fewest and rises.ticks > 0
 
 
+cdef inline bint are_straight(const Rises* rises) noexcept nogil:
+    """Whether the means keep to a band about a line, which is a tenth of their whole rise.
+
+    Noise can hide a faint climb from one mean to the next, but not from that.
+    """
+    cdef double off = 0, low = 0, high = 0
+    cdef Py_ssize_t i
+    for i in range(rises.n):
+        off += rises.sizes[i] / rises.total - rises.lengths[i] / rises.ticks
+        low, high = min(low, off), max(high, off)
+    return rises.n >= UNEVEN_RISES and rises.total != 0 and high - low < 0.1
+
+
 cdef inline Rises weeks_apart(const Rises* rises) noexcept nogil:
     """Those over seven means at a time. Of means of whole days, they leave out the weekends."""
     cdef Rises weekly

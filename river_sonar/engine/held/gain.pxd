@@ -78,5 +78,16 @@ cdef inline (double, double) new_rhythm(Departure departure) noexcept:
     growth = max(-0.99, min(growth, 99))
     cdef double shift = (e.errors - growth * e.offsets) / n
     cdef double left = fabs(baseline.error - shift - growth * baseline.rhythm.offset)
-    cdef bint is_clear = fabs(growth) * swing > max(2 * baseline.state.spread, left)
+    # If it does not explain the last value, a climb or noise may have made it.
+    if left > max(fabs(growth) * swing / 3, min(fabs(growth) * swing, baseline.above)):
+        return 1 + _in_proportion(baseline, growth), NAN
+    cdef bint is_clear = fabs(growth) * swing > 2 * baseline.state.spread
     return 1 + growth, shift if is_clear and baseline.rhythm.is_by_clock() else NAN
+
+
+cdef inline double _in_proportion(Baseline baseline, double growth) noexcept:
+    """As much of a rhythm's growth as that of the whole reading bears out."""
+    if baseline.state.lowest < 0 or baseline.expected <= 0:
+        return 0.0
+    cdef double whole = baseline.error / baseline.expected
+    return max(min(0.0, whole), min(growth, max(0.0, whole)))

@@ -1,10 +1,10 @@
 """The fields that are wrong now. They are held out of learning until an incident lets them go."""
 
 cimport cython
-from libc.math cimport NAN
+from libc.math cimport NAN, fabs
 from libc.string cimport memset
 
-from ..baseline.baseline cimport Baseline, Eras, Level
+from ..baseline.baseline cimport Baseline, Level
 from ..baseline.rest cimport excuse_lull
 from ..borrowed cimport length_of, size_of
 from ..causes cimport as_cause, raw_cause_of
@@ -19,8 +19,9 @@ from ..score.walk cimport keeps_its_level
 from ..sonar.model cimport RECENT_ROWS
 from .departure cimport Onset, begin_departure
 from .gain cimport new_rhythm
+from .settling cimport may_be_moving
 from .take_back cimport take_back
-from .way_back cimport forget_origin, leave_origin, note_change
+from .way_back cimport forget_origin, leave_origin, note_change, return_to_origin
 
 cdef Py_ssize_t TIMES_KEPT = 64
 cdef long long SPARED_ROWS = 150  # to learn what a fault in range has left, or it would page again
@@ -144,6 +145,7 @@ cdef class Holds:
         if departure.extent.n_remainders or (is_swell and reading.turns.has_slipped):
             reading.calm.level += reading.baseline.state.moved  # nobody has accepted this move
             reading.take_as_normal(departure.extent.n_quiet, 1.0)
+            reading.baseline.forget_past()
             reading.calm.level -= reading.baseline.state.moved
         else:
             reading.resume()
@@ -171,16 +173,20 @@ cdef class Holds:
             return [0.0, 1.0, float(n_blocks), *modes]
         self._let_go(name)
         reading.peaks.end_fault(SCORED, 0)
-        cdef Eras eras = baseline.eras
         cdef bint was_level = keeps_its_level(reading)
         leave_origin(reading, departure.extent.is_settled and not departure.extent.is_critical)
+        if not departure.extent.is_settled:
+            baseline.follow_turn(
+                departure.extent.n_values, reading.course.mean_step, may_be_moving(departure)
+            )
         moved = reading.accept(departure.extent.n_values, stretch, shift)
         note_change(reading, stretch)
         if departure.way == "smooth":  # its level cannot tell when that is over
             forget_origin(reading)
             reading.course.mean_step = reading.course.step  # or its slow fall would be a fade
-        if was_level and departure.extent.is_settled:
-            baseline.resume_past(&eras)
+        # A walk would seem the calmer for each of its own steps that was taken out of its past.
+        if not (was_level or (departure.extent.has_outrun and not departure.extent.is_drift)):
+            baseline.forget_past()
         if departure.extent.has_parted or not departure.extent.is_change:
             self.pairs.forget(j)
         for i in range(self.rows.count):
@@ -194,8 +200,11 @@ cdef class Holds:
         return [moved, stretch, float(n_blocks), *modes]
 
     def has_gone_back(self, name, list change not None):
-        """Whether the field has left the level that this change took it to."""
-        return self.category(name) is not None or self._reading(name).former != -change[0]
+        """Whether the field has left the level that this change took it to, and not gone on."""
+        if self.category(name) is not None:
+            return True
+        cdef double former = self._reading(name).former
+        return former != -change[0] and former * change[0] >= 0
 
     def undo(self, kind, name, list change not None):
         cdef Category category = self.category(name)
@@ -208,9 +217,14 @@ cdef class Holds:
         state.modes_until = state.n_values + <long long>FORMER_VALUES
         state.modes_until *= state.lowest_mode < state.highest_mode
         reading.baseline.drop_home()
-        if not self.has_gone_back(name, change):
-            reading.baseline.move(-moved, 1 / stretch, state.n_values)
-            reading.former, reading.former_until = 0.0, 0
+        if reading.former == -moved:  # it is still at that level
+            if reading.origin.until and fabs(reading.origin.shift - moved) < fabs(moved) / 100:
+                return_to_origin(reading, reading.baseline)
+            else:
+                reading.baseline.move(-moved, 1 / stretch, state.n_values)
+                reading.former, reading.former_until = 0.0, 0
+            memset(&reading.turns, 0, sizeof(reading.turns))
+            self.pairs.forget(self.columns.position[name])
         forget_origin(reading)
         reading.peaks.forget_since(int(n_blocks))
         reading.set_range()

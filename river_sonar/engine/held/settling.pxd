@@ -32,6 +32,16 @@ cdef inline void follow_settling(Departure departure, double untied) noexcept:
         _end_span(departure, departure.reading, extent)
 
 
+cdef inline bint may_be_moving(Departure departure) noexcept:
+    """Of one that has not settled: it came on slowly, or has gone on since it paged."""
+    cdef Extent* extent = &departure.extent
+    cdef Reading reading = departure.reading
+    if extent.is_drift or extent.is_gradual or extent.n_earlier > 4 or extent.n_pages:
+        return True
+    cdef double width = reading.baseline.below + reading.baseline.above
+    return fabs(reading.baseline.error - extent.paged_error) > width
+
+
 cdef inline void _end_span(Departure departure, Reading reading, Extent* extent) noexcept:
     cdef float* usual = reading.peaks.sizes[<int>USUAL]
     # A small shift hardly shows in the size of noisy deviations, so there their signs count.

@@ -7,8 +7,9 @@ origin, which is where it was before. It then gets back the range and the past t
 from libc.math cimport fabs
 from libc.string cimport memset
 
-from ..baseline.baseline cimport Baseline, Eras
+from ..baseline.baseline cimport Baseline
 from ..baseline.bits cimport lengthen
+from ..baseline.eras cimport Eras
 from ..baseline.rhythm cimport Moment
 from ..score.calm cimport keep_calm, recall_calm
 from ..score.envelope cimport accept_all
@@ -18,7 +19,6 @@ from ..score.plain cimport has_collapsed, is_restless
 from ..score.reading cimport FAR, Origin, Reading
 from ..score.swell cimport restart_swell
 from ..score.views cimport LATELY, MEAN_8, RANGE, ROUGH
-from ..score.walk cimport keeps_its_level
 
 cdef enum:
     BOUNCE = 30  # values after a return, in which going back again is no news either
@@ -117,11 +117,7 @@ cdef inline bint _leaps_back(Reading reading) noexcept:
         or (reading.beyond <= 0 and fabs(lately - there) < min(near, fabs(lately)))
     ):
         return False
-    cdef Eras eras = baseline.eras
-    cdef bint was_level = keeps_its_level(reading)
     baseline.move(former, 1 + reading.former_growth, baseline.state.age)
-    if was_level:
-        baseline.resume_past(&eras)
     baseline.state.lowest_mode += former
     baseline.state.highest_mode += former
     if reading.origin.until:
@@ -144,9 +140,7 @@ cdef inline bint _eases_back(Reading reading) noexcept:
         return False
     if past * way > 0 and fabs(past) > _old_reach(reading, past):
         return False
-    cdef Eras eras = reading.baseline.eras
     reading.baseline.move(reading.baseline.error if reading.is_smooth() else lately, 1.0, BOUNCE)
-    reading.baseline.resume_past(&eras)  # or a climb that goes on would seem its trend
     reading.former_until = 0
     return True
 

@@ -53,7 +53,7 @@ cdef inline void keep_modes(Reading reading, double lowest, double highest) noex
     _remember_modes(reading, 3.0 * SAMPLE_VALUES * reading.teeth.length if state.tooth else 0)
     memset(&reading.turns, 0, sizeof(reading.turns))
     # Its past is that of one mode, so the level's way to their middle would be a drift.
-    reading.baseline.move(0.0, 1.0, state.age)
+    reading.baseline.forget_past()
 
 
 cdef inline double span_of_modes(Reading reading) noexcept nogil:

@@ -1,6 +1,7 @@
 cimport cython
 
-from ..baseline.baseline cimport Baseline, Eras
+from ..baseline.baseline cimport Baseline
+from ..baseline.eras cimport Eras
 from ..baseline.rhythm cimport Moment
 from .calm cimport Calm
 from .envelope cimport Envelope

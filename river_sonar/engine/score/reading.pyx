@@ -4,8 +4,9 @@ cimport cython
 from libc.math cimport NAN, fabs, fabsf, isnan, sqrtf
 from libc.string cimport memcpy, memset
 
-from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level, Line
+from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
+from ..baseline.eras cimport Line
 from ..floats cimport Floats
 from .calm cimport keep_calm
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
@@ -285,6 +286,7 @@ cdef class Reading:
             self._keep_tooth()
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
+            self.baseline.follow_turn(KEPT_ERRORS, self.course.mean_step, True)
             self.accept(KEPT_ERRORS, 1.0, NAN)
         elif n_values >= FIRST_VALUES and not self.is_ignored:
             if wrong_for or not self.baseline.is_unpunctual():  # or all hours would allow for it
@@ -456,6 +458,8 @@ cdef class Reading:
             self.peaks.past.least = ROUNDING
             for i in range(8):
                 self.course.pulls[i] = size + tiny()
+        elif step > SWOLLEN**2 * self.course.mean_step and size > SWOLLEN * baseline.state.spread:
+            baseline.restart_spread(size, n)  # or its quiet hours would keep their narrow range
         if is_first or n >= KEPT_ERRORS // 2:
             self.course.roughness = sqrtf(step)
         self.settle()
@@ -476,7 +480,6 @@ cdef class Reading:
         cdef double before = state.moved, age = state.age
         cdef bint was_machine = is_machine(self) and not self.baseline.rhythm.swing
         cdef double span = span_of_modes(self)
-        self.baseline.follow_turn(n_values, self.course.mean_step)
         if isnan(shift):
             self.take_as_normal(n_values, stretch)
         else:

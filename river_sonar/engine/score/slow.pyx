@@ -2,7 +2,8 @@
 
 from libc.math cimport fabs, sqrt
 
-from ..baseline.baseline cimport ROUNDING, Line, last_era
+from ..baseline.baseline cimport ROUNDING
+from ..baseline.eras cimport Line, last_era
 from ..baseline.rest cimport rests_daily
 from .peaks cimport USUAL, VIEWS
 from .reading cimport CHANGED, DRIFT, MATURE, SPIKY, SWOLLEN, Change, Origin
@@ -141,7 +142,9 @@ cdef bint has_moved_on(Reading reading, Baseline baseline) noexcept nogil:
         return False
     if not origin.is_mild or origin.shift * reading.direction < 0:
         return False
-    if min(baseline.state.slope * origin.shift, since * origin.shift) <= 0:
+    if since * origin.shift <= 0:
+        return False
+    if baseline.state.slope * origin.shift <= 0 and not baseline.is_creeping(origin.shift):
         return False
     cdef double by_chance = FEW_WALKS * walked(reading, max(MATURE, baseline.n_recorded()))
     by_chance *= reading.can_wander()
@@ -154,12 +157,22 @@ cdef bint is_drifting(Reading reading, Baseline baseline, double times) noexcept
     if drift * reading.direction < 0 or baseline.n_recorded() < MATURE or fabs(drift) < ROUNDING:
         return False
     if not (baseline.older.slope and has_new_pace(reading, baseline, drift, times)):
-        # It may have left an old trend so gently that nothing paged.
-        if baseline.older.slope * drift < 0 and baseline.older.slope * baseline.state.slope <= 0:
+        if has_levelled_off(reading, baseline, drift, times):
             return False
         if not is_far_adrift(reading, baseline, drift, times):
             return False
     return may_drift(reading, baseline, drift)
+
+
+cdef inline bint has_levelled_off(
+    Reading reading, Baseline baseline, double drift, double times
+) noexcept nogil:
+    """Whether it has left an old trend so gently that nothing paged, and has not gone far back."""
+    cdef double slope = baseline.older.slope
+    cdef double far = times * (baseline.older.wobble + usual_sway(reading, drift))
+    return slope * drift < 0 and slope * baseline.state.slope <= 0 and (
+        baseline.way_back() <= far or baseline.has_seen_seasons()
+    )
 
 
 cdef inline bint may_drift(Reading reading, Baseline baseline, double drift) noexcept nogil:
@@ -191,6 +204,8 @@ cdef inline bint has_new_pace(
     cdef double changed = fabs(baseline.older.slope) * baseline.gap() * MATURE
     if not baseline.knows_its_pace():
         return False
+    if baseline.rhythm.swing and fabs(drift) > times * sway and not baseline.has_seen_seasons():
+        lag = baseline.late_drift() * MATURE  # since its rhythm takes up the lag
     cdef double way = walked(reading, baseline.n_recorded() / 2.0) * sqrt(reading.course.moving)
     if reading.can_wander() and way < 2 * NO_WALK * baseline.older.wobble:
         return False  # a walk may have made that trend

@@ -6,7 +6,9 @@ alike, and only the calm of a long past tells them apart.
 
 from libc.math cimport fabs, log, sqrtf
 
-from ..baseline.baseline cimport ERAS, Eras, Level, Line, last_era
+from ..baseline.baseline cimport Level
+from ..baseline.climb cimport outruns_its_life
+from ..baseline.eras cimport ERAS, Eras, Line, bends_of, last_era
 from ..baseline.rest cimport rests_daily
 from .envelope cimport STRETCHES, Envelope, wandered
 from .machine cimport is_machine
@@ -41,12 +43,10 @@ cdef inline double calmness(Reading reading) noexcept nogil:
 cdef inline double straightness(Reading reading) noexcept nogil:
     """The same of its whole past, by how little that bends. A steady ramp has no bends either."""
     cdef Eras* eras = &reading.baseline.eras
-    cdef Py_ssize_t i, n = min(eras.n_eras, ERAS)
-    cdef double bends = 0
+    cdef Py_ssize_t n = min(eras.n_eras, ERAS)
     if n < ERAS // 2:
         return 0.0
-    for i in range(2, n):
-        bends += (eras.means[i] - 2 * eras.means[i - 1] + eras.means[i - 2])**2 / (n - 2)
+    cdef double bends = bends_of(eras) / (n - 2)
     bends /= walked(reading, reading.baseline.n_recorded() // n)**2
     return (n - 2) * (bends - 1 - log(bends)) if bends < 1 else 0.0
 
@@ -56,6 +56,8 @@ cdef inline void doubt_trend(Reading reading) noexcept nogil:
     cdef Level* state = &reading.baseline.state
     cdef Eras* eras = &reading.baseline.eras
     if rests_daily(&reading.baseline.rest):  # its nights stay at 0, so only its rhythm was growing
+        state.level, state.slope = reading.baseline.level, 0.0
+    elif not eras.sure_slope and outruns_its_life(&reading.baseline.climb, state.slope):
         state.level, state.slope = reading.baseline.level, 0.0
     if eras.sure_slope or not (reading.can_wander() and state.slope * reading.baseline.error < 0):
         return
