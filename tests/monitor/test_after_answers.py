@@ -59,6 +59,21 @@ def test_more_noise_is_allowed_for_at_every_hour(rng):
     assert open_rows(events, len(noise))[START + 200 :].mean() < 0.05
 
 
+@pytest.mark.parametrize("times", [4, 0.25])
+@pytest.mark.parametrize("hour", [0, 6, 12])
+def test_trade_of_another_size_is_normal_all_day_and_so_is_its_end(rng, times, hour):
+    start = 25 * 288 + 12 * hour
+    size = steps((1, start), (times, 1500), (1, 600))
+    load = size * (20 + 80 * swell(len(size), 288)) * rng.normal(1, 0.03, len(size))
+    events = accepting(table(300, load=load), start + 20)
+    assert open_rows(events, len(size))[start + 20 :].mean() < 0.15
+
+
+def test_a_reading_of_another_size_soon_has_a_range_of_that_size(rng):
+    flow = steps((1, START), (5, 2000)) * rng.normal(50, 2, START + 2000)
+    assert not pages(accepting(table(flow=flow), START + 20), START + 20)
+
+
 def tied(rng, change):
     duty = 20 * swell(len(change), 288) + smooth_noise(rng, len(change), 0.5)
     return table(300, flow=100 + duty + change, current=rng.normal(duty / 2, 0.15))

@@ -3,13 +3,16 @@
 A departure keeps the sums for a regression of its errors on what the rhythm expected.
 """
 
-from libc.math cimport NAN, fabs
+from libc.math cimport NAN, fabs, sqrt
 
 from ..baseline.baseline cimport Baseline
+from ..score.reading cimport Reading
 from .departure cimport Departure, Extent
 
 cdef enum:
     RECALLED_FITS = 5  # values
+    FEWEST_STEPS = 8  # which show the size of its noise
+    MOST_STEPS = 31  # or they would be of other hours
 
 
 cdef inline void follow_gain(Extent* extent, double offset, double error) noexcept:
@@ -63,8 +66,8 @@ cdef inline bint is_drowned(Departure departure) noexcept:
     return e.n_shown > 1 and e.n_outside >= max(3, period / 6) and e.n_values < e.shown_at + period
 
 
-cdef inline (double, double) new_rhythm(Departure departure) noexcept:
-    """How many times as large it has been, or 1 if too little of it has gone by to tell.
+cdef inline (double, double) new_rhythm(Departure departure, double scale) noexcept:
+    """How many times as large it has been, or `scale` if too little has gone by to tell.
 
     With that comes the move of the level, or NaN if the latest errors show that better.
     """
@@ -73,7 +76,7 @@ cdef inline (double, double) new_rhythm(Departure departure) noexcept:
     cdef double swing = baseline.rhythm.swing, n = e.n_values
     cdef double variance = e.squares / n - (e.offsets / n)**2
     if not (swing and variance > swing * swing / 2):
-        return 1.0, NAN
+        return scale if swing else 1.0, NAN
     cdef double growth = (e.products / n - e.offsets * e.errors / n**2) / variance
     growth = max(-0.99, min(growth, 99))
     cdef double shift = (e.errors - growth * e.offsets) / n
@@ -91,3 +94,28 @@ cdef inline double _in_proportion(Baseline baseline, double growth) noexcept:
         return 0.0
     cdef double whole = baseline.error / baseline.expected
     return max(min(0.0, whole), min(growth, max(0.0, whole)))
+
+
+cdef inline double new_scale(Departure departure) except -1:
+    """How many times as large the whole reading has become, if its noise bears that out, or 1.
+
+    A few values show this, long before they show its new range or its new rhythm.
+    """
+    cdef Reading reading = departure.reading
+    cdef Baseline baseline = reading.baseline
+    cdef long long back, n = min(departure.extent.n_values - 1, MOST_STEPS)
+    cdef double errors = 0
+    if n < FEWEST_STEPS or baseline.state.lowest < 0 or baseline.expected <= 0 or baseline.is_log:
+        return 1.0
+    steps = sorted([fabs(baseline.past_error(i) - baseline.past_error(i + 1)) for i in range(n)])
+    for back in range(FEWEST_STEPS):
+        errors += baseline.past_error(back) / FEWEST_STEPS
+    cdef double whole = max(0.01, 1 + errors / baseline.expected)
+    cdef double noise = 1.2 * steps[n // 2]  # a mean that no spike pulls
+    noise /= reading.course.mean_step * baseline.widening
+    # The noise of a count grows only with the root of its size.
+    if whole > 1.5 and max(1.4, 0.7 * sqrt(whole)) < noise < 3 * whole:
+        return whole
+    if whole < 1 / 1.5 and 0 < noise * max(1.4, 0.7 / sqrt(whole)) < 1:
+        return whole
+    return 1.0

@@ -18,7 +18,7 @@ from ..score.views cimport SCORED
 from ..score.walk cimport keeps_its_level
 from ..sonar.model cimport RECENT_ROWS
 from .departure cimport Onset, begin_departure
-from .gain cimport new_rhythm
+from .gain cimport new_rhythm, new_scale
 from .settling cimport may_be_moving
 from .take_back cimport take_back
 from .way_back cimport forget_origin, leave_origin, note_change, return_to_origin
@@ -162,8 +162,10 @@ cdef class Holds:
         cdef Reading reading = departure.reading
         cdef Baseline baseline = reading.baseline
         cdef Py_ssize_t i, j = departure.column
-        cdef double moved, stretch, shift
-        stretch, shift = new_rhythm(departure)
+        cdef double moved, stretch, shift, scale = new_scale(departure)
+        stretch, shift = new_rhythm(departure, scale)
+        if baseline.rhythm.swing and stretch * stretch < scale:  # its rhythm does not bear that out
+            scale = 1.0
         cdef long long n_blocks = reading.peaks.past.n_blocks
         cdef Level* state = &baseline.state
         modes = [state.lowest_mode, state.highest_mode] if baseline.has_modes() else [0.0, 0.0]
@@ -179,7 +181,7 @@ cdef class Holds:
             baseline.follow_turn(
                 departure.extent.n_values, reading.course.mean_step, may_be_moving(departure)
             )
-        moved = reading.accept(departure.extent.n_values, stretch, shift)
+        moved = reading.accept(departure.extent.n_values, stretch, shift, scale)
         note_change(reading, stretch)
         if departure.way == "smooth":  # its level cannot tell when that is over
             forget_origin(reading)

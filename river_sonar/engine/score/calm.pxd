@@ -4,12 +4,13 @@ A baseline follows a slow swell or fade for a while. When that pages, it goes ba
 """
 
 from libc.stdint cimport int16_t
+from libc.math cimport sqrtf
 from libc.string cimport memcpy
 
 from ..baseline.baseline cimport HEIGHTS, Baseline
 from ..baseline.bits cimport lengthen, shorten
-from .peaks cimport CHANNELS, EARLIER, USUAL, Peaks
-from .views cimport Course
+from .peaks cimport CHANNELS, EARLIER, USUAL, VIEWS, Peaks
+from .views cimport DWELL, STILL, Course
 
 
 cdef struct Calm:
@@ -53,3 +54,24 @@ cdef inline void recall_calm(
     course.roughness, course.mean_step = calm.roughness, calm.mean_step
     course.mean_size = calm.mean_size
     course.usual_floor, course.usual_ceiling = calm.usual_floor, calm.usual_ceiling
+
+
+cdef inline void magnify(
+    Baseline baseline, Peaks peaks, Course* course, float times
+) noexcept nogil:
+    """As if its noise had always been so many times as large."""
+    cdef Calm calm
+    cdef Py_ssize_t i
+    keep_calm(&calm, baseline, peaks, course)
+    for i in range(HEIGHTS):
+        calm.spreads[i] = shorten(times * lengthen(calm.spreads[i])) * (calm.spreads[i] > 0)
+    for i in range(CHANNELS):
+        if i % VIEWS != DWELL and i % VIEWS != STILL:  # those are counts
+            calm.usual[i] = shorten(times * lengthen(calm.usual[i]))
+            calm.record[i] = shorten(times * lengthen(calm.record[i]))
+    for i in range(8):
+        calm.pulls[i] *= times
+    calm.spread, calm.roughness = times * calm.spread, sqrtf(times) * calm.roughness
+    calm.mean_step, calm.mean_size = times * calm.mean_step, times * calm.mean_size
+    calm.usual_floor, calm.usual_ceiling = times * calm.usual_floor, times * calm.usual_ceiling
+    recall_calm(&calm, baseline, peaks, course, 0)

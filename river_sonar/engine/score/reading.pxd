@@ -113,7 +113,9 @@ cdef class Reading:
     cdef void set_range(self) noexcept nogil
     cdef void _fit_range(self) noexcept nogil
     cdef int take_as_normal(self, Py_ssize_t n_values, double stretch) except -1
-    cdef double accept(self, Py_ssize_t n_values, double stretch, double shift) except? -1 with gil
+    cdef double accept(
+        self, Py_ssize_t n_values, double stretch, double shift, double scale
+    ) except? -1 with gil
     cdef void settle(self) noexcept nogil
     cdef void resume(self) noexcept nogil
     cdef (double, double) expected_range(self) noexcept nogil

@@ -8,7 +8,7 @@ from ..baseline.baseline cimport FIRST_VALUES, KEPT_ERRORS, ROUNDING, Level
 from ..baseline.bits cimport octaves
 from ..baseline.eras cimport Line
 from ..floats cimport Floats
-from .calm cimport keep_calm
+from .calm cimport keep_calm, magnify
 from .envelope cimport STRETCH, STRETCHES, Envelope, accept_all, add_value, usual_extremes
 from .loops cimport stand_views
 from .machine cimport (
@@ -287,7 +287,7 @@ cdef class Reading:
         if self.n_ignored >= KEPT_ERRORS:  # a lasting change for the better
             self.n_ignored = 0
             self.baseline.follow_turn(KEPT_ERRORS, self.course.mean_step, True)
-            self.accept(KEPT_ERRORS, 1.0, NAN)
+            self.accept(KEPT_ERRORS, 1.0, NAN, 1.0)
         elif n_values >= FIRST_VALUES and not self.is_ignored:
             if wrong_for or not self.baseline.is_unpunctual():  # or all hours would allow for it
                 self.peaks.note(self.views)
@@ -474,18 +474,28 @@ cdef class Reading:
         self.end_block(True)
         return 0
 
-    cdef double accept(self, Py_ssize_t n_values, double stretch, double shift) except? -1 with gil:
-        """The same, unless `shift` tells the level. Keeps the way back, and returns the move."""
+    cdef double accept(
+        self, Py_ssize_t n_values, double stretch, double shift, double scale
+    ) except? -1 with gil:
+        """The same, unless `shift` tells the level. Keeps the way back, and returns the move.
+
+        Its noise has grown by `scale`.
+        """
         cdef Level* state = &self.baseline.state
         cdef double before = state.moved, age = state.age
         cdef bint was_machine = is_machine(self) and not self.baseline.rhythm.swing
-        cdef double span = span_of_modes(self)
+        cdef double span = span_of_modes(self) * max(1.0, scale)
+        if scale > 1:
+            magnify(self.baseline, self.peaks, &self.course, scale)
+            self.set_range()
         if isnan(shift):
             self.take_as_normal(n_values, stretch)
+            if stretch != 1:  # the rhythm now explains that much of the move
+                self.baseline.move((1 - stretch) * self.baseline.rhythm.offset, 1.0, state.age)
         else:
             self.baseline.move(shift, stretch, n_values)
             self.settle()
-        self.former_growth = 0.0 if isnan(shift) else 1 / stretch - 1
+        self.former_growth = 1 / stretch - 1
         accept_all(&self.envelope)
         excuse_swell(&self.swell)
         memset(&self.turns, 0, sizeof(self.turns))
