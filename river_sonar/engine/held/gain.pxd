@@ -113,9 +113,10 @@ cdef inline double new_scale(Departure departure) except -1:
     cdef double whole = max(0.01, 1 + errors / baseline.expected)
     cdef double noise = 1.2 * steps[n // 2]  # a mean that no spike pulls
     noise /= reading.course.mean_step * baseline.widening
+    cdef double by_chance = 1 + 3.5 / sqrt(n)  # three standard errors of that median
     # The noise of a count grows only with the root of its size.
-    if whole > 1.5 and max(1.4, 0.7 * sqrt(whole)) < noise < 3 * whole:
+    if whole > 1.5 and max(by_chance, 0.7 * sqrt(whole)) < noise < 3 * whole:
         return whole
-    if whole < 1 / 1.5 and 0 < noise * max(1.4, 0.7 / sqrt(whole)) < 1:
+    if whole < 1 / 1.5 and 0 < noise * max(by_chance, 0.7 / sqrt(whole)) < 1:
         return whole
     return 1.0
