@@ -9,7 +9,7 @@ cdef enum:
     FIRST_GAPS = 7
 
 
-cdef enum Kind:
+cdef enum ProfileKind:
     NO_KIND, OF_CYCLE, OF_DAY, OF_WEEK
 
 
@@ -151,7 +151,7 @@ cdef class Rhythm:
     cdef bint is_unclocked  # and so would a new day or week
     cdef double shed  # what the profiles have just handed to the level
     cdef double lost[2]  # the lowest and highest offset of one that has just ceased to count
-    cdef Kind new_kind  # of a rhythm that has just added to what is expected
+    cdef ProfileKind new_kind  # of a rhythm that has just added to what is expected
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
     # Of the moment looked at last.
     cdef double offset, cycle_offset, month_offset, spread
