@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, NAN, atanh, fabs, isnan, log
 from .baseline.bits cimport clip, octaves, power_of_two
 from .borrowed cimport item_of, length_of, size_of
 from .held.departure cimport Departure
-from .held.way_back cimport follow_origin, goes_back
+from .held.way_back cimport follow_back_while_held, follow_origin, goes_back
 from .sonar.model cimport SCORE_SCALE
 from .score.category cimport Category
 from .score.features cimport LASTING, STRANGE
@@ -273,6 +273,8 @@ cdef class Judge:
         cdef bint is_out_of_step = features.over_record(LASTING, features.state.lately) > 0
         for departure in self.holds.departures.values():
             is_suspect = False
+            if departure.reading.is_judged:
+                follow_back_while_held(departure.reading, &self.now)
             if departure.reading.is_judged and departure.stands_out(is_out_of_step):
                 features.describe_alone(self.readings, departure.column, self.whole_joint)
                 evidence = self._evidence_against(departure.column)
@@ -288,6 +290,8 @@ cdef class Judge:
             elif not departure.extent.is_joint:
                 untied = 0.0
             self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode, untied)
+            if departure.has_eased():
+                self.holds.hold_remainder(departure, &self.now)
         self.holds.rows.append(self.whole.at)
         return 0
 

@@ -66,6 +66,7 @@ declare(
     n_codes=COUNT,
     codes_excused=COUNT,
     renew_at=COUNT,
+    accepted=NUMBER,
     former=NUMBER,
     former_growth=NUMBER,
     former_until=COUNT,

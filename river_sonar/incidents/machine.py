@@ -28,6 +28,7 @@ from .repeats import Episode, Series
 Patience = int | dt.timedelta | Literal["auto"] | None
 
 AUTO_ROWS = 600  # after which a mild change that has settled is accepted
+RECOVERING_ROWS = 100  # for which patience waits on a fault that has gone quiet
 TOGETHER = 3  # this many sensors that fail at one row are one outage
 JOINING_ROWS = 30  # a mild fault that begins this soon after a page is part of its incident,
 JOINING_ROWS_IF_CRITICAL = 10  # and a critical one, or a turn for the worse, only this soon
@@ -343,7 +344,8 @@ class IncidentMachine(IncidentLog):
         if not (is_due and now.learns and incident.kind not in PAUSES + LIMITS):
             return False
         # One that may be about to recover is left to do so.
-        if faults and not any(fault.end.row > now.count for fault in faults.values()):
+        last_wrong = max((fault.end.row for fault in faults.values()), default=math.inf)
+        if last_wrong <= now.count < last_wrong + RECOVERING_ROWS:
             return False
         return (
             self.patience != "auto" or incident.is_answered or self._is_mild_and_settled(incident)

@@ -88,3 +88,37 @@ def test_nor_does_a_repair_after_the_answer_was_undone(rng):
     frame = tied(rng, steps((0, START), (100, 2500), (0, 1000)))
     events = accepting(frame, START + 20, undo_at=START + 2400)
     assert course(events, START) == ["opened", "accepted", "opened", "recovered"]
+
+
+def test_two_steps_are_no_climb(rng):
+    level = steps((50, 3600), (150, 2500), (250, 3000)) + 2 * swell(9100, 12_000)
+    events = accepting(table(300, flow=rng.normal(level)), 3900)
+    assert open_rows(events, len(level))[6105:].all()
+
+
+def test_a_small_step_back_does_not_mute_a_further_large_one(rng):
+    level = steps((50, START), (150, 1000), (143, 1000), (243, 30))
+    events = accepting(table(flow=rng.normal(level)), START + 300, START + 1300)
+    assert pages(events, START + 2000, START + 2005)
+
+
+@pytest.mark.parametrize("answers", [[100], [100, 1200]])
+def test_a_small_fault_in_between_does_not_make_the_way_back_news(rng, answers):
+    level = steps((50, START), (150, 1000), (156, 300), (53, 1), (50, 1000))
+    events = accepting(table(flow=rng.normal(level)), *START + np.array(answers))
+    assert not pages(events, START + 1300)
+    assert not open_rows(events, len(level))[START + 1600 :].any()
+
+
+def test_the_range_does_not_span_old_modes_and_a_far_level(rng):
+    level = np.r_[np.repeat(rng.choice([0, 5, 10], 60), 100), steps((100, 2000), (200, 2000))]
+    events = accepting(table(flow=rng.normal(level, 0.3)), 6300)
+    assert open_rows(events, len(level))[8005:].all()
+
+
+def test_an_undo_gives_a_growing_reading_its_old_range_back(rng):
+    size = steps((1, START), (5, 200), (1, 1000))
+    used = size * rng.normal(50 + 0.002 * np.arange(len(size)))
+    used[START + 1000 :] += 12
+    events = accepting(table(used=used), START + 30, undo_at=START + 100)
+    assert pages(events, START + 1000, START + 1005)

@@ -92,6 +92,9 @@ class TestRecoveredMeansBack:
     @checked
     @given(plants(), plain_sizes, st.integers(5, 3000), st.sampled_from([0, 0.01, -0.003]))
     @example(Plant(seed=330, width=3, unit=0.03), -1000, 330, -0.003)
+    @example(
+        Plant(seed=40, width=20, unit=1e7, is_timed=False, period=96, swing=20), 50, 1531, -0.003
+    )
     def test_by_the_rhythm_and_the_earlier_trend(self, plant, size, length, trend):
         start = 2 * plant.settled
         fault = steps((0, start), (size, length), (0, RECOVERY))

@@ -90,8 +90,6 @@ cdef class Baseline:
     cdef void follow_turn(self, Py_ssize_t n_values, double noise, bint is_moving) noexcept nogil
     cdef bint began_badly(self) noexcept nogil
     cdef bint is_creeping(self, double way) noexcept nogil
-    cdef double late_drift(self) noexcept nogil
-    cdef double way_back(self) noexcept nogil
     cdef double old_share(self, double drift) noexcept nogil
     cdef bint has_dried_up(self) noexcept nogil
     cdef inline bint _is_long(self, const Lull* lull) noexcept nogil

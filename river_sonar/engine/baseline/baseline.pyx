@@ -416,20 +416,6 @@ cdef class Baseline:
             least, most, total = min(least, step), max(most, step), total + step
         return least > 0 and most < 0.6 * total
 
-    cdef double late_drift(self) noexcept nogil:
-        """The part of its drift that has come since the era before last, for each value."""
-        cdef Py_ssize_t i = (last_era(&self.eras) - 1) & (ERAS - 1)
-        cdef double pace = (self.level - self.eras.means[i]) / (self.tick - self.eras.ticks[i])
-        return (pace - self.older.slope) * self.gap()
-
-    cdef double way_back(self) noexcept nogil:
-        """How far the level has gone against its old trend, from the furthest that it got."""
-        cdef Py_ssize_t i
-        cdef double way = 0.0
-        for i in range(min(self.eras.n_eras, ERAS)):
-            way = max(way, copysign(1.0, self.older.slope) * (self.eras.means[i] - self.level))
-        return way
-
     cdef double old_share(self, double drift) noexcept nogil:
         """How much of a drift the pace of the older half of its past explains, from 0 to 1."""
         cdef const Eras* eras = &self.eras

@@ -201,9 +201,11 @@ cdef inline bint _review(
     cdef bint is_steady = not is_a_step and are_steady(&rises, within, STEADY_RISES)
     cdef bint is_straight = False
     if not (is_steady or is_a_step or climb.is_uneven) and climb.end > climb.start + 2 * day:
-        if not are_straight(&rises):
+        is_straight = are_straight(&rises)
+        if not is_straight:
             rises = _rises(climb, end, 1)
-        is_steady = is_straight = are_straight(&rises) and not _is_fitful(climb, &rises)
+            is_straight = are_straight(&rises)
+        is_steady = is_straight = is_straight and not _is_fitful(climb, &rises)
     if is_steady and not climb.slope:  # a few means are in line by chance now and then
         is_steady = wrong_for or fabs(rises.total) > 2 * noise
         # Solar panels may give more on each of four days, but each night they are back at 0.

@@ -3,7 +3,7 @@
 Its rhythms and the changes that were accepted are left out.
 """
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.stdlib cimport qsort
 
 cdef enum:
@@ -169,6 +169,21 @@ cdef inline double parting_tick(const Eras* eras) noexcept nogil:
     ):
         i -= 1
     return eras.ticks[max(i, 0)]
+
+
+cdef inline double late_slope(const Eras* eras, double level, double tick) noexcept nogil:
+    """From the era before last to this level."""
+    cdef Py_ssize_t i = (last_era(eras) - 1) & (ERAS - 1)
+    return (level - eras.means[i]) / (tick - eras.ticks[i])
+
+
+cdef inline double way_against(const Eras* eras, double slope, double level) noexcept nogil:
+    """How far the level has gone against this trend, from the furthest that it got."""
+    cdef Py_ssize_t i
+    cdef double way = 0.0
+    for i in range(min(eras.n_eras, ERAS)):
+        way = max(way, copysign(1.0, slope) * (eras.means[i] - level))
+    return way
 
 
 cdef inline int smaller_first(const void* a, const void* b) noexcept nogil:

@@ -180,13 +180,14 @@ cdef class Rhythm:
     cdef bint _search(
         self, const Moment* now, const Lesson* lesson, long long wrong_for
     ) except -1 nogil
-    cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil
+    cdef inline void _count_faults(self, const Lesson* lesson, long long wrong_for) noexcept nogil
     cdef inline bint _is_chance(self, const Lesson* lesson) noexcept nogil
     cdef bint _may_be_faults(self, double n_values) noexcept nogil
     cdef bint _try_period(
         self, Repeat found, bint is_same, const Moment* now, const Lesson* lesson
     ) except -1 with gil
     cdef bint is_by_clock(self) noexcept nogil
+    cdef bint has_proven_period(self) noexcept nogil
     cdef bint is_only_daily(self) noexcept nogil
     cdef double shortest_period(self) noexcept nogil
     cdef double rows_apart(self) noexcept nogil

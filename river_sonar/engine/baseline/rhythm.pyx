@@ -109,7 +109,7 @@ cdef class Rhythm:
         cdef long long n_lost = self._lost_rows(now)
         pace.n_values, pace.n_lost, self.shed = pace.n_values + 1, pace.n_lost + n_lost, 0.0
         self.lost[0], self.lost[1], self.new_kind = 0.0, 0.0, NO_KIND
-        self._count_faults(lesson)
+        self._count_faults(lesson, wrong_for)
         if not (isnan(now.wall) or now.is_holiday):
             if self._teach(self.day, lesson, pace.gap, wrong_for):
                 is_new = True
@@ -166,6 +166,9 @@ cdef class Rhythm:
             profile.bins.origin += lesson.climb  # a younger trend may be part of the cycle
         profile.bins.level_before += lesson.climb * lesson.is_climb_sure
         cdef bint is_in_doubt = profile.bins.is_on_trial or (profile is self.cycle and self.is_free)
+        if is_in_doubt and is_known and profile is self.cycle and wrong_for * gap > period:
+            # A short period would take in a far fault within a few cycles.
+            is_in_doubt = fabs(lesson.error) < 2 * (profile.extent() + BELIEVED * lesson.spread)
         # The values before its page count too, or their bins would see it twice and believe it.
         if wrong_for * gap >= period - period / NEARBY and not is_in_doubt:
             if is_known or profile.bins.is_trusted:
@@ -290,6 +293,9 @@ cdef class Rhythm:
     cdef bint is_by_clock(self) noexcept nogil:
         return trusted_swing(self.day) + trusted_swing(self.week) > 0
 
+    cdef bint has_proven_period(self) noexcept nogil:
+        return trusted_swing(self.cycle) and self.cycle.bins.n_trusted >= PROVEN_CYCLES
+
     cdef bint is_only_daily(self) noexcept nogil:
         return self.swing == trusted_swing(self.day) and not self.month_offset
 
@@ -345,7 +351,7 @@ cdef class Rhythm:
                 return False
         return self._try_period(found, is_same, now, lesson)
 
-    cdef inline void _count_faults(self, const Lesson* lesson) noexcept nogil:
+    cdef inline void _count_faults(self, const Lesson* lesson, long long wrong_for) noexcept nogil:
         cdef Pace* pace = &self.pace
         cdef long long since = pace.n_values - pace.last_wrong
         if not lesson.is_wrong:
@@ -354,7 +360,9 @@ cdef class Rhythm:
         if since > SETTLED:
             pace.calm, pace.n_faults = since, 0
         cdef bint is_far = fabs(lesson.error) > SURPRISING * lesson.spread
-        pace.n_misses, pace.n_missed = pace.n_misses + (since > 1), pace.n_missed + is_far
+        pace.n_misses += since > 1
+        # One long fault does not disprove a period that has held.
+        pace.n_missed += is_far and wrong_for < 2 * self.shortest_period()
         pace.n_faults, pace.last_wrong = pace.n_faults + (since > 1), pace.n_values
         pace.faulty *= 1 - min(1.0, since / SETTLED)
         pace.faulty += is_far / SETTLED

@@ -63,7 +63,7 @@ cdef inline Rises weeks_apart(const Rises* rises) noexcept nogil:
 
 
 cdef inline bint go_one_way(const Rises* rises, double slack) noexcept nogil:
-    """Whether it hardly ever goes back, has gone on in each half, and not in one leap."""
+    """Whether it hardly ever goes back, has gone on in each half, and not in two leaps."""
     cdef double back = 0, leap = 0, first_half = 0, share, before = 0
     cdef Py_ssize_t i
     if rises.n < UNEVEN_RISES / slack or not (rises.total and rises.ticks > 0):
@@ -72,7 +72,7 @@ cdef inline bint go_one_way(const Rises* rises, double slack) noexcept nogil:
         share = rises.sizes[i] / rises.total
         back, leap, before = back + max(0.0, -share), max(leap, before + share), share
         first_half += share * max(0, min(rises.n / 2.0 - i, 1))
-    return back < 0.05 * slack and leap < 0.5 * slack and fabs(first_half - 0.5) < 0.25 * slack
+    return back < 0.05 * slack and leap < 0.4 * slack and fabs(first_half - 0.5) < 0.25 * slack
 
 
 cdef inline double unevenness_of(const Rises* rises) noexcept nogil:

@@ -21,6 +21,7 @@ cdef struct Extent:
     long long n_earlier  # rows for which it had been going wrong when it paged
     long long n_values, n_quiet, n_remainders, n_outside, was_outside
     long long n_critical  # values since its last page, while it goes both ways
+    long long n_eased  # values on end, for which most of a critical fault has been gone
     long long n_codes  # such as -9999, on end at most
     long long renew_at  # the reading's, which changes when a rhythm takes hold
     long long lead  # the view that stood out most when it paged
@@ -35,6 +36,7 @@ cdef struct Extent:
     long long is_drift  # its level had followed the creep, and was put back
     long long is_sure_drift  # and no random walk drifts so
     long long is_swell  # the same of its noise or its rhythm
+    long long is_rhythm  # that is what has swollen or faded
     double usual_step, quiet_steps  # if its noise has changed; their sum since it was last wrong
     double lead_in_cycle
     long long is_dry  # next to nothing has come since long before its page
@@ -61,6 +63,7 @@ cdef struct Extent:
     double earlier_mean, earliest_mean, earlier_extent  # of the spans before it
     double earlier_oddness, earliest_oddness
     # Sums for the regression of its errors on its rhythm.
+    double value_steps  # their sum, after the first
     double offsets, errors, squares, products
     long long n_fitting  # of the last few values, those that it explains
     double outside_errors  # their sum
@@ -80,6 +83,8 @@ cdef class Departure:
         self, const Moment* now, bint is_suspect, bint is_in_mode, double untied
     ) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
+    cdef bint _is_eased(self) noexcept
+    cdef bint has_eased(self) noexcept
     cdef bint _goes_both_ways(self) noexcept
     cdef long long _least_quiet(self) noexcept
     cdef long long _flicker_gap(self) noexcept

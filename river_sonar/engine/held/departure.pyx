@@ -19,7 +19,6 @@ from ..score.views cimport (
     FLOOR,
     HEIGHT,
     LATELY,
-    MEAN_2,
     MEAN_32,
     QUICK_ROUGH,
     ROBUST_32,
@@ -144,7 +143,9 @@ cdef class Departure:
         is_suspect &= not (baseline.is_constant() or (is_in_mode and not self.reading.is_plain))
         extent.is_dry &= not baseline.value or self.reading.lately() < -baseline.expected / 2
         is_suspect |= extent.is_dry
-        is_suspect |= self.reading.has_overstayed | is_hidden(self) | is_drowned(self)
+        cdef bint is_masked = self.reading.has_overstayed | is_hidden(self) | is_drowned(self)
+        is_suspect |= is_masked
+        extent.n_eased = extent.n_eased + 1 if self._is_eased() and not is_masked else 0
         if extent.is_swell:  # the rhythm that it went back to is no longer exact
             beyond *= fabs(baseline.error) > 2 * SMALL_SHARE * baseline.rhythm.swing
             is_suspect &= not (baseline.rhythm.swing or turns.has_slipped)
@@ -159,14 +160,35 @@ cdef class Departure:
         elif extent.wrong_turn and extent.n_quiet < QUIET_VALUES and are_known(turns):
             is_suspect |= extent.wrong_turn != 1 + turns.is_high  # the switch has only hidden it
         if is_outside or is_suspect or extent.n_values == 1:
-            extent.n_quiet = extent.n_remainders = extent.is_over = 0
+            # A rhythm of another size is wrong for hours on end. One that is back still strays.
+            extent.n_quiet = max(0, extent.n_quiet - QUIET_ROWS) * extent.is_rhythm
+            extent.n_remainders = extent.is_over = 0
             extent.last_wrong_row = now.row
             extent.last_wrong_time = extent.right_time = now.time
             return
         extent.n_quiet += 1
         extent.is_over = (
-            extent.n_quiet >= self._least_quiet() and beyond <= 0 and n_rows >= FEWEST_QUIET_ROWS
+            extent.n_quiet >= self._least_quiet() and n_rows >= FEWEST_QUIET_ROWS
             and (n_rows >= QUIET_ROWS or now.time - extent.last_wrong_time >= QUIET_SECONDS)
+            and beyond <= HAIR * (n_rows >= 2 * QUIET_ROWS)  # one at rest may never come nearer
+        )
+
+    cdef bint _is_eased(self) noexcept:
+        """Whether the value looked at has come most of the way back from a critical fault."""
+        cdef Baseline baseline = self.reading.baseline
+        cdef double error = baseline.error
+        if not self.extent.is_critical or self.extent.is_dry or self._is_critical(error):
+            return False
+        cdef double share = fabs(error) / self.extent.paged_distance
+        if baseline.outside(self.reading.lately()) < FAR / 2 * (baseline.below + baseline.above):
+            return share < 0.5
+        return share < 0.2 and not self._has_outrun(error)  # it may have wandered meanwhile
+
+    cdef bint has_eased(self) noexcept:
+        """For longer than a night, or a machine's rest, could hide the fault."""
+        cdef double least = max(FIRST_SPAN, self.reading.baseline.rhythm.shortest_period())
+        return self.extent.n_eased > least and not self.extent.is_over and (
+            self.extent.n_eased > 2 * longest_turn(self.reading) * is_machine(self.reading)
         )
 
     cdef bint _goes_both_ways(self) noexcept:
@@ -200,8 +222,12 @@ cdef class Departure:
     cdef void _count_leap(self) noexcept:
         cdef Stays* stays = &self.reading.shifts.stays
         cdef double step = self.reading.baseline.step()
+        self.extent.value_steps += fabs(step) * (self.extent.n_values > 1)
         self.extent.crept += step * (fabs(step) < 4 * self.reading.course.mean_step)
-        if stays.leap and stays.n_left < self.extent.n_values:
+        # Its own small habits do not make a machine of a large fault.
+        cdef double level = self.reading.baseline.level
+        cdef double nearest = max(0.0, self.extent.lowest - level, level - self.extent.highest)
+        if 2 * fabs(stays.leap) > nearest and stays.n_left < self.extent.n_values:
             self.extent.n_up += stays.leap > 0
             self.extent.n_down += stays.leap < 0
             self.extent.longest_leap = max(self.extent.longest_leap, fabs(stays.leap))
@@ -271,7 +297,8 @@ cdef class Departure:
         return (
             extent.n_earlier > QUIET_ROWS and extent.beyond > FAR and not extent.is_swell
             and HAIR < self.reading.beyond < FAR
-            and self.reading.baseline.error * (extent.rise - extent.fall) < 0
+            and self.reading.baseline.error * extent.side < 0
+            and (extent.rise - extent.fall) * extent.side > 0
         )
 
     cdef void _check_worsening(self) noexcept:
@@ -323,19 +350,19 @@ cdef class Departure:
         cdef Extent* extent = &self.extent
         cdef Reading reading = self.reading
         cdef double u = self._visible_error(), error = reading.baseline.error
-        cdef double widening = reading.baseline.widening
         cdef double below = extent.reach[2][<int>BELOW], above = extent.reach[2][<int>ABOVE]
         cdef double rough = extent.reach[2][<int>ROUGHNESS]
         cdef long long since = extent.n_values - extent.paged_at
-        # Each further page needs more, or a steady climb would page at every doubling.
-        cdef double margin = FAR * (below + above) * (1 + 0.5 * extent.n_pages)
+        cdef double margin = FAR * (below + above)
         if reading.baseline.state.n_values < MATURE // 2:
             margin *= 2
         if since <= ONSET and (extent.is_critical or not self._is_critical(u)):
             return False
         # One that has only just paged may go on as it began. Only a leap is news so soon.
-        cdef double leap = fabs(error - reading.course.means[<int>MEAN_2] * widening)
-        leap = min(leap, self._visible_move())
+        cdef double leap = min(fabs(error - reading.baseline.past_error(1)), self._visible_move())
+        # Each further page needs more, or a steady climb would page at every doubling.
+        if since < ROUGH_ONSET or leap < 0.7 * margin:
+            margin *= 1 + 0.5 * min(extent.n_pages, 4)
         if since < ROUND and leap < 0.7 * margin:
             return False
         if not extent.is_critical and extent.n_critical > max(ROUGH_ONSET, extent.n_values / 10):
@@ -403,10 +430,15 @@ cdef class Departure:
         )
 
     cdef bint _swings_in_bounds(self) noexcept:
-        """For its last two cycles or more."""
+        """For its last two cycles or more, and about its level, which a slow climb would leave."""
+        cdef Baseline baseline = self.reading.baseline
+        cdef double[2] usual = [0, 0]
+        baseline.rhythm.cycle.note_extremes(usual, baseline.rhythm.swing)
         cdef double n_values = 2 * max(FIRST_SPAN, self.reading.turns.highs.cycle)
         cdef (double, double) lately = latest_extremes(&self.reading.envelope, n_values)
-        return self._is_in_bounds(lately[0], lately[1])
+        cdef double low = lately[0] - baseline.level, high = lately[1] - baseline.level
+        cdef bint goes_as_far = min(low / usual[0], high / usual[1]) > 0.7
+        return goes_as_far and self._is_in_bounds(lately[0], lately[1])
 
     cdef bint _is_in_bounds(self, double lowest, double highest) noexcept:
         cdef double level = self.reading.baseline.level
@@ -561,7 +593,7 @@ cdef Departure begin_departure(
         departure.way, extent.is_swell = "rough" if reading.swollen_by >= 1 else "smooth", True
         if not onset.is_rhythm and max(reading.swollen_by, 1 / reading.swollen_by) > OTHER_NOISE:
             extent.usual_step = reading.course.mean_step
-        extent.is_change = extent.is_gradual = False
+        extent.is_change, extent.is_gradual, extent.is_rhythm = False, False, onset.is_rhythm
     elif reading.is_smooth() and not (baseline.rhythm.swing or is_machine(reading)):
         # A young one has no envelope yet.
         extent.wander = max(reading.envelope.wander, reading.course.pulls[<int>MEAN_32])

@@ -75,7 +75,8 @@ cdef inline (double, double) new_rhythm(Departure departure, double scale) noexc
     cdef Baseline baseline = departure.reading.baseline
     cdef double swing = baseline.rhythm.swing, n = e.n_values
     cdef double variance = e.squares / n - (e.offsets / n)**2
-    if not (swing and variance > swing * swing / 2):
+    # A few hours may be steeper than usual by chance.
+    if not (swing and variance > swing * swing / 2) or 4 * n < baseline.rhythm.shortest_period():
         return scale if swing else 1.0, NAN
     cdef double growth = (e.products / n - e.offsets * e.errors / n**2) / variance
     growth = max(-0.99, min(growth, 99))
@@ -103,20 +104,20 @@ cdef inline double new_scale(Departure departure) except -1:
     """
     cdef Reading reading = departure.reading
     cdef Baseline baseline = reading.baseline
-    cdef long long back, n = min(departure.extent.n_values - 1, MOST_STEPS)
-    cdef double errors = 0
+    cdef Extent* e = &departure.extent
+    cdef long long n = min(e.n_values - 1, MOST_STEPS), n_kept = n - n // 8
     if n < FEWEST_STEPS or baseline.state.lowest < 0 or baseline.expected <= 0 or baseline.is_log:
         return 1.0
     steps = sorted([fabs(baseline.past_error(i) - baseline.past_error(i + 1)) for i in range(n)])
-    for back in range(FEWEST_STEPS):
-        errors += baseline.past_error(back) / FEWEST_STEPS
-    cdef double whole = max(0.01, 1 + errors / baseline.expected)
-    cdef double noise = 1.2 * steps[n // 2]  # a mean that no spike pulls
+    cdef double whole = e.span_values / e.span_expected
+    cdef double noise = 1.25 * sum(steps[:n_kept]) / n_kept  # a mean that no spike pulls
+    if whole < 1:  # its errors then have the steps of the rhythm, which would drown its own
+        noise = min(noise, e.value_steps / (e.n_values - 1))
     noise /= reading.course.mean_step * baseline.widening
-    cdef double by_chance = 1 + 3.5 / sqrt(n)  # three standard errors of that median
+    cdef double by_chance = 1 + 3.5 / sqrt(n)
     # The noise of a count grows only with the root of its size.
     if whole > 1.5 and max(by_chance, 0.7 * sqrt(whole)) < noise < 3 * whole:
         return whole
-    if whole < 1 / 1.5 and 0 < noise * max(by_chance, 0.7 / sqrt(whole)) < 1:
+    if 0.01 < whole < 1 / 1.5 and 0 < noise * max(by_chance, 0.7 / sqrt(whole)) < 1:
         return whole
     return 1.0

@@ -24,6 +24,7 @@ cdef class Holds:
 
     cdef void note(self, const Moment* now) noexcept nogil
     cdef int hold(self, Reading reading, const Moment* now, bint is_joint) except -1
+    cdef int hold_remainder(self, Departure old, const Moment* now) except -1
     cdef bint is_any(self) noexcept nogil
     cdef bint _has_category(self) noexcept with gil
     cdef bint only_wander(self) noexcept with gil

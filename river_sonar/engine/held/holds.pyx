@@ -8,16 +8,17 @@ from ..baseline.baseline cimport Baseline, Level
 from ..baseline.rest cimport excuse_lull
 from ..borrowed cimport length_of, size_of
 from ..causes cimport as_cause, raw_cause_of
+from ..score.calm cimport magnify
 from ..score.envelope cimport accept_all
 from ..score.machine cimport cut_fault, keep_modes
 from ..score.peaks cimport VIEWS
-from ..score.reading cimport FORMER_VALUES
+from ..score.reading cimport FORMER_VALUES, MATURE
 from ..score.stays cimport MODE_VALUES
 from ..score.swell cimport excuse_swell, restart_swell
-from ..score.views cimport SCORED
+from ..score.views cimport SCORED, SLOW
 from ..score.walk cimport keeps_its_level
 from ..sonar.model cimport RECENT_ROWS
-from .departure cimport Onset, begin_departure
+from .departure cimport Extent, Onset, begin_departure
 from .gain cimport new_rhythm, new_scale
 from .settling cimport may_be_moving
 from .take_back cimport take_back
@@ -48,6 +49,23 @@ cdef class Holds:
         )
         departure.extent.span_end = max(departure.extent.span_end, n_parting)
         self.departures[reading.name], reading.is_held = departure, True
+        return 0
+
+    cdef int hold_remainder(self, Departure old, const Moment* now) except -1:
+        """The critical part of a fault is long over. What is left is judged as a fault of its own.
+
+        So it can settle, and the critical part pages if it comes again.
+        """
+        cdef Reading reading = old.reading
+        cdef Extent* extent = &old.extent
+        cdef double drift = extent.side * extent.is_drift
+        cdef Onset onset = Onset(SLOW, 0, drift, extent.is_sure_drift, False)
+        reading.forget_echo()
+        cdef Departure new = begin_departure(
+            reading, old.column, now, &onset, False, now.row, now.time
+        )
+        new.extent.first_row, new.extent.first_time = extent.first_row, extent.first_time
+        self.departures[reading.name] = new
         return 0
 
     cdef bint is_any(self) noexcept nogil:
@@ -166,13 +184,13 @@ cdef class Holds:
         stretch, shift = new_rhythm(departure, scale)
         if baseline.rhythm.swing and stretch * stretch < scale:  # its rhythm does not bear that out
             scale = 1.0
-        cdef long long n_blocks = reading.peaks.past.n_blocks
         cdef Level* state = &baseline.state
         modes = [state.lowest_mode, state.highest_mode] if baseline.has_modes() else [0.0, 0.0]
+        before = [state.level, state.tick, float(reading.peaks.past.n_blocks), *modes]
         self.pairs.accept_stay(j)
         if departure.has_shown_modes():
             self.release(kind, name, "routine")
-            return [0.0, 1.0, float(n_blocks), *modes]
+            return [0.0, reading.accepted, 1.0, 1.0, *before]
         self._let_go(name)
         reading.peaks.end_fault(SCORED, 0)
         cdef bint was_level = keeps_its_level(reading)
@@ -199,14 +217,13 @@ cdef class Holds:
                     self.sonarc.learn(self.rows.row(i))
                 self.sonarc.restart_warm(self.rows.count)
             self.rows.clear()
-        return [moved, stretch, float(n_blocks), *modes]
+        return [moved, reading.accepted, stretch, scale, *before]
 
     def has_gone_back(self, name, list change not None):
         """Whether the field has left the level that this change took it to, and not gone on."""
         if self.category(name) is not None:
             return True
-        cdef double former = self._reading(name).former
-        return former != -change[0] and former * change[0] >= 0
+        return (change[1] - self._reading(name).accepted) * change[0] > change[0]**2 / 2
 
     def undo(self, kind, name, list change not None):
         cdef Category category = self.category(name)
@@ -215,15 +232,22 @@ cdef class Holds:
             return
         cdef Reading reading = self._reading(name)
         cdef Level* state = &reading.baseline.state
-        moved, stretch, n_blocks, state.lowest_mode, state.highest_mode = change
+        moved, accepted, stretch, scale, level, tick, n_blocks = change[:7]
+        state.lowest_mode, state.highest_mode = change[7:]
         state.modes_until = state.n_values + <long long>FORMER_VALUES
         state.modes_until *= state.lowest_mode < state.highest_mode
         reading.baseline.drop_home()
-        if reading.former == -moved:  # it is still at that level
+        if fabs(reading.accepted - accepted) <= fabs(moved) / 2:  # it is still at that level
             if reading.origin.until and fabs(reading.origin.shift - moved) < fabs(moved) / 100:
                 return_to_origin(reading, reading.baseline)
             else:
-                reading.baseline.move(-moved, 1 / stretch, state.n_values)
+                level += state.slope * (state.tick - tick)
+                # A new level is inexact, and has moved on as it was made exact.
+                shift = level - state.level if state.age < MATURE else -moved
+                reading.baseline.move(shift, 1 / stretch, state.n_values)
+                if scale > 1:
+                    magnify(reading.baseline, reading.peaks, &reading.course, 1 / scale)
+                reading.accepted -= moved
                 reading.former, reading.former_until = 0.0, 0
             memset(&reading.turns, 0, sizeof(reading.turns))
             self.pairs.forget(self.columns.position[name])

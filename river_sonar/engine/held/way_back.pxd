@@ -29,7 +29,9 @@ cdef inline void leave_origin(Reading reading, bint is_mild) noexcept:
     cdef Baseline baseline = reading.baseline
     cdef Origin* origin = &reading.origin
     if not (is_mild and _has_mild_origin(reading) and reading.lately() * _to_origin(reading) < 0):
-        origin[0] = Origin(0, baseline.state.n_values, is_mild, 0, baseline.state.moved, 0.0, 1.0)
+        origin[0] = Origin(
+            0, baseline.state.n_values, is_mild, 0, baseline.state.moved, reading.accepted, 0.0, 1.0
+        )
         keep_calm(&reading.origin_calm, baseline, reading.peaks, &reading.course)
         reading.origin_eras = baseline.eras
 
@@ -73,6 +75,7 @@ cdef inline void return_to_origin(Reading reading, Baseline baseline) noexcept n
     baseline.move(shift, 1 / origin.stretch, baseline.state.n_values)
     baseline.resume_past(&reading.origin_eras)
     baseline.state.moved, reading.calm = origin.moved, reading.origin_calm
+    reading.accepted = origin.accepted
     recall_calm(&reading.calm, baseline, reading.peaks, &reading.course, 0)
     reading.peaks.end_fault(0, 0)
     restart_swell(&reading.swell)
@@ -103,6 +106,14 @@ cdef inline bint goes_back(Reading reading, const Moment* now) noexcept:
     return True
 
 
+cdef inline void follow_back_while_held(Reading reading, const Moment* now) noexcept:
+    """A small fault of its own does not make the end of a large change news."""
+    cdef Baseline baseline = reading.baseline
+    if reading.beyond > FAR and (baseline.error - baseline.past_error(0)) / reading.former > 0.75:
+        if _leaps_back(reading):
+            reading.look(reading.value, now)
+
+
 cdef inline bint _leaps_back(Reading reading) noexcept:
     cdef Baseline baseline = reading.baseline
     cdef long long n_values = baseline.state.n_values
@@ -110,14 +121,17 @@ cdef inline bint _leaps_back(Reading reading) noexcept:
     cdef double there = former + reading.former_growth * baseline.rhythm.offset
     cdef double lately = reading.lately()
     cdef double near = max(baseline.state.below, baseline.state.above) * baseline.widening
+    # What it has wandered since is judged from the old level, at the next value.
+    cdef double leeway = max(near, fabs(former) / 8) + fabs(there - former) / 4
     if reading.n_untied and baseline.has_modes():  # its range is so wide that anywhere is near
         return False
     if n_values >= reading.former_until or not (
-        fabs(error - there) < min(near + fabs(there - former) / 4, fabs(error))
+        fabs(error - there) < min(leeway, fabs(error))
         or (reading.beyond <= 0 and fabs(lately - there) < min(near, fabs(lately)))
     ):
         return False
     baseline.move(former, 1 + reading.former_growth, baseline.state.age)
+    reading.accepted += former
     baseline.state.lowest_mode += former
     baseline.state.highest_mode += former
     if reading.origin.until:
@@ -140,8 +154,9 @@ cdef inline bint _eases_back(Reading reading) noexcept:
         return False
     if past * way > 0 and fabs(past) > _old_reach(reading, past):
         return False
-    reading.baseline.move(reading.baseline.error if reading.is_smooth() else lately, 1.0, BOUNCE)
-    reading.former_until = 0
+    cdef double shift = reading.baseline.error if reading.is_smooth() else lately
+    reading.baseline.move(shift, 1.0, BOUNCE)
+    reading.accepted, reading.former_until = reading.accepted + shift, 0
     return True
 
 

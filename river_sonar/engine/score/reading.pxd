@@ -39,7 +39,7 @@ cdef struct Origin:
     long long left_at  # and at which it was left
     long long is_mild  # each change was, and had settled
     long long n_back  # values for which it has been there again
-    double moved  # as in its `Level`
+    double moved, accepted  # as in its `Level`, and in the reading
     double shift, stretch  # of its level and its rhythm, by those changes
 
 
@@ -62,6 +62,7 @@ cdef class Reading:
     cdef public double tail  # its range over that of a usual block, scaled to be 1 for noise
     cdef public long long n_ignored
     cdef public long long renew_at  # the count of values at which its peaks are outdated again
+    cdef public double accepted  # the sum of the changes that were, less its ways back
     cdef public double former  # from the level to where it was before a change was accepted
     cdef public double former_growth  # and the share by which its rhythm was larger there
     cdef public long long former_until  # the count of values up to which going back is no news
@@ -96,6 +97,7 @@ cdef class Reading:
     cdef double values_wrong(self) noexcept nogil
     cdef bint mark_overstay(self) noexcept nogil
     cdef void hasten_means(self) noexcept nogil
+    cdef int forget_echo(self) except -1
     cdef void _heed_options(self) noexcept nogil
     cdef void count_codes(self) noexcept nogil
     cdef void excuse_codes(self, long long n_values) noexcept nogil
@@ -103,6 +105,7 @@ cdef class Reading:
     cdef int _teach_baseline(
         self, const Moment* now, long long n_values, long long wrong_for
     ) except -1 nogil
+    cdef inline void _doubt_clock(self, long long wrong_for) noexcept nogil
     cdef bint _review_start(self) except -1 with gil
     cdef void _follow_shifts(self) noexcept nogil
     cdef void _follow_swell(self) noexcept nogil

@@ -226,6 +226,15 @@ cdef class Reading:
         for i in range(<int>MEAN_32, <int>ROBUST_500):
             means[i] = max(means[<int>MEAN_8] - above, min(means[<int>MEAN_8] + below, means[i]))
 
+    cdef int forget_echo(self) except -1:
+        """Of a fault that is over, which its slow means would hold for long."""
+        cdef double lately = self.baseline.median_error(KEPT_ERRORS) / self.baseline.widening
+        cdef Py_ssize_t i
+        for i in range(<int>MEAN_32, <int>ROBUST_500 + 1):
+            self.next.means[i] = lately
+        self.views[<int>SLOW] = lately
+        return 0
+
     cdef void _heed_options(self) noexcept nogil:
         """A move counts if it is far enough, the right way, from the level or the last values."""
         cdef Py_ssize_t v
@@ -326,9 +335,7 @@ cdef class Reading:
     ) except -1 nogil:
         """When a rhythm comes or goes, the peaks so far are of other errors."""
         cdef long long period
-        self.baseline.rhythm.is_free = self.turns.is_followed and runs_freely(&self.turns)
-        self.baseline.rhythm.is_unclocked = are_uneven(&self.teeth)
-        self.baseline.rhythm.is_free |= self.baseline.rhythm.is_unclocked
+        self._doubt_clock(wrong_for)
         if self.baseline.learn(now, wrong_for or self.n_ignored):
             period = <long long>min(self.baseline.rhythm.new_period, 1e9)
             self.renew_at = max(n_values + 2 * period, FIRST_VALUES)
@@ -345,6 +352,15 @@ cdef class Reading:
         if self.baseline.rhythm.lost[1]:
             self._cover_lost_rhythm()
         return 0
+
+    cdef inline void _doubt_clock(self, long long wrong_for) noexcept nogil:
+        """A period that has long held outlives one odd tooth, and the turns of a fault."""
+        cdef bint is_free = self.turns.is_followed and runs_freely(&self.turns)
+        cdef bint is_unclocked = are_uneven(&self.teeth)
+        if (is_free or is_unclocked) and self.baseline.rhythm.has_proven_period():
+            is_free, is_unclocked = is_free and (self.turns.has_slipped or not wrong_for), False
+        self.baseline.rhythm.is_unclocked = is_unclocked
+        self.baseline.rhythm.is_free = is_free or is_unclocked
 
     cdef bint _review_start(self) except -1 with gil:
         """Returns whether it began so badly that it has started afresh."""
@@ -485,6 +501,9 @@ cdef class Reading:
         cdef double before = state.moved, age = state.age
         cdef bint was_machine = is_machine(self) and not self.baseline.rhythm.swing
         cdef double span = span_of_modes(self) * max(1.0, scale)
+        cdef double height = state.level + self.baseline.median_error(min(n_values, 8) or 1)
+        # Or its range would span the old levels and the new one, and hide a further step.
+        state.modes_until *= max(state.lowest_mode - height, height - state.highest_mode) < span
         if scale > 1:
             magnify(self.baseline, self.peaks, &self.course, scale)
             self.set_range()
@@ -495,7 +514,6 @@ cdef class Reading:
         else:
             self.baseline.move(shift, stretch, n_values)
             self.settle()
-        self.former_growth = 1 / stretch - 1
         accept_all(&self.envelope)
         excuse_swell(&self.swell)
         memset(&self.turns, 0, sizeof(self.turns))
@@ -505,9 +523,17 @@ cdef class Reading:
         state.modes_until *= outside < ROUNDING + self.course.mean_step
         if was_machine:
             accept_modes(self, n_values, span)
-        self.former = before - state.moved
-        self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
-        return -self.former
+        cdef double moved = state.moved - before
+        self.accepted += moved
+        if state.n_values < self.former_until and 4 * fabs(moved) < fabs(self.former):
+            self.former -= moved  # a small change leaves the way back from a large one
+            self.former_growth = (1 + self.former_growth) / stretch - 1
+        else:
+            if 4 * fabs(self.former) < fabs(moved):  # beside this one, it had kept to its level
+                age = state.n_values
+            self.former, self.former_growth = -moved, 1 / stretch - 1
+            self.former_until = state.n_values + <long long>min(age, FORMER_VALUES)
+        return moved
 
     cdef void settle(self) noexcept nogil:
         """Go on as if the reading had long been as expected."""

@@ -3,8 +3,9 @@
 from libc.math cimport fabs, sqrt
 
 from ..baseline.baseline cimport ROUNDING
-from ..baseline.eras cimport Line, last_era
+from ..baseline.eras cimport Line, last_era, late_slope, way_against
 from ..baseline.rest cimport rests_daily
+from .machine cimport span_of_modes
 from .peaks cimport USUAL, VIEWS
 from .reading cimport CHANGED, DRIFT, MATURE, SPIKY, SWOLLEN, Change, Origin
 from .shifts cimport is_shifting
@@ -169,9 +170,9 @@ cdef inline bint has_levelled_off(
 ) noexcept nogil:
     """Whether it has left an old trend so gently that nothing paged, and has not gone far back."""
     cdef double slope = baseline.older.slope
-    cdef double far = times * (baseline.older.wobble + usual_sway(reading, drift))
+    cdef double far = times * trend_sway(reading, drift)
     return slope * drift < 0 and slope * baseline.state.slope <= 0 and (
-        baseline.way_back() <= far or baseline.has_seen_seasons()
+        way_against(&baseline.eras, slope, baseline.level) <= far or baseline.has_seen_seasons()
     )
 
 
@@ -185,8 +186,10 @@ cdef inline bint may_drift(Reading reading, Baseline baseline, double drift) noe
         return False  # its nights stay at 0, so its level can move only with its rhythm
     if baseline.drifts_by_season():
         return False
-    # Modes pull its level about.
-    return not (baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)))
+    if baseline.has_modes() and (reading.is_smooth() or is_shifting(&reading.shifts)):
+        # They pull its level about, but not so far.
+        return fabs(drift) > max(DRIFT * baseline.older.scatter, 0.75 * span_of_modes(reading))
+    return True
 
 
 cdef inline double usual_sway(Reading reading, double drift) noexcept nogil:
@@ -195,17 +198,23 @@ cdef inline double usual_sway(Reading reading, double drift) noexcept nogil:
     return max(usual[<int>SLOW + VIEWS * (drift < 0)], 0.1 * reading.course.mean_step)
 
 
+cdef inline double trend_sway(Reading reading, double drift) noexcept nogil:
+    return reading.baseline.older.wobble + usual_sway(reading, drift)
+
+
 cdef inline bint has_new_pace(
     Reading reading, Baseline baseline, double drift, double times
 ) noexcept nogil:
     """Whether its level lags as if its trend had changed by half, and by far more than it sways."""
     cdef double lag = reading.mean_error(ROBUST_500)
-    cdef double sway = baseline.older.wobble + usual_sway(reading, drift)
+    cdef double sway = trend_sway(reading, drift)
     cdef double changed = fabs(baseline.older.slope) * baseline.gap() * MATURE
     if not baseline.knows_its_pace():
         return False
     if baseline.rhythm.swing and fabs(drift) > times * sway and not baseline.has_seen_seasons():
-        lag = baseline.late_drift() * MATURE  # since its rhythm takes up the lag
+        # Its rhythm takes up the lag.
+        lag = late_slope(&baseline.eras, baseline.level, baseline.tick) - baseline.older.slope
+        lag *= baseline.gap() * MATURE
     cdef double way = walked(reading, baseline.n_recorded() / 2.0) * sqrt(reading.course.moving)
     if reading.can_wander() and way < 2 * NO_WALK * baseline.older.wobble:
         return False  # a walk may have made that trend
@@ -218,8 +227,9 @@ cdef inline bint is_far_adrift(
     cdef double wander = baseline.older.width
     # Its means would follow steps or spikes. One that rests at night has neither.
     if (reading.course.moving < 0.5 and baseline.rest_bin < 0) or reading.tail > 2:
-        if reading.tail <= 2 and has_left_bounds(reading, baseline):
-            return True
+        if has_left_bounds(reading, baseline):
+            if reading.tail <= 2 or baseline.is_creeping(drift):
+                return True
         return not reading.is_smooth() and has_crept_off(baseline, drift)
     if not reading.can_wander():
         wander += usual_sway(reading, drift)

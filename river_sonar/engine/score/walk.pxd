@@ -6,7 +6,7 @@ alike, and only the calm of a long past tells them apart.
 
 from libc.math cimport fabs, log, sqrtf
 
-from ..baseline.baseline cimport Level
+from ..baseline.baseline cimport Baseline
 from ..baseline.climb cimport outruns_its_life
 from ..baseline.eras cimport ERAS, Eras, Line, bends_of, last_era
 from ..baseline.rest cimport rests_daily
@@ -51,22 +51,27 @@ cdef inline double straightness(Reading reading) noexcept nogil:
     return (n - 2) * (bends - 1 - log(bends)) if bends < 1 else 0.0
 
 
-cdef inline void doubt_trend(Reading reading) noexcept nogil:
-    """It has turned against its trend. If a walk could have made that, the range must stop too."""
-    cdef Level* state = &reading.baseline.state
-    cdef Eras* eras = &reading.baseline.eras
-    if rests_daily(&reading.baseline.rest):  # its nights stay at 0, so only its rhythm was growing
-        state.level, state.slope = reading.baseline.level, 0.0
-    elif not eras.sure_slope and outruns_its_life(&reading.baseline.climb, state.slope):
-        state.level, state.slope = reading.baseline.level, 0.0
-    if eras.sure_slope or not (reading.can_wander() and state.slope * reading.baseline.error < 0):
-        return
-    if reading.baseline.older.slope and straightness(reading) > BY_CHANCE**2:
-        return
+cdef inline void doubt_trend(Reading reading) noexcept:
+    """It has paged. If chance could have made its trend, the range must not go on with that."""
+    cdef Baseline baseline = reading.baseline
+    # If its nights stay at 0, only its rhythm was growing.
+    if rests_daily(&baseline.rest) or (not baseline.eras.sure_slope and _may_be_chance(reading)):
+        baseline.state.level, baseline.state.slope = baseline.level, 0.0
+
+
+cdef inline bint _may_be_chance(Reading reading) noexcept:
+    """Of its trend. One that a walk could have made counts until the reading turns against it."""
+    cdef Baseline baseline = reading.baseline
+    cdef Eras* eras = &baseline.eras
+    if outruns_its_life(&baseline.climb, baseline.state.slope):
+        return True
+    if not (reading.can_wander() and baseline.state.slope * baseline.error < 0):
+        return False
+    if (baseline.older.slope or baseline.knows_its_pace()) and straightness(reading) > BY_CHANCE**2:
+        return False
     cdef double rise = fabs(eras.means[last_era(eras)] - eras.means[0])
     cdef double step = min(reading.envelope.stride, 1.25 * reading.course.mean_step)
-    if eras.n_eras and rise < BY_CHANCE * step * sqrtf(reading.baseline.n_recorded()):
-        state.level, state.slope = reading.baseline.level, 0.0
+    return eras.n_eras and rise < BY_CHANCE * step * sqrtf(baseline.n_recorded())
 
 
 cdef inline bint keeps_its_level(Reading reading) noexcept nogil:
