@@ -588,7 +588,8 @@ cdef class Profile:
         bins.visits[i], bins.surprises[i] = <uint8_t>min(visits + 1, 100), 0
         cdef bint agrees = 2 * fabs(error - surprise) < min(fabs(error), fabs(surprise))
         # A fault that was not there last time says nothing of a rhythm that has proved itself.
-        cdef bint is_fault = lesson.is_wrong and bins.is_trusted and visits > 2 and not surprise
+        cdef bint is_fault = lesson.is_wrong and bins.is_trusted and visits > 2
+        is_fault &= BELIEVED * fabs(surprise) <= fabs(error)
         bins.repeats[i] = bins.repeats[i] + 1 if is_surprising and agrees else 0
         cdef bint is_proven = lesson.is_wrong and bins.is_trusted and bins.n_trusted > PROVEN_CYCLES
         if visits and not (is_fault or is_proven or (visits == 1 and surprise and is_surprising)):
