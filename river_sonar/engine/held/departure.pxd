@@ -4,6 +4,9 @@ from ..baseline.rhythm cimport Moment
 from ..score.peaks cimport VIEWS
 from ..score.reading cimport Reading
 
+cdef enum:
+    ROUND = 150  # values; a fault is worse if it outgrows the round before last
+
 cdef enum Way:
     BELOW, ABOVE, ROUGHNESS
 
@@ -85,7 +88,7 @@ cdef class Departure:
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef bint _is_eased(self) noexcept
     cdef bint has_eased(self) noexcept
-    cdef bint _goes_both_ways(self) noexcept
+    cdef bint goes_both_ways(self) noexcept
     cdef long long _least_quiet(self) noexcept
     cdef long long _flicker_gap(self) noexcept
     cdef void _count_leap(self) noexcept
@@ -96,12 +99,8 @@ cdef class Departure:
     cdef bint _is_just_outside(self) noexcept
     cdef bint _is_remainder(self) noexcept
     cdef bint _is_past_range(self) noexcept
-    cdef void _check_worsening(self) noexcept
-    cdef double _visible_move(self) noexcept
-    cdef double _visible_error(self) noexcept
-    cdef bint _is_worse(self) noexcept
     cdef double could_wander(self, double n_values) noexcept
-    cdef bint _is_critical(self, double error) noexcept
+    cdef bint is_critical_at(self, double error) noexcept
     cdef bint _has_slipped(self) noexcept
     cdef bint _swings_in_bounds(self) noexcept
     cdef bint _is_in_bounds(self, double lowest, double highest) noexcept

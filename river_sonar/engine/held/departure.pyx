@@ -4,7 +4,6 @@ cimport cython
 from libc.math cimport NAN, fabs, isnan
 
 from ..baseline.baseline cimport SMALL_SHARE, Baseline
-from ..baseline.bits cimport clip
 from ..score.envelope cimport STRETCH, Envelope, latest_extremes, usual_extremes, wandered
 from ..score.machine cimport has_kept_its_foot, is_machine, longest_turn, span_of_modes
 from ..score.peaks cimport BLOCK, EVER, RECORD, SPAN, WILD
@@ -31,7 +30,7 @@ from ..score.views cimport (
 from ..score.walk cimport doubt_trend, has_bounds, keeps_its_level
 from .gain cimport follow_gain, is_drowned, is_hidden
 from .settling cimport follow_settling
-from .way_back cimport is_at_origin
+from .worsening cimport follow_worsening
 
 from ..faults import Fault, Mark, Size
 
@@ -41,9 +40,6 @@ cdef long long LONGEST_FLICKER = 6  # values; a fault that is rarer than that co
 cdef double STRAY = 0.25  # widths by which one lone value may be outside the range, and not wrong
 cdef double HAIR = 0.02  # and many may be, as a floor is once the level has crept away from it
 cdef double FADED = 0.4  # of its furthest, at which a view no longer stands out
-cdef long long ONSET = 5, ROUGH_ONSET = 30  # values that a fault may take to reach its size
-cdef long long ROUND = 150  # values; a fault is worse if it outgrows the round before last
-cdef double ROUGHER = 3, CREPT = 4  # or is this many times as rough, or as far as when it paged
 cdef double STILL_DRIFTED = 2  # times the wander of its older past
 cdef long long SWELL_QUIET = 250  # values, since a swell leaves the range only now and then
 cdef double OTHER_NOISE = 1.4  # times its usual steps, or that share of them
@@ -93,7 +89,7 @@ cdef class Departure:
             return False
         if extent.renew_at != reading.renew_at:  # it was far only from a baseline that is gone
             extent.renew_at = reading.renew_at
-            extent.is_critical &= self._is_critical(error)
+            extent.is_critical &= self.is_critical_at(error)
         extent.n_values += 1
         extent.n_outside += reading.beyond > 0
         extent.n_codes = max(extent.n_codes, (reading.n_codes + 1) * reading.is_code)
@@ -108,7 +104,7 @@ cdef class Departure:
             reading.baseline.rhythm.cycle.keep_in_step(error, &extent.lead_in_cycle)
         self._check_recovery(now, is_suspect, is_in_mode)
         if reading.is_judged:
-            self._check_worsening()
+            follow_worsening(self, reading.baseline)
         follow_settling(self, untied)
         extent.is_sawtooth = self._has_shown_teeth()
         if extent.is_sawtooth:
@@ -177,7 +173,7 @@ cdef class Departure:
         """Whether the value looked at has come most of the way back from a critical fault."""
         cdef Baseline baseline = self.reading.baseline
         cdef double error = baseline.error
-        if not self.extent.is_critical or self.extent.is_dry or self._is_critical(error):
+        if not self.extent.is_critical or self.extent.is_dry or self.is_critical_at(error):
             return False
         cdef double share = fabs(error) / self.extent.paged_distance
         if baseline.outside(self.reading.lately()) < FAR / 2 * (baseline.below + baseline.above):
@@ -191,7 +187,7 @@ cdef class Departure:
             self.extent.n_eased > 2 * longest_turn(self.reading) * is_machine(self.reading)
         )
 
-    cdef bint _goes_both_ways(self) noexcept:
+    cdef bint goes_both_ways(self) noexcept:
         """Such a fault shows in no mean, and often passes through the range."""
         cdef Baseline baseline = self.reading.baseline
         cdef double both = min(self.extent.fall - baseline.below, self.extent.rise - baseline.above)
@@ -215,7 +211,7 @@ cdef class Departure:
             return 1  # the misses of a rhythm that is still being learned
         if extent.n_outside < FEWEST_QUIET_ROWS or extent.beyond <= FAR:
             return 1
-        if self._goes_both_ways():
+        if self.goes_both_ways():
             return LONGEST_FLICKER
         return max(1, min(LONGEST_FLICKER, (extent.n_values - extent.n_quiet) // extent.n_outside))
 
@@ -301,86 +297,6 @@ cdef class Departure:
             and (extent.rise - extent.fall) * extent.side > 0
         )
 
-    cdef void _check_worsening(self) noexcept:
-        cdef Extent* extent = &self.extent
-        cdef Baseline baseline = self.reading.baseline
-        extent.moved = max(extent.moved, self._visible_move())
-        cdef double u = self._visible_error() if extent.n_values > 1 else baseline.error
-        cdef double[3] sizes = [-u, u, self.reading.views[<int>ROUGH]]
-        cdef long long way, since
-        extent.distance += (fabs(u) - extent.distance) / min(extent.n_values, 4)
-        extent.n_critical += self._goes_both_ways() and self._is_critical(u)
-        extent.is_worse = extent.n_values > 1 and self._is_worse()
-        extent.is_worse &= not is_at_origin(self.reading)
-        if extent.is_worse:
-            extent.paged_at, extent.n_pages = extent.n_values - 1, extent.n_pages + 1
-            extent.n_critical = 0
-        since = extent.n_values - extent.paged_at
-        if since == 1:
-            extent.is_critical |= self._is_critical(baseline.error)
-            extent.paged_error, extent.paged_value, extent.moved = baseline.error, baseline.value, 0
-        # A warning's onset is not excused, so that it becomes critical as soon as it is.
-        if since == 1 or (since <= ONSET and extent.is_critical):
-            extent.paged_distance = max(extent.paged_distance, fabs(u))
-        elif since == ONSET:  # or a first value that noise made small would be its measure
-            extent.paged_distance = max(extent.paged_distance, extent.distance)
-        extent.fall = max(extent.fall, -baseline.error)
-        extent.rise = max(extent.rise, baseline.error)
-        for way in range(3):
-            extent.reach[0][way] = max(extent.reach[0][way], sizes[way])
-            if since <= (ROUGH_ONSET if way == ROUGHNESS else ONSET):
-                extent.reach[2][way] = extent.reach[1][way] = extent.reach[0][way]
-            elif since % ROUND == 0:
-                extent.reach[2][way] = extent.reach[1][way]
-                extent.reach[1][way] = extent.reach[0][way]
-
-    cdef double _visible_move(self) noexcept:
-        """From the value that paged, or from the last."""
-        cdef Baseline baseline = self.reading.baseline
-        return max(
-            fabs(baseline.value - self.extent.paged_value),
-            fabs(baseline.value - baseline.state.latest),
-        )
-
-    cdef double _visible_error(self) noexcept:
-        """Without the growth that comes only from its rhythm, as when an outage lasts into noon."""
-        return clip(self.reading.baseline.error, fabs(self.extent.paged_error) + self.extent.moved)
-
-    cdef bint _is_worse(self) noexcept:
-        cdef Extent* extent = &self.extent
-        cdef Reading reading = self.reading
-        cdef double u = self._visible_error(), error = reading.baseline.error
-        cdef double below = extent.reach[2][<int>BELOW], above = extent.reach[2][<int>ABOVE]
-        cdef double rough = extent.reach[2][<int>ROUGHNESS]
-        cdef long long since = extent.n_values - extent.paged_at
-        cdef double margin = FAR * (below + above)
-        if reading.baseline.state.n_values < MATURE // 2:
-            margin *= 2
-        if since <= ONSET and (extent.is_critical or not self._is_critical(u)):
-            return False
-        # One that has only just paged may go on as it began. Only a leap is news so soon.
-        cdef double leap = min(fabs(error - reading.baseline.past_error(1)), self._visible_move())
-        # Each further page needs more, or a steady climb would page at every doubling.
-        if since < ROUGH_ONSET or leap < 0.7 * margin:
-            margin *= 1 + 0.5 * min(extent.n_pages, 4)
-        if since < ROUND and leap < 0.7 * margin:
-            return False
-        if not extent.is_critical and extent.n_critical > max(ROUGH_ONSET, extent.n_values / 10):
-            return self._is_critical(error)
-        if u > above + margin or u < -below - margin:
-            return reading.beyond > 0
-        if (
-            extent.distance > CREPT * extent.paged_distance if extent.is_critical
-            else fabs(error) > 1.5 * extent.paged_distance
-        ):
-            if self._is_critical(error):
-                return self._is_critical(reading.lately())
-        rough = max(rough, reading.peaks.sizes[<int>RECORD][<int>ROUGH + VIEWS])
-        return (
-            since > ROUGH_ONSET and reading.beyond > 0
-            and reading.views[<int>ROUGH] > ROUGHER * rough
-        )
-
     cdef double could_wander(self, double n_values) noexcept:
         """As a random walk usually does, unless its past has shown that it keeps coming back."""
         cdef Reading reading = self.reading
@@ -401,7 +317,7 @@ cdef class Departure:
             extent.is_critical or extent.is_change or extent.has_parted or extent.has_outrun
         )
 
-    cdef bint _is_critical(self, double error) noexcept:
+    cdef bint is_critical_at(self, double error) noexcept:
         """Far outside its range and further than it could have wandered, or fallen to nothing."""
         cdef Baseline baseline = self.reading.baseline
         cdef double expected = fabs(baseline.expected)
