@@ -62,7 +62,7 @@ cdef class Judge:
     cdef int take(self, bint learn) except -1 nogil
     cdef double lift(self) noexcept nogil
     cdef bint _hold_suspects(self) except -1 with gil
-    cdef int _follow_departures(self) except -1 with gil
+    cdef int _follow_departures(self, bint learn) except -1 with gil
     cdef int _learn_readings(self, bint learn) except -1 nogil
     cdef inline bint _teach(self, Reading reading, bint learn) except -1 nogil
     cdef int _learn_categories(self, bint learn) except -1 with gil

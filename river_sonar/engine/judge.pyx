@@ -224,7 +224,7 @@ cdef class Judge:
         if self.has_suspects:
             self.features.calm_down()
         if size_of(self.holds.departures):
-            self._follow_departures()
+            self._follow_departures(learn)
         self._learn_readings(learn)
         return self._learn_categories(learn) if length_of(self.holds.categories) else 0
 
@@ -263,7 +263,7 @@ cdef class Judge:
             self.suspects.append(reading.name)
         return len(self.suspects) > 0
 
-    cdef int _follow_departures(self) except -1 with gil:
+    cdef int _follow_departures(self, bint learn) except -1 with gil:
         """Inside its range, a reading can be wrong only while the fitted score still says so."""
         cdef Features features = self.features
         cdef Departure departure
@@ -289,7 +289,7 @@ cdef class Judge:
                 is_suspect, is_in_mode, untied = True, False, untied + 1  # so it settles slowly
             elif not departure.extent.is_joint:
                 untied = 0.0
-            self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode, untied)
+            self.has_news |= departure.follow(&self.now, is_suspect, is_in_mode, untied, learn)
             if departure.has_eased():
                 self.holds.hold_remainder(departure, &self.now)
         self.holds.rows.append(self.whole.at)

@@ -159,8 +159,12 @@ class IncidentMachine(IncidentLog):
                 return self._unmute(incident, faults, now)
             incident.mute = mute.id
 
-        mute.matched = Mark(now.count, now.time)
         host = next((one for one in self.open if one.episodes is mute), None)
+        is_critical = incident.kind == "anomaly" and any(f.is_critical for f in faults.values())
+        if host is not None and is_critical and host.opened.severity != "critical":
+            return self._unmute(incident, faults, now)
+        if host is None or self._is_a_relapse(incident.kind, faults):
+            mute.matched = Mark(now.count, now.time)
         if mute.schedule is not None:
             moment = mute.schedule.moment_of(next(iter(faults.values())))
             mute.schedule = replace(mute.schedule, last=moment)
@@ -177,6 +181,13 @@ class IncidentMachine(IncidentLog):
             self.muted.remove(incident)
             mute.changes |= self._take_as_normal(incident)
         return []
+
+    def _is_a_relapse(self, kind: Kind, faults: Faults) -> bool:
+        """Or any small thing would keep open an incident that hides all but the largest."""
+        return any(
+            one.size is None or self._series(kind, name, one.size).is_kept_up_by(max(one.size[1:]))
+            for name, one in faults.items()
+        )
 
     def _unmute(self, incident: Incident, faults: Faults, now: Now) -> list[Event]:
         """It has no mute, has outgrown it, or the mute has been taken back."""

@@ -85,6 +85,11 @@ class Series:
                 return gap
         return None
 
+    def is_kept_up_by(self, size: float) -> bool:
+        """Whether one more episode is nearly as large as they usually are."""
+        sizes = [one.size for one in self.episodes]
+        return not sizes or LIKE * size >= statistics.median_low(sizes)
+
     def is_routine(self) -> bool:
         """Whether they have always come, and are either frequent or fill a fifth of the time."""
         if not self._has_always_come_so_large():

@@ -83,7 +83,7 @@ cdef class Departure:
 
     cdef bint stands_out(self, bint is_out_of_step) noexcept
     cdef bint follow(
-        self, const Moment* now, bint is_suspect, bint is_in_mode, double untied
+        self, const Moment* now, bint is_suspect, bint is_in_mode, double untied, bint learn
     ) noexcept
     cdef void _check_recovery(self, const Moment* now, bint is_suspect, bint is_in_mode) noexcept
     cdef bint _is_eased(self) noexcept

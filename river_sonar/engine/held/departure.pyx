@@ -75,7 +75,7 @@ cdef class Departure:
         return found and reading.beyond <= STRAY
 
     cdef bint follow(
-        self, const Moment* now, bint is_suspect, bint is_in_mode, double untied
+        self, const Moment* now, bint is_suspect, bint is_in_mode, double untied, bint learn
     ) noexcept:
         """Take the row looked at. Returns whether there is news: it is worse, settled or over."""
         cdef Extent* extent = &self.extent
@@ -97,14 +97,14 @@ cdef class Departure:
         extent.has_outrun = extent.has_outrun or not extent.wander or self._has_outrun(error)
         extent.beyond = max(extent.beyond, reading.beyond)
         extent.is_change &= extent.beyond <= FAR  # from then on its range tells when it is back
-        extent.lowest = min(extent.lowest, reading.baseline.value)
-        extent.highest = max(extent.highest, reading.baseline.value)
         follow_gain(extent, reading.baseline.rhythm.offset, error)
         if extent.is_swell and reading.baseline.rhythm.cycle is not None:
             reading.baseline.rhythm.cycle.keep_in_step(error, &extent.lead_in_cycle)
         self._check_recovery(now, is_suspect, is_in_mode)
         if reading.is_judged:
-            follow_worsening(self, reading.baseline)
+            follow_worsening(self, reading.baseline, learn)
+        extent.lowest = min(extent.lowest, reading.baseline.value)
+        extent.highest = max(extent.highest, reading.baseline.value)
         follow_settling(self, untied)
         extent.is_sawtooth = self._has_shown_teeth()
         if extent.is_sawtooth:

@@ -7,7 +7,7 @@ from libc.math cimport fabs
 
 from ..baseline.baseline cimport Baseline
 from ..baseline.bits cimport clip
-from ..score.envelope cimport NEWEST, STRETCH, Envelope, beyond_envelope
+from ..score.envelope cimport NEWEST, STRETCH
 from ..score.machine cimport is_machine
 from ..score.peaks cimport RECORD, VIEWS
 from ..score.plain cimport has_escaped
@@ -21,9 +21,10 @@ cdef enum:
     ROUGH_ONSET = 30
     ROUGHER = 3  # a fault is worse if it is this many times as rough,
     CREPT = 4  # or as far as when it paged
+    CAUGHT_UP = 2 * (NEWEST + 1) * STRETCH  # values, by which no steady climb leaves an envelope
 
 
-cdef inline void follow_worsening(Departure departure, Baseline baseline) noexcept:
+cdef inline void follow_worsening(Departure departure, Baseline baseline, bint learn) noexcept:
     cdef Extent* extent = &departure.extent
     extent.moved = max(extent.moved, _visible_move(extent, baseline))
     cdef double u = _visible_error(extent, baseline) if extent.n_values > 1 else baseline.error
@@ -33,7 +34,7 @@ cdef inline void follow_worsening(Departure departure, Baseline baseline) noexce
     extent.n_critical += departure.goes_both_ways() and departure.is_critical_at(u)
     extent.is_worse = extent.n_values > 1 and not is_at_origin(departure.reading) and (
         _has_gone_further(departure, departure.reading, u)
-        or _has_left_its_chart(departure, departure.reading, baseline)
+        or _has_left_its_chart(departure, departure.reading, baseline, learn)
     )
     if extent.is_worse:
         extent.paged_at, extent.n_pages = extent.n_values - 1, extent.n_pages + 1
@@ -105,22 +106,24 @@ cdef inline bint _has_gone_further(Departure departure, Reading reading, double 
 
 
 cdef inline bint _has_left_its_chart(
-    Departure departure, Reading reading, Baseline baseline
+    Departure departure, Reading reading, Baseline baseline, bint learn
 ) noexcept:
-    """Or a long incident would hide each new fault that is smaller than its own."""
+    """Or a long incident would hide each new fault that is smaller than its own, or than its range.
+
+    Until the envelope has caught up with its last page, it must leave all its values since, too.
+    """
     cdef Extent* extent = &departure.extent
-    cdef Envelope* envelope = &reading.envelope
-    if not (beyond_envelope(envelope, baseline.value) > FAR and has_escaped(reading)):
+    cdef double value = baseline.value, low = reading.envelope.low, high = reading.envelope.high
+    cdef long long since = extent.n_values - extent.paged_at
+    if since <= ROUGH_ONSET or not has_escaped(reading) or is_machine(reading):
         return False
-    if extent.n_values - extent.paged_at < 2 * (NEWEST + 1) * STRETCH:
+    if since < CAUGHT_UP or reading.is_code or not learn:
+        low, high = min(low, extent.lowest), max(high, extent.highest)
+    if max(value - high, low - value) < FAR * (high - low):
         return False
-    cdef double width = envelope.high - envelope.low
-    if is_machine(reading) or max(baseline.rhythm.swing, fabs(baseline.rhythm.offset)) > width:
-        return False  # the envelope has not seen all that it does
-    cdef double side = 1 if baseline.value > envelope.high else -1
-    if side * baseline.error < 0:
-        return False
-    cdef double usual = (envelope.low + envelope.high) / 2 - baseline.expected
+    if max(baseline.rhythm.swing, fabs(baseline.rhythm.offset)) > high - low:
+        return False  # the chart has not shown all of its rhythm
+    cdef double side = 1 if value > high else -1, usual = (low + high) / 2 - baseline.expected
     if side * usual < 0 < baseline.outside(usual):  # a repair may end a little past the range
-        return departure.is_critical_at(baseline.error)
-    return True
+        return side * baseline.error > 0 and departure.is_critical_at(baseline.error)
+    return side * baseline.error > 0
