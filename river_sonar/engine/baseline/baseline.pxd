@@ -68,6 +68,7 @@ cdef class Baseline:
     cdef void _look_for_rest(self, const Moment* now) noexcept nogil
     cdef void widen(self) noexcept nogil
     cdef bint learn(self, const Moment* now, long long wrong_for) except -1 nogil
+    cdef inline bint _may_be_morning(self, long long wrong_for) noexcept nogil
     cdef void restart_spread(self, double spread, double age) noexcept nogil
     cdef void _take_rhythm_from_past(self, const Moment* now) noexcept nogil
     cdef bint _take_up_climb(self, long long wrong_for) noexcept nogil

@@ -84,6 +84,8 @@ cdef class Baseline:
         self.expected = self.level + self.rhythm.offset
         if fabs(self.value - self.expected) > PULL * state.spread and self.rhythm.swing:
             self.expected += self.rhythm.cross_step(self.value - self.expected, not isnan(now.wall))
+            if not isnan(now.wall):
+                self.expected += self.rhythm.skip_first_fault(self.value - self.expected)
         self.error = self.value - self.expected
         if fabs(self.error) <= ROUNDING * fabs(self.expected):
             self.error = 0.0
@@ -141,9 +143,12 @@ cdef class Baseline:
         A value of an incident, which has had `wrong_for` of them, can teach only the rhythm.
         """
         cdef Level* state = &self.state
+        cdef bint may_be_morning = wrong_for and self._may_be_morning(wrong_for)
+        cdef bint is_climb_sure = self.eras.sure_slope and not may_be_morning
         cdef Lesson lesson = Lesson(
-            self.level, self.unrested, self._rise(), self.eras.sure_slope != 0, state.spread,
-            self.by_height, wrong_for > 0, self.rhythm.scatter() if wrong_for else 0,
+            self.level, self.unrested + self.rhythm.skipped, self.rhythm.skipped, self._rise(),
+            is_climb_sure, state.spread, self.by_height, wrong_for > 0,
+            self.rhythm.scatter() if wrong_for else 0,
             (state.highest_mode - state.lowest_mode) * self.has_modes(),
         )
         if state.n_values == 1:
@@ -161,6 +166,8 @@ cdef class Baseline:
             follow_lulls(&self.rest, self.value, max(0.0, self.expected))
         else:
             drop_lulls(&self.rest)
+        if may_be_morning and self.climb.low < self.value < self.climb.high:
+            self.rhythm.try_day_again(self.value)
         if not self.rhythm.learn(now, &lesson, wrong_for):
             state.level += self.rhythm.shed
             if fabs(self.rhythm.shed) > PULL * state.spread:  # a job has come or gone; no drift
@@ -176,6 +183,8 @@ cdef class Baseline:
             self.rhythm.forget_climb(state.level + state.slope * (self.tick - state.tick))
             return True
         state.level, state.tick = self.rhythm.new_level, self.tick
+        if self.eras.sure_slope and not is_climb_sure:
+            self.eras.sure_slope = self.climb.slope = self.climb.is_uneven = 0
         state.slope = self.eras.sure_slope
         state.age = max(<double>FIRST_VALUES, self.rhythm.new_period)
         if self.rhythm.new_period > era_length(&self.eras):  # or else they average it out
@@ -183,6 +192,10 @@ cdef class Baseline:
         state.trough = 0.0
         self.restart_spread(state.spread, 1)  # the old misses were mostly the rhythm
         return True
+
+    cdef inline bint _may_be_morning(self, long long wrong_for) noexcept nogil:
+        """Of a trend that had paged by the end of the first day."""
+        return self.state.slope and (self.state.n_values - wrong_for) * self.gap() <= self._day()
 
     cdef void restart_spread(self, double spread, double age) noexcept nogil:
         self.state.spread, self.state.spread_age = spread, age

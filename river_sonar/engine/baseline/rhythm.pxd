@@ -29,7 +29,7 @@ cdef struct Bins:
     double level_before, swing_before  # the reading's, when the trial began
     double trial_end  # the count of values until which a late one is on trial
     long long visited, n_values  # the visit under way
-    double error, miss, squares  # its sums
+    double error, miss, squares, skipped  # its sums
     double base  # what the day expects of it, while this is a week that is not trusted
     double reading, shape  # what the reading and the profile have lately been
     double move, expected  # and their moves
@@ -52,6 +52,7 @@ cdef struct Bins:
 cdef struct Lesson:
     double level
     double error  # the value less the level and all trusted rhythms
+    double skipped  # the part of that which a bin with only a fault may have made
     double climb  # by its trend, since the last value
     bint is_climb_sure  # it has shown over whole days
     double spread, widening  # the reading's mean miss, and how many times that it is at this level
@@ -155,10 +156,12 @@ cdef class Rhythm:
     cdef double new_level, new_period  # of a rhythm that has just taken hold; the period in values
     # Of the moment looked at last.
     cdef double offset, cycle_offset, month_offset, spread
+    cdef double skipped  # the part of the offset that no profile has learned yet
     cdef History history  # of the values, less the rhythms of the clock
 
     cdef void look(self, const Moment* now, bint as_sunday) noexcept nogil
     cdef double cross_step(self, double error, bint has_time) noexcept nogil
+    cdef double skip_first_fault(self, double error) noexcept nogil
     cdef inline long long _lost_rows(self, const Moment* now) noexcept nogil
     cdef bint learn(
         self, const Moment* now, const Lesson* lesson, long long wrong_for
@@ -174,6 +177,7 @@ cdef class Rhythm:
     cdef void keep_calm(self) noexcept nogil
     cdef void recall_calm(self) noexcept nogil
     cdef void forget_climb(self, double level) noexcept nogil
+    cdef void try_day_again(self, double level) noexcept nogil
     cdef double new_offset(self, const Moment* now, double n_values_ago) noexcept nogil
     cdef void _set_swing(self) noexcept nogil
     cdef int _start_clocks(self, const Moment* now, double level) except -1 with gil

@@ -49,7 +49,7 @@ cdef class Rhythm:
     cdef void look(self, const Moment* now, bint as_sunday) noexcept nogil:
         cdef double in_week = SUNDAY + DAY * fraction(now.wall / DAY) if as_sunday else now.wall
         cdef double of_day = 0.0, of_week = 0.0
-        self.spread = self.month_offset = self.cycle_offset = 0.0
+        self.spread = self.month_offset = self.cycle_offset = self.skipped = 0.0
         if self.cycle is not None:
             self.cycle_offset = self.cycle.consult(
                 now.row + self.pace.n_lost + self._lost_rows(now), &self.spread
@@ -86,6 +86,18 @@ cdef class Rhythm:
                             best, in_cycle = cycle + day + week, cycle
         self.offset, self.cycle_offset = self.offset + best, self.cycle_offset + in_cycle
         return best
+
+    cdef double skip_first_fault(self, double error) noexcept nogil:
+        """A bin that has seen only an incident may hold a job or a fault, so either will do.
+
+        Moves the offset as `cross_step` does.
+        """
+        cdef double way = past_first_fault(self.day), of_week = past_first_fault(self.week)
+        if fabs(error - way - of_week) < fabs(error - way):
+            way += of_week
+        way *= fabs(error - way) < fabs(error) / 2
+        self.offset, self.skipped = self.offset + way, way
+        return way
 
     cdef inline long long _lost_rows(self, const Moment* now) noexcept nogil:
         """Since its last value, going by the times. A found period runs on through them."""
@@ -277,6 +289,11 @@ cdef class Rhythm:
         if is_untrusted(self.day) and self.pace.n_values * self.pace.gap > 3 * DAY:
             self.day.start_again(level)
 
+    cdef void try_day_again(self, double level) noexcept nogil:
+        """If it is still not trusted, a fault may have spoilt one of the first days."""
+        if is_untrusted(self.day) and self.day.bins.n_compared > 2.5 * self.day.bins.n_bins:
+            self.day.start_again(level)
+
     cdef double new_offset(self, const Moment* now, double n_values_ago) noexcept nogil:
         """What the rhythm that has just taken hold would have expected then."""
         if self.new_kind == OF_CYCLE:
@@ -396,7 +413,7 @@ cdef class Rhythm:
         row -= self.history.n_rows % stride + n * stride
         cdef Lesson past = lesson[0]
         cdef Profile cycle = new_profile(found.period, 1, DAY_BINS, 0, lesson.level)
-        past.is_wrong, past.widening, past.spread = False, 1.0, 0.0
+        past.is_wrong, past.widening, past.spread, past.skipped = False, 1.0, 0.0, 0.0
         for i in range(n):
             values[i] += (n - i - 0.5) * stride * lesson.climb / self.rows_apart()
         for i in range(n):
@@ -446,9 +463,24 @@ cdef inline double latest_mean(Profile profile) noexcept nogil:
     return profile.bins.means[profile.bins.visited] if trusted_swing(profile) else 0.0
 
 
+cdef inline bint has_only_a_fault(Profile profile) noexcept nogil:
+    return profile.bins.visits[profile.bin] == 1 and profile.bins.surprises[profile.bin] != 0
+
+
+cdef double past_first_fault(Profile profile) noexcept nogil:
+    """From such a bin to what the reading has just done in the one before, or 0."""
+    if not (trusted_swing(profile) and has_only_a_fault(profile)):
+        return 0.0
+    cdef const Bins* bins = &profile.bins
+    cdef Py_ssize_t before = (profile.bin or bins.n_bins) - 1
+    if bins.visited == before:
+        return bins.means[before] + bins.skipped / max(1, bins.n_values) - profile.shape
+    return (bins.means[before] - profile.shape) * (bins.visits[before] > 1)
+
+
 cdef bint sides(Profile profile, double* moves) noexcept nogil:
     """Whether a short bin is at a lone step. `moves` then gets the ways to its sides."""
-    if not trusted_swing(profile) or profile.bins.n_bins < DAY_BINS:
+    if not trusted_swing(profile) or profile.bins.n_bins < DAY_BINS or has_only_a_fault(profile):
         return False
     cdef const float* means = profile.bins.means
     cdef Py_ssize_t n = profile.bins.n_bins, i = n + profile.bin
@@ -519,6 +551,7 @@ cdef class Profile:
         bins.error += error
         bins.miss += fabs(error)
         bins.squares += error * error
+        bins.skipped += lesson.skipped
         bins.n_values += 1
         return is_new
 
@@ -584,12 +617,15 @@ cdef class Profile:
         cdef double limit = max(usual, BELIEVED * spread * lesson.widening)
         cdef bint is_surprising = fabs(error) > usual
         cdef double variance = bins.squares / bins.n_values - error * error
-        bins.error = bins.miss = bins.squares = bins.n_values = 0
+        cdef double unexplained = fabs(error - bins.skipped / bins.n_values)
+        bins.error = bins.miss = bins.squares = bins.skipped = bins.n_values = 0
         bins.visits[i], bins.surprises[i] = <uint8_t>min(visits + 1, 100), 0
         cdef bint agrees = 2 * fabs(error - surprise) < min(fabs(error), fabs(surprise))
         # A fault that was not there last time says nothing of a rhythm that has proved itself.
-        cdef bint is_fault = lesson.is_wrong and bins.is_trusted and visits > 2
-        is_fault &= BELIEVED * fabs(surprise) <= fabs(error)
+        # Nor does it of a young one, if it is larger than all of that.
+        cdef bint is_fault = lesson.is_wrong and BELIEVED * fabs(surprise) <= fabs(error) and (
+            (bins.is_trusted and visits > 2) or (is_surprising and fabs(error) > self.extent())
+        )
         bins.repeats[i] = bins.repeats[i] + 1 if is_surprising and agrees else 0
         cdef bint is_proven = lesson.is_wrong and bins.is_trusted and bins.n_trusted > PROVEN_CYCLES
         if visits and not (is_fault or is_proven or (visits == 1 and surprise and is_surprising)):
@@ -601,6 +637,9 @@ cdef class Profile:
                 bins.surprises[i] = shorten(error)
         elif visits == 1 and surprise:
             step, spread = 1.0 if is_surprising else step, own_spread(variance, lesson)
+            if unexplained > max(usual, bins.swing / 2 if bins.is_trusted else self.extent()):
+                # Either of the two may have been a fault.
+                bins.visits[i], bins.surprises[i] = 1, shorten(error)
         elif bins.repeats[i] > (bins.period <= DAY) + lesson.scatter:
             step, error = 1.0, (error + surprise) / 2
             spread = max(spread / 2, own_spread(variance, lesson))

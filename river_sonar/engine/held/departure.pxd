@@ -4,6 +4,8 @@ from ..baseline.rhythm cimport Moment
 from ..score.peaks cimport VIEWS
 from ..score.reading cimport Reading
 
+cdef double STRAY  # widths by which one lone value may be outside the range, and not wrong
+
 cdef enum:
     ROUND = 150  # values; a fault is worse if it outgrows the round before last
 

@@ -37,8 +37,8 @@ from ..faults import Fault, Mark, Size
 cdef long long QUIET_ROWS = 30, FEWEST_QUIET_ROWS = 12, QUIET_VALUES = 3
 cdef double QUIET_SECONDS = 7200
 cdef long long LONGEST_FLICKER = 6  # values; a fault that is rarer than that comes as episodes
-cdef double STRAY = 0.25  # widths by which one lone value may be outside the range, and not wrong
-cdef double HAIR = 0.02  # and many may be, as a floor is once the level has crept away from it
+STRAY = 0.25
+cdef double HAIR = 0.02  # widths that many may be, as a floor is once the level has crept from it
 cdef double FADED = 0.4  # of its furthest, at which a view no longer stands out
 cdef double STILL_DRIFTED = 2  # times the wander of its older past
 cdef long long SWELL_QUIET = 250  # values, since a swell leaves the range only now and then

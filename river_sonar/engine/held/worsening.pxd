@@ -13,7 +13,7 @@ from ..score.peaks cimport RECORD, VIEWS
 from ..score.plain cimport has_escaped
 from ..score.reading cimport FAR, MATURE, Reading
 from ..score.views cimport ROUGH
-from .departure cimport ABOVE, BELOW, ROUGHNESS, ROUND, Departure, Extent
+from .departure cimport ABOVE, BELOW, ROUGHNESS, ROUND, STRAY, Departure, Extent
 from .way_back cimport is_at_origin
 
 cdef enum:
@@ -108,14 +108,16 @@ cdef inline bint _has_gone_further(Departure departure, Reading reading, double 
 cdef inline bint _has_left_its_chart(
     Departure departure, Reading reading, Baseline baseline, bint learn
 ) noexcept:
-    """Or a long incident would hide each new fault that is smaller than its own, or than its range.
+    """Or a long incident would hide each new fault that is smaller than its own.
 
     Until the envelope has caught up with its last page, it must leave all its values since, too.
     """
     cdef Extent* extent = &departure.extent
     cdef double value = baseline.value, low = reading.envelope.low, high = reading.envelope.high
     cdef long long since = extent.n_values - extent.paged_at
-    if since <= ROUGH_ONSET or not has_escaped(reading) or is_machine(reading):
+    if since <= ROUGH_ONSET or reading.beyond <= STRAY:
+        return False
+    if not has_escaped(reading) or is_machine(reading):
         return False
     if since < CAUGHT_UP or reading.is_code or not learn:
         low, high = min(low, extent.lowest), max(high, extent.highest)
