@@ -219,7 +219,7 @@ cdef bint has_leapt(Reading reading, Baseline baseline) noexcept nogil:
     """A smooth one has made a step far longer than any before, and has stayed there."""
     if not reading.is_smooth():
         return False
-    if youth(reading) > 1 and not (reading.beyond > 2 * PLAIN and reading.course.moving > 0.9):
+    if youth(reading) > 1 and not (reading.beyond > PLAIN and reading.course.moving > 0.3):
         return False
     cdef double side = 1 if reading.views[<int>SHORT] > 0 else -1
     cdef double since = min(
