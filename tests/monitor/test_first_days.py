@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from .streams import open_rows, pages, rows_of, run, table, working_weeks
+from .streams import nights, open_rows, pages, rows_of, run, swell, table, working_weeks
 
 DAY = 1440
 
@@ -41,6 +41,31 @@ def test_a_morning_that_climbs_unevenly_is_not_a_trend_for_ever():
         morning = np.tile(paces / paces[day * 3 // 4], 8)
         load = rng.normal(100 + 200 * np.minimum(morning, 4 * (1 - hours)), 0.5)
         n_stuck += open_rows(run(table(30, load=load)), len(load))[-2 * day :].all()
+    assert n_stuck == 0
+
+
+@pytest.mark.parametrize("start", [150, 400, 700])
+def test_a_young_smooth_reading_that_leaps_out_of_its_range_pages(rng, start):
+    load = rng.normal(100 + 60 * swell(2000, 288))
+    load[start : start + 20] += 180
+    assert open_rows(run(table(300, load=load)), len(load))[start + 3 : start + 20].all()
+
+
+@pytest.mark.parametrize("night", range(4, 9))
+def test_an_early_fault_does_not_become_the_level_of_a_job(rng, night):
+    flow = nights(rng, minutes=60)["flow"]
+    flow[night * 288 + 100 : night * 288 + 160] += 120
+    assert rows_of(pages(run(table(300, flow=flow)), 11 * 288)) == []
+
+
+def test_an_early_fault_does_not_lift_the_nights_of_solar_panels():
+    row, n_stuck = np.arange(20 * 96), 0
+    sun = np.maximum(0, np.sin(2 * np.pi * row / 96))
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        power, start = sun * rng.normal(100, 4, len(row)), rng.integers(7, 10) * 96 + seed % 20
+        power[start : start + 13] += 400
+        n_stuck += open_rows(run(table(900, power=power)), len(row))[-200:].all()
     assert n_stuck == 0
 
 

@@ -5,7 +5,7 @@ from libc.math cimport NAN, fabs
 from libc.string cimport memset
 
 from ..baseline.baseline cimport Baseline, Level
-from ..baseline.rest cimport excuse_lull
+from ..baseline.rest cimport excuse_lull, rests_daily
 from ..borrowed cimport length_of, size_of
 from ..causes cimport as_cause, raw_cause_of
 from ..score.calm cimport magnify
@@ -160,7 +160,11 @@ cdef class Holds:
             cut_fault(reading)
         reading.set_range()
         cdef bint is_swell = departure.extent.is_swell
-        if departure.extent.n_remainders or (is_swell and reading.turns.has_slipped):
+        # One that still rests at 0 each night has kept its level.
+        cdef bint has_remainder = departure.extent.n_remainders and not rests_daily(
+            &reading.baseline.rest
+        )
+        if has_remainder or (is_swell and reading.turns.has_slipped):
             reading.calm.level += reading.baseline.state.moved  # nobody has accepted this move
             reading.take_as_normal(departure.extent.n_quiet, 1.0)
             reading.baseline.forget_past()

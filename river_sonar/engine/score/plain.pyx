@@ -12,7 +12,7 @@ from .slow cimport has_hushed, has_moved_on, is_drifting, is_fading, is_swelling
 from .swell cimport is_a_peak
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
-from .views cimport JUMP, LATELY, MEAN_2, MEAN_8, RAW, ROUGH, SHORT, SLOW, VALUE
+from .views cimport HEIGHT, JUMP, LATELY, MEAN_2, MEAN_8, RAW, ROUGH, SHORT, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -215,11 +215,18 @@ cdef inline double longest_step(Reading reading, int mark) noexcept nogil:
     return max(sizes[<int>JUMP], sizes[<int>JUMP + VIEWS]) * reading.baseline.widening
 
 
+cdef inline bint is_cut_off(Reading reading, Baseline baseline) noexcept nogil:
+    """One step has taken it far from all its values. It is young, so a steep swing is no news."""
+    cdef double step = fabs(baseline.past_error(1) - baseline.past_error(2))
+    return (
+        min(reading.beyond, reading.beyond_mark(EVER, HEIGHT)) > PLAIN
+        and reading.course.moving > 0.3 and step > PLAIN * (baseline.below + baseline.above)
+    )
+
+
 cdef bint has_leapt(Reading reading, Baseline baseline) noexcept nogil:
     """A smooth one has made a step far longer than any before, and has stayed there."""
-    if not reading.is_smooth():
-        return False
-    if youth(reading) > 1 and not (reading.beyond > PLAIN and reading.course.moving > 0.3):
+    if not (reading.is_smooth() and (youth(reading) == 1 or is_cut_off(reading, baseline))):
         return False
     cdef double side = 1 if reading.views[<int>SHORT] > 0 else -1
     cdef double since = min(

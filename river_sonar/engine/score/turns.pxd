@@ -102,9 +102,11 @@ cdef inline void follow_turns(
 cdef inline void _follow_level(Turns* turns, double value, bint learn) noexcept nogil:
     """One that has sunk half way may not end its turn, so the count goes to the side it is near."""
     cdef Side* side = &turns.highs if 2 * value > turns.low + turns.high else &turns.lows
-    if turns.n_turns < KNOWN_TURNS:
-        side.level += (value - side.level) / KNOWN_TURNS if side.level else value
-    if fabs(value - side.level) > 0.3 * (turns.high - turns.low):
+    cdef double gap = turns.high - turns.low
+    # Its first turns may all be in incidents. Those after them put right what a fault has taught.
+    if turns.n_turns < (KNOWN_TURNS if learn else KNOWN_TURNS // 2):
+        side.level += clip(value - side.level, gap) / KNOWN_TURNS if side.level else value
+    if fabs(value - side.level) > 0.3 * gap:
         side.n_astray += 1
         return
     if learn:
