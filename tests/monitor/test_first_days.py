@@ -51,6 +51,12 @@ def test_a_young_smooth_reading_that_leaps_out_of_its_range_pages(rng, start):
     assert open_rows(run(table(300, load=load)), len(load))[start + 3 : start + 20].all()
 
 
+def test_a_fall_to_where_it_began_is_no_such_leap():
+    rng = np.random.default_rng(4)
+    heap = rng.normal(rng.uniform(0.8, 1.2, 22_500).cumsum() % 300, 1.5)[:500]
+    assert not pages(run(table(300, heap=heap)))
+
+
 @pytest.mark.parametrize("night", range(4, 9))
 def test_an_early_fault_does_not_become_the_level_of_a_job(rng, night):
     flow = nights(rng, minutes=60)["flow"]

@@ -3,7 +3,7 @@
 from libc.math cimport fabs, sqrtf
 
 from ..baseline.baseline cimport FIRST_VALUES, QUICK_VALUES, SMALL_SHARE, Baseline, Level
-from .envelope cimport Envelope, beyond_envelope, is_pinned
+from .envelope cimport STRETCH, Envelope, beyond_envelope, is_pinned, usual_extremes
 from .modes cimport OVERSTAY
 from .peaks cimport EARLIER, EVER, RECORD, ROUTINE, VIEWS
 from .reading cimport CHANGED, DRIFT, FAR, MATURE, SLOW_CHECK, SPIKY, SWOLLEN
@@ -12,7 +12,7 @@ from .slow cimport has_hushed, has_moved_on, is_drifting, is_fading, is_swelling
 from .swell cimport is_a_peak
 from .teeth cimport leaps_where_it_crept
 from .turns cimport are_odd, is_swinging
-from .views cimport HEIGHT, JUMP, LATELY, MEAN_2, MEAN_8, RAW, ROUGH, SHORT, SLOW, VALUE
+from .views cimport JUMP, LATELY, MEAN_2, MEAN_8, RAW, ROUGH, SHORT, SLOW, VALUE
 
 cdef double PLAIN = 1.1  # widths outside its range, at which three values page
 cdef double STAYED = 4  # the same, times the values for which it has been high or low
@@ -218,9 +218,12 @@ cdef inline double longest_step(Reading reading, int mark) noexcept nogil:
 cdef inline bint is_cut_off(Reading reading, Baseline baseline) noexcept nogil:
     """One step has taken it far from all its values. It is young, so a steep swing is no news."""
     cdef double step = fabs(baseline.past_error(1) - baseline.past_error(2))
-    return (
-        min(reading.beyond, reading.beyond_mark(EVER, HEIGHT)) > PLAIN
-        and reading.course.moving > 0.3 and step > PLAIN * (baseline.below + baseline.above)
+    if not (reading.beyond > PLAIN and step > PLAIN * (baseline.below + baseline.above)):
+        return False
+    cdef double low, high
+    low, high = usual_extremes(&reading.envelope, 0, (reading.envelope.n_values - 2) // STRETCH, 0)
+    return reading.course.moving > 0.3 and (
+        max(baseline.value - high, low - baseline.value) > PLAIN * (high - low) > 0
     )
 
 
